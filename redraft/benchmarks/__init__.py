@@ -1,0 +1,1 @@
+"""Problems, prompts, extraction, checking and metrics."""

@@ -1,0 +1,1 @@
+"""From a failed attempt to the next message."""

@@ -1,0 +1,20 @@
+"""How a setting is declared: its help text, and whether a resumed run may change it."""
+
+from typing import Any
+
+from pydantic import Field
+from pydantic.fields import FieldInfo
+
+
+def fixed(default: Any, description: str, **constraints: Any) -> Any:
+    """A setting that changes prompts, replies or verdicts, so a run keeps it to the end."""
+    return Field(default, description=description, json_schema_extra={"fixed": True}, **constraints)
+
+
+def free(default: Any, description: str, **constraints: Any) -> Any:
+    """A setting that may differ each time a run is resumed."""
+    return Field(default, description=description, **constraints)
+
+
+def is_fixed(field: FieldInfo) -> bool:
+    return field.json_schema_extra == {"fixed": True}

@@ -1,0 +1,156 @@
+"""The records that pass between the parts, and that a run folder stores."""
+
+from enum import StrEnum
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict
+
+Mode = Literal["chat", "base"]
+Finish = Literal["stop", "length", "refused", "context_overflow"]
+Role = Literal["answer", "hint", "hint_retry"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class ToolCall(Record):
+    """A call of the Python tool, as the model wrote it."""
+
+    id: str
+    name: str
+    arguments: str
+
+
+class Message(Record):
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str
+    tool_call: ToolCall | None = None  # the call that an assistant makes, or that a tool answers
+
+
+class Request(Record):
+    prompt: str | tuple[Message, ...]  # text to continue, byte for byte, or a chat
+    max_new_tokens: int
+    temperature: float = 0.0
+    top_p: float = 1.0
+    seed: int = 0
+    stop: tuple[str, ...] = ()  # only with a text prompt
+
+
+class Usage(Record):
+    prompt_tokens: int
+    completion_tokens: int  # thoughts included
+    reasoning_tokens: int | None = None
+    cached_tokens: int | None = None
+
+
+class Reply(Record):
+    text: str  # the answer alone: no thoughts, stop string or end token
+    finish: Finish = "stop"
+    reasoning: str | None = None  # stored, but neither graded nor sent back
+    tool_call: ToolCall | None = None  # its code is in `text` too, as a fenced block
+    usage: Usage | None = None  # None is unknown, not zero
+    model: str | None = None  # this and the next three: as the service reported them
+    provider: str | None = None
+    fingerprint: str | None = None
+    finish_reason: str | None = None
+    temperature_honoured: bool = True  # false where the service refused or ignores it
+    adaptations: tuple[str, ...] = ()  # each change made to the request to get it accepted
+
+
+class Status(StrEnum):
+    PASSED = "passed"
+    WRONG_ANSWER = "wrong_answer"
+    EXCEPTION = "exception"
+    BUILD_ERROR = "build_error"
+    TIMEOUT = "timeout"
+    OUT_OF_MEMORY = "out_of_memory"
+    NO_CODE = "no_code"
+    TRUNCATED = "truncated"
+    REFUSED = "refused"
+    CONTEXT_OVERFLOW = "context_overflow"
+    NOT_EXECUTED = "not_executed"
+
+
+class Frame(Record):
+    """One line of the candidate's own code in a traceback."""
+
+    line: int
+    function: str
+    source: str
+
+
+class Failure(Record):
+    """Why a program failed. Every text is already short enough to show to a model."""
+
+    status: Status
+    hidden: bool = False  # found by a hidden test, after every visible one had passed
+    input: str | None = None  # the call; None if the program failed before any test
+    expected: str | None = None
+    actual: str | None = None
+    difference: str | None = None  # where two long values first part
+    error: str | None = None
+    traceback: tuple[Frame, ...] = ()
+
+
+class Verdict(Record):
+    failure: Failure | None = None
+    base_passed: bool | None = None  # None where a task has no base tests
+
+    @property
+    def passed(self) -> bool:
+        return self.failure is None
+
+
+class SampleKey(NamedTuple):
+    task: str
+    task_id: str
+    sample: int
+
+
+class Keyed(Record):
+    task: str
+    task_id: str
+    sample: int
+    round: int
+
+    @property
+    def key(self) -> SampleKey:
+        return SampleKey(self.task, self.task_id, self.sample)
+
+
+class StoredReply(Reply, Keyed):
+    """A line of replies.jsonl."""
+
+    role: Role = "answer"
+    feedback: str | None = None  # what the model had been told
+    continues_prompt: bool = False  # the text is a completion, not a whole answer
+    imported: bool = False  # made and paid for outside this run
+
+
+class SanitizerVerdict(Record):
+    passed: bool
+    base_passed: bool | None
+
+
+class Attempt(Keyed):
+    """A line of attempts.jsonl."""
+
+    reply: str
+    code: str
+    status: Status
+    feedback: str | None = None
+    base_passed: bool | None = None
+    failure: Failure | None = None
+    sanitizer: SanitizerVerdict | None = None  # the same reply under `--extract evalplus`
+    special_cased: bool = False  # a repair that singles out the input that it was shown
+
+    @property
+    def passed(self) -> bool:
+        return self.status is Status.PASSED
+
+    def shown_failure(self, visible_only: bool) -> Failure | None:
+        """The failure that feedback may use. None ends the sample."""
+        if self.failure is None or self.status in (Status.REFUSED, Status.CONTEXT_OVERFLOW):
+            return None
+        return None if visible_only and self.failure.hidden else self.failure

@@ -1,0 +1,1 @@
+"""Runs a program in isolation. Knows no benchmark."""
