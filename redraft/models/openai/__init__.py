@@ -1,0 +1,1 @@
+"""The hosted back end: any server that speaks OpenAI's protocol."""

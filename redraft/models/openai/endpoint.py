@@ -1,0 +1,90 @@
+"""Where requests go, the credentials that go with them, and keeping those out of sight."""
+
+import os
+import re
+from urllib.parse import parse_qsl, urlsplit
+
+from redraft.errors import InputError
+from redraft.models.settings import ModelSettings
+
+_OPENAI_URL = "https://api.openai.com/v1"
+_USUAL_KEY_VARIABLE = "OPENAI_API_KEY"
+_VARIABLE = re.compile(r"\$(?:\{(\w+)\}|([A-Za-z_]\w*))")
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+# Services quote a wrong key with its middle starred out.
+_HALF_HIDDEN_KEY = re.compile(r"[\w-]*\*{3,}[\w-]*")
+_HIDDEN = "[hidden]"
+# Anything shorter may be a stand-in such as EMPTY, which a model's code can hold by chance.
+_SHORTEST_REAL_KEY = 16
+
+
+class Endpoint:
+    def __init__(self, settings: ModelSettings) -> None:
+        url = settings.base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI_URL
+        try:
+            parts = urlsplit(url.strip())
+            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            usable = False
+        if not usable or not url.isprintable():
+            raise InputError("the server's address must look like http://localhost:8000/v1")
+        if "@" in parts.netloc:
+            raise InputError(
+                "the server's address holds a user name or password, and addresses are recorded; "
+                "use api_key_env or extra_headers"
+            )
+        self.host = parts.hostname or ""
+        self.address = f"{parts.scheme}://{parts.netloc}{parts.path}".rstrip("/")
+        self.query = dict(parse_qsl(parts.query))
+        self.key_variable = settings.api_key_env
+        self._secrets = set(self.query.values())
+        self.headers = self._read_headers(settings)
+
+    def is_at(self, *domains: str) -> bool:
+        return any(f".{self.host}".endswith(f".{domain}") for domain in domains)
+
+    def redact_error(self, text: str) -> str:
+        """One short line that is safe to show."""
+        text = self.redact_reply(text)
+        for secret in sorted(filter(None, self._secrets), key=len, reverse=True):
+            text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", _HIDDEN, text)
+        line = _HALF_HIDDEN_KEY.sub(_HIDDEN, " ".join(text[:1000].split()))
+        return line if len(line) <= 300 else line[:300] + "..."
+
+    def redact_reply(self, text: str) -> str:
+        for secret in sorted(self._secrets, key=len, reverse=True):
+            if len(secret) >= _SHORTEST_REAL_KEY:
+                text = text.replace(secret, _HIDDEN)
+        return text
+
+    def _read_headers(self, settings: ModelSettings) -> dict[str, str]:
+        headers = {}
+        if self.key_variable != _USUAL_KEY_VARIABLE or os.getenv(self.key_variable, "").strip():
+            headers["authorization"] = f"Bearer {self._read(self.key_variable, 'api_key_env')}"
+        for name, template in settings.extra_headers.items():
+            value = _VARIABLE.sub(
+                lambda found: self._read(found[1] or found[2], "extra_headers"), template
+            ).strip()
+            # The HTTP library's own complaint would quote the value.
+            if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
+                raise InputError("extra_headers holds a name or value that HTTP does not allow")
+            headers[name.lower()] = value
+            self._secrets |= {value, value.removeprefix("Bearer ")}
+        if self.is_at("api.openai.com") and "authorization" not in headers:
+            raise InputError(
+                f"{self.address} needs a key: set {self.key_variable}, "
+                "or give another server with --base-url"
+            )
+        return headers
+
+    def _read(self, variable: str, setting: str) -> str:
+        value = os.environ.get(variable, "").strip()
+        if not value and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable):
+            # Perhaps a key pasted in place of a variable's name, so it is not repeated.
+            raise InputError(f"{setting} must name an environment variable that is set")
+        if not value:
+            raise InputError(f"{setting} names the variable {variable}, which is not set")
+        if not (value.isascii() and value.isprintable()):
+            raise InputError(f"the variable {variable} holds characters that no header can carry")
+        self._secrets.add(value)
+        return value

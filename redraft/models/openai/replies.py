@@ -1,0 +1,101 @@
+"""Turns a completion into a reply."""
+
+import json
+import zlib
+
+from redraft.models.openai.payload import Json, as_count, as_list, as_object, as_text, first_choice
+from redraft.models.openai.tool_calls import code_in, fenced
+from redraft.models.thoughts import cut_at_stop, split_thoughts
+from redraft.records import Finish, Reply, Request, ToolCall, Usage
+
+_FINISHES: dict[str, Finish] = {
+    "length": "length",
+    "max_tokens": "length",
+    "model_length": "length",
+    "content_filter": "refused",
+    "refusal": "refused",
+}
+
+
+def read_reply(completion: Json, request: Request, *, tool_offered: bool) -> Reply:
+    choice = first_choice(completion)
+    reason = as_text(choice.get("finish_reason"))
+    finish = _FINISHES.get(reason, "stop")
+    calls: list[ToolCall] = []
+    if isinstance(request.prompt, str):
+        opened = opens_thoughts(request.prompt)
+        thoughts, text = split_thoughts(as_text(choice.get("text")), opened=opened)
+        text, stopped = cut_at_stop(text, request.stop)
+        if stopped and finish == "length":
+            finish = "stop"  # the answer had ended; the server had not been sent that stop
+    else:
+        message = as_object(choice.get("message"))
+        thoughts, text = _thoughts_and_answer(message)
+        calls = [call for call in _tool_calls(message) if code_in(call).strip()]
+        text = "\n\n".join(filter(None, [text, *map(fenced, calls)]))
+        if refusal := as_text(message.get("refusal")):
+            text, finish = text or refusal, "refused"
+    return Reply(
+        text=text,
+        finish=finish,
+        reasoning=thoughts or None,
+        tool_call=calls[-1] if calls and tool_offered else None,
+        usage=read_usage(completion),
+        model=as_text(completion.get("model")) or None,
+        provider=as_text(completion.get("provider")) or None,
+        fingerprint=as_text(completion.get("system_fingerprint")) or None,
+        finish_reason=reason or None,
+    )
+
+
+def opens_thoughts(prompt: str) -> bool:
+    return prompt.rstrip().endswith("<think>")
+
+
+def read_usage(completion: Json) -> Usage | None:
+    usage = as_object(completion.get("usage"))
+    read, written = as_count(usage.get("prompt_tokens")), as_count(usage.get("completion_tokens"))
+    if not read or written is None:  # no prompt is empty: zeros stand for "not counted"
+        return None
+    reasoning = as_object(usage.get("completion_tokens_details")).get("reasoning_tokens")
+    cached = as_object(usage.get("prompt_tokens_details")).get("cached_tokens")
+    return Usage(
+        prompt_tokens=read,
+        # Some services count thoughts in the total alone.
+        completion_tokens=max(written, (as_count(usage.get("total_tokens")) or 0) - read),
+        reasoning_tokens=as_count(usage.get("reasoning_tokens", reasoning)),
+        cached_tokens=as_count(usage.get("prompt_cache_hit_tokens", cached)),
+    )
+
+
+def _thoughts_and_answer(message: Json) -> tuple[str | None, str]:
+    content = message.get("content")
+    inline, answer = split_thoughts(_text_of(content))
+    blocks = map(as_object, as_list(content))
+    in_blocks = "".join(_text_of(block.get("thinking")) for block in blocks)
+    in_field = as_text(message.get("reasoning")) or as_text(message.get("reasoning_content"))
+    return in_field or in_blocks or inline, answer
+
+
+def _text_of(content: object) -> str:
+    blocks = map(as_object, as_list(content))
+    return as_text(content) + "".join(
+        as_text(block.get("text")) for block in blocks if block.get("type", "text") == "text"
+    )
+
+
+def _tool_calls(message: Json) -> list[ToolCall]:
+    entries = as_list(message.get("tool_calls")) or [{"function": message.get("function_call")}]
+    calls = []
+    for entry in map(as_object, entries):
+        function = as_object(entry.get("function") or entry.get("custom"))
+        given = function.get("arguments") or function.get("input") or ""
+        arguments = as_text(given) if isinstance(given, str) else json.dumps(given)
+        calls.append(
+            ToolCall(
+                id=as_text(entry.get("id")) or f"call_{zlib.crc32(arguments.encode()):08x}",
+                name=as_text(function.get("name")) or "python",
+                arguments=arguments,
+            )
+        )
+    return calls

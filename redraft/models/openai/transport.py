@@ -1,0 +1,85 @@
+"""One try of one request, through the official SDK."""
+
+import asyncio
+import json
+
+import httpx2
+import openai
+
+from redraft.models.openai.endpoint import Endpoint
+from redraft.models.openai.failures import Kind, ServiceFailure, read_response
+from redraft.models.openai.payload import Json
+
+_CONNECT_TIMEOUT = 15.0
+# A pool looks at each of its connections whenever a request starts or ends, so one large pool
+# costs more for each request than several small ones.
+_CONNECTIONS_IN_A_POOL = 16
+
+
+class Transport:
+    def __init__(self, endpoint: Endpoint, timeout: float) -> None:
+        self._endpoint = endpoint
+        self._timeout = timeout
+        # Named even where there is no key, or the SDK would look for one of its own.
+        self._headers: dict[str, str | openai.Omit] = {"Authorization": openai.omit}
+        self._headers |= {name.title(): value for name, value in endpoint.headers.items()}
+        self._tls = httpx2.create_ssl_context()  # slow to make, so the pools share it
+        self._clients: list[openai.AsyncOpenAI] = []
+        self._vacancies: list[openai.AsyncOpenAI] = []  # a client, once for each free connection
+
+    async def send(self, body: Json) -> Json | ServiceFailure:
+        """Failures are returned: the SDK's exceptions hold the request's headers."""
+        # Feedback can quote half of a surrogate pair, which UTF-8 cannot carry.
+        content = json.dumps(body, ensure_ascii=False, default=str).encode(errors="replace")
+        client = self._take_client()
+        try:
+            # A read timeout would never fire while a service sends blank lines to keep us waiting.
+            async with asyncio.timeout(self._timeout):
+                # Not the typed methods: they are slow, and services stray from their types.
+                response = await client.post(
+                    "/chat/completions" if "messages" in body else "/completions",
+                    cast_to=httpx2.Response,
+                    content=content,
+                    options={"headers": self._headers},
+                )
+        except openai.APIStatusError as error:
+            response = error.response
+        except TimeoutError:
+            return ServiceFailure(Kind.TRANSIENT, f"no reply within {self._timeout:g} s")
+        except (openai.APIConnectionError, httpx2.HTTPError, OSError) as error:
+            return _connection_failure(error.__cause__ or error)
+        finally:
+            self._vacancies.append(client)
+        text = self._endpoint.redact_reply(response.text)
+        return read_response(response.status_code, response.headers, text)
+
+    async def close(self) -> None:
+        for client in self._clients:
+            await client.close()
+
+    def _take_client(self) -> openai.AsyncOpenAI:
+        if not self._vacancies:
+            self._clients.append(self._new_client())
+            self._vacancies = [self._clients[-1]] * _CONNECTIONS_IN_A_POOL
+        return self._vacancies.pop()
+
+    def _new_client(self) -> openai.AsyncOpenAI:
+        return openai.AsyncOpenAI(
+            base_url=self._endpoint.address,
+            api_key="replaced in each request",
+            default_query=self._endpoint.query,
+            max_retries=0,
+            timeout=httpx2.Timeout(None, connect=_CONNECT_TIMEOUT),
+            http_client=openai.DefaultAsyncHttpxClient(
+                verify=self._tls,
+                follow_redirects=False,  # extra headers would go along to the other host
+                # A proxy from the environment cannot reach this machine's own servers.
+                trust_env=self._endpoint.host not in ("localhost", "127.0.0.1", "::1"),
+            ),
+        )
+
+
+def _connection_failure(cause: BaseException) -> ServiceFailure:
+    never_connected = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
+    kind = Kind.UNREACHABLE if never_connected else Kind.TRANSIENT
+    return ServiceFailure(kind, str(cause) or type(cause).__name__)
