@@ -1,0 +1,30 @@
+"""Turns a model's reply into the Python program to run."""
+
+from typing import Literal
+
+from redraft.benchmarks.extraction.answer import final_answer
+from redraft.benchmarks.extraction.prompt import without_repeated_prompt
+from redraft.benchmarks.extraction.sanitizer import sanitize
+from redraft.benchmarks.extraction.syntax import same_program
+
+__all__ = ["extract", "same_program"]
+
+
+def extract(
+    text: str,
+    *,
+    prompt: str,
+    entry_point: str,
+    continues_prompt: bool,
+    method: Literal["answer", "evalplus", "none"],
+) -> str:
+    """Returns the whole program, or "" where the reply holds no code.
+
+    `continues_prompt` says that the text is a completion of `prompt`, not a chat reply.
+    """
+    if continues_prompt:
+        text = without_repeated_prompt(text, prompt)
+    if method == "answer":
+        return final_answer(text, prompt, entry_point, continues_prompt)
+    program = prompt + text if continues_prompt else text
+    return sanitize(program, entry_point) if method == "evalplus" else program

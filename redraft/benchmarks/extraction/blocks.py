@@ -1,0 +1,102 @@
+"""Finds a reply's blocks of code, fenced or not, and notes how the reply presents each."""
+
+import html
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from redraft.benchmarks.extraction.cues import announces_fix, shows_aside
+from redraft.benchmarks.extraction.lines import Marker, read_lines
+from redraft.benchmarks.extraction.statements import Statement, read_statements
+
+_PYTHON = re.compile(r"i?py(?:thon)?[\d.]*|code|tool_code|")
+_JSON_CODE = re.compile(r'"(?:code|source|solution|script)"\s*+:\s*+("(?:[^"\\]|\\.)*+")')
+_INLINE_FUNCTION = re.compile(r"`(def \w+\([^`\n]{0,300}\breturn\b[^`\n]{0,300})`")
+
+
+@dataclass(eq=False)
+class Block:
+    statements: list[Statement]
+    """Includes lines of prose."""
+    language: str | None
+    """None outside any fence, and "" in one that names no language."""
+
+    @property
+    def may_be_python(self) -> bool:
+        return bool(_PYTHON.fullmatch(self.language or ""))
+
+
+def read_blocks(text: str) -> list[Block]:
+    blocks = []
+    lead: list[str] = []
+    for language, lines, is_last in _segments(read_lines(text)):
+        block = Block(list(read_statements(lines)), language)
+        if block.statements and language != "diff":
+            block.statements[-1].is_cut_off = is_last
+            blocks.append(block)
+            lead = _note_cues(block, lead)
+        # A Markdown heading reads as a comment, and belongs to no statement.
+        if language is None:
+            lead += [line for line in "\n".join(lines).rstrip().split("\n")[-1:] if line[:1] == "#"]
+            for code in _INLINE_FUNCTION.findall("\n".join(lines)):
+                blocks.append(Block([Statement(code, is_aside=True)], ""))
+    return blocks
+
+
+def _segments(lines: list[str | Marker]) -> Iterator[tuple[str | None, list[str], bool]]:
+    """Yields language, lines, and whether the reply ends there.
+
+    Text outside the fences is searched for code too, so a missing fence does little harm.
+    """
+    language: str | None = None
+    segment: list[str] = []
+    in_fence = False
+    for line in lines:
+        if isinstance(line, Marker):
+            yield language, _unescaped(segment), False
+            in_fence = line.is_fence and (line.language is not None or not in_fence)
+            language, segment = line.language or ("" if in_fence else None), []
+        elif line.startswith(("{", "[{")) and (code := _tool_call(line)):
+            yield language, segment, False
+            yield from _segments([Marker("python", is_fence=False), *read_lines(code)])
+            segment = []
+        elif segment or language != "" or line.strip().lower() not in ("python", "python3", "py"):
+            segment.append(line)
+    yield language, segment, True
+
+
+def _tool_call(line: str) -> str | None:
+    argument = _JSON_CODE.search(line)
+    try:
+        return str(json.loads(argument[1], strict=False)) if argument else None
+    except ValueError:
+        return None
+
+
+def _unescaped(lines: list[str]) -> list[str]:
+    """Undoes HTML's escapes where they stand for operators, as inside <pre><code>."""
+    if any(re.match(r"""[^'"#]*(?: &[lg]t;=? |-&gt;)""", line) for line in lines):
+        return [html.unescape(line) for line in lines]
+    return lines
+
+
+def _note_cues(block: Block, lead: list[str]) -> list[str]:
+    """Marks each statement by the prose and comments before it. Returns the prose left over."""
+    is_aside = is_correction = False
+    for statement in block.statements:
+        if statement.is_prose:
+            lead.append(statement.code)
+            continue
+        comment = statement.above.strip()
+        # A comment counts only as a label: most describe the code below them.
+        if len(comment) > 60 or not (shows_aside(comment) or announces_fix(comment)):
+            comment = ""
+        if lead:
+            words = "\n".join(lead)
+            is_aside, is_correction, lead = shows_aside(words), announces_fix(words), []
+        if comment and (statement.is_definition or statement.is_import):
+            is_aside, is_correction = shows_aside(comment), announces_fix(comment)
+        statement.is_aside = is_aside or not block.may_be_python
+        statement.is_correction = is_correction and not is_aside
+    return lead if block.language is None else []
