@@ -13,6 +13,7 @@ _VARIABLE = re.compile(r"\$(?:\{(\w+)\}|([A-Za-z_]\w*))")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 # Services quote a wrong key with its middle starred out.
 _HALF_HIDDEN_KEY = re.compile(r"[\w-]*\*{3,}[\w-]*")
+_CREDENTIAL_HEADER = re.compile(r"auth|key|token|secret|cookie", re.IGNORECASE)
 _HIDDEN = "[hidden]"
 # Anything shorter may be a stand-in such as EMPTY, which a model's code can hold by chance.
 _SHORTEST_REAL_KEY = 16
@@ -37,7 +38,8 @@ class Endpoint:
         self.address = f"{parts.scheme}://{parts.netloc}{parts.path}".rstrip("/")
         self.query = dict(parse_qsl(parts.query))
         self.key_variable = settings.api_key_env
-        self._secrets = set(self.query.values())
+        self._keys: set[str] = set()
+        self._other_values = set(self.query.values())
         self.headers = self._read_headers(settings)
 
     def is_at(self, *domains: str) -> bool:
@@ -46,15 +48,16 @@ class Endpoint:
     def redact_error(self, text: str) -> str:
         """One short line that is safe to show."""
         text = self.redact_reply(text)
-        for secret in sorted(filter(None, self._secrets), key=len, reverse=True):
+        for secret in sorted((self._keys | self._other_values) - {""}, key=len, reverse=True):
             text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", _HIDDEN, text)
         line = _HALF_HIDDEN_KEY.sub(_HIDDEN, " ".join(text[:1000].split()))
         return line if len(line) <= 300 else line[:300] + "..."
 
     def redact_reply(self, text: str) -> str:
-        for secret in sorted(self._secrets, key=len, reverse=True):
-            if len(secret) >= _SHORTEST_REAL_KEY:
-                text = text.replace(secret, _HIDDEN)
+        """Keys alone: a right answer may well hold a header value such as application/json."""
+        for key in sorted(self._keys, key=len, reverse=True):
+            if len(key) >= _SHORTEST_REAL_KEY:
+                text = text.replace(key, _HIDDEN)
         return text
 
     def _read_headers(self, settings: ModelSettings) -> dict[str, str]:
@@ -69,7 +72,9 @@ class Endpoint:
             if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
                 raise InputError("extra_headers holds a name or value that HTTP does not allow")
             headers[name.lower()] = value
-            self._secrets |= {value, value.removeprefix("Bearer ")}
+            self._other_values.add(value)
+            if _CREDENTIAL_HEADER.search(name):
+                self._keys.add(value.rpartition(" ")[2])  # without a scheme such as Bearer
         if self.is_at("api.openai.com") and "authorization" not in headers:
             raise InputError(
                 f"{self.address} needs a key: set {self.key_variable}, "
@@ -86,5 +91,5 @@ class Endpoint:
             raise InputError(f"{setting} names the variable {variable}, which is not set")
         if not (value.isascii() and value.isprintable()):
             raise InputError(f"the variable {variable} holds characters that no header can carry")
-        self._secrets.add(value)
+        self._keys.add(value)
         return value

@@ -102,7 +102,8 @@ class OpenAIModel:
 
     def _give_up(self, failure: ServiceFailure, sent: Json) -> NoReturn:
         reason = f"{self._endpoint.address} rejected a request ({self._sender.quote(failure)})"
-        if self._sender.has_succeeded and not blames_a_setting(failure, sent):
+        others_can_succeed = self._sender.has_succeeded and not blames_a_setting(failure, sent)
+        if others_can_succeed or failure.param.endswith(".content"):
             raise SampleFault(reason)
         self._sender.stop(reason)
 

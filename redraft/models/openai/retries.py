@@ -17,6 +17,7 @@ from redraft.models.openai.throttle import Throttle
 from redraft.models.settings import ModelSettings
 
 _FIRST_WAIT = 0.2
+_GROWTH = 1.5  # doubling leaves a whole run waiting on its one unluckiest request
 _LONGEST_WAIT = 20.0
 _TRIES_OF_A_NEW_ADDRESS = 3
 _SECONDS_BETWEEN_WARNINGS = 30.0
@@ -86,7 +87,7 @@ class Sender:
             self._warn_if_lasting(outcome, failing_for=now - first_failure)
             wait = min(backoff * random.uniform(0.5, 1), time_left)
             await self._pause(max(wait, outcome.retry_after or 0))
-            backoff = min(2 * backoff, _LONGEST_WAIT)
+            backoff = min(_GROWTH * backoff, _LONGEST_WAIT)
 
     async def _wait_for_place(self, ticket: asyncio.Event) -> float:
         start = time.monotonic()

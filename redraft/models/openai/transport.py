@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from ssl import PROTOCOL_TLS_CLIENT, SSLContext
 
 import httpx2
 import openai
@@ -23,7 +24,9 @@ class Transport:
         # Named even where there is no key, or the SDK would look for one of its own.
         self._headers: dict[str, str | openai.Omit] = {"Authorization": openai.omit}
         self._headers |= {name.title(): value for name, value in endpoint.headers.items()}
-        self._tls = httpx2.create_ssl_context()  # slow to make, so the pools share it
+        # Certificates are slow to load: the pools share them, and plain HTTP goes without.
+        secure = endpoint.address.startswith("https:")
+        self._tls = httpx2.create_ssl_context() if secure else SSLContext(PROTOCOL_TLS_CLIENT)
         self._clients: list[openai.AsyncOpenAI] = []
         self._vacancies: list[openai.AsyncOpenAI] = []  # a client, once for each free connection
 
