@@ -1,0 +1,109 @@
+"""Loads one copy of a model, and picks the fastest kind of batch that is right for it."""
+
+from functools import partial
+from typing import Any
+
+import psutil
+import torch
+import transformers
+
+from redraft.errors import InputError
+from redraft.models.hf.packed import PackedBatch, switch_to_packed_attention
+from redraft.models.hf.padded import PaddedBatch
+from redraft.models.hf.prefixes import PrefixCache
+from redraft.models.hf.row import Batch
+from redraft.models.local import Checkpoint
+from redraft.models.settings import ModelSettings
+
+_PREFIX_SHARE = 0.2  # of the memory that is free once the weights are loaded
+
+
+def assign_gpus(settings: ModelSettings, available: int) -> list[list[int]]:
+    """The GPUs of each replica; none means the CPU."""
+    each, replicas = settings.tensor_parallel, settings.data_parallel
+    if not available and each == 1:
+        return [[] for _ in range(replicas)]
+    if each * replicas > available:
+        raise InputError(
+            f"--tensor-parallel {each} with --data-parallel {replicas} needs "
+            f"{each * replicas} GPUs, and {available} can be seen"
+        )
+    return [list(range(replica * each, (replica + 1) * each)) for replica in range(replicas)]
+
+
+def load_model(checkpoint: Checkpoint, settings: ModelSettings, gpus: list[int]) -> Any:
+    options: dict[str, Any] = {"device_map": {"": gpus[0] if gpus else "cpu"}}
+    if len(gpus) > 1:
+        free = {gpu: torch.cuda.mem_get_info(gpu)[0] for gpu in gpus}
+        options = {"device_map": "balanced", "max_memory": free}
+    dtype = getattr(torch, checkpoint.dtype)
+    if settings.quantization:
+        options["quantization_config"] = transformers.BitsAndBytesConfig(
+            load_in_8bit=settings.quantization == "8bit",
+            load_in_4bit=settings.quantization == "4bit",
+            bnb_4bit_quant_type="nf4",
+            bnb_4bit_compute_dtype=dtype,
+        )
+    seq2seq = checkpoint.codec.seq2seq
+    kind = transformers.AutoModelForSeq2SeqLM if seq2seq else transformers.AutoModelForCausalLM
+    model, report = kind.from_pretrained(
+        checkpoint.weights.name,
+        revision=checkpoint.weights.commit,
+        trust_remote_code=settings.trust_remote_code,
+        dtype=dtype,
+        output_loading_info=True,
+        **options,
+    )
+    # transformers fills the gaps at random, and the score would look like a weak model's.
+    if missing := sorted(report["missing_keys"]):
+        raise InputError(f"{settings.model} lacks {len(missing)} weights, such as {missing[0]}")
+    if checkpoint.adapter:
+        from redraft.models.hf.adapters import add_adapter
+
+        model = add_adapter(model, checkpoint.adapter, len(checkpoint.codec.tokenizer))
+    return model.eval()
+
+
+def make_batch(model: Any, checkpoint: Checkpoint, settings: ModelSettings) -> Batch:
+    codec = checkpoint.codec
+    if model.device.type == "cpu":
+        _prepack_linears(model)
+    if _positions_depend_on_batch(model.config, codec.limit):
+        return PaddedBatch(model, 1, codec)
+    learns_prompts = checkpoint.adapter and model.active_peft_config.is_prompt_learning
+    if learns_prompts or not switch_to_packed_attention(model, codec.limit):
+        return PaddedBatch(model, settings.batch_size, codec)
+    if model.device.type == "cpu":
+        free = _free_host_memory() // settings.data_parallel
+    else:
+        free = torch.cuda.mem_get_info(model.device)[0]
+    return PackedBatch(model, settings.batch_size, PrefixCache(int(free * _PREFIX_SHARE)))
+
+
+def _positions_depend_on_batch(config: Any, limit: int | None) -> bool:
+    """LongRoPE changes its frequencies for a whole batch once the longest row passes a length."""
+    rope = getattr(config.get_text_config(decoder=True), "rope_parameters", None) or {}
+    switch = rope.get("original_max_position_embeddings", 0)
+    return rope.get("rope_type") == "longrope" and (limit is None or limit > switch)
+
+
+def _free_host_memory() -> int:
+    return int(psutil.virtual_memory().available)
+
+
+def _prepack_linears(model: Any) -> None:
+    """oneDNN multiplies a batch faster by weights in its own layout, at the price of a copy."""
+    linears = [
+        module
+        for module in model.modules()
+        if type(module) is torch.nn.Linear and module.weight.dtype == torch.float32
+    ]
+    affordable = 4 * sum(linear.weight.nbytes for linear in linears) < _free_host_memory()
+    if affordable and torch.backends.mkldnn.is_available():
+        for linear in linears:
+            weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 32)
+            linear.forward = partial(_prepacked_linear, weight, linear.bias)
+
+
+def _prepacked_linear(weight: torch.Tensor, bias: Any, inputs: torch.Tensor) -> torch.Tensor:
+    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")

@@ -1,0 +1,63 @@
+"""The `hf` back end: transformers, in this process."""
+
+import asyncio
+import importlib.util
+from typing import TYPE_CHECKING
+
+from redraft.errors import InputError
+from redraft.models.base import ModelInfo
+from redraft.models.local import Checkpoint, open_checkpoint
+from redraft.models.local_files import require
+from redraft.models.settings import ModelSettings
+from redraft.records import Reply, Request
+
+if TYPE_CHECKING:
+    from redraft.models.hf.replicas import Replicas
+
+
+class HFModel:
+    def __init__(self, settings: ModelSettings) -> None:
+        require("hf", "torch", "transformers", "accelerate", *["peft"] * bool(settings.adapter))
+        if settings.quantization not in (None, "8bit", "4bit"):
+            raise InputError(f"--quantization is 8bit or 4bit on hf, not {settings.quantization}")
+        if settings.quantization and importlib.util.find_spec("bitsandbytes") is None:
+            raise InputError("--quantization needs bitsandbytes: run `pip install bitsandbytes`")
+        self._settings = settings
+        self._checkpoint: Checkpoint | None = None
+        self._gpus: list[list[int]] = []
+        self._replicas: Replicas | None = None
+
+    async def describe(self) -> ModelInfo:
+        return self._open().info
+
+    async def generate(self, request: Request) -> Reply:
+        from redraft.models.hf.replicas import Replicas
+        from redraft.models.hf.row import Row
+
+        checkpoint = self._open()
+        prompt = checkpoint.codec.encode(request)
+        if not prompt.budget:
+            return checkpoint.codec.reply(prompt, [])
+        if self._replicas is None:
+            self._replicas = Replicas(checkpoint, self._settings, self._gpus)
+        row = Row(prompt, checkpoint.codec)
+        self._replicas.submit(row)
+        return await asyncio.wrap_future(row.reply)
+
+    async def close(self) -> None:
+        if self._replicas:
+            await asyncio.to_thread(self._replicas.close)
+
+    def _open(self) -> Checkpoint:
+        if self._checkpoint is None:
+            import torch
+            import transformers
+
+            from redraft.models.hf.loading import assign_gpus
+
+            # Downloads keep their bar, on stderr. The bar for reading weights is only noise.
+            transformers.logging._tqdm_active = False
+            self._gpus = assign_gpus(self._settings, torch.cuda.device_count())
+            # Most CPUs have no half-precision arithmetic, and emulate it slowly.
+            self._checkpoint = open_checkpoint(self._settings, widen=not self._gpus[0])
+        return self._checkpoint

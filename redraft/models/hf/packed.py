@@ -1,0 +1,129 @@
+"""Continuous batching: rows join and leave at every token, and nothing is padded."""
+
+from itertools import accumulate
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import torch
+
+from redraft.models.hf import attention
+from redraft.models.hf.attention import SlotCache, Span, Step
+from redraft.models.hf.prefixes import PrefixCache
+from redraft.models.hf.row import Row, advance_rows, logits_agree
+from redraft.models.local_files import is_out_of_memory
+
+PROMPT_TOKENS_PER_STEP = 1024  # bounds the memory for activations
+
+
+class PackedBatch:
+    def __init__(self, model: Any, size: int, prefixes: PrefixCache) -> None:
+        self.rows: list[Row] = []
+        self.decode_together = model.device.type != "cpu"
+        self._model = model
+        self._cache = SlotCache(size)
+        self._prefixes = prefixes
+        self._slot: dict[Row, int] = {}
+        self._remembered: WeakKeyDictionary[Row, bool] = WeakKeyDictionary()
+
+    def room(self) -> int:
+        return self._cache.slots - len(self.rows)
+
+    def remembers(self, row: Row) -> bool:
+        # Asked of every waiting row whenever a slot is free, so it is worked out once.
+        if row not in self._remembered:
+            self._remembered[row] = self._prefixes.continues(row.prompt.ids)
+        return self._remembered[row]
+
+    def add(self, row: Row) -> None:
+        self.rows.append(row)
+        self._slot[row] = min(set(range(self._cache.slots)) - set(self._slot.values()))
+        # The last token is always computed, for its logits.
+        row.cached_tokens, states = self._prefixes.take(row.prompt.ids[:-1])
+        self._cache.write(self._slot[row], states, row.cached_tokens)
+
+    def step(self) -> None:
+        spans = self._plan()
+        ids = [token for row, span in spans.items() for token in row.ids[span.start : span.end]]
+        step = Step(self._cache, list(spans.values()), self._model.device, self.decode_together)
+        logits = _forward(self._model, step, ids)
+        ready = {at: row for at, row in enumerate(spans) if spans[row].end == len(row.ids)}
+        advance_rows(list(ready.values()), logits[list(ready)])
+        for row in [row for row in self.rows if row.reply.done()]:
+            self.rows.remove(row)
+            slot = self._slot.pop(row)
+            if row.new_ids:
+                known = row.ids[: self._cache.lengths[slot]]
+                self._prefixes.put(known, len(row.prompt.ids), self._cache.read(slot))
+
+    def _plan(self) -> dict[Row, Span]:
+        """A token for each row that is decoding, and as much of the new prompts as fits."""
+        spans, allowance = {}, PROMPT_TOKENS_PER_STEP
+        for row in self.rows:
+            start, count = self._cache.lengths[self._slot[row]], 1
+            if not row.new_ids:
+                count = min(len(row.prompt.ids) - start, allowance)
+                allowance -= count
+            if count:
+                spans[row] = Span(self._slot[row], start, start + count)
+        return dict(sorted(spans.items(), key=lambda item: item[1].end - item[1].start))
+
+
+def _forward(model: Any, step: Step, ids: list[int]) -> torch.Tensor:
+    """Returns the logits after each span."""
+    ends = list(accumulate(span.end - span.start for span in step.spans))
+    logits = model(
+        input_ids=torch.tensor([ids], device=step.device),
+        position_ids=step.positions[None],
+        logits_to_keep=torch.tensor(ends) - 1,
+        use_cache=False,
+        packed_step=step,
+    ).logits[0]
+    for span in step.spans:
+        step.cache.lengths[span.slot] = span.end
+    return logits
+
+
+def switch_to_packed_attention(model: Any, limit: int | None) -> bool:
+    """Switches only if the model then gives the logits that it gave before."""
+    if not _is_plain_decoder(model, limit):
+        return False
+    first, second = list(range(10, 16)), list(range(20, 25))
+    expected = torch.cat(
+        [model(torch.tensor([ids], device=model.device)).logits[:, -1] for ids in (first, second)]
+    )
+    original, cache = model.config._attn_implementation, SlotCache(2)
+    try:
+        model.set_attn_implementation(attention.NAME)
+        for spans, ids in (
+            ([Span(1, 0, 2), Span(0, 0, 5)], second[:2] + first[:5]),
+            ([Span(0, 5, 6), Span(1, 2, 5)], first[5:] + second[2:]),
+        ):
+            step = Step(cache, spans, model.device, model.device.type != "cpu")
+            actual = _forward(model, step, ids)
+        if actual.shape == expected.shape and logits_agree(actual, expected, model.dtype):
+            return True
+    except Exception as error:  # an architecture can object in any way
+        if is_out_of_memory(error):
+            raise
+    model.set_attn_implementation(original)
+    return False
+
+
+def _is_plain_decoder(model: Any, limit: int | None) -> bool:
+    """Rules out what a short trial cannot show: whatever sets in only at some length."""
+    config = model.config.get_text_config(decoder=True)
+    window = getattr(config, "sliding_window", None)
+    kinds = set(
+        getattr(config, "layer_types", None)
+        or ["sliding_attention" if window else "full_attention"]
+    )
+    if window and limit and window >= limit:
+        kinds.discard("sliding_attention")
+    return (
+        model.is_backend_compatible()
+        and not getattr(model.config, "is_encoder_decoder", False)
+        and not getattr(model, "_is_stateful", False)
+        and not getattr(config, "attn_temperature_tuning", False)
+        and not getattr(config, "index_topk", None)
+        and kinds <= {"full_attention"}
+    )

@@ -1,0 +1,129 @@
+"""A thread for each copy of the model, all fed from one queue."""
+
+import math
+import threading
+from typing import Any
+
+import torch
+
+from redraft.errors import RedraftError, RunStopped
+from redraft.models.hf.loading import load_model, make_batch
+from redraft.models.hf.row import Batch, Row
+from redraft.models.local import Checkpoint
+from redraft.models.local_files import is_out_of_memory, loading, one_line
+from redraft.models.settings import ModelSettings
+
+# transformers changes torch's global defaults while it loads a model.
+_LOADING = threading.Lock()
+_JOIN_SECONDS = 3
+
+
+class _Halted(BaseException):
+    """Unwinds a forward pass, past any handler of errors."""
+
+
+class Replicas:
+    def __init__(
+        self, checkpoint: Checkpoint, settings: ModelSettings, gpus: list[list[int]]
+    ) -> None:
+        self._checkpoint = checkpoint
+        self._settings = settings
+        self._changed = threading.Condition()
+        self._waiting: list[Row] = []
+        self._halt: RedraftError | None = None
+        self._loaded = threading.Barrier(len(gpus))
+        self._threads = [
+            threading.Thread(target=self._serve, args=(own,), name="redraft-hf", daemon=True)
+            for own in gpus
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def submit(self, row: Row) -> None:
+        with self._changed:
+            if self._halt:
+                row.fail(self._halt)
+            else:
+                self._waiting.append(row)
+                self._changed.notify_all()
+
+    def close(self) -> None:
+        self._stop(RunStopped("the model was closed"))
+        for thread in self._threads:
+            thread.join(_JOIN_SECONDS)  # a download or a load cannot be interrupted
+
+    def _stop(self, reason: RedraftError) -> RedraftError:
+        """Fails the waiting rows, and returns the first reason that was given."""
+        with self._changed:
+            self._halt = self._halt or reason
+            for row in self._waiting:
+                row.fail(self._halt)
+            self._waiting.clear()
+            self._loaded.abort()
+            self._changed.notify_all()
+            return self._halt
+
+    def _serve(self, gpus: list[int]) -> None:
+        batch = None
+        try:
+            batch = self._load(gpus)
+            self._loaded.wait()
+            with torch.inference_mode():
+                while True:
+                    self._admit(batch)
+                    batch.step()
+        except (Exception, _Halted) as error:
+            reason = self._stop(_explain(error))
+            for row in batch.rows if batch else ():
+                row.fail(reason)
+
+    def _load(self, gpus: list[int]) -> Batch:
+        with _LOADING, loading(self._checkpoint.weights.name):
+            self._check_halt()
+            if gpus:
+                torch.cuda.set_device(gpus[0])
+            else:
+                torch.set_num_threads(max(1, _CPU_THREADS // self._settings.data_parallel))
+            model = load_model(self._checkpoint, self._settings, gpus)
+            # One pass can take many seconds on a CPU, and Ctrl-C should not wait for it.
+            for layers in model.modules():
+                if isinstance(layers, torch.nn.ModuleList):
+                    for layer in layers:
+                        layer.register_forward_pre_hook(self._check_halt)
+            with torch.inference_mode():
+                return make_batch(model, self._checkpoint, self._settings)
+
+    def _check_halt(self, *_: Any) -> None:
+        if self._halt:
+            raise _Halted
+
+    def _admit(self, batch: Batch) -> None:
+        """Fills the batch from the queue, and waits while both are empty."""
+        with self._changed:
+            while True:
+                self._check_halt()
+                if room := batch.room():
+                    waiting = [row for row in self._waiting if not row.reply.done()]
+                    # Later rounds go first, before their history drops out of the cache.
+                    ranked = sorted(waiting, key=lambda row: not batch.remembers(row))
+                    share = math.ceil(len(waiting) / self._settings.data_parallel)
+                    self._waiting = waiting
+                    for row in ranked[: min(room, share)]:
+                        batch.add(row)
+                        waiting.remove(row)
+                if batch.rows:
+                    return
+                self._changed.wait()
+
+
+_CPU_THREADS = torch.get_num_threads()
+
+
+def _explain(error: BaseException) -> RedraftError:
+    if isinstance(error, RedraftError):
+        return error
+    if is_out_of_memory(error):
+        return RunStopped("the model ran out of memory: run again with a smaller --batch-size")
+    stopped = RunStopped(f"the model failed: {type(error).__name__}: {one_line(error)}")
+    stopped.__cause__ = error
+    return stopped

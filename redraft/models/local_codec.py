@@ -1,0 +1,118 @@
+"""Requests to token ids, and token ids to replies: the same for every local engine."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from redraft.errors import InputError
+from redraft.models.local_files import one_line
+from redraft.models.thoughts import cut_at_stop, split_thoughts
+from redraft.records import Message, Reply, Request, Usage
+
+_CONTEXT_TOKENS = 8  # of the prompt, decoded along with a reply
+
+
+@dataclass(frozen=True)
+class Prompt:
+    request: Request
+    ids: list[int]
+    budget: int  # new tokens that are both wanted and fit; 0 if the prompt leaves no room
+    opens_thoughts: bool
+    context: list[int]  # the prompt's last tokens, where the reply continues its text
+
+
+@dataclass
+class Codec:
+    tokenizer: Any
+    limit: int | None  # on prompt plus reply; on each of them for seq2seq
+    seq2seq: bool
+    template_kwargs: dict[str, Any]
+    end_ids: frozenset[int]
+
+    def render(self, chat: Iterable[Message], *, add_generation_prompt: bool = True) -> str:
+        try:
+            return str(
+                self.tokenizer.apply_chat_template(
+                    [{"role": message.role, "content": message.content} for message in chat],
+                    tokenize=False,
+                    add_generation_prompt=add_generation_prompt,
+                    **self.template_kwargs,
+                )
+            )
+        except Exception as error:  # a template is a program, and may raise anything
+            raise InputError(f"the model's chat template failed: {one_line(error)}") from error
+
+    def encode(self, request: Request) -> Prompt:
+        if isinstance(request.prompt, str):
+            text, ids, continued = request.prompt, self._text_ids(request.prompt), True
+        else:
+            text = self.render(request.prompt)
+            # The template writes its own BOS, if the model has one.
+            ids = self._ids(text, special=self.seq2seq)
+            # After a marker such as [/INST], a first space only says that a word begins.
+            continued = text[-1:].isspace()
+        budget = request.max_new_tokens
+        if self.limit is not None:
+            room = self.limit - len(ids)
+            if self.seq2seq:
+                room = self.limit - 1 if room >= 0 else 0
+            budget = max(0, min(budget, room))
+        context = ids[-_CONTEXT_TOKENS:] if continued and not self.seq2seq else []
+        return Prompt(request, ids, budget, text.rstrip().endswith("<think>"), context)
+
+    def has_ended(self, prompt: Prompt, new_ids: Sequence[int], *, fresh: int = 1) -> bool:
+        """Whether the last `fresh` tokens brought an end token, or a stop string in the answer."""
+        if not self.end_ids.isdisjoint(new_ids[-fresh:]):
+            return True
+        stops = prompt.request.stop
+        if not stops:
+            return False
+        # A token is at least a byte. Looking at the tail first keeps a long reply linear.
+        reach = fresh + max(len(stop.encode()) for stop in stops) + 1
+        tail = self._decode([*prompt.context, *new_ids[-reach:]])
+        return cut_at_stop(tail, stops)[1] and self._read(prompt, new_ids)[2]
+
+    def reply(self, prompt: Prompt, new_ids: Sequence[int], cached: int | None = None) -> Reply:
+        thoughts, answer, ended = self._read(prompt, new_ids)
+        return Reply(
+            text=answer,
+            reasoning=thoughts or None,
+            finish="stop" if ended else "length" if prompt.budget else "context_overflow",
+            usage=Usage(
+                prompt_tokens=len(prompt.ids), completion_tokens=len(new_ids), cached_tokens=cached
+            ),
+        )
+
+    def _read(self, prompt: Prompt, new_ids: Sequence[int]) -> tuple[str | None, str, bool]:
+        end = next((at for at, token in enumerate(new_ids) if token in self.end_ids), None)
+        # Other special tokens stay in the text: thoughts and stop strings may be made of them.
+        silent = (self.tokenizer.bos_token_id, self.tokenizer.pad_token_id)
+        kept = [token for token in new_ids[:end] if token not in silent]
+        # SentencePiece drops the first space of whatever it decodes, and with it an indent.
+        before, whole = self._decode(prompt.context), self._decode([*prompt.context, *kept])
+        text = whole[len(before) :] if whole.startswith(before) else self._decode(kept)
+        thoughts, answer = split_thoughts(text, opened=prompt.opens_thoughts)
+        answer, stopped = cut_at_stop(answer, prompt.request.stop)
+        for token in sorted(self.end_ids):  # a model can also spell one out in ordinary tokens
+            answer = answer.removesuffix(self._decode([token]))
+        return thoughts, answer, stopped or end is not None
+
+    def _text_ids(self, text: str) -> list[int]:
+        ids = self._ids(text, special=True)
+        bos, eos = self.tokenizer.bos_token_id, self.tokenizer.eos_token_id
+        if ids[:2] == [bos, bos]:
+            del ids[0]
+        # A tokenizer saved from training may append EOS, which would end the text to continue.
+        appended = len(ids) > 1 and ids[-1] == eos and not text.endswith(self.tokenizer.eos_token)
+        if appended and not self.seq2seq:
+            del ids[-1]
+        return ids or [eos if bos is None else bos]
+
+    def _ids(self, text: str, *, special: bool) -> list[int]:
+        # Feedback can quote a lone surrogate, which the tokenizer refuses.
+        text = text.encode(errors="backslashreplace").decode()
+        return list(self.tokenizer.encode(text, add_special_tokens=special, verbose=False))
+
+    def _decode(self, ids: list[int]) -> str:
+        # The clean-up would turn `x != 'a'` into `x!= 'a'`, inside strings too.
+        return str(self.tokenizer.decode(ids, clean_up_tokenization_spaces=False))

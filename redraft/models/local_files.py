@@ -1,0 +1,115 @@
+"""Finds the files behind a local model's name, and says exactly which they are."""
+
+import hashlib
+import importlib.util
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from redraft.errors import InputError, RedraftError, RunStopped
+
+_MODEL_SUFFIXES = {".safetensors", ".bin", ".json", ".model", ".py", ".tiktoken"}
+# A trainer rewrites these beside the weights, and no reply depends on them.
+_TRAINER_FILES = ("trainer_state", "training_args", "optimizer", "scheduler", "rng_state")
+
+
+class Source(NamedTuple):
+    name: str
+    commit: str | None  # None for a local folder
+
+    def identity(self) -> str:
+        return self.commit or _fingerprint_folder(Path(self.name))
+
+
+def require(extra: str, *packages: str) -> None:
+    for package in packages:
+        if importlib.util.find_spec(package) is None:
+            raise InputError(
+                f"the {extra} back end needs {package}: "
+                f'run `pip install ".[{extra}]"` in a checkout of redraft'
+            )
+
+
+def locate(name: str, revision: str | None, marker: str) -> Source:
+    """Pins a Hub id to one commit. `marker` is the file that every such source must hold."""
+    from huggingface_hub import errors, hf_hub_download
+
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        if not (folder / marker).is_file():
+            raise InputError(f"{name} holds no {marker}{_adapter_advice(folder)}")
+        if revision:
+            raise InputError(f"--revision is for Hub models, but {name} is a local folder")
+        return Source(str(folder), None)
+    try:
+        return Source(name, Path(hf_hub_download(name, marker, revision=revision)).parent.name)
+    except errors.GatedRepoError:
+        raise InputError(f"{name} is gated: accept its terms, then run `hf auth login`") from None
+    except errors.RevisionNotFoundError:
+        raise InputError(f"{name} has no revision {revision}") from None
+    except errors.RemoteEntryNotFoundError:
+        raise InputError(f"{name} holds no {marker}") from None
+    except (errors.RepositoryNotFoundError, errors.HFValidationError):
+        raise InputError(f"{name} is neither a folder nor a Hub model open to you") from None
+    except errors.LocalEntryNotFoundError:
+        raise InputError(
+            f"{name} is neither a folder nor in the Hub cache, and the Hub cannot be reached"
+        ) from None
+    except (errors.HfHubHTTPError, OSError) as error:
+        raise RunStopped(f"cannot fetch {name}: {one_line(error)}") from error
+
+
+def _adapter_advice(folder: Path) -> str:
+    is_adapter = (folder / "adapter_config.json").is_file()
+    return ": give it as --adapter, with its base as --model" if is_adapter else ""
+
+
+def _fingerprint_folder(folder: Path) -> str:
+    """Reads every byte: two checkpoints of one training run agree in names and sizes."""
+
+    def describe(file: Path) -> str:
+        with file.open("rb") as stream:
+            return f"{file.name} {hashlib.file_digest(stream, 'sha256').hexdigest()}"
+
+    files = sorted(
+        file
+        for file in folder.iterdir()
+        if (file.suffix in _MODEL_SUFFIXES or file.name in ("merges.txt", "vocab.txt"))
+        and file.is_file()
+        and not file.name.startswith(_TRAINER_FILES)
+    )
+    with ThreadPoolExecutor() as pool:
+        return fingerprint("\n".join(pool.map(describe, files)))
+
+
+def fingerprint(text: str) -> str:
+    return "sha256:" + hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def one_line(error: BaseException) -> str:
+    return " ".join(str(error).split())[:400] or type(error).__name__
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # torch's CPU allocator raises a plain RuntimeError.
+    text = str(error).lower()
+    return isinstance(error, MemoryError) or "out of memory" in text or "allocate memory" in text
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Turns whatever a library raises while it loads `name` into one line."""
+    try:
+        yield
+    except RedraftError:
+        raise
+    except Exception as error:
+        if "trust_remote_code" in str(error):
+            raise InputError(
+                f"{name} comes with code of its own: read it, then pass --trust-remote-code"
+            ) from error
+        is_input = isinstance(error, ValueError | TypeError | ImportError)
+        kind = InputError if is_input else RunStopped
+        raise kind(f"cannot load {name}: {one_line(error)}") from error
