@@ -2,16 +2,9 @@
 
 from typing import Protocol
 
-from redraft.records import Mode, Record, Reply, Request
+from redraft.records import ModelInfo, Reply, Request
 
-
-class ModelInfo(Record):
-    mode: Mode
-    # What stands behind the name (a Hub commit, fingerprints of local files, the precision in
-    # force). A run does not resume once any of these has changed.
-    identity: dict[str, str] = {}
-    # A reasoning model needs far more than a task's default. Used unless the user sets a limit.
-    min_new_tokens: int = 0
+__all__ = ["Model", "ModelInfo"]
 
 
 class Model(Protocol):

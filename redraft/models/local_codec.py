@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from redraft.errors import InputError
@@ -60,15 +61,15 @@ class Codec:
         context = ids[-_CONTEXT_TOKENS:] if continued and not self.seq2seq else []
         return Prompt(request, ids, budget, text.rstrip().endswith("<think>"), context)
 
-    def has_ended(self, prompt: Prompt, new_ids: Sequence[int], *, fresh: int = 1) -> bool:
-        """Whether the last `fresh` tokens brought an end token, or a stop string in the answer."""
-        if not self.end_ids.isdisjoint(new_ids[-fresh:]):
+    def has_ended(self, prompt: Prompt, new_ids: Sequence[int]) -> bool:
+        """Whether the last token brought an end token, or a stop string in the answer."""
+        if new_ids[-1] in self.end_ids:
             return True
         stops = prompt.request.stop
         if not stops:
             return False
         # A token is at least a byte. Looking at the tail first keeps a long reply linear.
-        reach = fresh + max(len(stop.encode()) for stop in stops) + 1
+        reach = max(len(stop.encode()) for stop in stops) + 2
         tail = self._decode([*prompt.context, *new_ids[-reach:]])
         return cut_at_stop(tail, stops)[1] and self._read(prompt, new_ids)[2]
 
@@ -86,8 +87,7 @@ class Codec:
     def _read(self, prompt: Prompt, new_ids: Sequence[int]) -> tuple[str | None, str, bool]:
         end = next((at for at, token in enumerate(new_ids) if token in self.end_ids), None)
         # Other special tokens stay in the text: thoughts and stop strings may be made of them.
-        silent = (self.tokenizer.bos_token_id, self.tokenizer.pad_token_id)
-        kept = [token for token in new_ids[:end] if token not in silent]
+        kept = [token for token in new_ids[:end] if token not in self._silent_ids]
         # SentencePiece drops the first space of whatever it decodes, and with it an indent.
         before, whole = self._decode(prompt.context), self._decode([*prompt.context, *kept])
         text = whole[len(before) :] if whole.startswith(before) else self._decode(kept)
@@ -96,6 +96,12 @@ class Codec:
         for token in sorted(self.end_ids):  # a model can also spell one out in ordinary tokens
             answer = answer.removesuffix(self._decode([token]))
         return thoughts, answer, stopped or end is not None
+
+    @cached_property
+    def _silent_ids(self) -> set[int]:
+        ids = {self.tokenizer.bos_token_id, self.tokenizer.pad_token_id} - {None}
+        # Some tokenizers pad with an ordinary character, such as `!`.
+        return {token for token in ids if len(self._decode([token])) > 2}
 
     def _text_ids(self, text: str) -> list[int]:
         ids = self._ids(text, special=True)

@@ -3,12 +3,13 @@
 import hashlib
 import importlib.util
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from redraft.errors import InputError, RedraftError, RunStopped
+from redraft.models.local_threads import in_background
 
 _MODEL_SUFFIXES = {".safetensors", ".bin", ".json", ".model", ".py", ".tiktoken"}
 # A trainer rewrites these beside the weights, and no reply depends on them.
@@ -80,8 +81,8 @@ def _fingerprint_folder(folder: Path) -> str:
         and file.is_file()
         and not file.name.startswith(_TRAINER_FILES)
     )
-    with ThreadPoolExecutor() as pool:
-        return fingerprint("\n".join(pool.map(describe, files)))
+    digests = [in_background(partial(describe, file)) for file in files]
+    return fingerprint("\n".join(digest.result() for digest in digests))
 
 
 def fingerprint(text: str) -> str:

@@ -2,6 +2,8 @@
 
 import ast
 import re
+from collections.abc import Iterable
+from itertools import pairwise
 
 from redraft.benchmarks.extraction.blocks import Block, read_blocks
 from redraft.benchmarks.extraction.bodies import complete_stub, rejoin_tails
@@ -25,7 +27,11 @@ def final_answer(text: str, prompt: str, entry_point: str, continues_prompt: boo
     bodies = _read_bodies(blocks, stub, entry_point)
     _drop_cut_off_repeat(blocks)
     versions = [s for block in blocks for s in block.statements if _defines(s, entry_point)]
-    if continues_prompt:
+    for earlier, version in pairwise(versions):
+        # An explanation often quotes the first lines of the function that it explains.
+        version.is_aside |= "return" not in version.code and _repeats(version, earlier)
+    runs_on = continues_prompt and versions and blocks[0].language is None
+    if runs_on and versions[0] in blocks[0].statements:
         # A base model runs on after its answer, so the first counts unless it says otherwise.
         versions = [*reversed(versions), *(s for s in versions if s.is_correction)]
     answer = max(reversed(versions), key=lambda s: _standing(s, s in bodies), default=None)
@@ -41,21 +47,25 @@ def _starts_with_body(text: str) -> bool:
 def _read_bodies(blocks: list[Block], stub: str, entry_point: str) -> set[Statement]:
     """Turns each body that stands alone into a function, in place, and returns these."""
     bodies = set()
-    seen: set[str] = set()
+    seen = _lines(s for block in blocks for s in block.statements if s.is_definition)
     for block in blocks:
         has_function = any(s.is_definition and _defines(s, entry_point) for s in block.statements)
-        if has_function or not stub or not (completed := complete_stub(block, stub)):
+        completed = complete_stub(block, stub) if stub and not has_function else None
+        # An explanation that quotes lines of a function, or of a body, gives no new one.
+        if not completed or (_lines(completed[1]) <= seen and not completed[0].is_correction):
             rejoin_tails(block)
             continue
         function, parts = completed
-        lines = {line.strip() for part in parts for line in part.code.split("\n")}
-        if not function.is_aside and not function.is_correction:
-            function.is_aside = lines <= seen  # an explanation that goes through the body again
-            seen |= lines
+        if not function.is_aside:
+            seen |= _lines(parts)
         start = block.statements.index(parts[0])
         block.statements[start : start + len(parts)] = [function]
         bodies.add(function)
     return bodies
+
+
+def _lines(statements: Iterable[Statement]) -> set[str]:
+    return {line.strip() for statement in statements for line in statement.code.split("\n")}
 
 
 def _drop_cut_off_repeat(blocks: list[Block]) -> None:
@@ -63,33 +73,29 @@ def _drop_cut_off_repeat(blocks: list[Block]) -> None:
     statements = [s for block in blocks for s in block.statements]
     if not statements or not (last := statements.pop()).is_cut_off:
         return
-    beginning = _squeezed(last.code)
-    if any(
-        not earlier.is_aside
-        and (earlier.is_correction or not last.is_correction)
-        and _squeezed(earlier.code).startswith(beginning)
-        for earlier in statements
-    ):
+    # Two equal statements, such as `row.append(0)`, may both be meant.
+    if any(_repeats(last, s) and (last.is_definition or last.code != s.code) for s in statements):
         blocks[-1].statements.pop()
 
 
-def _squeezed(code: str) -> str:
-    """Repeats often differ in their comments and docstrings."""
-    return re.sub(r'"""(?s:.*?)(?:"""|\Z)|"{1,2}\Z|#.*|\s+', "", code)
+def _repeats(statement: Statement, earlier: Statement) -> bool:
+    is_announced_fix = statement.is_correction and not earlier.is_correction
+    return not (earlier.is_aside or is_announced_fix) and earlier.gist.startswith(statement.gist)
 
 
 def _defines(statement: Statement, name: str) -> bool:
     if name not in statement.names.binds or "__name__" in statement.code.partition("\n")[0]:
         return False
-    # `f = cache(f)` wraps a version, and is not one itself.
-    is_wrapper = isinstance(statement.node, ast.Assign) and name in statement.names.reads
-    return not is_wrapper or _is_function(statement)
+    match statement.node:
+        case ast.Assign(value=ast.Call()):  # `f = cache(f)` wraps a version, and is not one itself
+            return name not in statement.names.reads
+    return True
 
 
 def _is_function(statement: Statement) -> bool:
     match statement.node:
         case ast.Assign(value=value) | ast.AnnAssign(value=value):
-            return isinstance(value, ast.Lambda | ast.Name | ast.Attribute)
+            return isinstance(value, ast.Lambda | ast.Name | ast.Attribute | ast.Call)
     return statement.is_definition or "def " in statement.code
 
 

@@ -83,20 +83,22 @@ def _unescaped(lines: list[str]) -> list[str]:
 
 def _note_cues(block: Block, lead: list[str]) -> list[str]:
     """Marks each statement by the prose and comments before it. Returns the prose left over."""
+    introduction = words = ""
     is_aside = is_correction = False
     for statement in block.statements:
         if statement.is_prose:
             lead.append(statement.code)
             continue
-        comment = statement.above.strip()
-        # A comment counts only as a label: most describe the code below them.
-        if len(comment) > 60 or not (shows_aside(comment) or announces_fix(comment)):
-            comment = ""
+        comment, previous_words = statement.above.strip(), words
         if lead:
-            words = "\n".join(lead)
-            is_aside, is_correction, lead = shows_aside(words), announces_fix(words), []
-        if comment and (statement.is_definition or statement.is_import):
-            is_aside, is_correction = shows_aside(comment), announces_fix(comment)
+            introduction = words = "\n".join(lead)[-2000:]
+            lead = []
+        if comment:  # it counts only as a short label: most describe the code below them
+            is_label = len(comment) <= 60 and (shows_aside(comment) or announces_fix(comment))
+            opens_code = statement.is_definition or statement.is_import
+            words = comment if is_label and opens_code else introduction
+        if words != previous_words:
+            is_aside, is_correction = shows_aside(words), announces_fix(words)
         statement.is_aside = is_aside or not block.may_be_python
         statement.is_correction = is_correction and not is_aside
     return lead if block.language is None else []

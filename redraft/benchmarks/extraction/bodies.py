@@ -1,10 +1,13 @@
 """Deals with a `return` outside any function: a body alone, or a function's lost tail."""
 
 import ast
+import re
 from dataclasses import replace
 
 from redraft.benchmarks.extraction.blocks import Block
 from redraft.benchmarks.extraction.statements import Statement, indent
+
+_HEADER_LIKE = re.compile(r"(?:\w++ ){0,3}\w++\(.*[:{]|.{0,80}\bdef \w++\(.*")
 
 
 def rejoin_tails(block: Block) -> None:
@@ -54,7 +57,7 @@ def complete_stub(block: Block, stub: str) -> tuple[Statement, list[Statement]] 
         return None
     start, end = returns[-1], returns[-1] + 1
     margin = statements[start].margin
-    while start and _is_in_body(statements[start - 1], margin):
+    while start and _is_in_body(statements[start - 1], margin, block):
         start -= 1
     while end < len(statements) and statements[end].code.startswith("raise "):
         end += 1
@@ -71,7 +74,8 @@ def complete_stub(block: Block, stub: str) -> tuple[Statement, list[Statement]] 
     return next((function for function in functions if function.tree), functions[0]), parts
 
 
-def _is_in_body(statement: Statement, margin: str) -> bool:
+def _is_in_body(statement: Statement, margin: str, block: Block) -> bool:
     if statement.is_prose:
-        return False
+        # Dropping "Def f(x):" or "function f(x) {" would turn a wrong answer into a right one.
+        return block.language is not None or bool(_HEADER_LIKE.fullmatch(statement.code))
     return statement.margin == margin or not (statement.is_definition or statement.is_import)

@@ -27,7 +27,7 @@ _LANGUAGE = r"(?:python|py)3?\b|[\w+#-]{1,20}(?=[ \t]*\n)"
 _STUCK = (
     rf"(?P<end>{_END})|(?P<fence>`{{3,}}+)(?:[ \t]?(?P<language>(?i:{_LANGUAGE})))?"
     rf"|(?P<thought_end></(?:{_THOUGHT})>|\[/THINK\]|<\|end_of_thought\|>)"
-    rf"|</(?:{_CODE_TAG}|{_OUTPUT_TAG})>|\[/[A-Z]+\]|<\|\w{{1,30}}\|>"
+    rf"|</(?:{_CODE_TAG}|{_OUTPUT_TAG})>|\[/[A-Z]+\]|<\|\w{{1,30}}\|>|<API_RUN_\w+>"
 )
 _MARKER = re.compile(
     rf"(?P<thought><(?:{_THOUGHT})>|\[THINK\]|<\|begin_of_thought\|>)|{_STUCK}"
@@ -35,6 +35,7 @@ _MARKER = re.compile(
     rf"|(?P<code_tag><(?:{_CODE_TAG})(?:[ =][^<>\n]{{0,80}})?>|\[(?:PYTHON|CODE)\])"
     rf"|(?P<output_tag><(?:{_OUTPUT_TAG})>)"
 )
+_SIGN_OF_CODE = re.compile(r"\b(?:def|return|lambda)\b")
 _INDENT = re.compile(r"[ \t]*")
 
 PROSE = re.compile(
@@ -44,7 +45,8 @@ PROSE = re.compile(
 # A thought's tag in mid-sentence is only a mention.
 _PROSE_END = re.compile(rf"\n|(?<=: )(?=def \w+\()|(?!<(?:{_THOUGHT})>)(?={_MARKER.pattern})")
 _TOKEN = re.compile(
-    rf"(?P<stuck>{_STUCK})|(?P<long>'''|\"\"\")|\\.|#(?:(?!{_END})[^\n])*+"
+    rf"(?P<stuck>{_STUCK}|<(?:{_CODE_TAG})>(?=\n|def |import |from ))"
+    rf"|(?P<long>'''|\"\"\")|\\.|#(?:(?!{_END})[^\n])*+"
     r"""|'(?:[^'\\\n]|\\.)*+'?|"(?:[^"\\\n]|\\.)*+"?"""
     r"|(?P<open>[(\[{])|(?P<close>[)\]}])|(?P<newline>\n)",
     re.DOTALL,
@@ -67,6 +69,7 @@ def read_lines(text: str) -> list[str | Marker]:
     text += "\n"
     lines: list[str | Marker] = []
     at, after_marker = 0, False
+    code = [found.start() for found in _SIGN_OF_CODE.finditer(text)] or [len(text)]
     while at < len(text):
         start = _INDENT.match(text, at).end()  # type: ignore[union-attr]
         marker = _MARKER.match(text, start)
@@ -79,7 +82,7 @@ def read_lines(text: str) -> list[str | Marker]:
             at, after_marker = end, False
             continue
         at, after_marker = marker.end(), True
-        if marker["end"]:
+        if marker["end"] and at > code[0]:
             return [*lines, Marker(None, is_fence=False)]
         if marker["thought"]:
             closing = marker[0].replace("begin", "end")
@@ -87,7 +90,7 @@ def read_lines(text: str) -> list[str | Marker]:
             if at < 0:
                 break
             at = _MARKER.match(text, at).end()  # type: ignore[union-attr]
-        elif marker["thought_end"]:  # the chat template wrote the opening tag
+        elif marker["thought_end"] and at <= code[-1]:  # the chat template wrote the opening tag
             lines.clear()
         lines.append(_describe(marker))
     return lines

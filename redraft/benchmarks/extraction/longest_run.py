@@ -93,7 +93,7 @@ class _Runs:
 
     def _ends_within(self, start: int) -> tuple[list[int], int | None]:
         """Where a run could stop inside the statement at `start`, and where the statement ends."""
-        ends = []
+        ends: list[int] = []
         open_tries: list[int] = []
         is_whole = True
         is_filler = not self._head(start)[1]

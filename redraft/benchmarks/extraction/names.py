@@ -18,7 +18,7 @@ class Names:
     reads: set[str] = field(default_factory=set)
     """Includes what its functions will read when they are called."""
     changes: set[str] = field(default_factory=set)
-    """Objects that it alters as it runs: `table[0] = 1`, `table.sort()`."""
+    """Objects that it alters as it runs: `table[0] = 1`, `table.sort()`, `global table`."""
     calls: set[str] = field(default_factory=set)
     """What it calls as it runs. An assert counts as a call of "assert"."""
     returns: bool = False
@@ -69,6 +69,7 @@ def find_names(tree: ast.AST) -> Names:
                 uses.append((name, scope))
             case ast.Global(declared):
                 scope.declared_global.update(declared)
+                names.changes.update(declared)
                 uses += ((name, scope) for name in declared)
             case ast.alias(name, alias):
                 scope.bound.add(alias or name.partition(".")[0])

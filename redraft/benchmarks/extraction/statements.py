@@ -14,7 +14,10 @@ _HEADER = re.compile(r"(?:async|def|class|if|elif|else|for|while|try|except|with
 _CLAUSE = re.compile(r"(?:elif|else|except|finally)\b")
 _DEFINITION = re.compile(r"(?:async +)?(?:def|class) +\w|@\w")
 _IMPORT = re.compile(r"import \w|from [\w.]+ import\b")
-_CODE = re.compile(r"[a-z_]\w*+(?:[(\[]|\.\w)|[\w, ]++[-+*/:]?=|return\b|[^\n]*:\n")
+_CODE = re.compile(
+    r"[a-z_]\w*+(?:[(\[]|\.\w)|\w++(?:, *\w++)*+ *[-+*/]?=|(?:[a-z_]\w*+|[A-Z_]++): [^=\n]*+="
+    r"|return\b|[^\n]*:\n"
+)
 _LABEL = re.compile(r"[A-Z][a-z]+(?::[^=]*)?")
 
 
@@ -51,6 +54,15 @@ class Statement:
     def is_import(self) -> bool:
         return bool(_IMPORT.match(self.code))
 
+    @property
+    def is_assignment(self) -> bool:
+        return isinstance(self.node, ast.Assign | ast.AnnAssign)
+
+    @cached_property
+    def holds_code(self) -> bool:
+        """It binds a function or a module, as a `try` around an import does, and not just data."""
+        return bool(re.search(r"\b(?:import|def|lambda)\b", self.code))
+
     @cached_property
     def is_prose(self) -> bool:
         if self.is_definition or self.is_import:
@@ -63,8 +75,11 @@ class Statement:
     def is_sketch(self) -> bool:
         """A function whose body is missing, a placeholder, or shortened with `...`."""
         if self.tree is None:  # broken, unless there is nothing under its header
-            below = self.code.split("\n")[1:]
-            return self.is_definition and all(line.lstrip()[:1] in "#" for line in below)
+            header, *below = self.code.split("\n")
+            has_body = re.search(r"[):] *return\b", header) or any(
+                line.lstrip()[:1] not in "#^" for line in below  # a traceback points with "^"
+            )
+            return self.is_definition and not has_body
         if not isinstance(self.node, ast.FunctionDef):
             return False
         does_work = False
@@ -76,6 +91,11 @@ class Statement:
                     continue
             does_work |= not is_text(node)
         return not does_work
+
+    @cached_property
+    def gist(self) -> str:
+        """The text less its comments, docstrings and spaces, in which repeats often differ."""
+        return re.sub(r'"""(?s:.*?)(?:"""|\Z)|"{1,2}\Z|#.*|\s+', "", self.code)
 
     @property
     def as_written(self) -> str:

@@ -25,8 +25,11 @@ class Span(NamedTuple):
 class SlotCache:
     """Keys and values of the rows in a batch, written in place."""
 
-    def __init__(self, slots: int) -> None:
+    def __init__(self, slots: int, *, decode_together: bool) -> None:
         self.slots = slots
+        # One masked call for all rows suits a GPU, which is bound by the number of calls.
+        # A CPU is bound by the keys that it reads, and does better with a call for each row.
+        self.decode_together = decode_together
         self.lengths = [0] * slots  # positions that each slot holds
         # Keys, then values, for each layer in turn: [slot, head, position, feature].
         self.tensors: list[torch.Tensor] = []
@@ -35,8 +38,8 @@ class SlotCache:
         """Returns tensor `index`, long enough. `like` is [head, position, feature]."""
         if index < len(self.tensors) and self.tensors[index].shape[2] >= length:
             return self.tensors[index]
-        # Memory that is never touched costs a CPU nothing. A GPU reads it, under a mask.
-        allocate = like.new_empty if like.is_cpu else like.new_zeros
+        # Memory that is never touched costs a CPU nothing, but a mask cannot hide a NaN.
+        allocate = like.new_zeros if self.decode_together else like.new_empty
         grown = allocate(
             self.slots, like.shape[0], length + max(_GROWTH, length // 4), like.shape[2]
         )
@@ -62,8 +65,6 @@ class Step:
     cache: SlotCache
     spans: list[Span]
     device: torch.device
-    # A GPU is bound by the number of calls, and a CPU by the keys that it reads.
-    decode_together: bool
     layers_done: int = 0
 
     @cached_property
@@ -98,7 +99,7 @@ class Step:
         heads, at = queries.shape[1], 0
         # The query heads that share a key head act as its tokens, so no key is ever repeated.
         grouped = queries.reshape(len(queries), keys.shape[1], -1, queries.shape[2])
-        if self.decode_together and (at := sum(s.end - s.start == 1 for s in self.spans)):
+        if self.cache.decode_together and (at := sum(s.end - s.start == 1 for s in self.spans)):
             yield self._decode(grouped[:at], keys, values, scale).reshape(at, heads, -1)
         for slot, start, end in self.spans[at:]:
             past = keys[slot : slot + 1, :, :end], values[slot : slot + 1, :, :end]

@@ -6,6 +6,7 @@ from typing import Any
 import psutil
 import torch
 import transformers
+from huggingface_hub.utils.tqdm import are_progress_bars_disabled, enable_progress_bars
 
 from redraft.errors import InputError
 from redraft.models.hf.packed import PackedBatch, switch_to_packed_attention
@@ -32,6 +33,7 @@ def assign_gpus(settings: ModelSettings, available: int) -> list[list[int]]:
 
 
 def load_model(checkpoint: Checkpoint, settings: ModelSettings, gpus: list[int]) -> Any:
+    _show_only_downloads()
     options: dict[str, Any] = {"device_map": {"": gpus[0] if gpus else "cpu"}}
     if len(gpus) > 1:
         free = {gpu: torch.cuda.mem_get_info(gpu)[0] for gpu in gpus}
@@ -78,6 +80,13 @@ def make_batch(model: Any, checkpoint: Checkpoint, settings: ModelSettings) -> B
     else:
         free = torch.cuda.mem_get_info(model.device)[0]
     return PackedBatch(model, settings.batch_size, PrefixCache(int(free * _PREFIX_SHARE)))
+
+
+def _show_only_downloads() -> None:
+    """A download keeps its progress bar, on stderr. The bar for reading weights is noise."""
+    if not are_progress_bars_disabled():
+        transformers.logging.disable_progress_bar()
+        enable_progress_bars()
 
 
 def _positions_depend_on_batch(config: Any, limit: int | None) -> bool:

@@ -2,12 +2,14 @@
 
 import asyncio
 import importlib.util
+from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
 from redraft.errors import InputError
 from redraft.models.base import ModelInfo
 from redraft.models.local import Checkpoint, open_checkpoint
 from redraft.models.local_files import require
+from redraft.models.local_threads import in_background
 from redraft.models.settings import ModelSettings
 from redraft.records import Reply, Request
 
@@ -23,18 +25,18 @@ class HFModel:
         if settings.quantization and importlib.util.find_spec("bitsandbytes") is None:
             raise InputError("--quantization needs bitsandbytes: run `pip install bitsandbytes`")
         self._settings = settings
-        self._checkpoint: Checkpoint | None = None
+        self._checkpoint: Future[Checkpoint] | None = None
         self._gpus: list[list[int]] = []
         self._replicas: Replicas | None = None
 
     async def describe(self) -> ModelInfo:
-        return self._open().info
+        return (await self._open()).info
 
     async def generate(self, request: Request) -> Reply:
+        checkpoint = await self._open()
         from redraft.models.hf.replicas import Replicas
         from redraft.models.hf.row import Row
 
-        checkpoint = self._open()
         prompt = checkpoint.codec.encode(request)
         if not prompt.budget:
             return checkpoint.codec.reply(prompt, [])
@@ -48,16 +50,15 @@ class HFModel:
         if self._replicas:
             await asyncio.to_thread(self._replicas.close)
 
-    def _open(self) -> Checkpoint:
-        if self._checkpoint is None:
-            import torch
-            import transformers
+    async def _open(self) -> Checkpoint:
+        self._checkpoint = self._checkpoint or in_background(self._read_checkpoint)
+        return await asyncio.wrap_future(self._checkpoint)
 
-            from redraft.models.hf.loading import assign_gpus
+    def _read_checkpoint(self) -> Checkpoint:
+        import torch
 
-            # Downloads keep their bar, on stderr. The bar for reading weights is only noise.
-            transformers.logging._tqdm_active = False
-            self._gpus = assign_gpus(self._settings, torch.cuda.device_count())
-            # Most CPUs have no half-precision arithmetic, and emulate it slowly.
-            self._checkpoint = open_checkpoint(self._settings, widen=not self._gpus[0])
-        return self._checkpoint
+        from redraft.models.hf.loading import assign_gpus
+
+        self._gpus = assign_gpus(self._settings, torch.cuda.device_count())
+        # Most CPUs have no half-precision arithmetic, and emulate it slowly.
+        return open_checkpoint(self._settings, widen=not self._gpus[0])

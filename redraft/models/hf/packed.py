@@ -1,5 +1,6 @@
 """Continuous batching: rows join and leave at every token, and nothing is padded."""
 
+from collections.abc import Callable
 from itertools import accumulate
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -18,9 +19,8 @@ PROMPT_TOKENS_PER_STEP = 1024  # bounds the memory for activations
 class PackedBatch:
     def __init__(self, model: Any, size: int, prefixes: PrefixCache) -> None:
         self.rows: list[Row] = []
-        self.decode_together = model.device.type != "cpu"
         self._model = model
-        self._cache = SlotCache(size)
+        self._cache = SlotCache(size, decode_together=model.device.type != "cpu")
         self._prefixes = prefixes
         self._slot: dict[Row, int] = {}
         self._remembered: WeakKeyDictionary[Row, bool] = WeakKeyDictionary()
@@ -41,10 +41,10 @@ class PackedBatch:
         row.cached_tokens, states = self._prefixes.take(row.prompt.ids[:-1])
         self._cache.write(self._slot[row], states, row.cached_tokens)
 
-    def step(self) -> None:
+    def step(self, waiting: Callable[[], int]) -> None:
         spans = self._plan()
         ids = [token for row, span in spans.items() for token in row.ids[span.start : span.end]]
-        step = Step(self._cache, list(spans.values()), self._model.device, self.decode_together)
+        step = Step(self._cache, list(spans.values()), self._model.device)
         logits = _forward(self._model, step, ids)
         ready = {at: row for at, row in enumerate(spans) if spans[row].end == len(row.ids)}
         advance_rows(list(ready.values()), logits[list(ready)])
@@ -74,7 +74,7 @@ def _forward(model: Any, step: Step, ids: list[int]) -> torch.Tensor:
     logits = model(
         input_ids=torch.tensor([ids], device=step.device),
         position_ids=step.positions[None],
-        logits_to_keep=torch.tensor(ends) - 1,
+        logits_to_keep=[end - 1 for end in ends],  # a tensor would be moved to the wrong GPU
         use_cache=False,
         packed_step=step,
     ).logits[0]
@@ -91,15 +91,15 @@ def switch_to_packed_attention(model: Any, limit: int | None) -> bool:
     expected = torch.cat(
         [model(torch.tensor([ids], device=model.device)).logits[:, -1] for ids in (first, second)]
     )
-    original, cache = model.config._attn_implementation, SlotCache(2)
+    original = model.config._attn_implementation
+    cache = SlotCache(2, decode_together=model.device.type != "cpu")
     try:
         model.set_attn_implementation(attention.NAME)
         for spans, ids in (
             ([Span(1, 0, 2), Span(0, 0, 5)], second[:2] + first[:5]),
             ([Span(0, 5, 6), Span(1, 2, 5)], first[5:] + second[2:]),
         ):
-            step = Step(cache, spans, model.device, model.device.type != "cpu")
-            actual = _forward(model, step, ids)
+            actual = _forward(model, Step(cache, spans, model.device), ids)
         if actual.shape == expected.shape and logits_agree(actual, expected, model.dtype):
             return True
     except Exception as error:  # an architecture can object in any way

@@ -1,5 +1,6 @@
 """Padded batches through transformers' own `generate`, which serves every architecture."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -12,7 +13,9 @@ _STRUCTURAL_IDS = ("bos_token_id", "decoder_start_token_id", "forced_bos_token_i
 
 
 class PaddedBatch:
-    """A row is answered as soon as it ends. Once half have, the others form a new batch."""
+    """A row is answered as soon as it ends. Forming a new batch means reading every prompt
+    again, so that waits until half of the rows have ended, or their number could double.
+    """
 
     def __init__(self, model: Any, size: int, codec: Codec) -> None:
         self.rows: list[Row] = []
@@ -39,7 +42,7 @@ class PaddedBatch:
     def add(self, row: Row) -> None:
         self.rows.append(row)
 
-    def step(self) -> None:
+    def step(self, waiting: Callable[[], int]) -> None:
         rows = self.rows
         steps = max(row.prompt.budget - len(row.new_ids) for row in rows)
         if self._codec.seq2seq:
@@ -60,12 +63,14 @@ class PaddedBatch:
             chosen[live, advance_rows([rows[at] for at in live], logits[live])] = 1
             return chosen
 
-        def half_done(ids: torch.Tensor, logits: Any, **_: Any) -> torch.Tensor:
-            done = 2 * sum(row.reply.done() for row in rows) >= len(rows)
-            return torch.full((len(rows),), done, device=ids.device)
+        def regroup(ids: torch.Tensor, logits: Any, **_: Any) -> torch.Tensor:
+            live = sum(not row.reply.done() for row in rows)
+            joining = 0 if self._codec.seq2seq else min(waiting(), self._size - live)
+            worthwhile = 2 * live <= len(rows) or joining >= live
+            return torch.full((len(rows),), worthwhile, device=ids.device)
 
         self._model.generate(
-            **inputs, max_new_tokens=steps, logits_processor=[choose], stopping_criteria=[half_done]
+            **inputs, max_new_tokens=steps, logits_processor=[choose], stopping_criteria=[regroup]
         )
         self.rows = [row for row in rows if not row.reply.done()]
 

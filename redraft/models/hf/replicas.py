@@ -16,6 +16,7 @@ from redraft.models.settings import ModelSettings
 # transformers changes torch's global defaults while it loads a model.
 _LOADING = threading.Lock()
 _JOIN_SECONDS = 3
+_CPU_THREADS = torch.get_num_threads()
 
 
 class _Halted(BaseException):
@@ -71,7 +72,7 @@ class Replicas:
             with torch.inference_mode():
                 while True:
                     self._admit(batch)
-                    batch.step()
+                    batch.step(lambda: len(self._waiting))
         except (Exception, _Halted) as error:
             reason = self._stop(_explain(error))
             for row in batch.rows if batch else ():
@@ -114,9 +115,6 @@ class Replicas:
                 if batch.rows:
                     return
                 self._changed.wait()
-
-
-_CPU_THREADS = torch.get_num_threads()
 
 
 def _explain(error: BaseException) -> RedraftError:

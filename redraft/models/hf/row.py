@@ -1,6 +1,7 @@
 """One request on its way through a batch."""
 
 import random
+from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from typing import Protocol
@@ -58,8 +59,8 @@ class Batch(Protocol):
 
     def add(self, row: Row) -> None: ...
 
-    def step(self) -> None:
-        """Advances the rows, and drops those that are done."""
+    def step(self, waiting: Callable[[], int]) -> None:
+        """Advances the rows, and drops those that are done. `waiting` counts the queue."""
 
 
 def advance_rows(rows: list[Row], logits: torch.Tensor) -> list[int]:

@@ -1,0 +1,30 @@
+"""Opens a back end by name. Each is imported only when it is used."""
+
+from pkgutil import resolve_name
+from typing import TypeVar
+
+from redraft.models.base import Model
+from redraft.models.settings import Backend, ModelSettings
+
+S = TypeVar("S", bound=ModelSettings)
+
+DEMONSTRATION_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+BACKENDS: dict[Backend, str] = {
+    "openai": "redraft.models.openai.model:OpenAIModel",
+    "hf": "redraft.models.hf.model:HFModel",
+    "vllm": "redraft.models.vllm:VLLMModel",
+}
+# A local engine has its own queue, and does best with a full one.
+DEFAULT_CONCURRENCY: dict[Backend, int] = {"openai": 16, "hf": 256, "vllm": 256}
+
+
+def with_defaults(settings: S) -> S:
+    backend = settings.backend or ("openai" if settings.base_url else "hf")
+    concurrency = settings.concurrency or DEFAULT_CONCURRENCY[backend] * settings.data_parallel
+    return settings.model_copy(update={"backend": backend, "concurrency": concurrency})
+
+
+def open_model(settings: ModelSettings) -> Model:
+    assert settings.backend
+    model: Model = resolve_name(BACKENDS[settings.backend])(settings)
+    return model
