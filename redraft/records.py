@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 Mode = Literal["chat", "base"]
 Finish = Literal["stop", "length", "refused", "context_overflow"]
-Role = Literal["answer", "hint", "hint_retry"]
+ANSWER = "answer"  # the role of a reply by the model under test; hints are "hint", "hint-2", ...
 
 
 class Record(BaseModel):
@@ -56,6 +56,15 @@ class Reply(Record):
     finish_reason: str | None = None
     temperature_honoured: bool = True  # false where the service refused or ignores it
     adaptations: tuple[str, ...] = ()  # each change made to the request to get it accepted
+
+
+class ModelInfo(Record):
+    mode: Mode
+    # What stands behind the name (a Hub commit, fingerprints of local files, the precision in
+    # force). A run does not resume once any of these has changed.
+    identity: dict[str, str] = {}
+    # A reasoning model needs far more than a task's default. Used unless the user sets a limit.
+    min_new_tokens: int = 0
 
 
 class Status(StrEnum):
@@ -119,11 +128,22 @@ class Keyed(Record):
         return SampleKey(self.task, self.task_id, self.sample)
 
 
+class HintNote(Record):
+    """How a hint came about."""
+
+    tries: int
+    held_code: bool  # on the first try
+    stripped: bool  # code had to be cut from the hint that was used
+
+
 class StoredReply(Reply, Keyed):
     """A line of replies.jsonl."""
 
-    role: Role = "answer"
+    role: str = ANSWER
     feedback: str | None = None  # what the model had been told
+    hint: HintNote | None = None
+    cost: float | None = None  # None without prices or usage
+    usage_ceiling: Usage | None = None  # what a budget is charged where usage is unknown
     continues_prompt: bool = False  # the text is a completion, not a whole answer
     imported: bool = False  # made and paid for outside this run
 
@@ -143,7 +163,6 @@ class Attempt(Keyed):
     base_passed: bool | None = None
     failure: Failure | None = None
     sanitizer: SanitizerVerdict | None = None  # the same reply under `--extract evalplus`
-    special_cased: bool = False  # a repair that singles out the input that it was shown
 
     @property
     def passed(self) -> bool:

@@ -1,0 +1,66 @@
+"""The entry point. A command's module is imported only when it is chosen, so help is instant."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from redraft import __version__
+from redraft.errors import InputError, RedraftError
+from redraft.report.text import printable
+
+INTERRUPTED = 130
+COMMANDS = {
+    "run": "generate, check, refine and report",
+    "score": "check answers made elsewhere, or the replies in a run folder",
+    "check": "run a task's reference solutions, to prove its environment",
+    "report": "print a run's table again",
+    "compare": "compare runs problem by problem",
+    "tasks": "list the tasks",
+    "doctor": "say what this machine can do, and how to mend each lack",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see `{self.prog} --help`)")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except RedraftError as error:
+        complain(str(error))
+        return error.exit_status
+    except KeyboardInterrupt:
+        complain("interrupted; the same command resumes a run")
+        return INTERRUPTED
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+
+
+def complain(message: str) -> None:
+    print("redraft:", printable(" ".join(message.splitlines())), file=sys.stderr)
+
+
+def _dispatch(argv: list[str]) -> int:
+    if argv and argv[0] in COMMANDS:
+        name, *rest = argv
+        command = import_module(f"redraft.cli.{name}")
+        # An abbreviation that works today would break when a later release adds a flag.
+        parser = Parser(prog=f"redraft {name}", description=COMMANDS[name], allow_abbrev=False)
+        command.add_arguments(parser)
+        parser.add_argument("--json", action="store_true", help="print one JSON document")
+        status: int = command.main(parser.parse_intermixed_args(rest))
+        return status
+    parser = Parser(prog="redraft", description=import_module("redraft").__doc__)
+    parser.add_argument("--version", action="version", version=f"redraft {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND")
+    for name, purpose in COMMANDS.items():
+        commands.add_parser(name, help=purpose)
+    parser.parse_args(argv)
+    parser.print_help()
+    return InputError.exit_status

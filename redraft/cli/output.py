@@ -1,0 +1,49 @@
+"""Runs a command's coroutine, and prints what came of it."""
+
+import asyncio
+import json
+import signal
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+from redraft.errors import RunStopped
+from redraft.report.text import printable
+
+T = TypeVar("T")
+
+
+def wait_for(work: Coroutine[Any, Any, T]) -> T:
+    """A scheduler's SIGTERM ends a run as Ctrl-C does."""
+    interrupted = False
+
+    async def interruptible() -> T:
+        task, loop = asyncio.current_task(), asyncio.get_running_loop()
+        assert task
+
+        def interrupt(*_: object) -> None:
+            nonlocal interrupted
+            if interrupted:
+                raise KeyboardInterrupt
+            interrupted = True
+            task.cancel()
+            loop.call_soon_threadsafe(int)  # wakes the loop
+
+        for ending in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(ending, interrupt)
+        return await work
+
+    try:
+        return asyncio.run(interruptible())
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None
+
+
+def show(document: Any, text: str, *, as_json: bool) -> None:
+    print(json.dumps(document, indent=2) if as_json else printable(text), flush=True)
+
+
+def raise_if_stopped(stop: Exception | None) -> None:
+    if isinstance(stop, RunStopped):
+        raise RunStopped(f"{str(stop).rstrip('.')}. The run is unfinished; the same command resumes it")
+    if stop:
+        raise stop

@@ -1,0 +1,110 @@
+"""Notes and progress on standard error: a live bar on a terminal, else a plain line now and then."""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from redraft.manifest import Run
+from redraft.records import Attempt, SampleKey
+from redraft.report.text import printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+PLAIN_LINE_SECONDS = 15
+
+
+class ProgressDisplay:
+    def __init__(self) -> None:
+        self._bar: Progress | None = None
+
+    def tell(self, note: str) -> None:
+        print(printable(note), file=sys.stderr, flush=True)
+
+    def begin(self, run: Run, keys: Sequence[SampleKey]) -> None:
+        self._run = run
+        self._started = self._printed = time.monotonic()
+        self._rounds = max(plan.rounds for plan in run.manifest.tasks.values())
+        self._checked: Counter[int] = Counter()  # by round, as are the next two
+        self._passed: Counter[int] = Counter()
+        self._continued: Counter[int] = Counter()
+        self._samples = self._new = 0
+        for task in run.manifest.tasks:
+            for key in run.keys(task):
+                self._samples += 1
+                for attempt in run.history(key)[0]:
+                    self._count(attempt)
+        if keys and sys.stderr.isatty():
+            self._bar = _live_bar()
+            self._draw()
+
+    def checked(self, attempt: Attempt) -> None:
+        self._count(attempt)
+        self._new += 1
+        if self._bar:
+            self._draw()
+        elif time.monotonic() - self._printed > PLAIN_LINE_SECONDS:
+            self._printed = time.monotonic()
+            self.tell(self._line())
+
+    def end(self) -> None:
+        if self._bar:
+            self._bar.stop()
+            self._bar = None
+
+    def _count(self, attempt: Attempt) -> None:
+        visible_only = self._run.manifest.settings["feedback_tests"] == "visible"
+        self._checked[attempt.round] += 1
+        self._passed[attempt.round] += attempt.passed
+        self._continued[attempt.round] += bool(attempt.shown_failure(visible_only))
+
+    def _expected_attempts(self) -> float:
+        """Supposes that the samples to come will fail as often as those so far."""
+        total = reaching = float(self._samples)
+        for round in range(self._rounds):
+            reaching *= self._continued[round] / self._checked[round] if self._checked[round] else 1
+            total += reaching
+        return total
+
+    def _line(self) -> str:
+        done = self._checked.total()
+        parts = [f"{done} of about {self._expected_attempts():.0f} attempts checked"]
+        if first := self._checked[0]:
+            rounds = range(self._rounds + 1)
+            passed = [sum(self._passed[earlier] for earlier in rounds[: r + 1]) for r in rounds]
+            parts.append("pass@1 so far " + " > ".join(f"{100 * n / first:.1f}" for n in passed))
+        if self._new:
+            each = (time.monotonic() - self._started) / self._new
+            left = max(self._expected_attempts() - done, 0) * each
+            parts.append(f"{timedelta(seconds=round(left))} left")
+        return ", ".join(parts)
+
+    def _draw(self) -> None:
+        assert self._bar
+        self._bar.update(
+            self._bar.task_ids[0],
+            description=self._line(),
+            completed=self._checked.total(),
+            total=self._expected_attempts(),
+        )
+
+
+def _live_bar() -> "Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
+
+    bar = Progress(
+        SpinnerColumn(),
+        BarColumn(10),
+        TextColumn("{task.description}", markup=False),
+        console=Console(stderr=True),
+        transient=True,
+        refresh_per_second=4,
+        redirect_stdout=False,
+    )
+    bar.add_task("")
+    bar.start()
+    return bar

@@ -1,0 +1,66 @@
+import argparse
+from typing import Any
+
+from redraft.cli.flags import add_settings, settings_from
+from redraft.cli.output import raise_if_stopped, show, wait_for
+from redraft.cli.progress import ProgressDisplay
+from redraft.report.table import render
+from redraft.runs.driving import Outcome
+from redraft.runs.settings import Settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_settings(parser, Settings.model_fields)
+
+
+def main(arguments: argparse.Namespace) -> int:
+    settings, display = settings_from(arguments), ProgressDisplay()
+    if settings.dry_run:
+        from redraft.runs.dry_run import dry_run
+
+        estimate = wait_for(dry_run(settings, display.tell))
+        show(estimate, _describe_estimate(estimate), as_json=arguments.json)
+        return 0
+
+    from redraft.runs.running import run  # LangGraph is slow to import, and --help needs none
+
+    outcomes = wait_for(run(settings, display))
+    stop = next((outcome.stop for outcome in outcomes if outcome.stop), None)
+    if arguments.json or any(outcome.run.attempts for outcome in outcomes):
+        _show_outcomes(outcomes, arguments.json)
+    raise_if_stopped(stop)
+    for outcome in outcomes:
+        advice = ""
+        if not outcome.summary["complete"] and settings.generation_only:
+            advice = f" Check them with `redraft score --samples {outcome.path}`."
+        display.tell(f"The replies are in {outcome.path}.{advice}")
+    return 0
+
+
+def _show_outcomes(outcomes: list[Outcome], as_json: bool) -> None:
+    if len(outcomes) == 1:
+        show(outcomes[0].summary, render(outcomes[0].summary), as_json=as_json)
+        return
+    from redraft.report.comparison import compare
+    from redraft.report.leaderboard import render_comparison
+
+    arms = {str(outcome.path): outcome.summary for outcome in outcomes}
+    complete = all(summary["complete"] for summary in arms.values())
+    parts = [render(summary) for summary in arms.values()]
+    if complete:
+        runs = {str(outcome.path): outcome.run for outcome in outcomes}
+        parts.append(render_comparison(compare(runs), "text"))
+    show({"complete": complete, "arms": arms}, "\n\n\n".join(parts), as_json=as_json)
+
+
+def _describe_estimate(estimate: dict[str, Any]) -> str:
+    prompt, most = estimate["first_prompt"], estimate["most"]
+    if not isinstance(prompt, str):
+        prompt = "\n".join(f"[{message['role']}]\n{message['content']}" for message in prompt)
+    cost = "unknown without prices" if most["cost"] is None else f"at most {most['cost']:.2f}"
+    return (
+        f"The first prompt:\n\n{prompt}\n\n"
+        f"If every attempt fails and fills its limit: {most['requests']:,} requests, with at most "
+        f"{most['completion_tokens']:,} generated tokens and about {most['prompt_tokens']:,} "
+        f"prompt tokens. The cost is {cost}. Nothing was sent."
+    )

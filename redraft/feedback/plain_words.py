@@ -1,0 +1,84 @@
+"""Cuts a hint down to at most three sentences that hold no code."""
+
+import ast
+import re
+from typing import NamedTuple
+
+from redraft.python_source import parse
+
+MOST_SENTENCES = 3
+_FENCED = re.compile(r"(`{3,}|~{3,}).*?(?:\1|\Z)", re.DOTALL)
+_QUOTED = re.compile(r"`([^`\n]+)`")
+_LIST_MARK = re.compile(r"^\s*(?:\d+[.)]|[-*•])\s+")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z`\"'*(])")
+_UNQUOTED_STATEMENT = re.compile(
+    r"\bdef \w+\(|\blambda \w+:|\b\w+ (?:[-+*/]|//)= \w|\breturn (?:\w+\(\w|\[\w+ for |\w+ [-+*/%] )"
+)
+_LOGIC = (ast.BinOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Lambda, ast.comprehension, ast.Slice)
+
+
+class Hint(NamedTuple):
+    text: str
+    held_code: bool
+
+
+def plain_words(text: str, *, cut_off: bool, reference: str | None, prompt: str) -> Hint:
+    secrets = _telling_lines(reference or "", prompt)
+    prose, fences = _FENCED.subn("\n", text)
+    sentences, held_code = [], fences > 0
+    for line in prose.splitlines():
+        line = _LIST_MARK.sub("", line).strip()
+        if _is_code(line):
+            held_code = True
+            continue
+        for sentence in filter(None, _SENTENCE_END.split(line)):
+            if _holds_code(sentence, secrets):
+                held_code = True
+            elif re.search(r"\w", sentence):
+                sentences.append(sentence)
+    if held_code:  # these only announced it
+        sentences = [sentence for sentence in sentences if not sentence.rstrip("*").endswith(":")]
+    if cut_off and sentences and not sentences[-1].endswith((".", "!", "?")):
+        sentences.pop()
+    return Hint(" ".join(sentences[:MOST_SENTENCES]), held_code)
+
+
+def _holds_code(sentence: str, secrets: set[str]) -> bool:
+    squeezed = "".join(sentence.split())
+    return (
+        any(secret in squeezed for secret in secrets)
+        or any(map(_is_code, _QUOTED.findall(sentence)))
+        or bool(_UNQUOTED_STATEMENT.search(sentence))
+    )
+
+
+def _is_code(text: str) -> bool:
+    """A statement, or an expression that computes with names. A name or a test's call is not."""
+    readings = (text, f"{text} pass", f"if _: pass\n{text} pass", f"{text}: pass")
+    tree = next(filter(None, map(parse, readings)), None)
+    if tree is None or not tree.body or text.isidentifier():
+        return False
+    statement = tree.body[-1]
+    if isinstance(statement, ast.AnnAssign):  # "Hint: sort" parses
+        return statement.value is not None
+    if isinstance(statement, ast.Return) and isinstance(statement.value, ast.Name | ast.Constant):
+        return False  # as in the English "return None"
+    if not isinstance(statement, ast.Expr):
+        return True
+    if not re.search(r"[(\[<>=+*/%]| - ", text):  # "x is not sorted" parses too
+        return False
+    for node in ast.walk(statement):
+        parts = node.args if isinstance(node, ast.Call) else [node] * isinstance(node, _LOGIC)
+        if isinstance(node, ast.Slice) or any(
+            isinstance(inner, ast.Name) for part in parts for inner in ast.walk(part)
+        ):
+            return True
+    return False
+
+
+def _telling_lines(reference: str, prompt: str) -> set[str]:
+    """The reference's own lines, without white space, unless they could be plain English."""
+    given = "".join(prompt.split())
+    lines = (line.strip().removeprefix("return ").rstrip(":") for line in reference.splitlines())
+    squeezed = ("".join(line.split()) for line in lines if re.search(r"\w.*[-+*/%(\[<>=]", line))
+    return {line for line in squeezed if len(line) >= 3 and line not in given}

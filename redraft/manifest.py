@@ -1,0 +1,64 @@
+"""run.json, and a whole run as it stands in memory."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from redraft.records import Attempt, ModelInfo, Record, SampleKey, StoredReply
+
+FORMAT = 1
+Command = Literal["run", "score", "check"]
+
+
+class TaskPlan(Record):
+    """What the latest command that named a task asked of it."""
+
+    data_hash: str
+    of: int  # problems in the whole benchmark
+    samples: dict[str, int]  # by task_id
+    rounds: int
+    max_new_tokens: int | None = None
+
+
+class Invocation(Record):
+    started: str
+    changeable: dict[str, Any]  # the settings that a resumed run may change
+    sandbox: str | None
+    runtime: str | None  # the interpreter inside the sandbox
+    versions: dict[str, str]
+
+
+class Manifest(Record):
+    format: int = FORMAT
+    command: Command
+    settings: dict[str, Any]
+    tasks: dict[str, TaskPlan]
+    demonstration: bool = False
+    model: ModelInfo | None = None
+    hint_settings: dict[str, Any] | None = None
+    hint_model: ModelInfo | None = None
+    templates: dict[str, str] = {}  # the hash of each
+    sandbox: str | None = None  # the latest that was used
+    invocations: tuple[Invocation, ...] = ()
+
+
+@dataclass
+class Run:
+    manifest: Manifest
+    replies: dict[tuple[SampleKey, int, str], StoredReply] = field(default_factory=dict)
+    attempts: dict[tuple[SampleKey, int], Attempt] = field(default_factory=dict)
+
+    def keys(self, task: str) -> list[SampleKey]:
+        counts = self.manifest.tasks[task].samples
+        return [SampleKey(task, id, n) for id, count in counts.items() for n in range(count)]
+
+    def history(self, key: SampleKey) -> tuple[list[Attempt], bool]:
+        """A sample's attempts within the plan, and whether it needs no more."""
+        visible_only = self.manifest.settings["feedback_tests"] == "visible"
+        attempts: list[Attempt] = []
+        for round in range(self.manifest.tasks[key.task].rounds + 1):
+            if (key, round) not in self.attempts:
+                return attempts, False
+            attempts.append(self.attempts[key, round])
+            if not attempts[-1].shown_failure(visible_only):
+                break
+        return attempts, True

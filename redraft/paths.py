@@ -1,0 +1,34 @@
+"""Where data and derived files live."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from platformdirs import user_cache_path
+
+
+def cache_dir() -> Path:
+    # platformdirs reads XDG_CACHE_HOME on Linux only.
+    chosen = os.environ.get("XDG_CACHE_HOME")
+    return Path(chosen, "redraft") if chosen else user_cache_path("redraft")
+
+
+def data_dir() -> Path:
+    return Path(os.environ.get("REDRAFT_DATA") or cache_dir() / "data").expanduser()
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
+    """A reader sees the old file or the whole new one, whenever the writer is killed."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
+    try:
+        with draft.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+from redraft.benchmarks.extraction.syntax import parse as parse

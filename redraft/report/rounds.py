@@ -1,0 +1,149 @@
+"""One round of one task: its scores, and what changed since the round before."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from math import fsum
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from redraft.benchmarks.registry import TASKS
+from redraft.manifest import Run
+from redraft.records import ANSWER, Attempt, Status, StoredReply
+from redraft.report.intervals import rate_interval
+from redraft.report.special_cases import special_cases_shown_input
+
+History = Sequence[Attempt]
+
+
+class TaskResults(NamedTuple):
+    task: str
+    histories: list[History]  # of the samples that have a checked attempt, in the plan's order
+    waiting: list[int]  # for each unfinished sample, the round that it waits for
+
+    @classmethod
+    def of(cls, run: Run, task: str) -> "TaskResults":
+        states = [run.history(key) for key in run.keys(task)]
+        return cls(
+            task,
+            [attempts for attempts, _ in states if attempts],
+            [len(attempts) for attempts, finished in states if not finished],
+        )
+
+    def latest(self, round: int) -> list[Attempt]:
+        return [history[: round + 1][-1] for history in self.histories]
+
+    def pending(self, round: int) -> int:
+        return sum(waits_for <= round for waits_for in self.waiting)
+
+    def rates(self, round: int, field: str = "passed") -> dict[str, float]:
+        return {
+            samples[0].task_id: fmean(bool(getattr(attempt, field)) for attempt in samples)
+            for samples in _by_problem(self.latest(round))
+        }
+
+
+def summarize_round(run: Run, results: TaskResults, round: int) -> dict[str, Any]:
+    latest, summarize = results.latest(round), TASKS[results.task].summarize
+    metrics = summarize(_by_problem(latest))
+    fields = {"pass@1": "passed", "base_pass@1": "base_passed"}
+    plan = run.manifest.tasks[results.task]
+    replies = [
+        reply
+        for (key, own_round, _), reply in run.replies.items()
+        if (key.task, own_round) == (results.task, round)
+        and key.sample < plan.samples.get(key.task_id, 0)
+    ]
+    summary = {
+        "round": round,
+        "metrics": metrics,
+        "statuses": _counts(attempt.status.value for attempt in latest),
+        "intervals": {
+            name: list(rate_interval(list(results.rates(round, field).values())))
+            for name, field in fields.items()
+            if name in metrics
+        },
+        "pending": results.pending(round),
+        "still_failing": sum(not attempt.passed for attempt in latest),
+        "usage": _usage([reply for reply in replies if reply.role == ANSWER]),
+    }
+    if run.manifest.hint_model and round:
+        summary["hint_usage"] = _usage([reply for reply in replies if reply.role != ANSWER])
+        notes = [reply.hint for reply in replies if reply.hint]
+        summary["hints"] = {
+            "given": len(notes),
+            "held_code": sum(note.held_code for note in notes),
+            "stripped": sum(note.stripped for note in notes),
+        }
+    if run.manifest.settings["feedback_tests"] == "visible":
+        summary["fail_hidden_only"] = sum(bool(a.failure and a.failure.hidden) for a in latest)
+    if round and latest:
+        summary |= _changes(run, results, round, replies)
+    elif latest and all(attempt.sanitizer for attempt in latest):
+        sanitized = summarize(_by_problem(map(_as_sanitized, latest)))
+        if sanitized != metrics:
+            summary["evalplus_sanitizer_metrics"] = sanitized
+    return summary
+
+
+def _changes(
+    run: Run, results: TaskResults, round: int, replies: list[StoredReply]
+) -> dict[str, Any]:
+    pairs = [history[round - 1 : round + 1] for history in results.histories if history[round:]]
+    fixed = [(before, after) for before, after in pairs if after.passed]
+    first, now = results.rates(0), results.rates(round)
+    gains = [now[task_id] - first[task_id] for task_id in first]
+    failed_first = [history for history in results.histories if not history[0].passed]
+    repaired = _counts(h[0].status.value for h in failed_first if h[: round + 1][-1].passed)
+    tokens = _usage(replies)["tokens"]
+    changes = {
+        "fixed": len(fixed),
+        "resubmitted": sum(before.code.strip() == after.code.strip() for before, after in pairs),
+        # No attempt is taken back, so a gain is itself a rate, and has no p-value.
+        "gain": {"pass@1": fmean(gains), "interval": list(rate_interval(gains))},
+        "repairs_by_first_failure": {
+            status: {"failed": n, "fixed": repaired.get(status, 0), "rate": repaired.get(status, 0) / n}
+            for status, n in _counts(history[0].status.value for history in failed_first).items()
+        },
+        "tokens_per_fix": tokens / len(fixed) if tokens and fixed else None,
+    }
+    # These two modes show the model no input.
+    if run.manifest.settings["feedback"] not in (["retry"], ["resample"]):
+        changes["special_cased"] = [
+            {"task_id": after.task_id, "sample": after.sample}
+            for before, after in fixed
+            if special_cases_shown_input(before, after)
+        ]
+    return changes
+
+
+def _usage(replies: list[StoredReply]) -> dict[str, Any]:
+    """A total is unknown, and not merely smaller, if any reply came without its usage."""
+    billed = [reply for reply in replies if reply.usage or reply.finish != "context_overflow"]
+    known = [reply.usage for reply in billed if reply.usage]
+    costs = [reply.cost for reply in billed if reply.cost is not None]
+    totals = {
+        "prompt_tokens": sum(usage.prompt_tokens for usage in known),
+        "completion_tokens": sum(usage.completion_tokens for usage in known),
+    }
+    totals["tokens"] = sum(totals.values())
+    return {
+        "replies": len(replies),
+        "without_usage": len(billed) - len(known),
+        **(totals if len(known) == len(billed) else dict.fromkeys(totals)),
+        "cost": fsum(costs) if costs and len(costs) == len(billed) else None,
+    }
+
+
+def _as_sanitized(attempt: Attempt) -> Attempt:
+    assert attempt.sanitizer
+    status = Status.PASSED if attempt.sanitizer.passed else Status.WRONG_ANSWER
+    return attempt.model_copy(update={"status": status, "base_passed": attempt.sanitizer.base_passed})
+
+
+def _by_problem(attempts: Iterable[Attempt]) -> list[list[Attempt]]:
+    return [list(samples) for _, samples in groupby(attempts, lambda attempt: attempt.task_id)]
+
+
+def _counts(names: Iterable[str]) -> dict[str, int]:
+    return dict(sorted(Counter(names).items(), key=lambda item: (-item[1], item[0])))

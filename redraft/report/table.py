@@ -1,0 +1,126 @@
+"""A summary as the table that `run`, `score` and `report` print."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from redraft.report.text import columns, percent
+
+Round = dict[str, Any]
+HEADINGS = ["single turn", "after 1 round", "after 2 rounds"]
+SHOWN_K = (1, 5, 10, 100)
+
+
+def render(summary: dict[str, Any]) -> str:
+    protocol = summary["protocol"]
+    parts = [describe_protocol(protocol, refined=_is_refined(summary))]
+    parts += [_task_table(name, task, protocol) for name, task in summary["tasks"].items()]
+    notes = ["Scores are percentages, with 95% intervals."]
+    if _is_refined(summary):
+        notes.append("* Feedback could show every test behind this score.")
+    return "\n\n".join([*parts, "\n".join(notes + [f"Warning: {w}" for w in summary["warnings"]])])
+
+
+def describe_protocol(protocol: dict[str, Any], *, refined: bool) -> str:
+    rules = f"{protocol['tests']} tests, --extract {protocol['extract']}"
+    if protocol["command"] != "run":
+        return f"{'Reference solutions' if protocol['command'] == 'check' else 'Samples'}: {rules}."
+    decoding = "greedy" if protocol["greedy"] else f"temperature {protocol['temperature']:g}"
+    if not protocol["temperature_honoured"]:
+        decoding = "the service's own temperature"
+    parts = [f"{protocol['model']}: {protocol['mode']} mode, {decoding}, {rules}"]
+    if protocol["first_attempts_given"]:
+        parts.append("first attempts given, not its own")
+    if refined:
+        parts.append(describe_feedback(protocol))
+    return "; ".join(parts) + "."
+
+
+def describe_feedback(protocol: dict[str, Any]) -> str:
+    detail = ""
+    if "hint_model" in protocol:
+        detail = f" (model-written hints, by {protocol['hint_model']})"
+    elif "resample_temperature" in protocol:
+        detail = f" (at temperature {protocol['resample_temperature']:g})"
+    return f"{protocol['feedback']} feedback{detail} from {protocol['feedback_tests']} tests"
+
+
+def could_be_shown(metric: str, protocol: dict[str, Any]) -> bool:
+    return (
+        protocol.get("feedback_tests") == "all"
+        or protocol["tests"] == "base"
+        or metric.startswith("base_")
+    )
+
+
+def _is_refined(summary: dict[str, Any]) -> bool:
+    return any(len(task["rounds"]) > 1 for task in summary["tasks"].values())
+
+
+def _task_table(name: str, task: dict[str, Any], protocol: dict[str, Any]) -> str:
+    rounds: list[Round] = task["rounds"]
+    title = f"{name}: {task['problems']} of {task['of']} problems"
+    if task["samples"] != task["problems"]:
+        title += f", {task['samples']} samples"
+    rows = [["", *HEADINGS[: len(rounds)]], *_score_rows(rounds, protocol), *_detail_rows(rounds)]
+    return "\n".join([title, columns(rows), *_remarks(rounds)])
+
+
+def _score_rows(rounds: list[Round], protocol: dict[str, Any]) -> Iterator[list[str]]:
+    metrics = rounds[0]["metrics"]
+    split = "base_pass@1" in metrics
+    largest = sum(name.startswith("pass@") for name in metrics)
+    suites = {"base_": " base", "": " plus"} if split else {"": ""}
+    if split and protocol["tests"] == "base":
+        del suites[""]
+    for k in sorted({*SHOWN_K, largest}):
+        for prefix, suite in suites.items():
+            if (metric := f"{prefix}pass@{k}") in metrics:
+                mark = "*" if could_be_shown(metric, protocol) else ""
+                yield [f"pass@{k}{suite}", *(_score(round, metric, mark) for round in rounds)]
+    if sanitized := rounds[0].get("evalplus_sanitizer_metrics"):
+        for prefix, suite in suites.items():
+            score = percent(sanitized[f"{prefix}pass@1"])
+            yield [f"pass@1{suite}, EvalPlus's sanitizer", score, *[""] * (len(rounds) - 1)]
+
+
+def _score(round: Round, metric: str, mark: str) -> str:
+    text = percent(round["metrics"][metric], round["intervals"].get(metric, ()))
+    return text + mark * bool(round["round"]) + " so far" * bool(round["pending"])
+
+
+def _detail_rows(rounds: list[Round]) -> Iterator[list[str]]:
+    def row(label: str, key: str, text: Callable[[Any], str] = str) -> Iterator[list[str]]:
+        cells = ["" if round.get(key) is None else text(round[key]) for round in rounds]
+        if any(cells):
+            yield [label, *cells]
+
+    yield from row("gain over single turn", "gain", lambda g: percent(g["pass@1"], g["interval"]))
+    yield from row("fixed", "fixed")
+    yield from row("failing", "still_failing")
+    for status in dict.fromkeys(s for round in rounds for s in round["statuses"] if s != "passed"):
+        yield [f"  {status}", *(str(round["statuses"].get(status, 0)) for round in rounds)]
+    yield from row("pass visible, fail hidden", "fail_hidden_only")
+    yield from row("resubmitted unchanged", "resubmitted")
+    yield from row("special-cased the input", "special_cased", lambda found: str(len(found)))
+    yield from row("hints that held code", "hints", lambda h: f"{h['held_code']} of {h['given']}")
+    yield from row("waiting", "pending", lambda count: str(count or ""))
+    for label, key in (("", "usage"), ("hint ", "hint_usage")):
+        if any(round.get(key, {}).get("tokens") for round in rounds) or len(rounds) > 1:
+            yield from row(f"{label}tokens in / out", key, _tokens)
+        yield from row(f"{label}cost", key, lambda u: "" if u["cost"] is None else f"{u['cost']:.4f}")
+    yield from row("tokens for each fix", "tokens_per_fix", "{:,.0f}".format)
+
+
+def _tokens(usage: dict[str, Any]) -> str:
+    if usage["tokens"] is None:
+        return "unknown"
+    return f"{usage['prompt_tokens']:,} / {usage['completion_tokens']:,}"
+
+
+def _remarks(rounds: list[Round]) -> Iterator[str]:
+    if repairs := rounds[-1].get("repairs_by_first_failure"):
+        kinds = (f"{status} {n['fixed']} of {n['failed']}" for status, n in repairs.items())
+        yield f"Repaired, by first failure: {', '.join(kinds)}."
+    suspects = [one["task_id"] for round in rounds for one in round.get("special_cased", ())]
+    if suspects:
+        yield f"Repairs that newly test for the very input shown: {', '.join(suspects)}."

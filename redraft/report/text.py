@@ -1,0 +1,25 @@
+"""Plain text for a terminal."""
+
+import re
+from collections.abc import Sequence
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Text from models and files must not steer the terminal."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def columns(rows: Sequence[Sequence[str]]) -> str:
+    """Never wraps or trims, whatever the terminal's width, so no digit is lost."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+        for row in rows
+    )
+
+
+def percent(rate: float, interval: Sequence[float] = ()) -> str:
+    bounds = ", ".join(f"{100 * bound:.1f}" for bound in interval)
+    return f"{100 * rate:.1f}" + (f" [{bounds}]" if bounds else "")

@@ -1,0 +1,87 @@
+"""Splits a sweep or an ablation into ordinary runs, and works out each one's models."""
+
+import re
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from redraft.errors import InputError
+from redraft.models.choose import DEMONSTRATION_MODEL, with_defaults
+from redraft.models.settings import ModelSettings
+from redraft.runs.config import as_settings
+from redraft.runs.settings import Settings, first_problem, validated
+
+DEMONSTRATION_TOKENS = 256
+# These belong to the command, not to one model of a sweep.
+WHOLE_COMMAND = {"sweep", "out", "sandbox", "docker_image", "allow_code_execution", "dry_run"}
+WHOLE_COMMAND |= {"generation_only", "max_cost", "max_total_tokens"}
+CONNECTION = {"backend", "base_url", "api_key_env", "extra_headers", "concurrency"}
+CONNECTION |= {"request_timeout", "retry_for"}
+
+
+def is_demonstration(settings: Settings) -> bool:
+    return not (settings.model or settings.sweep or settings.base_url or settings.backend == "openai")
+
+
+def split_into_arms(settings: Settings) -> list[list[Settings]]:
+    """One group for each model. The arms of a group differ in feedback alone."""
+    if is_demonstration(settings):
+        chosen = {"model": DEMONSTRATION_MODEL, "max_new_tokens": DEMONSTRATION_TOKENS}
+        settings = validated(settings.model_dump() | {
+            name: value for name, value in chosen.items() if getattr(settings, name) is None
+        })  # fmt: skip
+    out = settings.out or Path("runs", _folder_name(settings.model or "sweep"))
+    shared = settings.model_dump(exclude={"sweep"})
+    members = {out: settings}
+    if settings.sweep:
+        members = {}
+        for number, entry in enumerate(settings.sweep, 1):
+            origin = f"sweep entry {number}"
+            own = {"model": entry} if isinstance(entry, str) else as_settings(entry, origin)
+            if misplaced := sorted(WHOLE_COMMAND & own.keys()):
+                raise InputError(f"{origin}: set {misplaced[0]} for the whole sweep")
+            parts = [own[name] for name in ("model", "revision", "adapter") if own.get(name)]
+            name = own.pop("name", "-".join(map(str, parts)) or number)
+            if (path := out / _folder_name(str(name))) in members:
+                raise InputError(f"{origin} would share the folder {path}; give it a `name`")
+            members[path] = validated(shared | own, f"{origin}: ")
+    return [_ablation(member, path) for path, member in members.items()]
+
+
+def _ablation(settings: Settings, out: Path) -> list[Settings]:
+    if not settings.model:
+        raise InputError("name the model with --model")
+    modes = list(dict.fromkeys(settings.feedback))
+    resolved = with_defaults(settings)
+    return [
+        resolved.model_copy(
+            update={"feedback": (mode,), "out": out / _folder_name(mode) if modes[1:] else out}
+        )
+        for mode in modes
+    ]
+
+
+def _folder_name(name: str) -> str:
+    return re.sub(r"[^\w.+-]+", "-", name).strip("-.") or "model"
+
+
+def answer_model(settings: Settings) -> ModelSettings:
+    return ModelSettings(**settings.model_dump(include=set(ModelSettings.model_fields)))
+
+
+def hint_model(settings: Settings) -> ModelSettings:
+    """Another model on the same server keeps the connection. Another server gets none of it."""
+    names = ("model", "base_url", "backend", "api_key_env")
+    flags = {name: getattr(settings, f"hint_{name}") for name in names}
+    own = as_settings(settings.hint, "hint") | {k: v for k, v in flags.items() if v}
+    main = answer_model(settings).model_dump()
+    if "base_url" in own or own.get("backend", settings.backend) != settings.backend:
+        inherited = {"model": settings.model}
+    elif own.get("model", settings.model) != settings.model:
+        inherited = {name: main[name] for name in CONNECTION}
+    else:
+        inherited = main | {"python_tool": False}
+    try:
+        return with_defaults(ModelSettings.model_validate(inherited | own))
+    except ValidationError as error:
+        raise InputError(f"hint: {first_problem(error)}") from error

@@ -1,0 +1,53 @@
+"""Reads a config file."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from redraft.errors import InputError
+
+MOST_BYTES = 1 << 20
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        """PyYAML would keep the last of two values for one key, and say nothing."""
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(None, None, f"{key.value} is set twice", key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MOST_BYTES + 1)
+        if len(data) > MOST_BYTES:
+            raise InputError(f"{path} is larger than 1 MiB, which no config file needs")
+        is_toml = path.suffix.lower() == ".toml"
+        values = tomllib.loads(data.decode("utf-8-sig")) if is_toml else yaml.load(data, _Loader)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{path}{line}: {error.problem}") from error
+    except (UnicodeDecodeError, yaml.reader.ReaderError) as error:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: {error}") from error
+    if not isinstance(values, dict | None):
+        raise InputError(f"{path} should hold settings, such as `rounds: 1`")
+    return as_settings(values or {}, str(path))
+
+
+def as_settings(values: dict[Any, Any], origin: str) -> dict[str, Any]:
+    """A key may be spelt like its flag."""
+    named = {str(key).strip().lstrip("-").replace("-", "_"): value for key, value in values.items()}
+    if len(named) < len(values):
+        raise InputError(f"{origin} sets one setting twice, under two spellings")
+    return named

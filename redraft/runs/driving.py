@@ -1,0 +1,101 @@
+"""Drives a folder's samples to their ends, whatever goes wrong with some of them."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from redraft.agent.requester import Halt
+from redraft.benchmarks.base import Benchmark
+from redraft.errors import RedraftError, RunStopped, SampleFault
+from redraft.manifest import Run
+from redraft.records import Attempt, SampleKey
+from redraft.report.summary import summarize
+from redraft.runs.folder import SUMMARY, RunFolder
+
+# Enough that the model never waits behind checks, and few enough to bound memory.
+LEAST_SAMPLES_IN_FLIGHT = 1024
+# So many faults with no success between them are one fault, and paid requests should stop.
+MOST_FAULTS_IN_A_ROW = 32
+
+
+class Observer(Protocol):
+    def tell(self, note: str) -> None: ...
+
+    def begin(self, run: Run, keys: Sequence[SampleKey]) -> None: ...
+
+    def checked(self, attempt: Attempt) -> None: ...
+
+    def end(self) -> None: ...
+
+
+@dataclass
+class Outcome:
+    path: Path
+    run: Run
+    summary: dict[str, Any] = field(default_factory=dict)
+    stop: RedraftError | None = None  # why work was left undone
+
+
+def unfinished_samples(run: Run, benchmarks: Mapping[str, Benchmark]) -> list[SampleKey]:
+    """Long checks first, so that no worker is left alone with one at the end."""
+    keys = [key for task in benchmarks if task in run.manifest.tasks for key in run.keys(task)]
+    return sorted(
+        (key for key in keys if not run.history(key)[1]),
+        key=lambda key: -benchmarks[key.task].effort(benchmarks[key.task].problems[key.task_id]),
+    )
+
+
+async def drive(
+    folder: RunFolder,
+    keys: Sequence[SampleKey],
+    work: Callable[[SampleKey], Awaitable[None]],
+    *,
+    halt: Halt,
+    observer: Observer,
+    in_flight: int = 0,
+) -> Outcome:
+    waiting = iter(keys)
+    faults: list[str] = []
+    faults_in_a_row = 0
+
+    async def take_samples() -> None:
+        nonlocal faults_in_a_row
+        for key in waiting:
+            try:
+                await work(key)
+                faults_in_a_row = 0
+            except SampleFault as fault:
+                faults.append(f"{key.task_id}: {fault}")
+                faults_in_a_row += 1
+                if faults_in_a_row >= MOST_FAULTS_IN_A_ROW:
+                    halt.set(RunStopped(f"{faults_in_a_row} samples in a row failed: {fault}"))
+            except Exception as error:  # even for a bug, replies in flight are paid for: keep them
+                halt.set(error)
+            if halt.cause:
+                return
+
+    outcome = Outcome(folder.path, folder.run)
+    folder.on_attempt = observer.checked
+    observer.begin(folder.run, keys)
+    try:
+        takers = min(len(keys), max(in_flight, LEAST_SAMPLES_IN_FLIGHT))
+        await asyncio.gather(*(take_samples() for _ in range(takers)))
+    finally:
+        observer.end()
+        outcome.summary = summarize(folder.run)
+        try:
+            folder.write_json(SUMMARY, outcome.summary)
+        except RunStopped as stop:
+            halt.set(stop)
+    if isinstance(halt.cause, RedraftError):
+        outcome.stop = halt.cause
+    elif halt.cause:
+        raise halt.cause
+    elif faults:
+        outcome.stop = RunStopped(
+            f"{len(faults)} of the samples could not be finished, through no fault of the model "
+            f"({faults[0]})"
+        )
+    return outcome

@@ -1,0 +1,132 @@
+"""The run folder: reading one, and being its only writer."""
+
+import asyncio
+import errno
+import json
+import shutil
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from redraft.errors import InputError, RedraftError, RunStopped
+from redraft.manifest import FORMAT, Manifest, Run
+from redraft.paths import atomic_write
+from redraft.records import ANSWER, Attempt, SampleKey, StoredReply
+from redraft.runs.journal import Journal, read_journal
+from redraft.runs.resuming import resumed
+
+MANIFEST, REPLIES, ATTEMPTS, SUMMARY = "run.json", "replies.jsonl", "attempts.jsonl", "summary.json"
+
+
+def is_run_folder(path: Path) -> bool:
+    return (path / MANIFEST).is_file()
+
+
+def read_manifest(path: Path) -> Manifest:
+    if not is_run_folder(path):
+        arms = ", ".join(sorted(str(arm.parent) for arm in path.glob(f"*/{MANIFEST}")))
+        raise InputError(
+            f"{path} is not a run folder: " + (f"its runs are {arms}" if arms else "it has no run.json")
+        )
+    try:
+        stored = json.loads((path / MANIFEST).read_bytes())
+        if stored["format"] > FORMAT:
+            raise InputError(f"{path} was written by a later redraft; upgrade to open it")
+        return Manifest.model_validate(stored)
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path / MANIFEST} is damaged, or is not redraft's") from error
+
+
+def read_run(path: Path) -> Run:
+    """Works while another process writes the folder."""
+    run = Run(read_manifest(path))
+    # Attempts first: a reply is written before its attempt, so none is then missing.
+    run.attempts = {(a.key, a.round): a for a in read_journal(path / ATTEMPTS, Attempt)}
+    run.replies = {(r.key, r.round, r.role): r for r in read_journal(path / REPLIES, StoredReply)}
+    # The verdict on a reply that the user has deleted does not hold for the one asked for next.
+    for key, round in list(run.attempts):
+        reply = run.replies.get((key, round, ANSWER))
+        if reply is None or reply.text != run.attempts[key, round].reply:
+            del run.attempts[key, round]
+    return run
+
+
+class RunFolder:
+    """The ledger of a command."""
+
+    def __init__(self, path: Path, wanted: Manifest) -> None:
+        """Refuses, having changed nothing, if `wanted` does not continue what is there."""
+        self.path = path
+        self.on_attempt: Callable[[Attempt], None] = lambda attempt: None
+        self._lock = FileLock(path / ".lock")
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire(blocking=False)
+            self.run = self._continued(wanted)
+            self._replies, self._attempts = Journal(path / REPLIES), Journal(path / ATTEMPTS)
+        except Timeout as error:
+            raise InputError(f"another redraft process is writing {path}") from error
+        except OSError as error:
+            self._lock.release()
+            kind = RunStopped if error.errno in (errno.ENOSPC, errno.EDQUOT) else InputError
+            raise kind(f"cannot write the run folder {path}: {error.strerror}") from error
+        except RedraftError:
+            self._lock.release()
+            raise
+
+    def begin(self) -> None:
+        (self.path / SUMMARY).unlink(missing_ok=True)  # it must not outlive its plan
+        self.write_json(MANIFEST, self.run.manifest.model_dump(mode="json"))
+
+    def reply(self, key: SampleKey, round: int, role: str) -> StoredReply | None:
+        return self.run.replies.get((key, round, role))
+
+    def attempt(self, key: SampleKey, round: int) -> Attempt | None:
+        return self.run.attempts.get((key, round))
+
+    async def add_reply(self, reply: StoredReply) -> None:
+        self._append_reply(reply)
+        await asyncio.to_thread(self._replies.sync)
+
+    def import_replies(self, replies: Iterable[StoredReply]) -> None:
+        for reply in replies:
+            if not self.reply(reply.key, reply.round, reply.role):
+                self._append_reply(reply.model_copy(update={"imported": True}))
+
+    def add_attempt(self, attempt: Attempt) -> None:
+        self._attempts.append(attempt)
+        self.run.attempts[attempt.key, attempt.round] = attempt
+        self.on_attempt(attempt)
+
+    def require_room(self, size: int) -> None:
+        if shutil.disk_usage(self.path).free < size:
+            raise RunStopped(f"the disk of {self.path} is full: no space for further replies")
+
+    def write_json(self, name: str, content: dict[str, Any]) -> None:
+        try:
+            with atomic_write(self.path / name) as file:
+                file.write(json.dumps(content, indent=2).encode() + b"\n")
+        except OSError as error:
+            raise RunStopped(f"cannot write {self.path / name}: {error.strerror}") from error
+
+    def close(self) -> None:
+        self._replies.close()
+        self._attempts.close()
+        self._lock.release()
+
+    def _append_reply(self, reply: StoredReply) -> None:
+        self._replies.append(reply)
+        self.run.replies[reply.key, reply.round, reply.role] = reply
+
+    def _continued(self, wanted: Manifest) -> Run:
+        if not is_run_folder(self.path):
+            for name in (REPLIES, ATTEMPTS, SUMMARY):
+                if (self.path / name).exists() and (self.path / name).stat().st_size:
+                    raise InputError(f"{self.path} has a {name} but no run.json; use another --out")
+            return Run(wanted)
+        run = read_run(self.path)
+        # A folder with no reply binds nobody, so a mistyped setting can simply be corrected.
+        run.manifest = resumed(run.manifest, wanted, self.path) if run.replies else wanted
+        return run

@@ -1,0 +1,89 @@
+"""From settings to a plan: which problems, how many samples, and the record of it all."""
+
+import platform
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+from redraft import __version__
+from redraft.benchmarks.base import Benchmark
+from redraft.benchmarks.registry import select_tasks
+from redraft.errors import InputError
+from redraft.manifest import Invocation, TaskPlan
+from redraft.options import is_fixed
+from redraft.records import StoredReply
+from redraft.runs.folder import RunFolder
+from redraft.runs.settings import Settings, recordable
+from redraft.sandbox.base import Sandbox
+
+PACKAGES = ["evalplus", "langgraph", "numpy", "openai", "peft", "torch", "transformers", "vllm"]
+
+
+def require_consent(settings: Settings) -> None:
+    if not settings.allow_code_execution:
+        raise InputError("this runs code in a sandbox; allow that with --allow-code-execution")
+
+
+def load_benchmarks(settings: Settings) -> dict[str, Benchmark]:
+    if not settings.tasks:
+        raise InputError("name a task, such as starter; `redraft tasks` lists them")
+    return {task.name: task.load(settings.tests) for task in select_tasks(settings.tasks)}
+
+
+def plan_tasks(
+    settings: Settings,
+    benchmarks: Mapping[str, Benchmark],
+    given: Sequence[StoredReply] | None = None,
+    max_new_tokens: Mapping[str, int] = {},
+) -> dict[str, TaskPlan]:
+    """With `given` first attempts, the plan covers just those."""
+    for written in settings.ids:
+        if not any(benchmark.find_id(written) for benchmark in benchmarks.values()):
+            raise InputError(f"--ids: {' and '.join(benchmarks)} has no problem {written!r}")
+    plans = {}
+    for name, benchmark in benchmarks.items():
+        wanted = {benchmark.find_id(written) for written in settings.ids}
+        ids = [id for id in benchmark.problems if id in wanted or not wanted][: settings.limit]
+        counts = Counter(reply.task_id for reply in given or () if reply.task == name)
+        samples = {id: counts[id] if given else settings.n_samples for id in ids}
+        if any(samples.values()):
+            plans[name] = TaskPlan(
+                data_hash=benchmark.data_hash,
+                of=benchmark.size,
+                samples={id: count for id, count in samples.items() if count},
+                rounds=settings.rounds,
+                max_new_tokens=max_new_tokens.get(name),
+            )
+    if not plans:
+        raise InputError("no sample is left after --ids and --limit")
+    return plans
+
+
+def require_same_samples(folder: RunFolder, given: Sequence[StoredReply]) -> None:
+    for reply in given:
+        stored = folder.reply(reply.key, 0, reply.role)
+        if stored and (stored.text, stored.continues_prompt) != (reply.text, reply.continues_prompt):
+            raise InputError(
+                f"cannot resume {folder.path}: it holds another answer as sample {reply.sample} of "
+                f"{reply.task_id}. Use another --out for other samples"
+            )
+
+
+def this_invocation(settings: Settings, sandbox: Sandbox | None) -> dict[str, Any]:
+    """The fields of a manifest that say where and when a command ran."""
+    versions = {"redraft": __version__, "python": platform.python_version()}
+    for package in PACKAGES:
+        with suppress(PackageNotFoundError):
+            versions[package] = version(package)
+    fields = Settings.model_fields
+    invocation = Invocation(
+        started=datetime.now(UTC).isoformat(timespec="seconds"),
+        changeable={k: v for k, v in recordable(settings).items() if not is_fixed(fields[k])},
+        sandbox=sandbox.name if sandbox else None,
+        runtime=sandbox.runtime if sandbox else None,
+        versions=versions,
+    )
+    return {"sandbox": invocation.sandbox, "invocations": (invocation,)}

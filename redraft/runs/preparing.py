@@ -1,0 +1,139 @@
+"""Everything about a run that can be settled, or refused, before the first request."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from redraft.agent.asker import Prompter
+from redraft.agent.budget import Prices
+from redraft.agent.conversation import Conversation
+from redraft.benchmarks.base import Benchmark
+from redraft.errors import InputError
+from redraft.feedback.base import Feedback
+from redraft.feedback.modes import feedback_class
+from redraft.manifest import Manifest
+from redraft.models.base import Model
+from redraft.models.choose import open_model
+from redraft.models.settings import ModelSettings
+from redraft.records import ModelInfo, StoredReply
+from redraft.runs.arms import answer_model, hint_model
+from redraft.runs.planning import load_benchmarks, plan_tasks
+from redraft.runs.samples import read_samples
+from redraft.runs.settings import Settings, recordable
+from redraft.templates import Templates
+
+HINT_TOKENS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class OpenModel:
+    settings: ModelSettings
+    model: Model
+    info: ModelInfo
+
+    @property
+    def prices(self) -> Prices | None:
+        if self.settings.input_price is None or self.settings.output_price is None:
+            return None
+        return Prices(self.settings.input_price, self.settings.output_price)
+
+
+@dataclass(frozen=True)
+class Arm:
+    settings: Settings
+    manifest: Manifest
+    benchmarks: Mapping[str, Benchmark]
+    first_attempts: list[StoredReply]
+    prompter: Prompter
+    feedback: Feedback
+    answers: OpenModel
+    hints: OpenModel | None
+
+    @property
+    def hint_max_new_tokens(self) -> int:
+        least = self.hints.info.min_new_tokens if self.hints else 0
+        return self.settings.hint_max_new_tokens or max(HINT_TOKENS, least)
+
+
+async def prepare_arms(
+    group: list[Settings], demonstration: bool, tell: Callable[[str], None]
+) -> list[Arm]:
+    """The arms of an ablation share their data, their first attempts and their models."""
+    settings = group[0]
+    templates = Templates(settings.templates)
+    modes = [feedback_class(arm.feedback[0])(templates) for arm in group]
+    benchmarks = load_benchmarks(settings)
+    _require_feedback_possible(settings, modes, benchmarks)
+    first_attempts = [
+        reply
+        for benchmark in benchmarks.values()
+        if settings.first_attempts
+        for reply in read_samples(settings.first_attempts, benchmark, tell)
+    ]
+
+    answers, hints = await _open(answer_model(settings)), None
+    if settings.rounds and any(mode.needs_hint_model for mode in modes):
+        wanted = hint_model(settings)
+        hints = answers if wanted == answers.settings else await _open(wanted)
+        if hints.info.mode != "chat":
+            raise InputError(f"hints need a chat model, and {wanted.model} is not: use --hint-model")
+        if wanted.model == settings.model:
+            tell(f"The model under test, {settings.model}, writes its own hints.")
+    for model in filter(None, (answers, hints)):
+        if settings.max_cost and not model.prices:
+            raise InputError(
+                f"--max-cost needs the prices of {model.settings.model}: --input-price and "
+                "--output-price, or those keys under `hint`"
+            )
+    if settings.system_prompt and answers.info.mode == "base":
+        raise InputError("--system-prompt is for chat models, and this run is in base mode")
+    if settings.n_samples > 1 and not settings.temperature:
+        tell("At temperature 0 the samples of a problem are all alike; pass@k needs --temperature.")
+
+    limits = {
+        name: settings.max_new_tokens or max(benchmark.max_new_tokens, answers.info.min_new_tokens)
+        for name, benchmark in benchmarks.items()
+    }
+    plans = plan_tasks(settings, benchmarks, first_attempts, limits)
+    first_attempts = [
+        r for r in first_attempts if r.task in plans and r.task_id in plans[r.task].samples
+    ]
+    prompter = Prompter(
+        benchmarks,
+        Conversation(templates, answers.info.mode, settings.history, settings.system_prompt),
+        limits,
+        temperature=settings.temperature,
+        resample_temperature=settings.resample_temperature,
+        top_p=settings.top_p,
+        seed=settings.seed,
+    )
+    arms = []
+    for own, mode in zip(group, modes, strict=True):
+        writer = hints if mode.needs_hint_model else None
+        manifest = Manifest(
+            command="run",
+            settings=recordable(own),
+            tasks=plans,
+            demonstration=demonstration,
+            model=answers.info,
+            hint_settings=recordable(writer.settings) if writer else None,
+            hint_model=writer.info if writer else None,
+            templates=templates.hashes,
+        )
+        arms.append(Arm(own, manifest, benchmarks, first_attempts, prompter, mode, answers, writer))
+    return arms
+
+
+async def _open(settings: ModelSettings) -> OpenModel:
+    model = open_model(settings)
+    return OpenModel(settings, model, await model.describe())
+
+
+def _require_feedback_possible(
+    settings: Settings, modes: list[Feedback], benchmarks: Mapping[str, Benchmark]
+) -> None:
+    for name, benchmark in benchmarks.items():
+        if settings.feedback_tests == "visible" and not benchmark.has_visible_tests:
+            raise InputError(f"{name} has no visible tests; use --feedback-tests all")
+        lacking = [id for id, problem in benchmark.problems.items() if not problem.reference]
+        if lacking and any(mode.needs_reference for mode in modes):
+            raise InputError(f"oracle hints need a reference solution, and {lacking[0]} has none")

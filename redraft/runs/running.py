@@ -1,0 +1,126 @@
+"""`run`: generate, check and refine, for each arm in turn."""
+
+from contextlib import AsyncExitStack, closing
+
+from redraft.agent.asker import Asker
+from redraft.agent.budget import Budget
+from redraft.agent.examiner import Examiner
+from redraft.agent.graph import Loop
+from redraft.agent.requester import Halt, Requester
+from redraft.records import ANSWER
+from redraft.runs.arms import is_demonstration, split_into_arms
+from redraft.runs.driving import Observer, Outcome, drive, unfinished_samples
+from redraft.runs.folder import RunFolder
+from redraft.runs.planning import require_consent, require_same_samples, this_invocation
+from redraft.runs.preparing import Arm, OpenModel, prepare_arms
+from redraft.runs.settings import Settings
+from redraft.sandbox.base import Sandbox
+from redraft.sandbox.choose import open_sandbox
+
+
+async def run(settings: Settings, observer: Observer) -> list[Outcome]:
+    groups = split_into_arms(settings)
+    async with AsyncExitStack() as stack:
+        sandbox = None
+        if not settings.generation_only:
+            require_consent(settings)
+            sandbox = open_sandbox(
+                settings.sandbox,
+                image=settings.docker_image,
+                private=[arm.out for group in groups for arm in group if arm.out],
+                tell=observer.tell,
+            )
+            stack.callback(sandbox.close)
+
+        # Whatever can be refused is refused before any arm has cost anything.
+        budget = Budget(settings.max_total_tokens, settings.max_cost)
+        prepared = []
+        for group in groups:
+            arms = await prepare_arms(group, is_demonstration(settings), observer.tell)
+            folders = [stack.enter_context(closing(_open_folder(arm, sandbox))) for arm in arms]
+            prepared.append(list(zip(arms, folders, strict=True)))
+            for arm, folder in prepared[-1]:
+                require_same_samples(folder, arm.first_attempts)
+                _charge_earlier_replies(arm, folder, budget)
+        if is_demonstration(settings):
+            observer.tell(f"No --model was given: this is a demonstration with {groups[0][0].model}.")
+
+        outcomes: list[Outcome] = []
+        for ablation in prepared:
+            outcomes += await _run_ablation(ablation, sandbox, budget, observer)
+        return outcomes
+
+
+def _open_folder(arm: Arm, sandbox: Sandbox | None) -> RunFolder:
+    assert arm.settings.out
+    manifest = arm.manifest.model_copy(update=this_invocation(arm.settings, sandbox))
+    return RunFolder(arm.settings.out, manifest)
+
+
+def _charge_earlier_replies(arm: Arm, folder: RunFolder, budget: Budget) -> None:
+    for reply in folder.run.replies.values():
+        model = arm.answers if reply.role == ANSWER else arm.hints
+        budget.charge(reply, model.prices if model else None)
+
+
+async def _run_ablation(
+    ablation: list[tuple[Arm, RunFolder]],
+    sandbox: Sandbox | None,
+    budget: Budget,
+    observer: Observer,
+) -> list[Outcome]:
+    """The arms share first attempts and verdicts. A model that stops, stops them all."""
+    first, halt = ablation[0][0], Halt()
+    async with AsyncExitStack() as stack:
+        requesters: dict[OpenModel | None, Requester] = {}
+        for model in filter(None, {first.answers} | {arm.hints for arm, _ in ablation}):
+            stack.push_async_callback(model.model.close)
+            assert model.settings.concurrency
+            slots = model.settings.concurrency
+            requesters[model] = Requester(model.model, slots, model.prices, budget, halt)
+        examiner = None
+        if sandbox:
+            examiner = Examiner(
+                first.benchmarks,
+                sandbox,
+                workers=first.settings.worker_count,
+                method=first.settings.extract,
+                with_sanitizer=True,
+            )
+            stack.callback(examiner.close)
+
+        outcomes: list[Outcome] = []
+        for arm, folder in ablation:
+            folder.begin()
+            folder.import_replies(arm.first_attempts)
+            for _, sibling in ablation:
+                _share_first_attempts(sibling, folder)
+            asker = Asker(
+                arm.prompter,
+                folder,
+                requesters[arm.answers],
+                requesters.get(arm.hints),
+                arm.hint_max_new_tokens,
+            )
+            visible_only = arm.settings.feedback_tests == "visible"
+            loop = Loop(folder, asker, examiner, arm.feedback, arm.settings.rounds, visible_only)
+            outcomes.append(
+                await drive(
+                    folder,
+                    unfinished_samples(folder.run, arm.benchmarks),
+                    loop.run,
+                    halt=halt,
+                    observer=observer,
+                    in_flight=4 * (arm.settings.concurrency or 0),
+                )
+            )
+        return outcomes
+
+
+def _share_first_attempts(source: RunFolder, target: RunFolder) -> None:
+    for (key, round, role), reply in list(source.run.replies.items()):
+        if round == 0:
+            target.import_replies([reply])
+            attempt, own = source.attempt(key, 0), target.reply(key, 0, role)
+            if attempt and own and own.text == reply.text and not target.attempt(key, 0):
+                target.add_attempt(attempt)

@@ -1,0 +1,163 @@
+"""Answers made elsewhere: a samples file, the harness's list of lists, or a folder."""
+
+import gzip
+import io
+import itertools
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO
+
+from redraft.benchmarks.base import Benchmark
+from redraft.benchmarks.data import DAMAGED_GZIP
+from redraft.errors import InputError
+from redraft.records import ANSWER, StoredReply
+from redraft.runs.folder import is_run_folder, read_run
+
+MOST_REPLY_CHARACTERS = 1_000_000
+MOST_LINE_CHARACTERS = 16_000_000
+MOST_LIST_CHARACTERS = 1_000_000_000  # the harness writes a whole run on one line
+
+
+class _Sample(NamedTuple):
+    where: str
+    written_id: str
+    text: str
+    continues_prompt: bool = False
+
+
+def read_samples(path: Path, benchmark: Benchmark, tell: Callable[[str], None]) -> list[StoredReply]:
+    if is_run_folder(path):
+        return _first_replies(path, benchmark)
+    try:
+        samples = list(_from_folder(path) if path.is_dir() else _from_file(path, benchmark))
+    except DAMAGED_GZIP as error:
+        raise InputError(f"{path} is a damaged or cut-off gzip file: {error}") from error
+    except OSError as error:
+        raise InputError(f"cannot read {error.filename or path}: {error.strerror}") from error
+    left_out, note = benchmark.other_release({sample.written_id for sample in samples})
+    if note:
+        tell(note)
+
+    replies, counts = [], Counter[str]()
+    for sample in samples:
+        if sample.written_id in left_out:
+            continue
+        task_id = benchmark.find_id(sample.written_id)
+        if task_id is None:
+            raise InputError(
+                f"{sample.where}: {benchmark.name} has no problem {sample.written_id[:80]!r}; "
+                f"its ids look like {next(iter(benchmark.problems))}"
+            )
+        replies.append(
+            StoredReply(
+                task=benchmark.name,
+                task_id=task_id,
+                sample=counts[task_id],
+                round=0,
+                text=sample.text.encode(errors="replace").decode(),
+                continues_prompt=sample.continues_prompt,
+            )
+        )
+        counts[task_id] += 1
+    if not replies:
+        raise InputError(f"{path} holds no samples for {benchmark.name}")
+    return replies
+
+
+def _first_replies(path: Path, benchmark: Benchmark) -> list[StoredReply]:
+    """Later rounds answered that run's own verdicts, so they mean nothing under other rules."""
+    run = read_run(path)
+    if benchmark.name not in run.manifest.tasks:
+        raise InputError(f"{path} is a run of {', '.join(run.manifest.tasks)}, not {benchmark.name}")
+    keys = run.keys(benchmark.name)
+    replies = [reply for key in keys if (reply := run.replies.get((key, 0, ANSWER)))]
+    if len(replies) < len(keys):
+        raise InputError(f"{path} has {len(replies)} of its {len(keys)} first replies; finish it")
+    return replies
+
+
+def _from_folder(path: Path) -> Iterator[_Sample]:
+    """EvalPlus's layout: HumanEval_0/0.py, HumanEval_0/1.py, ..."""
+    for program in sorted(path.glob("*/[!.]*.py"), key=lambda p: (p.parent, len(p.name), p.name)):
+        with _open_text(program) as file:
+            text = _decoded(file.read(MOST_REPLY_CHARACTERS + 1), str(program))
+        yield _sample(str(program), program.parent.name, text)
+
+
+def _open_text(path: Path) -> TextIO:
+    raw = path.open("rb")
+    unpacked: Any = gzip.open(raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw  # noqa: SIM115
+    return io.TextIOWrapper(unpacked, "utf-8-sig", errors="surrogateescape")
+
+
+def _decoded(text: str, where: str) -> str:
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise InputError(f"{where}: this is not UTF-8 text; save the file as UTF-8") from error
+    return text
+
+
+def _from_file(path: Path, benchmark: Benchmark) -> Iterator[_Sample]:
+    with _open_text(path) as file:
+        lines = iter(lambda: file.readline(MOST_LINE_CHARACTERS + 1), "")
+        numbered = ((n, line) for n, line in enumerate(lines, 1) if line.strip())
+        if (first := next(numbered, None)) is None:
+            return
+        if first[1].lstrip().startswith("["):
+            text = "\n" * (first[0] - 1) + first[1] + file.read(MOST_LIST_CHARACTERS)
+            yield from _from_list(path, _parsed(text, str(path)), benchmark)
+            return
+        for number, line in itertools.chain([first], numbered):
+            where = f"{path}, line {number}"
+            if len(line) > MOST_LINE_CHARACTERS:
+                raise InputError(f"{where} is longer than {MOST_LINE_CHARACTERS:,} characters")
+            # Files that were joined end to end keep their byte-order marks.
+            yield _from_row(_parsed(line.lstrip("\ufeff").rstrip(), where), where)
+
+
+def _parsed(text: str, where: str) -> Any:
+    try:
+        return json.loads(_decoded(text, where))
+    except json.JSONDecodeError as error:
+        line = f", line {error.lineno}" if "\n" in text else ""
+        raise InputError(
+            f"{where}{line}: not JSON ({error.msg.removesuffix(' at')} at column {error.colno}); "
+            "each line should be one whole object"
+        ) from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{where}: not JSON that can be read ({error})") from error
+
+
+def _from_list(path: Path, items: list[Any], benchmark: Benchmark) -> Iterable[_Sample]:
+    if not all(isinstance(item, list) for item in items):
+        return [_from_row(row, f"{path}, item {n}") for n, row in enumerate(items, 1)]
+    if len(items) > len(benchmark.problems):
+        raise InputError(
+            f"{path} lists {len(items)} problems, and {benchmark.name} has "
+            f"{len(benchmark.problems)}; it was made for another task or release"
+        )
+    return [
+        _sample(f"{path}, item {n}", task_id, text)
+        for n, (task_id, texts) in enumerate(zip(benchmark.problems, items, strict=False), 1)
+        for text in texts
+    ]
+
+
+def _from_row(row: Any, where: str) -> _Sample:
+    if not isinstance(row, dict) or type(row.get("task_id")) not in (str, int):
+        raise InputError(f"{where}: expected an object with a task_id")
+    column = next((name for name in ("solution", "completion") if row.get(name) is not None), None)
+    if column is None:
+        raise InputError(f"{where}: there is no text under `solution` or `completion`")
+    return _sample(where, str(row["task_id"]), row[column], column == "completion")
+
+
+def _sample(where: str, written_id: str, text: Any, continues_prompt: bool = False) -> _Sample:
+    if not isinstance(text, str):
+        raise InputError(f"{where}: an answer should be text, not {type(text).__name__}")
+    if len(text) > MOST_REPLY_CHARACTERS:
+        raise InputError(f"{where}: the answer is longer than {MOST_REPLY_CHARACTERS:,} characters")
+    return _Sample(where, written_id, text, continues_prompt)

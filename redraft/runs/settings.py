@@ -1,0 +1,144 @@
+"""Every setting of a command. Each is both a flag and a key of a config file."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, ConfigDict, ValidationError, field_validator, model_validator
+
+from redraft.agent.conversation import History
+from redraft.benchmarks.base import Extraction, Tests
+from redraft.errors import InputError
+from redraft.models.settings import Backend, ModelSettings
+from redraft.options import fixed, free
+from redraft.sandbox.choose import SandboxName
+
+MOST_ROUNDS = 2
+MOST_SAMPLES = 10_000
+
+
+def _split(value: object) -> object:
+    if isinstance(value, str | int):
+        return [part.strip() for part in str(value).split(",") if part.strip()]
+    return value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
+
+
+class Settings(ModelSettings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    tasks: Names = free((), "names or shell patterns")
+    limit: int | None = free(None, "only the first N problems of each task", ge=1)
+    ids: Names = free((), "only these problems, separated by commas")
+    tests: Tests = fixed("plus", "which suite of a plus task is run; plus includes base")
+    extract: Extraction = fixed("answer", "how code is taken from a reply")
+
+    rounds: int = free(2, "refinement rounds after the first attempt: 0, 1 or 2")
+    feedback: Names = fixed(
+        ("execution",),
+        "execution, human, oracle, retry, resample or module:Class; several make an ablation",
+        min_length=1,
+    )
+    feedback_tests: Literal["all", "visible"] = fixed("all", "which tests give feedback")
+    history: History = fixed("turns", "how a chat model sees its earlier attempts")
+    first_attempts: Path | None = free(None, "a samples file or run folder to take round 0 from")
+    templates: dict[str, str] = free({}, "wordings that replace the built-in ones")
+
+    n_samples: int = free(1, "samples of each problem", ge=1, le=MOST_SAMPLES)
+    temperature: float = fixed(0.0, "0 is greedy", ge=0)
+    resample_temperature: float = fixed(0.8, "for the later attempts of resample", gt=0)
+    top_p: float = fixed(1.0, "nucleus sampling", gt=0, le=1)
+    seed: int = fixed(0, "each request's own seed is derived from it")
+    max_new_tokens: int | None = free(None, "for each reply; default: the task's own", ge=1)
+    system_prompt: str | None = fixed(None, "for chat models")
+
+    hint_model: str | None = free(None, "who writes hints; default: the model under test")
+    hint_base_url: str | None = free(None, "its server; default: that of the model under test")
+    hint_backend: Backend | None = free(None, "its back end")
+    hint_api_key_env: str | None = free(None, "the variable that holds its key")
+    hint_max_new_tokens: int | None = fixed(None, "for each hint; default: 256", ge=1)
+    hint: dict[str, Any] = free({}, "any other model setting, for the hint model")
+
+    allow_code_execution: bool = free(False, "run the model's code, in the sandbox")
+    sandbox: SandboxName = free("auto", "auto takes the first that works, never unsafe-local")
+    docker_image: str | None = free(None, "an image with python3 and NumPy; default: build one")
+    workers: int | None = free(None, "checks in flight; default: one for each core", ge=1, le=1024)
+
+    max_cost: float | None = free(None, "stop, resumably, once this much is spent", gt=0)
+    max_total_tokens: int | None = free(None, "stop, resumably, after this many tokens", ge=1)
+    generation_only: bool = free(False, "ask for what can be asked without running any code")
+    dry_run: bool = free(False, "show the first prompt and the most that the run can ask for")
+    sweep: list[str | dict[str, Any]] = free([], "models, or sets of settings, to run in turn")
+    out: Path | None = free(None, "the run folder; the same command again resumes it")
+
+    @field_validator("rounds")
+    @classmethod
+    def _at_most_two_rounds(cls, rounds: int) -> int:
+        if not 0 <= rounds <= MOST_ROUNDS:
+            raise ValueError(f"must be 0, 1 or 2, not {rounds}: a model tries again twice at most")
+        return rounds
+
+    @field_validator("out", "first_attempts")
+    @classmethod
+    def _expand_home(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.input_price is None) != (self.output_price is None):
+            raise ValueError("give both --input-price and --output-price, or neither")
+        if self.base_url and self.backend not in (None, "openai"):
+            raise ValueError(f"--base-url is for the openai back end, not {self.backend}")
+        return self
+
+    @property
+    def worker_count(self) -> int:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return self.workers or cores or 1
+
+    def given(self) -> dict[str, Any]:
+        """Only what the user set."""
+        return self.model_dump(exclude_unset=True)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def validated(values: dict[str, Any], origin: str = "") -> Settings:
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        raise InputError(origin + first_problem(error)) from error
+
+
+def first_problem(error: ValidationError) -> str:
+    from difflib import get_close_matches
+
+    problem = error.errors()[0]
+    name = str(problem["loc"][0]) if problem["loc"] else None
+    if problem["type"] == "extra_forbidden" and name:
+        near = get_close_matches(name, Settings.model_fields, n=1)
+        return f"unknown setting {name!r}" + (f"; did you mean {near[0]}?" if near else "")
+    message = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    return f"{flag(name)} {message}" if name else message
+
+
+def recordable(settings: ModelSettings) -> dict[str, Any]:
+    """Without anything that may be a secret: header values, or a password or query in an address."""
+
+    def scrub(name: str, value: Any) -> Any:
+        if name == "extra_headers" and isinstance(value, dict):
+            return dict.fromkeys(value, "<hidden>")
+        if isinstance(value, dict):
+            return {key: scrub(str(key), item) for key, item in value.items()}
+        if name.endswith("base_url") and isinstance(value, str):
+            return re.sub(r"(?<=//)[^/]*@|\?.*", "", value)
+        secret = re.search(r"(api_?key|secret|password|(^|_)token)$", name, re.IGNORECASE)
+        return "<hidden>" if secret and isinstance(value, str) else value
+
+    recorded: dict[str, Any] = scrub("", settings.model_dump(mode="json", exclude={"sweep"}))
+    return recorded

@@ -1,0 +1,93 @@
+"""What a sandbox is asked, and what it answers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from redraft.errors import RunStopped
+
+MIB = 1 << 20
+MEMORY_BYTES = 4096 * MIB
+SCRATCH_BYTES = 256 * MIB
+PROCESSES = 64
+
+# One BLAS thread, since each reserves address space; a fixed hash seed, for a fixed set order.
+ENVIRONMENT = {
+    "PATH": "/usr/local/bin:/usr/bin:/bin",
+    "LANG": "C.UTF-8",
+    "TZ": "UTC",
+    "PYTHONHASHSEED": "0",
+    "PYTHONDONTWRITEBYTECODE": "1",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+}
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Seconds are those spent computing or asleep. Waiting for a free core is not charged."""
+
+    seconds: float = 10.0
+    seconds_between_reports: float | None = None
+    memory_bytes: int = MEMORY_BYTES  # for the whole process tree
+    address_space_bytes: int | None = MEMORY_BYTES  # for each process; the JVM and Go need None
+    processes: int = PROCESSES  # threads count too
+    file_bytes: int = 64 * MIB
+    output_bytes: int = MIB  # kept of each stream; the rest is dropped
+
+
+@dataclass(frozen=True)
+class Step:
+    """A command, or Python source that runs in a fork of the sandbox's warm interpreter.
+
+    What it writes to descriptor 3, its report, reaches the job's listener while it runs.
+    """
+
+    argv: tuple[str, ...] = ()
+    python: str | None = None
+    stdin: str | None = None  # the name of one of the job's files
+    limits: Limits = Limits()
+
+
+@dataclass(frozen=True)
+class Job:
+    """Steps run in order, in one empty folder, until one does not exit with 0."""
+
+    steps: tuple[Step, ...]
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+
+Ending = Literal["exited", "time", "memory", "processes", "cancelled", "killed_sandbox"]
+
+
+@dataclass(frozen=True)
+class StepResult:
+    ending: Ending
+    exit_code: int | None = None  # negative for a signal
+    stdout: bytes = b""
+    stderr: bytes = b""
+
+
+class Listener(Protocol):
+    def start(self) -> None:
+        """Called before each try of a job: forget any earlier report."""
+
+    def feed(self, report: bytes) -> bool:
+        """Takes the next piece of the report. False cancels the job."""
+
+
+class Sandbox(Protocol):
+    """`run` blocks, and is called from several threads. A fault raises SampleFault."""
+
+    name: str
+    runtime: str  # the interpreter and libraries that programs see
+
+    def run(self, job: Job, listener: Listener | None = None) -> list[StepResult]: ...
+
+    def close(self) -> None: ...
+
+
+class SandboxUnavailable(RunStopped):
+    """Names the cause and its remedy."""

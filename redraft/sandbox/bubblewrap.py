@@ -1,0 +1,124 @@
+"""The bubblewrap sandbox: its namespaces, what it shows of the host, and why it may not start."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+from redraft.sandbox.base import SCRATCH_BYTES, SandboxUnavailable
+from redraft.sandbox.pool import WarmSandbox
+from redraft.sandbox.process import ProcessChannel, interpreter, numpy_folders
+from redraft.sandbox.users import spare_uid
+from redraft.sandbox.worker import SupervisorFault, supervisor_arguments
+
+SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"]
+SYSTEM += ["/etc/alternatives", "/etc/ld.so.cache"]
+SCRATCH = ["/tmp", "/dev/shm"]
+NAMESPACES = ["--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts"]
+APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+
+
+def open_bubblewrap(private: Iterable[Path]) -> WarmSandbox:
+    """`private` folders stay out of sight even where they lie within a system folder."""
+    program = shutil.which("bwrap") if sys.platform == "linux" else None
+    if program is None:
+        raise SandboxUnavailable(
+            "bubblewrap is not installed (Linux only): run `sudo apt-get install bubblewrap`, "
+            "or your system's equivalent"
+        )
+    features = subprocess.run([program, "--help"], capture_output=True, text=True).stdout
+    command = [program, *NAMESPACES, "--as-pid-1", "--hostname", "sandbox", "--cap-drop", "ALL"]
+    command += _mounts(private, can_size="--size" in features)
+    unprivileged = [*command, "--unshare-user"]
+    if "--disable-userns" in features:
+        unprivileged.append("--disable-userns")
+
+    launchers = [partial(_launch_in_user_namespace, unprivileged)]
+    if os.geteuid() == 0:
+        launchers.insert(0, partial(_launch_as_spare_user, command))
+    for launch in launchers:
+        try:
+            return WarmSandbox("bubblewrap", launch)
+        except SupervisorFault as error:
+            said = str(error)
+    restricted = APPARMOR_SWITCH.exists() and APPARMOR_SWITCH.read_text().strip() == "1"
+    raise SandboxUnavailable(diagnose(said, apparmor_restricts=restricted))
+
+
+def diagnose(said: str, *, apparmor_restricts: bool) -> str:
+    if apparmor_restricts and re.search("uid map|loopback|RTM_NEW", said):
+        return (
+            f"AppArmor keeps bubblewrap from using namespaces ({said}): load a profile for it, "
+            "with `scripts/install` or as docs/sandbox.md shows"
+        )
+    if re.search("namespace|uid map|mount proc|make / slave|pivot_root", said):
+        return (
+            f"this container or kernel allows no namespaces ({said}): start the container with "
+            "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt "
+            "systempaths=unconfined`, or use --generation-only here and `redraft score` elsewhere"
+        )
+    return f"bubblewrap cannot run a program ({said}): try --sandbox docker"
+
+
+def _launch_as_spare_user(command: list[str]) -> ProcessChannel:
+    """No process limit binds root. Only root can mount a Python under /root, so it drops later."""
+    arguments = supervisor_arguments(
+        scratch=SCRATCH, isolated=True, counts_own_processes=True, become=spare_uid()
+    )
+    privileges = ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
+    return ProcessChannel([*command, *privileges, *interpreter(), *arguments])
+
+
+def _launch_in_user_namespace(command: list[str]) -> ProcessChannel:
+    # Before Linux 5.14 the kernel's limit counts every process that the user has anywhere.
+    kernel = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+    arguments = supervisor_arguments(
+        scratch=SCRATCH, isolated=True, counts_own_processes=kernel >= (5, 14)
+    )
+    return ProcessChannel([*command, *interpreter(), *arguments])
+
+
+def _python_paths() -> list[Path]:
+    """The interpreter and its libraries, not its whole prefix: that may be the user's ~/.local."""
+    prefix = Path(sys.base_prefix).resolve()
+    paths = [Path(interpreter()[0]), Path(sysconfig.get_path("stdlib")).resolve()]
+    return [*paths, prefix / "lib", prefix / "lib64", *numpy_folders()]
+
+
+def _mounts(private: Iterable[Path], can_size: bool) -> list[str]:
+    arguments = ["--proc", "/proc", "--dev", "/dev"]
+    for folder in SCRATCH:
+        arguments += ["--size", str(SCRATCH_BYTES)] * can_size + ["--tmpfs", folder]
+    for path in map(Path, SYSTEM):
+        if path.is_symlink():
+            arguments += ["--symlink", str(path.readlink()), str(path)]
+    system = [path for path in map(Path, SYSTEM) if not path.is_symlink()]
+    shown = {path for path in [*system, *_python_paths()] if path.exists()}
+
+    # Installed packages may hold answers: redraft's own starter task does.
+    packages = {"base": sys.base_prefix, "platbase": sys.base_prefix}
+    secrets = [*private, Path(sysconfig.get_path("purelib", vars=packages)), Path(__file__).parents[1]]
+    covered = {
+        path
+        for path in (secret.resolve() for secret in secrets)
+        if path.is_dir() and not shown.isdisjoint(path.parents) and path not in shown
+    }
+    # A Python under /tmp must not sit in folders that programs can write to.
+    covered |= {
+        Path(folder, path.relative_to(folder).parts[0])
+        for path in shown
+        for folder in SCRATCH
+        if path.is_relative_to(folder)
+    }
+    for path in sorted(shown | covered):
+        for parent in reversed(path.parents[:-1]):
+            arguments += ["--dir", str(parent)]  # else root's are made unreadable to others
+        arguments += ["--ro-bind", str(path), str(path)] if path in shown else ["--tmpfs", str(path)]
+    for path in [*sorted(covered), Path("/dev"), Path("/")]:
+        arguments += ["--remount-ro", str(path)]
+    return arguments

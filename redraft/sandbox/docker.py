@@ -1,0 +1,148 @@
+"""The Docker sandbox: one warm container for each check in flight."""
+
+import hashlib
+import io
+import socket
+import struct
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.resources import files
+from typing import Any
+
+import docker
+from docker.errors import DockerException, ImageNotFound
+
+from redraft.sandbox.base import (
+    ENVIRONMENT,
+    MEMORY_BYTES,
+    PROCESSES,
+    SCRATCH_BYTES,
+    SandboxUnavailable,
+)
+from redraft.sandbox.pool import WarmSandbox
+from redraft.sandbox.users import spare_uid
+from redraft.sandbox.worker import SILENCE_SECONDS, SupervisorFault, supervisor_arguments
+
+LABEL = "redraft.sandbox"
+STREAM_HEADER = struct.Struct(">BxxxI")
+STDERR = 2
+SCRATCH = ["/tmp", "/dev/shm", "/dev/mqueue"]
+
+
+def open_docker(image: str | None, tell: Callable[[str], None]) -> WarmSandbox:
+    try:
+        client = docker.from_env()
+    except DockerException as error:
+        denied = "Permission" in str(error)
+        remedy = "join the `docker` group" if denied else "install and start Docker"
+        raise SandboxUnavailable(f"no Docker engine answers: {remedy}") from error
+    try:
+        _remove_never_started(client)
+        chosen = image or _default_image(client, tell)
+        return WarmSandbox("docker", lambda: ContainerChannel(client.api, chosen))
+    except (DockerException, SupervisorFault, OSError) as error:
+        raise SandboxUnavailable(f"Docker cannot run a program: {error}") from error
+
+
+def _default_image(client: Any, tell: Callable[[str], None]) -> str:
+    recipe = files("redraft.sandbox").joinpath("Dockerfile").read_bytes()
+    tag = f"redraft-python:{hashlib.sha256(recipe).hexdigest()[:12]}"
+    try:
+        client.images.get(tag)
+    except ImageNotFound:
+        tell(f"Building the Docker image {tag}, once.")
+        client.images.build(fileobj=io.BytesIO(recipe), tag=tag, rm=True, forcerm=True)
+    return tag
+
+
+def _remove_never_started(client: Any) -> None:
+    """A running container removes itself. One whose maker was killed before starting it cannot."""
+    for container in client.api.containers(all=True, filters={"label": LABEL, "status": "created"}):
+        if time.time() - container["Created"] > 60:
+            with suppress(DockerException):
+                client.api.remove_container(container["Id"], force=True)
+
+
+class ContainerChannel:
+    """When our end of its input closes, even by kill -9, the container ends and is removed."""
+
+    def __init__(self, api: Any, image: str) -> None:
+        uid = spare_uid()
+        scratch_options = f"rw,exec,nosuid,mode=1777,size={SCRATCH_BYTES}"
+        self._api = api
+        self._pending = bytearray()
+        self._errors = b""
+        self._closing = threading.Lock()
+        self._id = api.create_container(
+            image,
+            entrypoint=["python3"],
+            command=supervisor_arguments(scratch=SCRATCH, isolated=True, counts_own_processes=True),
+            environment=ENVIRONMENT,
+            user=f"{uid}:{uid}",
+            hostname="sandbox",
+            stdin_open=True,
+            labels=[LABEL],
+            use_config_proxy=False,  # a proxy's address may hold a password
+            healthcheck={"test": ["NONE"]},
+            host_config=api.create_host_config(
+                auto_remove=True,
+                init=False,
+                network_mode="none",
+                read_only=True,
+                tmpfs={"/tmp": scratch_options},
+                shm_size=SCRATCH_BYTES,
+                cap_drop=["ALL"],
+                security_opt=["no-new-privileges"],
+                # Backstops: the supervisor's own limits bind first, as in every sandbox.
+                mem_limit=MEMORY_BYTES + 4 * SCRATCH_BYTES,
+                memswap_limit=MEMORY_BYTES + 4 * SCRATCH_BYTES,
+                pids_limit=8 * PROCESSES,
+                log_config={"type": "none"},
+            ),
+        )["Id"]
+        try:
+            streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+            self._attachment = api.attach_socket(self._id, params=streams)
+            # The SDK wraps a Unix socket, but hands over a TLS socket or a named pipe as it is.
+            self._socket = getattr(self._attachment, "_sock", self._attachment)
+            self._socket.settimeout(SILENCE_SECONDS)
+            api.start(self._id)
+        except BaseException:
+            self._remove()
+            raise
+
+    def send(self, data: bytes) -> None:
+        self._socket.sendall(data)
+
+    def receive(self, size: int) -> bytes:
+        while len(self._pending) < size:
+            stream, length = STREAM_HEADER.unpack(self._read(STREAM_HEADER.size))
+            if stream == STDERR:
+                self._errors = (self._errors + self._read(length))[-4096:]
+            else:
+                self._pending += self._read(length)
+        data = bytes(self._pending[:size])
+        del self._pending[:size]
+        return data
+
+    def close(self) -> str:
+        with self._closing:
+            with suppress(OSError, RuntimeError):
+                self._socket.shutdown(socket.SHUT_RDWR)
+            self._remove()
+            self._socket.close()
+        return self._errors.decode(errors="replace").strip().rpartition("\n")[2]
+
+    def _read(self, size: int) -> bytearray:
+        data = bytearray()
+        while len(data) < size:
+            if not (piece := self._socket.recv(size - len(data))):
+                raise ConnectionError("the container ended")
+            data += piece
+        return data
+
+    def _remove(self) -> None:
+        with suppress(DockerException, OSError):  # it may have removed itself already
+            self._api.remove_container(self._id, force=True)

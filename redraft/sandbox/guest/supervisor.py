@@ -1,0 +1,365 @@
+"""The first process of a sandbox. It takes jobs on standard input until that closes.
+
+As process 1 it cannot be signalled from inside, and its end takes every other process with it.
+It is sent as the text of `python -c`, so it is one file.
+
+A frame is a kind, a length and a body. In: J a job, followed by its files' bytes; C cancel.
+Out: H hello; R report; O and E output; B still busy; S a step's end; D the job's end; F a fault.
+"""
+
+import builtins
+import contextlib
+import ctypes
+import fcntl
+import functools
+import gc
+import json
+import math
+import mmap
+import os
+import resource
+import select
+import shutil
+import signal
+import struct
+import sys
+import time
+import traceback
+from types import CodeType
+from typing import Any, NoReturn
+
+HEADER = struct.Struct(">cI")
+PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 4, 36, 38
+PRELOADED = ["bisect", "collections", "heapq", "itertools", "math", "random", "re", "string"]
+PRELOADED += ["typing"]
+PIPE_BYTES = 1 << 20
+STACK_BYTES = 64 << 20
+WATCH_SECONDS = 0.05
+NAP_SECONDS = 0.004
+TICKS = os.sysconf("SC_CLK_TCK")
+
+prctl = ctypes.CDLL(None).prctl
+# Files and reports pass through this buffer alone. No child inherits it, so none can search its
+# memory for an earlier job's program or results.
+transit = memoryview(transit_map := mmap.mmap(-1, PIPE_BYTES, flags=mmap.MAP_PRIVATE))
+transit_map.madvise(mmap.MADV_DONTFORK)
+
+
+def write_all(fd: int, data: bytes | memoryview) -> None:
+    while data:
+        data = data[os.write(fd, data) :]
+
+
+def send(kind: bytes, body: Any = None) -> None:
+    data = json.dumps(body).encode()
+    write_all(1, HEADER.pack(kind, len(data)) + data)
+
+
+def receive(size: int) -> memoryview:
+    filled = 0
+    while filled < size:
+        count = os.readv(0, [transit[filled:size]])
+        if not count:
+            raise EOFError
+        filled += count
+    return transit[:size]
+
+
+def descendants() -> dict[int, list[bytes]]:
+    """Each process below this one, with the fields of /proc/PID/stat from its state on."""
+    children: dict[int, dict[int, list[bytes]]] = {}
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as file:
+            fields = file.read().rpartition(b")")[2].split()
+            children.setdefault(int(fields[1]), {})[int(name)] = fields
+    found, parents = {}, [os.getpid()]
+    while parents:
+        below = children.pop(parents.pop(), {})
+        found.update(below)
+        parents.extend(below)
+    return found
+
+
+def kill_descendants(isolated: bool) -> None:
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            if os.waitpid(-1, os.WNOHANG)[0]:
+                continue
+            for pid in [-1] if isolated else descendants():
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+            os.waitpid(-1, 0)
+
+
+def proportional_memory(pid: int) -> int:
+    with open(f"/proc/{pid}/smaps_rollup") as file:
+        return sum(int(line.split()[1]) << 10 for line in file if line.startswith("Pss:"))
+
+
+def reaped_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+class Meter:
+    """Holds a step's whole process tree to its limits."""
+
+    def __init__(self, limits: dict[str, Any]) -> None:
+        self.limits = limits
+        self.earlier_steps = reaped_seconds()
+        self.read_at = time.monotonic()
+        self.cpu = self.charged = 0.0
+        self.charged_at_report = math.inf  # until the first report, only the total binds
+        self.reported = False
+
+    def broken_limit(self) -> str | None:
+        elapsed = time.monotonic() - self.read_at
+        if elapsed < WATCH_SECONDS:
+            return None
+        self.read_at += elapsed
+        tree = descendants()
+        cpu = sum(int(ticks) for fields in tree.values() for ticks in fields[11:15]) / TICKS
+        cpu += reaped_seconds() - self.earlier_steps
+        if cpu > self.cpu:
+            self.charged += cpu - self.cpu
+        elif not self.reported and not any(fields[0] in b"RD" for fields in tree.values()):
+            # Asleep. A long gap between readings is our own delay, and is not charged.
+            self.charged += min(elapsed, 2 * WATCH_SECONDS)
+        self.cpu = cpu
+        if self.reported:
+            self.charged_at_report, self.reported = self.charged, False
+
+        quiet_limit = self.limits["seconds_between_reports"] or self.limits["seconds"]
+        quiet = self.charged - self.charged_at_report
+        if self.charged > self.limits["seconds"] or quiet > quiet_limit:
+            return "time"
+        if sum(int(fields[17]) for fields in tree.values()) > self.limits["processes"]:
+            return "processes"
+        return "memory" if self.too_much_memory(tree) else None
+
+    def too_much_memory(self, tree: dict[int, list[bytes]]) -> bool:
+        limit: int = self.limits["memory_bytes"]
+        resident = {pid: int(fields[21]) * mmap.PAGESIZE for pid, fields in tree.items()}
+        if sum(resident.values()) > limit:  # counts shared pages twice, so look closer
+            for pid in tree:
+                with contextlib.suppress(OSError):
+                    resident[pid] = proportional_memory(pid)
+        return sum(resident.values()) > limit
+
+
+def set_limit(kind: int, value: int | None) -> None:
+    if value is not None:
+        ceiling = resource.getrlimit(kind)[1]
+        value = value if ceiling == resource.RLIM_INFINITY else min(value, ceiling)
+        resource.setrlimit(kind, (value, value))
+
+
+@functools.lru_cache(maxsize=8)
+def compiled(source: str) -> CodeType:
+    return compile(source, "<step>", "exec")
+
+
+def become_step(step: dict[str, Any], pipes: list[int], config: dict[str, Any]) -> NoReturn:
+    """In the child. `pipes` become descriptors 1 to 4; the last is for faults in setting up."""
+    try:
+        for target, fd in enumerate([fcntl.fcntl(fd, fcntl.F_DUPFD, 5) for fd in pipes], 1):
+            os.dup2(fd, target, inheritable=target < 4)
+        os.dup2(os.open(step["stdin"] or os.devnull, os.O_RDONLY), 0)
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        os.closerange(5, 64)
+        os.setsid()
+        prctl(PR_SET_DUMPABLE, 1, 0, 0, 0)
+        prctl(PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+        limits = step["limits"]
+        set_limit(resource.RLIMIT_CORE, 0)
+        set_limit(resource.RLIMIT_STACK, STACK_BYTES)
+        set_limit(resource.RLIMIT_AS, limits["address_space_bytes"])
+        set_limit(resource.RLIMIT_FSIZE, limits["file_bytes"])
+        if config["counts_own_processes"]:
+            set_limit(resource.RLIMIT_NPROC, limits["processes"])
+        os.environ.update(step["environment"])
+        if step["python"] is None:
+            for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+                signal.signal(ignored_by_python, signal.SIG_DFL)
+            os.execvp(step["argv"][0], step["argv"])
+        os.close(4)
+    except BaseException as error:
+        os.write(4, f"cannot start {step['argv'] or 'Python'}: {error!r}".encode())
+        os._exit(1)
+    run_python(compiled(step["python"]))
+
+
+def run_python(code: CodeType) -> NoReturn:
+    status, leave = 1, os._exit
+    try:
+        sys.modules["random"].seed(0)  # so that a program's luck is the same in every run
+        exec(code, {"__name__": "__main__", "__builtins__": builtins})
+        status = 0
+    except SystemExit as stop:
+        status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        with contextlib.suppress(BaseException):
+            sys.stdout.flush()
+            sys.stderr.flush()
+        leave(status)
+
+
+class RunningStep:
+    def __init__(self, step: dict[str, Any], config: dict[str, Any]) -> None:
+        self.config = config
+        self.meter = Meter(step["limits"])
+        kept = step["limits"]["output_bytes"]
+        self.room = {b"O": kept, b"E": kept, b"R": sys.maxsize}
+        if step["python"] is not None:
+            compiled(step["python"])  # once, here, and not in every child
+        readers, writers = zip(*(os.pipe() for _ in range(4)), strict=True)
+        self.streams = dict(zip(readers[:3], self.room, strict=True))
+        self.report = readers[2]
+        with contextlib.suppress(OSError):  # a user has only so much pipe memory
+            fcntl.fcntl(self.report, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+        self.pid = os.fork()
+        if not self.pid:
+            become_step(step, list(writers), config)
+        for fd in writers:
+            os.close(fd)
+        self.setup_faults = readers[3]
+
+    def relay(self, fd: int) -> int:
+        kind, size = self.streams[fd], os.readv(fd, [transit])
+        if not size:
+            os.close(fd)
+            del self.streams[fd]
+        elif kept := min(size, self.room[kind]):
+            self.room[kind] -= kept
+            self.meter.reported |= kind == b"R"
+            write_all(1, HEADER.pack(kind, kept))
+            write_all(1, transit[:kept])
+        return size
+
+    def watch(self, child_ended: int) -> tuple[str, int | None]:
+        napping, heard_at = True, time.monotonic()
+        while True:
+            # Waking for each small report would cost more than most tests do, so let them gather.
+            watched = [fd for fd in self.streams if not (napping and fd == self.report)]
+            timeout = NAP_SECONDS if napping else WATCH_SECONDS
+            ready = select.select([0, child_ended, *watched], [], [], timeout)[0]
+            if 0 in ready:
+                receive(HEADER.size)
+                return "cancelled", None
+            if child_ended in ready:
+                os.read(child_ended, 4096)
+                pid, status = os.waitpid(self.pid, os.WNOHANG)
+                if pid:
+                    return "exited", os.waitstatus_to_exitcode(status)
+            relayed = {fd: self.relay(fd) for fd in ready if fd in self.streams}
+            napping = 0 < relayed.get(self.report, 0) < 1 << 15
+            if broken := self.meter.broken_limit():
+                return broken, None
+            if time.monotonic() - heard_at > 1:
+                heard_at = time.monotonic()
+                send(b"B")
+
+    def finish(self, child_ended: int) -> dict[str, Any]:
+        try:
+            ending, exit_code = self.watch(child_ended)
+        finally:
+            kill_descendants(self.config["isolated"])
+        while self.streams:
+            self.relay(next(iter(self.streams)))
+        fault = os.read(self.setup_faults, 4096)
+        os.close(self.setup_faults)
+        if fault:
+            raise OSError(fault.decode())
+        return {"ending": ending, "exit_code": exit_code}
+
+
+def run_job(job: dict[str, Any], config: dict[str, Any], child_ended: int) -> None:
+    for name, size in job["files"].items():
+        if "/" in name:
+            os.makedirs(os.path.dirname(name), exist_ok=True)
+        fd = os.open(name, os.O_WRONLY | os.O_CREAT, 0o644)
+        for start in range(0, size, len(transit)):
+            write_all(fd, receive(min(len(transit), size - start)))
+        os.close(fd)
+    for step in job["steps"]:
+        result = RunningStep(step | {"environment": job["environment"]}, config).finish(child_ended)
+        send(b"S", result)
+        if result["exit_code"] != 0:
+            break
+
+
+def scratch_entries(config: dict[str, Any]) -> set[str]:
+    return {f"{root}/{name}" for root in config["scratch"] for name in os.listdir(root)}
+
+
+def lasting_state(config: dict[str, Any]) -> list[object]:
+    """What a program could change that emptying the scratch folders would not put back."""
+    state: list[object] = [resource.getrlimit(kind) for kind in range(16)]
+    state += [os.getpriority(os.PRIO_PROCESS, 0), os.sched_getaffinity(0), os.sched_getscheduler(0)]
+    state += [os.stat(root).st_mode for root in config["scratch"]]
+    for table in ("shm", "msg", "sem") if config["isolated"] else ():
+        with contextlib.suppress(OSError), open(f"/proc/sysvipc/{table}", "rb", 0) as file:
+            state.append(file.read())
+    return state
+
+
+def wipe(paths: set[str]) -> bool:
+    try:
+        for path in paths:
+            is_folder = os.path.isdir(path) and not os.path.islink(path)
+            (shutil.rmtree if is_folder else os.unlink)(path)
+    except (OSError, RecursionError):
+        return False
+    return True
+
+
+def settle_in(config: dict[str, Any]) -> int:
+    """Gives up privileges. Returns a descriptor that is readable when a child has ended."""
+    if config["isolated"] and os.getpid() != 1:
+        raise OSError("the supervisor has no process namespace of its own")
+    if uid := config["become"]:
+        for root in config["scratch"]:
+            os.chmod(root, 0o1777)
+        os.setgroups([])
+        os.setresgid(uid, uid, uid)
+        os.setresuid(uid, uid, uid)
+    os.umask(0o022)
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+    prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)  # no tracing, and no way to our descriptors through /proc
+    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    os.chdir(config["scratch"][0])
+    os.environ["HOME"] = os.environ["TMPDIR"] = config["scratch"][0]
+    readable, writable = os.pipe2(os.O_NONBLOCK)
+    signal.set_wakeup_fd(writable, warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    for ending in (signal.SIGINT, signal.SIGPROF):  # whatever the user's shell had ignored
+        signal.signal(ending, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    for module in PRELOADED:
+        __import__(module)
+    gc.freeze()  # keeps a child's collector from copying every shared page
+    return readable
+
+
+def serve(config: dict[str, Any]) -> None:
+    child_ended = settle_in(config)
+    mounts, state = scratch_entries(config), lasting_state(config)
+    send(b"H", f"{sys.implementation.name} {sys.version.split()[0]}")
+    while True:
+        kind, size = HEADER.unpack(receive(HEADER.size))
+        if kind == b"J":  # else a cancel that came too late
+            run_job(json.loads(bytes(receive(size))), config, child_ended)
+            send(b"D", wipe(scratch_entries(config) - mounts) and lasting_state(config) == state)
+
+
+if __name__ == "__main__":
+    sys.path.remove("")
+    try:
+        serve(json.loads(sys.argv.pop()))
+    except (EOFError, ConnectionError):
+        pass
+    except Exception as error:
+        send(b"F", str(error) or repr(error))

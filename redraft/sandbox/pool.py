@@ -1,0 +1,128 @@
+"""Keeps sandboxes warm, and tells their faults from a program's."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from redraft.errors import RunStopped, SampleFault
+from redraft.sandbox.base import Job, Listener, Step, StepResult
+from redraft.sandbox.worker import Channel, SupervisorFault, SupervisorLost, Worker
+
+# Uses what programs are promised: a scratch folder, threads and NumPy.
+CONTROL = Job(
+    steps=(
+        Step(
+            python="import importlib.util, threading\n"
+            "open('control', 'w').close()\n"
+            "threading.Thread(target=int).start()\n"
+            "assert importlib.util.find_spec('numpy'), 'NumPy is missing'\n"
+        ),
+    )
+)
+PROBE = Job(steps=(Step(python="import numpy; print(numpy.__version__)"), *CONTROL.steps))
+TRIES = 3
+SIGKILL = 9
+
+
+class WarmSandbox:
+    """One supervisor for each job in flight, reused for as long as it stays clean."""
+
+    def __init__(self, name: str, launch: Callable[[], Channel]) -> None:
+        """Raises SupervisorFault unless a real program runs."""
+        self.name = name
+        self._launch = launch
+        self._idle: list[Worker] = []
+        self._workers: set[Worker] = set()
+        self._closed = False
+        self._turns = threading.Condition()
+        self._running = 0
+        self._alone = False
+        try:
+            with self._worker() as worker:
+                numpy_version = _must_pass(worker, PROBE)[0].stdout.decode().strip()
+        except SupervisorFault:
+            self.close()
+            raise
+        self.runtime = f"{worker.interpreter}, numpy {numpy_version}"
+
+    def run(self, job: Job, listener: Listener | None = None) -> list[StepResult]:
+        losses_alone = 0
+        for earlier_tries in range(TRIES):
+            alone = earlier_tries > 0
+            try:
+                with self._turn(alone), self._worker(fresh=alone) as worker:
+                    if alone:
+                        _must_pass(worker, CONTROL)
+                    results = worker.run(job, listener)
+                # The kernel's own killer may have chosen this program for a neighbour's greed.
+                if alone or results[-1].exit_code != -SIGKILL:
+                    return results
+            except SupervisorLost as error:
+                losses_alone += alone
+                cause = str(error)
+            except SupervisorFault as error:
+                cause = str(error)
+        if losses_alone == TRIES - 1 and not self._closed:
+            return [StepResult("killed_sandbox")]
+        raise SampleFault(f"the {self.name} sandbox failed: {cause}")
+
+    def close(self) -> None:
+        with self._turns:
+            self._closed = True
+            workers, self._workers = self._workers, set()
+        for worker in workers:
+            worker.channel.close()
+
+    @contextmanager
+    def _turn(self, alone: bool) -> Iterator[None]:
+        with self._turns:
+            self._turns.wait_for(lambda: not self._alone)
+            if alone:
+                self._alone = True
+                self._turns.wait_for(lambda: not self._running)
+            self._running += 1
+        try:
+            yield
+        finally:
+            with self._turns:
+                self._running -= 1
+                if alone:
+                    self._alone = False
+                self._turns.notify_all()
+
+    @contextmanager
+    def _worker(self, fresh: bool = False) -> Iterator[Worker]:
+        with self._turns:
+            if self._closed:
+                raise RunStopped("the sandbox has been closed")
+            worker = self._idle.pop() if self._idle and not fresh else None
+        if worker is None:
+            try:
+                worker = Worker(self._launch())
+            except OSError as error:
+                raise SupervisorFault(str(error)) from error
+            with self._turns:
+                self._workers.add(worker)
+        try:
+            yield worker
+        finally:
+            with self._turns:
+                kept = worker.reusable and not self._closed
+                if kept:
+                    self._idle.append(worker)
+                else:
+                    self._workers.discard(worker)
+            if not kept:
+                worker.channel.close()
+
+
+def _must_pass(worker: Worker, job: Job) -> list[StepResult]:
+    try:
+        results = worker.run(job, None)
+    except SupervisorLost as error:
+        raise SupervisorFault(str(error)) from error
+    last = results[-1]
+    if last.exit_code != 0:
+        said = last.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise SupervisorFault(f"a control program failed: {said or last.ending}")
+    return results

@@ -1,0 +1,77 @@
+"""A supervisor that is a child process of ours, and the interpreter that it runs on."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+from redraft.sandbox.base import ENVIRONMENT
+from redraft.sandbox.worker import SILENCE_SECONDS
+
+
+def interpreter() -> list[str]:
+    """The Python behind any virtual environment, without its installed packages."""
+    return [os.path.realpath(getattr(sys, "_base_executable", sys.executable)), "-S"]
+
+
+def numpy_folders() -> list[Path]:
+    """NumPy is the one library on offer, so that verdicts do not depend on what else is here."""
+    spec = find_spec("numpy")
+    assert spec and spec.origin
+    package = Path(spec.origin).parent.resolve()
+    return [folder for folder in (package, package.with_name("numpy.libs")) if folder.is_dir()]
+
+
+class ProcessChannel:
+    def __init__(self, argv: list[str], clean_up: Callable[[], None] = lambda: None) -> None:
+        environment = ENVIRONMENT | {"PYTHONPATH": str(numpy_folders()[0].parent)}
+        if "LD_LIBRARY_PATH" in os.environ:  # a cluster's Python modules cannot start without it
+            environment["LD_LIBRARY_PATH"] = os.environ["LD_LIBRARY_PATH"]
+        self._clean_up = clean_up
+        self._closing = threading.Lock()
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the process
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            # Its own session: no terminal to write to, and no Ctrl-C that could pass for a verdict.
+            self._process = subprocess.Popen(
+                argv,
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
+                stderr=self._errors,
+                env=environment,
+                cwd="/",
+                start_new_session=True,
+            )
+        self._socket.settimeout(SILENCE_SECONDS)
+        self._reader = self._socket.makefile("rb", 1 << 16)
+
+    def send(self, data: bytes) -> None:
+        self._socket.sendall(data)
+
+    def receive(self, size: int) -> bytes:
+        return self._reader.read(size)
+
+    def close(self) -> str:
+        with self._closing:
+            if self._errors.closed:
+                return ""
+            with suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)
+            try:
+                self._process.wait(2)
+            except subprocess.TimeoutExpired:
+                os.killpg(self._process.pid, signal.SIGKILL)
+                self._process.wait()
+            self._reader.close()
+            self._socket.close()
+            self._clean_up()
+            with self._errors:
+                self._errors.seek(0)
+                return self._errors.read(4096).decode(errors="replace").strip().rpartition("\n")[2]

@@ -1,0 +1,115 @@
+"""The host's end of the conversation with one supervisor."""
+
+import json
+import struct
+from contextlib import suppress
+from dataclasses import asdict
+from functools import cache
+from importlib.resources import files
+from typing import Protocol
+
+from redraft.sandbox.base import Job, Listener, StepResult
+
+HEADER = struct.Struct(">cI")
+# A busy supervisor speaks every second.
+SILENCE_SECONDS = 120
+
+
+class Channel(Protocol):
+    """The standard streams of a supervisor, wherever it runs."""
+
+    def send(self, data: bytes) -> None: ...
+
+    def receive(self, size: int) -> bytes:
+        """Fewer bytes than asked for mean that the supervisor is gone."""
+
+    def close(self) -> str:
+        """Ends the supervisor, from any thread. Returns its last words."""
+
+
+class SupervisorLost(Exception):
+    """The supervisor died or fell silent. The program may or may not be the cause."""
+
+
+class SupervisorFault(Exception):
+    """The supervisor could not do its own part."""
+
+
+@cache
+def _supervisor_source() -> str:
+    return files("redraft.sandbox.guest").joinpath("supervisor.py").read_text("utf-8")
+
+
+def supervisor_arguments(
+    *, scratch: list[str], isolated: bool, counts_own_processes: bool, become: int | None = None
+) -> list[str]:
+    """What follows the interpreter on the command line.
+
+    `counts_own_processes`: RLIMIT_NPROC would count this sandbox's processes and no others.
+    """
+    config = {
+        "scratch": scratch,
+        "isolated": isolated,
+        "counts_own_processes": counts_own_processes,
+        "become": become,
+    }
+    return ["-s", "-c", _supervisor_source(), json.dumps(config)]
+
+
+class Worker:
+    def __init__(self, channel: Channel) -> None:
+        self.channel = channel
+        self.reusable = False
+        try:
+            self.interpreter: str = json.loads(self._next_frame()[1])
+        except (SupervisorLost, SupervisorFault) as error:
+            raise SupervisorFault(channel.close() or str(error)) from error
+
+    def run(self, job: Job, listener: Listener | None) -> list[StepResult]:
+        self.reusable = False
+        header = {
+            "steps": [vars(step) | {"limits": asdict(step.limits)} for step in job.steps],
+            "files": {name: len(content) for name, content in job.files.items()},
+            "environment": dict(job.environment),
+        }
+        body = json.dumps(header).encode()
+        self._send(b"".join([HEADER.pack(b"J", len(body)), body, *job.files.values()]))
+        if listener:
+            listener.start()
+
+        results: list[StepResult] = []
+        output = {b"O": bytearray(), b"E": bytearray()}
+        while True:
+            kind, body = self._next_frame()
+            if kind == b"R" and listener and not listener.feed(body):
+                listener = None
+                self._send(HEADER.pack(b"C", 0))
+            elif kind in output:
+                output[kind] += body
+            elif kind == b"S":
+                stdout, stderr = (bytes(stream) for stream in output.values())
+                results.append(StepResult(**json.loads(body), stdout=stdout, stderr=stderr))
+                output = {stream: bytearray() for stream in output}
+            elif kind == b"D":
+                self.reusable = json.loads(body)
+                return results
+
+    def _send(self, data: bytes) -> None:
+        with suppress(OSError, ValueError):  # the next read says why
+            self.channel.send(data)
+
+    def _next_frame(self) -> tuple[bytes, bytes]:
+        kind, size = HEADER.unpack(self._read(HEADER.size))
+        body = self._read(size)
+        if kind == b"F":
+            raise SupervisorFault(json.loads(body))
+        return kind, body
+
+    def _read(self, size: int) -> bytes:
+        try:
+            data = self.channel.receive(size)
+        except (OSError, ValueError) as error:
+            raise SupervisorLost(f"the sandbox stopped answering ({error})") from error
+        if len(data) < size:
+            raise SupervisorLost("the sandbox ended unexpectedly")
+        return data
