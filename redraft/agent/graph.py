@@ -59,7 +59,9 @@ class Loop:
     async def _generate(self, state: State) -> State:
         key, round = state["key"], state["round"]
         stored = self.ledger.reply(key, round, ANSWER)
-        return {"reply": stored or await self.asker.answer(key, round, state["turns"], state["told"])}
+        return {
+            "reply": stored or await self.asker.answer(key, round, state["turns"], state["told"])
+        }
 
     async def _extract(self, state: State) -> State:
         if attempt := self.ledger.attempt(state["key"], state["round"]):

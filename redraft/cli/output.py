@@ -44,6 +44,8 @@ def show(document: Any, text: str, *, as_json: bool) -> None:
 
 def raise_if_stopped(stop: Exception | None) -> None:
     if isinstance(stop, RunStopped):
-        raise RunStopped(f"{str(stop).rstrip('.')}. The run is unfinished; the same command resumes it")
+        raise RunStopped(
+            f"{str(stop).rstrip('.')}. The run is unfinished; the same command resumes it"
+        )
     if stop:
         raise stop

@@ -102,7 +102,11 @@ def _changes(
         # No attempt is taken back, so a gain is itself a rate, and has no p-value.
         "gain": {"pass@1": fmean(gains), "interval": list(rate_interval(gains))},
         "repairs_by_first_failure": {
-            status: {"failed": n, "fixed": repaired.get(status, 0), "rate": repaired.get(status, 0) / n}
+            status: {
+                "failed": n,
+                "fixed": repaired.get(status, 0),
+                "rate": repaired.get(status, 0) / n,
+            }
             for status, n in _counts(history[0].status.value for history in failed_first).items()
         },
         "tokens_per_fix": tokens / len(fixed) if tokens and fixed else None,
@@ -138,7 +142,9 @@ def _usage(replies: list[StoredReply]) -> dict[str, Any]:
 def _as_sanitized(attempt: Attempt) -> Attempt:
     assert attempt.sanitizer
     status = Status.PASSED if attempt.sanitizer.passed else Status.WRONG_ANSWER
-    return attempt.model_copy(update={"status": status, "base_passed": attempt.sanitizer.base_passed})
+    return attempt.model_copy(
+        update={"status": status, "base_passed": attempt.sanitizer.base_passed}
+    )
 
 
 def _by_problem(attempts: Iterable[Attempt]) -> list[list[Attempt]]:

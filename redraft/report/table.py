@@ -107,7 +107,9 @@ def _detail_rows(rounds: list[Round]) -> Iterator[list[str]]:
     for label, key in (("", "usage"), ("hint ", "hint_usage")):
         if any(round.get(key, {}).get("tokens") for round in rounds) or len(rounds) > 1:
             yield from row(f"{label}tokens in / out", key, _tokens)
-        yield from row(f"{label}cost", key, lambda u: "" if u["cost"] is None else f"{u['cost']:.4f}")
+        yield from row(
+            f"{label}cost", key, lambda u: "" if u["cost"] is None else f"{u['cost']:.4f}"
+        )
     yield from row("tokens for each fix", "tokens_per_fix", "{:,.0f}".format)
 
 

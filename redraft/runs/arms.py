@@ -20,7 +20,9 @@ CONNECTION |= {"request_timeout", "retry_for"}
 
 
 def is_demonstration(settings: Settings) -> bool:
-    return not (settings.model or settings.sweep or settings.base_url or settings.backend == "openai")
+    return not (
+        settings.model or settings.sweep or settings.base_url or settings.backend == "openai"
+    )
 
 
 def split_into_arms(settings: Settings) -> list[list[Settings]]:

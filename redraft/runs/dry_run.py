@@ -35,7 +35,9 @@ async def dry_run(settings: Settings, tell: Callable[[str], None]) -> dict[str, 
             "requests": sum(count for _, count, _ in requests),
             "prompt_tokens": sum(count * usage.prompt_tokens for _, count, usage in requests),
             "completion_tokens": sum(n * usage.completion_tokens for _, n, usage in requests),
-            "cost": sum(n * m.prices.cost(u) for m, n, u in requests if m.prices) if priced else None,
+            "cost": sum(n * m.prices.cost(u) for m, n, u in requests if m.prices)
+            if priced
+            else None,
         },
     }
 

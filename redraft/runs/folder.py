@@ -28,7 +28,8 @@ def read_manifest(path: Path) -> Manifest:
     if not is_run_folder(path):
         arms = ", ".join(sorted(str(arm.parent) for arm in path.glob(f"*/{MANIFEST}")))
         raise InputError(
-            f"{path} is not a run folder: " + (f"its runs are {arms}" if arms else "it has no run.json")
+            f"{path} is not a run folder: "
+            + (f"its runs are {arms}" if arms else "it has no run.json")
         )
     try:
         stored = json.loads((path / MANIFEST).read_bytes())

@@ -65,7 +65,10 @@ def plan_tasks(
 def require_same_samples(folder: RunFolder, given: Sequence[StoredReply]) -> None:
     for reply in given:
         stored = folder.reply(reply.key, 0, reply.role)
-        if stored and (stored.text, stored.continues_prompt) != (reply.text, reply.continues_prompt):
+        if stored and (stored.text, stored.continues_prompt) != (
+            reply.text,
+            reply.continues_prompt,
+        ):
             raise InputError(
                 f"cannot resume {folder.path}: it holds another answer as sample {reply.sample} of "
                 f"{reply.task_id}. Use another --out for other samples"

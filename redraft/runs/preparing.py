@@ -75,7 +75,9 @@ async def prepare_arms(
         wanted = hint_model(settings)
         hints = answers if wanted == answers.settings else await _open(wanted)
         if hints.info.mode != "chat":
-            raise InputError(f"hints need a chat model, and {wanted.model} is not: use --hint-model")
+            raise InputError(
+                f"hints need a chat model, and {wanted.model} is not: use --hint-model"
+            )
         if wanted.model == settings.model:
             tell(f"The model under test, {settings.model}, writes its own hints.")
     for model in filter(None, (answers, hints)):

@@ -43,7 +43,9 @@ async def run(settings: Settings, observer: Observer) -> list[Outcome]:
                 require_same_samples(folder, arm.first_attempts)
                 _charge_earlier_replies(arm, folder, budget)
         if is_demonstration(settings):
-            observer.tell(f"No --model was given: this is a demonstration with {groups[0][0].model}.")
+            observer.tell(
+                f"No --model was given: this is a demonstration with {groups[0][0].model}."
+            )
 
         outcomes: list[Outcome] = []
         for ablation in prepared:

@@ -27,7 +27,9 @@ class _Sample(NamedTuple):
     continues_prompt: bool = False
 
 
-def read_samples(path: Path, benchmark: Benchmark, tell: Callable[[str], None]) -> list[StoredReply]:
+def read_samples(
+    path: Path, benchmark: Benchmark, tell: Callable[[str], None]
+) -> list[StoredReply]:
     if is_run_folder(path):
         return _first_replies(path, benchmark)
     try:
@@ -70,7 +72,9 @@ def _first_replies(path: Path, benchmark: Benchmark) -> list[StoredReply]:
     """Later rounds answered that run's own verdicts, so they mean nothing under other rules."""
     run = read_run(path)
     if benchmark.name not in run.manifest.tasks:
-        raise InputError(f"{path} is a run of {', '.join(run.manifest.tasks)}, not {benchmark.name}")
+        raise InputError(
+            f"{path} is a run of {', '.join(run.manifest.tasks)}, not {benchmark.name}"
+        )
     keys = run.keys(benchmark.name)
     replies = [reply for key in keys if (reply := run.replies.get((key, 0, ANSWER)))]
     if len(replies) < len(keys):

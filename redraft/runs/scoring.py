@@ -106,7 +106,9 @@ async def _score_in_place(settings: Settings, path: Path, observer: Observer) ->
     rules = {name: stored.settings[name] for name in ("tests", "extract")}
     for name in ("tests", "extract", "limit", "ids"):
         if name in settings.model_fields_set and getattr(settings, name) != rules.get(name):
-            raise InputError(f"{flag(name)} differs from the run in {path}; score it to a new --out")
+            raise InputError(
+                f"{flag(name)} differs from the run in {path}; score it to a new --out"
+            )
     settings = validated({"tasks": list(stored.tasks)} | settings.given() | rules)
     benchmarks = load_benchmarks(settings)
     require_consent(settings)

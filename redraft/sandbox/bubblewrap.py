@@ -102,7 +102,11 @@ def _mounts(private: Iterable[Path], can_size: bool) -> list[str]:
 
     # Installed packages may hold answers: redraft's own starter task does.
     packages = {"base": sys.base_prefix, "platbase": sys.base_prefix}
-    secrets = [*private, Path(sysconfig.get_path("purelib", vars=packages)), Path(__file__).parents[1]]
+    secrets = [
+        *private,
+        Path(sysconfig.get_path("purelib", vars=packages)),
+        Path(__file__).parents[1],
+    ]
     covered = {
         path
         for path in (secret.resolve() for secret in secrets)
@@ -118,7 +122,9 @@ def _mounts(private: Iterable[Path], can_size: bool) -> list[str]:
     for path in sorted(shown | covered):
         for parent in reversed(path.parents[:-1]):
             arguments += ["--dir", str(parent)]  # else root's are made unreadable to others
-        arguments += ["--ro-bind", str(path), str(path)] if path in shown else ["--tmpfs", str(path)]
+        arguments += (
+            ["--ro-bind", str(path), str(path)] if path in shown else ["--tmpfs", str(path)]
+        )
     for path in [*sorted(covered), Path("/dev"), Path("/")]:
         arguments += ["--remount-ro", str(path)]
     return arguments

@@ -17,7 +17,18 @@ from redraft.benchmarks.extraction.longest_run import longest_run
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::SyntaxWarning")
 
 PIECES = [
-    *("", "", " ", "# note", "    # note (", "```python", "Here's the code:", "x = 1", "x = (", ")"),
+    *(
+        "",
+        "",
+        " ",
+        "# note",
+        "    # note (",
+        "```python",
+        "Here's the code:",
+        "x = 1",
+        "x = (",
+        ")",
+    ),
     *("def f():", "def f(): return g()", "def g():\n    return x", "    return 1", "  y = 2"),
     *("class A:", "async def f():", "@cache", "    @cache", "    def g(): pass", "import os"),
     *("if x:", "if x: pass", "elif y: pass", "else:", "else: pass", "    else:", "    if x:"),
@@ -55,11 +66,7 @@ def test_equals_the_library(library, text):
 
 
 def test_equals_the_library_on_damaged_programs(library):
-    program = (
-        'import os\n@a\n\n@b\ndef f(x):\n    """Doc.\nx = 1\n    """\n    try:\n        y = [1,\n2]\n'
-        "        try: pass\n        finally: pass\n    except E:\n        pass\n    except F: pass\n"
-        "    # note\n    return y\nif x:\n    pass\nelse:\n    pass"
-    ).split("\n")
+    program = ['import os', '@a', '', '@b', 'def f(x):', '    """Doc.', 'x = 1', '    """', '    try:', '        y = [1,', '2]', '        try: pass', '        finally: pass', '    except E:', '        pass', '    except F: pass', '    # note', '    return y', 'if x:', '    pass', 'else:', '    pass']
     chance = random.Random(0)
     for _ in range(100):
         lines = program.copy()

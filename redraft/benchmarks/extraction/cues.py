@@ -13,7 +13,9 @@ _SHOWN = re.compile(
     r"|\bwould (?:be (?:wrong|incorrect)|fail|not work)\b"
     rf"|^\W*(?:{_OLD}|before|was|bad|not|instead of|rather than)(?: \([^()]*\))?\W*$"
 )
-_OPTIONAL = re.compile(r"\balternative|^\W*(?:or|even (?:simpler|shorter))\b|\b(?:can|could) also\b")
+_OPTIONAL = re.compile(
+    r"\balternative|^\W*(?:or|even (?:simpler|shorter))\b|\b(?:can|could) also\b"
+)
 # These hold even beside a word such as "fix".
 _PLAINLY_SHOWN = re.compile(
     r"\bbefore (?:the|my|this|that) (?:fix|change|correction)\b"

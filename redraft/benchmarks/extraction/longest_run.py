@@ -9,7 +9,7 @@ from bisect import bisect_left
 from itertools import accumulate
 from typing import NamedTuple
 
-from redraft.benchmarks.extraction.syntax import parse
+from redraft.python_source import parse
 
 _NEWLINE = r"(?:\r\n?|\n)"
 _LEAD = re.compile(rf"(?:[ \t\f]|\\{_NEWLINE})*+")

@@ -162,7 +162,9 @@ class _Program:
             statement.is_cut_off and not statement.tree and not statement.is_correction
         )
         # A helper given again further down is a correction, but a variable is an example's.
-        is_restated = distance > 0 and statement.is_definition and self.block[statement] not in self.drafts
+        is_restated = (
+            distance > 0 and statement.is_definition and self.block[statement] not in self.drafts
+        )
         is_current = distance == 0 or is_restated or statement.is_correction
         nearness = 2 if is_current else int(distance < 0)
         return not is_partial, not is_shown, nearness, self.position[statement]

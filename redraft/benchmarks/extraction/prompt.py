@@ -4,7 +4,7 @@ import ast
 import re
 from functools import lru_cache
 
-from redraft.benchmarks.extraction.syntax import parse
+from redraft.python_source import parse
 
 
 def without_repeated_prompt(completion: str, prompt: str) -> str:

@@ -8,7 +8,8 @@ from functools import cached_property
 
 from redraft.benchmarks.extraction.lines import PROSE
 from redraft.benchmarks.extraction.names import Names, find_names, guess_names
-from redraft.benchmarks.extraction.syntax import is_text, parse
+from redraft.benchmarks.extraction.syntax import is_text
+from redraft.python_source import parse
 
 _HEADER = re.compile(r"(?:async|def|class|if|elif|else|for|while|try|except|with|match)\b|@")
 _CLAUSE = re.compile(r"(?:elif|else|except|finally)\b")
@@ -77,7 +78,8 @@ class Statement:
         if self.tree is None:  # broken, unless there is nothing under its header
             header, *below = self.code.split("\n")
             has_body = re.search(r"[):] *return\b", header) or any(
-                line.lstrip()[:1] not in "#^" for line in below  # a traceback points with "^"
+                line.lstrip()[:1] not in "#^"
+                for line in below  # a traceback points with "^"
             )
             return self.is_definition and not has_body
         if not isinstance(self.node, ast.FunctionDef):

@@ -15,20 +15,30 @@ from typing import Any
 from redraft.benchmarks.base import Extraction, Problem, Tests
 from redraft.benchmarks.data import digest
 from redraft.benchmarks.extraction import extract
-from redraft.benchmarks.plus.oracles import HUMANEVAL_ORACLES, MBPP_ORACLES, Oracle
 from redraft.benchmarks.plus.expected import open_expected
 from redraft.benchmarks.plus.judge import Judge
+from redraft.benchmarks.plus.oracles import HUMANEVAL_ORACLES, MBPP_ORACLES, Oracle
 from redraft.benchmarks.registry import Task
 from redraft.errors import InputError
 from redraft.records import Mode, Verdict
 from redraft.sandbox.base import Sandbox
 from redraft.templates import Templates
 
-COMMON_STOPS = ("\nif __name__", "\nprint(", "\ndef main(", "<|endoftext|>", "<|endofmask|>", "</s>")
+COMMON_STOPS = (
+    "\nif __name__",
+    "\nprint(",
+    "\ndef main(",
+    "<|endoftext|>",
+    "<|endofmask|>",
+    "</s>",
+)
 # Some services take only the first four.
 HUMANEVAL_STOPS = ("\ndef ", "\nclass ", *COMMON_STOPS, "\nimport ", "\nfrom ", "\nassert ")
 MBPP_STOPS = ('\n"""', "\nassert", *COMMON_STOPS)
-MBPP_DROPPED_IN_V020 = frozenset(f"Mbpp/{number}" for number in "83 115 117 143 164 229 249 295 396 400 407 431 438 442 461 574 582 595 640 746 783".split())
+MBPP_DROPPED_IN_V020 = frozenset(
+    f"Mbpp/{number}"
+    for number in ["83", "115", "117", "143", "164", "229", "249", "295", "396", "400", "407", "431", "438", "442", "461", "574", "582", "595", "640", "746", "783"]
+)
 
 
 @dataclass(frozen=True)
