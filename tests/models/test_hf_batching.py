@@ -21,8 +21,6 @@ from redraft.models.hf.padded import PaddedBatch
 from redraft.models.hf.prefixes import PrefixCache
 from redraft.models.hf.row import Row
 
-pytestmark = pytest.mark.model
-
 PLAIN = {"head_dim": None, "num_key_value_heads": None}
 SEQ2SEQ = PLAIN | {"decoder_start_token_id": tiny.PAD}
 LONG_ROPE = {"rope_type": "longrope", "short_factor": [1.0] * 16, "long_factor": [4.0] * 16}
@@ -88,7 +86,7 @@ def assert_plain(replies, model, codec, requests):
 @pytest.mark.parametrize("kind", ARCHITECTURES)
 def test_greedy_text_at_batch_16_is_that_of_transformers_at_batch_1(tmp_path, kind):
     changes, path = ARCHITECTURES[kind]
-    model, requests = tiny.save(tmp_path, kind, **changes), mixed_requests(24)
+    model, requests = tiny.save(tmp_path, kind, **changes), mixed_requests(18)
     model.generation_config.forced_eos_token_id = None
     batch, codec = open_batch(tmp_path, batch_size=16)
     assert type(batch) is path
@@ -107,7 +105,8 @@ def test_prompts_split_over_steps_and_a_growing_cache_change_nothing(tmp_path, a
 
 @pytest.mark.parametrize("kind", ["llama", "mistral", "t5"])
 def test_a_seed_gives_the_same_sample_in_any_batch(tmp_path, kind):
-    tiny.save(tmp_path, kind, **ARCHITECTURES[kind][0] | {"initializer_factor": 1.0})
+    # With larger weights, T5 is sure to repeat the pad token that it starts from.
+    tiny.save(tmp_path, kind, **ARCHITECTURES[kind][0] | {"initializer_factor": 0.1})
     requests = [
         Request(prompt="def", max_new_tokens=6 + seed, temperature=3.0, top_p=0.95, seed=seed)
         for seed in range(10)

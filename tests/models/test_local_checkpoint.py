@@ -12,8 +12,6 @@ from redraft.errors import InputError
 from tests.conftest import ROOT
 from tests.models import tiny
 
-pytestmark = pytest.mark.model
-
 
 @pytest.mark.parametrize(
     ("template", "asked", "mode"),

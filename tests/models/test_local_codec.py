@@ -5,8 +5,6 @@ from redraft.records import Message, Request
 from tests.models import tiny
 from tests.models.tiny import BOS, EOS, chat
 
-pytestmark = pytest.mark.model
-
 OPENS_THOUGHTS = tiny.TEMPLATE.replace("assistant\n", "assistant\n<think>\n")
 
 

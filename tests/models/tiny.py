@@ -1,6 +1,7 @@
 """Real transformers models and tokenizers, small enough to build for each test."""
 
 import asyncio
+import json
 from itertools import pairwise
 
 import pytest
@@ -13,6 +14,9 @@ from redraft.records import Message
 torch = pytest.importorskip("torch")
 tokenizers = pytest.importorskip("tokenizers")
 transformers = pytest.importorskip("transformers")
+pytest.importorskip("accelerate")
+
+torch.set_num_threads(1)  # on a busy machine, threads spend longer waiting than these models take
 
 TEMPLATE = (
     "{{ bos_token }}{% for m in messages %}{{ m.role }}\n{{ m.content }}<|end|>\n{% endfor %}"
@@ -133,3 +137,11 @@ def using(folder, scenario, **settings):
 
 def ask(folder, requests, **settings):
     return using(folder, lambda model: asyncio.gather(*map(model.generate, requests)), **settings)
+
+
+def journal(file):
+    """A run folder's replies or attempts, by problem, sample and round. None may come twice."""
+    lines = [json.loads(line) for line in file.read_text().splitlines()]
+    keyed = {(line["task_id"], line["sample"], line["round"]): line for line in lines}
+    assert len(keyed) == len(lines)
+    return keyed
