@@ -66,7 +66,12 @@ def test_equals_the_library(library, text):
 
 
 def test_equals_the_library_on_damaged_programs(library):
-    program = ['import os', '@a', '', '@b', 'def f(x):', '    """Doc.', 'x = 1', '    """', '    try:', '        y = [1,', '2]', '        try: pass', '        finally: pass', '    except E:', '        pass', '    except F: pass', '    # note', '    return y', 'if x:', '    pass', 'else:', '    pass']
+    program = (
+        'import os\n@a\n\n@b\ndef f(x):\n    """Doc.\nx = 1\n    """\n    try:\n'
+        "        y = [1,\n2]\n"
+        "        try: pass\n        finally: pass\n    except E:\n        pass\n"
+        "    except F: pass\n    # note\n    return y\nif x:\n    pass\nelse:\n    pass"
+    ).splitlines()
     chance = random.Random(0)
     for _ in range(100):
         lines = program.copy()
@@ -75,6 +80,21 @@ def test_equals_the_library_on_damaged_programs(library):
             lines[at : at + chance.randrange(2)] = [chance.choice(PIECES)]
         text = "\n".join(lines)
         assert longest_run(text) == library.code_extract(text), text
+
+
+@pytest.mark.parametrize("comment", ["# it's\n", "    # note\r\n\n", "    # \\\n"])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "def f():\n    return 1\n{}x = 1",
+        "def f():\n{}    return 1\n{}",
+        "def f():\n    return '''\n{}#'''\n",
+        "{}x = 1",
+    ],
+)
+def test_equals_the_library_on_long_runs_of_comments(library, layout, comment):
+    text = layout.replace("{}", comment * 23)
+    assert sanitized(text) == library.sanitize(text, "f")
 
 
 def test_a_completion_is_sanitized_with_its_prompt(library):

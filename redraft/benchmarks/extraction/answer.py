@@ -19,7 +19,9 @@ _FINAL_CHANNEL = "<|channel|>final<|message|>"
 def final_answer(text: str, prompt: str, entry_point: str, continues_prompt: bool) -> str:
     given, stub = split_prompt(prompt, entry_point)
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
-    text = split_thoughts(text)[1].rpartition(_FINAL_CHANNEL)[2]
+    if text.lstrip().find("<think>") <= 0:  # thoughts that begin later hide nothing before them
+        text = split_thoughts(text)[1]
+    text = text.rpartition(_FINAL_CHANNEL)[2]
     if continues_prompt and stub and _starts_with_body(text):
         text = stub + text if stub.endswith("\n") or text[0] == "\n" else f"{stub}\n{text}"
 
@@ -32,8 +34,7 @@ def final_answer(text: str, prompt: str, entry_point: str, continues_prompt: boo
         version.is_aside |= "return" not in version.code and _repeats(version, earlier)
     runs_on = continues_prompt and versions and blocks[0].language is None
     if runs_on and versions[0] in blocks[0].statements:
-        # A base model runs on after its answer, so the first counts unless it says otherwise.
-        versions = [*reversed(versions), *(s for s in versions if s.is_correction)]
+        _set_aside_run_on(blocks, set(versions))
     answer = max(reversed(versions), key=lambda s: _standing(s, s in bodies), default=None)
     return assemble(read_blocks(given), blocks, answer, entry_point)
 
@@ -66,6 +67,17 @@ def _read_bodies(blocks: list[Block], stub: str, entry_point: str) -> set[Statem
 
 def _lines(statements: Iterable[Statement]) -> set[str]:
     return {line.strip() for statement in statements for line in statement.code.split("\n")}
+
+
+def _set_aside_run_on(blocks: list[Block], versions: set[Statement]) -> None:
+    """A base model runs on after its answer, so a first definition counts unless corrected."""
+    defined: set[str] = set()
+    for statement in (s for block in blocks for s in block.statements):
+        if (statement.is_definition or statement in versions) and not statement.is_sketch:
+            names = statement.names.binds - {"_"}
+            statement.is_aside |= not (statement.is_correction or names.isdisjoint(defined))
+            if not statement.is_aside:
+                defined |= names
 
 
 def _drop_cut_off_repeat(blocks: list[Block]) -> None:

@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from redraft.benchmarks.extraction.cues import announces_fix, shows_aside
+from redraft.benchmarks.extraction.cues import announces_fix, labels_example, retracts, shows_aside
 from redraft.benchmarks.extraction.lines import Marker, read_lines
 from redraft.benchmarks.extraction.statements import Statement, read_statements
 
 _PYTHON = re.compile(r"i?py(?:thon)?[\d.]*|code|tool_code|")
 _JSON_CODE = re.compile(r'"(?:code|source|solution|script)"\s*+:\s*+("(?:[^"\\]|\\.)*+")')
-_INLINE_FUNCTION = re.compile(r"`(def \w+\([^`\n]{0,300}\breturn\b[^`\n]{0,300})`")
+_INLINE_FUNCTION = re.compile(r"`(def \w++\((?=[^`]*?\breturn\b)[^`]*+)`")
 
 
 @dataclass(eq=False)
@@ -28,11 +28,16 @@ class Block:
 
 
 def read_blocks(text: str) -> list[Block]:
-    blocks = []
+    blocks: list[Block] = []
     lead: list[str] = []
     for language, lines, is_last in _segments(read_lines(text)):
-        block = Block(list(read_statements(lines)), language)
-        if block.statements and language != "diff":
+        block = Block(
+            list(read_statements(_new_side(lines) if language == "diff" else lines)), language
+        )
+        if block.statements:
+            if language is None and blocks and retracts(block.statements[0].code):
+                for statement in blocks[-1].statements:
+                    statement.is_aside, statement.is_correction = True, False
             block.statements[-1].is_cut_off = is_last
             blocks.append(block)
             lead = _note_cues(block, lead)
@@ -66,6 +71,11 @@ def _segments(lines: list[str | Marker]) -> Iterator[tuple[str | None, list[str]
     yield language, segment, True
 
 
+def _new_side(diff: list[str]) -> list[str]:
+    lines = "\n".join(diff).split("\n")
+    return [line[1:] for line in lines if line[:1] in "+ " and not line.startswith("+++")]
+
+
 def _tool_call(line: str) -> str | None:
     argument = _JSON_CODE.search(line)
     try:
@@ -84,12 +94,16 @@ def _unescaped(lines: list[str]) -> list[str]:
 def _note_cues(block: Block, lead: list[str]) -> list[str]:
     """Marks each statement by the prose and comments before it. Returns the prose left over."""
     introduction = words = ""
-    is_aside = is_correction = False
+    is_aside = is_correction = is_example = False
     for statement in block.statements:
         if statement.is_prose:
             lead.append(statement.code)
             continue
         comment, previous_words = statement.above.strip(), words
+        if statement.is_definition:
+            comment = statement.code.partition("\n")[0].partition("  #")[2] or comment
+        if comment or lead or statement.is_definition:
+            is_example = not statement.is_definition and labels_example(comment)
         if lead:
             introduction = words = "\n".join(lead)[-2000:]
             lead = []
@@ -99,6 +113,8 @@ def _note_cues(block: Block, lead: list[str]) -> list[str]:
             words = comment if is_label and opens_code else introduction
         if words != previous_words:
             is_aside, is_correction = shows_aside(words), announces_fix(words)
-        statement.is_aside = is_aside or not block.may_be_python
+        statement.is_aside = is_aside or is_example or not block.may_be_python
         statement.is_correction = is_correction and not is_aside
-    return lead if block.language is None else []
+    # One missing fence turns the prose between two blocks into an untagged block.
+    is_prose = block.language == "" and all(s.is_prose for s in block.statements)
+    return lead if block.language is None or is_prose else []

@@ -1,42 +1,65 @@
-"""Reads the words that introduce a piece of code: is it the answer, or only shown?"""
+"""Reads the words around a piece of code: is it the answer, or only shown?
+
+The last version wins unless these say otherwise, so they must be sure. A mere mention of old
+code is not enough: "Unlike my previous solution, this one adds:" introduces the answer.
+"""
 
 import re
 
-_CODE = r"(?:code|version|solution|attempt|implementation|function|answer|approach|draft|one)"
+_CODE = r"(?:code|version|solution|attempt|implementation|function|answer|reply|approach|draft|one)"
 _OLD = (
-    r"(?:original|previous|earlier|old|first|initial|prior|former|last|buggy|broken|wrong"
+    r"(?:original|previous|earlier|old|first|initial|prior|former|buggy|broken|wrong"
     r"|incorrect|faulty|failing|flawed|naive)"
 )
+_OWNER = r"(?:(?:the|my|your|our|an?) )"
+# The old code is what the clause is about.
 _SHOWN = re.compile(
-    rf"\b{_OLD}\W+(?:\w+ )?{_CODE}\b|\b(?:originally|previously|common (?:mistake|error))\b"
-    rf"|\b(?:i|you) (?:had|wrote|submitted|gave|sent)\b|\b(?:my|your) {_CODE} was\b"
-    r"|\bwould (?:be (?:wrong|incorrect)|fail|not work)\b"
-    rf"|^\W*(?:{_OLD}|before|was|bad|not|instead of|rather than)(?: \([^()]*\))?\W*$"
+    r"\W*(?:(?:(?:here|this|below)(?: is|'s| was)|for (?:reference|comparison)|why|what|and)\W+)*"
+    rf"(?:{_OWNER}?(?:{_OLD}|your current)\W+(?:\w+ )?{_CODE}\b(?!'s| with (?!the bug))"
+    rf"|{_OWNER}(?:last )?{_CODE} (?:was|had|looked|that fail)"
+    rf"|(?:{_OWNER}{_CODE} (?:that )?|originally |previously |earlier )?"
+    r"(?:i|you) (?:\w+ly )?(?:had|wrote|submitted|gave|sent)\b(?! to\b)"
+    rf"|{_OWNER}?common (?:mistake|error)|went wrong"
+    r"|the (?:bug|problem|issue|error|mistake) (?:is|was) (?:here|in this|in the following)\b"
+    rf"|(?:{_OLD}|originally|previously|before|was|bad|not|instead of|rather than)"
+    r"(?: \([^()]*\))?\W*$)"
 )
 _OPTIONAL = re.compile(
-    r"\balternative|^\W*(?:or|even (?:simpler|shorter))\b|\b(?:can|could) also\b"
+    r"\balternative|\b(?:can|could) also\b"
+    r"|^\W*(?:or|even (?:simpler|shorter)|bonus|if you (?:want|wanted|prefer))\b"
+)
+_FAILS = (
+    r"(?:wrong|incorrect|not (?:right|correct)|fails?|too slow|times? out|an? (?:bug|error|issue)"
+    r"|(?:(?:does|will|would) ?(?:not|n't)|won't) (?:work|handle|pass))\b"
 )
 # These hold even beside a word such as "fix".
 _PLAINLY_SHOWN = re.compile(
-    r"\bbefore (?:the|my|this|that) (?:fix|change|correction)\b"
-    r"|\b(?:do not|don't|never) (?:write|do|use) (?:it like )?(?:this|the following)\W*$"
-    rf"|\b(?:replaces|instead of|compared? (?:\w+ )?(?:to|with)) (?:the|my|your) {_OLD}\b[\w ]*\W*$"
+    r"\bbefore (?:the|my|this|that) (?:fix|change|correction)\b|\bchanged (?:it |this )?from\W*$"
+    r"|\b(?:(?:do not|don't|never|should not) (?:write|do|use)|^\W*avoid) "
+    r"(?:it like )?(?:this|the following)\W*$"
+    rf"|\b(?:(?:would|the following) (?:is |be )?{_FAILS}|would not work)\W*$"
+    rf"|\b(?:replaces|instead of|compared? (?:\w+ )?(?:to|with)) {_OWNER}{_OLD}(?: \w+)?\W*$"
 )
 _CORRECTION = re.compile(
     r"\b(?:fix(?:e[ds]|ing)?|correct(?:ed|ion|ly|ing)?|updated?|revised?|improved?|rewrit\w+"
-    r"|final|new|better|modified|should|instead(?! of)|now|so|let's|let me|becomes|need to"
-    r"|(?:go|stick) with)\b"
+    r"|final|new|better|modified|changed|completed|should|can be|now|again|becomes|needs?)\b"
 )
 _FIX = re.compile(r"\b(?:fix(?:ed)?|correct(?:ed|ion)|updated|revised|final)\b")
 _FAULT = re.compile(
-    r"\b(?:wrong|incorrect|fail\w*|bugs?|\w*errors?|mistake|issues?|wait|actually|too slow"
-    r"|time[sd]? out|(?:does|will|would) ?(?:not|n't) (?:work|handle|pass)|won't work)\b"
+    rf"\b(?:{_FAILS}|(?:fail\w*|passes|bugs?|\w*errors?|mistake|issues?|wait|actually)\b)"
+)
+_THAT = (
+    rf"\W*(?:(?:but|however|wait|no|oops|hmm|actually)\W+)*(?:this|that|it|the above)(?: {_CODE})?"
 )
 _REJECTION = re.compile(
-    r"\W*(?:(?:but|however|wait|no|oops|hmm)\W+)*(?:this|that|it|the above)\b[^.:\n]{0,80}?"
-    rf"{_FAULT.pattern}[^:\n]*?[.,;!]"
+    rf"{_THAT}(?:'s| is| was| has| still| also| would| will| be)* {_FAILS}[^:\n]*?[.,;!]"
+)
+_RETRACTION = re.compile(rf"{_THAT}(?:'s| is) (?:wrong|incorrect)[^:\n]*?[.,;!]")
+_EXAMPLE = re.compile(
+    r"\W*(?:example|test|usage|driver|demo)s?(?: (?:usage|cases?|code|the function))?\W*"
 )
 _SENTENCE_BREAK = re.compile(r"[.!?]\s+|\n")
+_CLAUSE_BREAK = re.compile(r"(?:[,;:]| [-\u2014]) (?!which|where\b|for\b|so it\b)|\u2014| but ")
 
 
 def shows_aside(lead: str) -> bool:
@@ -51,11 +74,21 @@ def shows_aside(lead: str) -> bool:
         return not _FAULT.search(lead.lower()) and not _FIX.search(sentence)
     # "My first version was wrong." is a remark, and the fix may follow it at once.
     is_remark = sentence.endswith((".", "!")) and "reference" not in sentence
-    return bool(_SHOWN.search(sentence)) and not _CORRECTION.search(sentence) and not is_remark
+    clause = _CLAUSE_BREAK.split(sentence)[-1]
+    return bool(_SHOWN.match(clause)) and not _CORRECTION.search(clause) and not is_remark
 
 
 def announces_fix(lead: str) -> bool:
     return bool(_FIX.search(_last_sentence(lead)))
+
+
+def retracts(sequel: str) -> bool:
+    """Says whether the text after some code begins by calling it wrong."""
+    return bool(_RETRACTION.match(sequel[:300].lower()))
+
+
+def labels_example(comment: str) -> bool:
+    return len(comment) <= 200 and bool(_EXAMPLE.fullmatch(comment.lower()))
 
 
 def _last_sentence(lead: str) -> str:

@@ -15,6 +15,7 @@ class Marker(NamedTuple):
 _END = (
     r"<\|(?:endoftext|end_of_text|im_end|eot_id|eom_id|end|EOT|eos|return|call|file_sep)\|>"
     r"|<\uff5cend.of.sentence\uff5c>|</s>|<(?:eos|EOT|end_of_turn|file_sep)>"
+    r"|<\|user\|>|(?:<\|(?:im_start|start_header_id)\|>|<start_of_turn>)user\b"
 )
 _THOUGHT = r"think|thinking|thought|reasoning|scratchpad"
 _CODE_TAG = (
@@ -31,11 +32,14 @@ _STUCK = (
 )
 _MARKER = re.compile(
     rf"(?P<thought><(?:{_THOUGHT})>|\[THINK\]|<\|begin_of_thought\|>)|{_STUCK}"
-    rf"|(?P<tildes>~{{3,}}+)[ \t]?(?P<tilde_language>[\w+#-]*)(?=[ \t]*\n)"
+    rf"|(?P<tildes>~{{3,}}+|'''(?=python\n))[ \t]?(?P<tilde_language>[\w+#-]*)(?=[ \t]*\n)"
     rf"|(?P<code_tag><(?:{_CODE_TAG})(?:[ =][^<>\n]{{0,80}})?>|\[(?:PYTHON|CODE)\])"
     rf"|(?P<output_tag><(?:{_OUTPUT_TAG})>)"
 )
 _SIGN_OF_CODE = re.compile(r"\b(?:def|return|lambda)\b")
+_INVENTED_TURN = re.compile(
+    r"(?:User|Human): (?![^\n]*=)|(?:###|@@) (?:Instruction|Human|User):?\n"
+)
 _INDENT = re.compile(r"[ \t]*")
 
 PROSE = re.compile(
@@ -65,7 +69,7 @@ _NEW_STATEMENT = re.compile(
 
 
 def read_lines(text: str) -> list[str | Marker]:
-    """Leaves out tagged thoughts and whatever follows an end token."""
+    """Leaves out tagged thoughts and whatever follows the end of the model's turn."""
     text += "\n"
     lines: list[str | Marker] = []
     at, after_marker = 0, False
@@ -74,6 +78,8 @@ def read_lines(text: str) -> list[str | Marker]:
         start = _INDENT.match(text, at).end()  # type: ignore[union-attr]
         marker = _MARKER.match(text, start)
         if marker is None:
+            if at > code[:2][-1] and _INVENTED_TURN.match(text, at):
+                return [*lines, Marker(None, is_fence=False)]
             end = _line_end(text, at)
             if after_marker and start - at == 1:  # the space in "[PYTHON] def"
                 at = start

@@ -25,6 +25,8 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _WORD = re.compile(r"\w+|.", re.DOTALL)
+# No run starts inside more lines joined by backslashes, since each start would parse the rest.
+_LONGEST_CHAIN = 50
 _CLAUSES = ("elif", "else", "except", "finally")
 _DECORATED = re.compile(rf"@|(?:async{_LEAD.pattern})?def\b|class\b")
 
@@ -64,8 +66,11 @@ class _Runs:
         self._lines: dict[int, _Line] = {}
         self._closers: dict[int, int | None] = {}
         starts = [0, *(newline.end() for newline in re.finditer(_NEWLINE, text))]
+        chain = 0
         for start in reversed(starts[:-1]):
-            self.furthest[start] = self._furthest_from(start)
+            chain = chain + 1 if text.endswith(("\\\n", "\\\r\n"), 0, start) else 0
+            is_skipped = chain > _LONGEST_CHAIN and not text.startswith("#", start)
+            self.furthest[start] = 0 if is_skipped else self._furthest_from(start)
 
     def _furthest_from(self, start: int) -> int:
         depth, word, _ = self._head(start)

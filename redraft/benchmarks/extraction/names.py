@@ -6,6 +6,11 @@ from dataclasses import dataclass, field
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_MAY_HOLD_NAMES = frozenset(
+    kind
+    for kind in vars(ast).values()
+    if isinstance(kind, type) and issubclass(kind, ast.AST) and kind._fields
+) - {ast.Constant}
 _BROKEN_BINDING = re.compile(
     r"^(?:async +)?(?:def|class) +(\w+)|\A(\w+) *(?::[^=\n]*)?=", re.MULTILINE
 )
@@ -62,10 +67,16 @@ def find_names(tree: ast.AST) -> Names:
     pending = [(tree, module)]  # a loop, since a tree can be deeper than the call stack
     while pending:
         node, scope = pending.pop()
+        if type(node) is ast.Name:  # half of all nodes
+            if type(node.ctx) is ast.Store:
+                scope.bound.add(node.id)
+            else:
+                uses.append((node.id, scope))
+            continue
         match node:
-            case ast.Name(name, ast.Store()):
-                scope.bound.add(name)
-            case ast.Name(name) | ast.AugAssign(ast.Name(name)):
+            case ast.expr():
+                pass
+            case ast.AugAssign(ast.Name(name)):
                 uses.append((name, scope))
             case ast.Global(declared):
                 scope.declared_global.update(declared)
@@ -107,7 +118,12 @@ def _note_effect(node: ast.AST, names: Names) -> None:
 
 def _children(node: ast.AST, scope: _Scope) -> list[tuple[ast.AST, _Scope]]:
     """Pairs each child with the scope in which Python evaluates it."""
-    children = list(ast.iter_child_nodes(node))
+    children = [
+        child
+        for value in vars(node).values()
+        for child in (value if type(value) is list else (value,))
+        if type(child) in _MAY_HOLD_NAMES
+    ]
     if isinstance(node, _COMPREHENSIONS):
         inner = _Scope(scope, scope.runs_now)
         first = node.generators[0]

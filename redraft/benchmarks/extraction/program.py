@@ -148,10 +148,12 @@ class _Program:
     def _may_bind(self, statement: Statement, name: str, is_taken: bool) -> bool:
         if statement.is_definition or statement.is_import:
             return True
-        if statement in self.tests or not (statement.tree or statement in self.runnable):
+        if not (statement.tree or statement in self.runnable):
             return False
         if self.block[statement] == self.home and self._precedes_answer(statement):
             return True
+        if statement in self.tests:
+            return False
         # An example's `list = [1, 2]` must not hide what the answer calls by that name.
         return not is_taken or name in statement.names.reads or statement.holds_code
 

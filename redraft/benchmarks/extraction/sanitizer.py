@@ -2,19 +2,37 @@
 
 import builtins
 import importlib.util
+import re
 from functools import cache
 from types import ModuleType
 from typing import Any
 
 from redraft.benchmarks.extraction.longest_run import longest_run
 
+# The library's parser takes quadratic time over a run of comments, so it sees a long one folded.
+_COMMENT = r"#(?:(?!'''|\"\"\")[^\r\n])*+(?<!\\)\r?\n"
+_COMMENTS = re.compile(
+    rf"^(?P<first>(?P<margin>[ \t]*+){_COMMENT})"
+    rf"(?P<middle>(?:(?P=margin){_COMMENT}|[ \t\r]*+\n){{20,}})(?=(?P=margin)#)",
+    re.MULTILINE,
+)
+
 
 def sanitize(text: str, entry_point: str) -> str:
     run = longest_run(text)
+    folded: dict[str, str] = {}
+
+    def fold(comments: re.Match[str]) -> str:
+        line = f"{comments['margin']}#\ue000{len(folded)}\n"
+        folded[line] = comments["middle"]
+        return comments["first"] + line
+
+    short = run if "\ue000" in run else _COMMENTS.sub(fold, run)
     try:
-        return str(_library().sanitize(run, entry_point))
+        program = str(_library().sanitize(short, entry_point))
     except (RecursionError, UnicodeError):  # EvalPlus itself stops with an error on these
         return run
+    return "".join(folded.get(line, line) for line in program.splitlines(keepends=True))
 
 
 @cache
