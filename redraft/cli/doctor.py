@@ -1,8 +1,9 @@
 import argparse
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from importlib.util import find_spec
 from typing import NamedTuple
 
@@ -10,10 +11,10 @@ from redraft.benchmarks.registry import TASKS
 from redraft.cli.output import show
 from redraft.paths import cache_dir
 from redraft.report.text import columns
-from redraft.sandbox.base import SandboxUnavailable
-from redraft.sandbox.choose import SandboxName, open_sandbox
+from redraft.sandbox.base import Sandbox, SandboxUnavailable
+from redraft.sandbox.choose import open_sandbox
+from redraft.sandbox.docker import open_docker
 
-SANDBOXES: tuple[SandboxName, ...] = ("bubblewrap", "docker")
 BACKEND_PACKAGES = {"openai": ["openai"], "hf": ["torch", "transformers"], "vllm": ["vllm"]}
 CACHE_BYTES = 1 << 30
 
@@ -36,9 +37,13 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _sandboxes(image: str | None) -> Iterator[Finding]:
-    for name in SANDBOXES:
+    openers: dict[str, Callable[[], Sandbox]] = {
+        "bubblewrap": partial(open_sandbox, "bubblewrap"),
+        "docker": partial(open_docker, image, lambda note: None, may_build=False),
+    }
+    for name, opener in openers.items():
         try:
-            with closing(open_sandbox(name, image=image)) as sandbox:
+            with closing(opener()) as sandbox:
                 yield Finding(f"sandbox {name}", True, sandbox.runtime)
         except SandboxUnavailable as error:
             yield Finding(f"sandbox {name}", False, str(error).removeprefix("no working sandbox: "))
@@ -54,10 +59,11 @@ def _backends() -> Iterator[Finding]:
 def _storage() -> Iterator[Finding]:
     for task in TASKS.values():
         if task.data:
-            there = task.data.path.exists()
+            there = os.path.exists(task.data.path)
             remedy = f"`redraft check {task.name} --allow-code-execution` downloads it"
             yield Finding(f"data {task.name}", there, str(task.data.path) if there else remedy)
-    existing = next(path for path in (cache_dir(), *cache_dir().parents) if path.exists())
-    usable = os.access(existing, os.W_OK) and shutil.disk_usage(existing).free > CACHE_BYTES
+    existing = next(filter(os.path.exists, (cache_dir(), *cache_dir().parents)))
+    writable = existing.is_dir() and os.access(existing, os.W_OK)
+    usable = writable and shutil.disk_usage(existing).free > CACHE_BYTES
     remedy = f"{cache_dir()} needs 1 GiB that you can write; set XDG_CACHE_HOME"
     yield Finding("cache", usable, str(cache_dir()) if usable else remedy)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import sysconfig
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -25,10 +26,12 @@ APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 def open_bubblewrap(private: Iterable[Path]) -> WarmSandbox:
     """`private` folders stay out of sight even where they lie within a system folder."""
-    program = shutil.which("bwrap") if sys.platform == "linux" else None
+    if sys.platform != "linux":
+        raise SandboxUnavailable("bubblewrap needs Linux")
+    program = shutil.which("bwrap")
     if program is None:
         raise SandboxUnavailable(
-            "bubblewrap is not installed (Linux only): run `sudo apt-get install bubblewrap`, "
+            "bubblewrap is not installed: run `sudo apt-get install bubblewrap`, "
             "or your system's equivalent"
         )
     features = subprocess.run([program, "--help"], capture_output=True, text=True).stdout
@@ -101,17 +104,18 @@ def _mounts(private: Iterable[Path], can_size: bool) -> list[str]:
     shown = {path for path in [*system, *_python_paths()] if path.exists()}
 
     # Installed packages may hold answers: redraft's own starter task does.
-    packages = {"base": sys.base_prefix, "platbase": sys.base_prefix}
-    secrets = [
-        *private,
-        Path(sysconfig.get_path("purelib", vars=packages)),
-        Path(__file__).parents[1],
-    ]
+    base = {"base": sys.base_prefix, "platbase": sys.base_prefix}
+    packages = [Path(sysconfig.get_path("purelib", vars=base)), Path(__file__).parents[1]]
+    secrets = [*private, *filter(os.path.isdir, packages)]
     covered = {
         path
         for path in (secret.resolve() for secret in secrets)
-        if path.is_dir() and not shown.isdisjoint(path.parents) and path not in shown
+        if not shown.isdisjoint(path.parents) and path not in shown
     }
+    for path in covered:  # only what exists can be covered, and a run's folder is made later
+        with suppress(OSError):
+            path.mkdir(parents=True)
+    covered = set(filter(os.path.isdir, covered))
     # A Python under /tmp must not sit in folders that programs can write to.
     covered |= {
         Path(folder, path.relative_to(folder).parts[0])

@@ -6,13 +6,14 @@ import socket
 import struct
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from http import HTTPStatus
 from importlib.resources import files
 from typing import Any
 
 import docker
-from docker.errors import DockerException, ImageNotFound
+from docker.errors import APIError, DockerException, ImageNotFound
 
 from redraft.sandbox.base import (
     ENVIRONMENT,
@@ -26,12 +27,17 @@ from redraft.sandbox.users import spare_uid
 from redraft.sandbox.worker import SILENCE_SECONDS, SupervisorFault, supervisor_arguments
 
 LABEL = "redraft.sandbox"
+RECIPE = files("redraft.sandbox").joinpath("Dockerfile")
 STREAM_HEADER = struct.Struct(">BxxxI")
 STDERR = 2
+STARTING_SECONDS = 60
+REMOVAL_SECONDS = 10
 SCRATCH = ["/tmp", "/dev/shm", "/dev/mqueue"]
 
 
-def open_docker(image: str | None, tell: Callable[[str], None]) -> WarmSandbox:
+def open_docker(
+    image: str | None, tell: Callable[[str], None], *, may_build: bool = True
+) -> WarmSandbox:
     try:
         client = docker.from_env()
     except DockerException as error:
@@ -40,29 +46,58 @@ def open_docker(image: str | None, tell: Callable[[str], None]) -> WarmSandbox:
         raise SandboxUnavailable(f"no Docker engine answers: {remedy}") from error
     try:
         _remove_never_started(client)
-        chosen = image or _default_image(client, tell)
+        if image and not _has_image(client, image):
+            raise SandboxUnavailable(f"Docker has no image {image}: pull or build it first")
+        chosen = image or _default_image(client, tell, may_build)
         return WarmSandbox("docker", lambda: ContainerChannel(client.api, chosen))
     except (DockerException, SupervisorFault, OSError) as error:
         raise SandboxUnavailable(f"Docker cannot run a program: {error}") from error
 
 
-def _default_image(client: Any, tell: Callable[[str], None]) -> str:
-    recipe = files("redraft.sandbox").joinpath("Dockerfile").read_bytes()
-    tag = f"redraft-python:{hashlib.sha256(recipe).hexdigest()[:12]}"
+def _has_image(client: Any, name: str) -> bool:
     try:
-        client.images.get(tag)
+        client.images.get(name)
     except ImageNotFound:
-        tell(f"Building the Docker image {tag}, once.")
+        return False
+    return True
+
+
+def _default_image(client: Any, tell: Callable[[str], None], may_build: bool) -> str:
+    recipe = RECIPE.read_bytes()
+    tag = f"redraft-python:{hashlib.sha256(recipe).hexdigest()[:12]}"
+    if _has_image(client, tag):
+        return tag
+    if not may_build:
+        raise SandboxUnavailable(
+            "Docker answers, but redraft's image is not built yet: "
+            "`redraft check starter --sandbox docker --allow-code-execution` builds it"
+        )
+    tell(f"Building the Docker image {tag}, once.")
+    try:
         client.images.build(fileobj=io.BytesIO(recipe), tag=tag, rm=True, forcerm=True)
+    except DockerException as error:
+        raise SandboxUnavailable(
+            f"Docker cannot build redraft's image ({error}): the build needs the network; "
+            "without one, give --docker-image an image that has python3 and NumPy"
+        ) from error
     return tag
 
 
 def _remove_never_started(client: Any) -> None:
     """A running container removes itself. One whose maker was killed before starting it cannot."""
     for container in client.api.containers(all=True, filters={"label": LABEL, "status": "created"}):
-        if time.time() - container["Created"] > 60:
+        if time.time() - container["Created"] > STARTING_SECONDS:
             with suppress(DockerException):
                 client.api.remove_container(container["Id"], force=True)
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    """A named pipe on Windows, and SSH, fail with exceptions of their own."""
+    try:
+        yield
+    except Exception as error:
+        raise ConnectionError(str(error)) from error
 
 
 class ContainerChannel:
@@ -114,7 +149,8 @@ class ContainerChannel:
             raise
 
     def send(self, data: bytes) -> None:
-        self._socket.sendall(data)
+        with _as_os_error():
+            self._socket.sendall(data)
 
     def receive(self, size: int) -> bytes:
         while len(self._pending) < size:
@@ -129,20 +165,27 @@ class ContainerChannel:
 
     def close(self) -> str:
         with self._closing:
-            with suppress(OSError, RuntimeError):
+            with suppress(OSError), _as_os_error():
                 self._socket.shutdown(socket.SHUT_RDWR)
             self._remove()
-            self._socket.close()
+            for stream in (self._attachment, self._socket):
+                with suppress(OSError), _as_os_error():
+                    stream.close()
         return self._errors.decode(errors="replace").strip().rpartition("\n")[2]
 
     def _read(self, size: int) -> bytearray:
         data = bytearray()
-        while len(data) < size:
-            if not (piece := self._socket.recv(size - len(data))):
-                raise ConnectionError("the container ended")
-            data += piece
+        with _as_os_error():
+            while len(data) < size:
+                if not (piece := self._socket.recv(size - len(data))):
+                    raise ConnectionError("the container ended")
+                data += piece
         return data
 
     def _remove(self) -> None:
         with suppress(DockerException, OSError):  # it may have removed itself already
-            self._api.remove_container(self._id, force=True)
+            try:
+                self._api.remove_container(self._id, force=True)
+            except APIError as error:
+                if error.status_code == HTTPStatus.CONFLICT:  # it is doing so now
+                    self._api.wait(self._id, condition="removed", timeout=REMOVAL_SECONDS)

@@ -40,7 +40,7 @@ class WarmSandbox:
         try:
             with self._worker() as worker:
                 numpy_version = _must_pass(worker, PROBE)[0].stdout.decode().strip()
-        except SupervisorFault:
+        except BaseException:
             self.close()
             raise
         self.runtime = f"{worker.interpreter}, numpy {numpy_version}"
@@ -95,14 +95,11 @@ class WarmSandbox:
         with self._turns:
             if self._closed:
                 raise RunStopped("the sandbox has been closed")
-            worker = self._idle.pop() if self._idle and not fresh else None
-        if worker is None:
-            try:
-                worker = Worker(self._launch())
-            except OSError as error:
-                raise SupervisorFault(str(error)) from error
-            with self._turns:
-                self._workers.add(worker)
+            worker = self._idle.pop() if self._idle else None
+        if worker and fresh:
+            self._retire(worker)  # the fresh one takes its place
+        if worker is None or fresh:
+            worker = self._start_worker()
         try:
             yield worker
         finally:
@@ -110,10 +107,25 @@ class WarmSandbox:
                 kept = worker.reusable and not self._closed
                 if kept:
                     self._idle.append(worker)
-                else:
-                    self._workers.discard(worker)
             if not kept:
-                worker.channel.close()
+                self._retire(worker)
+
+    def _start_worker(self) -> Worker:
+        try:
+            worker = Worker(self._launch())
+        except OSError as error:
+            raise SupervisorFault(str(error)) from error
+        with self._turns:
+            if not self._closed:
+                self._workers.add(worker)
+                return worker
+        worker.channel.close()
+        raise RunStopped("the sandbox has been closed")
+
+    def _retire(self, worker: Worker) -> None:
+        with self._turns:
+            self._workers.discard(worker)
+        worker.channel.close()
 
 
 def _must_pass(worker: Worker, job: Job) -> list[StepResult]:

@@ -21,6 +21,7 @@ import resource
 import select
 import shutil
 import signal
+import site
 import struct
 import sys
 import time
@@ -295,9 +296,13 @@ def scratch_entries(config: dict[str, Any]) -> set[str]:
     return {f"{root}/{name}" for root in config["scratch"] for name in os.listdir(root)}
 
 
+def own_limits() -> list[tuple[int, int]]:
+    return [resource.getrlimit(kind) for kind in range(16)]
+
+
 def lasting_state(config: dict[str, Any]) -> list[object]:
     """What a program could change that emptying the scratch folders would not put back."""
-    state: list[object] = [resource.getrlimit(kind) for kind in range(16)]
+    state: list[object] = [own_limits()]
     state += [os.getpriority(os.PRIO_PROCESS, 0), os.sched_getaffinity(0), os.sched_getscheduler(0)]
     state += [os.stat(root).st_mode for root in config["scratch"]]
     for table in ("shm", "msg", "sem") if config["isolated"] else ():
@@ -306,14 +311,15 @@ def lasting_state(config: dict[str, Any]) -> list[object]:
     return state
 
 
-def wipe(paths: set[str]) -> bool:
+def restore(config: dict[str, Any], mounts: set[str], state: list[object]) -> bool:
+    """Empties the scratch folders. False if the sandbox is not as new, and must be replaced."""
     try:
-        for path in paths:
+        for path in scratch_entries(config) - mounts:
             is_folder = os.path.isdir(path) and not os.path.islink(path)
             (shutil.rmtree if is_folder else os.unlink)(path)
+        return lasting_state(config) == state
     except (OSError, RecursionError):
         return False
-    return True
 
 
 def settle_in(config: dict[str, Any]) -> int:
@@ -338,6 +344,7 @@ def settle_in(config: dict[str, Any]) -> int:
     for ending in (signal.SIGINT, signal.SIGPROF):  # whatever the user's shell had ignored
         signal.signal(ending, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    site.setquit()  # programs call exit(), which `python -S` lacks
     for module in PRELOADED:
         __import__(module)
     gc.freeze()  # keeps a child's collector from copying every shared page
@@ -352,14 +359,16 @@ def serve(config: dict[str, Any]) -> None:
         kind, size = HEADER.unpack(receive(HEADER.size))
         if kind == b"J":  # else a cancel that came too late
             run_job(json.loads(bytes(receive(size))), config, child_ended)
-            send(b"D", wipe(scratch_entries(config) - mounts) and lasting_state(config) == state)
+            send(b"D", restore(config, mounts, state))
 
 
 if __name__ == "__main__":
-    sys.path.remove("")
+    sys.path[:] = filter(None, sys.path)
+    limits_at_start = own_limits()
     try:
         serve(json.loads(sys.argv.pop()))
     except (EOFError, ConnectionError):
         pass
     except Exception as error:
-        send(b"F", str(error) or repr(error))
+        if own_limits() == limits_at_start:  # else a program has crippled us: no fault of ours
+            send(b"F", str(error) or repr(error))
