@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.commands import CommandLine
+
 ROOT = Path(__file__).parent.parent
 SHARED = Path(os.environ.get("REDRAFT_SHARED", ROOT.parent / "shared"))
 
@@ -19,3 +21,15 @@ def pytest_runtest_setup(item):
 @pytest.fixture(scope="session")
 def shared():
     return SHARED
+
+
+@pytest.fixture
+def redraft(request, monkeypatch, capsys, tmp_path):
+    """Runs the command line in this process, in an empty folder with no data and no key."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(request.config.cache.mkdir("derived")))
+    is_shared = request.node.get_closest_marker("shared")
+    monkeypatch.setenv("REDRAFT_DATA", str((SHARED if is_shared else tmp_path) / "data"))
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
+        monkeypatch.delenv(name, raising=False)
+    return CommandLine(capsys)

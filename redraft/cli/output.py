@@ -15,6 +15,7 @@ T = TypeVar("T")
 def wait_for(work: Coroutine[Any, Any, T]) -> T:
     """A scheduler's SIGTERM ends a run as Ctrl-C does."""
     interrupted = False
+    handlers = {ending: signal.getsignal(ending) for ending in (signal.SIGINT, signal.SIGTERM)}
 
     async def interruptible() -> T:
         task, loop = asyncio.current_task(), asyncio.get_running_loop()
@@ -28,7 +29,7 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
             task.cancel()
             loop.call_soon_threadsafe(int)  # wakes the loop
 
-        for ending in (signal.SIGINT, signal.SIGTERM):
+        for ending in handlers:
             signal.signal(ending, interrupt)
         return await work
 
@@ -36,6 +37,9 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
         return asyncio.run(interruptible())
     except asyncio.CancelledError:
         raise KeyboardInterrupt from None
+    finally:
+        for ending, handler in handlers.items():
+            signal.signal(ending, handler)
 
 
 def show(document: Any, text: str, *, as_json: bool) -> None:

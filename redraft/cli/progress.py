@@ -1,4 +1,4 @@
-"""Notes and progress on standard error: a live bar on a terminal, else a plain line now and then."""
+"""Notes and progress on standard error: a live bar on a terminal, else a line now and then."""
 
 import sys
 import time

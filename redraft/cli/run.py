@@ -1,9 +1,13 @@
 import argparse
+from contextlib import suppress
 from typing import Any
 
 from redraft.cli.flags import add_settings, settings_from
 from redraft.cli.output import raise_if_stopped, show, wait_for
 from redraft.cli.progress import ProgressDisplay
+from redraft.errors import InputError
+from redraft.report.comparison import Named, compare
+from redraft.report.leaderboard import as_text
 from redraft.report.table import render
 from redraft.runs.driving import Outcome
 from redraft.runs.settings import Settings
@@ -41,15 +45,12 @@ def _show_outcomes(outcomes: list[Outcome], as_json: bool) -> None:
     if len(outcomes) == 1:
         show(outcomes[0].summary, render(outcomes[0].summary), as_json=as_json)
         return
-    from redraft.report.comparison import compare
-    from redraft.report.leaderboard import render_comparison
-
     arms = {str(outcome.path): outcome.summary for outcome in outcomes}
     complete = all(summary["complete"] for summary in arms.values())
     parts = [render(summary) for summary in arms.values()]
     if complete:
-        runs = {str(outcome.path): outcome.run for outcome in outcomes}
-        parts.append(render_comparison(compare(runs), "text"))
+        with suppress(InputError):  # the arms of a sweep may have no task in common
+            parts.append(as_text(compare([Named(str(one.path), one.run) for one in outcomes])))
     show({"complete": complete, "arms": arms}, "\n\n\n".join(parts), as_json=as_json)
 
 

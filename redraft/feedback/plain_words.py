@@ -12,7 +12,8 @@ _QUOTED = re.compile(r"`([^`\n]+)`")
 _LIST_MARK = re.compile(r"^\s*(?:\d+[.)]|[-*•])\s+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z`\"'*(])")
 _UNQUOTED_STATEMENT = re.compile(
-    r"\bdef \w+\(|\blambda \w+:|\b\w+ (?:[-+*/]|//)= \w|\breturn (?:\w+\(\w|\[\w+ for |\w+ [-+*/%] )"
+    r"\bdef \w+\(|\blambda \w+:|\b\w+ (?:[-+*/]|//)= \w"
+    r"|\breturn (?:\w+\(\w|\[\w+ for |\w+ [-+*/%] )"
 )
 _LOGIC = (ast.BinOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Lambda, ast.comprehension, ast.Slice)
 

@@ -33,7 +33,8 @@ def doubts(run: Run, tasks: dict[str, Any]) -> Iterator[str]:
             worst = max(task["rounds"], key=lambda round: round["statuses"].get(status, 0))
             count = worst["statuses"].get(status, 0)
             if count and count >= NOTABLE_SHARE * task["samples"]:
-                yield f"{name}, round {worst['round']}: {count} of {task['samples']} samples {what}."
+                where = f"{name}, round {worst['round']}"
+                yield f"{where}: {count} of {task['samples']} samples {what}."
     yield from _about_the_service(run)
 
 

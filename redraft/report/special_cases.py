@@ -41,7 +41,7 @@ def _tested_literals(code: str) -> set[str | None]:
 
 def _telling_literal(node: ast.AST) -> str | None:
     with suppress(*NOT_LITERAL):
-        value = ast.literal_eval(node)  # type: ignore[arg-type]
+        value = ast.literal_eval(node)
         if value and value not in (1, -1):
             return repr(tuple(value) if isinstance(value, list) else value)
     return None

@@ -8,6 +8,7 @@ from redraft.report.text import columns, percent
 Round = dict[str, Any]
 HEADINGS = ["single turn", "after 1 round", "after 2 rounds"]
 SHOWN_K = (1, 5, 10, 100)
+SHOWN_NOTE = "* Feedback could show every test behind this score."
 
 
 def render(summary: dict[str, Any]) -> str:
@@ -16,7 +17,7 @@ def render(summary: dict[str, Any]) -> str:
     parts += [_task_table(name, task, protocol) for name, task in summary["tasks"].items()]
     notes = ["Scores are percentages, with 95% intervals."]
     if _is_refined(summary):
-        notes.append("* Feedback could show every test behind this score.")
+        notes.append(SHOWN_NOTE)
     return "\n\n".join([*parts, "\n".join(notes + [f"Warning: {w}" for w in summary["warnings"]])])
 
 

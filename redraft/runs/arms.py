@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -77,6 +78,7 @@ def hint_model(settings: Settings) -> ModelSettings:
     flags = {name: getattr(settings, f"hint_{name}") for name in names}
     own = as_settings(settings.hint, "hint") | {k: v for k, v in flags.items() if v}
     main = answer_model(settings).model_dump()
+    inherited: dict[str, Any]
     if "base_url" in own or own.get("backend", settings.backend) != settings.backend:
         inherited = {"model": settings.model}
     elif own.get("model", settings.model) != settings.model:

@@ -5,6 +5,7 @@ import errno
 import json
 import shutil
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +14,30 @@ from filelock import FileLock, Timeout
 from redraft.errors import InputError, RedraftError, RunStopped
 from redraft.manifest import FORMAT, Manifest, Run
 from redraft.paths import atomic_write
-from redraft.records import ANSWER, Attempt, SampleKey, StoredReply
-from redraft.runs.journal import Journal, read_journal
+from redraft.records import ANSWER, Attempt, Record, SampleKey, StoredReply
+from redraft.runs.journal import Journal, read_journal, rewrite_journal
 from redraft.runs.resuming import resumed
 
 MANIFEST, REPLIES, ATTEMPTS, SUMMARY = "run.json", "replies.jsonl", "attempts.jsonl", "summary.json"
+ORPHANS = "orphans.jsonl"
 
 
 def is_run_folder(path: Path) -> bool:
     return (path / MANIFEST).is_file()
 
 
+def run_folders(path: Path) -> list[Path]:
+    """The folder itself, or its arms: a sweep has one for each model, each perhaps an ablation."""
+    if is_run_folder(path):
+        return [path]
+    return sorted(
+        file.parent for depth in ("*", "*/*") for file in path.glob(f"{depth}/{MANIFEST}")
+    )
+
+
 def read_manifest(path: Path) -> Manifest:
     if not is_run_folder(path):
-        arms = ", ".join(sorted(str(arm.parent) for arm in path.glob(f"*/{MANIFEST}")))
+        arms = ", ".join(map(str, run_folders(path)))
         raise InputError(
             f"{path} is not a run folder: "
             + (f"its runs are {arms}" if arms else "it has no run.json")
@@ -42,16 +53,30 @@ def read_manifest(path: Path) -> Manifest:
 
 def read_run(path: Path) -> Run:
     """Works while another process writes the folder."""
+    run = _read_every_record(path)
+    _take_orphans(run)
+    return run
+
+
+def _read_every_record(path: Path) -> Run:
     run = Run(read_manifest(path))
     # Attempts first: a reply is written before its attempt, so none is then missing.
     run.attempts = {(a.key, a.round): a for a in read_journal(path / ATTEMPTS, Attempt)}
     run.replies = {(r.key, r.round, r.role): r for r in read_journal(path / REPLIES, StoredReply)}
-    # The verdict on a reply that the user has deleted does not hold for the one asked for next.
+    return run
+
+
+def _take_orphans(run: Run) -> list[Record]:
+    """What followed from a reply that the user has deleted does not hold for its successor."""
+    orphans: list[Record] = []
+    for key, round, role in sorted(run.replies):
+        if round and (key, round - 1, ANSWER) not in run.replies:
+            orphans.append(run.replies.pop((key, round, role)))
     for key, round in list(run.attempts):
         reply = run.replies.get((key, round, ANSWER))
         if reply is None or reply.text != run.attempts[key, round].reply:
-            del run.attempts[key, round]
-    return run
+            orphans.append(run.attempts.pop((key, round)))
+    return orphans
 
 
 class RunFolder:
@@ -127,7 +152,13 @@ class RunFolder:
                 if (self.path / name).exists() and (self.path / name).stat().st_size:
                     raise InputError(f"{self.path} has a {name} but no run.json; use another --out")
             return Run(wanted)
-        run = read_run(self.path)
+        run = _read_every_record(self.path)
         # A folder with no reply binds nobody, so a mistyped setting can simply be corrected.
         run.manifest = resumed(run.manifest, wanted, self.path) if run.replies else wanted
+        if orphans := _take_orphans(run):
+            with closing(Journal(self.path / ORPHANS)) as journal:  # they were paid for
+                for orphan in orphans:
+                    journal.append(orphan)
+            rewrite_journal(self.path / ATTEMPTS, run.attempts.values())
+            rewrite_journal(self.path / REPLIES, run.replies.values())
         return run

@@ -2,12 +2,13 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 from redraft.errors import InputError, RunStopped
+from redraft.paths import atomic_write
 from redraft.records import Record
 
 R = TypeVar("R", bound=Record)
@@ -29,6 +30,15 @@ def read_journal(path: Path, kind: type[R]) -> Iterator[R]:
                     ) from error
 
 
+def rewrite_journal(path: Path, records: Iterable[Record]) -> None:
+    with atomic_write(path) as file:
+        file.writelines(map(_line, records))
+
+
+def _line(record: Record) -> bytes:
+    return json.dumps(record.model_dump()).encode() + b"\n"
+
+
 class Journal:
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -36,7 +46,7 @@ class Journal:
         self._mend_last_line()
 
     def append(self, record: Record) -> None:
-        line = json.dumps(record.model_dump()).encode() + b"\n"
+        line = _line(record)
         size = self._file.seek(0, os.SEEK_END)
         try:
             while line:

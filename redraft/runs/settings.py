@@ -5,7 +5,14 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, ValidationError, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from redraft.agent.conversation import History
 from redraft.benchmarks.base import Extraction, Tests
@@ -74,6 +81,17 @@ class Settings(ModelSettings):
     sweep: list[str | dict[str, Any]] = free([], "models, or sets of settings, to run in turn")
     out: Path | None = free(None, "the run folder; the same command again resumes it")
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _not_a_switch(cls, value: object, info: ValidationInfo) -> object:
+        """YAML reads `yes` and `off` as booleans, which would pass for 1 and 0."""
+        if (
+            isinstance(value, bool)
+            and cls.model_fields[str(info.field_name)].annotation is not bool
+        ):
+            raise ValueError("cannot be true or false")
+        return value
+
     @field_validator("rounds")
     @classmethod
     def _at_most_two_rounds(cls, rounds: int) -> int:
@@ -128,7 +146,7 @@ def first_problem(error: ValidationError) -> str:
 
 
 def recordable(settings: ModelSettings) -> dict[str, Any]:
-    """Without anything that may be a secret: header values, or a password or query in an address."""
+    """Without what may be a secret: header values, or a password or query in an address."""
 
     def scrub(name: str, value: Any) -> Any:
         if name == "extra_headers" and isinstance(value, dict):

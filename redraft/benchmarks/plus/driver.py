@@ -9,7 +9,7 @@ A frame is a kind, a length and a body: L loaded; V a value; E an exception; T t
 import builtins
 
 # The functions below get built-ins of their own, so a candidate may break the shared ones.
-__builtins__ = dict(vars(builtins))
+__builtins__ = dict(vars(builtins))  # type: ignore[assignment]
 
 import json
 import os
@@ -38,7 +38,7 @@ UNWRAP: list[tuple[type, Any]] = [
     (int, int.__int__),
     (float, float.__float__),
     (str, str.__str__),
-    (complex, lambda value: complex(*complex.__getnewargs__(value))),
+    (complex, lambda value: complex.__pos__(value)),
     (bytes, lambda value: bytes(memoryview(value))),
     (bytearray, lambda value: bytes(memoryview(value))),
     (UserString, str),

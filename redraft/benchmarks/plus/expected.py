@@ -102,7 +102,8 @@ class _Recorder:
 
 
 def _record(file: BinaryIO, problem: Problem, inputs: list[Any], sandbox: Sandbox) -> None:
-    assert problem.reference is not None
+    if problem.reference is None:
+        raise SampleFault(f"{problem.task_id} has no reference solution to give expected outputs")
     packed = marshal.dumps(inputs, MARSHAL_VERSION)
     recorder = _Recorder(file)
     result = run_driver(

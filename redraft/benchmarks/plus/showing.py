@@ -10,7 +10,7 @@ from redraft.benchmarks.plus.wire import is_opaque
 VALUE_CHARS = 240
 CALL_CHARS = 480
 DEEPEST = 12
-BRACKETS = {list: "[]", tuple: "()", set: "{}", frozenset: "{}", dict: "{}"}
+BRACKETS: dict[type, str] = {list: "[]", tuple: "()", set: "{}", frozenset: "{}", dict: "{}"}
 
 
 class Contrast(NamedTuple):
@@ -34,7 +34,7 @@ def show(value: Any, room: int = VALUE_CHARS, depth: int = 0) -> str:
         return f"{shorten(repr(value[:room]), room + 3)} <{len(value)} characters>"
     if kind not in BRACKETS or not value:
         return repr(value)
-    opening, closing = BRACKETS[kind]
+    opening, closing = tuple(BRACKETS[kind])
     if depth > DEEPEST:
         return f"{opening}...{closing}"
     items = value.items() if kind is dict else value
@@ -99,7 +99,7 @@ def _window(sequence: Any, at: int) -> str:
     parts = [f"<{start} items>"] * bool(start) + parts
     if len(sequence) > at + 4:
         parts.append(f"<{len(sequence) - at - 4} more>")
-    opening, closing = BRACKETS[type(sequence)]
+    opening, closing = tuple(BRACKETS[type(sequence)])
     return f"{opening}{', '.join(parts)}{closing}"
 
 

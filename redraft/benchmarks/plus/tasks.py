@@ -35,10 +35,8 @@ COMMON_STOPS = (
 # Some services take only the first four.
 HUMANEVAL_STOPS = ("\ndef ", "\nclass ", *COMMON_STOPS, "\nimport ", "\nfrom ", "\nassert ")
 MBPP_STOPS = ('\n"""', "\nassert", *COMMON_STOPS)
-MBPP_DROPPED_IN_V020 = frozenset(
-    f"Mbpp/{number}"
-    for number in ["83", "115", "117", "143", "164", "229", "249", "295", "396", "400", "407", "431", "438", "442", "461", "574", "582", "595", "640", "746", "783"]
-)
+_DROPPED = "83 115 117 143 164 229 249 295 396 400 407 431 438 442 461 574 582 595 640 746 783"
+MBPP_DROPPED_IN_V020 = frozenset(f"Mbpp/{number}" for number in _DROPPED.split())
 
 
 @dataclass(frozen=True)
@@ -85,7 +83,8 @@ class PlusBenchmark:
 
     def _add(self, line: bytes, suites: tuple[str, ...]) -> None:
         row = json.loads(line)
-        task_id, reference = row["task_id"], row["prompt"] + row["canonical_solution"]
+        task_id, solution = row["task_id"], row["canonical_solution"]
+        reference = row["prompt"] + solution if solution else None
         if task_id in self.problems or not row["base_input"]:
             raise ValueError(f"{task_id} is repeated or has no tests")
         self.problems[task_id] = Problem(task_id, row["prompt"], row["entry_point"], reference)

@@ -1,0 +1,14 @@
+# OpenCodeInterpreter's protocol (arXiv 2402.14658): model-written hints that draw on the reference.
+# The paper's base score comes from a loop of its own: run again with --tests base.
+# docs/feedback.md lists what still differs.
+tasks: [humanevalplus, mbppplus-v0.1.0]
+tests: plus
+extract: evalplus
+temperature: 0
+max_new_tokens: 1024
+history: single-message
+feedback_tests: all
+rounds: 2
+feedback: oracle
+hint_model: gpt-4
+hint_base_url: https://api.openai.com/v1

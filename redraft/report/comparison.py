@@ -1,0 +1,117 @@
+"""Pairs runs problem by problem."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from redraft.errors import InputError
+from redraft.manifest import Run
+from redraft.report.intervals import difference_interval
+from redraft.report.mismatches import mismatches
+from redraft.report.paired_test import paired_test
+from redraft.report.rounds import TaskResults
+from redraft.report.summary import summarize
+
+SIGNIFICANCE = 0.05
+
+
+class Named(NamedTuple):
+    name: str
+    run: Run
+
+
+def compare(runs: Sequence[Named], round: int | None = None) -> dict[str, Any]:
+    """Each pair is taken at `round`, or else at the highest round that both runs have."""
+    if len(runs) > 2:  # the first run is the baseline, and feedback is tested against resampling
+        runs = sorted(
+            runs, key=lambda named: named.run.manifest.settings["feedback"] != ["resample"]
+        )
+    summaries = [summarize(run) for _, run in runs]
+    pairs, warnings = [], []
+    for a, b in combinations(runs, 2):
+        common = [task for task in a.run.manifest.tasks if task in b.run.manifest.tasks]
+        differing = {} if common else {"their tasks": None}
+        for task in common:
+            at = _round_to_compare(a, b, task, round)
+            differing |= dict.fromkeys(mismatches(a.run, b.run, task, at))
+            if pair := _pair(a, b, task, at):
+                pairs.append(pair)
+        # What differs between any two runs differs between the baseline and one of them.
+        if differing and a is runs[0]:
+            warnings.append(f"{a.name} and {b.name} differ in {'; '.join(differing)}.")
+    if not pairs:
+        raise InputError("these runs have no finished problem in common")
+    for (name, _), summary in zip(runs, summaries, strict=True):
+        warnings += [f"{name}: {warning}" for warning in summary["warnings"]]
+        if not summary["complete"]:
+            warnings.append(f"{name}: its unfinished problems are left out of the pairs.")
+    return {
+        "runs": [name for name, _ in runs],
+        "leaderboard": _leaderboard(runs, summaries),
+        "pairs": pairs,
+        "warnings": warnings,
+    }
+
+
+def _round_to_compare(a: Named, b: Named, task: str, wanted: int | None) -> int:
+    highest, name = min((run.manifest.tasks[task].rounds, name) for name, run in (a, b))
+    if wanted is not None and wanted > highest:
+        raise InputError(f"{name} has no round {wanted} of {task}; its last is {highest}")
+    return highest if wanted is None else wanted
+
+
+def _finished_rates(run: Run, task: str, round: int) -> dict[str, float]:
+    """A sample that still waits for this round would count as a failure of the model's."""
+    states = {key: run.history(key) for key in run.keys(task)}
+    waiting = {k.task_id for k, (done, ended) in states.items() if not ended and len(done) <= round}
+    rates = TaskResults.of(run, task).rates(round)
+    return {task_id: rate for task_id, rate in rates.items() if task_id not in waiting}
+
+
+def _pair(a: Named, b: Named, task: str, round: int) -> dict[str, Any] | None:
+    left, right = (_finished_rates(run, task, round) for _, run in (a, b))
+    ids = [task_id for task_id in left if task_id in right]
+    if not ids:
+        return None
+    differences = [right[task_id] - left[task_id] for task_id in ids]
+    clustered = any(run.manifest.tasks[task].samples[id] > 1 for _, run in (a, b) for id in ids)
+    test = paired_test(differences, clustered=clustered)
+    low, high = difference_interval(differences)
+    return {
+        "a": a.name,
+        "b": b.name,
+        "task": task,
+        "round": round,
+        "problems": len(ids),
+        "rate_a": fmean(left[task_id] for task_id in ids),
+        "rate_b": fmean(right[task_id] for task_id in ids),
+        "difference": fmean(differences),
+        "low": low,
+        "high": high,
+        "p": test.p,
+        "test": test.name,
+        "only_a": sum(difference < 0 for difference in differences),
+        "only_b": sum(difference > 0 for difference in differences),
+        "within_noise": test.p >= SIGNIFICANCE or low <= 0 <= high,
+    }
+
+
+def _leaderboard(runs: Sequence[Named], summaries: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """By task; then best first, at the highest round that every run of the task has."""
+    by_task: dict[str, list[dict[str, Any]]] = {}
+    for (name, _), summary in zip(runs, summaries, strict=True):
+        for task, results in summary["tasks"].items():
+            if results["problems"]:
+                row = {"run": name, "task": task, "protocol": summary["protocol"]}
+                row |= {key: results[key] for key in ("problems", "of", "unfinished")}
+                row["rounds"] = [
+                    {"pass@1": round["metrics"]["pass@1"], "interval": round["intervals"]["pass@1"]}
+                    for round in results["rounds"]
+                ]
+                by_task.setdefault(task, []).append(row)
+    ranked = []
+    for rows in by_task.values():
+        last = min(len(row["rounds"]) for row in rows) - 1
+        ranked += sorted(rows, key=lambda row: -row["rounds"][last]["pass@1"])
+    return ranked

@@ -1,0 +1,55 @@
+import gzip
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from redraft.benchmarks.data import DataFile, digest
+from redraft.errors import InputError, RunStopped
+
+TEXT = b'{"task_id": "Own/0"}\n'
+
+
+@pytest.fixture
+def published(tmp_path, monkeypatch):
+    """A file on a server of our own, and the data file that points to it."""
+    monkeypatch.setenv("REDRAFT_DATA", str(tmp_path / "data"))
+    (original := tmp_path / "rows.gz").write_bytes(gzip.compress(TEXT))
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/rows.gz"
+        yield original, DataFile("own/v1.jsonl.gz", url, digest(TEXT))
+        server.shutdown()
+
+
+def test_missing_data_is_downloaded_once_with_a_progress_bar(published, capsys):
+    original, data = published
+    assert data.read() == TEXT
+    assert "100%" in capsys.readouterr().err
+    original.unlink()
+    assert data.read() == TEXT
+
+
+@pytest.mark.parametrize(
+    ("served", "words"),
+    [(gzip.compress(b"other"), "has the hash"), (b"<html>", "cannot download"), (None, "save")],
+    ids=["other rows", "not gzip", "not found"],
+)
+def test_a_bad_download_is_not_kept(published, served, words):
+    original, data = published
+    original.write_bytes(served) if served else original.unlink()
+    with pytest.raises(RunStopped, match=words):
+        data.read()
+    assert not data.path.exists()
+
+
+def test_what_is_in_the_data_folder_is_used_as_it_is(published):
+    _, data = published
+    data.path.parent.mkdir(parents=True)
+    data.path.write_bytes(gzip.compress(b"mine"))
+    assert data.read() == b"mine"
+    data.path.write_bytes(gzip.compress(TEXT)[:-9])
+    with pytest.raises(InputError, match="remove it"):
+        data.read()

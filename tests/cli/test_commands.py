@@ -1,0 +1,45 @@
+import subprocess
+import sys
+
+import pytest
+
+from redraft.cli.main import COMMANDS
+from tests.commands import CONSENT, RUN_PY, write_task
+
+HEAVY = {"evalplus", "langgraph", "numpy", "openai", "pydantic", "scipy", "torch"}
+
+
+@pytest.mark.parametrize("argument", ["--help", "tasks"])
+def test_help_and_the_task_list_import_nothing_heavy(argument):
+    command = [sys.executable, "-X", "importtime", RUN_PY, argument]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "redraft.cli.main" in imported and not imported & HEAVY
+    assert "tasks" in result.stdout or "humanevalplus" in result.stdout
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_has_help(redraft, capsys, command):
+    with pytest.raises(SystemExit, match="0"):
+        redraft(command, "--help")
+    assert "--json" in capsys.readouterr().out
+
+
+def test_tasks_are_listed_by_pattern_with_whether_they_are_ready(redraft):
+    write_task({}, task="mbppplus")
+    ready = {task["name"]: task["ready"] for task in redraft("tasks", "mbpp*", "--json").json}
+    assert ready == {"mbppplus": True, "mbppplus-v0.1.0": False}
+
+
+def test_the_starter_references_pass(redraft):
+    result = redraft("check", "starter", CONSENT)
+    assert (result.status, result.out) == (0, "starter: 20 of 20 reference solutions pass\n")
+
+
+def test_a_reference_that_cannot_run_fails_the_check_and_scores_nobody(redraft):
+    write_task({"canonical_solution": "    import absent_library\n", "base_input": [[1]]})
+    assert "absent_library" in redraft("check", "humanevalplus", CONSENT).complaint(1)
+    samples = [{"task_id": 0, "solution": "def f(x):\n    return x"}]
+    scored = redraft.score(samples, "--json", task="humanevalplus")
+    assert "absent_library" in scored.complaint(1)
+    assert scored.rounds[0]["metrics"] == {}

@@ -1,0 +1,90 @@
+"""A fault of the service, the sandbox or ours never counts against a model."""
+
+import itertools
+import json
+from pathlib import Path
+
+import pytest
+
+from redraft.benchmarks.plus import wire
+from tests.commands import learner, number_of, read_lines, round_of, starter
+from tests.server import FAULTS, ScriptedServer, error
+
+
+def test_a_server_that_fails_a_third_of_its_requests_gives_a_clean_runs_summary(redraft):
+    numbers, faults, met = itertools.count(), itertools.cycle(FAULTS), set()
+
+    def flaky(request):
+        if next(numbers) % 3:
+            return learner(request)
+        met.add(fault := next(faults))
+        return FAULTS[fault]
+
+    with ScriptedServer(flaky) as server:
+        shaken = redraft.run(server, "--request-timeout", 2, "--json")
+    with ScriptedServer(learner) as server:
+        clean = redraft.run(server, "--out", "clean", "--json")
+    assert met == set(FAULTS)
+    assert clean.scores == [0.25, 0.5, 0.75]
+    assert shaken.json == clean.json
+
+
+def test_a_server_that_stays_down_leaves_the_run_for_later(redraft):
+    def failing(request):
+        return FAULTS["overloaded"] if number_of(request) or round_of(request) else learner(request)
+
+    with ScriptedServer(failing) as server:
+        stopped = redraft.run(server, "--limit", 4, "--retry-for", 1, "--json")
+    assert "same command resumes" in stopped.complaint(1)
+    assert stopped.json["complete"] is False
+    assert [round["statuses"] for round in stopped.rounds] == [{"passed": 1}] * 3
+    assert "so far" in redraft("report", "out").out
+
+    with ScriptedServer(learner, server.port) as server:
+        resumed = redraft.run(server, "--limit", 4, "--retry-for", 1, "--json")
+    assert resumed.scores == [0.25, 0.5, 0.75]
+    assert len(server.requests) == 8
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        error(401, "Incorrect API key provided", code="invalid_api_key"),
+        error(429, "You exceeded your current quota", code="insufficient_quota"),
+        error(404, "The model `m` does not exist", code="model_not_found"),
+    ],
+    ids=["key", "quota", "model"],
+)
+def test_what_no_retry_can_mend_stops_the_run_at_once(redraft, refusal):
+    with ScriptedServer(lambda request: refusal) as server:
+        result = redraft.run(server, "--concurrency", 1)
+    assert refusal.body["error"]["message"] in result.complaint(1)
+    assert len(server.requests) == 1
+    assert read_lines("out/attempts.jsonl") == []
+
+
+def test_a_key_reaches_no_file_or_log(redraft, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-first-secret")
+    headers = json.dumps({"api-key": "second-secret"})
+
+    def echoing(request):
+        if round_of(request):
+            return error(401, "Incorrect key: sk-first-secret, second-secret")
+        return learner(request)
+
+    with ScriptedServer(echoing) as server:
+        result = redraft.run(server, "--limit", 2, "--extra-headers", headers)
+    assert server.headers[0]["authorization"] == "Bearer sk-first-secret"
+    assert "Incorrect key" in result.complaint(1)
+    for text in [result.out, result.err, *(path.read_text() for path in Path("out").iterdir())]:
+        assert "-secret" not in text
+
+
+def test_a_checker_that_dies_while_setting_up_gives_no_status(redraft, monkeypatch):
+    samples = [{"task_id": "Starter/0", "solution": starter()[0].reference}]
+    assert redraft.score(samples, "--json").scores == [1]  # so that expected outputs exist
+    with monkeypatch.context() as patch:
+        patch.setattr(wire, "driver_source", lambda: "raise OSError('no room for the driver')")
+        assert "no room for the driver" in redraft.score(samples, "--out", "out").complaint(1)
+    assert read_lines("out/attempts.jsonl") == []
+    assert redraft.score(samples, "--out", "out", "--json").scores == [1]

@@ -1,0 +1,190 @@
+import json
+import shutil
+import signal
+import threading
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from tests.commands import (
+    learner,
+    number_of,
+    read_lines,
+    right,
+    run_arguments,
+    start,
+    write_lines,
+    write_task,
+)
+from tests.server import FAULTS, ScriptedServer
+
+FOUR = ("--limit", 4, "--json")
+
+
+def answering_only(count):
+    """Answers so many requests; the event is set when the next one has begun to wait."""
+    answered, waiting = [], threading.Event()
+
+    def script(request):
+        if len(answered) == count and not waiting.is_set():
+            waiting.set()
+            return FAULTS["stall"]
+        answered.append(request)
+        return learner(request)
+
+    return script, waiting
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130), (signal.SIGTERM, 130)]
+)
+def test_a_stopped_run_asks_again_only_for_what_was_in_flight(redraft, ending, status):
+    script, waiting = answering_only(5)
+    with ScriptedServer(script) as server:
+        with start(*run_arguments(server), *FOUR, "--concurrency", 1) as process:
+            try:
+                assert waiting.wait(120)
+                assert "another redraft process" in redraft.run(server, *FOUR).complaint(2)
+            finally:
+                process.send_signal(ending)
+            assert "Traceback" not in process.communicate()[1]
+        assert process.returncode == status
+        assert len(read_lines("out/replies.jsonl")) == 5
+        assert redraft("report", "out", "--json").json["complete"] is False
+
+        resumed = redraft.run(server, *FOUR)
+        assert len(server.requests) == 9 + 1
+        assert resumed.json == redraft.run(server, *FOUR, "--out", "unbroken").json
+    assert resumed.json == json.loads(Path("out/summary.json").read_text())
+
+
+def test_files_cut_at_any_byte_resume_to_the_same_summary(redraft):
+    with ScriptedServer(learner) as server:
+        whole = redraft.run(server, *FOUR).json
+        files = {
+            name: Path("out", name).read_bytes() for name in ("replies.jsonl", "attempts.jsonl")
+        }
+        for replies, attempts in [(0, 0), (0.31, 0.1), (0.6, 0.55), (1, 0.97), (0.9999, 0.5)]:
+            for (name, data), share in zip(files.items(), (replies, attempts), strict=True):
+                Path("out", name).write_bytes(data[: int(share * len(data))])
+            kept = Path("out/replies.jsonl").read_bytes().count(b'"imported": false}')
+            server.requests.clear()
+            assert redraft.run(server, *FOUR).json == whole
+            assert len(server.requests) == 9 - kept
+            assert len(read_lines("out/attempts.jsonl")) == 9
+
+
+def test_a_deleted_reply_is_asked_for_again_with_all_that_followed_it(redraft):
+    with ScriptedServer(learner) as server:
+        redraft.run(server, "--ids", 3)
+    write_lines("out/replies.jsonl", read_lines("out/replies.jsonl")[1:])
+    with ScriptedServer(lambda request: right(3)) as server:
+        assert redraft.run(server, "--ids", 3, "--json").scores == [1, 1, 1]
+    kept = [len(read_lines(f"out/{name}.jsonl")) for name in ("replies", "attempts", "orphans")]
+    assert kept == [1, 1, 5]
+
+
+def test_a_damaged_line_is_named_and_deleting_it_mends_the_run(redraft):
+    with ScriptedServer(learner) as server:
+        whole = redraft.run(server, *FOUR).json
+        first, _, *rest = Path("out/attempts.jsonl").read_text().splitlines(keepends=True)
+        Path("out/attempts.jsonl").write_text("".join([first, "{oops\n", *rest]))
+        assert "attempts.jsonl, line 2" in redraft.run(server, *FOUR).complaint(2)
+        Path("out/attempts.jsonl").write_text("".join([first, *rest]))
+        assert redraft.run(server, *FOUR).json == whole
+    assert len(server.requests) == 9
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("--model", "other"),
+        ("--temperature", "0.7"),
+        ("--feedback", "retry"),
+        ("--feedback-tests", "visible"),
+        ("--tests", "base"),
+        ("--extract", "none"),
+        ("--max-new-tokens", "77"),
+        ("--mode", "base"),
+        ("--seed", "5"),
+        ("--system-prompt", "Be brief"),
+        ("--extra-body", '{"top_k": 3}'),
+    ],
+    ids=lambda change: change[0],
+)
+def test_a_setting_that_changes_answers_or_verdicts_is_refused_by_name(redraft, change):
+    with ScriptedServer(learner) as server:
+        redraft.run(server, "--limit", 1)
+        before = {path: path.read_bytes() for path in Path("out").glob("*.json*")}
+        assert change[0] in redraft.run(server, "--limit", 2, *change).complaint(2)
+    assert len(server.requests) == 1
+    assert {path: path.read_bytes() for path in Path("out").glob("*.json*")} == before
+
+
+def test_a_changed_template_or_data_file_is_refused(redraft):
+    write_task({"canonical_solution": "    return x\n", "base_input": [[1]]})
+    with ScriptedServer(lambda request: "def f(x):\n    return x") as server:
+        redraft.run(server, task="humanevalplus")
+        reworded = redraft.run(server, "--templates", '{"retry": "No."}', task="humanevalplus")
+        assert "template retry" in reworded.complaint(2)
+        write_task({"canonical_solution": "    return x\n", "base_input": [[2]]})
+        assert "data" in redraft.run(server, task="humanevalplus").complaint(2)
+
+
+def test_more_rounds_samples_and_problems_extend_a_run(redraft):
+    grown = (*FOUR, "--n-samples", 2)
+    with ScriptedServer(learner) as first:
+        redraft.run(first, "--limit", 2, "--rounds", 0)
+    with ScriptedServer(learner) as second:
+        extended = redraft.run(second, *grown, "--concurrency", 3, "--workers", 1)
+        assert len(first.requests) + len(second.requests) == 18
+        assert extended.json == redraft.run(second, *grown, "--out", "direct").json
+    invocations = json.loads(Path("out/run.json").read_text())["invocations"]
+    assert [one["changeable"]["base_url"] for one in invocations] == [first.url, second.url]
+
+
+def test_asking_for_less_loses_nothing(redraft):
+    with ScriptedServer(learner) as server:
+        whole = redraft.run(server, *FOUR).json
+        assert redraft.run(server, "--limit", 2, "--rounds", 0, "--json").scores == [0.5]
+        assert redraft.run(server, *FOUR).json == whole
+    assert len(server.requests) == 9
+
+
+def test_a_full_disk_stops_new_requests_resumably(redraft, monkeypatch):
+    with ScriptedServer(learner) as server:
+        with monkeypatch.context() as patch:
+            patch.setattr(
+                shutil,
+                "disk_usage",
+                lambda path: SimpleNamespace(free=0 if len(server.requests) >= 3 else 1 << 40),
+            )
+            assert "full" in redraft.run(server, *FOUR, "--concurrency", 1).complaint(1)
+        assert len(server.requests) == len(read_lines("out/replies.jsonl")) == 3
+        assert redraft.run(server, *FOUR).scores == [0.25, 0.5, 0.75]
+    assert sorted(map(number_of, server.requests)) == [0, 1, 1, 2, 2, 2, 3, 3, 3]
+
+
+def test_a_write_that_fails_midway_stops_the_run_resumably(redraft):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def script(request):
+        return learner(request) + "\nThat is all." * 300
+
+    with ScriptedServer(script) as server:
+        whole = redraft.run(server, *FOUR, "--out", "unbroken").json
+        with start(*run_arguments(server), *FOUR, "--concurrency", 1) as process:
+            resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (15_000, limits[1]))
+            assert "cannot write" in process.communicate()[1]
+        assert process.returncode == 1
+        assert redraft.run(server, *FOUR).json == whole
+
+
+def test_a_folder_of_other_files_is_left_alone(redraft):
+    Path("out").mkdir()
+    Path("out/summary.json").write_text("mine")
+    with ScriptedServer(learner) as server:
+        assert "another --out" in redraft.run(server, *FOUR).complaint(2)
+    assert Path("out/summary.json").read_text() == "mine"

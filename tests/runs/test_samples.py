@@ -1,0 +1,129 @@
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+
+from redraft.runs.samples import MOST_LINE_CHARACTERS, MOST_REPLY_CHARACTERS
+from tests.commands import read_lines, right, starter, write_lines, write_task, wrong
+
+ROWS = [
+    {"task_id": "Starter/0", "solution": right(0)},
+    {"task_id": "Starter/0", "solution": wrong(0, "'année\u2028'")},
+    {"task_id": "Starter/1", "solution": right(1)},
+    {"task_id": "Starter/2", "solution": wrong(2)},
+]
+LINES = [json.dumps(row, ensure_ascii=False) for row in ROWS]
+CLEAN = "\n".join(LINES) + "\n"
+VARIANTS = {
+    "clean": CLEAN.encode(),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "joined files": b"".join((line + "\n").encode("utf-8-sig") for line in LINES),
+    "crlf": CLEAN.replace("\n", "\r\n").encode(),
+    "crlf in the code": CLEAN.replace("\\n", "\\r\\n").encode(),
+    "blank lines": ("\n \n" + CLEAN.replace("\n", "\n\n")).encode(),
+    "no last newline": CLEAN.strip().encode(),
+    "gzip": gzip.compress(CLEAN.encode("utf-8-sig")),
+    "shuffled": "\n".join(LINES[n] for n in (3, 0, 2, 1)).encode(),
+    "bare numbers": CLEAN.replace('"Starter/0"', "0").replace("Starter/1", "1").encode(),
+    "other keys": CLEAN.replace("{", '{"passed": true, "completion": null, ').encode(),
+    "json array": json.dumps(ROWS, indent=2).encode(),
+    "list of lists": json.dumps([[right(0), wrong(0)], [right(1)], [wrong(2)]]).encode(),
+}
+
+
+def assert_scored_as_clean(result):
+    assert result.scores == [0.5]
+    task = result.json["tasks"]["starter"]
+    assert (task["problems"], task["of"], task["samples"]) == (3, 20, 4)
+    assert "starter is partial: 3 of its 20 problems." in result.json["warnings"]
+    assert set(result.rounds[0]["metrics"]) == {"pass@1", "base_pass@1"}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_file_as_people_have_it_gives_the_same_result(redraft, variant):
+    Path("samples.jsonl").write_bytes(VARIANTS[variant])
+    assert_scored_as_clean(redraft.score("samples.jsonl", "--json"))
+
+
+def test_evalplus_folders_are_read(redraft):
+    for number, row in enumerate(ROWS):
+        folder = Path("samples", row["task_id"].replace("/", "_"))
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{number}.py").write_text(row["solution"], "utf-8")
+    assert_scored_as_clean(redraft.score("samples", "--json"))
+
+
+@pytest.mark.parametrize("method", ["answer", "evalplus", "none"])
+def test_a_completion_may_repeat_the_prompt(redraft, method):
+    problem = starter()[0]
+    completions = [problem.reference.removeprefix(problem.prompt), problem.reference]
+    rows = [{"task_id": problem.task_id, "completion": text} for text in completions]
+    assert redraft.score(rows, "--extract", method, "--json").scores == [1]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b'{"task_id": "Other/7", "solution": ""}', "no problem 'Other/7'"),
+        (b'{"task_id": "Starter/1", "solution": "def', "not JSON"),
+        (b"{'task_id': 'Starter/1'}", "not JSON"),
+        (b'{"solution": "pass"}', "task_id"),
+        (b'{"task_id": "Starter/1", "code": "pass"}', "`solution` or `completion`"),
+        (b'{"task_id": "Starter/1", "solution": ["pass"]}', "should be text"),
+        (b'{"task_id": "Starter/1", "solution": "ann\xe9e"}', "not UTF-8"),
+        (b'{"task_id": 1, "solution": "%s"}' % (b"x" * (MOST_REPLY_CHARACTERS + 1)), "1,000,000"),
+        (b"x" * (MOST_LINE_CHARACTERS + 1), "16,000,000"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_anything_else_names_the_file_the_line_and_the_cause(redraft, line, cause):
+    Path("samples.jsonl").write_bytes(LINES[0].encode() + b"\n\n" + line)
+    complaint = redraft.score("samples.jsonl", "--out", "out").complaint(2)
+    assert "samples.jsonl, line 3" in complaint and cause in complaint
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"\n", "no samples"),
+        (gzip.compress(CLEAN.encode())[:-20], "cut-off gzip"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (None, "No such file"),
+    ],
+    ids=["empty", "cut off", "utf-16", "missing"],
+)
+def test_a_file_that_cannot_be_read_is_named(redraft, content, cause):
+    if content:
+        Path("samples.jsonl").write_bytes(content)
+    complaint = redraft.score("samples.jsonl").complaint(2)
+    assert "samples.jsonl" in complaint and cause in complaint
+
+
+def test_other_samples_are_never_scored_as_the_stored_ones(redraft):
+    redraft.score(ROWS, "--out", "out")
+    assert "another answer" in redraft.score(ROWS[1:], "--out", "out").complaint(2)
+
+
+def test_ids_of_the_other_mbpp_release_are_named_and_left_out(redraft):
+    problem = {"task_id": "Mbpp/3", "canonical_solution": "    return x\n", "base_input": [[1]]}
+    write_task(problem, task="mbppplus")
+    rows = [{"task_id": id, "solution": "def f(x):\n    return x"} for id in (3, "Mbpp/83")]
+    result = redraft.score(rows, "--json", task="mbpp+")
+    assert result.scores == [1]
+    assert "Mbpp/83" in result.err and "mbppplus-v0.1.0" in result.err
+
+
+@pytest.mark.shared
+def test_the_real_mbpp_releases_are_told_apart(redraft, shared):
+    def samples(version):
+        rows = read_lines(shared / "data" / "mbppplus" / f"{version}.jsonl.gz")
+        answers = [{"task_id": r["task_id"], "solution": r["canonical_solution"]} for r in rows]
+        return write_lines("samples.jsonl", answers)
+
+    old = redraft.score(samples("v0.1.0"), "--limit", 2, "--json", task="mbppplus")
+    assert "21 ids" in old.err and old.json["tasks"]["mbppplus"]["of"] == 378
+    new = redraft.score(samples("v0.2.0"), "--limit", 2, "--json", task="mbppplus-v0.1.0")
+    assert "v0.2.0" in new.err and new.json["tasks"]["mbppplus-v0.1.0"]["of"] == 399
+    assert old.scores == new.scores == [1]
