@@ -28,7 +28,17 @@ class Usage:
     def find_tests(self, answer: Statement, entry_point: str) -> set[Statement]:
         """Whatever reads input or runs the entry point, directly or through other statements."""
         pending = [s for s in self.statements if _DRIVER.search(s.code)]
-        pending += self._users(entry_point)
+        tables = {
+            name
+            for name in answer.names.reads
+            if any(s.is_assignment for s in self.binders[name]) and name != entry_point
+        }
+        # `table.append(f(n))` runs the entry point, but to fill what the answer reads.
+        pending += (
+            s
+            for s in self._users(entry_point)
+            if s.names.changes.isdisjoint(tables) or s.names.calls & {"print", "assert"}
+        )
         if not self.binders["input"]:
             pending += self.readers["input"]
         tests = {answer}
