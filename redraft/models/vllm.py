@@ -78,7 +78,11 @@ class VLLMModel:
     async def close(self) -> None:
         try:
             if self._engine and self._engine.done() and not self._engine.exception():
-                await asyncio.to_thread(self._engine.result().shutdown)
+                engine = self._engine.result()
+                # Else it sees the engine go, and ends a sound run with a traceback.
+                if engine.output_handler:
+                    engine.output_handler.cancel()
+                await asyncio.to_thread(engine.shutdown)
         finally:
             self._tether.cut()
 
