@@ -46,7 +46,7 @@ class Benchmark(Protocol):
     def check(self, problem: Problem, code: str, sandbox: Sandbox) -> Verdict:
         """Blocks. Runs the visible tests first, so that a hidden failure means they passed."""
 
-    def effort(self, problem: Problem) -> float:
+    def effort(self, problem: Problem, sandbox: Sandbox) -> float:
         """A guess at how long a check takes, so that long ones can start first."""
 
 

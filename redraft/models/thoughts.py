@@ -6,6 +6,7 @@ from collections.abc import Iterable
 _OPENING = re.compile(r"\s*<(think|thinking)>")
 # With no opening tag, a closing one must end its line: inside code it would be in a string.
 _LONE_CLOSING = re.compile(r"</think>[ \t]*(?:\r?\n|\Z)")
+_LATE_OPENING = re.compile(r"^<think>", re.MULTILINE)
 
 
 def split_thoughts(text: str, *, opened: bool = False) -> tuple[str | None, str]:
@@ -19,6 +20,9 @@ def split_thoughts(text: str, *, opened: bool = False) -> tuple[str | None, str]
         thoughts, _, answer = text[start:].partition(f"</{tag}>")
         return thoughts.strip(), answer.lstrip("\r\n")
     if closing := _LONE_CLOSING.search(text):
+        if late := _LATE_OPENING.search(text, 0, closing.start()):  # what came first is answer too
+            thoughts = text[late.end() : closing.start()]
+            return thoughts.strip(), text[: late.start()] + text[closing.end() :]
         return text[: closing.start()].strip(), text[closing.end() :].lstrip("\r\n")
     return None, text
 

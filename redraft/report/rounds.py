@@ -7,6 +7,7 @@ from math import fsum
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from redraft.benchmarks.extraction import same_program
 from redraft.benchmarks.registry import TASKS
 from redraft.manifest import Run
 from redraft.records import ANSWER, Attempt, Status, StoredReply
@@ -98,7 +99,7 @@ def _changes(
     tokens = _usage(replies)["tokens"]
     changes = {
         "fixed": len(fixed),
-        "resubmitted": sum(before.code.strip() == after.code.strip() for before, after in pairs),
+        "resubmitted": sum(same_program(before.code, after.code) for before, after in pairs),
         # No attempt is taken back, so a gain is itself a rate, and has no p-value.
         "gain": {"pass@1": fmean(gains), "interval": list(rate_interval(gains))},
         "repairs_by_first_failure": {

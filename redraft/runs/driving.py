@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -13,6 +14,7 @@ from redraft.manifest import Run
 from redraft.records import Attempt, SampleKey
 from redraft.report.summary import summarize
 from redraft.runs.folder import SUMMARY, RunFolder
+from redraft.sandbox.base import Sandbox
 
 # Enough that the model never waits behind checks, and few enough to bound memory.
 LEAST_SAMPLES_IN_FLIGHT = 1024
@@ -38,13 +40,19 @@ class Outcome:
     stop: RedraftError | None = None  # why work was left undone
 
 
-def unfinished_samples(run: Run, benchmarks: Mapping[str, Benchmark]) -> list[SampleKey]:
+def unfinished_samples(
+    run: Run, benchmarks: Mapping[str, Benchmark], sandbox: Sandbox | None
+) -> list[SampleKey]:
     """Long checks first, so that no worker is left alone with one at the end."""
+
+    @cache
+    def effort(task: str, task_id: str) -> float:
+        benchmark = benchmarks[task]
+        return benchmark.effort(benchmark.problems[task_id], sandbox) if sandbox else 0
+
     keys = [key for task in benchmarks if task in run.manifest.tasks for key in run.keys(task)]
-    return sorted(
-        (key for key in keys if not run.history(key)[1]),
-        key=lambda key: -benchmarks[key.task].effort(benchmarks[key.task].problems[key.task_id]),
-    )
+    unfinished = (key for key in keys if not run.history(key)[1])
+    return sorted(unfinished, key=lambda key: -effort(key.task, key.task_id))
 
 
 async def drive(

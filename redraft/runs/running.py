@@ -109,7 +109,7 @@ async def _run_ablation(
             outcomes.append(
                 await drive(
                     folder,
-                    unfinished_samples(folder.run, arm.benchmarks),
+                    unfinished_samples(folder.run, arm.benchmarks, sandbox),
                     loop.run,
                     halt=halt,
                     observer=observer,

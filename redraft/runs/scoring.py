@@ -146,6 +146,6 @@ async def _check_stored(
                 return
             folder.add_attempt(await examiner.check(reply, await examiner.extract(reply)))
 
-    keys = unfinished_samples(folder.run, benchmarks)
+    keys = unfinished_samples(folder.run, benchmarks, sandbox)
     with closing(examiner):
         return await drive(folder, keys, check_sample, halt=Halt(), observer=observer)

@@ -138,6 +138,11 @@ def test_thoughts_are_stored_but_neither_graded_nor_sent_back(redraft):
     assert all("Hmm." in reply["reasoning"] for reply in read_lines("out/replies.jsonl"))
 
 
+def test_thoughts_that_follow_an_answer_do_not_take_it_with_them(redraft):
+    with ScriptedServer(lambda request: f"{right(0)}\n<think>\n{wrong(0)}\n</think>") as server:
+        assert redraft.run(server, "--limit", 1, "--json").scores == [1, 1, 1]
+
+
 def test_a_run_whose_temperature_was_refused_is_not_called_greedy(redraft):
     refusal = "Unsupported value: 'temperature' does not support 0 with this model."
 

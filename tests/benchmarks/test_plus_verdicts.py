@@ -1,5 +1,6 @@
 """Whole programs, in the real sandbox."""
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -140,6 +141,28 @@ def test_a_huge_value_is_compared_whole_and_shown_around_its_first_difference(ch
     assert "149999, 150000, 150001" in wrong["failure"]["expected"]
     assert "149999, -1, 150001" in wrong["failure"]["actual"]
     assert "result[150000]" in wrong["failure"]["difference"]
+
+
+def test_large_values_cost_little_disk_and_still_get_a_tolerance(check, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    task = {"reference": "[n / 3 for n in range(x)]", "base": [[100_000]], "plus": []}
+    assert statuses(check(["f = lambda x: [n / 3 for n in range(x)]"], **task)) == ["passed"]
+    assert sum(path.stat().st_size for path in tmp_path.glob("cache/*/expected/*")) < 1000
+    shutil.rmtree("checked")
+    programs = [
+        "f = lambda x: [n * (1 / 3) for n in range(x)]",
+        "import numpy as np\nf = lambda x: list(np.arange(x) / 3)",
+        "f = lambda x: tuple(n / 3 for n in range(x))",
+        "f = lambda x: [n / 3 for n in range(x - 1)]",
+    ]
+    assert statuses(check(programs, **task)) == ["passed", "passed", "wrong_answer", "wrong_answer"]
+
+
+def test_a_value_too_large_to_fetch_must_match_exactly(check):
+    programs = ["f = lambda x: ['a' * 1000] * x", "f = lambda x: ['a' * 1000] * (x - 1) + ['b']"]
+    right, wrong = check(programs, "['a' * 1000] * x", base=[[40_000]], plus=[])
+    assert (right["status"], wrong["status"]) == ("passed", "wrong_answer")
+    assert wrong["failure"]["expected"] == "<a value of 38 MiB>"
 
 
 def test_expected_outputs_follow_the_data_and_not_its_name(redraft):

@@ -10,7 +10,7 @@ def test_each_round_says_what_changed(redraft):
     replies = [
         [wrong(0, "1 / 0"), right(0)],
         [wrong(1), wrong(1), right(1)],
-        [wrong(2), wrong(2, 1), wrong(2, 1)],
+        [wrong(2), wrong(2, 1), wrong(2, "1  # fixed")],
         [right(3)],
     ]
     with ScriptedServer(lambda r: replies[number_of(r)][round_of(r)]) as server:

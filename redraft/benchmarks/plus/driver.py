@@ -19,10 +19,13 @@ import struct
 import sys
 import types
 from collections import UserList, UserString
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
+from hashlib import sha256
+from io import BytesIO
 from marshal import dumps, loads
 from numbers import Number
 from os import _exit, write
+from pickle import Pickler
 from time import process_time
 from typing import Any
 
@@ -32,6 +35,7 @@ HEADER = struct.Struct(">cI")
 MARSHAL_VERSION = 2
 CANDIDATE = "solution.py"
 READY = b"ready"
+PIECE_ITEMS = 4096
 LEAVES = frozenset([type(None), bool, int, float, complex, str, bytes])
 # The base type's own method, which a subclass cannot override.
 UNWRAP: list[tuple[type, Any]] = [
@@ -114,6 +118,38 @@ def encode(value: object) -> bytes:
         return dumps(opaque(value), MARSHAL_VERSION)  # type: ignore[arg-type]
 
 
+def pickled(value: object) -> bytes:
+    """Four times as fast as `encode`, but look-alikes differ. It is only ever hashed."""
+    pickler = Pickler(file := BytesIO(), 5)
+    pickler.fast = True  # no back-references
+    try:
+        pickler.dump(value)
+    except Exception:
+        return encode(value)
+    return file.getvalue()
+
+
+def digest(pieces: Iterable[bytes]) -> tuple[int, bytes]:
+    size, hashed = 0, sha256()
+    for piece in pieces:
+        size += len(piece)
+        hashed.update(piece)
+    return size, encode((..., hashed.digest(), f"<a value of {size >> 20} MiB>"))
+
+
+def value_or_digest(value: object, most_bytes: int) -> bytes:
+    """A long sequence is taken a piece at a time: one of MBPP+'s would fill 1.1 GB."""
+    if isinstance(value, list | tuple) and len(value) > PIECE_ITEMS:
+        # With a small limit this is a first look, and a mismatch only brings a closer one.
+        pack = pickled if most_bytes < 1 << 20 else encode
+        starts = range(0, len(value), PIECE_ITEMS)
+        size, short = digest(pack(value[at : at + PIECE_ITEMS]) for at in starts)
+        if size > most_bytes:
+            return short
+    whole = encode(value)
+    return whole if len(whole) <= most_bytes else digest([whole])[1]
+
+
 def describe(error: BaseException) -> bytes:
     frames, step = [], error.__traceback__
     while step:
@@ -161,9 +197,10 @@ def run_tests(function: Any, inputs: list[Any], plan: dict[str, Any]) -> None:
         if iterate and type(result) not in LEAVES | {dict, set, tuple}:
             result = list(result)
         set_timer(timer, 0)
-        send(b"V", encode(result))
+        send(b"V", value_or_digest(result, plan["whole_bytes"]))
+        del result  # or freeing it would be timed with the next test
     if timed:
-        send(b"T", dumps(times))
+        send(b"T", dumps((times, process_time() - sum(times))))
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ import struct
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -28,14 +29,20 @@ _locks: dict[Path, threading.Lock] = {}
 class Expected:
     """Frame 0 says that the program loaded, and frame i + 1 holds the result of test i."""
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, whole_bytes: int) -> None:
         self._file = file
+        self.whole_bytes = whole_bytes  # a larger result is held as its digest
         footer_at = file.seek(-FOOTER.size, 2)
-        inputs_at, index_at = FOOTER.unpack(file.read())
-        self.packed_inputs = self.read(inputs_at, index_at)
+        self._inputs_at, self._index_at = FOOTER.unpack(file.read())
         self.offsets: list[int]  # of each frame, and of the end of the last
         self.seconds: list[float]
-        self.offsets, self.seconds = marshal.loads(self.read(index_at, footer_at))
+        self.reporting_seconds: float  # spent by the driver, outside the reference's own code
+        index = marshal.loads(self.read(self._index_at, footer_at))
+        self.offsets, (self.seconds, self.reporting_seconds) = index
+
+    @property
+    def packed_inputs(self) -> bytes:
+        return self.read(self._inputs_at, self._index_at)
 
     @cached_property
     def inputs(self) -> list[Any]:
@@ -51,25 +58,39 @@ class Expected:
         return marshal.loads(self.read(start + HEADER.size, end))
 
 
-@contextmanager
-def open_expected(
-    problem: Problem, identity: bytes, inputs: Callable[[], list[Any]], sandbox: Sandbox
-) -> Iterator[Expected]:
-    """`identity` changes whenever the problem's data does."""
-    key = hashlib.sha256(identity + sandbox.runtime.encode() + driver_source().encode())
-    path = cache_dir() / "expected" / key.hexdigest()[:32]
-    with _locks.setdefault(path, threading.Lock()):
-        if not path.exists():
-            try:
-                with atomic_write(path) as file:
-                    _record(file, problem, inputs(), sandbox)
-            except OSError as error:
-                raise RunStopped(
-                    f"cannot write expected outputs to {path.parent}: {error.strerror}; "
-                    "make room there, or set XDG_CACHE_HOME"
-                ) from error
-    with path.open("rb") as file:
-        yield Expected(file)
+@dataclass(frozen=True)
+class Suite:
+    problem: Problem
+    identity: bytes  # changes whenever the problem's data does
+    inputs: Callable[[], list[Any]]
+
+    @contextmanager
+    def open(self, sandbox: Sandbox, whole_bytes: int) -> Iterator[Expected]:
+        path = self._path(sandbox, whole_bytes)
+        with _locks.setdefault(path, threading.Lock()):
+            if not path.exists():
+                try:
+                    with atomic_write(path) as file:
+                        _record(file, self.problem, self.inputs(), sandbox, whole_bytes)
+                except OSError as error:
+                    raise RunStopped(
+                        f"cannot write expected outputs to {path.parent}: {error.strerror}; "
+                        "make room there, or set XDG_CACHE_HOME"
+                    ) from error
+        with path.open("rb") as file:
+            yield Expected(file, whole_bytes)
+
+    def known_seconds(self, sandbox: Sandbox, whole_bytes: int) -> float:
+        """What the reference took, if it has run on this machine."""
+        if not self._path(sandbox, whole_bytes).exists():
+            return 0
+        with self.open(sandbox, whole_bytes) as expected:
+            return sum(expected.seconds) + expected.reporting_seconds
+
+    def _path(self, sandbox: Sandbox, whole_bytes: int) -> Path:
+        made_by = f"{sandbox.runtime} {whole_bytes} {driver_source()}"
+        key = hashlib.sha256(self.identity + made_by.encode())
+        return cache_dir() / "expected" / key.hexdigest()[:32]
 
 
 class _Recorder:
@@ -101,7 +122,9 @@ class _Recorder:
         return True
 
 
-def _record(file: BinaryIO, problem: Problem, inputs: list[Any], sandbox: Sandbox) -> None:
+def _record(
+    file: BinaryIO, problem: Problem, inputs: list[Any], sandbox: Sandbox, whole_bytes: int
+) -> None:
     if problem.reference is None:
         raise SampleFault(f"{problem.task_id} has no reference solution to give expected outputs")
     packed = marshal.dumps(inputs, MARSHAL_VERSION)
@@ -114,6 +137,7 @@ def _record(file: BinaryIO, problem: Problem, inputs: list[Any], sandbox: Sandbo
         inputs=packed,
         seconds=[REFERENCE_SECONDS] * len(inputs),
         total_seconds=REFERENCE_SECONDS,
+        whole_bytes=whole_bytes,
         timed=True,
     )
     if recorder.last_kind != b"T":

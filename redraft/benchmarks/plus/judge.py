@@ -1,6 +1,5 @@
 """Judges a candidate's report against the expected one as it arrives, up to the first failure."""
 
-import signal
 from bisect import bisect_right
 from typing import Any
 
@@ -8,10 +7,10 @@ from evalplus.eval import is_floats
 from pydantic import ValidationError
 
 from redraft.benchmarks.base import Problem
-from redraft.benchmarks.plus.expected import Expected
+from redraft.benchmarks.plus.expected import Expected, Suite
 from redraft.benchmarks.plus.oracles import Case, Oracle
 from redraft.benchmarks.plus.showing import contrast, shorten, show_call
-from redraft.benchmarks.plus.wire import HEADER, decode, run_driver
+from redraft.benchmarks.plus.wire import HEADER, decode, is_digest, run_driver
 from redraft.records import Failure, Frame, Record, Status
 from redraft.sandbox.base import MIB, Sandbox, StepResult
 
@@ -20,8 +19,14 @@ LEAST_SECONDS = 4.0
 REFERENCE_FACTOR = 4.0
 SUITE_SECONDS = 60.0
 
+# Larger results are compared by digest. Where digests differ, the suite runs again to fetch them.
+QUICK_BYTES = 64 << 10
+WHOLE_BYTES = 32 * MIB
+
 SHOWN_FRAMES = 3
+# The sandbox is Linux, whatever this host is.
 LINUX_SIGPROF = 27
+LINUX_SIGNALS = {6: "Aborted", 7: "Bus error", 8: "Arithmetic fault", 11: "Segmentation fault"}
 ENDINGS = {
     "memory": (Status.OUT_OF_MEMORY, "The program used more memory than is allowed."),
     "processes": (Status.EXCEPTION, "The program started too many processes or threads."),
@@ -35,7 +40,19 @@ class _Raised(Record):
     frames: list[tuple[int, str]]
 
 
-class Judge:
+def first_failure(
+    suite: Suite, code: str, oracle: Oracle, atol: float, sandbox: Sandbox
+) -> Failure | None:
+    for whole_bytes in (QUICK_BYTES, WHOLE_BYTES):
+        with suite.open(sandbox, whole_bytes) as expected:
+            judge = _Judge(suite.problem, code, expected, oracle, atol)
+            failure = judge.run(sandbox)
+        if not judge.failed_by_digest:
+            break
+    return failure
+
+
+class _Judge:
     def __init__(
         self, problem: Problem, code: str, expected: Expected, oracle: Oracle, atol: float
     ) -> None:
@@ -45,7 +62,7 @@ class Judge:
         self._oracle = oracle
         self._atol = atol
 
-    def first_failure(self, sandbox: Sandbox) -> Failure | None:
+    def run(self, sandbox: Sandbox) -> Failure | None:
         seconds = [max(LEAST_SECONDS, REFERENCE_FACTOR * took) for took in self._expected.seconds]
         result = run_driver(
             sandbox,
@@ -55,6 +72,8 @@ class Judge:
             inputs=self._expected.packed_inputs,
             seconds=seconds,
             total_seconds=min(SUITE_SECONDS, sum(seconds)) + 1,
+            whole_bytes=self._expected.whole_bytes,
+            reporting_seconds=REFERENCE_FACTOR * self._expected.reporting_seconds,
             iterate=self._oracle.iterates,
         )
         return self._failure if self._failure or self._finished else self._cut_short(result)
@@ -63,6 +82,7 @@ class Judge:
         self._accepted = 0  # frames
         self._pending = bytearray()
         self._failure: Failure | None = None
+        self.failed_by_digest = False
 
     def feed(self, report: bytes) -> bool:
         self._pending += report
@@ -71,8 +91,8 @@ class Judge:
         while not self._finished and len(self._pending) >= HEADER.size:
             kind, length = HEADER.unpack_from(self._pending)
             start, end = self._expected.offsets[self._accepted : self._accepted + 2]
-            if length > 4 * (end - start) + 16 * MIB:
-                self._failure = self._wrong((..., "", f"<a value of {length // MIB} MiB>"))
+            if length > WHOLE_BYTES:  # the driver sends no such frame
+                self._failure = self._not_plain_data()
                 return False
             if len(self._pending) < HEADER.size + length:
                 return True
@@ -109,6 +129,9 @@ class Judge:
                 return None if self._oracle.accepts(self._case(), actual) else self._wrong(actual)
         except (ValueError, ValidationError):
             pass
+        return self._not_plain_data()
+
+    def _not_plain_data(self) -> Failure:
         return self._failed(Status.WRONG_ANSWER, error="The result is not plain data.")
 
     def _case(self) -> Case:
@@ -121,9 +144,8 @@ class Judge:
         )
 
     def _wrong(self, actual: Any) -> Failure:
-        if not self._accepted:
-            return self._failed(Status.WRONG_ANSWER, error="The result is not plain data.")
         case = self._case()
+        self.failed_by_digest = is_digest(actual) or is_digest(case.expected)
         shown = contrast(
             case.expected, actual, lambda left, right: Oracle().accepts(Case((), left, 0), right)
         )
@@ -152,7 +174,7 @@ class Judge:
         code = result.exit_code or 0
         how = f"exited with status {code}"
         if code < 0:
-            how = f"crashed ({signal.strsignal(-code) if -code < signal.NSIG else -code})"
+            how = f"crashed ({LINUX_SIGNALS.get(-code, f'signal {-code}')})"
         return self._failed(Status.EXCEPTION, error=f"The program {how} before it gave a result.")
 
     def _failed(self, status: Status, **details: Any) -> Failure:

@@ -39,7 +39,9 @@ def _close(case: Case, actual: Any) -> bool:
 
 
 def _as_sets(case: Case, actual: Any) -> bool:
-    return not is_opaque(actual) and set(actual) == set(case.expected)
+    if is_opaque(actual) or is_opaque(case.expected):
+        return False
+    return set(actual) == set(case.expected)
 
 
 def _by_presence(case: Case, actual: Any) -> bool:

@@ -6,17 +6,18 @@ base inputs, which are the visible tests, and plus inputs, which are the hidden 
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from importlib.resources import files
 from typing import Any
 
 from redraft.benchmarks.base import Extraction, Problem, Tests
 from redraft.benchmarks.data import digest
 from redraft.benchmarks.extraction import extract
-from redraft.benchmarks.plus.expected import open_expected
-from redraft.benchmarks.plus.judge import Judge
+from redraft.benchmarks.plus.expected import Suite
+from redraft.benchmarks.plus.judge import QUICK_BYTES, first_failure
 from redraft.benchmarks.plus.oracles import HUMANEVAL_ORACLES, MBPP_ORACLES, Oracle
 from redraft.benchmarks.registry import Task
 from redraft.errors import InputError
@@ -35,6 +36,7 @@ COMMON_STOPS = (
 # Some services take only the first four.
 HUMANEVAL_STOPS = ("\ndef ", "\nclass ", *COMMON_STOPS, "\nimport ", "\nfrom ", "\nassert ")
 MBPP_STOPS = ('\n"""', "\nassert", *COMMON_STOPS)
+_LARGE_NUMBER = re.compile(rb"\[\d{6,}[],]")
 _DROPPED = "83 115 117 143 164 229 249 295 396 400 407 431 438 442 461 574 582 595 640 746 783"
 MBPP_DROPPED_IN_V020 = frozenset(f"Mbpp/{number}" for number in _DROPPED.split())
 
@@ -54,6 +56,10 @@ class _Row:
     text: bytes  # parsed inputs are large, and needed only to compute expected outputs
     atol: float
     suites: tuple[str, ...]
+
+    @cached_property
+    def hash(self) -> bytes:
+        return hashlib.sha256(self.text).digest()
 
 
 class PlusBenchmark:
@@ -131,19 +137,27 @@ class PlusBenchmark:
     def check(self, problem: Problem, code: str, sandbox: Sandbox) -> Verdict:
         row = self._rows[problem.task_id]
         oracle = self._family.oracles.get(problem.entry_point, Oracle())
-        row_hash = hashlib.sha256(row.text).digest()
-        for suite in row.suites:
-            inputs = partial(self._inputs, problem.task_id, suite)
-            with open_expected(problem, row_hash + suite.encode(), inputs, sandbox) as expected:
-                failure = Judge(problem, code, expected, oracle, row.atol).first_failure(sandbox)
-            if failure:
-                hidden = suite == "plus_input"
+        for name, suite in self._suites(problem).items():
+            if failure := first_failure(suite, code, oracle, row.atol, sandbox):
+                hidden = name == "plus_input"
                 failure = failure.model_copy(update={"hidden": hidden})
                 return Verdict(failure=failure, base_passed=hidden)
         return Verdict(base_passed=True)
 
-    def effort(self, problem: Problem) -> float:
-        return len(self._rows[problem.task_id].text)
+    def effort(self, problem: Problem, sandbox: Sandbox) -> float:
+        suites = self._suites(problem).values()
+        known = sum(suite.known_seconds(sandbox, QUICK_BYTES) for suite in suites)
+        # Failing that, the inputs that take longest are large numbers, of which code counts each.
+        return known or len(_LARGE_NUMBER.findall(self._rows[problem.task_id].text)) / 1000
+
+    def _suites(self, problem: Problem) -> dict[str, Suite]:
+        row = self._rows[problem.task_id]
+        return {
+            name: Suite(
+                problem, row.hash + name.encode(), partial(self._inputs, problem.task_id, name)
+            )
+            for name in row.suites
+        }
 
     def _inputs(self, task_id: str, suite: str) -> list[Any]:
         return self._family.restore_inputs(task_id, json.loads(self._rows[task_id].text)[suite])

@@ -32,13 +32,19 @@ def run_driver(
     inputs: bytes,
     seconds: Sequence[float],
     total_seconds: float,
+    whole_bytes: int,
+    reporting_seconds: float = 0,
     iterate: bool = False,
     timed: bool = False,
 ) -> StepResult:
+    """A result of more than `whole_bytes` is reported as its digest."""
     plan = {"entry_point": entry_point, "seconds": seconds, "iterate": iterate, "timed": timed}
+    plan["whole_bytes"] = whole_bytes
     # The driver's own timer sees CPU time alone. This one also catches a program that sleeps.
     limits = Limits(
-        seconds=total_seconds, seconds_between_reports=max(seconds) + 0.5, output_bytes=4096
+        seconds=total_seconds + reporting_seconds,
+        seconds_between_reports=max(seconds) + 0.5 + reporting_seconds,
+        output_bytes=4096,
     )
     job = Job(
         steps=(Step(python=driver_source(), limits=limits),),
@@ -76,3 +82,7 @@ def decode(data: bytes) -> Any:
 def is_opaque(value: object) -> bool:
     """Whether the driver sent a type's name and a repr in place of the value."""
     return type(value) is tuple and len(value) == 3 and value[0] is ...
+
+
+def is_digest(value: Any) -> bool:
+    return is_opaque(value) and type(value[1]) is bytes

@@ -32,7 +32,7 @@ from typing import Any, NoReturn
 HEADER = struct.Struct(">cI")
 PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 4, 36, 38
 PRELOADED = ["bisect", "collections", "heapq", "itertools", "math", "random", "re", "string"]
-PRELOADED += ["typing"]
+PRELOADED += ["hashlib", "numbers", "pickle", "typing"]
 PIPE_BYTES = 1 << 20
 STACK_BYTES = 64 << 20
 WATCH_SECONDS = 0.05
