@@ -55,7 +55,8 @@ class Watched:
             self.process = psutil.Popen(
                 list(map(str, command)), stdout=stdout, stderr=stderr, env=environment, cwd=ROOT
             )
-        self.descendants = {}  # the words of every title that each has had
+        self.descendants = set()
+        self._titles = {}  # the first bearer of each: a fork has its parent's for a moment
 
     def wait(self, until=None):
         """Until the condition holds or, without one, the process ends."""
@@ -63,14 +64,15 @@ class Watched:
         while self.process.poll() is None and time.monotonic() < deadline:
             with suppress(psutil.Error):
                 for child in self.process.children(recursive=True):
-                    self.descendants.setdefault(child, set()).update(child.cmdline())
+                    self.descendants.add(child)
+                    self._titles.setdefault(" ".join(child.cmdline()).strip(), child)
             if until and until():
                 return
             time.sleep(0.2)
         assert not until and self.process.returncode is not None, self.stderr.read_text()
 
     def titled(self, word):
-        return [child for child, words in self.descendants.items() if word in " ".join(words)]
+        return {child for title, child in self._titles.items() if word in title}
 
     def survivors(self):
         _, alive = psutil.wait_procs(self.descendants, timeout=60)
