@@ -115,7 +115,7 @@ def programs(task: str, path: Path) -> list[Row]:
                 method="evalplus" if ".replies." in path.name else "none",
             ),
         }
-        for reply in read_samples(path, benchmark, print)
+        for reply in read_samples(path, [benchmark], print)
     ]
 
 

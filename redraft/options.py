@@ -18,3 +18,8 @@ def free(default: Any, description: str, **constraints: Any) -> Any:
 
 def is_fixed(field: FieldInfo) -> bool:
     return field.json_schema_extra == {"fixed": True}
+
+
+def setting_name(key: object) -> str:
+    """A key of a config file may be spelt like its flag."""
+    return str(key).strip().lstrip("-").replace("-", "_")

@@ -138,7 +138,7 @@ class Templates:
             name: hashlib.sha256(text.encode()).hexdigest()[:16] for name, text in texts.items()
         }
 
-    def render(self, name: str, **variables: object) -> str:
+    def render(self, name: str, /, **variables: object) -> str:
         try:
             return self._compiled[name].render(variables)
         except Exception as error:  # a user's template can raise anything

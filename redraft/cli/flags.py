@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from redraft.benchmarks.registry import select_tasks
 from redraft.errors import InputError
+from redraft.options import setting_name
 from redraft.runs.settings import Settings, first_problem, flag, validated
 
 
@@ -62,6 +63,13 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
         del given["tasks"]
     if "model" in given:
         values.pop("sweep", None)
+    if values.get("sweep"):  # flags win over each entry too
+        values["sweep"] = [
+            {k: v for k, v in entry.items() if setting_name(k) not in given}
+            if isinstance(entry, dict)
+            else entry
+            for entry in values["sweep"]
+        ]
     settings = validated(values | given)
     select_tasks(settings.tasks)
     return settings

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 PLAIN_LINE_SECONDS = 15
+LEAST_FOR_ESTIMATE = 5  # attempts
 
 
 class ProgressDisplay:
@@ -26,7 +27,7 @@ class ProgressDisplay:
 
     def begin(self, run: Run, keys: Sequence[SampleKey]) -> None:
         self._run = run
-        self._started = self._printed = time.monotonic()
+        self._printed = time.monotonic()
         self._rounds = max(plan.rounds for plan in run.manifest.tasks.values())
         self._checked: Counter[int] = Counter()  # by round, as are the next two
         self._passed: Counter[int] = Counter()
@@ -43,6 +44,8 @@ class ProgressDisplay:
 
     def checked(self, attempt: Attempt) -> None:
         self._count(attempt)
+        if not self._new:  # loading a model says nothing of the pace
+            self._started = time.monotonic()
         self._new += 1
         if self._bar:
             self._draw()
@@ -76,8 +79,8 @@ class ProgressDisplay:
             rounds = range(self._rounds + 1)
             passed = [sum(self._passed[earlier] for earlier in rounds[: r + 1]) for r in rounds]
             parts.append("pass@1 so far " + " > ".join(f"{100 * n / first:.1f}" for n in passed))
-        if self._new:
-            each = (time.monotonic() - self._started) / self._new
+        if self._new >= LEAST_FOR_ESTIMATE:
+            each = (time.monotonic() - self._started) / (self._new - 1)
             left = max(self._expected_attempts() - done, 0) * each
             parts.append(f"{timedelta(seconds=round(left))} left")
         return ", ".join(parts)

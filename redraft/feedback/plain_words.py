@@ -8,11 +8,12 @@ from redraft.python_source import parse
 
 MOST_SENTENCES = 3
 _FENCED = re.compile(r"(`{3,}|~{3,}).*?(?:\1|\Z)", re.DOTALL)
-_QUOTED = re.compile(r"`([^`\n]+)`")
+_QUOTED = re.compile(r"(?:`|<code>)([^`\n]+?)(?:`|</code>)")
 _LIST_MARK = re.compile(r"^\s*(?:\d+[.)]|[-*•])\s+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z`\"'*(])")
 _UNQUOTED_STATEMENT = re.compile(
     r"\bdef \w+\(|\blambda \w+:|\b\w+ (?:[-+*/]|//)= \w"
+    r"|\b\w+ = (?:[\w.]+[(\[]|[a-z_]\w* [-+*/%] |\[\w+ for )|\breturn \w+\["
     r"|\breturn (?:\w+\(\w|\[\w+ for |\w+ [-+*/%] )"
 )
 _LOGIC = (ast.BinOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Lambda, ast.comprehension, ast.Slice)
@@ -80,6 +81,10 @@ def _is_code(text: str) -> bool:
 def _telling_lines(reference: str, prompt: str) -> set[str]:
     """The reference's own lines, without white space, unless they could be plain English."""
     given = "".join(prompt.split())
-    lines = (line.strip().removeprefix("return ").rstrip(":") for line in reference.splitlines())
-    squeezed = ("".join(line.split()) for line in lines if re.search(r"\w.*[-+*/%(\[<>=]", line))
+    lines = [line.strip().rstrip(":") for line in reference.splitlines()]
+    computing = [
+        line.removeprefix("return ") for line in lines if re.search(r"\w.*[-+*/%(\[<>=]", line)
+    ]
+    wordy = [line for line in lines if len(line.split()) > 3]
+    squeezed = ("".join(line.split()) for line in computing + wordy)
     return {line for line in squeezed if len(line) >= 3 and line not in given}

@@ -29,17 +29,21 @@ def compare(runs: Sequence[Named], round: int | None = None) -> dict[str, Any]:
         )
     summaries = [summarize(run) for _, run in runs]
     pairs, warnings = [], []
+    told: set[tuple[str, str]] = set()
     for a, b in combinations(runs, 2):
         common = [task for task in a.run.manifest.tasks if task in b.run.manifest.tasks]
-        differing = {} if common else {"their tasks": None}
+        differing = {} if common else {"their tasks": "none in common"}
         for task in common:
             at = _round_to_compare(a, b, task, round)
-            differing |= dict.fromkeys(mismatches(a.run, b.run, task, at))
+            differing |= dict(mismatches(a.run, b.run, task, at))
             if pair := _pair(a, b, task, at):
                 pairs.append(pair)
-        # What differs between any two runs differs between the baseline and one of them.
-        if differing and a is runs[0]:
-            warnings.append(f"{a.name} and {b.name} differ in {'; '.join(differing)}.")
+        # Among many runs, each difference is told once for each run that has it.
+        news = [name for name in differing if not {(a.name, name), (b.name, name)} <= told]
+        told |= {(run.name, name) for run in (a, b) for name in news}
+        if news:
+            listed = "; ".join(f"{name} ({differing[name]})" for name in news)
+            warnings.append(f"{a.name} and {b.name} differ in {listed}.")
     if not pairs:
         raise InputError("these runs have no finished problem in common")
     for (name, _), summary in zip(runs, summaries, strict=True):

@@ -6,20 +6,23 @@ from typing import Any
 from redraft.manifest import Run
 
 FIRST_PROMPTS = ("instruction", "completion")
-DECODING = ("temperature", "top_p", "system_prompt", "reasoning_effort", "max_model_len")
-REFINEMENT = ("feedback", "feedback_tests", "history")
+DECODING = ["temperature", "top_p", "system_prompt", "reasoning_effort", "max_model_len"]
+DECODING += ["python_tool", "chat_template_kwargs", "extra_body"]
+REFINEMENT = ["feedback", "feedback_tests", "history"]
 
 
-def mismatches(a: Run, b: Run, task: str, round: int) -> Iterator[str]:
+def mismatches(a: Run, b: Run, task: str, round: int) -> Iterator[tuple[str, str]]:
+    """The name of each, and how the runs differ in it."""
     left, right = dict(_conditions(a, task, round)), dict(_conditions(b, task, round))
     for name, value in left.items():
         if name in right and value != right[name]:
-            yield f"{name} ({value} and {right[name]})"
+            yield name, f"{value} and {right[name]}"
     ours, theirs = (run.manifest.tasks[task].samples.keys() for run in (a, b))
     if ours != theirs:
+        sizes = f"{len(ours)} and {len(theirs)} problems"
         yield (
-            f"the problem set of {task} ({len(ours)} and {len(theirs)} problems; "
-            f"the {len(ours & theirs)} in common are paired)"
+            f"the problem set of {task}",
+            f"{sizes}; the {len(ours & theirs)} in common are paired",
         )
 
 

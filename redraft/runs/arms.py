@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
@@ -10,6 +10,7 @@ from redraft.errors import InputError
 from redraft.models.choose import DEMONSTRATION_MODEL, with_defaults
 from redraft.models.settings import ModelSettings
 from redraft.runs.config import as_settings
+from redraft.runs.folder import is_run_folder, read_manifest, run_folders
 from redraft.runs.settings import Settings, first_problem, validated
 
 DEMONSTRATION_TOKENS = 256
@@ -20,14 +21,19 @@ CONNECTION = {"backend", "base_url", "api_key_env", "extra_headers", "concurrenc
 CONNECTION |= {"request_timeout", "retry_for"}
 
 
+class Group(NamedTuple):
+    arms: list[Settings]  # they differ in feedback alone
+    earlier_arms: list[Path]  # left beside them by other commands
+
+
 def is_demonstration(settings: Settings) -> bool:
     return not (
         settings.model or settings.sweep or settings.base_url or settings.backend == "openai"
     )
 
 
-def split_into_arms(settings: Settings) -> list[list[Settings]]:
-    """One group for each model. The arms of a group differ in feedback alone."""
+def split_into_arms(settings: Settings) -> list[Group]:
+    """One group for each model."""
     if is_demonstration(settings):
         chosen = {"model": DEMONSTRATION_MODEL, "max_new_tokens": DEMONSTRATION_TOKENS}
         settings = validated(settings.model_dump() | {
@@ -51,16 +57,32 @@ def split_into_arms(settings: Settings) -> list[list[Settings]]:
     return [_ablation(member, path) for path, member in members.items()]
 
 
-def _ablation(settings: Settings, out: Path) -> list[Settings]:
+def _ablation(settings: Settings, out: Path) -> Group:
     if not settings.model:
         raise InputError("name the model with --model")
     modes = list(dict.fromkeys(settings.feedback))
-    resolved = with_defaults(settings)
-    return [
-        resolved.model_copy(
-            update={"feedback": (mode,), "out": out / _folder_name(mode) if modes[1:] else out}
+    if modes[1:] and is_run_folder(out):
+        arm = _folder_name(read_manifest(out).settings["feedback"][0])
+        raise InputError(
+            f"{out} holds a single run; to make it an arm of this ablation, move its files into "
+            f"{out / arm}, or use another --out"
         )
-        for mode in modes
+    earlier = _stored_arms(out)
+    paths = [out / _folder_name(mode) if modes[1:] or earlier else out for mode in modes]
+    resolved = with_defaults(settings)
+    arms = [
+        resolved.model_copy(update={"feedback": (mode,), "out": path})
+        for mode, path in zip(modes, paths, strict=True)
+    ]
+    return Group(arms, [path for path in earlier if path not in paths])
+
+
+def _stored_arms(out: Path) -> list[Path]:
+    return [
+        path
+        for path in run_folders(out)
+        if path.parent == out
+        if path.name == _folder_name(read_manifest(path).settings["feedback"][0])
     ]
 
 

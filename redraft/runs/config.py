@@ -7,21 +7,28 @@ from typing import Any
 import yaml
 
 from redraft.errors import InputError
+from redraft.options import setting_name
 
 MOST_BYTES = 1 << 20
+# YAML would read the model 1.10 as 1.1, and the id 010 as 8.
+TEXT_KEYS = {"model", "hint_model", "revision", "adapter", "name", "sweep", "ids", "out"}
+NUMBER_TAGS = {"tag:yaml.org,2002:int", "tag:yaml.org,2002:float", "tag:yaml.org,2002:timestamp"}
 
 
 class _Loader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         """PyYAML would keep the last of two values for one key, and say nothing."""
         seen = set()
-        for key, _ in node.value:
+        for key, value in node.value:
             if isinstance(key, yaml.ScalarNode):
                 if key.value in seen:
                     raise yaml.MarkedYAMLError(
                         None, None, f"{key.value} is set twice", key.start_mark
                     )
                 seen.add(key.value)
+                if setting_name(key.value) in TEXT_KEYS:
+                    for item in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                        item.tag = self.DEFAULT_SCALAR_TAG if item.tag in NUMBER_TAGS else item.tag
         return super().construct_mapping(node, deep)
 
 
@@ -48,8 +55,7 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 def as_settings(values: dict[Any, Any], origin: str) -> dict[str, Any]:
-    """A key may be spelt like its flag."""
-    named = {str(key).strip().lstrip("-").replace("-", "_"): value for key, value in values.items()}
+    named = {setting_name(key): value for key, value in values.items()}
     if len(named) < len(values):
         raise InputError(f"{origin} sets one setting twice, under two spellings")
     return named

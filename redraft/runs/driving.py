@@ -18,7 +18,7 @@ from redraft.sandbox.base import Sandbox
 
 # Enough that the model never waits behind checks, and few enough to bound memory.
 LEAST_SAMPLES_IN_FLIGHT = 1024
-# So many faults with no success between them are one fault, and paid requests should stop.
+# Faults on so many problems, with no success between them, are one fault: requests should stop.
 MOST_FAULTS_IN_A_ROW = 32
 
 
@@ -66,19 +66,18 @@ async def drive(
 ) -> Outcome:
     waiting = iter(keys)
     faults: list[str] = []
-    faults_in_a_row = 0
+    failing: set[tuple[str, str]] = set()  # the problems that met a fault since the last success
 
     async def take_samples() -> None:
-        nonlocal faults_in_a_row
         for key in waiting:
             try:
                 await work(key)
-                faults_in_a_row = 0
+                failing.clear()
             except SampleFault as fault:
                 faults.append(f"{key.task_id}: {fault}")
-                faults_in_a_row += 1
-                if faults_in_a_row >= MOST_FAULTS_IN_A_ROW:
-                    halt.set(RunStopped(f"{faults_in_a_row} samples in a row failed: {fault}"))
+                failing.add((key.task, key.task_id))
+                if len(failing) >= MOST_FAULTS_IN_A_ROW:
+                    halt.set(RunStopped(f"{len(failing)} problems in a row failed: {fault}"))
             except Exception as error:  # even for a bug, replies in flight are paid for: keep them
                 halt.set(error)
             if halt.cause:

@@ -20,7 +20,7 @@ async def dry_run(settings: Settings, tell: Callable[[str], None]) -> dict[str, 
     requests: list[tuple[OpenModel, int, Usage]] = []
     first_prompt = None
     for group in split_into_arms(settings):
-        arms = await prepare_arms(group, is_demonstration(settings), tell)
+        arms = await prepare_arms(group.arms, is_demonstration(settings), tell)
         for arm in arms:
             paid_first = arm is arms[0] and not arm.first_attempts
             for task in arm.manifest.tasks:

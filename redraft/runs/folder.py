@@ -16,7 +16,7 @@ from redraft.manifest import FORMAT, Manifest, Run
 from redraft.paths import atomic_write
 from redraft.records import ANSWER, Attempt, Record, SampleKey, StoredReply
 from redraft.runs.journal import Journal, read_journal, rewrite_journal
-from redraft.runs.resuming import resumed
+from redraft.runs.resuming import hint_differences, resumed
 
 MANIFEST, REPLIES, ATTEMPTS, SUMMARY = "run.json", "replies.jsonl", "attempts.jsonl", "summary.json"
 ORPHANS = "orphans.jsonl"
@@ -153,11 +153,18 @@ class RunFolder:
                     raise InputError(f"{self.path} has a {name} but no run.json; use another --out")
             return Run(wanted)
         run = _read_every_record(self.path)
+        stored, orphans = run.manifest, []
+        # Until a hint has been used, another hint model can still take over.
+        hints_bind = any(reply.hint for reply in run.replies.values())
         # A folder with no reply binds nobody, so a mistyped setting can simply be corrected.
-        run.manifest = resumed(run.manifest, wanted, self.path) if run.replies else wanted
-        if orphans := _take_orphans(run):
+        run.manifest = wanted
+        if run.replies:
+            run.manifest = resumed(stored, wanted, self.path, hints_bind=hints_bind)
+        if hint_differences(stored, wanted):
+            orphans = [run.replies.pop(slot) for slot in list(run.replies) if slot[2] != ANSWER]
+        if set_aside := [*orphans, *_take_orphans(run)]:
             with closing(Journal(self.path / ORPHANS)) as journal:  # they were paid for
-                for orphan in orphans:
+                for orphan in set_aside:
                     journal.append(orphan)
             rewrite_journal(self.path / ATTEMPTS, run.attempts.values())
             rewrite_journal(self.path / REPLIES, run.replies.values())

@@ -6,13 +6,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
 from typing import Any
 
 from redraft import __version__
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.registry import select_tasks
 from redraft.errors import InputError
-from redraft.manifest import Invocation, TaskPlan
+from redraft.manifest import Invocation, Manifest, TaskPlan
 from redraft.options import is_fixed
 from redraft.records import StoredReply
 from redraft.runs.folder import RunFolder
@@ -73,6 +74,14 @@ def require_same_samples(folder: RunFolder, given: Sequence[StoredReply]) -> Non
                 f"cannot resume {folder.path}: it holds another answer as sample {reply.sample} of "
                 f"{reply.task_id}. Use another --out for other samples"
             )
+
+
+def require_made_from(manifest: Manifest, benchmark: Benchmark, path: Path) -> None:
+    name = benchmark.name
+    if name not in manifest.tasks:
+        raise InputError(f"{path} is a run of {', '.join(manifest.tasks)}, not {name}")
+    if benchmark.data_hash != manifest.tasks[name].data_hash:
+        raise InputError(f"{name}'s data here is not the data that {path} was made from")
 
 
 def this_invocation(settings: Settings, sandbox: Sandbox | None) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """Everything about a run that can be settled, or refused, before the first request."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import product
 
 from redraft.agent.asker import Prompter
 from redraft.agent.budget import Prices
@@ -14,12 +15,12 @@ from redraft.manifest import Manifest
 from redraft.models.base import Model
 from redraft.models.choose import open_model
 from redraft.models.settings import ModelSettings
-from redraft.records import ModelInfo, StoredReply
+from redraft.records import Failure, Frame, ModelInfo, Status, StoredReply
 from redraft.runs.arms import answer_model, hint_model
 from redraft.runs.planning import load_benchmarks, plan_tasks
 from redraft.runs.samples import read_samples
 from redraft.runs.settings import Settings, recordable
-from redraft.templates import Templates
+from redraft.templates import DEFAULTS, Templates
 
 HINT_TOKENS = 256
 
@@ -60,15 +61,13 @@ async def prepare_arms(
     """The arms of an ablation share their data, their first attempts and their models."""
     settings = group[0]
     templates = Templates(settings.templates)
+    _rehearse(templates, settings.templates)
     modes = [feedback_class(arm.feedback[0])(templates) for arm in group]
     benchmarks = load_benchmarks(settings)
     _require_feedback_possible(settings, modes, benchmarks)
-    first_attempts = [
-        reply
-        for benchmark in benchmarks.values()
-        if settings.first_attempts
-        for reply in read_samples(settings.first_attempts, benchmark, tell)
-    ]
+    first_attempts = []
+    if settings.first_attempts:
+        first_attempts = read_samples(settings.first_attempts, list(benchmarks.values()), tell)
 
     answers, hints = await _open(answer_model(settings)), None
     if settings.rounds and any(mode.needs_hint_model for mode in modes):
@@ -123,6 +122,19 @@ async def prepare_arms(
         )
         arms.append(Arm(own, manifest, benchmarks, first_attempts, prompter, mode, answers, writer))
     return arms
+
+
+def _rehearse(templates: Templates, replaced: Iterable[str]) -> None:
+    """A wording that fails only after round 0 could not be mended without starting again."""
+    details = dict.fromkeys(("input", "expected", "actual", "difference", "error"), "text")
+    frames = [Frame(line=1, function="f", source="text")]
+    for name, status in product(replaced, Status):
+        variables: dict[str, object] = dict.fromkeys(DEFAULTS[name].variables, "text")
+        variables["failure"] = Failure.model_validate(
+            details | {"status": status, "traceback": frames}
+        )
+        variables["turns"] = [{"reply": "text", "feedback": "text"}]
+        templates.render(name, **variables)
 
 
 async def _open(settings: ModelSettings) -> OpenModel:

@@ -1,6 +1,6 @@
 """Whether a command continues a stored run, or would mix two."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +11,10 @@ from redraft.options import is_fixed
 from redraft.runs.settings import Settings, flag, recordable
 
 
-def resumed(stored: Manifest, wanted: Manifest, path: Path) -> Manifest:
-    before, now = dict(_binding(stored)), dict(_binding(wanted))
-    differences = [
-        f"{name} was {before[name]!r} and is now {now[name]!r}"
-        for name in before
-        if name in now and before[name] != now[name]
-    ]
+def resumed(stored: Manifest, wanted: Manifest, path: Path, *, hints_bind: bool) -> Manifest:
+    differences = _differences(_binding, stored, wanted)
+    if hints_bind:
+        differences += hint_differences(stored, wanted)
     if differences:
         raise InputError(
             f"cannot resume {path}: {'; '.join(differences[:3])}. Use another --out for a new run"
@@ -33,24 +30,50 @@ def resumed(stored: Manifest, wanted: Manifest, path: Path) -> Manifest:
     )
 
 
+def hint_differences(stored: Manifest, wanted: Manifest) -> list[str]:
+    return _differences(_hint_binding, stored, wanted)
+
+
+def arm_differences(stored: Manifest, wanted: Manifest) -> list[str]:
+    """What keeps two runs from being arms of one ablation."""
+    return [
+        one for one in _differences(_binding, stored, wanted) if not one.startswith("--feedback ")
+    ]
+
+
+def _differences(
+    binding: Callable[[Manifest], Iterator[tuple[str, Any]]], stored: Manifest, wanted: Manifest
+) -> list[str]:
+    before, now = dict(binding(stored)), dict(binding(wanted))
+    return [
+        f"{name} was {before[name]!r} and is now {now[name]!r}"
+        for name in before
+        if name in now and before[name] != now[name]
+    ]
+
+
+def _hint_binding(manifest: Manifest) -> Iterator[tuple[str, Any]]:
+    if manifest.hint_settings and manifest.hint_model:
+        for name, field in ModelSettings.model_fields.items():
+            if is_fixed(field):
+                yield f"the hint model's {name}", manifest.hint_settings.get(name, field.default)
+        yield "what stands behind the hint model's name", manifest.hint_model.identity
+        yield "--hint-max-new-tokens", manifest.settings["hint_max_new_tokens"]
+
+
 def _binding(manifest: Manifest) -> Iterator[tuple[str, Any]]:
     """All that changes prompts, replies or verdicts, by the name that a user knows it by."""
     yield "the command", manifest.command
     # The defaults stand in for settings that were added after the folder was written.
     settings = recordable(Settings()) | manifest.settings
     for name, field in Settings.model_fields.items():
-        if is_fixed(field) and name != "mode":  # the mode in force comes with the model, below
+        if is_fixed(field) and name not in ("mode", "hint_max_new_tokens"):  # see their models
             value = settings[name]
             yield flag(name), ",".join(value) if name == "feedback" else value
     yield "the use of --first-attempts", settings["first_attempts"] is not None
-    for name, field in ModelSettings.model_fields.items():
-        if manifest.hint_settings and is_fixed(field):
-            yield f"the hint model's {name}", manifest.hint_settings.get(name, field.default)
     if manifest.model:
         yield "--mode", manifest.model.mode
-    for whose, info in (("model", manifest.model), ("hint model", manifest.hint_model)):
-        if info:
-            yield f"what stands behind the {whose}'s name", info.identity
+        yield "what stands behind the model's name", manifest.model.identity
     for name, digest in manifest.templates.items():
         yield f"the hash of the template {name}", digest
     for task, plan in manifest.tasks.items():

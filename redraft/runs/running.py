@@ -1,18 +1,22 @@
 """`run`: generate, check and refine, for each arm in turn."""
 
 from contextlib import AsyncExitStack, closing
+from pathlib import Path
 
 from redraft.agent.asker import Asker
 from redraft.agent.budget import Budget
 from redraft.agent.examiner import Examiner
 from redraft.agent.graph import Loop
 from redraft.agent.requester import Halt, Requester
+from redraft.errors import InputError
+from redraft.manifest import Run
 from redraft.records import ANSWER
 from redraft.runs.arms import is_demonstration, split_into_arms
 from redraft.runs.driving import Observer, Outcome, drive, unfinished_samples
-from redraft.runs.folder import RunFolder
+from redraft.runs.folder import RunFolder, read_run
 from redraft.runs.planning import require_consent, require_same_samples, this_invocation
 from redraft.runs.preparing import Arm, OpenModel, prepare_arms
+from redraft.runs.resuming import arm_differences
 from redraft.runs.settings import Settings
 from redraft.sandbox.base import Sandbox
 from redraft.sandbox.choose import open_sandbox
@@ -27,7 +31,7 @@ async def run(settings: Settings, observer: Observer) -> list[Outcome]:
             sandbox = open_sandbox(
                 settings.sandbox,
                 image=settings.docker_image,
-                private=[arm.out for group in groups for arm in group if arm.out],
+                private=[arm.out for group in groups for arm in group.arms if arm.out],
                 tell=observer.tell,
             )
             stack.callback(sandbox.close)
@@ -36,21 +40,30 @@ async def run(settings: Settings, observer: Observer) -> list[Outcome]:
         budget = Budget(settings.max_total_tokens, settings.max_cost)
         prepared = []
         for group in groups:
-            arms = await prepare_arms(group, is_demonstration(settings), observer.tell)
+            arms = await prepare_arms(group.arms, is_demonstration(settings), observer.tell)
+            earlier = [_earlier_arm(path, arms[0]) for path in group.earlier_arms]
             folders = [stack.enter_context(closing(_open_folder(arm, sandbox))) for arm in arms]
-            prepared.append(list(zip(arms, folders, strict=True)))
-            for arm, folder in prepared[-1]:
+            ablation = list(zip(arms, folders, strict=True))
+            prepared.append((ablation, earlier))
+            for arm, folder in ablation:
                 require_same_samples(folder, arm.first_attempts)
                 _charge_earlier_replies(arm, folder, budget)
         if is_demonstration(settings):
             observer.tell(
-                f"No --model was given: this is a demonstration with {groups[0][0].model}."
+                f"No --model was given: this is a demonstration with {groups[0].arms[0].model}."
             )
 
         outcomes: list[Outcome] = []
-        for ablation in prepared:
-            outcomes += await _run_ablation(ablation, sandbox, budget, observer)
+        for ablation, earlier in prepared:
+            outcomes += await _run_ablation(ablation, earlier, sandbox, budget, observer)
         return outcomes
+
+
+def _earlier_arm(path: Path, arm: Arm) -> Run:
+    earlier = read_run(path)
+    if earlier.replies and (differences := arm_differences(earlier.manifest, arm.manifest)):
+        raise InputError(f"cannot add an arm beside {path}: {differences[0]}. Use another --out")
+    return earlier
 
 
 def _open_folder(arm: Arm, sandbox: Sandbox | None) -> RunFolder:
@@ -67,6 +80,7 @@ def _charge_earlier_replies(arm: Arm, folder: RunFolder, budget: Budget) -> None
 
 async def _run_ablation(
     ablation: list[tuple[Arm, RunFolder]],
+    earlier: list[Run],
     sandbox: Sandbox | None,
     budget: Budget,
     observer: Observer,
@@ -95,7 +109,7 @@ async def _run_ablation(
         for arm, folder in ablation:
             folder.begin()
             folder.import_replies(arm.first_attempts)
-            for _, sibling in ablation:
+            for sibling in [*earlier, *(other.run for _, other in ablation)]:
                 _share_first_attempts(sibling, folder)
             asker = Asker(
                 arm.prompter,
@@ -119,10 +133,10 @@ async def _run_ablation(
         return outcomes
 
 
-def _share_first_attempts(source: RunFolder, target: RunFolder) -> None:
-    for (key, round, role), reply in list(source.run.replies.items()):
+def _share_first_attempts(source: Run, target: RunFolder) -> None:
+    for (key, round, role), reply in list(source.replies.items()):
         if round == 0:
             target.import_replies([reply])
-            attempt, own = source.attempt(key, 0), target.reply(key, 0, role)
+            attempt, own = source.attempts.get((key, 0)), target.reply(key, 0, role)
             if attempt and own and own.text == reply.text and not target.attempt(key, 0):
                 target.add_attempt(attempt)

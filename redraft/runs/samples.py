@@ -5,15 +5,18 @@ import io
 import itertools
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.data import DAMAGED_GZIP
+from redraft.benchmarks.registry import TASKS
 from redraft.errors import InputError
+from redraft.manifest import Run
 from redraft.records import ANSWER, StoredReply
 from redraft.runs.folder import is_run_folder, read_run
+from redraft.runs.planning import require_made_from
 
 MOST_REPLY_CHARACTERS = 1_000_000
 MOST_LINE_CHARACTERS = 16_000_000
@@ -28,58 +31,69 @@ class _Sample(NamedTuple):
 
 
 def read_samples(
-    path: Path, benchmark: Benchmark, tell: Callable[[str], None]
+    path: Path, benchmarks: Sequence[Benchmark], tell: Callable[[str], None]
 ) -> list[StoredReply]:
     if is_run_folder(path):
-        return _first_replies(path, benchmark)
+        run = read_run(path)
+        return [reply for benchmark in benchmarks for reply in _first_replies(path, run, benchmark)]
     try:
-        samples = list(_from_folder(path) if path.is_dir() else _from_file(path, benchmark))
+        samples = list(_from_folder(path) if path.is_dir() else _from_file(path, benchmarks))
     except DAMAGED_GZIP as error:
         raise InputError(f"{path} is a damaged or cut-off gzip file: {error}") from error
     except OSError as error:
         raise InputError(f"cannot read {error.filename or path}: {error.strerror}") from error
-    left_out, note = benchmark.other_release({sample.written_id for sample in samples})
-    if note:
-        tell(note)
+    left_out: set[str] = set()
+    for benchmark in benchmarks:
+        strays, note = benchmark.other_release({sample.written_id for sample in samples})
+        left_out |= strays
+        if note:
+            tell(note)
 
-    replies, counts = [], Counter[str]()
+    replies, counts = [], Counter[tuple[str, str]]()
     for sample in samples:
         if sample.written_id in left_out:
             continue
-        task_id = benchmark.find_id(sample.written_id)
-        if task_id is None:
-            raise InputError(
-                f"{sample.where}: {benchmark.name} has no problem {sample.written_id[:80]!r}; "
-                f"its ids look like {next(iter(benchmark.problems))}"
-            )
+        task, task_id = _problem_of(sample, benchmarks)
         replies.append(
             StoredReply(
-                task=benchmark.name,
+                task=task,
                 task_id=task_id,
-                sample=counts[task_id],
+                sample=counts[task, task_id],
                 round=0,
                 text=sample.text.encode(errors="replace").decode(),
                 continues_prompt=sample.continues_prompt,
             )
         )
-        counts[task_id] += 1
-    if not replies:
-        raise InputError(f"{path} holds no samples for {benchmark.name}")
+        counts[task, task_id] += 1
+    for benchmark in benchmarks:
+        if not any(task == benchmark.name for task, _ in counts):
+            raise InputError(f"{path} holds no samples for {benchmark.name}")
     return replies
 
 
-def _first_replies(path: Path, benchmark: Benchmark) -> list[StoredReply]:
-    """Later rounds answered that run's own verdicts, so they mean nothing under other rules."""
-    run = read_run(path)
-    if benchmark.name not in run.manifest.tasks:
+def _problem_of(sample: _Sample, benchmarks: Sequence[Benchmark]) -> tuple[str, str]:
+    written = sample.written_id
+    found = [(one.name, task_id) for one in benchmarks if (task_id := one.find_id(written))]
+    if not found:
         raise InputError(
-            f"{path} is a run of {', '.join(run.manifest.tasks)}, not {benchmark.name}"
+            f"{sample.where}: {' and '.join(one.name for one in benchmarks)} has no problem "
+            f"{written[:80]!r}; its ids look like {next(iter(benchmarks[0].problems))}"
         )
+    if found[1:]:
+        tasks = " and ".join(task for task, _ in found)
+        raise InputError(f"{sample.where}: {written!r} is a problem of {tasks}; name one task")
+    return found[0]
+
+
+def _first_replies(path: Path, run: Run, benchmark: Benchmark) -> list[StoredReply]:
+    """Later rounds answered that run's own verdicts, so they mean nothing under other rules."""
+    require_made_from(run.manifest, benchmark, path)
     keys = run.keys(benchmark.name)
     replies = [reply for key in keys if (reply := run.replies.get((key, 0, ANSWER)))]
     if len(replies) < len(keys):
         raise InputError(f"{path} has {len(replies)} of its {len(keys)} first replies; finish it")
-    return replies
+    # Whoever carries on may be offered no tool. The call's code is in the text too.
+    return [reply.model_copy(update={"tool_call": None}) for reply in replies]
 
 
 def _from_folder(path: Path) -> Iterator[_Sample]:
@@ -104,7 +118,7 @@ def _decoded(text: str, where: str) -> str:
     return text
 
 
-def _from_file(path: Path, benchmark: Benchmark) -> Iterator[_Sample]:
+def _from_file(path: Path, benchmarks: Sequence[Benchmark]) -> Iterator[_Sample]:
     with _open_text(path) as file:
         lines = iter(lambda: file.readline(MOST_LINE_CHARACTERS + 1), "")
         numbered = ((n, line) for n, line in enumerate(lines, 1) if line.strip())
@@ -112,7 +126,7 @@ def _from_file(path: Path, benchmark: Benchmark) -> Iterator[_Sample]:
             return
         if first[1].lstrip().startswith("["):
             text = "\n" * (first[0] - 1) + first[1] + file.read(MOST_LIST_CHARACTERS)
-            yield from _from_list(path, _parsed(text, str(path)), benchmark)
+            yield from _from_list(path, _parsed(text, str(path)), benchmarks)
             return
         for number, line in itertools.chain([first], numbered):
             where = f"{path}, line {number}"
@@ -135,13 +149,18 @@ def _parsed(text: str, where: str) -> Any:
         raise InputError(f"{where}: not JSON that can be read ({error})") from error
 
 
-def _from_list(path: Path, items: list[Any], benchmark: Benchmark) -> Iterable[_Sample]:
+def _from_list(path: Path, items: list[Any], benchmarks: Sequence[Benchmark]) -> Iterable[_Sample]:
     if not all(isinstance(item, list) for item in items):
         return [_from_row(row, f"{path}, item {n}") for n, row in enumerate(items, 1)]
-    if len(items) > len(benchmark.problems):
+    benchmark, *others = benchmarks
+    if others:
+        raise InputError(f"{path} is a list of lists, which has no ids; name one task")
+    # It may be the first problems alone, but hardly just as many as another benchmark has.
+    alike = [task.name for task in TASKS.values() if task.data and task.problems == len(items)]
+    if len(items) > len(benchmark.problems) or (alike and len(items) < len(benchmark.problems)):
         raise InputError(
             f"{path} lists {len(items)} problems, and {benchmark.name} has "
-            f"{len(benchmark.problems)}; it was made for another task or release"
+            f"{len(benchmark.problems)}; it was made for {' or '.join(alike) or 'another task'}"
         )
     return [
         _sample(f"{path}, item {n}", task_id, text)

@@ -17,6 +17,7 @@ from redraft.runs.planning import (
     load_benchmarks,
     plan_tasks,
     require_consent,
+    require_made_from,
     require_same_samples,
     this_invocation,
 )
@@ -35,19 +36,13 @@ async def score(settings: Settings, samples: Path, observer: Observer) -> Outcom
     if is_run_folder(samples):
         if settings.out is None or settings.out.resolve() == samples.resolve():
             return await _score_in_place(settings, samples, observer)
-        stored = read_manifest(samples).settings
-        inherited = {name: stored[name] for name in ("tests", "extract")}
-        settings = validated(inherited | settings.given())
+        stored = read_manifest(samples)
+        inherited = {name: stored.settings[name] for name in ("tests", "extract")}
+        settings = validated({"tasks": list(stored.tasks)} | inherited | settings.given())
         observer.tell(f"With --out, only the first attempts of {samples} are scored.")
     benchmarks = load_benchmarks(settings)
-    if len(benchmarks) > 1 and not is_run_folder(samples):
-        raise InputError(f"a samples file is for one task, not for {' and '.join(benchmarks)}")
     require_consent(settings)
-    replies = [
-        reply
-        for benchmark in benchmarks.values()
-        for reply in read_samples(samples, benchmark, observer.tell)
-    ]
+    replies = read_samples(samples, list(benchmarks.values()), observer.tell)
     return await _score_replies("score", settings, benchmarks, replies, observer)
 
 
@@ -105,18 +100,18 @@ async def _score_in_place(settings: Settings, path: Path, observer: Observer) ->
     stored = read_manifest(path)
     rules = {name: stored.settings[name] for name in ("tests", "extract")}
     for name in ("tests", "extract", "limit", "ids"):
-        if name in settings.model_fields_set and getattr(settings, name) != rules.get(name):
+        if (
+            name in settings.model_fields_set
+            and recordable(settings)[name] != stored.settings[name]
+        ):
             raise InputError(
                 f"{flag(name)} differs from the run in {path}; score it to a new --out"
             )
     settings = validated({"tasks": list(stored.tasks)} | settings.given() | rules)
     benchmarks = load_benchmarks(settings)
     require_consent(settings)
-    for name, benchmark in benchmarks.items():
-        if name not in stored.tasks:
-            raise InputError(f"{path} is a run of {', '.join(stored.tasks)}, not {name}")
-        if benchmark.data_hash != stored.tasks[name].data_hash:
-            raise InputError(f"{name}'s data here is not the data that {path} was made from")
+    for benchmark in benchmarks.values():
+        require_made_from(stored, benchmark, path)
     with closing(_sandbox(settings, path, observer)) as sandbox:
         manifest = stored.model_copy(update=this_invocation(settings, sandbox))
         with closing(RunFolder(path, manifest)) as folder:

@@ -18,7 +18,7 @@ from redraft.agent.conversation import History
 from redraft.benchmarks.base import Extraction, Tests
 from redraft.errors import InputError
 from redraft.models.settings import Backend, ModelSettings
-from redraft.options import fixed, free
+from redraft.options import fixed, free, setting_name
 from redraft.sandbox.choose import SandboxName
 
 MOST_ROUNDS = 2
@@ -27,7 +27,9 @@ MOST_SAMPLES = 10_000
 
 def _split(value: object) -> object:
     if isinstance(value, str | int):
-        return [part.strip() for part in str(value).split(",") if part.strip()]
+        if not (parts := [part.strip() for part in str(value).split(",") if part.strip()]):
+            raise ValueError("is empty")
+        return parts
     return value
 
 
@@ -108,6 +110,10 @@ class Settings(ModelSettings):
     def _consistent(self) -> Self:
         if (self.input_price is None) != (self.output_price is None):
             raise ValueError("give both --input-price and --output-price, or neither")
+        if self.first_attempts and self.n_samples > 1:
+            raise ValueError(
+                "--first-attempts decides the number of samples; leave out --n-samples"
+            )
         if self.base_url and self.backend not in (None, "openai"):
             raise ValueError(f"--base-url is for the openai back end, not {self.backend}")
         return self
@@ -149,6 +155,9 @@ def recordable(settings: ModelSettings) -> dict[str, Any]:
     """Without what may be a secret: header values, or a password or query in an address."""
 
     def scrub(name: str, value: Any) -> Any:
+        name = setting_name(name)
+        if name.endswith("api_key_env") and value and str(value) not in os.environ:
+            return value if re.fullmatch(r"[A-Z][A-Z0-9]*(_[A-Z0-9]+)+", str(value)) else "<hidden>"
         if name == "extra_headers" and isinstance(value, dict):
             return dict.fromkeys(value, "<hidden>")
         if isinstance(value, dict):

@@ -200,3 +200,15 @@ def test_round_0_is_also_given_under_the_sanitizer_when_that_differs(redraft):
     assert result.scores[0] == 1
     assert result.rounds[0]["evalplus_sanitizer_metrics"]["pass@1"] == 0
     assert "pass@1 plus, EvalPlus's sanitizer" in redraft("report", "out").out
+
+
+def test_half_a_surrogate_pair_can_be_fed_back(redraft):
+    replies = [
+        fenced("class Odd:\n    __repr__ = lambda self: chr(0xD800)\ndouble = lambda n: Odd()"),
+        fenced("def double(n):\n    raise ValueError(chr(0xD800))"),
+        right(0),
+    ]
+    with ScriptedServer(in_turn(*replies)) as server:
+        assert redraft.run(server, "--limit", 1, "--json").scores == [0, 0, 1]
+    told = [message["content"] for message in server.requests[2]["messages"][2::2]]
+    assert "Actual: \\ud800" in told[0] and "ValueError: \\ud800" in told[1]

@@ -69,8 +69,11 @@ def test_floats_match_within_evalpluss_tolerance(expected, share):
         ([1.0, 1.0], [1.0000001], False),
         (1.0, float("nan"), False),
         ("1", 1, False),
+        ([1.0, 2.0], ["1.0", "2.0"], False),
+        ([1.0] * 10**6, [[1.0]] * 10**6, False),
         (None, [], False),
     ],
+    ids=lambda value: show(value, 20),
 )
 def test_values_are_compared_as_evalplus_does(expected, actual, right):
     assert accepts(expected, actual) == right

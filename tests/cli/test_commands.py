@@ -3,8 +3,10 @@ import sys
 
 import pytest
 
+from redraft.cli import progress
 from redraft.cli.main import COMMANDS
-from tests.commands import CONSENT, RUN_PY, write_task
+from tests.commands import CONSENT, RUN_PY, learner, write_task
+from tests.server import ScriptedServer
 
 HEAVY = {"evalplus", "langgraph", "numpy", "openai", "pydantic", "scipy", "torch"}
 
@@ -29,6 +31,13 @@ def test_tasks_are_listed_by_pattern_with_whether_they_are_ready(redraft):
     write_task({}, task="mbppplus")
     ready = {task["name"]: task["ready"] for task in redraft("tasks", "mbpp*", "--json").json}
     assert ready == {"mbppplus": True, "mbppplus-v0.1.0": False}
+
+
+def test_progress_gives_running_scores_and_the_time_left(redraft, monkeypatch):
+    monkeypatch.setattr(progress, "PLAIN_LINE_SECONDS", 0)
+    with ScriptedServer(learner) as server:
+        last = redraft.run(server, "--limit", 4).err.splitlines()[8]
+    assert last == "9 of about 9 attempts checked, pass@1 so far 25.0 > 50.0 > 75.0, 0:00:00 left"
 
 
 def test_the_starter_references_pass(redraft):

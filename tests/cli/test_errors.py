@@ -14,6 +14,8 @@ from tests.server import ScriptedServer
         (["--rounds", "two"], "--rounds should be a valid integer"),
         (["--temperature", "nan"], "--temperature"),
         (["--limit", "0"], "--limit"),
+        (["--ids", ""], "--ids is empty"),
+        (["--first-attempts", "f", "--n-samples", "3"], "leave out --n-samples"),
         (["--ids", "Starter/99"], "no problem 'Starter/99'"),
         (["--feedback", "humane"], "unknown feedback 'humane'"),
         (["--sandbox", "none"], "--sandbox should be 'auto'"),

@@ -108,7 +108,9 @@ def test_oracle_is_refused_without_a_reference(redraft):
 
 
 def cleaned(text, cut_off=False):
-    return plain_words(text, cut_off=cut_off, reference="    total = a % b\n", prompt="")
+    return plain_words(
+        text, cut_off=cut_off, reference="total = a % b\nreturn element in items", prompt=""
+    )
 
 
 @pytest.mark.parametrize(
@@ -117,6 +119,7 @@ def cleaned(text, cut_off=False):
         "The function returns None for an empty list, but it should return 0.",
         "Call `sorted` first, e.g. on `items`. Then check `f([1, 2])` by hand.",
         "Hint: sort",
+        "For n = 5 the result is too small.",
         "If the list is empty, return None.",
         "It takes O(n^2) time; use a set (or a dict) instead.",
     ],
@@ -134,6 +137,10 @@ def test_plain_words_are_left_alone(text):
         "Use `items[::-1]` here.",
         "Compute total = a%b first.",
         "- `if x > limit`",
+        "Set result = sorted(set(a) & set(b)) and hand that back.",
+        "Make it return numbers[-1] if numbers else None.",
+        "Use <code>if n == 0: x = y[::-1]</code> here.",
+        "Simply return element in items at the end.",
     ],
 )
 def test_code_is_cut_out(code):
@@ -143,3 +150,12 @@ def test_code_is_cut_out(code):
 def test_a_hint_is_at_most_three_whole_sentences():
     assert cleaned("One way. Two ways! Three? Four ways.").text == "One way. Two ways! Three?"
     assert cleaned("One way. And then the", cut_off=True).text == "One way."
+
+
+def test_a_hint_model_that_gave_nothing_can_be_replaced(redraft):
+    with_hints(redraft, lambda request: Answer(None, "length"))[0].complaint(1)
+    better = ("--hint-model", "other", "--hint-max-new-tokens", 4000)
+    result, pupil, _ = with_hints(redraft, lambda request: HINT, *better)
+    assert [HINT in text_of(request) for request in pupil.requests] == [True]
+    assert result.rounds[1]["hint_usage"]["replies"] == 1
+    assert len(read_lines("out/orphans.jsonl")) == 4

@@ -37,6 +37,7 @@ def test_a_config_replaces_a_wording_and_its_hash_is_recorded(redraft):
         ({"greeting": "Hi"}, "unknown template 'greeting'"),
         ({"execution": "{{ reference }}"}, "uses reference, but has report"),
         ({"execution": "{{ report"}, "template execution, line 1"),
+        ({"failure": "{{ failure.inputs }}"}, "no attribute 'inputs'"),
         ({"execution": "See {report}"}, "{{ report }}"),
     ],
 )

@@ -209,12 +209,10 @@ def test_a_hopeless_request_stops_the_run_and_nothing_more_is_sent(rejection, ex
     assert explanation in line and server.url in line and "\n" not in line
 
 
-def test_an_unexplained_rejection_stops_the_run_only_if_nothing_has_worked():
-    rejection = error(400, "Something is off")
-    stop, _ = ask(in_turn(rejection))
-    with ScriptedServer(in_turn("ok", rejection, "ok")) as server:
-        _, fault, reply = ask_all(server, [chat()] * 3, concurrency=1)
-    assert (type(stop), type(fault), reply.text) == (RunStopped, SampleFault, "ok")
+def test_an_unexplained_rejection_fails_that_request_alone():
+    with ScriptedServer(in_turn(error(400, "Something is off"), "ok")) as server:
+        fault, reply = ask_all(server, [chat()] * 2, concurrency=1)
+    assert (type(fault), reply.text) == (SampleFault, "ok")
 
 
 def test_a_rejection_of_one_messages_content_never_stops_the_run():

@@ -99,3 +99,13 @@ def test_more_runs_make_a_leaderboard_in_which_names_stay_text(redraft):
     assert (out["model"], out["pass@1_round_2"]) == ("'=1+1|<b>[x](y)", "0.75")
     assert (best["pass@1_round_0"], best["pass@1_round_2"]) == ("1.0", "")
     assert "problem set" in table.err
+
+
+def test_a_mismatch_is_named_whichever_run_comes_first(redraft):
+    with ScriptedServer(learner) as server:
+        redraft.run(server, "--limit", 1)
+        redraft.run(server, "--limit", 1, "--out", "b", "--extra-body", '{"top_k": 1}')
+    comparison = redraft(
+        "compare", scored(redraft, "a", [0], problems=1), "out", "b", "--json"
+    ).json
+    assert comparison["warnings"][0].startswith("out and b differ in the protocol, --extra-body")

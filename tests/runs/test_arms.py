@@ -127,3 +127,39 @@ def test_a_run_is_scored_by_other_rules_only_into_a_new_folder(redraft):
     assert "new --out" in redraft.score("out", "--extract", "none").complaint(2)
     assert redraft.score("out", "--extract", "none", "--out", "raw", "--json").scores == [0]
     assert redraft("report", "out", "--json").scores == [0.25, 0.5, 0.75]
+
+
+def test_a_mode_added_later_shares_the_first_attempts(redraft):
+    with ScriptedServer(learner) as server:
+        redraft.run(server, "--limit", 2, "--feedback", "execution,retry")
+        redraft.run(server, "--limit", 2, "--feedback", "retry")
+        assert len(server.requests) == 4
+        redraft.run(server, "--limit", 2, "--feedback", "resample")
+        assert [request["temperature"] for request in server.requests[4:]] == [0.8, 0.8]
+        other = redraft.run(server, "--limit", 2, "--feedback", "human", "--model", "other")
+        assert "--model was 'm'" in other.complaint(2)
+        single = redraft.run(server, "--feedback", "retry,human", "--out", "out/retry")
+        assert "holds a single run" in single.complaint(2)
+    assert len(redraft("compare", "out", "--json").json["runs"]) == 3
+
+
+def test_flags_win_over_a_sweeps_entries(redraft):
+    Path("sweep.yaml").write_text("sweep: [{model: 1.10, max-new-tokens: 512}]\nids: [010]")
+    with ScriptedServer(learner) as server:
+        options = ("--base-url", server.url, "--max-new-tokens", 77, "--generation-only")
+        unknown_id = redraft("run", "starter", "--config", "sweep.yaml", *options)
+        redraft("run", "starter", "--config", "sweep.yaml", *options, "--ids", 0)
+    assert "no problem '010'" in unknown_id.complaint(2)
+    assert [(request["model"], request["max_tokens"]) for request in server.requests] == [
+        ("1.10", 77)
+    ]
+
+
+def test_run_and_score_can_share_a_config(redraft):
+    Path("both.yaml").write_text("tasks: [starter]\nlimit: 2\nrounds: 0\nout: gpu")
+    with ScriptedServer(learner) as server:
+        model = ("--model", "m", "--base-url", server.url)
+        redraft("run", "--config", "both.yaml", *model, "--generation-only")
+    scoring = ("score", "--samples", "gpu", CONSENT, "--json")
+    assert redraft(*scoring, "--config", "both.yaml").scores == [0.5]
+    assert redraft(*scoring, "--out", "again").scores == [0.5]

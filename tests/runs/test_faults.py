@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from redraft.benchmarks.plus import wire
-from tests.commands import learner, number_of, read_lines, round_of, starter
+from redraft.runs import driving
+from tests.commands import learner, number_of, read_lines, right, round_of, starter
 from tests.server import FAULTS, ScriptedServer, error
 
 
@@ -88,3 +89,29 @@ def test_a_checker_that_dies_while_setting_up_gives_no_status(redraft, monkeypat
         assert "no room for the driver" in redraft.score(samples, "--out", "out").complaint(1)
     assert read_lines("out/attempts.jsonl") == []
     assert redraft.score(samples, "--out", "out", "--json").scores == [1]
+
+
+def test_no_spelling_of_a_setting_gets_a_key_recorded(redraft):
+    with ScriptedServer(learner) as server:
+        hint = {"extra-headers": {"x-auth": "a-secret"}, "base-url": f"{server.url}?key=b-secret"}
+        secrets = ("--hint", json.dumps(hint), "--hint-api-key-env", "sk_c_secret")
+        body = ("--extra-body", '{"api-key": "d-secret"}')
+        assert redraft.run(server, "--limit", 1, *secrets, *body).status == 0
+    assert "secret" not in Path("out/run.json").read_text()
+
+
+def test_one_rejected_problem_does_not_starve_the_others(redraft):
+    def picky(request):
+        return right(1) if number_of(request) else error(400, "Something is off")
+
+    with ScriptedServer(picky) as server:
+        result = redraft.run(server, "--limit", 2, "--n-samples", 40, "--concurrency", 1)
+    assert "40 of the samples" in result.complaint(1)
+    assert len(read_lines("out/attempts.jsonl")) == 40
+
+
+def test_a_run_stops_when_every_problem_fails(redraft, monkeypatch):
+    monkeypatch.setattr(driving, "MOST_FAULTS_IN_A_ROW", 3)
+    with ScriptedServer(lambda request: error(400, "Something is off")) as server:
+        assert "Something is off" in redraft.run(server, "--concurrency", 1).complaint(1)
+    assert len(server.requests) < 10

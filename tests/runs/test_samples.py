@@ -127,3 +127,19 @@ def test_the_real_mbpp_releases_are_told_apart(redraft, shared):
     new = redraft.score(samples("v0.2.0"), "--limit", 2, "--json", task="mbppplus-v0.1.0")
     assert "v0.2.0" in new.err and new.json["tasks"]["mbppplus-v0.1.0"]["of"] == 399
     assert old.scores == new.scores == [1]
+
+
+def test_a_list_of_lists_for_another_benchmark_is_refused(redraft):
+    write_task(*[{"canonical_solution": "pass", "base_input": [[1]]}] * 399, task="mbppplus-v0.1.0")
+    Path("generations.json").write_text(json.dumps([["pass"]] * 378))
+    complaint = redraft.score("generations.json", task="mbppplus-v0.1.0").complaint(2)
+    assert complaint.endswith("it was made for mbppplus")
+
+
+def test_a_file_for_several_tasks_needs_whole_ids(redraft):
+    write_task({"canonical_solution": "    return x\n", "base_input": [[1]]})
+    rows = [ROWS[0], {"task_id": "HumanEval/0", "solution": "f = lambda x: 0"}]
+    tasks = redraft.score(rows, "humanevalplus", "--json").json["tasks"].values()
+    assert [task["rounds"][0]["metrics"]["pass@1"] for task in tasks] == [1, 0]
+    bare = [{"task_id": 0, "solution": right(0)}]
+    assert "name one task" in redraft.score(bare, "humanevalplus").complaint(2)

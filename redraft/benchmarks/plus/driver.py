@@ -60,7 +60,7 @@ def scrubbed(text: str) -> str:
     """Without the host's paths, or addresses that would differ from run to run."""
     for folder in sorted([*sys.path, sys.base_prefix, os.environ["HOME"]], key=len, reverse=True):
         text = text.replace(folder + "/", "") if folder.count("/") > 1 else text
-    return re.sub(r" at 0x[0-9a-f]+", "", text)
+    return re.sub(r" at 0x[0-9a-f]+", "", text).encode(errors="backslashreplace").decode()
 
 
 def opaque(value: object) -> tuple[object, ...]:

@@ -158,12 +158,14 @@ class _Judge:
         # Recursion repeats its frames; the last appearance of each keeps the failing line last.
         frames = list(dict.fromkeys(reversed(raised.frames)))[:SHOWN_FRAMES]
         traceback = tuple(
-            Frame(line=line, function=_clean(name, 80), source=_clean(lines[line - 1].strip(), 200))
+            Frame(
+                line=line, function=shorten(name, 80), source=shorten(lines[line - 1].strip(), 200)
+            )
             for line, name in reversed(frames)
             if 0 < line <= len(lines)
         )
         status = Status.OUT_OF_MEMORY if raised.out_of_memory else Status.EXCEPTION
-        return self._failed(status, error=_clean(raised.error, 400), traceback=traceback)
+        return self._failed(status, error=shorten(raised.error, 400), traceback=traceback)
 
     def _cut_short(self, result: StepResult) -> Failure:
         if result.ending == "time" or result.exit_code == -LINUX_SIGPROF:
@@ -182,7 +184,3 @@ class _Judge:
             arguments = self._expected.inputs[self._accepted - 1]
             details["input"] = show_call(self._problem.entry_point, arguments)
         return Failure(status=status, **details)
-
-
-def _clean(text: str, limit: int) -> str:
-    return shorten(text, limit).encode(errors="backslashreplace").decode()

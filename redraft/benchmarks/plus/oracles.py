@@ -29,13 +29,21 @@ def _by_value(case: Case, actual: Any) -> bool:
 
 def _close(case: Case, actual: Any) -> bool:
     expected = case.expected
-    if type(actual) is not type(expected):
+    if type(actual) is not type(expected) or not _numbers_alike_in_shape(actual, expected):
         return False
-    if isinstance(expected, list | tuple) and len(actual) != len(expected):
+    try:
+        with np.errstate(all="ignore"):
+            close = np.allclose(actual, expected, RELATIVE_TOLERANCE, case.atol or FLOAT_TOLERANCE)
+    except (TypeError, ValueError, ArithmeticError):  # ragged lists, or integers past 64 bits
         return False
-    with np.errstate(all="ignore"):
-        close = np.allclose(actual, expected, RELATIVE_TOLERANCE, case.atol or FLOAT_TOLERANCE)
     return close and bool(case.atol or is_floats(expected) or case.floats_came_earlier())
+
+
+def _numbers_alike_in_shape(actual: Any, expected: Any) -> bool:
+    """NumPy would broadcast other shapes, and pad texts, into arrays of any size."""
+    if isinstance(expected, list | tuple) and isinstance(actual, list | tuple):
+        return len(actual) == len(expected) and all(map(_numbers_alike_in_shape, actual, expected))
+    return all(isinstance(value, int | float | complex) for value in (actual, expected))
 
 
 def _as_sets(case: Case, actual: Any) -> bool:

@@ -20,14 +20,15 @@ class Contrast(NamedTuple):
 
 
 def shorten(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 3] + "..."
+    text = text if len(text) <= limit else text[: limit - 3] + "..."
+    return text.encode(errors="backslashreplace").decode()  # no request can carry a lone surrogate
 
 
 def show(value: Any, room: int = VALUE_CHARS, depth: int = 0) -> str:
     """Like repr, but its length, and the work, stay in proportion to `room`."""
     kind = type(value)
     if is_opaque(value):
-        return shorten(str(value[2]) if isinstance(value[2], str) else "...", room + 3)
+        return shorten(value[2] if isinstance(value[2], str) else "...", room + 3)
     if kind is int:
         return _show_integer(value, room)
     if kind in (str, bytes) and len(repr(value[: room + 1])) > room + 2:

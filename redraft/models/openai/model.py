@@ -102,8 +102,7 @@ class OpenAIModel:
 
     def _give_up(self, failure: ServiceFailure, sent: Json) -> NoReturn:
         reason = f"{self._endpoint.address} rejected a request ({self._sender.quote(failure)})"
-        others_can_succeed = self._sender.has_succeeded and not blames_a_setting(failure, sent)
-        if others_can_succeed or failure.param.endswith(".content"):
+        if failure.param.endswith(".content") or not blames_a_setting(failure, sent):
             raise SampleFault(reason)
         self._sender.stop(reason)
 

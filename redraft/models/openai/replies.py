@@ -93,7 +93,8 @@ def _tool_calls(message: Json) -> list[ToolCall]:
         arguments = as_text(given) if isinstance(given, str) else json.dumps(given)
         calls.append(
             ToolCall(
-                id=as_text(entry.get("id")) or f"call_{zlib.crc32(arguments.encode()):08x}",
+                id=as_text(entry.get("id"))
+                or f"call_{zlib.crc32(arguments.encode(errors='replace')):08x}",
                 name=as_text(function.get("name")) or "python",
                 arguments=arguments,
             )

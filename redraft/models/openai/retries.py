@@ -41,10 +41,6 @@ class Sender:
         self._stopped = asyncio.Event()
         self._why_stopped = ""
 
-    @property
-    def has_succeeded(self) -> bool:
-        return self._last_success > -math.inf
-
     async def send(self, body: Json) -> Json | ServiceFailure:
         """A completion, or a failure that is about this very request."""
         ticket = asyncio.Event()
