@@ -120,6 +120,7 @@ def test_a_failure_is_short_and_holds_only_the_candidates_own_lines(check):
     programs = [
         "import json\ndef g():\n    json.loads('{')\ndef f(x):\n    return g()",
         "def f(x):\n    return f(x + 1)",
+        "def f(x):\n    return sum(1 / 0 for _ in 'a')",
         "from os import absent",
         "def f(x):\n    raise ValueError('long' * 10**6)",
         "import json\nf = lambda x: [json, object()]",
@@ -128,6 +129,7 @@ def test_a_failure_is_short_and_holds_only_the_candidates_own_lines(check):
     failures = [attempt["failure"] for attempt in check(programs)]
     lines = [[(frame["line"], frame["source"]) for frame in f["traceback"]] for f in failures]
     assert lines[:2] == [[(5, "return g()"), (3, "json.loads('{')")], [(2, "return f(x + 1)")]]
+    assert [frame["function"] for frame in failures[2]["traceback"]] == ["f"]
     for failure in map(str, failures):
         assert len(failure) < 1200
         assert not any(text in failure for text in (sys.base_prefix, "driver", "<step>", " at 0x"))

@@ -155,8 +155,9 @@ class _Judge:
 
     def _raised(self, raised: _Raised) -> Failure:
         lines = self._code.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-        # Recursion repeats its frames; the last appearance of each keeps the failing line last.
-        frames = list(dict.fromkeys(reversed(raised.frames)))[:SHOWN_FRAMES]
+        # Recursion and comprehensions repeat a line: show it once, where it came last.
+        functions = dict(reversed(raised.frames))  # the outermost name of each
+        frames = list(functions.items())[:SHOWN_FRAMES]
         traceback = tuple(
             Frame(
                 line=line, function=shorten(name, 80), source=shorten(lines[line - 1].strip(), 200)
