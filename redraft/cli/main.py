@@ -1,6 +1,8 @@
 """The entry point. A command's module is imported only when it is chosen, so help is instant."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -30,6 +32,9 @@ class Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Libraries make many lasting objects; searching them for garbage slows both start and exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a table must not be lost to one character
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
