@@ -9,6 +9,8 @@ from redraft.python_source import parse
 MOST_SENTENCES = 3
 _FENCED = re.compile(r"(`{3,}|~{3,}).*?(?:\1|\Z)", re.DOTALL)
 _QUOTED = re.compile(r"(?:`|<code>)([^`\n]+?)(?:`|</code>)")
+# Asked for words, a model often only drops the backquotes. O(n) and "item(s)" are English.
+_BARE_CALL = re.compile(r"(?<![\w.])(?!O\(|\w+\(s\))[\w.]+[(\[](?:[^()\[\]]|\([^()]*\))*[)\]]")
 _LIST_MARK = re.compile(r"^\s*(?:\d+[.)]|[-*•])\s+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z`\"'*(])")
 _UNQUOTED_STATEMENT = re.compile(
@@ -49,7 +51,7 @@ def _holds_code(sentence: str, secrets: set[str]) -> bool:
     squeezed = "".join(sentence.split())
     return (
         any(secret in squeezed for secret in secrets)
-        or any(map(_is_code, _QUOTED.findall(sentence)))
+        or any(map(_is_code, _QUOTED.findall(sentence) + _BARE_CALL.findall(sentence)))
         or bool(_UNQUOTED_STATEMENT.search(sentence))
     )
 
