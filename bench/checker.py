@@ -123,6 +123,7 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--tasks", nargs="+", default=["humanevalplus", "mbppplus"])
     parser.add_argument("--files", nargs="+", default=list(FILES), choices=FILES)
+    parser.add_argument("--every", type=int, default=1, help="take one problem in so many")
     arguments = parser.parse_args()
     print_heading(
         "work", "programs", "redraft", "EvalPlus", "times as fast", "verdicts that differ"
@@ -130,9 +131,11 @@ def main() -> None:
     for name in arguments.files:
         for task in arguments.tasks:
             samples = programs(task, arguments.outputs / task / FILES[name])
+            task_ids = list(dict.fromkeys(row["task_id"] for row in samples))[:: arguments.every]
+            samples = [row for row in samples if row["task_id"] in task_ids]
             distinct = list({tuple(row.values()): row for row in samples}.values())
             with tempfile.TemporaryDirectory() as folder:
-                contest = Contest(task, {row["task_id"] for row in samples}, Path(folder))
+                contest = Contest(task, set(task_ids), Path(folder))
                 if len(distinct) == len(samples):
                     contest.run(samples, f"{name}, first run")
                 else:  # only to fill the caches
