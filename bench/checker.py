@@ -119,6 +119,12 @@ def programs(task: str, path: Path) -> list[Row]:
     ]
 
 
+def references(task: str, task_ids: list[str]) -> list[Row]:
+    """An answer that fails its base tests would leave the plus tests' expected outputs cold."""
+    problems = TASKS[task].load("plus").problems
+    return [{"task_id": id, "solution": problems[id].reference} for id in task_ids]
+
+
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--tasks", nargs="+", default=["humanevalplus", "mbppplus"])
@@ -139,7 +145,7 @@ def main() -> None:
                 if len(distinct) == len(samples):
                     contest.run(samples, f"{name}, first run")
                 else:  # only to fill the caches
-                    contest.run(list({row["task_id"]: row for row in samples}.values()), None)
+                    contest.run(references(task, task_ids), None)
                     contest.run(distinct, f"{name}, distinct")
                 contest.run(samples, name)
 
