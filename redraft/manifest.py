@@ -40,6 +40,10 @@ class Manifest(Record):
     sandbox: str | None = None  # the latest that was used
     invocations: tuple[Invocation, ...] = ()
 
+    @property
+    def visible_only(self) -> bool:
+        return bool(self.settings["feedback_tests"] == "visible")
+
 
 @dataclass
 class Run:
@@ -53,12 +57,11 @@ class Run:
 
     def history(self, key: SampleKey) -> tuple[list[Attempt], bool]:
         """A sample's attempts within the plan, and whether it needs no more."""
-        visible_only = self.manifest.settings["feedback_tests"] == "visible"
         attempts: list[Attempt] = []
         for round in range(self.manifest.tasks[key.task].rounds + 1):
             if (key, round) not in self.attempts:
                 return attempts, False
             attempts.append(self.attempts[key, round])
-            if not attempts[-1].shown_failure(visible_only):
+            if not attempts[-1].shown_failure(self.manifest.visible_only):
                 break
         return attempts, True

@@ -57,6 +57,11 @@ class Reply(Record):
     temperature_honoured: bool = True  # false where the service refused or ignores it
     adaptations: tuple[str, ...] = ()  # each change made to the request to get it accepted
 
+    @property
+    def billed(self) -> bool:
+        """A prompt that was turned away for its length costs nothing."""
+        return self.usage is not None or self.finish != "context_overflow"
+
 
 class ModelInfo(Record):
     mode: Mode

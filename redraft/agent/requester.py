@@ -62,13 +62,12 @@ class Requester:
             try:
                 ledger.require_room(self._tokens_due * DISK_BYTES_PER_TOKEN + DISK_MARGIN_BYTES)
                 reply = await self._model.generate(request)
-                billed = reply.usage or reply.finish != "context_overflow"
                 stored = StoredReply(
                     # JSON can carry half a surrogate pair, which no encoder would send back.
                     **vars(reply) | {"text": reply.text.encode(errors="replace").decode()},
                     **labels,
                     cost=self._prices.cost(reply.usage) if self._prices and reply.usage else None,
-                    usage_ceiling=ceiling if billed and not reply.usage else None,
+                    usage_ceiling=ceiling if reply.billed and not reply.usage else None,
                 )
                 self._budget.charge(stored, self._prices)
                 await ledger.add_reply(stored)

@@ -59,7 +59,7 @@ class ProgressDisplay:
             self._bar = None
 
     def _count(self, attempt: Attempt) -> None:
-        visible_only = self._run.manifest.settings["feedback_tests"] == "visible"
+        visible_only = self._run.manifest.visible_only
         self._checked[attempt.round] += 1
         self._passed[attempt.round] += attempt.passed
         self._continued[attempt.round] += bool(attempt.shown_failure(visible_only))

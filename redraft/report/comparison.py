@@ -67,9 +67,9 @@ def _round_to_compare(a: Named, b: Named, task: str, wanted: int | None) -> int:
 
 def _finished_rates(run: Run, task: str, round: int) -> dict[str, float]:
     """A sample that still waits for this round would count as a failure of the model's."""
-    states = {key: run.history(key) for key in run.keys(task)}
-    waiting = {k.task_id for k, (done, ended) in states.items() if not ended and len(done) <= round}
-    rates = TaskResults.of(run, task).rates(round)
+    results = TaskResults.of(run, task)
+    waiting = {key.task_id for key in results.pending(round)}
+    rates = results.rates(round)
     return {task_id: rate for task_id, rate in rates.items() if task_id not in waiting}
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from redraft.benchmarks.extraction import same_program
 from redraft.benchmarks.registry import TASKS
 from redraft.manifest import Run
-from redraft.records import ANSWER, Attempt, Status, StoredReply
+from redraft.records import ANSWER, Attempt, SampleKey, Status, StoredReply
 from redraft.report.intervals import rate_interval
 from redraft.report.special_cases import special_cases_shown_input
 
@@ -20,22 +20,22 @@ History = Sequence[Attempt]
 class TaskResults(NamedTuple):
     task: str
     histories: list[History]  # of the samples that have a checked attempt, in the plan's order
-    waiting: list[int]  # for each unfinished sample, the round that it waits for
+    waiting: dict[SampleKey, int]  # for each unfinished sample, the round that it waits for
 
     @classmethod
     def of(cls, run: Run, task: str) -> "TaskResults":
-        states = [run.history(key) for key in run.keys(task)]
+        states = {key: run.history(key) for key in run.keys(task)}
         return cls(
             task,
-            [attempts for attempts, _ in states if attempts],
-            [len(attempts) for attempts, finished in states if not finished],
+            [attempts for attempts, _ in states.values() if attempts],
+            {key: len(attempts) for key, (attempts, finished) in states.items() if not finished},
         )
 
     def latest(self, round: int) -> list[Attempt]:
         return [history[: round + 1][-1] for history in self.histories]
 
-    def pending(self, round: int) -> int:
-        return sum(waits_for <= round for waits_for in self.waiting)
+    def pending(self, round: int) -> list[SampleKey]:
+        return [key for key, waits_for in self.waiting.items() if waits_for <= round]
 
     def rates(self, round: int, field: str = "passed") -> dict[str, float]:
         return {
@@ -64,7 +64,7 @@ def summarize_round(run: Run, results: TaskResults, round: int) -> dict[str, Any
             for name, field in fields.items()
             if name in metrics
         },
-        "pending": results.pending(round),
+        "pending": len(results.pending(round)),
         "still_failing": sum(not attempt.passed for attempt in latest),
         "usage": _usage([reply for reply in replies if reply.role == ANSWER]),
     }
@@ -76,7 +76,7 @@ def summarize_round(run: Run, results: TaskResults, round: int) -> dict[str, Any
             "held_code": sum(note.held_code for note in notes),
             "stripped": sum(note.stripped for note in notes),
         }
-    if run.manifest.settings["feedback_tests"] == "visible":
+    if run.manifest.visible_only:
         summary["fail_hidden_only"] = sum(bool(a.failure and a.failure.hidden) for a in latest)
     if round and latest:
         summary |= _changes(run, results, round, replies)
@@ -124,7 +124,7 @@ def _changes(
 
 def _usage(replies: list[StoredReply]) -> dict[str, Any]:
     """A total is unknown, and not merely smaller, if any reply came without its usage."""
-    billed = [reply for reply in replies if reply.usage or reply.finish != "context_overflow"]
+    billed = [reply for reply in replies if reply.billed]
     known = [reply.usage for reply in billed if reply.usage]
     costs = [reply.cost for reply in billed if reply.cost is not None]
     totals = {

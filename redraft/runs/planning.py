@@ -63,6 +63,10 @@ def plan_tasks(
     return plans
 
 
+def within_plan(replies: Sequence[StoredReply], plans: Mapping[str, TaskPlan]) -> list[StoredReply]:
+    return [r for r in replies if r.task in plans and r.task_id in plans[r.task].samples]
+
+
 def require_same_samples(folder: RunFolder, given: Sequence[StoredReply]) -> None:
     for reply in given:
         stored = folder.reply(reply.key, 0, reply.role)

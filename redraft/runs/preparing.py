@@ -17,7 +17,7 @@ from redraft.models.choose import open_model
 from redraft.models.settings import ModelSettings
 from redraft.records import Failure, Frame, ModelInfo, Status, StoredReply
 from redraft.runs.arms import answer_model, hint_model
-from redraft.runs.planning import load_benchmarks, plan_tasks
+from redraft.runs.planning import load_benchmarks, plan_tasks, within_plan
 from redraft.runs.samples import read_samples
 from redraft.runs.settings import Settings, recordable
 from redraft.templates import DEFAULTS, Templates
@@ -95,9 +95,7 @@ async def prepare_arms(
         for name, benchmark in benchmarks.items()
     }
     plans = plan_tasks(settings, benchmarks, first_attempts, limits)
-    first_attempts = [
-        r for r in first_attempts if r.task in plans and r.task_id in plans[r.task].samples
-    ]
+    first_attempts = within_plan(first_attempts, plans)
     prompter = Prompter(
         benchmarks,
         Conversation(templates, answers.info.mode, settings.history, settings.system_prompt),

@@ -118,7 +118,7 @@ async def _run_ablation(
                 requesters.get(arm.hints),
                 arm.hint_max_new_tokens,
             )
-            visible_only = arm.settings.feedback_tests == "visible"
+            visible_only = arm.manifest.visible_only
             loop = Loop(folder, asker, examiner, arm.feedback, arm.settings.rounds, visible_only)
             outcomes.append(
                 await drive(

@@ -20,6 +20,7 @@ from redraft.runs.planning import (
     require_made_from,
     require_same_samples,
     this_invocation,
+    within_plan,
 )
 from redraft.runs.samples import read_samples
 from redraft.runs.settings import Settings, flag, recordable, validated
@@ -89,9 +90,7 @@ async def _score_replies(
         folder = stack.enter_context(closing(RunFolder(path, manifest)))
         require_same_samples(folder, replies)
         folder.begin()
-        folder.import_replies(
-            r for r in replies if r.task in plans and r.task_id in plans[r.task].samples
-        )
+        folder.import_replies(within_plan(replies, plans))
         return await _check_stored(folder, settings, benchmarks, sandbox, observer)
 
 

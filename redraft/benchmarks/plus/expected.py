@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from redraft.benchmarks.base import Problem
-from redraft.benchmarks.plus.wire import HEADER, MARSHAL_VERSION, driver_source, run_driver
+from redraft.benchmarks.plus.driver import HEADER, MARSHAL_VERSION
+from redraft.benchmarks.plus.wire import driver_source, run_driver
 from redraft.errors import RunStopped, SampleFault
 from redraft.paths import atomic_write, cache_dir
 from redraft.sandbox.base import Sandbox

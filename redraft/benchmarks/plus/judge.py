@@ -7,10 +7,11 @@ from evalplus.eval import is_floats
 from pydantic import ValidationError
 
 from redraft.benchmarks.base import Problem
+from redraft.benchmarks.plus.driver import HEADER
 from redraft.benchmarks.plus.expected import Expected, Suite
 from redraft.benchmarks.plus.oracles import Case, Oracle
 from redraft.benchmarks.plus.showing import contrast, shorten, show_call
-from redraft.benchmarks.plus.wire import HEADER, decode, is_digest, run_driver
+from redraft.benchmarks.plus.wire import decode, is_digest, run_driver
 from redraft.records import Failure, Frame, Record, Status
 from redraft.sandbox.base import MIB, Sandbox, StepResult
 

@@ -2,17 +2,15 @@
 
 import marshal
 import re
-import struct
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from redraft.benchmarks.plus.driver import CANDIDATE, MARSHAL_VERSION, READY
 from redraft.errors import SampleFault
 from redraft.sandbox.base import Job, Limits, Listener, Sandbox, Step, StepResult
 
-HEADER = struct.Struct(">cI")
-MARSHAL_VERSION = 2
 # Values and containers whose marshalled size is fixed.
 _FIXED = re.compile(rb"(?:[NTF.{0]|i.{4}|g.{8}|y.{16})*+", re.DOTALL)
 _BYTES_PER_UNIT = {b"s": 1, b"u": 1, b"l": 2, b"[": 0, b"(": 0, b"<": 0, b">": 0}
@@ -51,11 +49,11 @@ def run_driver(
         files={
             "plan": marshal.dumps(plan, MARSHAL_VERSION),
             "inputs": inputs,
-            "solution.py": code.encode(errors="surrogatepass"),
+            CANDIDATE: code.encode(errors="surrogatepass"),
         },
     )
     [result] = sandbox.run(job, listener)
-    if not result.stdout.startswith(b"ready") and result.ending != "killed_sandbox":
+    if not result.stdout.startswith(READY) and result.ending != "killed_sandbox":
         said = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise SampleFault(f"the checker failed before it loaded the answer: {said or result}")
     return result
