@@ -104,7 +104,7 @@ def _confined(folder: Path, variables: dict[str, Path]) -> list[str | Path]:
 
 def programs(task: str, path: Path) -> list[Row]:
     """Raw replies go through EvalPlus's sanitizer, outside the timing."""
-    benchmark = TASKS[task].load("plus")
+    benchmark = TASKS[task].load()
     return [
         {
             "task_id": reply.task_id,
@@ -121,7 +121,7 @@ def programs(task: str, path: Path) -> list[Row]:
 
 def references(task: str, task_ids: list[str]) -> list[Row]:
     """An answer that fails its base tests would leave the plus tests' expected outputs cold."""
-    problems = TASKS[task].load("plus").problems
+    problems = TASKS[task].load().problems
     return [{"task_id": id, "solution": problems[id].reference} for id in task_ids]
 
 

@@ -30,7 +30,7 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--concurrency", type=int, nargs="+", default=[16, 64, 256])
     arguments = parser.parse_args()
-    benchmark, templates = TASKS[TASK].load("plus"), Templates()
+    benchmark, templates = TASKS[TASK].load(), Templates()
     ids = {benchmark.prompt(p, "chat", templates): id for id, p in benchmark.problems.items()}
     answers = [
         {row["task_id"]: row["solution"] for row in programs(TASK, arguments.outputs / TASK / name)}

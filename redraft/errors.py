@@ -19,3 +19,7 @@ class RunStopped(RedraftError):
 
 class SampleFault(RedraftError):
     """One request or check failed for good through no fault of the model. The others go on."""
+
+
+class NotReady(RunStopped):
+    """A task needs something that this machine lacks. Names the command that brings it."""

@@ -17,6 +17,8 @@ class TaskPlan(Record):
     samples: dict[str, int]  # by task_id
     rounds: int
     max_new_tokens: int | None = None
+    executes: bool = True  # else it is scored on text
+    incomparable: str | None = None  # why its score cannot stand beside a published one
 
 
 class Invocation(Record):
@@ -32,6 +34,7 @@ class Manifest(Record):
     command: Command
     settings: dict[str, Any]
     tasks: dict[str, TaskPlan]
+    left_out: dict[str, str] = {}  # tasks of `harness-all` that could not run, with the reason
     demonstration: bool = False
     model: ModelInfo | None = None
     hint_settings: dict[str, Any] | None = None

@@ -1,7 +1,7 @@
 """The records that pass between the parts, and that a run folder stores."""
 
 from enum import StrEnum
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -12,6 +12,9 @@ ANSWER = "answer"  # the role of a reply by the model under test; hints are "hin
 
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
 
 
 class ToolCall(Record):
@@ -33,6 +36,8 @@ class Request(Record):
     max_new_tokens: int
     temperature: float = 0.0
     top_p: float = 1.0
+    top_k: int = 0  # 0 is no limit
+    max_length: int | None = None  # of prompt plus reply, where the back end can count tokens
     seed: int = 0
     stop: tuple[str, ...] = ()  # only with a text prompt
 
@@ -99,7 +104,10 @@ class Failure(Record):
 
     status: Status
     hidden: bool = False  # found by a hidden test, after every visible one had passed
-    input: str | None = None  # the call; None if the program failed before any test
+    withheld: bool = False  # never shown: it would give the answer away, or cannot be mended
+    during_tests: bool = False  # the tests had begun, though which one failed is not known
+    test: str | None = None  # the failing assertion, or the name of a test
+    input: str | None = None  # the call, or the standard input
     expected: str | None = None
     actual: str | None = None
     difference: str | None = None  # where two long values first part
@@ -110,10 +118,22 @@ class Failure(Record):
 class Verdict(Record):
     failure: Failure | None = None
     base_passed: bool | None = None  # None where a task has no base tests
+    executed: bool = True  # a text is measured, and neither passes nor fails
+    measures: dict[str, Any] = {}  # what the task's metric needs besides
 
     @property
     def passed(self) -> bool:
-        return self.failure is None
+        return self.executed and self.failure is None
+
+
+class Labels(Record):
+    """What a summary must know of a problem, so that a run folder is enough to make one."""
+
+    groups: tuple[str, ...] = ()  # scores are also given for each
+    cluster: str | None = None  # variants of one problem are not independent evidence
+    same_as: str | None = None  # an earlier problem that is a copy of this one
+    baseline: bool = False  # only there for the others to be measured against
+    unpassable: bool = False  # not even its reference passes here
 
 
 class SampleKey(NamedTuple):
@@ -168,6 +188,8 @@ class Attempt(Keyed):
     base_passed: bool | None = None
     failure: Failure | None = None
     sanitizer: SanitizerVerdict | None = None  # the same reply under `--extract evalplus`
+    measures: dict[str, Any] = {}
+    labels: Labels = Labels()
 
     @property
     def passed(self) -> bool:
@@ -177,4 +199,5 @@ class Attempt(Keyed):
         """The failure that feedback may use. None ends the sample."""
         if self.failure is None or self.status in (Status.REFUSED, Status.CONTEXT_OVERFLOW):
             return None
-        return None if visible_only and self.failure.hidden else self.failure
+        is_secret = self.failure.withheld or (visible_only and self.failure.hidden)
+        return None if is_secret or self.labels.unpassable else self.failure

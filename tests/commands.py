@@ -101,7 +101,7 @@ def write_task(*problems, task="humanevalplus", prefix="HumanEval"):
 
 @cache
 def starter():
-    return list(TASKS["starter"].load("plus").problems.values())
+    return list(TASKS["starter"].load().problems.values())
 
 
 def fenced(code):

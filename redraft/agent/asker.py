@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from redraft.agent.conversation import Conversation, Turn
 from redraft.agent.ledger import Ledger
 from redraft.agent.requester import Requester, seed_for
-from redraft.benchmarks.base import Benchmark
+from redraft.benchmarks.base import Benchmark, Problem
 from redraft.feedback.base import HintReply, Told
 from redraft.records import ANSWER, Message, Request, SampleKey, StoredReply
 
@@ -24,19 +24,35 @@ class Prompter:
     resample_temperature: float
     top_p: float
     seed: int
+    top_k: int = 0
+    max_length: int | None = None
+    prefix: str = ""
 
     def request(self, key: SampleKey, round: int, turns: Sequence[Turn]) -> Request:
-        benchmark, conversation = self.benchmarks[key.task], self.conversation
-        problem = benchmark.problems[key.task_id]
-        opening = benchmark.prompt(problem, conversation.mode, conversation.templates)
+        benchmark = self.benchmarks[key.task]
         return Request(
-            prompt=conversation.prompt(opening, turns),
+            prompt=self._prompt(benchmark, benchmark.problems[key.task_id], turns),
             max_new_tokens=self.max_new_tokens[key.task],
+            max_length=self.max_length if benchmark.takes_max_length else None,
             temperature=self.resample_temperature if round and not turns else self.temperature,
             top_p=self.top_p,
-            seed=seed_for(self.seed, key, round, ANSWER),
-            stop=benchmark.stops if conversation.mode == "base" else (),
+            top_k=self.top_k,
+            # Whichever task of a pool comes to a problem first asks for the same thing.
+            seed=seed_for(self.seed, key._replace(task=benchmark.pool), round, ANSWER),
+            stop=benchmark.stops_of(key.task_id) if self.conversation.mode == "base" else (),
         )
+
+    def _prompt(
+        self, benchmark: Benchmark, problem: Problem, turns: Sequence[Turn]
+    ) -> str | tuple[Message, ...]:
+        conversation = self.conversation
+        opening = self.prefix + benchmark.prompt(problem, conversation.mode, conversation.templates)
+        if conversation.mode == "chat":
+            return conversation.as_chat(opening, turns)
+        if not turns:
+            return opening
+        again = benchmark.prompt_again(problem, conversation.templates)
+        return conversation.as_text(opening, turns, again, benchmark.language_of(problem))
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from redraft.languages import Language
 from redraft.records import Message, Mode, Reply
 from redraft.templates import Templates
 
@@ -22,9 +23,7 @@ class Conversation:
     history: History = "turns"
     system_prompt: str | None = None
 
-    def prompt(self, opening: str, turns: Sequence[Turn]) -> str | tuple[Message, ...]:
-        if self.mode == "base":
-            return self._as_text(opening, turns)
+    def as_chat(self, opening: str, turns: Sequence[Turn]) -> tuple[Message, ...]:
         system = [Message(role="system", content=self.system_prompt)] if self.system_prompt else []
         if self.history == "single-message" and turns:
             parts = [{"reply": turn.reply.text, "feedback": turn.feedback} for turn in turns]
@@ -38,8 +37,10 @@ class Conversation:
             chat.append(Message(role="tool" if call else "user", content=feedback, tool_call=call))
         return tuple(chat)
 
-    def _as_text(self, opening: str, turns: Sequence[Turn]) -> str:
+    def as_text(self, opening: str, turns: Sequence[Turn], again: str, language: Language) -> str:
+        """`again` is the prompt that follows each feedback."""
+        variables = {"prompt": again, "comment": language.comment}
         return opening + "".join(
-            reply.text + self.templates.render("base_turn", feedback=feedback, prompt=opening)
+            reply.text + self.templates.render("base_turn", feedback=feedback, **variables)
             for reply, feedback in turns
         )

@@ -46,8 +46,10 @@ class Examiner:
 
     async def check(self, reply: StoredReply, code: str) -> Attempt:
         verdict = await self._verdict(reply, code)
-        status = verdict.failure.status if verdict.failure else Status.PASSED
-        if reply.finish == "length" and not verdict.passed:
+        status = Status.PASSED if verdict.executed else Status.NOT_EXECUTED
+        if verdict.failure:
+            status = verdict.failure.status
+        if reply.finish == "length" and not (verdict.passed or verdict.measures.get("exact")):
             status = Status.TRUNCATED
         return Attempt(
             **reply.key._asdict(),
@@ -59,6 +61,8 @@ class Examiner:
             base_passed=verdict.base_passed,
             failure=verdict.failure,
             sanitizer=await self._under_sanitizer(reply, code, verdict),
+            measures=verdict.measures,
+            labels=self._benchmarks[reply.task].problems[reply.task_id].labels,
         )
 
     def close(self) -> None:
@@ -78,14 +82,15 @@ class Examiner:
 
     async def _verdict(self, reply: StoredReply, code: str) -> Verdict:
         benchmark = self._benchmarks[reply.task]
-        if reply.finish in ENDS_SAMPLE or not code.strip():
-            failure = Failure(status=ENDS_SAMPLE.get(reply.finish, Status.NO_CODE))
+        suite, ending = benchmark.problems[reply.task_id].suite, ENDS_SAMPLE.get(reply.finish)
+        if not benchmark.task.executes:  # even an empty text counts, as a short one
+            verdict = suite.check("" if ending else code, self._sandbox)
+            return verdict.but(failure=Failure(status=ending)) if ending else verdict
+        if ending or not code.strip():
+            failure = Failure(status=ending or Status.NO_CODE)
             return Verdict(failure=failure, base_passed=False if benchmark.has_base_tests else None)
         # Only the very same text shares a verdict, since a failure quotes its lines.
-        key = (reply.task, reply.task_id, hashlib.sha256(code.encode(errors="replace")).digest())
-        if key not in self._verdicts:
-            problem = benchmark.problems[reply.task_id]
-            self._verdicts[key] = self._checkers.submit(
-                benchmark.check, problem, code, self._sandbox
-            )
+        text = hashlib.sha256(code.encode(errors="replace")).digest()
+        if (key := (benchmark.pool, reply.task_id, text)) not in self._verdicts:
+            self._verdicts[key] = self._checkers.submit(suite.check, code, self._sandbox)
         return await asyncio.wrap_future(self._verdicts[key])

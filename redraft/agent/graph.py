@@ -3,6 +3,7 @@
 Each step first looks in the ledger, so resuming is no more than running the graph again.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Literal, TypedDict
@@ -34,7 +35,7 @@ class Loop:
     asker: Asker
     examiner: Examiner | None  # None where nothing may run: a sample then waits for its check
     feedback: Feedback
-    rounds: int
+    rounds: Mapping[str, int]  # by task
     visible_only: bool
 
     async def run(self, key: SampleKey) -> None:
@@ -76,7 +77,8 @@ class Loop:
         return {"failure": attempt.shown_failure(self.visible_only) if attempt else None}
 
     async def _after_check(self, state: State) -> Literal["again", "done"]:
-        return "again" if state["failure"] and state["round"] < self.rounds else "done"
+        has_rounds = state["round"] < self.rounds[state["key"].task]
+        return "again" if state["failure"] and has_rounds else "done"
 
     async def _give_feedback(self, state: State) -> State:
         round = state["round"] + 1
@@ -88,7 +90,8 @@ class Loop:
     def _shown(self, state: State) -> Situation:
         key, failure = state["key"], state["failure"]
         assert failure
-        problem = self.asker.prompter.benchmarks[key.task].problems[key.task_id]
+        benchmark = self.asker.prompter.benchmarks[key.task]
+        problem = benchmark.problems[key.task_id]
         ask_for_hint = partial(self.asker.hint, key, state["round"] + 1)
         return Situation(
             prompt=problem.prompt,
@@ -98,4 +101,5 @@ class Loop:
             cut_off=state["reply"].finish == "length",
             reference=problem.reference if self.feedback.needs_reference else None,
             ask_for_hint=ask_for_hint if self.feedback.needs_hint_model else None,
+            language=benchmark.language_of(problem).tags[0],
         )

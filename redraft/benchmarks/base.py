@@ -1,55 +1,155 @@
 """What every benchmark offers. Checking one answer is apart from summarizing them all."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal, Protocol
+from __future__ import annotations
 
-from redraft.records import Attempt, Mode, Verdict
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+from redraft.benchmarks.metrics import pass_rates
+from redraft.languages import LANGUAGES, Language
+from redraft.records import Attempt, Labels, Mode, Verdict
 from redraft.sandbox.base import Sandbox
 from redraft.templates import Templates
 
+if TYPE_CHECKING:
+    from redraft.benchmarks.task import Task
+
 Extraction = Literal["answer", "evalplus", "none"]
 Tests = Literal["base", "plus"]
+Samples = Sequence[Sequence[Attempt]]  # of each problem
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The settings that shape a task."""
+
+    tests: Tests = "plus"
+    as_harness: bool = False
+    prompt_style: str | None = None
+    instruction_tokens: tuple[str, ...] = ()
+    descriptions: Path | None = None  # for HumanEvalExplain's second step
+    model: str | None = None  # some layouts of a raw prompt depend on it
+
+
+class Suite(Protocol):
+    """Holds all that a check needs, so that it can be sent to another machine."""
+
+    def check(self, code: str, sandbox: Sandbox) -> Verdict:
+        """Blocks. Runs the visible tests first, so that a hidden failure means they passed."""
 
 
 @dataclass(frozen=True)
 class Problem:
     task_id: str
-    prompt: str  # as the data set has it
-    entry_point: str
-    reference: str | None  # a whole program
+    prompt: str  # what is asked, as the data set has it
+    entry_point: str  # "" where no one name must be defined
+    reference: str | None  # a whole answer
+    suite: Suite
+    labels: Labels = Labels()  # noqa: RUF009 - it is frozen
 
 
-class Benchmark(Protocol):
-    name: str
-    problems: Mapping[str, Problem]
-    size: int  # of the whole benchmark, of which `problems` may be a slice
+class Benchmark(ABC):
+    max_new_tokens = 1024
+    stops: tuple[str, ...] = ()  # for base models
+    has_visible_tests = False
+    has_base_tests = False  # a second score is given on those alone
+    has_sanitizer = False  # `--extract evalplus` makes sense
+    published_with_sanitizer = False  # its leaderboards use that
+    takes_max_length = True  # the harness lets some tasks set their own
     data_hash: str
-    max_new_tokens: int
-    stops: tuple[str, ...]  # for base models
-    has_visible_tests: bool
-    has_base_tests: bool  # a second score is given on those alone
-    published_with_sanitizer: bool  # its leaderboards use `--extract evalplus`
 
-    def find_id(self, written: str) -> str | None:
-        """The id of the problem that a user or a samples file means."""
+    def __init__(self, task: Task, choices: Choices) -> None:
+        self.task, self.choices, self.name = task, choices, task.name
+        self.problems: dict[str, Problem] = {}
+        self.versions: dict[str, str] = {}  # of its toolchain or libraries, once it is prepared
 
-    def other_release(self, written: Collection[str]) -> tuple[set[str], str | None]:
-        """Those of a file's ids that only another release has, and what to tell the user."""
+    @property
+    def size(self) -> int:
+        """Of the whole benchmark, of which `problems` may be a slice."""
+        return max(self.task.problems, len(self.problems))
 
+    @property
+    def pool(self) -> str:
+        """Tasks of one pool ask the same of any problem that they share."""
+        return self.task.pool or self.name
+
+    def language_of(self, problem: Problem) -> Language:
+        return LANGUAGES[self.task.language]
+
+    def stops_of(self, task_id: str) -> tuple[str, ...]:
+        return self.stops
+
+    @abstractmethod
     def prompt(self, problem: Problem, mode: Mode, templates: Templates) -> str: ...
 
+    def prompt_again(self, problem: Problem, templates: Templates) -> str:
+        """What a base model is given after feedback."""
+        return self.prompt(problem, "base", templates)
+
+    @abstractmethod
     def extract(
         self, problem: Problem, text: str, *, continues_prompt: bool, method: Extraction
     ) -> str: ...
 
-    def check(self, problem: Problem, code: str, sandbox: Sandbox) -> Verdict:
-        """Blocks. Runs the visible tests first, so that a hidden failure means they passed."""
+    def incomparable(self, mode: Mode, templates: Templates) -> str | None:
+        """Why a score from these prompts cannot stand beside a published one."""
+        return None
+
+    def prepare(self, sandbox: Sandbox, tell: Callable[[str], None]) -> None:  # noqa: B027
+        """Raises NotReady unless its checks can run in this sandbox. Comes before any request."""
+
+    def note_references(self, attempts: Sequence[Attempt], sandbox: Sandbox) -> None:  # noqa: B027
+        """Takes what `redraft check` found, for a task that remembers which cannot pass."""
 
     def effort(self, problem: Problem, sandbox: Sandbox) -> float:
         """A guess at how long a check takes, so that long ones can start first."""
+        return 0
+
+    def find_id(self, written: str) -> str | None:
+        """The id of the problem that a user or a samples file means."""
+        return written if written in self.problems else self._spellings.get(_loosely(written))
+
+    def find_ids(self, written: str) -> Collection[str]:
+        """The problems that one entry of `--ids` chooses."""
+        return [found] if (found := self.find_id(written)) else []
+
+    def first(self, ids: list[str], limit: int | None) -> list[str]:
+        """The problems that `--limit` chooses."""
+        return ids[:limit]
+
+    def other_release(self, written: Collection[str]) -> tuple[set[str], str | None]:
+        """Those of a file's ids that only another release has, and what to tell the user."""
+        return set(), None
+
+    def recognise(self, generation: str) -> Collection[str]:
+        """The problems that an entry of the harness's file, which has no ids, could answer."""
+        return ()
+
+    def harness_metrics(self, problems: Samples) -> Any:
+        """As the harness writes them."""
+        rates = pass_rates(problems)
+        return {name: rates[name] for name in ("pass@1", "pass@10", "pass@100") if name in rates}
+
+    def harness_reference(self, problem: Problem) -> Any:
+        """The problem's entry in the harness's references file."""
+        return problem.reference
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """`2`, `Mbpp_2` and `mbpp/2` all mean `Mbpp/2`."""
+        numbers = {task_id.rpartition("/")[2]: task_id for task_id in self.problems}
+        unique = numbers if len(numbers) == len(self.problems) else {}
+        return unique | {_loosely(task_id): task_id for task_id in self.problems}
+
+
+def _loosely(task_id: str) -> str:
+    return task_id.strip().lower().replace("_", "/")
 
 
 class Summarizer(Protocol):
-    def __call__(self, problems: Sequence[Sequence[Attempt]]) -> dict[str, float]:
-        """Metrics from each problem's samples. Needs no data, so a run folder is enough."""
+    def __call__(self, problems: Samples) -> dict[str, float]:
+        """Rates, the headline first. Needs no data, so a run folder is enough."""

@@ -3,8 +3,12 @@
 import gzip
 import hashlib
 import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO
 
 from redraft.errors import InputError, RunStopped
 from redraft.paths import atomic_write, data_dir
@@ -12,32 +16,62 @@ from redraft.paths import atomic_write, data_dir
 DAMAGED_GZIP = (gzip.BadGzipFile, EOFError, zlib.error)
 
 
-class DataFile(NamedTuple):
+@dataclass(frozen=True)
+class DataFile(ABC):
     name: str
-    url: str
-    md5: str  # of the unpacked text, which is how EvalPlus names its releases
 
     @property
     def path(self) -> Path:
         return data_dir() / self.name
 
-    def read(self) -> bytes:
-        if not self.path.exists():
-            self._download()
+    @property
+    def is_packed(self) -> bool:
+        return self.name.endswith(".gz")
+
+    def fetch(self) -> None:
+        if self.path.exists():
+            return
         try:
-            return gzip.decompress(self.path.read_bytes())
+            with atomic_write(self.path) as file:
+                self.download(file)
+        except OSError as error:
+            raise InputError(
+                f"{self.path} is missing and cannot be written ({error.strerror}); "
+                "set REDRAFT_DATA to another folder"
+            ) from error
+
+    @abstractmethod
+    def download(self, file: BinaryIO) -> None:
+        """Raises RunStopped if the publisher's file cannot be had, or is not what it should be."""
+
+    @contextmanager
+    def open(self) -> Iterator[BinaryIO]:
+        self.fetch()
+        try:
+            with (gzip.open if self.is_packed else open)(self.path, "rb") as file:
+                yield file  # type: ignore[misc]
         except (OSError, *DAMAGED_GZIP) as error:
             raise InputError(
                 f"cannot read {self.path} ({error}); remove it to download it again"
             ) from error
 
-    def _download(self) -> None:
+    def read(self) -> bytes:
+        with self.open() as file:
+            return file.read()
+
+
+@dataclass(frozen=True)
+class WebFile(DataFile):
+    url: str  # of a release or a commit, so that it never changes
+    md5: str | None = None  # of the unpacked text, which is how EvalPlus names its releases
+
+    def download(self, file: BinaryIO) -> None:
         import requests  # these are slow to import, and rarely needed
         from rich.console import Console
         from rich.progress import DownloadColumn, Progress
 
         columns = (*Progress.get_default_columns(), DownloadColumn())
-        packed = bytearray()
+        content = bytearray()
         try:
             with (
                 requests.get(self.url, stream=True, timeout=30) as response,
@@ -47,24 +81,33 @@ class DataFile(NamedTuple):
                 size = int(response.headers.get("Content-Length", 0))
                 bar = progress.add_task(self.name, total=size or None)
                 for piece in response.iter_content(1 << 16):
-                    packed += piece
-                    progress.update(bar, completed=len(packed))
-            found = digest(gzip.decompress(packed))
+                    content += piece
+                    progress.update(bar, completed=len(content))
+            text = gzip.decompress(content) if self.url.endswith(".gz") else bytes(content)
         except (requests.RequestException, *DAMAGED_GZIP) as error:
             raise RunStopped(
                 f"cannot download {self.url} ({type(error).__name__}); try again, or save that "
                 f"file as {self.path}"
             ) from error
-        if found != self.md5:
+        if self.md5 not in (None, found := digest(text)):
             raise RunStopped(f"{self.url} has the hash {found}, not {self.md5}; it was not kept")
-        try:
-            with atomic_write(self.path) as file:
-                file.write(packed)
-        except OSError as error:
-            raise InputError(
-                f"{self.path} is missing and cannot be written ({error.strerror}); "
-                "set REDRAFT_DATA to another folder"
-            ) from error
+        file.write(gzip.compress(text, 6) if self.is_packed else text)
+
+
+@dataclass(frozen=True)
+class HubFile(DataFile):
+    """Rows of a data set on the Hugging Face Hub, kept as JSON Lines."""
+
+    repository: str
+    revision: str  # a commit, or a day: the last commit up to its end
+    pattern: str  # of the repository's files
+    rows: int
+    where: tuple[str, str] | None = None  # a column, and the value of the rows that are wanted
+
+    def download(self, file: BinaryIO) -> None:
+        from redraft.benchmarks.hub import download_rows
+
+        download_rows(self, file)
 
 
 def digest(text: bytes) -> str:

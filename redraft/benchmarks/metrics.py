@@ -1,9 +1,10 @@
-"""pass@k."""
+"""The metrics that several tasks share."""
 
 from collections.abc import Sequence
 from math import comb
 from statistics import fmean
 
+from redraft.benchmarks.suites.text import corpus_bleu
 from redraft.records import Attempt
 
 
@@ -26,3 +27,27 @@ def pass_rates(problems: Sequence[Sequence[Attempt]]) -> dict[str, float]:
         for name, counts in correct.items()
         for k in range(1, min(sizes) + 1)
     }
+
+
+def exact_match(problems: Sequence[Sequence[Attempt]]) -> dict[str, float]:
+    rates = [fmean(attempt.measures["score"] for attempt in samples) for samples in problems]
+    return {"exact_match": fmean(rates)} if rates else {}
+
+
+def sentence_bleu(problems: Sequence[Sequence[Attempt]]) -> dict[str, float]:
+    """Of each problem's first sample, as is `bleu`."""
+    scores = [samples[0].measures["score"] for samples in problems]
+    return {"sentence_bleu": fmean(scores)} if scores else {}
+
+
+def bleu(problems: Sequence[Sequence[Attempt]]) -> dict[str, float]:
+    counts = [samples[0].measures for samples in problems]
+    return {"bleu": min(corpus_bleu(counts).score / 100, 1.0)} if counts else {}
+
+
+def by_group(problems: Sequence[Sequence[Attempt]]) -> dict[str, list[Sequence[Attempt]]]:
+    groups: dict[str, list[Sequence[Attempt]]] = {}
+    for samples in problems:
+        for name in samples[0].labels.groups:
+            groups.setdefault(name, []).append(samples)
+    return groups

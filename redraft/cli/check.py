@@ -1,10 +1,14 @@
 import argparse
+from collections import Counter
 
 from redraft.cli.flags import add_settings, settings_from
 from redraft.cli.output import raise_if_stopped, show, wait_for
 from redraft.cli.progress import ProgressDisplay
 from redraft.errors import RedraftError
+from redraft.records import Attempt
 from redraft.runs.scoring import SCORING, check
+
+MOST_NAMED = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,19 +17,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     outcome = wait_for(check(settings_from(arguments), ProgressDisplay()))
+    passed = Counter(a.task for a in outcome.run.attempts.values() if _holds(a))
     lines = [
-        f"{name}: {task['rounds'][0]['statuses'].get('passed', 0)} of "
-        f"{len(outcome.run.manifest.tasks[name].samples)} reference solutions pass"
-        for name, task in outcome.summary["tasks"].items()
+        f"{name}: {passed[name]} of {len(plan.samples)} reference solutions pass"
+        for name, plan in outcome.run.manifest.tasks.items()
     ]
-    failed = {a.task_id: a.failure for a in outcome.run.attempts.values() if a.failure}
-    for task_id, failure in failed.items():
-        details = failure.model_dump(include={"input", "expected", "actual", "error"})
-        said = "; ".join(f"{name} {text}" for name, text in details.items() if text)
-        lines.append(f"{task_id}: {failure.status}; {said}")
+    lines += [f"{name}: not run; {why}" for name, why in outcome.summary["left_out"].items()]
+    several = len(outcome.run.manifest.tasks) > 1
+    attempts = map(outcome.run.attempts.get, sorted(outcome.run.attempts))
+    failed = {f"{a.task} " * several + a.task_id: a for a in attempts if a and not _holds(a)}
+    lines += [f"{name}: {_cause(attempt)}" for name, attempt in failed.items()]
     lines += [f"Warning: {warning}" for warning in outcome.summary["warnings"]]
     show(outcome.summary, "\n".join(lines), as_json=arguments.json)
     raise_if_stopped(outcome.stop)
     if failed:
-        raise RedraftError(f"these reference solutions fail here: {', '.join(failed)}")
+        named = ", ".join(list(failed)[:MOST_NAMED]) + ", ..." * (len(failed) > MOST_NAMED)
+        raise RedraftError(f"these reference solutions fail here: {named}")
     return 0
+
+
+def _holds(attempt: Attempt) -> bool:
+    return attempt.passed or bool(attempt.measures.get("exact"))
+
+
+def _cause(attempt: Attempt) -> str:
+    shown = {"test", "input", "expected", "actual", "error"}
+    details = attempt.failure.model_dump(include=shown) if attempt.failure else {}
+    said = (f"{name} {' '.join(text.split())}" for name, text in details.items() if text)
+    return "; ".join([attempt.status, *said])

@@ -7,9 +7,11 @@ from functools import partial
 from importlib.util import find_spec
 from typing import NamedTuple
 
+from redraft.benchmarks.plus.catalog import PLUS_TASKS
+from redraft.benchmarks.readiness import lack_of
 from redraft.benchmarks.registry import TASKS
 from redraft.cli.output import show
-from redraft.paths import cache_dir
+from redraft.paths import cache_dir, data_dir
 from redraft.report.text import columns
 from redraft.sandbox.base import Sandbox, SandboxUnavailable
 from redraft.sandbox.choose import open_sandbox
@@ -57,10 +59,14 @@ def _backends() -> Iterator[Finding]:
 
 
 def _storage() -> Iterator[Finding]:
-    for task in TASKS.values():
+    lacking = [task.name for task in TASKS.values() if lack_of(task)]
+    ready = f"{len(TASKS) - len(lacking)} of {len(TASKS)} are ready, with data in {data_dir()}"
+    remedy = "; `redraft tasks` says what the others lack, and `redraft setup TASK` brings it"
+    yield Finding("tasks", not lacking, ready + remedy * bool(lacking))
+    for task in PLUS_TASKS:
         if task.data:
             there = os.path.exists(task.data.path)
-            remedy = f"`redraft check {task.name} --allow-code-execution` downloads it"
+            remedy = f"`redraft setup {task.name}` downloads it"
             yield Finding(f"data {task.name}", there, str(task.data.path) if there else remedy)
     existing = next(filter(os.path.exists, (cache_dir(), *cache_dir().parents)))
     writable = existing.is_dir() and os.access(existing, os.W_OK)

@@ -24,10 +24,10 @@ def add_settings(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
     )
     for name in names:
         if name != "tasks":
-            _add_flag(parser, name)
+            add_flag(parser, name)
 
 
-def _add_flag(parser: argparse.ArgumentParser, name: str) -> None:
+def add_flag(parser: argparse._ActionsContainer, name: str) -> None:
     field = Settings.model_fields[name]
     options: dict[str, Any] = {"default": argparse.SUPPRESS, "help": field.description}
     kinds = [field.annotation, *get_args(field.annotation)]

@@ -21,8 +21,11 @@ COMMANDS = {
     "check": "run a task's reference solutions, to prove its environment",
     "report": "print a run's table again",
     "compare": "compare runs problem by problem",
+    "export": "write a run's answers for other tools",
     "tasks": "list the tasks",
+    "setup": "fetch what a task needs",
     "doctor": "say what this machine can do, and how to mend each lack",
+    "harness": "stand in for the BigCode harness's main.py, with its flags and files",
 }
 
 

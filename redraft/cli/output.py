@@ -4,9 +4,11 @@ import asyncio
 import json
 import signal
 from collections.abc import Coroutine
+from pathlib import Path
 from typing import Any, TypeVar
 
-from redraft.errors import RunStopped
+from redraft.errors import InputError, RunStopped
+from redraft.paths import atomic_write
 from redraft.report.text import printable
 
 T = TypeVar("T")
@@ -44,6 +46,14 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
 
 def show(document: Any, text: str, *, as_json: bool) -> None:
     print(json.dumps(document, indent=2) if as_json else printable(text), flush=True)
+
+
+def write_file(path: Path, text: str) -> None:
+    try:
+        with atomic_write(path) as file:
+            file.write(text.encode(errors="backslashreplace"))
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
 def raise_if_stopped(stop: Exception | None) -> None:

@@ -32,7 +32,7 @@ class ProgressDisplay:
         self._checked: Counter[int] = Counter()  # by round, as are the next two
         self._passed: Counter[int] = Counter()
         self._continued: Counter[int] = Counter()
-        self._samples = self._new = 0
+        self._samples = self._new = self._executed = 0
         for task in run.manifest.tasks:
             for key in run.keys(task):
                 self._samples += 1
@@ -41,6 +41,9 @@ class ProgressDisplay:
         if keys and sys.stderr.isatty():
             self._bar = _live_bar()
             self._draw()
+
+    def replied(self, key: SampleKey) -> None:
+        pass
 
     def checked(self, attempt: Attempt) -> None:
         self._count(attempt)
@@ -62,7 +65,9 @@ class ProgressDisplay:
         visible_only = self._run.manifest.visible_only
         self._checked[attempt.round] += 1
         self._passed[attempt.round] += attempt.passed
-        self._continued[attempt.round] += bool(attempt.shown_failure(visible_only))
+        self._executed += attempt.round == 0 and self._run.manifest.tasks[attempt.task].executes
+        goes_on = attempt.round < self._run.manifest.tasks[attempt.task].rounds
+        self._continued[attempt.round] += goes_on and bool(attempt.shown_failure(visible_only))
 
     def _expected_attempts(self) -> float:
         """Supposes that the samples to come will fail as often as those so far."""
@@ -75,7 +80,7 @@ class ProgressDisplay:
     def _line(self) -> str:
         done = self._checked.total()
         parts = [f"{done} of about {self._expected_attempts():.0f} attempts checked"]
-        if first := self._checked[0]:
+        if first := self._executed:
             rounds = range(self._rounds + 1)
             passed = [sum(self._passed[earlier] for earlier in rounds[: r + 1]) for r in rounds]
             parts.append("pass@1 so far " + " > ".join(f"{100 * n / first:.1f}" for n in passed))

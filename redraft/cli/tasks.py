@@ -1,6 +1,7 @@
 import argparse
 import json
 
+from redraft.benchmarks.readiness import lack_of
 from redraft.benchmarks.registry import select_tasks
 from redraft.report.text import columns
 
@@ -17,17 +18,17 @@ def main(arguments: argparse.Namespace) -> int:
             "language": task.language,
             "metric": task.metric,
             "refines": task.refines,
-            "ready": task.data is None or task.data.path.exists(),
+            "ready": not (lack := lack_of(task)),
+            "lacks": lack,
         }
         for task in select_tasks(arguments.patterns or ["*"])
     ]
     if arguments.json:
         print(json.dumps(rows, indent=2))
         return 0
-    words = {
-        "refines": {True: "yes", False: "no"},
-        "ready": {True: "yes", False: "downloads on first use"},
-    }
-    cells = [[words[k][bool(v)] if k in words else str(v) for k, v in row.items()] for row in rows]
-    print(columns([list(rows[0]), *cells]))
+    table = [["name", "problems", "language", "metric", "refines", "ready"]]
+    for row in rows:
+        cells = [str(row[name]) for name in table[0][:4]]
+        table.append([*cells, "yes" if row["refines"] else "no", str(row["lacks"] or "yes")])
+    print(columns(table))
     return 0

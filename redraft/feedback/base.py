@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+from redraft.languages import LANGUAGES
 from redraft.records import Failure, HintNote, Message, Reply
 from redraft.templates import Templates
 
@@ -29,6 +30,7 @@ class Situation:
     cut_off: bool  # the reply hit the length limit
     reference: str | None = None  # only for a mode that sets `needs_reference`
     ask_for_hint: AskForHint | None = None  # only for a mode that sets `needs_hint_model`
+    language: str = "python"  # as a Markdown fence names it
 
 
 @dataclass(frozen=True)
@@ -54,4 +56,5 @@ class Feedback(ABC):
             failure=situation.failure,
             cut_off=situation.cut_off,
             entry_point=situation.entry_point,
+            language=LANGUAGES[situation.language].name,
         ).strip()

@@ -22,6 +22,7 @@ class Human(Feedback):
             code=situation.code.strip(),
             report=self.report(situation),
             reference=situation.reference and situation.reference.strip(),
+            fence=situation.language,
         )
         chat: tuple[Message, ...] = (Message(role="user", content=request),)
         hints, new_tries = [], 0

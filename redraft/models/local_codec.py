@@ -58,6 +58,8 @@ class Codec:
             if self.seq2seq:
                 room = self.limit - 1 if room >= 0 else 0
             budget = max(0, min(budget, room))
+        if request.max_length is not None and not self.seq2seq:
+            budget = max(0, min(budget, request.max_length - len(ids)))
         context = ids[-_CONTEXT_TOKENS:] if continued and not self.seq2seq else []
         return Prompt(request, ids, budget, text.rstrip().endswith("<think>"), context)
 

@@ -126,6 +126,7 @@ class VLLMModel:
             max_tokens=prompt.budget,
             temperature=request.temperature,
             top_p=request.top_p,
+            top_k=request.top_k,
             seed=request.seed % 2**63 if request.temperature else None,
             ignore_eos=True,  # the codec's end tokens decide, as they do on hf
             stop_token_ids=sorted(codec.end_ids),

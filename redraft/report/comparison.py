@@ -28,7 +28,8 @@ def compare(runs: Sequence[Named], round: int | None = None) -> dict[str, Any]:
             runs, key=lambda named: named.run.manifest.settings["feedback"] != ["resample"]
         )
     summaries = [summarize(run) for _, run in runs]
-    pairs, warnings = [], []
+    names, pairs, warnings = [name for name, _ in runs], [], []
+    unpaired: dict[str, str] = {}
     told: set[tuple[str, str]] = set()
     for a, b in combinations(runs, 2):
         common = [task for task in a.run.manifest.tasks if task in b.run.manifest.tasks]
@@ -38,20 +39,23 @@ def compare(runs: Sequence[Named], round: int | None = None) -> dict[str, Any]:
             differing |= dict(mismatches(a.run, b.run, task, at))
             if pair := _pair(a, b, task, at):
                 pairs.append(pair)
+            elif "bleu" in summaries[names.index(a.name)]["tasks"][task]["rounds"][0]["metrics"]:
+                unpaired[task] = f"{task}: corpus BLEU has no score for each problem, so no test."
         # Among many runs, each difference is told once for each run that has it.
         news = [name for name in differing if not {(a.name, name), (b.name, name)} <= told]
         told |= {(run.name, name) for run in (a, b) for name in news}
         if news:
             listed = "; ".join(f"{name} ({differing[name]})" for name in news)
             warnings.append(f"{a.name} and {b.name} differ in {listed}.")
-    if not pairs:
+    if not pairs and not unpaired:
         raise InputError("these runs have no finished problem in common")
+    warnings += unpaired.values()
     for (name, _), summary in zip(runs, summaries, strict=True):
         warnings += [f"{name}: {warning}" for warning in summary["warnings"]]
         if not summary["complete"]:
             warnings.append(f"{name}: its unfinished problems are left out of the pairs.")
     return {
-        "runs": [name for name, _ in runs],
+        "runs": names,
         "leaderboard": _leaderboard(runs, summaries),
         "pairs": pairs,
         "warnings": warnings,
@@ -78,8 +82,14 @@ def _pair(a: Named, b: Named, task: str, round: int) -> dict[str, Any] | None:
     ids = [task_id for task_id in left if task_id in right]
     if not ids:
         return None
-    differences = [right[task_id] - left[task_id] for task_id in ids]
-    clustered = any(run.manifest.tasks[task].samples[id] > 1 for _, run in (a, b) for id in ids)
+    in_clusters = TaskResults.of(a.run, task).clustered
+    left_rates, right_rates = (in_clusters({id: own[id] for id in ids}) for own in (left, right))
+    differences = [after - before for before, after in zip(left_rates, right_rates, strict=True)]
+    clustered = (
+        len(differences) < len(ids)
+        or not {*left_rates, *right_rates} <= {0, 1}
+        or any(run.manifest.tasks[task].samples[id] > 1 for _, run in (a, b) for id in ids)
+    )
     test = paired_test(differences, clustered=clustered)
     low, high = difference_interval(differences)
     return {
@@ -87,9 +97,9 @@ def _pair(a: Named, b: Named, task: str, round: int) -> dict[str, Any] | None:
         "b": b.name,
         "task": task,
         "round": round,
-        "problems": len(ids),
-        "rate_a": fmean(left[task_id] for task_id in ids),
-        "rate_b": fmean(right[task_id] for task_id in ids),
+        "problems": len(differences),
+        "rate_a": fmean(left_rates),
+        "rate_b": fmean(right_rates),
         "difference": fmean(differences),
         "low": low,
         "high": high,
@@ -106,16 +116,17 @@ def _leaderboard(runs: Sequence[Named], summaries: list[dict[str, Any]]) -> list
     by_task: dict[str, list[dict[str, Any]]] = {}
     for (name, _), summary in zip(runs, summaries, strict=True):
         for task, results in summary["tasks"].items():
-            if results["problems"]:
-                row = {"run": name, "task": task, "protocol": summary["protocol"]}
+            if metrics := results["rounds"][0]["metrics"]:
+                metric = "pass@1" if "pass@1" in metrics else next(iter(metrics))
+                row = {"run": name, "task": task, "protocol": summary["protocol"], "metric": metric}
                 row |= {key: results[key] for key in ("problems", "of", "unfinished")}
                 row["rounds"] = [
-                    {"pass@1": round["metrics"]["pass@1"], "interval": round["intervals"]["pass@1"]}
-                    for round in results["rounds"]
+                    {metric: one["metrics"][metric], "interval": one["intervals"].get(metric, [])}
+                    for one in results["rounds"]
                 ]
                 by_task.setdefault(task, []).append(row)
     ranked = []
     for rows in by_task.values():
         last = min(len(row["rounds"]) for row in rows) - 1
-        ranked += sorted(rows, key=lambda row: -row["rounds"][last]["pass@1"])
+        ranked += sorted(rows, key=lambda row: -row["rounds"][last][row["metric"]])
     return ranked

@@ -21,21 +21,30 @@ def doubts(run: Run, tasks: dict[str, Any]) -> Iterator[str]:
         yield "This is a demonstration with a very small model; its scores say little."
     if any(invocation.sandbox == "unsafe-local" for invocation in manifest.invocations):
         yield "Code ran with no isolation (unsafe-local), so it could have tampered with the score."
+    reasons: dict[str, list[str]] = {}
     for name, task in tasks.items():
-        if task["unfinished"]:
-            yield (
-                f"{name} is unfinished: {task['unfinished']} samples wait for a reply or a check. "
-                "Round 0 leaves them out, and later rounds score their latest attempt."
-            )
-        if (planned := len(manifest.tasks[name].samples)) < task["of"]:
-            yield f"{name} is partial: {planned} of its {task['of']} problems."
-        for status, what in REMEDIES.items():
-            worst = max(task["rounds"], key=lambda round: round["statuses"].get(status, 0))
-            count = worst["statuses"].get(status, 0)
-            if count and count >= NOTABLE_SHARE * task["samples"]:
-                where = f"{name}, round {worst['round']}"
-                yield f"{where}: {count} of {task['samples']} samples {what}."
+        yield from _about_a_task(run, name, task)
+        if task["incomparable"]:
+            reasons.setdefault(task["incomparable"], []).append(name)
+    for reason, names in reasons.items():
+        which = ", ".join(names[:3]) + f" and {len(names) - 3} more" * (len(names) > 3)
+        yield f"{which}: not comparable with published scores, since {reason}."
     yield from _about_the_service(run)
+
+
+def _about_a_task(run: Run, name: str, task: dict[str, Any]) -> Iterator[str]:
+    if task["unfinished"]:
+        yield (
+            f"{name} is unfinished: {task['unfinished']} samples wait for a reply or a check. "
+            "Round 0 leaves them out, and later rounds score their latest attempt."
+        )
+    if (planned := len(run.manifest.tasks[name].samples)) < task["of"]:
+        yield f"{name} is partial: {planned} of its {task['of']} problems."
+    for status, what in REMEDIES.items():
+        worst = max(task["rounds"], key=lambda round: round["statuses"].get(status, 0))
+        count = worst["statuses"].get(status, 0)
+        if count and count >= NOTABLE_SHARE * task["samples"]:
+            yield f"{name}, round {worst['round']}: {count} of {task['samples']} samples {what}."
 
 
 def _about_the_service(run: Run) -> Iterator[str]:

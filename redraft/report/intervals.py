@@ -7,17 +7,18 @@ from statistics import NormalDist, fmean, pvariance
 Z = NormalDist().inv_cdf(0.975)
 
 
-def rate_interval(rates: Sequence[float]) -> tuple[float, float]:
+def rate_interval(rates: Sequence[float], mean: float | None = None) -> tuple[float, float]:
     """Wilson's interval, on the number of independent trials that the problems are worth.
 
     With one sample a problem that is the number of problems. With more, it is Kish's effective
     size. One problem's worth of all-or-nothing variance is mixed in, so that a few problems whose
-    rates happen to agree do not give an interval of no width.
+    rates happen to agree do not give an interval of no width. `mean` is the score, where the
+    rates are those of clusters that do not weigh alike.
     """
-    problems, mean = len(rates), fmean(rates)
+    problems, mean = len(rates), fmean(rates) if mean is None else mean
     all_or_nothing = mean * (1 - mean)
     variance = (problems * pvariance(rates) + all_or_nothing) / (problems + 1)
-    trials = problems * all_or_nothing / variance if variance else problems
+    trials = problems * all_or_nothing / variance if all_or_nothing else problems
     centre = mean + Z**2 / (2 * trials)
     spread = Z * sqrt(all_or_nothing / trials + Z**2 / (4 * trials**2))
     scale = 1 + Z**2 / trials

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from redraft.report.table import HEADINGS, SHOWN_NOTE, could_be_shown, describe_feedback
-from redraft.report.text import columns, percent
+from redraft.report.text import columns, not_a_formula, percent
 
 Comparison = dict[str, Any]
 Row = dict[str, Any]
@@ -30,12 +30,16 @@ def as_csv(comparison: Comparison) -> str:
     scores = [f"{name}_round_{n}" for n in range(3) for name in ("pass@1", "low", "high")]
     file = io.StringIO()
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(["run", "task", *labels, *counts, *scores])
+    writer.writerow(["run", "task", *labels, *counts, *scores, "metric", "score"])
     for row in comparison["leaderboard"]:
         texts = [row["run"], row["task"], *(row["protocol"].get(name, "") for name in labels)]
-        rates = [rate for round in row["rounds"] for rate in (round["pass@1"], *round["interval"])]
-        blanks = [""] * (len(scores) - len(rates))
-        writer.writerow([*map(_not_a_formula, texts), *(row[n] for n in counts), *rates, *blanks])
+        rounds = [round for round in row["rounds"] if "pass@1" in round]
+        rates = [rate for round in rounds for rate in (round["pass@1"], *round["interval"])]
+        rates += [""] * (len(scores) - len(rates)) + [
+            row["metric"],
+            row["rounds"][0][row["metric"]],
+        ]
+        writer.writerow([*map(not_a_formula, texts), *(row[n] for n in counts), *rates])
     return file.getvalue().removesuffix("\n")
 
 
@@ -47,10 +51,12 @@ def _table(comparison: Comparison) -> list[list[str]]:
         protocol = row["protocol"]
         mark = "*" * could_be_shown("pass@1", protocol)
         scores = [
-            percent(round["pass@1"], round["interval"]) + mark * bool(number)
+            percent(round[row["metric"]], round["interval"]) + mark * bool(number)
             for number, round in enumerate(row["rounds"])
         ]
-        described = [protocol.get("model", "samples"), f"{protocol['tests']} tests"]
+        described = [protocol.get("model", "samples")]
+        described += [f"{protocol['tests']} tests"] * protocol["has_plus_tasks"]
+        described += [row["metric"]] * (row["metric"] != "pass@1")
         if len(scores) > 1:
             described.append(describe_feedback(protocol))
         problems = f"{row['problems']} of {row['of']}" + ", unfinished" * bool(row["unfinished"])
@@ -61,7 +67,7 @@ def _table(comparison: Comparison) -> list[list[str]]:
 
 def _paragraphs(comparison: Comparison) -> list[list[str]]:
     pairs = [pair for pair in comparison["pairs"] if pair["a"] == comparison["runs"][0]]
-    notes = ["Scores are pass@1, as percentages, with 95% intervals."]
+    notes = ["Scores are pass@1 unless named, as percentages, with 95% intervals."]
     if any(cell.endswith("]*") for row in _table(comparison) for cell in row):
         notes.append(SHOWN_NOTE)
     if len(pairs) > 1:
@@ -85,7 +91,3 @@ def _sentence(pair: Row) -> str:
 def _escaped(text: str) -> str:
     # A bracket makes a link only when a parenthesis follows, so intervals stay as they are.
     return re.sub(r"[\\`*_<>|&~$]|(?<=\])[(\[:]", r"\\\g<0>", " ".join(text.split()))
-
-
-def _not_a_formula(text: str) -> str:
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from redraft.manifest import Run
+from redraft.templates.first_prompts import FIRST_PROMPTS
 
-FIRST_PROMPTS = ("instruction", "completion")
 DECODING = ["temperature", "top_p", "system_prompt", "reasoning_effort", "max_model_len"]
-DECODING += ["python_tool", "chat_template_kwargs", "extra_body"]
+DECODING += ["python_tool", "chat_template_kwargs", "extra_body", "top_k", "max_length"]
+DECODING += ["prefix", "prompt_style", "instruction_tokens"]
 REFINEMENT = ["feedback", "feedback_tests", "history"]
 
 
@@ -32,6 +33,7 @@ def _conditions(run: Run, task: str, round: int) -> Iterator[tuple[str, Any]]:
     yield f"the data version of {task}", plan.data_hash
     yield "--tests", settings["tests"]
     yield "extraction, --extract", settings["extract"]
+    yield "--as-harness", settings["as_harness"]
     if manifest.model is None:  # how scored samples were made is not known
         return
     yield f"the token limit for {task}, --max-new-tokens", plan.max_new_tokens

@@ -1,13 +1,15 @@
 """One round of one task: its scores, and what changed since the round before."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from math import fsum
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from redraft.benchmarks.base import Summarizer
 from redraft.benchmarks.extraction import same_program
+from redraft.benchmarks.metrics import by_group, pass_rates
 from redraft.benchmarks.registry import TASKS
 from redraft.manifest import Run
 from redraft.records import ANSWER, Attempt, SampleKey, Status, StoredReply
@@ -38,36 +40,53 @@ class TaskResults(NamedTuple):
         return [key for key, waits_for in self.waiting.items() if waits_for <= round]
 
     def rates(self, round: int, field: str = "passed") -> dict[str, float]:
+        """Each problem's own score. Corpus BLEU has none."""
         return {
-            samples[0].task_id: fmean(bool(getattr(attempt, field)) for attempt in samples)
-            for samples in _by_problem(self.latest(round))
+            samples[0].task_id: fmean(
+                attempt.measures.get("score", bool(getattr(attempt, field))) for attempt in samples
+            )
+            for samples in by_problem(self.latest(round))
+            if not (samples[0].labels.baseline or "matches" in samples[0].measures)
         }
 
+    def clustered(self, values: Mapping[str, float]) -> list[float]:
+        """The mean of each cluster's problems: only those are independent of one another."""
+        clusters: dict[str, list[float]] = {}
+        for task_id, cluster in {h[0].task_id: h[0].labels.cluster for h in self.histories}.items():
+            if task_id in values:
+                clusters.setdefault(cluster or task_id, []).append(values[task_id])
+        return list(map(fmean, clusters.values()))
 
-def summarize_round(run: Run, results: TaskResults, round: int) -> dict[str, Any]:
-    latest, summarize = results.latest(round), TASKS[results.task].summarize
-    metrics = summarize(_by_problem(latest))
-    fields = {"pass@1": "passed", "base_pass@1": "base_passed"}
-    plan = run.manifest.tasks[results.task]
-    replies = [
-        reply
-        for (key, own_round, _), reply in run.replies.items()
-        if (key.task, own_round) == (results.task, round)
-        and key.sample < plan.samples.get(key.task_id, 0)
-    ]
+
+def summarizer_of(task: str) -> Summarizer:
+    return TASKS[task].summarize if task in TASKS else pass_rates
+
+
+def summarize_round(
+    run: Run, results: TaskResults, round: int, replies: list[StoredReply]
+) -> dict[str, Any]:
+    """`replies` are those of this task and round."""
+    latest, summarize = results.latest(round), summarizer_of(results.task)
+    problems, plan = by_problem(latest), run.manifest.tasks[results.task]
+    metrics = summarize(problems)
+    passable = [samples for samples in problems if not samples[0].labels.unpassable]
+    if passable and len(passable) < len(problems):
+        metrics["passable_pass@1"] = pass_rates(passable)["pass@1"]
+    replies = [reply for reply in replies if reply.sample < plan.samples.get(reply.task_id, 0)]
     summary = {
         "round": round,
         "metrics": metrics,
         "statuses": _counts(attempt.status.value for attempt in latest),
-        "intervals": {
-            name: list(rate_interval(list(results.rates(round, field).values())))
-            for name, field in fields.items()
-            if name in metrics
-        },
+        "intervals": _intervals(results, round, metrics),
         "pending": len(results.pending(round)),
-        "still_failing": sum(not attempt.passed for attempt in latest),
+        "still_failing": sum(plan.executes and not attempt.passed for attempt in latest),
         "usage": _usage([reply for reply in replies if reply.role == ANSWER]),
     }
+    if groups := by_group(problems):
+        summary["groups"] = {
+            name: {"problems": len(own), "metrics": _at_one(summarize(own))}
+            for name, own in sorted(groups.items(), key=lambda item: (-len(item[1]), item[0]))
+        }
     if run.manifest.hint_model and round:
         summary["hint_usage"] = _usage([reply for reply in replies if reply.role != ANSWER])
         notes = [reply.hint for reply in replies if reply.hint]
@@ -78,13 +97,29 @@ def summarize_round(run: Run, results: TaskResults, round: int) -> dict[str, Any
         }
     if run.manifest.visible_only:
         summary["fail_hidden_only"] = sum(bool(a.failure and a.failure.hidden) for a in latest)
-    if round and latest:
+    if round and metrics:
         summary |= _changes(run, results, round, replies)
     elif latest and all(attempt.sanitizer for attempt in latest):
-        sanitized = summarize(_by_problem(map(_as_sanitized, latest)))
+        sanitized = summarize(by_problem(map(_as_sanitized, latest)))
         if sanitized != metrics:
             summary["evalplus_sanitizer_metrics"] = sanitized
     return summary
+
+
+def _intervals(results: TaskResults, round: int, metrics: dict[str, float]) -> dict[str, Any]:
+    fields = {"pass@1": "passed", "base_pass@1": "base_passed", "exact_match": "passed"}
+    intervals = {
+        name: list(rate_interval(results.clustered(results.rates(round, field)), metrics[name]))
+        for name, field in fields.items()
+        if name in metrics
+    }
+    if "accuracy" in metrics and len(results.histories) == len(results.rates(round)):
+        intervals["accuracy"] = intervals["pass@1"]  # with one sample they are the same thing
+    return intervals
+
+
+def _at_one(metrics: dict[str, float]) -> dict[str, float]:
+    return {name: rate for name, rate in metrics.items() if name.partition("@")[2] in ("", "1")}
 
 
 def _changes(
@@ -93,7 +128,8 @@ def _changes(
     pairs = [history[round - 1 : round + 1] for history in results.histories if history[round:]]
     fixed = [(before, after) for before, after in pairs if after.passed]
     first, now = results.rates(0), results.rates(round)
-    gains = [now[task_id] - first[task_id] for task_id in first]
+    gains = {task_id: now[task_id] - first[task_id] for task_id in first}
+    gain = fmean(gains.values())
     failed_first = [history for history in results.histories if not history[0].passed]
     repaired = _counts(h[0].status.value for h in failed_first if h[: round + 1][-1].passed)
     tokens = _usage(replies)["tokens"]
@@ -101,7 +137,7 @@ def _changes(
         "fixed": len(fixed),
         "resubmitted": sum(same_program(before.code, after.code) for before, after in pairs),
         # No attempt is taken back, so a gain is itself a rate, and has no p-value.
-        "gain": {"pass@1": fmean(gains), "interval": list(rate_interval(gains))},
+        "gain": {"pass@1": gain, "interval": list(rate_interval(results.clustered(gains), gain))},
         "repairs_by_first_failure": {
             status: {
                 "failed": n,
@@ -148,7 +184,7 @@ def _as_sanitized(attempt: Attempt) -> Attempt:
     )
 
 
-def _by_problem(attempts: Iterable[Attempt]) -> list[list[Attempt]]:
+def by_problem(attempts: Iterable[Attempt]) -> list[list[Attempt]]:
     return [list(samples) for _, samples in groupby(attempts, lambda attempt: attempt.task_id)]
 
 

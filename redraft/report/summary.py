@@ -1,28 +1,37 @@
 """summary.json. It follows from the folder's records alone, so a resumed run gives the same."""
 
+from collections import defaultdict
 from typing import Any
 
+from redraft.benchmarks.plus.catalog import PLUS_TASKS
 from redraft.manifest import Run
-from redraft.records import ANSWER
+from redraft.records import ANSWER, StoredReply
 from redraft.report.doubts import doubts
 from redraft.report.rounds import TaskResults, summarize_round
 
 
 def summarize(run: Run) -> dict[str, Any]:
     tasks = {}
+    replies: defaultdict[tuple[str, int], list[StoredReply]] = defaultdict(list)
+    for reply in run.replies.values():
+        replies[reply.task, reply.round].append(reply)
     for task, plan in run.manifest.tasks.items():
         results = TaskResults.of(run, task)
+        rounds = range(plan.rounds + 1)
         tasks[task] = {
-            "problems": len(results.rates(0)),
+            "problems": len({history[0].task_id for history in results.histories}),
             "of": plan.of,
             "samples": len(results.histories),
             "unfinished": len(results.waiting),
-            "rounds": [summarize_round(run, results, round) for round in range(plan.rounds + 1)],
+            "executed": plan.executes,
+            "incomparable": plan.incomparable,
+            "rounds": [summarize_round(run, results, n, replies[task, n]) for n in rounds],
         }
     return {
         "complete": not any(task["unfinished"] for task in tasks.values()),
         "protocol": _protocol(run),
         "tasks": tasks,
+        "left_out": run.manifest.left_out,
         "warnings": list(doubts(run, tasks)),
     }
 
@@ -30,6 +39,8 @@ def summarize(run: Run) -> dict[str, Any]:
 def _protocol(run: Run) -> dict[str, Any]:
     manifest, settings = run.manifest, run.manifest.settings
     protocol = {"command": manifest.command} | {k: settings[k] for k in ("tests", "extract")}
+    protocol["as_harness"] = settings["as_harness"]
+    protocol["has_plus_tasks"] = any(task.name in manifest.tasks for task in PLUS_TASKS)
     if manifest.command != "run" or manifest.model is None:
         return protocol
     honoured = all(r.temperature_honoured for r in run.replies.values() if r.role == ANSWER)

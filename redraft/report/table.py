@@ -8,21 +8,30 @@ from redraft.report.text import columns, percent
 Round = dict[str, Any]
 HEADINGS = ["single turn", "after 1 round", "after 2 rounds"]
 SHOWN_K = (1, 5, 10, 100)
+SHOWN_GROUPS = 12
+MOST_TABLES = 4  # more tasks get a line each
 SHOWN_NOTE = "* Feedback could show every test behind this score."
 
 
 def render(summary: dict[str, Any]) -> str:
     protocol = summary["protocol"]
     parts = [describe_protocol(protocol, refined=_is_refined(summary))]
-    parts += [_task_table(name, task, protocol) for name, task in summary["tasks"].items()]
+    tasks, warnings = summary["tasks"], summary["warnings"]
+    if len(tasks) > MOST_TABLES or summary["left_out"]:
+        parts.append(_overview(summary))
+        # The table has a column for it.
+        warnings = [warning for warning in warnings if " is partial: " not in warning]
+    else:
+        parts += [_task_table(name, task, protocol) for name, task in tasks.items()]
     notes = ["Scores are percentages, with 95% intervals."]
     if _is_refined(summary):
         notes.append(SHOWN_NOTE)
-    return "\n\n".join([*parts, "\n".join(notes + [f"Warning: {w}" for w in summary["warnings"]])])
+    return "\n\n".join([*parts, "\n".join(notes + [f"Warning: {w}" for w in warnings])])
 
 
 def describe_protocol(protocol: dict[str, Any], *, refined: bool) -> str:
-    rules = f"{protocol['tests']} tests, --extract {protocol['extract']}"
+    rules = f"{protocol['tests']} tests, " * protocol["has_plus_tasks"]
+    rules += f"--extract {protocol['extract']}" + ", --as-harness" * protocol["as_harness"]
     if protocol["command"] != "run":
         return f"{'Reference solutions' if protocol['command'] == 'check' else 'Samples'}: {rules}."
     decoding = "greedy" if protocol["greedy"] else f"temperature {protocol['temperature']:g}"
@@ -57,12 +66,32 @@ def _is_refined(summary: dict[str, Any]) -> bool:
     return any(len(task["rounds"]) > 1 for task in summary["tasks"].values())
 
 
+def _overview(summary: dict[str, Any]) -> str:
+    count = max(len(task["rounds"]) for task in summary["tasks"].values())
+    rows = [["task", "problems", "metric", *HEADINGS[:count], ""]]
+    for name, task in summary["tasks"].items():
+        rounds, metric = task["rounds"], next(iter(task["rounds"][0]["metrics"]), "")
+        mark = "*" * could_be_shown(metric, summary["protocol"])
+        scores = [_score(round, metric, mark) for round in rounds]
+        notes = {
+            "unfinished": task["unfinished"],
+            "partial": task["problems"] < task["of"],
+            "not comparable": task["incomparable"],
+        }
+        cells = [*scores, *[""] * (count - len(scores)), ", ".join(filter(notes.get, notes))]
+        rows.append([name, f"{task['problems']} of {task['of']}", metric, *cells])
+    for name, reason in summary["left_out"].items():
+        rows.append([name, "not run", "", *[""] * count, reason])
+    return columns(rows)
+
+
 def _task_table(name: str, task: dict[str, Any], protocol: dict[str, Any]) -> str:
     rounds: list[Round] = task["rounds"]
     title = f"{name}: {task['problems']} of {task['of']} problems"
     if task["samples"] != task["problems"]:
         title += f", {task['samples']} samples"
-    rows = [["", *HEADINGS[: len(rounds)]], *_score_rows(rounds, protocol), *_detail_rows(rounds)]
+    rows = [["", *HEADINGS[: len(rounds)]], *_score_rows(rounds, protocol), *_group_rows(rounds)]
+    rows += _detail_rows(rounds, task["executed"])
     return "\n".join([title, columns(rows), *_remarks(rounds)])
 
 
@@ -73,23 +102,42 @@ def _score_rows(rounds: list[Round], protocol: dict[str, Any]) -> Iterator[list[
     suites = {"base_": " base", "": " plus"} if split else {"": ""}
     if split and protocol["tests"] == "base":
         del suites[""]
+    others = [name for name in metrics if not name.startswith(("pass@", "base_pass@"))]
+    headline = [name for name in others[:1] if name == next(iter(metrics))]
+
+    def row(metric: str, label: str) -> list[str]:
+        mark = "*" if could_be_shown(metric, protocol) else ""
+        return [label, *(_score(round, metric, mark) for round in rounds)]
+
+    yield from map(row, headline, headline)
     for k in sorted({*SHOWN_K, largest}):
         for prefix, suite in suites.items():
             if (metric := f"{prefix}pass@{k}") in metrics:
-                mark = "*" if could_be_shown(metric, protocol) else ""
-                yield [f"pass@{k}{suite}", *(_score(round, metric, mark) for round in rounds)]
+                yield row(metric, f"pass@{k}{suite}")
+    yield from (row(metric, metric) for metric in others[len(headline) :])
     if sanitized := rounds[0].get("evalplus_sanitizer_metrics"):
         for prefix, suite in suites.items():
             score = percent(sanitized[f"{prefix}pass@1"])
             yield [f"pass@1{suite}, EvalPlus's sanitizer", score, *[""] * (len(rounds) - 1)]
 
 
+def _group_rows(rounds: list[Round]) -> Iterator[list[str]]:
+    """The headline metric of the largest groups. The summary has them all."""
+    metric = next(iter(rounds[0]["metrics"]), "")
+    for name, group in list(rounds[0].get("groups", {}).items())[:SHOWN_GROUPS]:
+        rates = [round["groups"][name]["metrics"].get(metric) for round in rounds]
+        if None not in rates:
+            yield [f"  {metric}, {name} ({group['problems']})", *map(percent, rates)]
+
+
 def _score(round: Round, metric: str, mark: str) -> str:
+    if metric not in round["metrics"]:
+        return ""
     text = percent(round["metrics"][metric], round["intervals"].get(metric, ()))
     return text + mark * bool(round["round"]) + " so far" * bool(round["pending"])
 
 
-def _detail_rows(rounds: list[Round]) -> Iterator[list[str]]:
+def _detail_rows(rounds: list[Round], executed: bool) -> Iterator[list[str]]:
     def row(label: str, key: str, text: Callable[[Any], str] = str) -> Iterator[list[str]]:
         cells = ["" if round.get(key) is None else text(round[key]) for round in rounds]
         if any(cells):
@@ -97,9 +145,13 @@ def _detail_rows(rounds: list[Round]) -> Iterator[list[str]]:
 
     yield from row("gain over single turn", "gain", lambda g: percent(g["pass@1"], g["interval"]))
     yield from row("fixed", "fixed")
-    yield from row("failing", "still_failing")
+    if executed:
+        yield from row("failing", "still_failing")
     for status in dict.fromkeys(s for round in rounds for s in round["statuses"] if s != "passed"):
-        yield [f"  {status}", *(str(round["statuses"].get(status, 0)) for round in rounds)]
+        yield [
+            "  " * executed + status,
+            *(str(round["statuses"].get(status, 0)) for round in rounds),
+        ]
     yield from row("pass visible, fail hidden", "fail_hidden_only")
     yield from row("resubmitted unchanged", "resubmitted")
     yield from row("special-cased the input", "special_cased", lambda found: str(len(found)))

@@ -1,4 +1,4 @@
-"""Plain text for a terminal."""
+"""Plain text for a terminal or a spreadsheet."""
 
 import re
 from collections.abc import Sequence
@@ -23,3 +23,7 @@ def columns(rows: Sequence[Sequence[str]]) -> str:
 def percent(rate: float, interval: Sequence[float] = ()) -> str:
     bounds = ", ".join(f"{100 * bound:.1f}" for bound in interval)
     return f"{100 * rate:.1f}" + (f" [{bounds}]" if bounds else "")
+
+
+def not_a_formula(text: str) -> str:
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -39,7 +39,7 @@ def split_into_arms(settings: Settings) -> list[Group]:
         settings = validated(settings.model_dump() | {
             name: value for name, value in chosen.items() if getattr(settings, name) is None
         })  # fmt: skip
-    out = settings.out or Path("runs", _folder_name(settings.model or "sweep"))
+    out = settings.out or Path("runs", folder_name(settings.model or "sweep"))
     shared = settings.model_dump(exclude={"sweep"})
     members = {out: settings}
     if settings.sweep:
@@ -51,7 +51,7 @@ def split_into_arms(settings: Settings) -> list[Group]:
                 raise InputError(f"{origin}: set {misplaced[0]} for the whole sweep")
             parts = [own[name] for name in ("model", "revision", "adapter") if own.get(name)]
             name = own.pop("name", "-".join(map(str, parts)) or number)
-            if (path := out / _folder_name(str(name))) in members:
+            if (path := out / folder_name(str(name))) in members:
                 raise InputError(f"{origin} would share the folder {path}; give it a `name`")
             members[path] = validated(shared | own, f"{origin}: ")
     return [_ablation(member, path) for path, member in members.items()]
@@ -62,13 +62,13 @@ def _ablation(settings: Settings, out: Path) -> Group:
         raise InputError("name the model with --model")
     modes = list(dict.fromkeys(settings.feedback))
     if modes[1:] and is_run_folder(out):
-        arm = _folder_name(read_manifest(out).settings["feedback"][0])
+        arm = folder_name(read_manifest(out).settings["feedback"][0])
         raise InputError(
             f"{out} holds a single run; to make it an arm of this ablation, move its files into "
             f"{out / arm}, or use another --out"
         )
     earlier = _stored_arms(out)
-    paths = [out / _folder_name(mode) if modes[1:] or earlier else out for mode in modes]
+    paths = [out / folder_name(mode) if modes[1:] or earlier else out for mode in modes]
     resolved = with_defaults(settings)
     arms = [
         resolved.model_copy(update={"feedback": (mode,), "out": path})
@@ -82,11 +82,11 @@ def _stored_arms(out: Path) -> list[Path]:
         path
         for path in run_folders(out)
         if path.parent == out
-        if path.name == _folder_name(read_manifest(path).settings["feedback"][0])
+        if path.name == folder_name(read_manifest(path).settings["feedback"][0])
     ]
 
 
-def _folder_name(name: str) -> str:
+def folder_name(name: str) -> str:
     return re.sub(r"[^\w.+-]+", "-", name).strip("-.") or "model"
 
 

@@ -9,23 +9,24 @@ from typing import Any, Protocol
 
 from redraft.agent.requester import Halt
 from redraft.benchmarks.base import Benchmark
-from redraft.errors import RedraftError, RunStopped, SampleFault
+from redraft.errors import RedraftError, RunStopped
 from redraft.manifest import Run
 from redraft.records import Attempt, SampleKey
 from redraft.report.summary import summarize
+from redraft.runs.faults import Faults
 from redraft.runs.folder import SUMMARY, RunFolder
 from redraft.sandbox.base import Sandbox
 
 # Enough that the model never waits behind checks, and few enough to bound memory.
 LEAST_SAMPLES_IN_FLIGHT = 1024
-# Faults on so many problems, with no success between them, are one fault: requests should stop.
-MOST_FAULTS_IN_A_ROW = 32
 
 
 class Observer(Protocol):
     def tell(self, note: str) -> None: ...
 
     def begin(self, run: Run, keys: Sequence[SampleKey]) -> None: ...
+
+    def replied(self, key: SampleKey) -> None: ...
 
     def checked(self, attempt: Attempt) -> None: ...
 
@@ -64,27 +65,21 @@ async def drive(
     observer: Observer,
     in_flight: int = 0,
 ) -> Outcome:
-    waiting = iter(keys)
-    faults: list[str] = []
-    failing: set[tuple[str, str]] = set()  # the problems that met a fault since the last success
+    waiting, faults = iter(keys), Faults(halt, {key.task for key in keys})
 
     async def take_samples() -> None:
         for key in waiting:
             try:
-                await work(key)
-                failing.clear()
-            except SampleFault as fault:
-                faults.append(f"{key.task_id}: {fault}")
-                failing.add((key.task, key.task_id))
-                if len(failing) >= MOST_FAULTS_IN_A_ROW:
-                    halt.set(RunStopped(f"{len(failing)} problems in a row failed: {fault}"))
+                if key.task not in faults.given_up:
+                    await work(key)
+                    faults.note_success(key)
             except Exception as error:  # even for a bug, replies in flight are paid for: keep them
-                halt.set(error)
+                faults.note(key, error)
             if halt.cause:
                 return
 
     outcome = Outcome(folder.path, folder.run)
-    folder.on_attempt = observer.checked
+    folder.on_reply, folder.on_attempt = observer.replied, observer.checked
     observer.begin(folder.run, keys)
     try:
         takers = min(len(keys), max(in_flight, LEAST_SAMPLES_IN_FLIGHT))
@@ -96,13 +91,5 @@ async def drive(
             folder.write_json(SUMMARY, outcome.summary)
         except RunStopped as stop:
             halt.set(stop)
-    if isinstance(halt.cause, RedraftError):
-        outcome.stop = halt.cause
-    elif halt.cause:
-        raise halt.cause
-    elif faults:
-        outcome.stop = RunStopped(
-            f"{len(faults)} of the samples could not be finished, through no fault of the model "
-            f"({faults[0]})"
-        )
+    outcome.stop = faults.conclude()
     return outcome

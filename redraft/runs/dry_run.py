@@ -6,7 +6,7 @@ from typing import Any
 from redraft.agent.requester import usage_ceiling
 from redraft.feedback.hints import NEW_TRIES
 from redraft.manifest import Run
-from redraft.records import Usage
+from redraft.records import SampleKey, Usage
 from redraft.runs.arms import is_demonstration, split_into_arms
 from redraft.runs.preparing import Arm, OpenModel, prepare_arms
 from redraft.runs.settings import Settings
@@ -23,11 +23,17 @@ async def dry_run(settings: Settings, tell: Callable[[str], None]) -> dict[str, 
         arms = await prepare_arms(group.arms, is_demonstration(settings), tell)
         for arm in arms:
             paid_first = arm is arms[0] and not arm.first_attempts
-            for task in arm.manifest.tasks:
+            pooled: set[SampleKey] = set()
+            for task, plan in arm.manifest.tasks.items():
                 for key in Run(arm.manifest).keys(task):
+                    if (twin := key._replace(task=arm.benchmarks[task].pool)) in pooled:
+                        continue
+                    pooled.add(twin)
                     request = arm.prompter.request(key, 0, ())
                     first_prompt = first_prompt or request.model_dump(exclude_none=True)["prompt"]
-                    requests += _requests_of_sample(arm, usage_ceiling(request), paid_first)
+                    requests += _requests_of_sample(
+                        arm, usage_ceiling(request), paid_first, plan.rounds
+                    )
     priced = all(model.prices for model, _, _ in requests)
     return {
         "first_prompt": first_prompt,
@@ -43,11 +49,11 @@ async def dry_run(settings: Settings, tell: Callable[[str], None]) -> dict[str, 
 
 
 def _requests_of_sample(
-    arm: Arm, first: Usage, paid_first: bool
+    arm: Arm, first: Usage, paid_first: bool, rounds: int
 ) -> list[tuple[OpenModel, int, Usage]]:
     turn = first.completion_tokens + FEEDBACK_TOKENS
     requests = [(arm.answers, 1, first)] if paid_first else []
-    for round in range(1, arm.settings.rounds + 1):
+    for round in range(1, rounds + 1):
         history = first.model_copy(update={"prompt_tokens": first.prompt_tokens + round * turn})
         requests.append((arm.answers, 1, history))
         if arm.hints:

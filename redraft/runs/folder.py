@@ -16,7 +16,7 @@ from redraft.manifest import FORMAT, Manifest, Run
 from redraft.paths import atomic_write
 from redraft.records import ANSWER, Attempt, Record, SampleKey, StoredReply
 from redraft.runs.journal import Journal, read_journal, rewrite_journal
-from redraft.runs.resuming import hint_differences, resumed
+from redraft.runs.resuming import hint_differences, resumed, upgraded
 
 MANIFEST, REPLIES, ATTEMPTS, SUMMARY = "run.json", "replies.jsonl", "attempts.jsonl", "summary.json"
 ORPHANS = "orphans.jsonl"
@@ -24,6 +24,11 @@ ORPHANS = "orphans.jsonl"
 
 def is_run_folder(path: Path) -> bool:
     return (path / MANIFEST).is_file()
+
+
+def require_outside_records(path: Path) -> None:
+    if path.name in (MANIFEST, REPLIES, ATTEMPTS, SUMMARY, ORPHANS) and is_run_folder(path.parent):
+        raise InputError(f"{path} is a run's own record; write to another file")
 
 
 def run_folders(path: Path) -> list[Path]:
@@ -46,7 +51,7 @@ def read_manifest(path: Path) -> Manifest:
         stored = json.loads((path / MANIFEST).read_bytes())
         if stored["format"] > FORMAT:
             raise InputError(f"{path} was written by a later redraft; upgrade to open it")
-        return Manifest.model_validate(stored)
+        return upgraded(Manifest.model_validate(stored))
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path / MANIFEST} is damaged, or is not redraft's") from error
 
@@ -86,6 +91,7 @@ class RunFolder:
         """Refuses, having changed nothing, if `wanted` does not continue what is there."""
         self.path = path
         self.on_attempt: Callable[[Attempt], None] = lambda attempt: None
+        self.on_reply: Callable[[SampleKey], None] = lambda key: None
         self._lock = FileLock(path / ".lock")
         try:
             path.mkdir(parents=True, exist_ok=True)
@@ -115,6 +121,7 @@ class RunFolder:
     async def add_reply(self, reply: StoredReply) -> None:
         self._append_reply(reply)
         await asyncio.to_thread(self._replies.sync)
+        self.on_reply(reply.key)
 
     def import_replies(self, replies: Iterable[StoredReply]) -> None:
         for reply in replies:

@@ -11,27 +11,15 @@ from typing import Any
 
 from redraft import __version__
 from redraft.benchmarks.base import Benchmark
-from redraft.benchmarks.registry import select_tasks
 from redraft.errors import InputError
 from redraft.manifest import Invocation, Manifest, TaskPlan
 from redraft.options import is_fixed
 from redraft.records import StoredReply
 from redraft.runs.folder import RunFolder
 from redraft.runs.settings import Settings, recordable
-from redraft.sandbox.base import Sandbox
+from redraft.sandbox.base import NoSandbox, Sandbox
 
 PACKAGES = ["evalplus", "langgraph", "numpy", "openai", "peft", "torch", "transformers", "vllm"]
-
-
-def require_consent(settings: Settings) -> None:
-    if not settings.allow_code_execution:
-        raise InputError("this runs code in a sandbox; allow that with --allow-code-execution")
-
-
-def load_benchmarks(settings: Settings) -> dict[str, Benchmark]:
-    if not settings.tasks:
-        raise InputError("name a task, such as starter; `redraft tasks` lists them")
-    return {task.name: task.load(settings.tests) for task in select_tasks(settings.tasks)}
 
 
 def plan_tasks(
@@ -42,21 +30,24 @@ def plan_tasks(
 ) -> dict[str, TaskPlan]:
     """With `given` first attempts, the plan covers just those."""
     for written in settings.ids:
-        if not any(benchmark.find_id(written) for benchmark in benchmarks.values()):
-            raise InputError(f"--ids: {' and '.join(benchmarks)} has no problem {written!r}")
+        if not any(benchmark.find_ids(written) for benchmark in benchmarks.values()):
+            names = " and ".join(benchmarks) if len(benchmarks) < 5 else "each of the tasks"
+            raise InputError(f"--ids: {names} has no problem {written!r}")
     plans = {}
+    counts = Counter((reply.task, reply.task_id) for reply in given or ())
     for name, benchmark in benchmarks.items():
-        wanted = {benchmark.find_id(written) for written in settings.ids}
-        ids = [id for id in benchmark.problems if id in wanted or not wanted][: settings.limit]
-        counts = Counter(reply.task_id for reply in given or () if reply.task == name)
-        samples = {id: counts[id] if given else settings.n_samples for id in ids}
+        wanted = {id for written in settings.ids for id in benchmark.find_ids(written)}
+        ids = [id for id in benchmark.problems if id in wanted or not settings.ids]
+        ids = benchmark.first(ids[settings.limit_start :], settings.limit)
+        samples = {id: counts[name, id] if given else settings.n_samples for id in ids}
         if any(samples.values()):
             plans[name] = TaskPlan(
                 data_hash=benchmark.data_hash,
                 of=benchmark.size,
                 samples={id: count for id, count in samples.items() if count},
-                rounds=settings.rounds,
+                rounds=settings.rounds if benchmark.task.refines else 0,
                 max_new_tokens=max_new_tokens.get(name),
+                executes=benchmark.task.executes,
             )
     if not plans:
         raise InputError("no sample is left after --ids and --limit")
@@ -88,13 +79,19 @@ def require_made_from(manifest: Manifest, benchmark: Benchmark, path: Path) -> N
         raise InputError(f"{name}'s data here is not the data that {path} was made from")
 
 
-def this_invocation(settings: Settings, sandbox: Sandbox | None) -> dict[str, Any]:
+def this_invocation(
+    settings: Settings, sandbox: Sandbox | None, benchmarks: Mapping[str, Benchmark]
+) -> dict[str, Any]:
     """The fields of a manifest that say where and when a command ran."""
     versions = {"redraft": __version__, "python": platform.python_version()}
     for package in PACKAGES:
         with suppress(PackageNotFoundError):
             versions[package] = version(package)
+    for benchmark in benchmarks.values():
+        versions |= benchmark.versions
     fields = Settings.model_fields
+    if isinstance(sandbox, NoSandbox):
+        sandbox = None
     invocation = Invocation(
         started=datetime.now(UTC).isoformat(timespec="seconds"),
         changeable={k: v for k, v in recordable(settings).items() if not is_fixed(fields[k])},

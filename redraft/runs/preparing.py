@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 from redraft.agent.asker import Prompter
@@ -15,12 +16,15 @@ from redraft.manifest import Manifest
 from redraft.models.base import Model
 from redraft.models.choose import open_model
 from redraft.models.settings import ModelSettings
-from redraft.records import Failure, Frame, ModelInfo, Status, StoredReply
+from redraft.records import Failure, Frame, ModelInfo, SampleKey, Status, StoredReply
 from redraft.runs.arms import answer_model, hint_model
-from redraft.runs.planning import load_benchmarks, plan_tasks, within_plan
+from redraft.runs.planning import plan_tasks, within_plan
 from redraft.runs.samples import read_samples
+from redraft.runs.selection import Selection
 from redraft.runs.settings import Settings, recordable
-from redraft.templates import DEFAULTS, Templates
+from redraft.sandbox.base import Sandbox
+from redraft.templates import Templates
+from redraft.templates.loop import LOOP
 
 HINT_TOKENS = 256
 
@@ -56,18 +60,26 @@ class Arm:
 
 
 async def prepare_arms(
-    group: list[Settings], demonstration: bool, tell: Callable[[str], None]
+    group: list[Settings],
+    demonstration: bool,
+    tell: Callable[[str], None],
+    sandbox: Sandbox | None = None,
 ) -> list[Arm]:
     """The arms of an ablation share their data, their first attempts and their models."""
     settings = group[0]
     templates = Templates(settings.templates)
     _rehearse(templates, settings.templates)
     modes = [feedback_class(arm.feedback[0])(templates) for arm in group]
-    benchmarks = load_benchmarks(settings)
-    _require_feedback_possible(settings, modes, benchmarks)
+    selection = Selection(settings, tell)
+    if sandbox:
+        selection.prepare(sandbox)
+    selection.require(partial(_require_feedback_possible, settings, modes))
+    benchmarks = selection.benchmarks
     first_attempts = []
     if settings.first_attempts:
-        first_attempts = read_samples(settings.first_attempts, list(benchmarks.values()), tell)
+        first_attempts = read_samples(
+            settings.first_attempts, list(benchmarks.values()), tell, settings.limit_start
+        )
 
     answers, hints = await _open(answer_model(settings)), None
     if settings.rounds and any(mode.needs_hint_model for mode in modes):
@@ -87,14 +99,23 @@ async def prepare_arms(
             )
     if settings.system_prompt and answers.info.mode == "base":
         raise InputError("--system-prompt is for chat models, and this run is in base mode")
+    if settings.as_harness and answers.info.mode == "chat":
+        raise InputError("--as-harness gives raw prompts, so it needs --mode base")
+    if settings.max_length and settings.backend == "openai":
+        raise InputError("--max-length needs a tokenizer; for a server, use --max-new-tokens")
     if settings.n_samples > 1 and not settings.temperature:
         tell("At temperature 0 the samples of a problem are all alike; pass@k needs --temperature.")
 
     limits = {
-        name: settings.max_new_tokens or max(benchmark.max_new_tokens, answers.info.min_new_tokens)
+        name: settings.max_new_tokens
+        or (settings.max_length if benchmark.takes_max_length else None)
+        or max(benchmark.max_new_tokens, answers.info.min_new_tokens)
         for name, benchmark in benchmarks.items()
     }
-    plans = plan_tasks(settings, benchmarks, first_attempts, limits)
+    plans = {
+        name: plan.but(incomparable=benchmarks[name].incomparable(answers.info.mode, templates))
+        for name, plan in plan_tasks(settings, benchmarks, first_attempts, limits).items()
+    }
     first_attempts = within_plan(first_attempts, plans)
     prompter = Prompter(
         benchmarks,
@@ -104,7 +125,12 @@ async def prepare_arms(
         resample_temperature=settings.resample_temperature,
         top_p=settings.top_p,
         seed=settings.seed,
+        top_k=settings.top_k,
+        max_length=settings.max_length,
+        prefix=settings.prefix,
     )
+    for name, plan in plans.items():  # a faulty template of any task stops the run here
+        prompter.request(SampleKey(name, next(iter(plan.samples)), 0), 0, ())
     arms = []
     for own, mode in zip(group, modes, strict=True):
         writer = hints if mode.needs_hint_model else None
@@ -112,6 +138,7 @@ async def prepare_arms(
             command="run",
             settings=recordable(own),
             tasks=plans,
+            left_out=selection.left_out,
             demonstration=demonstration,
             model=answers.info,
             hint_settings=recordable(writer.settings) if writer else None,
@@ -124,10 +151,10 @@ async def prepare_arms(
 
 def _rehearse(templates: Templates, replaced: Iterable[str]) -> None:
     """A wording that fails only after round 0 could not be mended without starting again."""
-    details = dict.fromkeys(("input", "expected", "actual", "difference", "error"), "text")
+    details = dict.fromkeys(("test", "input", "expected", "actual", "difference", "error"), "text")
     frames = [Frame(line=1, function="f", source="text")]
-    for name, status in product(replaced, Status):
-        variables: dict[str, object] = dict.fromkeys(DEFAULTS[name].variables, "text")
+    for name, status in product(LOOP.keys() & set(replaced), Status):
+        variables: dict[str, object] = dict.fromkeys(LOOP[name].variables, "text")
         variables["failure"] = Failure.model_validate(
             details | {"status": status, "traceback": frames}
         )
@@ -141,11 +168,13 @@ async def _open(settings: ModelSettings) -> OpenModel:
 
 
 def _require_feedback_possible(
-    settings: Settings, modes: list[Feedback], benchmarks: Mapping[str, Benchmark]
+    settings: Settings, modes: list[Feedback], benchmark: Benchmark
 ) -> None:
-    for name, benchmark in benchmarks.items():
-        if settings.feedback_tests == "visible" and not benchmark.has_visible_tests:
-            raise InputError(f"{name} has no visible tests; use --feedback-tests all")
-        lacking = [id for id, problem in benchmark.problems.items() if not problem.reference]
-        if lacking and any(mode.needs_reference for mode in modes):
-            raise InputError(f"oracle hints need a reference solution, and {lacking[0]} has none")
+    name = benchmark.name
+    if not benchmark.task.refines:
+        return
+    if settings.feedback_tests == "visible" and not benchmark.has_visible_tests:
+        raise InputError(f"{name} has no visible tests; use --feedback-tests all")
+    lacking = [id for id, problem in benchmark.problems.items() if not problem.reference]
+    if lacking and any(mode.needs_reference for mode in modes):
+        raise InputError(f"oracle hints need a reference solution, and {lacking[0]} has none")

@@ -1,5 +1,6 @@
 """Whether a command continues a stored run, or would mix two."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,18 @@ from redraft.manifest import Manifest
 from redraft.models.settings import ModelSettings
 from redraft.options import is_fixed
 from redraft.runs.settings import Settings, flag, recordable
+from redraft.templates import current_hashes
+
+
+def upgraded(stored: Manifest) -> Manifest:
+    """The defaults stand in for settings that were added after the folder was written."""
+    settings = recordable(Settings()) | stored.settings
+    return stored.but(settings=settings, templates=current_hashes(stored.templates))
+
+
+def fingerprint(manifest: Manifest) -> str:
+    """Equal for two commands of which either could resume the other."""
+    return hashlib.sha256(repr(sorted(_binding(manifest))).encode()).hexdigest()
 
 
 def resumed(stored: Manifest, wanted: Manifest, path: Path, *, hints_bind: bool) -> Manifest:
@@ -22,6 +35,7 @@ def resumed(stored: Manifest, wanted: Manifest, path: Path, *, hints_bind: bool)
     return wanted.model_copy(
         update={
             "tasks": stored.tasks | wanted.tasks,
+            "left_out": {k: v for k, v in wanted.left_out.items() if k not in stored.tasks},
             "sandbox": wanted.sandbox or stored.sandbox,
             "invocations": stored.invocations + wanted.invocations,
             "hint_settings": wanted.hint_settings or stored.hint_settings,
@@ -64,8 +78,7 @@ def _hint_binding(manifest: Manifest) -> Iterator[tuple[str, Any]]:
 def _binding(manifest: Manifest) -> Iterator[tuple[str, Any]]:
     """All that changes prompts, replies or verdicts, by the name that a user knows it by."""
     yield "the command", manifest.command
-    # The defaults stand in for settings that were added after the folder was written.
-    settings = recordable(Settings()) | manifest.settings
+    settings = manifest.settings
     for name, field in Settings.model_fields.items():
         if is_fixed(field) and name not in ("mode", "hint_max_new_tokens"):  # see their models
             value = settings[name]

@@ -1,5 +1,6 @@
 """`run`: generate, check and refine, for each arm in turn."""
 
+from collections.abc import Callable
 from contextlib import AsyncExitStack, closing
 from pathlib import Path
 
@@ -14,25 +15,28 @@ from redraft.records import ANSWER
 from redraft.runs.arms import is_demonstration, split_into_arms
 from redraft.runs.driving import Observer, Outcome, drive, unfinished_samples
 from redraft.runs.folder import RunFolder, read_run
-from redraft.runs.planning import require_consent, require_same_samples, this_invocation
+from redraft.runs.planning import require_same_samples, this_invocation
+from redraft.runs.pools import Pools
 from redraft.runs.preparing import Arm, OpenModel, prepare_arms
 from redraft.runs.resuming import arm_differences
+from redraft.runs.selection import sandbox_for
 from redraft.runs.settings import Settings
 from redraft.sandbox.base import Sandbox
-from redraft.sandbox.choose import open_sandbox
 
 
-async def run(settings: Settings, observer: Observer) -> list[Outcome]:
+async def run(
+    settings: Settings, observer: Observer, adjust: Callable[[Arm], Arm] = lambda arm: arm
+) -> list[Outcome]:
+    """`adjust` may move each arm's folder, or give it first attempts, before it is opened."""
     groups = split_into_arms(settings)
     async with AsyncExitStack() as stack:
         sandbox = None
         if not settings.generation_only:
-            require_consent(settings)
-            sandbox = open_sandbox(
-                settings.sandbox,
-                image=settings.docker_image,
-                private=[arm.out for group in groups for arm in group.arms if arm.out],
-                tell=observer.tell,
+            every_arm = [arm for group in groups for arm in group.arms]
+            tasks = [task for arm in every_arm for task in arm.tasks]
+            private = [arm.out for arm in every_arm if arm.out]
+            sandbox = sandbox_for(
+                settings.model_copy(update={"tasks": tasks}), private, observer.tell
             )
             stack.callback(sandbox.close)
 
@@ -40,7 +44,8 @@ async def run(settings: Settings, observer: Observer) -> list[Outcome]:
         budget = Budget(settings.max_total_tokens, settings.max_cost)
         prepared = []
         for group in groups:
-            arms = await prepare_arms(group.arms, is_demonstration(settings), observer.tell)
+            shown = is_demonstration(settings)
+            arms = list(map(adjust, await prepare_arms(group.arms, shown, observer.tell, sandbox)))
             earlier = [_earlier_arm(path, arms[0]) for path in group.earlier_arms]
             folders = [stack.enter_context(closing(_open_folder(arm, sandbox))) for arm in arms]
             ablation = list(zip(arms, folders, strict=True))
@@ -68,7 +73,9 @@ def _earlier_arm(path: Path, arm: Arm) -> Run:
 
 def _open_folder(arm: Arm, sandbox: Sandbox | None) -> RunFolder:
     assert arm.settings.out
-    manifest = arm.manifest.model_copy(update=this_invocation(arm.settings, sandbox))
+    manifest = arm.manifest.model_copy(
+        update=this_invocation(arm.settings, sandbox, arm.benchmarks)
+    )
     return RunFolder(arm.settings.out, manifest)
 
 
@@ -119,12 +126,13 @@ async def _run_ablation(
                 arm.hint_max_new_tokens,
             )
             visible_only = arm.manifest.visible_only
-            loop = Loop(folder, asker, examiner, arm.feedback, arm.settings.rounds, visible_only)
+            rounds = {name: plan.rounds for name, plan in arm.manifest.tasks.items()}
+            loop = Loop(folder, asker, examiner, arm.feedback, rounds, visible_only)
             outcomes.append(
                 await drive(
                     folder,
                     unfinished_samples(folder.run, arm.benchmarks, sandbox),
-                    loop.run,
+                    Pools(folder, arm.benchmarks, loop.run).run,
                     halt=halt,
                     observer=observer,
                     in_flight=4 * (arm.settings.concurrency or 0),

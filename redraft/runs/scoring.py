@@ -14,91 +14,94 @@ from redraft.records import ANSWER, SampleKey, StoredReply
 from redraft.runs.driving import Observer, Outcome, drive, unfinished_samples
 from redraft.runs.folder import RunFolder, is_run_folder, read_manifest
 from redraft.runs.planning import (
-    load_benchmarks,
     plan_tasks,
-    require_consent,
     require_made_from,
     require_same_samples,
     this_invocation,
     within_plan,
 )
 from redraft.runs.samples import read_samples
-from redraft.runs.settings import Settings, flag, recordable, validated
+from redraft.runs.selection import Selection, require_consent, sandbox_for
+from redraft.runs.settings import RULES, Settings, flag, recordable, validated
 from redraft.sandbox.base import Sandbox
-from redraft.sandbox.choose import open_sandbox
 
 # The settings that bear on scoring. A config file shared with `run` may hold others.
-SCORING = ["tasks", "limit", "ids", "tests", "extract", "out"]
+SCORING = ["tasks", "limit", "limit_start", "ids", *RULES, "out"]
 SCORING += ["allow_code_execution", "sandbox", "docker_image", "workers"]
 
 
 async def score(settings: Settings, samples: Path, observer: Observer) -> Outcome:
-    settings = _for_scoring(settings)
+    settings = for_scoring(settings)
     if is_run_folder(samples):
         if settings.out is None or settings.out.resolve() == samples.resolve():
             return await _score_in_place(settings, samples, observer)
         stored = read_manifest(samples)
-        inherited = {name: stored.settings[name] for name in ("tests", "extract")}
+        inherited = {name: stored.settings[name] for name in RULES}
         settings = validated({"tasks": list(stored.tasks)} | inherited | settings.given())
         observer.tell(f"With --out, only the first attempts of {samples} are scored.")
-    benchmarks = load_benchmarks(settings)
+    selection = Selection(settings, observer.tell)
     require_consent(settings)
-    replies = read_samples(samples, list(benchmarks.values()), observer.tell)
-    return await _score_replies("score", settings, benchmarks, replies, observer)
+    benchmarks = list(selection.benchmarks.values())
+    replies = read_samples(samples, benchmarks, observer.tell, settings.limit_start)
+    return await score_replies("score", settings, selection, replies, observer)
 
 
 async def check(settings: Settings, observer: Observer) -> Outcome:
-    settings = _for_scoring(settings).model_copy(update={"extract": "none"})
-    benchmarks = load_benchmarks(settings)
-    require_consent(settings)
+    settings = for_scoring(settings).model_copy(update={"extract": "none"})
+    selection = Selection(settings, observer.tell)
     references = [
         StoredReply(task=name, task_id=task_id, sample=0, round=0, text=problem.reference)
-        for name, benchmark in benchmarks.items()
+        for name, benchmark in selection.benchmarks.items()
         for task_id, problem in benchmark.problems.items()
         if problem.reference
     ]
-    return await _score_replies("check", settings, benchmarks, references, observer)
+    lacking = selection.benchmarks.keys() - {reference.task for reference in references}
+    if not references:
+        raise InputError(f"{' and '.join(sorted(lacking))} has no reference solutions")
+    selection.left_out |= dict.fromkeys(sorted(lacking), "it has no reference solutions")
+    return await score_replies("check", settings, selection, references, observer)
 
 
-def _for_scoring(settings: Settings) -> Settings:
+def for_scoring(settings: Settings) -> Settings:
     return validated({k: v for k, v in settings.given().items() if k in SCORING} | {"rounds": 0})
 
 
-def _sandbox(settings: Settings, folder: Path, observer: Observer) -> Sandbox:
-    return open_sandbox(
-        settings.sandbox, image=settings.docker_image, private=[folder], tell=observer.tell
-    )
-
-
-async def _score_replies(
+async def score_replies(
     command: Command,
     settings: Settings,
-    benchmarks: Mapping[str, Benchmark],
+    selection: Selection,
     replies: Sequence[StoredReply],
     observer: Observer,
 ) -> Outcome:
-    plans = plan_tasks(settings, benchmarks, replies)
+    plans = plan_tasks(settings, selection.benchmarks, replies)
     with ExitStack() as stack:
         path = settings.out or Path(stack.enter_context(tempfile.TemporaryDirectory("-redraft")))
-        sandbox = stack.enter_context(closing(_sandbox(settings, path, observer)))
+        sandbox = stack.enter_context(closing(sandbox_for(settings, [path], observer.tell)))
+        selection.prepare(sandbox)
+        plans = {name: plan for name, plan in plans.items() if name in selection.benchmarks}
         manifest = Manifest(
             command=command,
             settings=recordable(settings),
             tasks=plans,
-            **this_invocation(settings, sandbox),
+            left_out=selection.left_out,
+            **this_invocation(settings, sandbox, selection.benchmarks),
         )
         folder = stack.enter_context(closing(RunFolder(path, manifest)))
         require_same_samples(folder, replies)
         folder.begin()
         folder.import_replies(within_plan(replies, plans))
-        return await _check_stored(folder, settings, benchmarks, sandbox, observer)
+        outcome = await _check_stored(folder, settings, selection.benchmarks, sandbox, observer)
+        for name in plans if command == "check" else ():
+            attempts = [attempt for attempt in folder.run.attempts.values() if attempt.task == name]
+            selection.benchmarks[name].note_references(attempts, sandbox)
+        return outcome
 
 
 async def _score_in_place(settings: Settings, path: Path, observer: Observer) -> Outcome:
     """Checks whatever a run's folder has not had checked, by that run's own rules."""
     stored = read_manifest(path)
-    rules = {name: stored.settings[name] for name in ("tests", "extract")}
-    for name in ("tests", "extract", "limit", "ids"):
+    rules = {name: stored.settings[name] for name in RULES}
+    for name in (*RULES, "limit", "limit_start", "ids"):
         if (
             name in settings.model_fields_set
             and recordable(settings)[name] != stored.settings[name]
@@ -107,12 +110,12 @@ async def _score_in_place(settings: Settings, path: Path, observer: Observer) ->
                 f"{flag(name)} differs from the run in {path}; score it to a new --out"
             )
     settings = validated({"tasks": list(stored.tasks)} | settings.given() | rules)
-    benchmarks = load_benchmarks(settings)
-    require_consent(settings)
-    for benchmark in benchmarks.values():
-        require_made_from(stored, benchmark, path)
-    with closing(_sandbox(settings, path, observer)) as sandbox:
-        manifest = stored.model_copy(update=this_invocation(settings, sandbox))
+    selection = Selection(settings, observer.tell)
+    benchmarks = selection.benchmarks
+    selection.require(lambda benchmark: require_made_from(stored, benchmark, path))
+    with closing(sandbox_for(settings, [path], observer.tell)) as sandbox:
+        selection.prepare(sandbox)
+        manifest = stored.model_copy(update=this_invocation(settings, sandbox, benchmarks))
         with closing(RunFolder(path, manifest)) as folder:
             folder.begin()
             return await _check_stored(folder, settings, benchmarks, sandbox, observer)

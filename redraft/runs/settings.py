@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -15,7 +16,8 @@ from pydantic import (
 )
 
 from redraft.agent.conversation import History
-from redraft.benchmarks.base import Extraction, Tests
+from redraft.benchmarks.base import Choices, Extraction, Tests
+from redraft.benchmarks.registry import HARNESS_ALL
 from redraft.errors import InputError
 from redraft.models.settings import Backend, ModelSettings
 from redraft.options import fixed, free, setting_name
@@ -23,6 +25,8 @@ from redraft.sandbox.choose import SandboxName
 
 MOST_ROUNDS = 2
 MOST_SAMPLES = 10_000
+# The settings by which a reply gets its verdict.
+RULES = ("tests", "extract", "as_harness", "prompt_style", "instruction_tokens", "descriptions")
 
 
 def _split(value: object) -> object:
@@ -33,6 +37,13 @@ def _split(value: object) -> object:
     return value
 
 
+def _three_tokens(value: Any) -> object:
+    tokens = value.split(",") if isinstance(value, str) else value
+    if isinstance(tokens, list | tuple) and len(tokens) not in (0, 3):
+        raise ValueError("should be three tokens, separated by commas")
+    return tokens
+
+
 Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
 
 
@@ -41,9 +52,17 @@ class Settings(ModelSettings):
 
     tasks: Names = free((), "names or shell patterns")
     limit: int | None = free(None, "only the first N problems of each task", ge=1)
+    limit_start: int = free(0, "pass over the first N problems of each task", ge=0)
     ids: Names = free((), "only these problems, separated by commas")
     tests: Tests = fixed("plus", "which suite of a plus task is run; plus includes base")
     extract: Extraction = fixed("answer", "how code is taken from a reply")
+    as_harness: bool = fixed(False, "the BigCode harness's rows, stops and post-processing alone")
+    prompt_style: str | None = fixed(None, "the layout of a raw prompt, where a task has several")
+    instruction_tokens: Annotated[tuple[str, ...], BeforeValidator(_three_tokens)] = fixed(
+        (), "for instruct-humaneval in base mode: USER,END,ASSISTANT"
+    )
+    descriptions: Path | None = free(None, "for humanevalexplainsynthesize: its first step's file")
+    prefix: str = fixed("", "text to put in front of each prompt")
 
     rounds: int = free(2, "refinement rounds after the first attempt: 0, 1 or 2")
     feedback: Names = fixed(
@@ -60,8 +79,10 @@ class Settings(ModelSettings):
     temperature: float = fixed(0.0, "0 is greedy", ge=0)
     resample_temperature: float = fixed(0.8, "for the later attempts of resample", gt=0)
     top_p: float = fixed(1.0, "nucleus sampling", gt=0, le=1)
+    top_k: int = fixed(0, "sample among the N likeliest tokens; 0 is all", ge=0)
     seed: int = fixed(0, "each request's own seed is derived from it")
     max_new_tokens: int | None = free(None, "for each reply; default: the task's own", ge=1)
+    max_length: int | None = fixed(None, "hf and vllm: tokens of prompt plus reply", ge=1)
     system_prompt: str | None = fixed(None, "for chat models")
 
     hint_model: str | None = free(None, "who writes hints; default: the model under test")
@@ -83,6 +104,12 @@ class Settings(ModelSettings):
     sweep: list[str | dict[str, Any]] = free([], "models, or sets of settings, to run in turn")
     out: Path | None = free(None, "the run folder; the same command again resumes it")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _single_turn_for_the_whole_harness(cls, values: Any) -> Any:
+        is_all = isinstance(values, dict) and HARNESS_ALL in str(values.get("tasks"))
+        return {"rounds": 0} | values if is_all else values
+
     @field_validator("*", mode="before")
     @classmethod
     def _not_a_switch(cls, value: object, info: ValidationInfo) -> object:
@@ -101,7 +128,7 @@ class Settings(ModelSettings):
             raise ValueError(f"must be 0, 1 or 2, not {rounds}: a model tries again twice at most")
         return rounds
 
-    @field_validator("out", "first_attempts")
+    @field_validator("out", "first_attempts", "descriptions")
     @classmethod
     def _expand_home(cls, path: Path | None) -> Path | None:
         return path and path.expanduser()
@@ -122,6 +149,10 @@ class Settings(ModelSettings):
     def worker_count(self) -> int:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         return self.workers or cores or 1
+
+    @property
+    def choices(self) -> Choices:
+        return Choices(**self.model_dump(include={field.name for field in fields(Choices)}))
 
     def given(self) -> dict[str, Any]:
         """Only what the user set."""

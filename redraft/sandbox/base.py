@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, Protocol
 
 from redraft.errors import RunStopped
@@ -59,6 +60,18 @@ class Job:
     environment: Mapping[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Kit:
+    """What a sandbox holds beyond the system's folders, Python and NumPy. It is read-only."""
+
+    mounts: tuple[Path, ...] = ()  # of the host, each at its own path
+    binds: tuple[tuple[Path, str], ...] = ()  # of the host, each at another path
+    python: Path | None = None  # replaces ours, and brings its own packages
+    preload: tuple[str, ...] = ()  # modules that the warm interpreter imports
+    environment: tuple[tuple[str, str], ...] = ()  # set before the interpreter starts
+    image: str | None = None  # under Docker, in place of the usual one
+
+
 Ending = Literal["exited", "time", "memory", "processes", "cancelled", "killed_sandbox"]
 
 
@@ -86,8 +99,33 @@ class Sandbox(Protocol):
 
     def run(self, job: Job, listener: Listener | None = None) -> list[StepResult]: ...
 
+    def equipped(self, kit: Kit) -> "Sandbox":
+        """A sandbox of the same kind with that kit, which is kept, and closed with this one."""
+
     def close(self) -> None: ...
+
+
+def last_line(stream: bytes) -> str:
+    return stream.decode(errors="replace").strip().rpartition("\n")[2]
 
 
 class SandboxUnavailable(RunStopped):
     """Names the cause and its remedy."""
+
+
+@dataclass(eq=False)
+class NoSandbox:
+    """For a run whose tasks are scored on text."""
+
+    cause: str = "no sandbox was opened"
+    name: str = "none"
+    runtime: str = ""
+
+    def run(self, job: Job, listener: Listener | None = None) -> list[StepResult]:
+        raise SandboxUnavailable(self.cause)
+
+    def equipped(self, kit: Kit) -> Sandbox:
+        return self
+
+    def close(self) -> None:
+        pass

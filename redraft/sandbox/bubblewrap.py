@@ -6,12 +6,12 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
-from redraft.sandbox.base import SCRATCH_BYTES, SandboxUnavailable
+from redraft.sandbox.base import SCRATCH_BYTES, Kit, SandboxUnavailable
 from redraft.sandbox.pool import WarmSandbox
 from redraft.sandbox.process import ProcessChannel, interpreter, numpy_folders
 from redraft.sandbox.users import spare_uid
@@ -22,6 +22,7 @@ SYSTEM += ["/etc/alternatives", "/etc/ld.so.cache"]
 SCRATCH = ["/tmp", "/dev/shm"]
 NAMESPACES = ["--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts"]
 APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+Mounts = Callable[[Kit], list[str]]
 
 
 def open_bubblewrap(private: Iterable[Path]) -> WarmSandbox:
@@ -36,14 +37,14 @@ def open_bubblewrap(private: Iterable[Path]) -> WarmSandbox:
         )
     features = subprocess.run([program, "--help"], capture_output=True, text=True).stdout
     command = [program, *NAMESPACES, "--as-pid-1", "--hostname", "sandbox", "--cap-drop", "ALL"]
-    command += _mounts(private, can_size="--size" in features)
+    mounts = cache(partial(_mounts, tuple(private), "--size" in features))
     unprivileged = [*command, "--unshare-user"]
     if "--disable-userns" in features:
         unprivileged.append("--disable-userns")
 
-    launchers = [partial(_launch_in_user_namespace, unprivileged)]
+    launchers = [partial(_launch_in_user_namespace, unprivileged, mounts)]
     if os.geteuid() == 0:
-        launchers.insert(0, partial(_launch_as_spare_user, command))
+        launchers.insert(0, partial(_launch_as_spare_user, command, mounts))
     for launch in launchers:
         try:
             return WarmSandbox("bubblewrap", launch)
@@ -68,32 +69,32 @@ def diagnose(said: str, *, apparmor_restricts: bool) -> str:
     return f"bubblewrap cannot run a program ({said}): try --sandbox docker"
 
 
-def _launch_as_spare_user(command: list[str]) -> ProcessChannel:
+def _launch_as_spare_user(command: list[str], mounts: Mounts, kit: Kit) -> ProcessChannel:
     """No process limit binds root. Only root can mount a Python under /root, so it drops later."""
     arguments = supervisor_arguments(
-        scratch=SCRATCH, isolated=True, counts_own_processes=True, become=spare_uid()
+        kit, scratch=SCRATCH, isolated=True, counts_own_processes=True, become=spare_uid()
     )
     privileges = ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
-    return ProcessChannel([*command, *privileges, *interpreter(), *arguments])
+    return ProcessChannel([*command, *mounts(kit), *privileges, *interpreter(kit), *arguments], kit)
 
 
-def _launch_in_user_namespace(command: list[str]) -> ProcessChannel:
+def _launch_in_user_namespace(command: list[str], mounts: Mounts, kit: Kit) -> ProcessChannel:
     # Before Linux 5.14 the kernel's limit counts every process that the user has anywhere.
     kernel = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
     arguments = supervisor_arguments(
-        scratch=SCRATCH, isolated=True, counts_own_processes=kernel >= (5, 14)
+        kit, scratch=SCRATCH, isolated=True, counts_own_processes=kernel >= (5, 14)
     )
-    return ProcessChannel([*command, *interpreter(), *arguments])
+    return ProcessChannel([*command, *mounts(kit), *interpreter(kit), *arguments], kit)
 
 
 def _python_paths() -> list[Path]:
     """The interpreter and its libraries, not its whole prefix: that may be the user's ~/.local."""
     prefix = Path(sys.base_prefix).resolve()
-    paths = [Path(interpreter()[0]), Path(sysconfig.get_path("stdlib")).resolve()]
+    paths = [Path(interpreter(Kit())[0]), Path(sysconfig.get_path("stdlib")).resolve()]
     return [*paths, prefix / "lib", prefix / "lib64", *numpy_folders()]
 
 
-def _mounts(private: Iterable[Path], can_size: bool) -> list[str]:
+def _mounts(private: Iterable[Path], can_size: bool, kit: Kit) -> list[str]:
     arguments = ["--proc", "/proc", "--dev", "/dev"]
     for folder in SCRATCH:
         arguments += ["--size", str(SCRATCH_BYTES)] * can_size + ["--tmpfs", folder]
@@ -101,7 +102,8 @@ def _mounts(private: Iterable[Path], can_size: bool) -> list[str]:
         if path.is_symlink():
             arguments += ["--symlink", str(path.readlink()), str(path)]
     system = [path for path in map(Path, SYSTEM) if not path.is_symlink()]
-    shown = {path for path in [*system, *_python_paths()] if path.exists()}
+    python = [] if kit.python else _python_paths()
+    shown = {path for path in [*system, *python, *kit.mounts] if path.exists()}
 
     # Installed packages may hold answers: redraft's own starter task does.
     base = {"base": sys.base_prefix, "platbase": sys.base_prefix}
@@ -129,6 +131,10 @@ def _mounts(private: Iterable[Path], can_size: bool) -> list[str]:
         arguments += (
             ["--ro-bind", str(path), str(path)] if path in shown else ["--tmpfs", str(path)]
         )
+    for source, target in kit.binds:
+        for parent in reversed(Path(target).parents[:-1]):
+            arguments += ["--dir", str(parent)]
+        arguments += ["--ro-bind", str(source), target]
     for path in [*sorted(covered), Path("/dev"), Path("/")]:
         arguments += ["--remount-ro", str(path)]
     return arguments

@@ -20,7 +20,9 @@ from redraft.sandbox.base import (
     MEMORY_BYTES,
     PROCESSES,
     SCRATCH_BYTES,
+    Kit,
     SandboxUnavailable,
+    last_line,
 )
 from redraft.sandbox.pool import WarmSandbox
 from redraft.sandbox.users import spare_uid
@@ -49,7 +51,9 @@ def open_docker(
         if image and not _has_image(client, image):
             raise SandboxUnavailable(f"Docker has no image {image}: pull or build it first")
         chosen = image or _default_image(client, tell, may_build)
-        return WarmSandbox("docker", lambda: ContainerChannel(client.api, chosen))
+        return WarmSandbox(
+            "docker", lambda kit: ContainerChannel(client.api, kit.image or chosen, kit)
+        )
     except (DockerException, SupervisorFault, OSError) as error:
         raise SandboxUnavailable(f"Docker cannot run a program: {error}") from error
 
@@ -103,18 +107,21 @@ def _as_os_error() -> Iterator[None]:
 class ContainerChannel:
     """When our end of its input closes, even by kill -9, the container ends and is removed."""
 
-    def __init__(self, api: Any, image: str) -> None:
+    def __init__(self, api: Any, image: str, kit: Kit) -> None:
         uid = spare_uid()
         scratch_options = f"rw,exec,nosuid,mode=1777,size={SCRATCH_BYTES}"
+        binds = [*((path, str(path)) for path in kit.mounts), *kit.binds]
         self._api = api
         self._pending = bytearray()
         self._errors = b""
         self._closing = threading.Lock()
         self._id = api.create_container(
             image,
-            entrypoint=["python3"],
-            command=supervisor_arguments(scratch=SCRATCH, isolated=True, counts_own_processes=True),
-            environment=ENVIRONMENT,
+            entrypoint=[str(kit.python or "python3")],
+            command=supervisor_arguments(
+                kit, scratch=SCRATCH, isolated=True, counts_own_processes=True
+            ),
+            environment=ENVIRONMENT | dict(kit.environment),
             user=f"{uid}:{uid}",
             hostname="sandbox",
             stdin_open=True,
@@ -126,6 +133,7 @@ class ContainerChannel:
                 init=False,
                 network_mode="none",
                 read_only=True,
+                binds=[f"{source}:{target}:ro" for source, target in binds],
                 tmpfs={"/tmp": scratch_options},
                 shm_size=SCRATCH_BYTES,
                 cap_drop=["ALL"],
@@ -171,7 +179,7 @@ class ContainerChannel:
             for stream in (self._attachment, self._socket):
                 with suppress(OSError), _as_os_error():
                     stream.close()
-        return self._errors.decode(errors="replace").strip().rpartition("\n")[2]
+        return last_line(self._errors)
 
     def _read(self, size: int) -> bytearray:
         data = bytearray()

@@ -5,21 +5,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from redraft.errors import RunStopped, SampleFault
-from redraft.sandbox.base import Job, Listener, Step, StepResult
+from redraft.sandbox.base import Job, Kit, Listener, SandboxUnavailable, Step, StepResult, last_line
 from redraft.sandbox.worker import Channel, SupervisorFault, SupervisorLost, Worker
 
-# Uses what programs are promised: a scratch folder, threads and NumPy.
+# These use what programs are promised: a scratch folder, threads and NumPy.
 CONTROL = Job(
     steps=(
-        Step(
-            python="import importlib.util, threading\n"
-            "open('control', 'w').close()\n"
-            "threading.Thread(target=int).start()\n"
-            "assert importlib.util.find_spec('numpy'), 'NumPy is missing'\n"
-        ),
+        Step(python="import threading; open('control', 'w'); threading.Thread(target=int).start()"),
     )
 )
 PROBE = Job(steps=(Step(python="import numpy; print(numpy.__version__)"), *CONTROL.steps))
+NO_KIT = Kit()
 TRIES = 3
 SIGKILL = 9
 
@@ -27,10 +23,12 @@ SIGKILL = 9
 class WarmSandbox:
     """One supervisor for each job in flight, reused for as long as it stays clean."""
 
-    def __init__(self, name: str, launch: Callable[[], Channel]) -> None:
+    def __init__(self, name: str, launch: Callable[[Kit], Channel], kit: Kit = NO_KIT) -> None:
         """Raises SupervisorFault unless a real program runs."""
         self.name = name
-        self._launch = launch
+        self._launch, self._kit = launch, kit
+        self._equipped: dict[Kit, WarmSandbox] = {kit: self}
+        self._equipping = threading.Lock()
         self._idle: list[Worker] = []
         self._workers: set[Worker] = set()
         self._closed = False
@@ -39,11 +37,24 @@ class WarmSandbox:
         self._alone = False
         try:
             with self._worker() as worker:
-                numpy_version = _must_pass(worker, PROBE)[0].stdout.decode().strip()
+                numpy_version = (
+                    _must_pass(worker, CONTROL if kit.python else PROBE)[0].stdout.decode().strip()
+                )
         except BaseException:
             self.close()
             raise
-        self.runtime = f"{worker.interpreter}, numpy {numpy_version}"
+        self.runtime = worker.interpreter + f", numpy {numpy_version}" * bool(numpy_version)
+
+    def equipped(self, kit: Kit) -> "WarmSandbox":
+        with self._equipping:
+            if self._closed:
+                raise RunStopped("the sandbox has been closed")
+            if kit not in self._equipped:
+                try:
+                    self._equipped[kit] = WarmSandbox(self.name, self._launch, kit)
+                except SupervisorFault as error:
+                    raise SandboxUnavailable(f"{self.name} cannot start: {error}") from error
+            return self._equipped[kit]
 
     def run(self, job: Job, listener: Listener | None = None) -> list[StepResult]:
         losses_alone = 0
@@ -72,6 +83,10 @@ class WarmSandbox:
             workers, self._workers = self._workers, set()
         for worker in workers:
             worker.channel.close()
+        with self._equipping:
+            for other in self._equipped.values():
+                if other is not self:
+                    other.close()
 
     @contextmanager
     def _turn(self, alone: bool) -> Iterator[None]:
@@ -112,7 +127,7 @@ class WarmSandbox:
 
     def _start_worker(self) -> Worker:
         try:
-            worker = Worker(self._launch())
+            worker = Worker(self._launch(self._kit))
         except OSError as error:
             raise SupervisorFault(str(error)) from error
         with self._turns:
@@ -135,6 +150,6 @@ def _must_pass(worker: Worker, job: Job) -> list[StepResult]:
         raise SupervisorFault(str(error)) from error
     last = results[-1]
     if last.exit_code != 0:
-        said = last.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        said = last_line(last.stderr)
         raise SupervisorFault(f"a control program failed: {said or last.ending}")
     return results

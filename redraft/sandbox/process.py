@@ -12,12 +12,14 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-from redraft.sandbox.base import ENVIRONMENT
+from redraft.sandbox.base import ENVIRONMENT, Kit, last_line
 from redraft.sandbox.worker import SILENCE_SECONDS
 
 
-def interpreter() -> list[str]:
-    """The Python behind any virtual environment, without its installed packages."""
+def interpreter(kit: Kit) -> list[str]:
+    """The kit's, or the Python behind any virtual environment, without its installed packages."""
+    if kit.python:
+        return [str(kit.python)]
     return [os.path.realpath(getattr(sys, "_base_executable", sys.executable)), "-S"]
 
 
@@ -30,8 +32,12 @@ def numpy_folders() -> list[Path]:
 
 
 class ProcessChannel:
-    def __init__(self, argv: list[str], clean_up: Callable[[], None] = lambda: None) -> None:
-        environment = ENVIRONMENT | {"PYTHONPATH": str(numpy_folders()[0].parent)}
+    def __init__(
+        self, argv: list[str], kit: Kit, clean_up: Callable[[], None] = lambda: None
+    ) -> None:
+        environment = ENVIRONMENT | (
+            {} if kit.python else {"PYTHONPATH": str(numpy_folders()[0].parent)}
+        )
         if "LD_LIBRARY_PATH" in os.environ:  # a cluster's Python modules cannot start without it
             environment["LD_LIBRARY_PATH"] = os.environ["LD_LIBRARY_PATH"]
         self._clean_up = clean_up
@@ -45,7 +51,7 @@ class ProcessChannel:
                 stdin=theirs.fileno(),
                 stdout=theirs.fileno(),
                 stderr=self._errors,
-                env=environment,
+                env=environment | dict(kit.environment),
                 cwd="/",
                 start_new_session=True,
             )
@@ -74,4 +80,4 @@ class ProcessChannel:
             self._clean_up()
             with self._errors:
                 self._errors.seek(0)
-                return self._errors.read(4096).decode(errors="replace").strip().rpartition("\n")[2]
+                return last_line(self._errors.read(4096))

@@ -3,7 +3,7 @@
 import sys
 import tempfile
 
-from redraft.sandbox.base import SandboxUnavailable
+from redraft.sandbox.base import Kit, SandboxUnavailable
 from redraft.sandbox.pool import WarmSandbox
 from redraft.sandbox.process import ProcessChannel, interpreter
 from redraft.sandbox.worker import SupervisorFault, supervisor_arguments
@@ -18,9 +18,9 @@ def open_unsafe_local() -> WarmSandbox:
         raise SandboxUnavailable(f"unsafe-local cannot run a program: {error}") from error
 
 
-def _launch() -> ProcessChannel:
+def _launch(kit: Kit) -> ProcessChannel:
     scratch = tempfile.TemporaryDirectory(prefix="redraft-", ignore_cleanup_errors=True)
     arguments = supervisor_arguments(
-        scratch=[scratch.name], isolated=False, counts_own_processes=False
+        kit, scratch=[scratch.name], isolated=False, counts_own_processes=False
     )
-    return ProcessChannel([*interpreter(), *arguments], scratch.cleanup)
+    return ProcessChannel([*interpreter(kit), *arguments], kit, scratch.cleanup)

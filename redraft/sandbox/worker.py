@@ -8,7 +8,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Protocol
 
-from redraft.sandbox.base import Job, Listener, StepResult
+from redraft.sandbox.base import Job, Kit, Listener, StepResult
 
 HEADER = struct.Struct(">cI")
 # A busy supervisor speaks every second.
@@ -41,7 +41,12 @@ def _supervisor_source() -> str:
 
 
 def supervisor_arguments(
-    *, scratch: list[str], isolated: bool, counts_own_processes: bool, become: int | None = None
+    kit: Kit,
+    *,
+    scratch: list[str],
+    isolated: bool,
+    counts_own_processes: bool,
+    become: int | None = None,
 ) -> list[str]:
     """What follows the interpreter on the command line.
 
@@ -52,6 +57,7 @@ def supervisor_arguments(
         "isolated": isolated,
         "counts_own_processes": counts_own_processes,
         "become": become,
+        "preload": kit.preload,
     }
     return ["-s", "-c", _supervisor_source(), json.dumps(config)]
 

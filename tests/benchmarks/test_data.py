@@ -5,7 +5,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from redraft.benchmarks.data import DataFile, digest
+from redraft.benchmarks.data import WebFile, digest
 from redraft.errors import InputError, RunStopped
 
 TEXT = b'{"task_id": "Own/0"}\n'
@@ -20,7 +20,7 @@ def published(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/rows.gz"
-        yield original, DataFile("own/v1.jsonl.gz", url, digest(TEXT))
+        yield original, WebFile("own/v1.jsonl.gz", url, digest(TEXT))
         server.shutdown()
 
 

@@ -72,7 +72,7 @@ def stand_ins():
 def humanevalplus(shared):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("REDRAFT_DATA", str(shared / "data"))
-        return TASKS["humanevalplus"].load("plus")
+        return TASKS["humanevalplus"].load()
 
 
 @pytest.fixture(

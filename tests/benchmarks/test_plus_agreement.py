@@ -70,7 +70,7 @@ def test_conduct(redraft, shared):
 
 
 def test_find_zero_is_judged_by_the_size_of_its_residual(redraft):
-    reference = TASKS["humanevalplus"].load("plus").problems["HumanEval/32"].reference
+    reference = TASKS["humanevalplus"].load().problems["HumanEval/32"].reference
     found = redraft.attempts(32, [reference, "find_zero = lambda xs: 1e9"], task="humanevalplus")
     assert [attempt["status"] for attempt in found] == ["passed", "wrong_answer"]
 

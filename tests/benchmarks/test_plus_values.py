@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from redraft.benchmarks.plus.driver import encode
+from redraft.benchmarks.guest.reporting import encode
 from redraft.benchmarks.plus.oracles import HUMANEVAL_ORACLES, MBPP_ORACLES, Case, Oracle
-from redraft.benchmarks.plus.showing import contrast, show, show_call
-from redraft.benchmarks.plus.wire import decode
+from redraft.benchmarks.suites.showing import contrast, show, show_call
+from redraft.benchmarks.suites.wire import decode
 
 HASHABLE = st.one_of(
     st.none(),

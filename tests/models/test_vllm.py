@@ -154,7 +154,7 @@ def chat_run(request):
 
 def prompt_ids(run, task_id, round):
     """Rebuilt from the run folder, token by token, with no help from the back ends."""
-    starter = TASKS["starter"].load("plus")
+    starter = TASKS["starter"].load()
     turns = [starter.prompt(starter.problems[task_id], "chat", Templates(WORDINGS))]
     for earlier in range(round):
         turns += [run.replies[task_id, 0, earlier]["text"] or "..."]

@@ -17,14 +17,16 @@ def extract(
     entry_point: str,
     continues_prompt: bool,
     method: Literal["answer", "evalplus", "none"],
+    tested: frozenset[str] = frozenset(),
 ) -> str:
     """Returns the whole program, or "" where the reply holds no code.
 
-    `continues_prompt` says that the text is a completion of `prompt`, not a chat reply.
+    `continues_prompt` says that the text is a completion of `prompt`, not a chat reply. `tested`
+    are further names that the tests use, such as a class of which they make the arguments.
     """
     if continues_prompt:
         text = without_repeated_prompt(text, prompt)
     if method == "answer":
-        return final_answer(text, prompt, entry_point, continues_prompt)
+        return final_answer(text, prompt, entry_point, continues_prompt, tested)
     program = prompt + text if continues_prompt else text
     return sanitize(program, entry_point) if method == "evalplus" else program

@@ -16,12 +16,18 @@ from redraft.models.thoughts import split_thoughts
 _FINAL_CHANNEL = "<|channel|>final<|message|>"
 
 
-def final_answer(text: str, prompt: str, entry_point: str, continues_prompt: bool) -> str:
-    given, stub = split_prompt(prompt, entry_point)
+def without_thoughts(text: str) -> str:
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     if text.lstrip().find("<think>") <= 0:  # thoughts that begin later hide nothing before them
         text = split_thoughts(text)[1]
-    text = text.rpartition(_FINAL_CHANNEL)[2]
+    return text.rpartition(_FINAL_CHANNEL)[2]
+
+
+def final_answer(
+    text: str, prompt: str, entry_point: str, continues_prompt: bool, tested: frozenset[str]
+) -> str:
+    given, stub = split_prompt(prompt, entry_point)
+    text = without_thoughts(text)
     if continues_prompt and stub and _starts_with_body(text):
         text = stub + text if stub.endswith("\n") or text[0] == "\n" else f"{stub}\n{text}"
 
@@ -36,7 +42,7 @@ def final_answer(text: str, prompt: str, entry_point: str, continues_prompt: boo
     if runs_on and versions[0] in blocks[0].statements:
         _set_aside_run_on(blocks, set(versions))
     answer = max(reversed(versions), key=lambda s: _standing(s, s in bodies), default=None)
-    return assemble(read_blocks(given), blocks, answer, entry_point)
+    return assemble(read_blocks(given), blocks, answer, entry_point, tested)
 
 
 def _starts_with_body(text: str) -> bool:

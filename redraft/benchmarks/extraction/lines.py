@@ -12,7 +12,7 @@ class Marker(NamedTuple):
     is_fence: bool
 
 
-_END = (
+END_OF_TURN = (
     r"<\|(?:endoftext|end_of_text|im_end|eot_id|eom_id|end|EOT|eos|return|call|file_sep)\|>"
     r"|<\uff5cend.of.sentence\uff5c>|</s>|<(?:eos|EOT|end_of_turn|file_sep)>"
     r"|<\|user\|>|(?:<\|(?:im_start|start_header_id)\|>|<start_of_turn>)user\b"
@@ -26,7 +26,7 @@ _OUTPUT_TAG = r"output|observation|tool_response|execution_results?|interpreter"
 _LANGUAGE = r"(?:python|py)3?\b|[\w+#-]{1,20}(?=[ \t]*\n)"
 # These are never Python, so they count anywhere outside a string.
 _STUCK = (
-    rf"(?P<end>{_END})|(?P<fence>`{{3,}}+)(?:[ \t]?(?P<language>(?i:{_LANGUAGE})))?"
+    rf"(?P<end>{END_OF_TURN})|(?P<fence>`{{3,}}+)(?:[ \t]?(?P<language>(?i:{_LANGUAGE})))?"
     rf"|(?P<thought_end></(?:{_THOUGHT})>|\[/THINK\]|<\|end_of_thought\|>)"
     rf"|</(?:{_CODE_TAG}|{_OUTPUT_TAG})>|\[/[A-Z]+\]|<\|\w{{1,30}}\|>|<API_RUN_\w+>"
 )
@@ -50,7 +50,7 @@ PROSE = re.compile(
 _PROSE_END = re.compile(rf"\n|(?<=: )(?=def \w+\()|(?!<(?:{_THOUGHT})>)(?={_MARKER.pattern})")
 _TOKEN = re.compile(
     rf"(?P<stuck>{_STUCK}|<(?:{_CODE_TAG})>(?=\n|def |import |from ))"
-    rf"|(?P<long>'''|\"\"\")|\\.|#(?:(?!{_END})[^\n])*+"
+    rf"|(?P<long>'''|\"\"\")|\\.|#(?:(?!{END_OF_TURN})[^\n])*+"
     r"""|'(?:[^'\\\n]|\\.)*+'?|"(?:[^"\\\n]|\\.)*+"?"""
     r"|(?P<open>[(\[{])|(?P<close>[)\]}])|(?P<newline>\n)",
     re.DOTALL,

@@ -14,7 +14,11 @@ _SETTING = re.compile(
 
 
 def assemble(
-    given: list[Block], blocks: list[Block], answer: Statement | None, entry_point: str
+    given: list[Block],
+    blocks: list[Block],
+    answer: Statement | None,
+    entry_point: str,
+    tested: frozenset[str],
 ) -> str:
     """`given` is the prompt's code. With no `answer`, the model's other code is returned."""
     anchor = answer or _last_binding(blocks)
@@ -23,7 +27,7 @@ def assemble(
     program = _Program([*given, *blocks], anchor, entry_point)
     # Tests call some of the prompt's helpers, so these stay even where the answer does not.
     from_prompt = [s for block in given for s in block.statements]
-    names = {entry_point}.union(*(s.names.binds for s in from_prompt))
+    names = {entry_point, *(tested - BUILTINS)}.union(*(s.names.binds for s in from_prompt))
     roots = [anchor, *(s for s in from_prompt if s.is_import), *program.set_up()]
     if answer is None:
         roots += program.helpers()

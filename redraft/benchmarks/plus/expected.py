@@ -14,9 +14,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from redraft.benchmarks.base import Problem
-from redraft.benchmarks.plus.driver import HEADER, MARSHAL_VERSION
-from redraft.benchmarks.plus.wire import driver_source, run_driver
+from redraft.benchmarks.guest.reporting import HEADER, MARSHAL_VERSION
+from redraft.benchmarks.plus.launch import run_driver
+from redraft.benchmarks.suites.wire import guest_source
 from redraft.errors import RunStopped, SampleFault
 from redraft.paths import atomic_write, cache_dir
 from redraft.sandbox.base import Sandbox
@@ -60,10 +60,14 @@ class Expected:
 
 
 @dataclass(frozen=True)
-class Suite:
-    problem: Problem
+class Inputs:
+    """A problem's base inputs, or its plus inputs."""
+
+    task_id: str
+    entry_point: str
+    reference: str | None
     identity: bytes  # changes whenever the problem's data does
-    inputs: Callable[[], list[Any]]
+    read: Callable[[], list[Any]]
 
     @contextmanager
     def open(self, sandbox: Sandbox, whole_bytes: int) -> Iterator[Expected]:
@@ -72,7 +76,7 @@ class Suite:
             if not path.exists():
                 try:
                     with atomic_write(path) as file:
-                        _record(file, self.problem, self.inputs(), sandbox, whole_bytes)
+                        _record(file, self, self.read(), sandbox, whole_bytes)
                 except OSError as error:
                     raise RunStopped(
                         f"cannot write expected outputs to {path.parent}: {error.strerror}; "
@@ -89,7 +93,7 @@ class Suite:
             return sum(expected.seconds) + expected.reporting_seconds
 
     def _path(self, sandbox: Sandbox, whole_bytes: int) -> Path:
-        made_by = f"{sandbox.runtime} {whole_bytes} {driver_source()}"
+        made_by = f"{sandbox.runtime} {whole_bytes} {guest_source('plus')}"
         key = hashlib.sha256(self.identity + made_by.encode())
         return cache_dir() / "expected" / key.hexdigest()[:32]
 
@@ -124,7 +128,7 @@ class _Recorder:
 
 
 def _record(
-    file: BinaryIO, problem: Problem, inputs: list[Any], sandbox: Sandbox, whole_bytes: int
+    file: BinaryIO, problem: Inputs, inputs: list[Any], sandbox: Sandbox, whole_bytes: int
 ) -> None:
     if problem.reference is None:
         raise SampleFault(f"{problem.task_id} has no reference solution to give expected outputs")

@@ -4,16 +4,16 @@ from bisect import bisect_right
 from typing import Any
 
 from evalplus.eval import is_floats
-from pydantic import ValidationError
 
-from redraft.benchmarks.base import Problem
-from redraft.benchmarks.plus.driver import HEADER
-from redraft.benchmarks.plus.expected import Expected, Suite
+from redraft.benchmarks.guest.reporting import HEADER
+from redraft.benchmarks.plus.expected import Expected, Inputs
+from redraft.benchmarks.plus.launch import run_driver
 from redraft.benchmarks.plus.oracles import Case, Oracle
-from redraft.benchmarks.plus.showing import contrast, shorten, show_call
-from redraft.benchmarks.plus.wire import decode, is_digest, run_driver
-from redraft.records import Failure, Frame, Record, Status
-from redraft.sandbox.base import MIB, Sandbox, StepResult
+from redraft.benchmarks.suites.failures import NOT_PLAIN_DATA, Raised, cut_short
+from redraft.benchmarks.suites.showing import contrast, show_call
+from redraft.benchmarks.suites.wire import MOST_FRAME_BYTES, decode, is_digest
+from redraft.records import Failure, Status
+from redraft.sandbox.base import Sandbox
 
 # EvalPlus's limits since 0.3.1, here in CPU time.
 LEAST_SECONDS = 4.0
@@ -22,31 +22,15 @@ SUITE_SECONDS = 60.0
 
 # Larger results are compared by digest. Where digests differ, the suite runs again to fetch them.
 QUICK_BYTES = 64 << 10
-WHOLE_BYTES = 32 * MIB
-
-SHOWN_FRAMES = 3
-# The sandbox is Linux, whatever this host is.
-LINUX_SIGPROF = 27
-LINUX_SIGNALS = {6: "Aborted", 7: "Bus error", 8: "Arithmetic fault", 11: "Segmentation fault"}
-ENDINGS = {
-    "memory": (Status.OUT_OF_MEMORY, "The program used more memory than is allowed."),
-    "processes": (Status.EXCEPTION, "The program started too many processes or threads."),
-    "killed_sandbox": (Status.EXCEPTION, "The program killed the process that was running it."),
-}
-
-
-class _Raised(Record):
-    error: str
-    out_of_memory: bool
-    frames: list[tuple[int, str]]
+WHOLE_BYTES = MOST_FRAME_BYTES
 
 
 def first_failure(
-    suite: Suite, code: str, oracle: Oracle, atol: float, sandbox: Sandbox
+    inputs: Inputs, code: str, oracle: Oracle, atol: float, sandbox: Sandbox
 ) -> Failure | None:
     for whole_bytes in (QUICK_BYTES, WHOLE_BYTES):
-        with suite.open(sandbox, whole_bytes) as expected:
-            judge = _Judge(suite.problem, code, expected, oracle, atol)
+        with inputs.open(sandbox, whole_bytes) as expected:
+            judge = _Judge(inputs.entry_point, code, expected, oracle, atol)
             failure = judge.run(sandbox)
         if not judge.failed_by_digest:
             break
@@ -55,9 +39,9 @@ def first_failure(
 
 class _Judge:
     def __init__(
-        self, problem: Problem, code: str, expected: Expected, oracle: Oracle, atol: float
+        self, entry_point: str, code: str, expected: Expected, oracle: Oracle, atol: float
     ) -> None:
-        self._problem = problem
+        self._entry_point = entry_point
         self._code = code
         self._expected = expected
         self._oracle = oracle
@@ -69,7 +53,7 @@ class _Judge:
             sandbox,
             self,
             code=self._code,
-            entry_point=self._problem.entry_point,
+            entry_point=self._entry_point,
             inputs=self._expected.packed_inputs,
             seconds=seconds,
             total_seconds=min(SUITE_SECONDS, sum(seconds)) + 1,
@@ -77,7 +61,9 @@ class _Judge:
             reporting_seconds=REFERENCE_FACTOR * self._expected.reporting_seconds,
             iterate=self._oracle.iterates,
         )
-        return self._failure if self._failure or self._finished else self._cut_short(result)
+        if self._failure or self._finished:
+            return self._failure
+        return self._failed(cut_short(result))
 
     def start(self) -> None:
         self._accepted = 0  # frames
@@ -93,7 +79,7 @@ class _Judge:
             kind, length = HEADER.unpack_from(self._pending)
             start, end = self._expected.offsets[self._accepted : self._accepted + 2]
             if length > WHOLE_BYTES:  # the driver sends no such frame
-                self._failure = self._not_plain_data()
+                self._failure = self._failed(NOT_PLAIN_DATA)
                 return False
             if len(self._pending) < HEADER.size + length:
                 return True
@@ -122,18 +108,15 @@ class _Judge:
     def _examine(self, kind: bytes, body: bytes) -> Failure | None:
         try:
             if kind == b"E":
-                return self._raised(_Raised.model_validate_json(body))
+                return self._failed(Raised.model_validate_json(body).failure(self._code))
             if kind == b"L" and not self._accepted:
                 return None
             if kind == b"V" and self._accepted:
                 actual = decode(body)
                 return None if self._oracle.accepts(self._case(), actual) else self._wrong(actual)
-        except (ValueError, ValidationError):
+        except ValueError:
             pass
-        return self._not_plain_data()
-
-    def _not_plain_data(self) -> Failure:
-        return self._failed(Status.WRONG_ANSWER, error="The result is not plain data.")
+        return self._failed(NOT_PLAIN_DATA)
 
     def _case(self) -> Case:
         test, expected = self._accepted - 1, self._expected
@@ -152,37 +135,10 @@ class _Judge:
         )
         if self._oracle.wording:
             shown = shown._replace(expected=self._oracle.wording(case), difference=None)
-        return self._failed(Status.WRONG_ANSWER, **shown._asdict())
+        return self._failed(Failure(status=Status.WRONG_ANSWER, **shown._asdict()))
 
-    def _raised(self, raised: _Raised) -> Failure:
-        lines = self._code.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-        # Recursion and comprehensions repeat a line: show it once, where it came last.
-        functions = dict(reversed(raised.frames))  # the outermost name of each
-        frames = list(functions.items())[:SHOWN_FRAMES]
-        traceback = tuple(
-            Frame(
-                line=line, function=shorten(name, 80), source=shorten(lines[line - 1].strip(), 200)
-            )
-            for line, name in reversed(frames)
-            if 0 < line <= len(lines)
-        )
-        status = Status.OUT_OF_MEMORY if raised.out_of_memory else Status.EXCEPTION
-        return self._failed(status, error=shorten(raised.error, 400), traceback=traceback)
-
-    def _cut_short(self, result: StepResult) -> Failure:
-        if result.ending == "time" or result.exit_code == -LINUX_SIGPROF:
-            return self._failed(Status.TIMEOUT)
-        if result.ending in ENDINGS:
-            status, error = ENDINGS[result.ending]
-            return self._failed(status, error=error)
-        code = result.exit_code or 0
-        how = f"exited with status {code}"
-        if code < 0:
-            how = f"crashed ({LINUX_SIGNALS.get(-code, f'signal {-code}')})"
-        return self._failed(Status.EXCEPTION, error=f"The program {how} before it gave a result.")
-
-    def _failed(self, status: Status, **details: Any) -> Failure:
-        if self._accepted:
-            arguments = self._expected.inputs[self._accepted - 1]
-            details["input"] = show_call(self._problem.entry_point, arguments)
-        return Failure(status=status, **details)
+    def _failed(self, failure: Failure) -> Failure:
+        if not self._accepted:
+            return failure
+        arguments = self._expected.inputs[self._accepted - 1]
+        return failure.but(input=show_call(self._entry_point, arguments))

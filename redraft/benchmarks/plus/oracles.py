@@ -8,7 +8,7 @@ import numpy as np
 from evalplus.eval import _special_oracle as special
 from evalplus.eval import is_floats
 
-from redraft.benchmarks.plus.wire import is_opaque
+from redraft.benchmarks.suites.wire import is_opaque
 
 FLOAT_TOLERANCE = 1e-6
 RELATIVE_TOLERANCE = 1e-7

@@ -4,24 +4,22 @@ HumanEval+ and MBPP+ are by Liu et al. (arXiv 2305.01210), under Apache-2.0. The
 base inputs, which are the visible tests, and plus inputs, which are the hidden ones.
 """
 
-import hashlib
 import json
-import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, partial
 from importlib.resources import files
 from typing import Any
 
-from redraft.benchmarks.base import Extraction, Problem, Tests
+from redraft.benchmarks.base import Benchmark, Choices, Extraction, Problem
 from redraft.benchmarks.data import digest
 from redraft.benchmarks.extraction import extract
-from redraft.benchmarks.plus.expected import Suite
-from redraft.benchmarks.plus.judge import QUICK_BYTES, first_failure
+from redraft.benchmarks.harness import humaneval, mbpp
 from redraft.benchmarks.plus.oracles import HUMANEVAL_ORACLES, MBPP_ORACLES, Oracle
-from redraft.benchmarks.registry import Task
+from redraft.benchmarks.plus.suite import PlusSuite
+from redraft.benchmarks.task import Task
 from redraft.errors import InputError
-from redraft.records import Mode, Verdict
+from redraft.models.thoughts import cut_at_stop
+from redraft.records import Mode
 from redraft.sandbox.base import Sandbox
 from redraft.templates import Templates
 
@@ -36,7 +34,6 @@ COMMON_STOPS = (
 # Some services take only the first four.
 HUMANEVAL_STOPS = ("\ndef ", "\nclass ", *COMMON_STOPS, "\nimport ", "\nfrom ", "\nassert ")
 MBPP_STOPS = ('\n"""', "\nassert", *COMMON_STOPS)
-_LARGE_NUMBER = re.compile(rb"\[\d{6,}[],]")
 _DROPPED = "83 115 117 143 164 229 249 295 396 400 407 431 438 442 461 574 582 595 640 746 783"
 MBPP_DROPPED_IN_V020 = frozenset(f"Mbpp/{number}" for number in _DROPPED.split())
 
@@ -49,34 +46,24 @@ class Family:
     restore_inputs: Callable[[str, list[Any]], list[Any]] = lambda task_id, inputs: inputs
     dropped_ids: frozenset[str] = frozenset()
     published_with_sanitizer: bool = True
+    harness_stops: tuple[str, ...] = humaneval.STOPS
+    harness_ending: str = ""  # of its prompt
 
 
-@dataclass(frozen=True)
-class _Row:
-    text: bytes  # parsed inputs are large, and needed only to compute expected outputs
-    atol: float
-    suites: tuple[str, ...]
-
-    @cached_property
-    def hash(self) -> bytes:
-        return hashlib.sha256(self.text).digest()
-
-
-class PlusBenchmark:
-    max_new_tokens = 1024
+class PlusBenchmark(Benchmark):
     has_visible_tests = True
     has_base_tests = True
+    has_sanitizer = True
 
-    def __init__(self, task: Task, text: bytes, family: Family, tests: Tests) -> None:
-        self.name = task.name
-        self.stops = family.stops
-        self.published_with_sanitizer = family.published_with_sanitizer
+    def __init__(self, task: Task, choices: Choices, text: bytes, family: Family) -> None:
+        super().__init__(task, choices)
+        self.stops = family.harness_stops if choices.as_harness else family.stops
+        self.published_with_sanitizer = family.published_with_sanitizer and not choices.as_harness
         self.data_hash = digest(text)
-        self.problems: dict[str, Problem] = {}
         self._family = family
-        self._rows: dict[str, _Row] = {}
+        self._suites: dict[str, PlusSuite] = {}
         where = task.data.path if task.data else task.name
-        suites = ("base_input", "plus_input") if tests == "plus" else ("base_input",)
+        suites = ("base_input", "plus_input") if choices.tests == "plus" else ("base_input",)
         for number, line in enumerate(text.splitlines(), 1):
             try:
                 if line.strip():
@@ -85,7 +72,6 @@ class PlusBenchmark:
                 raise InputError(f"{where}, line {number}: not a problem ({error!r})") from error
         if not self.problems:
             raise InputError(f"{where} holds no problems")
-        self.size = max(task.problems, len(self.problems))
 
     def _add(self, line: bytes, suites: tuple[str, ...]) -> None:
         row = json.loads(line)
@@ -93,8 +79,18 @@ class PlusBenchmark:
         reference = row["prompt"] + solution if solution else None
         if task_id in self.problems or not row["base_input"]:
             raise ValueError(f"{task_id} is repeated or has no tests")
-        self.problems[task_id] = Problem(task_id, row["prompt"], row["entry_point"], reference)
-        self._rows[task_id] = _Row(line, row["atol"], tuple(name for name in suites if row[name]))
+        entry_point = row["entry_point"]
+        self._suites[task_id] = suite = PlusSuite(
+            task_id,
+            entry_point,
+            reference,
+            line,
+            tuple(name for name in suites if row[name]),
+            row["atol"],
+            self._family.oracles.get(entry_point, Oracle()),
+            self._family.restore_inputs,
+        )
+        self.problems[task_id] = Problem(task_id, row["prompt"], entry_point, reference, suite)
 
     def find_id(self, written: str) -> str | None:
         task_id = self._spelt_out(written)
@@ -119,6 +115,8 @@ class PlusBenchmark:
 
     def prompt(self, problem: Problem, mode: Mode, templates: Templates) -> str:
         raw = problem.prompt.strip()
+        if mode == "base" and (self.choices.as_harness or self.task.variant):
+            return self._harness_prompt(problem)
         if mode == "base":
             return templates.render("completion", prompt=raw)
         return templates.render("instruction", prompt=raw, entry_point=problem.entry_point)
@@ -126,6 +124,9 @@ class PlusBenchmark:
     def extract(
         self, problem: Problem, text: str, *, continues_prompt: bool, method: Extraction
     ) -> str:
+        if self.choices.as_harness:
+            kept = text if method == "none" else cut_at_stop(text, self.stops)[0]
+            return self._harness_prompt(problem) + kept if continues_prompt else text
         return extract(
             text,
             prompt=problem.prompt,
@@ -134,33 +135,20 @@ class PlusBenchmark:
             method=method,
         )
 
-    def check(self, problem: Problem, code: str, sandbox: Sandbox) -> Verdict:
-        row = self._rows[problem.task_id]
-        oracle = self._family.oracles.get(problem.entry_point, Oracle())
-        for name, suite in self._suites(problem).items():
-            if failure := first_failure(suite, code, oracle, row.atol, sandbox):
-                hidden = name == "plus_input"
-                failure = failure.model_copy(update={"hidden": hidden})
-                return Verdict(failure=failure, base_passed=hidden)
-        return Verdict(base_passed=True)
-
     def effort(self, problem: Problem, sandbox: Sandbox) -> float:
-        suites = self._suites(problem).values()
-        known = sum(suite.known_seconds(sandbox, QUICK_BYTES) for suite in suites)
-        # Failing that, the inputs that take longest are large numbers, of which code counts each.
-        return known or len(_LARGE_NUMBER.findall(self._rows[problem.task_id].text)) / 1000
+        return self._suites[problem.task_id].effort(sandbox)
 
-    def _suites(self, problem: Problem) -> dict[str, Suite]:
-        row = self._rows[problem.task_id]
-        return {
-            name: Suite(
-                problem, row.hash + name.encode(), partial(self._inputs, problem.task_id, name)
-            )
-            for name in row.suites
-        }
+    def harness_reference(self, problem: Problem) -> str:
+        """The release has no script of its plus tests, so this is that of the original tests."""
+        row = json.loads(self._suites[problem.task_id].row)
+        return row.get("assertion") or humaneval.test_script(
+            row.get("test", ""), problem.entry_point
+        )
 
-    def _inputs(self, task_id: str, suite: str) -> list[Any]:
-        return self._family.restore_inputs(task_id, json.loads(self._rows[task_id].text)[suite])
+    def _harness_prompt(self, problem: Problem) -> str:
+        if "unstripped" in self.task.variant:
+            return problem.prompt
+        return problem.prompt.strip() + self._family.harness_ending
 
     def _spelt_out(self, written: str) -> str:
         """`2`, `Mbpp_2` and `mbpp/2` all mean `Mbpp/2`."""
@@ -169,18 +157,27 @@ class PlusBenchmark:
         return f"{prefix}/{number}" if family.lower() in ("", prefix.lower()) else written
 
 
-def load_humaneval(task: Task, tests: Tests) -> PlusBenchmark:
+def load_humaneval(task: Task, choices: Choices) -> PlusBenchmark:
     assert task.data
-    return PlusBenchmark(task, task.data.read(), Family(HUMANEVAL_STOPS, HUMANEVAL_ORACLES), tests)
+    return PlusBenchmark(
+        task, choices, task.data.read(), Family(HUMANEVAL_STOPS, HUMANEVAL_ORACLES)
+    )
 
 
-def load_mbpp(task: Task, tests: Tests) -> PlusBenchmark:
+def load_mbpp(task: Task, choices: Choices) -> PlusBenchmark:
     assert task.data
-    family = Family(MBPP_STOPS, MBPP_ORACLES, _restore_mbpp_inputs, MBPP_DROPPED_IN_V020)
-    return PlusBenchmark(task, task.data.read(), family, tests)
+    family = Family(
+        MBPP_STOPS,
+        MBPP_ORACLES,
+        _restore_mbpp_inputs,
+        MBPP_DROPPED_IN_V020,
+        harness_stops=mbpp.STOPS,
+        harness_ending="\n",
+    )
+    return PlusBenchmark(task, choices, task.data.read(), family)
 
 
-def load_starter(task: Task, tests: Tests) -> PlusBenchmark:
+def load_starter(task: Task, choices: Choices) -> PlusBenchmark:
     import yaml
 
     rows = yaml.safe_load(files("redraft.benchmarks.plus").joinpath("starter.yaml").read_bytes())
@@ -189,7 +186,7 @@ def load_starter(task: Task, tests: Tests) -> PlusBenchmark:
         for number, row in enumerate(rows)
     )
     family = Family(HUMANEVAL_STOPS, published_with_sanitizer=False)
-    return PlusBenchmark(task, text.encode(), family, tests)
+    return PlusBenchmark(task, choices, text.encode(), family)
 
 
 def _restore_mbpp_inputs(task_id: str, inputs: list[Any]) -> list[Any]:

@@ -10,7 +10,7 @@ import torch
 
 from redraft.errors import RunStopped
 from redraft.models.local_codec import Codec, Prompt
-from redraft.records import Reply
+from redraft.records import Reply, Request
 
 
 class Row:
@@ -32,7 +32,7 @@ class Row:
         request = self.prompt.request
         token = likeliest
         if request.temperature > 0:
-            token = _sample(logits, request.temperature, request.top_p, self._random.random())
+            token = _sample(logits, request, self._random.random())
         self.new_ids.append(token)
         spent = len(self.new_ids) >= self.prompt.budget
         if spent or self._codec.has_ended(self.prompt, self.new_ids):
@@ -78,11 +78,13 @@ def logits_agree(actual: torch.Tensor, expected: torch.Tensor, dtype: torch.dtyp
     return bool((actual - expected).norm() <= tolerance * expected.norm())
 
 
-def _sample(logits: torch.Tensor, temperature: float, top_p: float, draw: float) -> int:
-    chances = ((logits.float() - logits.max()) / temperature).softmax(-1)
-    if top_p < 1:
+def _sample(logits: torch.Tensor, request: Request, draw: float) -> int:
+    if 0 < request.top_k < len(logits):
+        logits = logits.masked_fill(logits < logits.topk(request.top_k).values[-1], -torch.inf)
+    chances = ((logits.float() - logits.max()) / request.temperature).softmax(-1)
+    if request.top_p < 1:
         ranked, order = chances.sort(descending=True, stable=True)
-        beyond = ranked.cumsum(-1) - ranked >= top_p
+        beyond = ranked.cumsum(-1) - ranked >= request.top_p
         beyond[0] = False
         chances[order] = ranked.masked_fill(beyond, 0)
     total = chances.cumsum(-1)

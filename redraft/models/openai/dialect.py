@@ -52,6 +52,8 @@ class Dialect:
             "top_p": request.top_p,
             "seed": request.seed,
         }
+        if request.top_k:  # not OpenAI's own, but most other servers take it
+            body["top_k"] = request.top_k
         budget = self.budget(request)
         if budget < request.max_new_tokens:
             adaptations.append(f"token limit lowered to the model's most, {budget}")

@@ -345,7 +345,7 @@ def settle_in(config: dict[str, Any]) -> int:
         signal.signal(ending, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
     site.setquit()  # programs call exit(), which `python -S` lacks
-    for module in PRELOADED:
+    for module in [*PRELOADED, *config["preload"]]:
         __import__(module)
     gc.freeze()  # keeps a child's collector from copying every shared page
     return readable

@@ -5,7 +5,7 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from redraft.benchmarks.plus.wire import is_opaque
+from redraft.benchmarks.suites.wire import is_opaque
 
 VALUE_CHARS = 240
 CALL_CHARS = 480

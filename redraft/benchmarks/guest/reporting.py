@@ -1,32 +1,24 @@
-"""Runs inside the sandbox, in the candidate's process. Standard library only; Python 3.10.
+"""How every driver starts, and tells the host what happened.
 
-It calls the candidate on each input and reports what came back. It knows no expected value and
-gives no verdict, so a candidate gains nothing by reading or forging any of it.
-
-A frame is a kind, a length and a body: L loaded; V a value; E an exception; T the times taken.
+A frame is a kind, a length and a body. L says that the program loaded; E describes an exception.
 """
 
 import builtins
 
-# The functions below get built-ins of their own, so a candidate may break the shared ones.
+# A driver gets built-ins of its own, so a candidate may break the shared ones.
 __builtins__ = dict(vars(builtins))  # type: ignore[assignment]
 
 import json
 import os
 import re
-import signal
 import struct
 import sys
 import types
 from collections import UserList, UserString
-from collections.abc import Iterable, Mapping, Set
-from hashlib import sha256
-from io import BytesIO
+from collections.abc import Mapping, Set
 from marshal import dumps, loads
 from numbers import Number
-from os import _exit, write
-from pickle import Pickler
-from time import process_time
+from os import write
 from typing import Any
 
 REPORT = 3
@@ -34,8 +26,8 @@ HEADER = struct.Struct(">cI")
 # Version 2 has no back-references, so equal values of the same types give equal bytes.
 MARSHAL_VERSION = 2
 CANDIDATE = "solution.py"
+TESTS = "tests.py"
 READY = b"ready"
-PIECE_ITEMS = 4096
 LEAVES = frozenset([type(None), bool, int, float, complex, str, bytes])
 # The base type's own method, which a subclass cannot override.
 UNWRAP: list[tuple[type, Any]] = [
@@ -118,44 +110,14 @@ def encode(value: object) -> bytes:
         return dumps(opaque(value), MARSHAL_VERSION)  # type: ignore[arg-type]
 
 
-def pickled(value: object) -> bytes:
-    """Four times as fast as `encode`, but look-alikes differ. It is only ever hashed."""
-    pickler = Pickler(file := BytesIO(), 5)
-    pickler.fast = True  # no back-references
-    try:
-        pickler.dump(value)
-    except Exception:
-        return encode(value)
-    return file.getvalue()
-
-
-def digest(pieces: Iterable[bytes]) -> tuple[int, bytes]:
-    size, hashed = 0, sha256()
-    for piece in pieces:
-        size += len(piece)
-        hashed.update(piece)
-    return size, encode((..., hashed.digest(), f"<a value of {size >> 20} MiB>"))
-
-
-def value_or_digest(value: object, most_bytes: int) -> bytes:
-    """A long sequence is taken a piece at a time: one of MBPP+'s would fill 1.1 GB."""
-    if isinstance(value, list | tuple) and len(value) > PIECE_ITEMS:
-        # With a small limit this is a first look, and a mismatch only brings a closer one.
-        pack = pickled if most_bytes < 1 << 20 else encode
-        starts = range(0, len(value), PIECE_ITEMS)
-        size, short = digest(pack(value[at : at + PIECE_ITEMS]) for at in starts)
-        if size > most_bytes:
-            return short
-    whole = encode(value)
-    return whole if len(whole) <= most_bytes else digest([whole])[1]
-
-
 def describe(error: BaseException) -> bytes:
-    frames, step = [], error.__traceback__
+    frames, test_lines, step = [], [], error.__traceback__
     while step:
         code = step.tb_frame.f_code
         if code.co_filename == CANDIDATE and step.tb_lineno:
             frames.append((step.tb_lineno, code.co_name))
+        elif code.co_filename == TESTS and step.tb_lineno:
+            test_lines.append(step.tb_lineno)
         step = step.tb_next
     error.__traceback__ = None  # frees whatever filled the memory
     try:
@@ -169,57 +131,35 @@ def describe(error: BaseException) -> bytes:
         "error": f"{name}: {scrubbed(message[:2000])}" if message else name,
         "out_of_memory": isinstance(error, MemoryError),
         "frames": frames[-1000:],
+        "test_line": test_lines[-1] if test_lines else None,
     }
     return json.dumps(description).encode()
 
 
-def load(source: bytes, entry_point: str) -> Any:
-    # Not named __main__, so a main guard stays shut.
-    module = sys.modules["solution"] = types.ModuleType("solution")
-    vars(module)["__builtins__"] = builtins
-    text = source.decode(errors="surrogatepass")
-    exec(compile(text, CANDIDATE, "exec", dont_inherit=True), vars(module))
-    if entry_point not in vars(module):
-        raise NameError(f"the code does not define {entry_point}")
-    return vars(module)[entry_point]
+def take(name: str) -> Any:
+    """A file that the host marshalled. The candidate will not find it lying about."""
+    with open(name, "rb") as file:
+        content = loads(file.read())
+    os.unlink(name)
+    return content
 
 
-def run_tests(function: Any, inputs: list[Any], plan: dict[str, Any]) -> None:
-    # SIGPROF ends the process, so no `except` can swallow it. It counts CPU time alone.
-    set_timer, timer = signal.setitimer, signal.ITIMER_PROF
-    timed, iterate, times = plan["timed"], plan["iterate"], []
-    for arguments, seconds in zip(inputs, plan["seconds"], strict=True):
-        set_timer(timer, seconds)
-        started = process_time() if timed else 0
-        result = function(*arguments)
-        if timed:
-            times.append(process_time() - started)
-        if iterate and type(result) not in LEAVES | {dict, set, tuple}:
-            result = list(result)
-        set_timer(timer, 0)
-        send(b"V", value_or_digest(result, plan["whole_bytes"]))
-        del result  # or freeing it would be timed with the next test
-    if timed:
-        send(b"T", dumps((times, process_time() - sum(times))))
-
-
-def main() -> None:
-    with open("plan", "rb") as file:
-        plan = loads(file.read())
-    with open("inputs", "rb") as file:
-        inputs = loads(file.read())
+def candidate_source() -> str:
     with open(CANDIDATE, "rb") as file:
-        source = file.read()
+        return file.read().decode(errors="surrogatepass")
+
+
+def new_module(name: str) -> dict[str, Any]:
+    module = sys.modules[name] = types.ModuleType(name)
+    vars(module)["__builtins__"] = builtins
+    return vars(module)
+
+
+def run_source(source: str, filename: str, names: dict[str, Any]) -> None:
+    exec(compile(source, filename, "exec", dont_inherit=True), names)
+
+
+def hand_over() -> None:
+    """Whatever goes wrong before this is our fault."""
     sys.stdout = sys.stderr = open(os.devnull, "w", errors="ignore")  # noqa: SIM115
-    write(1, READY)  # whatever goes wrong before this is our fault
-    try:
-        function = load(source, plan["entry_point"])
-        send(b"L", b"")
-        run_tests(function, inputs, plan)
-    except BaseException as error:
-        send(b"E", describe(error))
-    _exit(0)
-
-
-if __name__ == "__main__":
-    main()
+    write(1, READY)

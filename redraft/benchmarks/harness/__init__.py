@@ -1,0 +1,1 @@
+"""The BigCode evaluation harness's Python and text tasks."""

@@ -1,0 +1,145 @@
+"""PAL, by Gao et al. (arXiv 2211.10435): a program answers a question of GSM8K or GSM-Hard."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from pydantic import AliasChoices, Field, field_validator
+
+from redraft.benchmarks.base import Problem, Samples
+from redraft.benchmarks.guest.script import PROBE
+from redraft.benchmarks.harness.family import PythonFunctions
+from redraft.benchmarks.metrics import pass_rates
+from redraft.benchmarks.rows import Row
+from redraft.benchmarks.suites.script import Script
+from redraft.benchmarks.suites.showing import shorten
+from redraft.records import Attempt, Failure, Status, Verdict
+from redraft.sandbox.base import Sandbox
+from redraft.templates import Templates
+
+TOLERANCE = 1e-3
+SHOTS = 8
+_PRINTS = Script(f"{PROBE}.measured = str(solution()).strip()[-400:]", "solution", 3.0)
+
+
+class QuestionRow(Row):
+    question: str = Field(validation_alias=AliasChoices("question", "input"))
+    target: float = Field(validation_alias=AliasChoices("target", "answer"))
+    code: str | None = None
+
+    @field_validator("target", mode="before")
+    @classmethod
+    def _last_line(cls, answer: object) -> object:
+        return answer.rpartition("#### ")[2].replace(",", "") if isinstance(answer, str) else answer
+
+
+class Shots(Row):
+    questions: list[str]
+    solutions: list[str]
+
+
+@dataclass(frozen=True)
+class Answer:
+    target: float
+
+    def check(self, code: str, sandbox: Sandbox) -> Verdict:
+        failure, printed = _PRINTS.run(code, sandbox)
+        if failure:
+            return Verdict(failure=failure)
+        answer = str(printed).rpartition("\n")[2].strip()
+        number = _number(answer)
+        if number is None:  # that gives nothing away
+            error = f"solution() must return a number, and returned {shorten(answer, 200)!r}."
+            failure = Failure(status=Status.EXCEPTION, error=error, during_tests=True)
+        elif abs(number - self.target) >= TOLERANCE:
+            # The test is the answer itself. Even the news that it failed would be a second guess.
+            shown = {"expected": f"{self.target:.15g}", "actual": answer}
+            failure = Failure(status=Status.WRONG_ANSWER, withheld=True, hidden=True).but(**shown)
+        return Verdict(failure=failure, measures={"answer": number})
+
+
+class Pal(PythonFunctions[QuestionRow]):
+    row_type = QuestionRow
+    stops = ("\n\n\n",)
+    max_new_tokens = 512
+    has_visible_tests = True
+
+    def read_rows(self) -> Iterable[QuestionRow]:
+        [shots] = self.read(1, Shots)
+        self._shots = list(zip(shots.questions, shots.solutions, strict=False))[:SHOTS]
+        return super().read_rows()
+
+    def problem(self, row: QuestionRow, number: int) -> Problem:
+        return Problem(str(number), row.question, "solution", row.code, Answer(row.target))
+
+    def given(self, problem: Problem) -> str:
+        return ""
+
+    def raw_prompt(self, problem: Problem, templates: Templates) -> str:
+        return templates.render("pal_completion", prompt=problem.prompt, shots=self._shots)
+
+    def prompt_again(self, problem: Problem, templates: Templates) -> str:
+        return templates.render("pal_completion", prompt=problem.prompt, shots=())
+
+    def instruction(self, problem: Problem, templates: Templates) -> str:
+        return templates.render("pal_instruction", prompt=problem.prompt, shots=self._shots)
+
+    def read_completion(self, problem: Problem, completion: str) -> str:
+        return self.cut(completion.lstrip("\n")).strip().partition("Q:")[0]
+
+    def postprocess(self, problem: Problem, completion: str) -> str:
+        return self.read_completion(problem, completion) + "\nprint(solution())"
+
+    def harness_metrics(self, problems: Samples) -> Any:
+        chosen = list(map(CHOOSERS[self.task.variant[0]], problems))
+        return {
+            "accuracy": self.task.summarize(problems)["accuracy"],
+            "num_failed_execution": sum(
+                not one or one.measures["answer"] is None for one in chosen
+            ),
+        }
+
+    def harness_reference(self, problem: Problem) -> object:
+        target = self.rows[problem.task_id].target
+        return int(target) if target.is_integer() else target
+
+
+def _number(text: str) -> float | None:
+    try:
+        return number if math.isfinite(number := float(text)) else None
+    except ValueError:
+        return None
+
+
+def _first(samples: Sequence[Attempt]) -> Attempt | None:
+    """Samples that crashed have no answer, and are passed over."""
+    return next((attempt for attempt in samples if "answer" in attempt.measures), None)
+
+
+def _commonest(samples: Sequence[Attempt]) -> Attempt | None:
+    """18 and 18.0 are one answer. A tie goes to the earliest."""
+    numbers = [a for a in samples if a.measures.get("answer") is not None]
+    votes = Counter(round(attempt.measures["answer"], 6) for attempt in numbers)
+    return max(numbers, key=lambda a: votes[round(a.measures["answer"], 6)], default=None)
+
+
+Chooser = Callable[[Sequence[Attempt]], Attempt | None]
+CHOOSERS: dict[str, Chooser] = {"greedy": _first, "majority_voting": _commonest}
+
+
+def _accuracy(problems: Samples, choose: Chooser) -> dict[str, float]:
+    if not problems:
+        return {}
+    accuracy = fmean(bool(chosen and chosen.passed) for chosen in map(choose, problems))
+    return {"accuracy": accuracy} | pass_rates(problems)
+
+
+def greedy(problems: Samples) -> dict[str, float]:
+    return _accuracy(problems, _first)
+
+
+def majority_voting(problems: Samples) -> dict[str, float]:
+    return _accuracy(problems, _commonest)

@@ -1,0 +1,148 @@
+"""One line after two examples, scored by BLEU: CoNaLa, CONCODE and CodeXGLUE's translations."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from redraft.benchmarks.base import Problem, Samples
+from redraft.benchmarks.extraction.fences import single_line
+from redraft.benchmarks.harness.family import Family
+from redraft.benchmarks.metrics import bleu
+from redraft.benchmarks.rows import Row
+from redraft.benchmarks.suites.text import CorpusBleu, corpus_bleu
+from redraft.languages import LANGUAGES
+from redraft.templates import Templates
+
+R = TypeVar("R", bound=Row)
+SOURCES = {"da_en": "Danish", "zh_en": "Chinese", "no_en": "Norwegian", "lv_en": "Latvian"}
+
+
+class CodeShots(Row):
+    instruction1: str
+    solution1: str
+    instruction2: str
+    solution2: str
+
+
+class TextShots(Row):
+    source1: str
+    target1: str
+    source2: str
+    target2: str
+
+
+class AllTextShots(Row):
+    danish: TextShots
+    chinese: TextShots
+    norwegian: TextShots
+    latvian: TextShots
+
+
+class TwoShot(Family[R]):
+    stops = ("\n",)
+    max_new_tokens = 256
+    own_wording = "one_line_completion"
+    labels = ("Instruction", "Solution")
+
+    @abstractmethod
+    def texts(self, row: R) -> tuple[str, str]:
+        """What is asked, and the reference."""
+
+    @property
+    def language(self) -> str:
+        return LANGUAGES[self.task.language].name
+
+    def examples(self) -> Row:
+        return self.read(1, CodeShots)[0]
+
+    def read_rows(self) -> Iterable[R]:
+        texts = list(self.examples().model_dump().values())
+        self._shots = [texts[:2], texts[2:]]
+        return super().read_rows()
+
+    def problem(self, row: R, number: int) -> Problem:
+        prompt, reference = self.texts(row)
+        return Problem(str(number), prompt, "", reference, CorpusBleu(reference))
+
+    def raw_prompt(self, problem: Problem, templates: Templates) -> str:
+        return templates.render(self.own_wording, **self._variables(problem))
+
+    def instruction(self, problem: Problem, templates: Templates) -> str:
+        name = self.own_wording.replace("completion", "instruction")
+        return templates.render(name, **self._variables(problem))
+
+    def postprocess(self, problem: Problem, completion: str) -> str:
+        return self.cut(completion).strip()
+
+    def read_reply(self, problem: Problem, reply: str) -> str:
+        return single_line(reply, self.labels[1:])
+
+    def harness_metrics(self, problems: Samples) -> Any:
+        score = corpus_bleu([samples[0].measures for samples in problems])
+        return bleu(problems) | {
+            "precisions": [precision / 100 for precision in score.precisions],
+            "brevity_penalty": score.bp,
+            "length_ratio": score.ratio,
+            "translation_length": score.sys_len,
+            "reference_length": score.ref_len,
+        }
+
+    def _variables(self, problem: Problem) -> dict[str, object]:
+        layout = {"language": self.language, "labels": self.labels, "shots": self._shots}
+        return {"prompt": problem.prompt, **layout}
+
+
+class ConalaRow(Row):
+    intent: str
+    rewritten_intent: str | None
+    snippet: str
+
+
+class Conala(TwoShot[ConalaRow]):
+    """By Yin et al. (arXiv 1805.08949)."""
+
+    row_type = ConalaRow
+
+    def texts(self, row: ConalaRow) -> tuple[str, str]:
+        return (row.rewritten_intent or row.intent).strip(), row.snippet
+
+
+class ConcodeRow(Row):
+    nl: str
+    code: str
+
+
+class Concode(TwoShot[ConcodeRow]):
+    """By Iyer et al. (arXiv 1808.09588), as CodeXGLUE has it, under C-UDA."""
+
+    row_type = ConcodeRow
+
+    def texts(self, row: ConcodeRow) -> tuple[str, str]:
+        return row.nl.partition("concode_field_sep")[0].strip().removesuffix("."), row.code
+
+
+class TranslationRow(Row):
+    source: str
+    target: str
+
+
+class Translation(TwoShot[TranslationRow]):
+    """From CodeXGLUE, by Lu et al. (arXiv 2102.04664), under C-UDA."""
+
+    row_type = TranslationRow
+    own_wording = "translation_completion"
+
+    @property
+    def language(self) -> str:
+        return SOURCES[self.task.variant[0]]
+
+    @property
+    def labels(self) -> tuple[str, str]:  # type: ignore[override]
+        return self.language, "English"
+
+    def examples(self) -> Row:
+        shots: TextShots = getattr(self.read(1, AllTextShots)[0], self.language.lower())
+        return shots
+
+    def texts(self, row: TranslationRow) -> tuple[str, str]:
+        return row.source, row.target.strip()

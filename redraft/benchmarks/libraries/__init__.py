@@ -1,0 +1,1 @@
+"""BigCodeBench and DS-1000."""

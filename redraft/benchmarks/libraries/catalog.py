@@ -1,0 +1,3 @@
+from redraft.benchmarks.task import Task
+
+LIBRARY_TASKS: tuple[Task, ...] = ()

@@ -1,0 +1,1 @@
+"""MultiPL-E and HumanEvalPack."""

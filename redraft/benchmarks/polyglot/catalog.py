@@ -1,0 +1,3 @@
+from redraft.benchmarks.task import Task
+
+POLYGLOT_TASKS: tuple[Task, ...] = ()

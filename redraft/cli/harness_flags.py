@@ -1,0 +1,107 @@
+"""The flags of the BigCode harness's main.py, and the settings that they stand for."""
+
+import argparse
+import os
+from typing import Any
+
+from redraft.benchmarks.registry import HARNESS_ALL, select_tasks
+from redraft.cli.flags import add_flag
+from redraft.errors import InputError
+from redraft.runs.settings import Settings, validated
+
+VALUES: dict[str, tuple[type, Any]] = {
+    "model": (str, "codeparrot/codeparrot-small"),
+    "modeltype": (str, "causal"),
+    "peft_model": (str, None),
+    "revision": (str, None),
+    "tasks": (str, None),
+    "instruction_tokens": (str, None),
+    "prefix": (str, ""),
+    "prompt": (str, "prompt"),
+    "eos": (str, "<|endoftext|>"),
+    "temperature": (float, 0.2),
+    "top_k": (int, 0),
+    "top_p": (float, 0.95),
+    "n_samples": (int, 1),
+    "seed": (int, 0),
+    "batch_size": (int, 1),
+    "max_length_generation": (int, 512),
+    "max_memory_per_gpu": (str, None),
+    "limit": (int, None),
+    "limit_start": (int, 0),
+    "save_every_k_tasks": (int, -1),
+    "load_generations_path": (str, None),
+    "load_data_path": (str, None),
+    "metric_output_path": (str, "evaluation_results.json"),
+    "save_generations_path": (str, "generations.json"),
+    "save_references_path": (str, "references.json"),
+}
+SWITCHES = ["use_auth_token", "trust_remote_code", "load_in_8bit", "load_in_4bit", "left_padding"]
+SWITCHES += ["allow_code_execution", "generation_only", "save_generations", "save_references"]
+SWITCHES += ["check_references"]
+PRECISIONS = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
+OWN_SETTINGS = ["backend", "base_url", "api_key_env", "concurrency", "sandbox", "docker_image"]
+OWN_SETTINGS += ["workers", "templates", "out"]
+SAME_NAME = ["model", "revision", "prefix", "seed", "n_samples", "limit", "limit_start"]
+SAME_NAME += ["trust_remote_code", "allow_code_execution", "generation_only"]
+
+
+def add_harness_flags(parser: argparse.ArgumentParser) -> None:
+    parser.allow_abbrev = True  # as there, and its flags are settled
+    for name, (kind, default) in VALUES.items():
+        parser.add_argument(f"--{name}", type=kind, default=default, help=f"default: {default}")
+    for name in SWITCHES:
+        parser.add_argument(f"--{name}", action="store_true")
+    parser.add_argument("--precision", choices=PRECISIONS, default="fp32")
+    parser.add_argument("--do_sample", type=_truth, nargs="?", const=True, default=True)
+    parser.add_argument("--no_do_sample", action="store_false", dest="do_sample")
+    parser.add_argument("--postprocess", action="store_false", help="turns it off, as there")
+    parser.add_argument("--load_generations_intermediate_paths", nargs="*", default=None)
+    own = parser.add_argument_group("redraft's own options")
+    for name in OWN_SETTINGS:
+        add_flag(own, name)
+
+
+def _truth(text: str) -> bool:
+    if text.lower() not in (*(yes := ("yes", "true", "t", "y", "1")), "no", "false", "f", "n", "0"):
+        raise argparse.ArgumentTypeError(f"should be True or False, not {text!r}")
+    return text.lower() in yes
+
+
+def settings_of(flags: argparse.Namespace, processes: int) -> Settings:
+    given = vars(flags)
+    tasks = [task.name for task in select_tasks((flags.tasks or HARNESS_ALL).split(","))]
+    uses_mbpp_tests = os.environ.get("MBPPPLUS_USE_MBPP_TESTS") == "1" and "mbppplus" in tasks
+    if uses_mbpp_tests and any(task.startswith("humanevalplus") for task in tasks):
+        raise InputError("with MBPPPLUS_USE_MBPP_TESTS=1, run mbppplus and humanevalplus apart")
+    values = {name: given[name] for name in SAME_NAME + OWN_SETTINGS if name in given} | {
+        "tasks": flags.tasks or HARNESS_ALL,
+        "as_harness": True,
+        "mode": "base",
+        "rounds": 0,
+        # Its files are post-processed already, so this flag bears on new generations alone.
+        "extract": "answer" if flags.postprocess else "none",
+        "tests": "base" if uses_mbpp_tests else "plus",
+        "prompt_style": None if flags.prompt == "prompt" else flags.prompt,
+        "instruction_tokens": flags.instruction_tokens or (),
+        "descriptions": flags.load_data_path,
+        "temperature": flags.temperature if flags.do_sample else 0,
+    }
+    if flags.do_sample:
+        values |= {"top_p": flags.top_p, "top_k": flags.top_k}
+    if "base_url" in values or values.get("backend") == "openai":  # it has no tokenizer to count by
+        return validated(values | {"max_new_tokens": flags.max_length_generation})
+    values |= {
+        "max_length": flags.max_length_generation,
+        "dtype": PRECISIONS[flags.precision],
+        "adapter": flags.peft_model,
+        "quantization": "8bit" if flags.load_in_8bit else "4bit" if flags.load_in_4bit else None,
+        "data_parallel": processes,
+    }
+    if flags.batch_size > 1:  # there it must be 1 for greedy decoding, whatever would fit
+        values["batch_size"] = flags.batch_size
+    if flags.max_memory_per_gpu:
+        import torch
+
+        values |= {"tensor_parallel": max(torch.cuda.device_count(), 1), "data_parallel": 1}
+    return validated(values)

@@ -1,0 +1,54 @@
+import argparse
+from collections.abc import Callable
+from functools import cache, partial
+
+from redraft.benchmarks.data import DataFile
+from redraft.benchmarks.registry import select_tasks
+from redraft.benchmarks.task import Need
+from redraft.cli.output import show
+from redraft.cli.progress import ProgressDisplay
+from redraft.errors import NotReady, RedraftError
+from redraft.report.text import columns
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("tasks", nargs="+", metavar="TASK", help="a name or a shell pattern")
+    parser.add_argument(
+        "--sandbox",
+        choices=("auto", "bubblewrap", "docker", "unsafe-local"),
+        default="auto",
+        help="with docker, build images, and install nothing on this machine",
+    )
+    parser.add_argument("--docker-image", metavar="IMAGE", help="the image to build them on")
+
+
+def _failure(step: Callable[[], None]) -> str | None:
+    try:
+        step()
+    except RedraftError as error:
+        return str(error)
+    return None
+
+
+def main(arguments: argparse.Namespace) -> int:
+    tell = ProgressDisplay().tell
+
+    @cache
+    def bring(part: DataFile | Need) -> str | None:
+        """Once for all the tasks that share it. One that fails does not stop the others."""
+        if isinstance(part, DataFile):
+            return _failure(part.fetch)
+        if arguments.sandbox == "docker":
+            return _failure(partial(part.build_image, arguments.docker_image, tell))
+        return _failure(partial(part.install, tell))
+
+    lacks = {}
+    for task in select_tasks(arguments.tasks):
+        failures = [bring(part) for part in (*task.files, *task.needs)]
+        lacks[task.name] = next(filter(None, failures), None)
+    rows = [{"name": name, "ready": not lack, "lacks": lack} for name, lack in lacks.items()]
+    text = columns([[name, lack or "ready"] for name, lack in lacks.items()])
+    show(rows, text, as_json=arguments.json)
+    if unready := [name for name, lack in lacks.items() if lack]:
+        raise NotReady(f"{len(unready)} of the tasks are not ready: {lacks[unready[0]]}")
+    return 0

@@ -1,0 +1,1 @@
+"""Pinned Python environments, built once and shown read-only in the sandbox."""

@@ -1,0 +1,146 @@
+"""A run's answers, in the files of other tools."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from redraft.benchmarks.base import Benchmark
+from redraft.errors import InputError
+from redraft.manifest import Run
+from redraft.records import ANSWER, Attempt, SampleKey
+from redraft.report.text import not_a_formula
+from redraft.runs.planning import require_made_from
+from redraft.runs.selection import Selection
+from redraft.runs.settings import RULES, validated
+
+CSV_FIELDS = ("task", "task_id", "sample", "round", "status", "base_passed", "feedback", "code")
+
+
+class Answer(NamedTuple):
+    task_id: str
+    code: str
+    reply: str
+
+
+@dataclass
+class Export:
+    path: Path
+    run: Run
+    task: str | None
+    round: int | None  # default: the last
+    tell: Callable[[str], None]
+
+    def __post_init__(self) -> None:
+        tasks = self.run.manifest.tasks
+        if self.task is not None and self.task not in tasks:
+            raise InputError(f"{self.path} is a run of {', '.join(tasks)}, not {self.task}")
+        last = max(tasks[task].rounds for task in self.tasks)
+        if self.round is not None and self.round > last:
+            raise InputError(f"{self.path} has no round {self.round}; its last is {last}")
+
+    @property
+    def tasks(self) -> list[str]:
+        return [self.task] if self.task else list(self.run.manifest.tasks)
+
+    @property
+    def only_task(self) -> str:
+        if self.tasks[1:]:
+            raise InputError(
+                f"that format holds one task; choose --task from {', '.join(self.tasks)}"
+            )
+        return self.tasks[0]
+
+    @cached_property
+    def benchmark(self) -> Benchmark:
+        rules = {name: self.run.manifest.settings[name] for name in RULES}
+        settings = validated({"tasks": [self.only_task], **rules})
+        [benchmark] = Selection(settings, self.tell).benchmarks.values()
+        require_made_from(self.run.manifest, benchmark, self.path)
+        return benchmark
+
+    def histories(self) -> Iterable[list[Attempt]]:
+        """The attempts of each sample, up to the round."""
+        end = None if self.round is None else self.round + 1
+        return (
+            self.run.history(key)[0][:end] for task in self.tasks for key in self.run.keys(task)
+        )
+
+    def answers(self) -> list[Answer]:
+        plan = self.run.manifest.tasks[self.only_task]
+        if len(plan.samples) < plan.of:
+            self.tell(f"Warning: this is {len(plan.samples)} of the task's {plan.of} problems.")
+        round = plan.rounds if self.round is None else self.round
+        return [self._latest(key, round) for key in self.run.keys(self.only_task)]
+
+    def _latest(self, key: SampleKey, round: int) -> Answer:
+        attempts, finished = self.run.history(key)
+        if finished or attempts[round:]:
+            attempt = attempts[: round + 1][-1]
+            return Answer(key.task_id, attempt.code, attempt.reply)
+        # Scored elsewhere, an answer from an earlier round would pass for this round's.
+        if len(attempts) < round or not (reply := self.run.replies.get((key, round, ANSWER))):
+            raise InputError(
+                f"{self.path} has no answer to {key.task_id} for round {round} yet; finish the run"
+                + ", or choose an earlier --round" * bool(round)
+            )
+        code = self.benchmark.extract(
+            self.benchmark.problems[key.task_id],
+            reply.text,
+            continues_prompt=reply.continues_prompt,
+            method=self.run.manifest.settings["extract"],
+        )
+        return Answer(key.task_id, code, reply.text)
+
+
+def as_evalplus(export: Export) -> str:
+    return _lines({"task_id": one.task_id, "solution": one.code} for one in export.answers())
+
+
+def as_bigcodebench(export: Export) -> str:
+    return _lines(
+        {"task_id": task_id, "solution": code, "raw_solution": reply}
+        for task_id, code, reply in export.answers()
+    )
+
+
+def as_harness(export: Export) -> str:
+    """It has no ids, so a problem that the run passed over keeps its place, with no answer."""
+    problems = export.benchmark.problems
+    rows: dict[str, list[str]] = {id: [] for id in problems if not problems[id].labels.baseline}
+    for answer in export.answers():
+        rows.get(answer.task_id, []).append(answer.code)
+    lists = list(rows.values())
+    while lists and not lists[-1]:
+        lists.pop()
+    return json.dumps(lists) + "\n"
+
+
+def as_csv(export: Export) -> str:
+    """Every attempt, or with a round each sample's latest."""
+    file = io.StringIO()
+    writer = csv.writer(file)
+    writer.writerow([*CSV_FIELDS, "reply"])
+    for history in export.histories():
+        for attempt in history if export.round is None else history[-1:]:
+            cells = (getattr(attempt, name) for name in (*CSV_FIELDS, "reply"))
+            writer.writerow(
+                not_a_formula(cell) if isinstance(cell, str) else cell for cell in cells
+            )
+    return file.getvalue()
+
+
+def _lines(rows: Iterable[dict[str, Any]]) -> str:
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+FORMATS = {
+    "evalplus": as_evalplus,
+    "harness": as_harness,
+    "bigcodebench": as_bigcodebench,
+    "csv": as_csv,
+}

@@ -1,0 +1,102 @@
+"""The tasks of a command, loaded and ready, and the sandbox that they need."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from redraft.benchmarks.base import Benchmark
+from redraft.benchmarks.registry import HARNESS_ALL, select_tasks
+from redraft.benchmarks.task import Task
+from redraft.errors import InputError, NotReady, RedraftError, RunStopped
+from redraft.runs.settings import Settings
+from redraft.sandbox.base import NoSandbox, Sandbox, SandboxUnavailable
+from redraft.sandbox.choose import open_sandbox
+
+# After so many, the network is the cause, and each further try would only wait for it.
+MOST_FAILED_DOWNLOADS = 3
+
+
+def require_consent(settings: Settings) -> bool:
+    """Whether any task runs code."""
+    executes = any(task.executes for task in select_tasks(settings.tasks))
+    if executes and not settings.allow_code_execution:
+        raise InputError("this runs code in a sandbox; allow that with --allow-code-execution")
+    return executes
+
+
+def sandbox_for(
+    settings: Settings, private: Sequence[Path], tell: Callable[[str], None]
+) -> Sandbox:
+    if not require_consent(settings):
+        return NoSandbox()
+    try:
+        return open_sandbox(
+            settings.sandbox, image=settings.docker_image, private=private, tell=tell
+        )
+    except SandboxUnavailable as error:
+        if HARNESS_ALL not in settings.tasks:
+            raise
+        tell(str(error))
+        return NoSandbox("there is no working sandbox; see `redraft doctor`")
+
+
+class Selection:
+    """A task that was named must run. One that `harness-all` brought in may be left out."""
+
+    def __init__(self, settings: Settings, tell: Callable[[str], None]) -> None:
+        if not settings.tasks:
+            raise InputError("name a task, such as starter; `redraft tasks` lists them")
+        self._settings, self._tell = settings, tell
+        named = select_tasks(pattern for pattern in settings.tasks if pattern != HARNESS_ALL)
+        self._named = {task.name for task in named}
+        self._failed_downloads = 0
+        self.benchmarks: dict[str, Benchmark] = {}
+        self.left_out: dict[str, str] = {}
+        for task in select_tasks(settings.tasks):
+            with self._leaving_out(task.name):
+                self._fetch(task)
+                self.benchmarks[task.name] = task.load(settings.choices)
+        self.require(self._require_extraction)
+
+    def prepare(self, sandbox: Sandbox) -> None:
+        def prepare(benchmark: Benchmark) -> None:
+            if benchmark.task.executes and isinstance(sandbox, NoSandbox):
+                raise NotReady(sandbox.cause)
+            benchmark.prepare(sandbox, self._tell)
+
+        self.require(prepare)
+
+    def require(self, demand: Callable[[Benchmark], None]) -> None:
+        for name, benchmark in list(self.benchmarks.items()):
+            with self._leaving_out(name):
+                demand(benchmark)
+        if not self.benchmarks:
+            name, reason = next(iter(self.left_out.items()))
+            raise NotReady(f"no task can run here; {name}, for one: {reason}")
+
+    @contextmanager
+    def _leaving_out(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except RedraftError as error:
+            if name in self._named:
+                raise
+            self.benchmarks.pop(name, None)
+            self.left_out[name] = str(error)
+
+    def _fetch(self, task: Task) -> None:
+        if task.name in self._named:
+            return
+        for file in (file for file in task.files if not file.path.exists()):
+            try:
+                if self._failed_downloads >= MOST_FAILED_DOWNLOADS:
+                    raise RunStopped
+                file.fetch()
+                self._failed_downloads = 0
+            except RedraftError as error:
+                self._failed_downloads += 1
+                raise NotReady(f"its data is missing: `redraft setup {task.name}`") from error
+
+    def _require_extraction(self, benchmark: Benchmark) -> None:
+        if self._settings.extract == "evalplus" and not benchmark.has_sanitizer:
+            raise InputError(f"--extract evalplus is for Python functions, not {benchmark.name}")

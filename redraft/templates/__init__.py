@@ -1,0 +1,73 @@
+"""Every wording that reaches a model. A config file can replace each one (Jinja syntax)."""
+
+import hashlib
+from collections.abc import Mapping
+from functools import cache
+from typing import TYPE_CHECKING
+
+from redraft.errors import InputError
+from redraft.templates.first_prompts import FIRST_PROMPTS
+from redraft.templates.loop import LOOP
+
+if TYPE_CHECKING:
+    from jinja2 import Environment, Template
+
+
+DEFAULTS = FIRST_PROMPTS | LOOP
+
+
+@cache
+def _jinja() -> "Environment":
+    from jinja2 import StrictUndefined  # scoring needs no template, and should not wait for this
+    from jinja2.sandbox import SandboxedEnvironment
+
+    return SandboxedEnvironment(
+        undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+    )
+
+
+@cache
+def _compiled(text: str) -> "Template":
+    return _jinja().from_string(text)
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def current_hashes(recorded: Mapping[str, str]) -> dict[str, str]:
+    """A run that an earlier release began goes on under a default that has only grown since."""
+    return {
+        name: _hash(DEFAULTS[name].text) if digest in DEFAULTS[name].formerly else digest
+        for name, digest in recorded.items()
+        if name in DEFAULTS
+    }
+
+
+class Templates:
+    def __init__(self, replacements: Mapping[str, str] = {}) -> None:
+        """A faulty replacement is refused here, before anything has been paid for."""
+        from jinja2 import TemplateSyntaxError, meta
+
+        for name, text in replacements.items():
+            if name not in DEFAULTS:
+                raise InputError(f"unknown template {name!r}; there are {', '.join(DEFAULTS)}")
+            try:
+                used = meta.find_undeclared_variables(_jinja().parse(text))
+            except TemplateSyntaxError as error:
+                raise InputError(f"template {name}, line {error.lineno}: {error}") from error
+            offered = DEFAULTS[name].variables
+            if unknown := sorted(used - set(offered)):
+                has = ", ".join(offered) or "no variables"
+                raise InputError(f"template {name} uses {', '.join(unknown)}, but has {has}")
+            if offered and not used and any(f"{{{variable}}}" in text for variable in offered):
+                raise InputError(f"template {name}: write a variable as {{{{ {offered[0]} }}}}")
+        self.replaced = frozenset(replacements)
+        self._texts = {name: wording.text for name, wording in DEFAULTS.items()} | {**replacements}
+        self.hashes = {name: _hash(text) for name, text in self._texts.items()}
+
+    def render(self, name: str, /, **variables: object) -> str:
+        try:
+            return _compiled(self._texts[name]).render(variables)
+        except Exception as error:  # a user's template can raise anything
+            raise InputError(f"template {name}: {error}") from error

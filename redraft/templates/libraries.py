@@ -1,0 +1,3 @@
+from redraft.templates.wording import Wording
+
+LIBRARIES: dict[str, Wording] = {}

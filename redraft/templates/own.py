@@ -1,0 +1,3 @@
+from redraft.templates.wording import Wording
+
+OWN: dict[str, Wording] = {}

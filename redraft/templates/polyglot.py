@@ -1,0 +1,3 @@
+from redraft.templates.wording import Wording
+
+POLYGLOT: dict[str, Wording] = {}

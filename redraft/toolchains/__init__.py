@@ -1,0 +1,1 @@
+"""Compilers and interpreters: how each is installed, found and run."""
