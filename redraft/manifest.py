@@ -17,6 +17,7 @@ class TaskPlan(Record):
     samples: dict[str, int]  # by task_id
     rounds: int
     max_new_tokens: int | None = None
+    source: str | None = None  # the path of a user's own task
     executes: bool = True  # else it is scored on text
     incomparable: str | None = None  # why its score cannot stand beside a published one
 

@@ -165,6 +165,7 @@ class StoredReply(Reply, Keyed):
     """A line of replies.jsonl."""
 
     role: str = ANSWER
+    prompt: str | None = None  # the first; kept with sample 0 alone, since the others have the same
     feedback: str | None = None  # what the model had been told
     hint: HintNote | None = None
     cost: float | None = None  # None without prices or usage

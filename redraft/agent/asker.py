@@ -55,6 +55,10 @@ class Prompter:
         return conversation.as_text(opening, turns, again, benchmark.language_of(problem))
 
 
+def _last_text(request: Request) -> str:
+    return request.prompt if isinstance(request.prompt, str) else request.prompt[-1].content
+
+
 @dataclass(frozen=True)
 class Asker:
     prompter: Prompter
@@ -72,6 +76,7 @@ class Asker:
             self.ledger,
             **key._asdict(),
             round=round,
+            prompt=None if round or key.sample else _last_text(request),
             feedback=told.text,
             hint=told.hint,
             continues_prompt=isinstance(request.prompt, str),

@@ -39,6 +39,7 @@ class Task(NamedTuple):
     summarizer: str = "redraft.benchmarks.metrics:pass_rates"
     executes: bool = True  # else it is scored on text, in one round, with no sandbox
     in_harness: bool = True
+    source: str | None = None  # the path of a user's own task
 
     @property
     def refines(self) -> bool:

@@ -47,6 +47,7 @@ def plan_tasks(
                 samples={id: count for id, count in samples.items() if count},
                 rounds=settings.rounds if benchmark.task.refines else 0,
                 max_new_tokens=max_new_tokens.get(name),
+                source=benchmark.task.source,
                 executes=benchmark.task.executes,
             )
     if not plans:

@@ -99,6 +99,9 @@ class Settings(ModelSettings):
 
     max_cost: float | None = free(None, "stop, resumably, once this much is spent", gt=0)
     max_total_tokens: int | None = free(None, "stop, resumably, after this many tokens", ge=1)
+    fail_under: float | None = free(
+        None, "exit with 3 if a final score, from 0 to 1, is lower", ge=0, le=1
+    )
     generation_only: bool = free(False, "ask for what can be asked without running any code")
     dry_run: bool = free(False, "show the first prompt and the most that the run can ask for")
     sweep: list[str | dict[str, Any]] = free([], "models, or sets of settings, to run in turn")

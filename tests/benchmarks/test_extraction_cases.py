@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from redraft.benchmarks.base import Choices
 from redraft.benchmarks.plus.tasks import Family, PlusBenchmark
-from redraft.benchmarks.registry import TASKS, Task
+from redraft.benchmarks.registry import TASKS
+from redraft.benchmarks.task import Task
 from redraft.sandbox.choose import open_sandbox
 
 CASES = [
@@ -65,7 +67,7 @@ def stand_ins():
         for number, (before, signature, result, inputs) in STAND_INS.items()
     )
     text = "\n".join(map(json.dumps, rows)).encode()
-    return PlusBenchmark(Task("stand-ins", len(STAND_INS), ""), text, Family(()), "plus")
+    return PlusBenchmark(Task("stand-ins", len(STAND_INS), ""), Choices(), text, Family(()))
 
 
 @pytest.fixture(scope="module")
@@ -80,12 +82,15 @@ def humanevalplus(shared):
 )
 def judge(request, sandbox):
     benchmark = request.getfixturevalue(request.param)
-    check = cache(benchmark.check)  # most replies hold one of a few programs
+
+    @cache  # most replies hold one of a few programs
+    def check(task_id, code):
+        return benchmark.problems[task_id].suite.check(code, sandbox)
 
     def judge(task_id, text, continues_prompt=False):
         problem = benchmark.problems[task_id]
         code = benchmark.extract(problem, text, continues_prompt=continues_prompt, method="answer")
-        return code, check(problem, code, sandbox).passed
+        return code, check(task_id, code).passed
 
     return judge
 

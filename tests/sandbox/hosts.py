@@ -9,6 +9,7 @@ import sysconfig
 from importlib.util import find_spec
 from pathlib import Path
 
+from redraft.sandbox.base import Kit
 from redraft.sandbox.process import interpreter, numpy_folders
 from redraft.sandbox.users import spare_uid
 from tests.sandbox.programs import IMAGE
@@ -103,7 +104,7 @@ def install_python(python):
         for shared_library in filter(Path.is_file, base.glob("lib/*.so*")):
             _link(shared_library, prefix / "lib" / shared_library.name)
         python.parent.mkdir()
-        _link(interpreter()[0], python)
+        _link(interpreter(Kit())[0], python)
     finally:
         os.umask(umask)
 

@@ -30,12 +30,12 @@ class Launcher:
         self.channels = []
         self.calls = 0
 
-    def __call__(self):
+    def __call__(self, kit):
         self.calls += 1
         if self.failures:
             self.failures -= 1
             raise OSError("no more processes")
-        self.channels.append(unsafe_local._launch())
+        self.channels.append(unsafe_local._launch(kit))
         return self.channels[-1]
 
 

@@ -19,6 +19,7 @@ from redraft.benchmarks.shelf import Shelf, Shelved
 from redraft.benchmarks.suites.cases import Case, Cases
 from redraft.benchmarks.suites.outputs import word_rows
 from redraft.benchmarks.suites.preamble import imports, modules, needed
+from redraft.benchmarks.suites.showing import Contrast, contrast
 from redraft.languages import LANGUAGES
 from redraft.python_source import parse
 from redraft.records import Failure, Labels, Status, Verdict
@@ -58,7 +59,9 @@ class AppsSuite:
             failure = Failure(status=Status.EXCEPTION, error="The data holds no tests.")
             return Verdict(failure=failure)
         preamble = needed(PREAMBLE, code)
-        suite = Cases(cases, function, CASE_SECONDS, PROBLEM_SECONDS, _same_value, preamble)
+        suite = Cases(
+            cases, function, CASE_SECONDS, PROBLEM_SECONDS, _same_value, preamble, _contrast
+        )
         results = suite.run(code, sandbox, to_the_end=True)
         failed = [result for result in results if result.failure]
         passed = len(results) - len(failed)
@@ -187,6 +190,13 @@ def _same_value(expected: Any, actual: Any) -> bool:
     with suppress(RecursionError):
         return _as_json(actual) in [*readings, *map(_with_int_keys, readings)]
     return False
+
+
+def _contrast(expected: Any, actual: Any) -> Contrast:
+    """Shown the wrapping, a model would return it, and be right only by accident."""
+    is_wrapped = isinstance(expected, list) and len(expected) == 1
+    is_flat = is_wrapped and isinstance(actual, list | tuple) and not isinstance(expected[0], list)
+    return contrast(expected[0] if is_wrapped and not is_flat else expected, actual)
 
 
 def _same_word_sets(expected: str, actual: str) -> bool:

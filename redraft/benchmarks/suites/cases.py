@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from redraft.benchmarks.suites.failures import NOT_PLAIN_DATA, Raised, cut_short
 from redraft.benchmarks.suites.outputs import contrast_outputs, same_output
-from redraft.benchmarks.suites.showing import CALL_CHARS, contrast, show, show_call
+from redraft.benchmarks.suites.showing import CALL_CHARS, Contrast, contrast, show, show_call
 from redraft.benchmarks.suites.wire import Frames, decode, packed, run_guest
 from redraft.records import Failure, Status, Verdict
 from redraft.sandbox.base import Limits, Sandbox, StepResult
@@ -34,6 +34,7 @@ class Cases:
     total_seconds: float
     accepts: Callable[[Any, Any], bool] = lambda expected, actual: bool(expected == actual)
     preamble: str = ""
+    shown: Callable[[Any, Any], Contrast] = contrast  # of a function's expected and actual values
 
     def check(self, code: str, sandbox: Sandbox) -> Verdict:
         results = self.run(code, sandbox, to_the_end=False)
@@ -104,7 +105,7 @@ class _Judge:
 
     def _compare(self, expected: Any, actual: Any) -> None:
         if self._suite.function:
-            accepts, shown = self._suite.accepts, contrast
+            accepts, shown = self._suite.accepts, self._suite.shown
         else:
             accepts, shown = same_output, contrast_outputs  # type: ignore[assignment]
             actual = actual.decode(errors="replace")
