@@ -11,13 +11,8 @@ NO_PROMPT = "The prompt was not recorded."
 
 
 class Exchange(NamedTuple):
-    reply: StoredReply  # its `feedback` is what led to it
+    reply: StoredReply  # its `feedback` led to it; a resampled reply has none
     attempt: Attempt | None  # None while it waits for its check
-
-    @property
-    def starts_afresh(self) -> bool:
-        """A resampled reply saw the first prompt alone."""
-        return self.reply.feedback is None
 
 
 def exchanges(run: Run, key: SampleKey) -> list[Exchange]:
@@ -29,17 +24,24 @@ def exchanges(run: Run, key: SampleKey) -> list[Exchange]:
     return found
 
 
+def first_prompt(run: Run, key: SampleKey) -> str | None:
+    """Sample 0 keeps it for all the samples of a problem."""
+    first = run.replies.get((key._replace(sample=0), 0, ANSWER))
+    return first.prompt if first else None
+
+
 def system_prompt(run: Run) -> str | None:
     model = run.manifest.model
     return run.manifest.settings["system_prompt"] if model and model.mode == "chat" else None
 
 
-def language_of(run: Run, first: StoredReply) -> str:
-    """A key of LANGUAGES, or "text". Only a user's own task must be told by its fences."""
-    if not run.manifest.tasks[first.task].executes:
+def language_of(run: Run, key: SampleKey) -> str:
+    """A key of LANGUAGES, or "text". The fences tell it where the registry does not."""
+    if not run.manifest.tasks[key.task].executes:
         return "text"
-    if first.task in TASKS:
-        return language_key(TASKS[first.task].language) or "text"
-    fenced = f"{first.prompt or ''}\n{first.text}".split("```")[1::2]
+    if key.task in TASKS and (language := language_key(TASKS[key.task].language)):
+        return language
+    first = run.replies.get((key, 0, ANSWER))
+    fenced = f"{first_prompt(run, key) or ''}\n{first.text if first else ''}".split("```")[1::2]
     tags = (language_key(block.partition("\n")[0]) for block in fenced)
     return next(filter(None, tags), "python")

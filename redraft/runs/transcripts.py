@@ -2,7 +2,7 @@
 
 from redraft.manifest import Run
 from redraft.records import Message, SampleKey
-from redraft.report.transcripts import exchanges, system_prompt
+from redraft.report.transcripts import exchanges, first_prompt, system_prompt
 
 
 def as_chat(run: Run, key: SampleKey) -> list[Message] | None:
@@ -11,7 +11,7 @@ def as_chat(run: Run, key: SampleKey) -> list[Message] | None:
     It holds what that reply saw, so a resampled one follows the first prompt directly.
     """
     checked = [exchange for exchange in exchanges(run, key) if exchange.attempt]
-    if not checked or (prompt := checked[0].reply.prompt) is None:
+    if not checked or (prompt := first_prompt(run, key)) is None:
         return None
     system = system_prompt(run)
     opening = [Message(role="system", content=system)] if system else []
