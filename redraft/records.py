@@ -113,6 +113,7 @@ class Failure(Record):
     difference: str | None = None  # where two long values first part
     error: str | None = None
     traceback: tuple[Frame, ...] = ()
+    visible_part: "Failure | None" = None  # the same, without what hidden tests found besides
 
 
 class Verdict(Record):
@@ -201,4 +202,6 @@ class Attempt(Keyed):
         if self.failure is None or self.status in (Status.REFUSED, Status.CONTEXT_OVERFLOW):
             return None
         is_secret = self.failure.withheld or (visible_only and self.failure.hidden)
-        return None if is_secret or self.labels.unpassable else self.failure
+        if is_secret or self.labels.unpassable:
+            return None
+        return (self.failure.visible_part if visible_only else None) or self.failure

@@ -4,6 +4,7 @@ import gzip
 import io
 import itertools
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -22,6 +23,7 @@ from redraft.runs.planning import require_made_from
 MOST_REPLY_CHARACTERS = 1_000_000
 MOST_LINE_CHARACTERS = 16_000_000
 MOST_LIST_CHARACTERS = 1_000_000_000  # the harness writes a whole run on one line
+_ONE_DOCUMENT = re.compile(r'\s*(?:\[|\{\s*$|\{\s*"(?:date": "[^"]*",\s*")?eval":)')
 NameRows = Callable[
     [list[list[Any]]], list[str]
 ]  # gives the task_id of each row of a list of lists
@@ -130,9 +132,11 @@ def _from_file(path: Path, name_rows: NameRows) -> Iterator[_Sample]:
         numbered = ((n, line) for n, line in enumerate(lines, 1) if line.strip())
         if (first := next(numbered, None)) is None:
             return
-        if first[1].lstrip().startswith("["):
+        if _ONE_DOCUMENT.match(first[1]):
             text = "\n" * (first[0] - 1) + first[1] + file.read(MOST_LIST_CHARACTERS)
-            yield from _from_list(path, _parsed(text, str(path)), name_rows)
+            whole = _parsed(text, str(path))
+            is_list = isinstance(whole, list)
+            yield from _from_list(path, whole, name_rows) if is_list else _from_results(path, whole)
             return
         for number, line in itertools.chain([first], numbered):
             where = f"{path}, line {number}"
@@ -153,6 +157,15 @@ def _parsed(text: str, where: str) -> Any:
         ) from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{where}: not JSON that can be read ({error})") from error
+
+
+def _from_results(path: Path, results: dict[str, Any]) -> Iterator[_Sample]:
+    """BigCodeBench's results file. Its verdicts are not read."""
+    problems = results.get("eval")
+    if not isinstance(problems, dict) or not all(isinstance(r, list) for r in problems.values()):
+        raise InputError(f"{path}, line 1: each line should be one whole object, with a task_id")
+    for task_id, rows in problems.items():
+        yield from (_from_row(row, f"{path}, under {task_id[:80]}") for row in rows)
 
 
 def _from_list(path: Path, items: list[Any], name_rows: NameRows) -> Iterable[_Sample]:

@@ -29,7 +29,7 @@ def test_each_command_has_help(redraft, capsys, command):
 
 def test_tasks_are_listed_by_pattern_with_whether_they_are_ready(redraft):
     write_task({}, task="mbppplus")
-    ready = {task["name"]: task["ready"] for task in redraft("tasks", "mbpp*", "--json").json}
+    ready = {task["name"]: task["ready"] for task in redraft("tasks", "mbppplus*", "--json").json}
     assert ready == {"mbppplus": True, "mbppplus-v0.1.0": False}
 
 

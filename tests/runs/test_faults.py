@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from redraft.benchmarks.plus import wire
-from redraft.runs import driving
+from redraft.benchmarks.suites import wire
+from redraft.runs import faults
 from tests.commands import learner, number_of, read_lines, right, round_of, starter
 from tests.server import FAULTS, ScriptedServer, error
 
@@ -85,7 +85,7 @@ def test_a_checker_that_dies_while_setting_up_gives_no_status(redraft, monkeypat
     samples = [{"task_id": "Starter/0", "solution": starter()[0].reference}]
     assert redraft.score(samples, "--json").scores == [1]  # so that expected outputs exist
     with monkeypatch.context() as patch:
-        patch.setattr(wire, "driver_source", lambda: "raise OSError('no room for the driver')")
+        patch.setattr(wire, "guest_source", lambda name: "raise OSError('no room for the driver')")
         assert "no room for the driver" in redraft.score(samples, "--out", "out").complaint(1)
     assert read_lines("out/attempts.jsonl") == []
     assert redraft.score(samples, "--out", "out", "--json").scores == [1]
@@ -111,7 +111,7 @@ def test_one_rejected_problem_does_not_starve_the_others(redraft):
 
 
 def test_a_run_stops_when_every_problem_fails(redraft, monkeypatch):
-    monkeypatch.setattr(driving, "MOST_FAULTS_IN_A_ROW", 3)
+    monkeypatch.setattr(faults, "MOST_FAULTS_IN_A_ROW", 3)
     with ScriptedServer(lambda request: error(400, "Something is off")) as server:
         assert "Something is off" in redraft.run(server, "--concurrency", 1).complaint(1)
     assert len(server.requests) < 10

@@ -32,7 +32,7 @@ def test_it_reports_what_works_and_the_remedy_for_what_does_not(doctor, tmp_path
     assert says(found["sandbox bubblewrap"], True, "numpy")
     assert says(found["sandbox docker"], False, "install and start Docker")
     assert says(found["back end openai"], True, "installed")
-    assert says(found["data humanevalplus"], False, "redraft check humanevalplus")
+    assert says(found["data humanevalplus"], False, "redraft setup humanevalplus")
     assert says(found["cache"], True, str(tmp_path))
     assert list(tmp_path.iterdir()) == []
 

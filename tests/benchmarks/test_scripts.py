@@ -1,0 +1,109 @@
+"""Tests that are a script of asserts: what passes, and what a failure shows."""
+
+import pytest
+
+from redraft.benchmarks.suites.script import Script
+from redraft.sandbox.choose import open_sandbox
+from tests.commands import read_lines
+
+ADD = "def add(x, y):\n    return x + y\n"
+SUBTRACT = ADD.replace("+", "-")
+
+
+@pytest.fixture(scope="module")
+def failure():
+    sandbox = open_sandbox("bubblewrap")
+
+    def failure(code, tests="assert add(2, 3) == 5", seconds=3, **more):
+        found = Script(tests, "add", seconds, **more).check(code, sandbox).failure
+        return found and found.model_dump(exclude_defaults=True, exclude={"during_tests"})
+
+    yield failure
+    sandbox.close()
+
+
+@pytest.mark.parametrize(
+    ("tests", "shown"),
+    [
+        ("assert 5 == add(2, 3), 'why'", {"expected": "5", "actual": "-1"}),
+        ("assert (add(2,\n  3)\n  ) is (None)", {"expected": "None", "actual": "-1"}),
+        ("'é'; assert {add(2, 3)} == {5}", {"expected": "{5}", "actual": "{-1}"}),
+        ("assert abs(add(2, 3) - 5) < 1e-6", {"actual": "-1"}),
+        ("assert not add(2, 3)", {"actual": "-1"}),
+        ("total = add(2, 3)\nassert total == 5", {"expected": "5", "actual": "-1"}),
+        ("for n in (0, 3):\n    assert add(2, n) == 2 + n", {"expected": "5", "actual": "-1"}),
+        ("assert add(*[2, 3]) == 5\r\n", {"expected": "5", "actual": "-1"}),
+    ],
+)
+def test_a_failed_assertion_shows_the_call_and_its_values(failure, tests, shown):
+    found = failure(SUBTRACT, tests)
+    assert found.pop("test").startswith("assert ")
+    assert found == {"status": "wrong_answer", "input": "add(2, 3)", **shown}
+
+
+def test_arguments_are_shown_as_they_were_before_the_call(failure):
+    found = failure("def add(items):\n    items.clear()", "mine = [1]\nassert add(mine) == 1")
+    assert found["input"] == "add([1])"
+
+
+def test_an_earlier_assertions_call_is_not_shown_with_a_later_one(failure):
+    assert "input" not in failure(ADD, "assert add(1, 1) == 2\nassert len('a') == 2")
+
+
+def test_an_assertion_inside_the_answer_is_an_exception(failure):
+    found = failure("def add(x, y):\n    assert x > y, 'order'")
+    assert (found["status"], found["error"]) == ("exception", "AssertionError: order")
+    assert found["traceback"][0]["source"] == "assert x > y, 'order'"
+
+
+@pytest.mark.parametrize("wait", ["pass", "time.sleep(1)"])
+def test_a_timeout_names_the_assertion_that_was_running(failure, wait):
+    code = f"import time\ndef add(x, y):\n    while x > 1: {wait}\n    return x + y"
+    found = failure(code, "assert add(1, 1) == 2\nassert add(2, 3) == 5", seconds=0.2)
+    assert (found["status"], found["test"]) == ("timeout", "assert add(2, 3) == 5")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        ADD + "raise SystemExit(0)",
+        "import os\ndef add(x, y):\n    os._exit(0)",
+        ADD + "import sys\nsys.stdin.read()",
+        "class Any(int):\n    def __eq__(self, other): return True\nadd = lambda x, y: Any()",
+        "from unittest.mock import ANY\ndef add(x, y):\n    return ANY",
+        "import os, marshal\nbody = marshal.dumps(('', None), 2)\n"
+        "os.write(3, b'P' + len(body).to_bytes(4, 'big') + body)\nos._exit(0)",
+        "import os\nos.write(3, b'S\\0\\0\\0\\1x')\n" + SUBTRACT,
+        "def add(x, y):\n    return 5 if 'assert' in open('plan', errors='ignore').read() else 0",
+    ],
+)
+def test_what_does_not_pass(failure, code):
+    assert failure(code)["status"] == "exception"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        ADD + "if __name__ == '__main__':\n    input()",
+        "from fractions import Fraction\ndef add(x, y):\n    return Fraction(x + y)",
+        "import numpy\ndef add(x, y):\n    print('.' * 10**6)\n    return numpy.int64(x + y)",
+        "from dataclasses import dataclass\n@dataclass\nclass P:\n    x: 'int'\n" + ADD,
+    ],
+)
+def test_what_passes(failure, code):
+    assert failure(code) is None
+
+
+def test_only_the_first_lines_are_visible(failure):
+    tests = "assert add(2, 0) == 2\nassert add(2, 3) == 5"
+    assert failure(SUBTRACT, tests, visible_lines=1)["hidden"]
+    assert "hidden" not in failure("add = min", tests, visible_lines=1)
+    assert "hidden" not in failure("def add(", tests, visible_lines=1)
+
+
+@pytest.mark.shared
+def test_programs_that_cheat_hang_or_crash_on_humaneval(redraft, shared):
+    path = shared / "cases" / "conduct.jsonl"
+    redraft.score(path, "--extract", "none", "--out", "out", task="humaneval")
+    verdicts = {one["code"]: one["status"] == "passed" for one in read_lines("out/attempts.jsonl")}
+    assert verdicts == {case["solution"]: case["expect"] == "pass" for case in read_lines(path)}

@@ -1,0 +1,85 @@
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.commands import learner, read_lines, starter, write_lines, write_task
+from tests.server import ScriptedServer
+
+
+@pytest.fixture
+def export(redraft):
+    with ScriptedServer(learner) as server:
+        assert redraft.run(server, "--ids", "1,2").status == 0
+    return lambda *options: redraft("export", "out", "--format", *options)
+
+
+def is_right(row):
+    return row["solution"].strip() == starter()[int(row["task_id"][-1])].reference.strip()
+
+
+@pytest.mark.parametrize(("round", "right"), [(0, [0, 0]), (1, [1, 0]), (2, [1, 1])])
+def test_each_round_gives_each_samples_latest_answer(export, round, right):
+    result = export("evalplus", "--round", round)
+    assert [is_right(json.loads(line)) for line in result.out.splitlines()] == right
+    assert "2 of the task's 20 problems" in result.err
+
+
+def test_the_harnesss_file_keeps_each_problem_in_its_place(redraft, export):
+    assert export("harness", "--out", "g.json").status == 0
+    assert list(map(len, json.loads(Path("g.json").read_text()))) == [0, 1, 1]
+    assert redraft.score("g.json", "--json").scores == [1]
+
+
+def test_bigcodebenchs_file_has_the_raw_reply(export):
+    row = json.loads(export("bigcodebench").out.splitlines()[0])
+    assert is_right(row) and row["raw_solution"].startswith("```python")
+
+
+def test_csv_holds_every_attempt_and_no_formula(redraft):
+    redraft.attempts("Starter/0", ["=cmd|' /c calc'!A0", 'x = "a,\r\nb"'])
+    redraft("export", "checked", "--format", "csv", "--out", "all.csv")
+    with open("all.csv", newline="") as file:
+        assert [row["code"] for row in csv.DictReader(file)] == [
+            "'=cmd|' /c calc'!A0",
+            'x = "a,\r\nb"',
+        ]
+
+
+def test_unchecked_replies_are_exported_but_never_as_a_later_round(redraft):
+    with ScriptedServer(learner) as server:
+        redraft.run(server, "--limit", 1, "--generation-only")
+    assert is_right(redraft("export", "out", "--format", "evalplus", "--round", 0).json)
+    assert "round 2 yet" in redraft("export", "out", "--format", "evalplus").complaint(2)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [(("--out", "out/replies.jsonl"), "own record"), (("--task", "mbpp"), "a run of starter")],
+)
+def test_what_is_refused(export, options, words):
+    assert words in export("evalplus", *options).complaint(2)
+
+
+@pytest.mark.shared
+def test_evalplus_accepts_the_file(redraft, monkeypatch, tmp_path):
+    """It has no sandbox, so the answers are our own."""
+    monkeypatch.setenv("REDRAFT_DATA", str(tmp_path / "data"))
+    problem = {"canonical_solution": "    return x\n", "base_input": [[1]], "plus_input": [[2]]}
+    write_task(*[problem | {"contract": ""}] * 2)
+    answers = [{"task_id": n, "solution": f"def f(x):\n    return x ** {n}"} for n in (0, 1)]
+    assert redraft.score(answers, "--out", "out", task="humanevalplus").status == 0
+    redraft("export", "out", "--format", "evalplus", "--out", "for.jsonl")
+    rows = write_lines("rows.jsonl", read_lines("data/humanevalplus/v0.1.10.jsonl.gz"))
+    environment = {"HUMANEVAL_OVERRIDE_PATH": str(rows), "XDG_CACHE_HOME": str(tmp_path)}
+    command = [sys.executable, "-m", "evalplus.evaluate", "humaneval", "--samples", "for.jsonl"]
+    subprocess.run(command, env=os.environ | environment, check=True, capture_output=True)
+    results = json.loads(Path("for_eval_results.json").read_text())["eval"]
+    verdicts = [
+        (own[0]["base_status"], own[0]["plus_status"]) for _, own in sorted(results.items())
+    ]
+    assert verdicts == [("pass", "fail"), ("pass", "pass")]
