@@ -1,1 +1,5 @@
-"""Pinned Python environments, built once and shown read-only in the sandbox."""
+"""Python environments that are built once, and shown read-only to the programs in a sandbox."""
+
+from redraft.environments.environment import Environment, locked
+
+__all__ = ["Environment", "locked"]

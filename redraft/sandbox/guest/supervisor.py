@@ -33,6 +33,7 @@ HEADER = struct.Struct(">cI")
 PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 4, 36, 38
 PRELOADED = ["bisect", "collections", "heapq", "itertools", "math", "random", "re", "string"]
 PRELOADED += ["hashlib", "numbers", "pickle", "typing"]
+SEEDED = {"random": "seed", "numpy.random": "seed", "torch": "manual_seed"}
 PIPE_BYTES = 1 << 20
 STACK_BYTES = 64 << 20
 WATCH_SECONDS = 0.05
@@ -194,7 +195,9 @@ def become_step(step: dict[str, Any], pipes: list[int], config: dict[str, Any]) 
 def run_python(code: CodeType) -> NoReturn:
     status, leave = 1, os._exit
     try:
-        sys.modules["random"].seed(0)  # so that a program's luck is the same in every run
+        for name, seed in SEEDED.items():  # so that a program's luck is the same in every run
+            if name in sys.modules:
+                getattr(sys.modules[name], seed)(0)
         exec(code, {"__name__": "__main__", "__builtins__": builtins})
         status = 0
     except SystemExit as stop:
@@ -277,7 +280,15 @@ class RunningStep:
         return {"ending": ending, "exit_code": exit_code}
 
 
+def furnish_home() -> None:
+    """An environment may bring files that its libraries would otherwise make in every job."""
+    skeleton = os.environ.get("REDRAFT_HOME_SKELETON")
+    for name in os.listdir(skeleton) if skeleton else ():
+        shutil.copytree(f"{skeleton}/{name}", name, copy_function=shutil.copyfile)
+
+
 def run_job(job: dict[str, Any], config: dict[str, Any], child_ended: int) -> None:
+    furnish_home()
     for name, size in job["files"].items():
         if "/" in name:
             os.makedirs(os.path.dirname(name), exist_ok=True)
@@ -345,15 +356,32 @@ def settle_in(config: dict[str, Any]) -> int:
         signal.signal(ending, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
     site.setquit()  # programs call exit(), which `python -S` lacks
-    for module in [*PRELOADED, *config["preload"]]:
+    for module in PRELOADED:
         __import__(module)
-    gc.freeze()  # keeps a child's collector from copying every shared page
     return readable
+
+
+def preload(modules: list[str]) -> None:
+    furnish_home()
+    frames = os.dup(1)
+    os.dup2(2, 1)  # what an import prints must not pass for a frame
+    for module in modules:
+        __import__(module)
+    sys.stdout.flush()
+    os.dup2(frames, 1)
+    os.close(frames)
+    if len(os.listdir("/proc/self/task")) > 1:  # a fork would inherit their locks, but not them
+        raise OSError(f"importing {', '.join(modules)} starts threads")
 
 
 def serve(config: dict[str, Any]) -> None:
     child_ended = settle_in(config)
-    mounts, state = scratch_entries(config), lasting_state(config)
+    mounts = scratch_entries(config)
+    if config["preload"]:
+        preload(config["preload"])
+    state = lasting_state(config)
+    restore(config, mounts, state)  # what the imports wrote
+    gc.freeze()  # keeps a child's collector from copying every shared page
     send(b"H", f"{sys.implementation.name} {sys.version.split()[0]}")
     while True:
         kind, size = HEADER.unpack(receive(HEADER.size))
