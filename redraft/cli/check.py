@@ -1,6 +1,7 @@
 import argparse
 from collections import Counter
 
+from redraft.benchmarks.libraries.catalog import LIBRARY_TASKS
 from redraft.cli.flags import add_settings, settings_from
 from redraft.cli.output import raise_if_stopped, show, wait_for
 from redraft.cli.progress import ProgressDisplay
@@ -9,6 +10,8 @@ from redraft.records import Attempt
 from redraft.runs.scoring import SCORING, check
 
 MOST_NAMED = 20
+# Some references of these tasks need the network, so an environment is sound without them.
+ENOUGH = dict.fromkeys((task.name for task in LIBRARY_TASKS), 0.9)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,11 +30,19 @@ def main(arguments: argparse.Namespace) -> int:
     attempts = map(outcome.run.attempts.get, sorted(outcome.run.attempts))
     failed = {f"{a.task} " * several + a.task_id: a for a in attempts if a and not _holds(a)}
     lines += [f"{name}: {_cause(attempt)}" for name, attempt in failed.items()]
+    sound = {
+        name
+        for name, plan in outcome.run.manifest.tasks.items()
+        if passed[name] >= ENOUGH.get(name, 1) * len(plan.samples)
+    }
+    unsound = [name for name, attempt in failed.items() if attempt.task not in sound]
+    if failed and not unsound:
+        lines.append("Scores will also be given without these problems, which are not refined.")
     lines += [f"Warning: {warning}" for warning in outcome.summary["warnings"]]
     show(outcome.summary, "\n".join(lines), as_json=arguments.json)
     raise_if_stopped(outcome.stop)
-    if failed:
-        named = ", ".join(list(failed)[:MOST_NAMED]) + ", ..." * (len(failed) > MOST_NAMED)
+    if unsound:
+        named = ", ".join(unsound[:MOST_NAMED]) + ", ..." * (len(unsound) > MOST_NAMED)
         raise RedraftError(f"these reference solutions fail here: {named}")
     return 0
 

@@ -40,6 +40,11 @@ def _about_a_task(run: Run, name: str, task: dict[str, Any]) -> Iterator[str]:
         )
     if (planned := len(run.manifest.tasks[name].samples)) < task["of"]:
         yield f"{name} is partial: {planned} of its {task['of']} problems."
+    if unpassable := task["rounds"][0].get("unpassable"):
+        yield (
+            f"{name}: the references of {unpassable} of {task['problems']} problems fail here. "
+            "They count in every score but passable_pass@1, and are not refined."
+        )
     for status, what in REMEDIES.items():
         worst = max(task["rounds"], key=lambda round: round["statuses"].get(status, 0))
         count = worst["statuses"].get(status, 0)

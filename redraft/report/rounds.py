@@ -82,6 +82,8 @@ def summarize_round(
         "still_failing": sum(plan.executes and not attempt.passed for attempt in latest),
         "usage": _usage([reply for reply in replies if reply.role == ANSWER]),
     }
+    if len(passable) < len(problems):
+        summary["unpassable"] = len(problems) - len(passable)
     if groups := by_group(problems):
         summary["groups"] = {
             name: {"problems": len(own), "metrics": _at_one(summarize(own))}

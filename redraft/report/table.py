@@ -9,6 +9,7 @@ Round = dict[str, Any]
 HEADINGS = ["single turn", "after 1 round", "after 2 rounds"]
 SHOWN_K = (1, 5, 10, 100)
 SHOWN_GROUPS = 12
+SPLITS = ("complete", "instruct")
 MOST_TABLES = 4  # more tasks get a line each
 SHOWN_NOTE = "* Feedback could show every test behind this score."
 
@@ -23,6 +24,7 @@ def render(summary: dict[str, Any]) -> str:
         warnings = [warning for warning in warnings if " is partial: " not in warning]
     else:
         parts += [_task_table(name, task, protocol) for name, task in tasks.items()]
+    parts += _splits_side_by_side(tasks, protocol)
     notes = ["Scores are percentages, with 95% intervals."]
     if _is_refined(summary):
         notes.append(SHOWN_NOTE)
@@ -83,6 +85,18 @@ def _overview(summary: dict[str, Any]) -> str:
     for name, reason in summary["left_out"].items():
         rows.append([name, "not run", "", *[""] * count, reason])
     return columns(rows)
+
+
+def _splits_side_by_side(tasks: dict[str, Any], protocol: dict[str, Any]) -> Iterator[str]:
+    """BigCodeBench asks each problem in two ways."""
+    mark = "*" * could_be_shown("pass@1", protocol)
+    for name in ("bigcodebench", "bigcodebench-hard"):
+        if all(splits := [tasks.get(f"{name}-{split}", {}) for split in SPLITS]):
+            rows = [[f"{name}, pass@1", *SPLITS]]
+            rows.append(["problems", *(str(split["problems"]) for split in splits)])
+            for heading, *rounds in zip(HEADINGS, *(s["rounds"] for s in splits), strict=False):
+                rows.append([heading, *(_score(round, "pass@1", mark) for round in rounds)])
+            yield columns(rows)
 
 
 def _task_table(name: str, task: dict[str, Any], protocol: dict[str, Any]) -> str:

@@ -12,11 +12,14 @@ from typing import Any, NamedTuple
 from redraft.benchmarks.base import Benchmark
 from redraft.errors import InputError
 from redraft.manifest import Run
-from redraft.records import ANSWER, Attempt, SampleKey
+from redraft.records import ANSWER, Attempt, Message, SampleKey
+from redraft.report.rounds import TaskResults
 from redraft.report.text import not_a_formula
+from redraft.runs.bigcodebench_files import as_bigcodebench_results, as_bigcodebench_scores
 from redraft.runs.planning import require_made_from
 from redraft.runs.selection import Selection
 from redraft.runs.settings import RULES, validated
+from redraft.runs.transcripts import as_chat
 
 CSV_FIELDS = ("task", "task_id", "sample", "round", "status", "base_passed", "feedback", "code")
 
@@ -77,6 +80,15 @@ class Export:
         round = plan.rounds if self.round is None else self.round
         return [self._latest(key, round) for key in self.run.keys(self.only_task)]
 
+    def verdicts(self) -> list[Attempt]:
+        """Each sample's latest, for a file that has no way to say that one is missing."""
+        task = self.only_task
+        round = self.run.manifest.tasks[task].rounds if self.round is None else self.round
+        results = TaskResults.of(self.run, task)
+        if waiting := results.pending(round):
+            raise InputError(f"{self.path} has {len(waiting)} unfinished samples; finish the run")
+        return results.latest(round)
+
     def _latest(self, key: SampleKey, round: int) -> Answer:
         attempts, finished = self.run.history(key)
         if finished or attempts[round:]:
@@ -106,6 +118,27 @@ def as_bigcodebench(export: Export) -> str:
         {"task_id": task_id, "solution": code, "raw_solution": reply}
         for task_id, code, reply in export.answers()
     )
+
+
+def as_chat_lines(export: Export) -> str:
+    """The conversations in which feedback led to a pass, for fine-tuning."""
+    repaired = [h for h in export.histories() if h[1:] and h[-1].passed and h[-1].feedback]
+    chats = [chat for history in repaired if (chat := as_chat(export.run, history[0].key))]
+    if lost := len(repaired) - len(chats):
+        export.tell(f"Warning: {lost} repairs are left out: the run lacks their first prompt.")
+    export.tell(f"{len(chats)} repaired conversations.")
+    return _lines({"messages": list(map(_as_sent, chat))} for chat in chats)
+
+
+def _as_sent(message: Message) -> dict[str, Any]:
+    """In OpenAI's format."""
+    fields: dict[str, Any] = {"role": message.role, "content": message.content}
+    if (call := message.tool_call) and message.role == "tool":
+        fields["tool_call_id"] = call.id
+    elif call:
+        function = {"name": call.name, "arguments": call.arguments}
+        fields["tool_calls"] = [{"id": call.id, "type": "function", "function": function}]
+    return fields
 
 
 def as_harness(export: Export) -> str:
@@ -142,5 +175,8 @@ FORMATS = {
     "evalplus": as_evalplus,
     "harness": as_harness,
     "bigcodebench": as_bigcodebench,
+    "bigcodebench-results": as_bigcodebench_results,
+    "bigcodebench-pass-at-k": as_bigcodebench_scores,
+    "chat": as_chat_lines,
     "csv": as_csv,
 }

@@ -1,0 +1,99 @@
+"""BigCodeBench, by Zhuo et al. (arXiv 2406.15877), under Apache-2.0."""
+
+import re
+
+from redraft.benchmarks.base import Problem, Samples
+from redraft.benchmarks.extraction import extract
+from redraft.benchmarks.extraction.prompt import split_prompt
+from redraft.benchmarks.libraries.family import LibraryFamily
+from redraft.benchmarks.metrics import pass_rates
+from redraft.benchmarks.rows import Row
+from redraft.benchmarks.suites.libraries import Libraries
+from redraft.benchmarks.suites.unit_tests import UnitTests
+from redraft.errors import InputError
+from redraft.records import Labels, Mode
+from redraft.templates import Templates
+
+STOPS = ("<|endoftext|>", "<|endofmask|>", "</s>", "\nif __name__", "\ndef main(", "\nprint(")
+STOPS_OF_BASE_MODELS = ("\ndef ", "\nclass ", "\nimport ", "\nfrom ", "\nassert ")
+
+
+class BigCodeRow(Row):
+    task_id: str
+    complete_prompt: str
+    instruct_prompt: str
+    code_prompt: str
+    canonical_solution: str
+    test: str
+    entry_point: str
+    libs: str | list[str] = ""  # the Hub has a list's repr
+
+
+class BigCodeBench(LibraryFamily[BigCodeRow]):
+    row_type = BigCodeRow
+    max_new_tokens = 1280
+    stops = (*STOPS, *STOPS_OF_BASE_MODELS)
+
+    @property
+    def split(self) -> str:
+        return self.task.variant[0]
+
+    def problem(self, row: BigCodeRow, number: int) -> Problem:
+        libraries = Libraries(self.environment, f"{row.code_prompt}\n{row.test}")
+        return Problem(
+            row.task_id,
+            row.complete_prompt if self.split == "complete" else row.instruct_prompt,
+            row.entry_point,
+            f"{row.complete_prompt}\n{row.canonical_solution}",
+            UnitTests(row.test, row.code_prompt, libraries),
+            Labels(groups=tuple(sorted(set(re.findall(r"[\w.]+", str(row.libs)))))),
+        )
+
+    def instruction(self, problem: Problem, templates: Templates) -> str:
+        return templates.render(f"bigcodebench_{self.split}", prompt=problem.prompt.strip())
+
+    def raw_prompt(self, problem: Problem, templates: Templates) -> str:
+        if self.split == "instruct":
+            other = self.name.replace("instruct", "complete")
+            raise InputError(f"{self.name} is for chat models; a base model takes {other}")
+        return problem.prompt
+
+    def opening(self, problem: Problem) -> str:
+        return self.rows[problem.task_id].complete_prompt
+
+    def read_reply(self, problem: Problem, reply: str) -> str:
+        """The prompt's imports are left to calibration, or the plain score would have them too."""
+        stub = split_prompt(self.rows[problem.task_id].code_prompt, problem.entry_point)[1]
+        return self._extracted(problem, reply, stub, continues_prompt=False)
+
+    def read_completion(self, problem: Problem, completion: str) -> str:
+        return self._extracted(problem, completion, self.opening(problem), continues_prompt=True)
+
+    def incomparable(self, mode: Mode, templates: Templates) -> str | None:
+        template = f"bigcodebench_{self.split}"
+        if mode == "chat" and template not in templates.replaced:
+            return f"the prompt is in our own words, which the template {template} replaces"
+        return None
+
+    def _extracted(self, problem: Problem, text: str, given: str, continues_prompt: bool) -> str:
+        row = self.rows[problem.task_id]
+        named_in_prompt = set(re.findall(r"\w+", split_prompt(row.code_prompt, row.entry_point)[0]))
+        return extract(
+            text,
+            prompt=given,
+            entry_point=problem.entry_point,
+            continues_prompt=continues_prompt,
+            method="answer",
+            tested=frozenset(named_in_prompt.intersection(re.findall(r"\w+", row.test))),
+        )
+
+
+def calibrated_and_plain(problems: Samples) -> dict[str, float]:
+    """The official scores are calibrated."""
+    if not problems:
+        return {}
+    plain = [
+        sum(bool(attempt.measures.get("plain_passed")) for attempt in samples) / len(samples)
+        for samples in problems
+    ]
+    return pass_rates(problems) | {"plain_pass@1": sum(plain) / len(plain)}

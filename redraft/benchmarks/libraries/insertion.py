@@ -1,0 +1,114 @@
+"""DS-1000's insertion problems, which only its old archive has."""
+
+import configparser
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from itertools import accumulate
+
+from pydantic import ConfigDict
+
+from redraft.benchmarks.base import Problem
+from redraft.benchmarks.data import digest
+from redraft.benchmarks.harness.infill import infill_prompt
+from redraft.benchmarks.libraries.catalog import DS1000_LIBRARIES
+from redraft.benchmarks.libraries.ds1000 import Ds1000
+from redraft.benchmarks.libraries.snippets import snippet_of
+from redraft.benchmarks.rows import Row
+from redraft.benchmarks.suites.libraries import Libraries
+from redraft.benchmarks.suites.snippet import Pickled, Snippet
+from redraft.errors import InputError
+from redraft.records import Labels
+from redraft.templates import Templates
+
+# A problem has the id that the 2024 data gives it.
+FIRST_IDS = dict(zip(DS1000_LIBRARIES, accumulate([0, *DS1000_LIBRARIES.values()]), strict=False))
+LAYOUT = "ds1000_insertion_completion"
+_MEMBER = re.compile(r"(?:.*/)?(\w+)/Insertion/q(\d+)/(.*[^/])")
+
+
+class Folder(Row):
+    model_config = ConfigDict(ser_json_bytes="hex")
+
+    library: str
+    number: int
+    files: dict[str, bytes]
+
+    def text(self, name: str) -> str:
+        return self.files[name].decode().replace("\r\n", "\n")
+
+
+class Insertion(Ds1000[Folder]):
+    row_type = Folder
+    stops = (*Ds1000.stops, "<|endofmask|>")
+
+    def read_rows(self) -> Iterator[Folder]:
+        [data] = self.task.files
+        content = data.read()
+        self._hashes.append(digest(content))
+        folders: dict[tuple[str, int], dict[str, bytes]] = {}
+        try:
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                for found in filter(None, map(_MEMBER.fullmatch, archive.namelist())):
+                    if found[1] in self.task.variant and not found[0].startswith("__MACOSX"):
+                        files = folders.setdefault((found[1], int(found[2])), {})
+                        files[found[3]] = archive.read(found[0])
+        except (zipfile.BadZipFile, zlib.error) as error:
+            raise InputError(
+                f"cannot read {data.path} ({error}); remove it to download it again"
+            ) from error
+        for library, number in sorted(folders, key=lambda key: FIRST_IDS[key[0]] + key[1]):
+            yield Folder(library=library, number=number, files=folders[library, number])
+
+    def problem(self, row: Folder, number: int) -> Problem:
+        try:
+            settings = configparser.ConfigParser(interpolation=None, strict=False)
+            settings.read_string("[DEFAULT]\n" + row.text(".cfg"))
+            about = {name: value for part in settings.values() for name, value in part.items()}
+            cases = range(1, max(int(about["test_case_cnt"]), 1) + 1)
+            program, tests = row.text("code_context.txt"), row.text("test_code.py")
+            pickled = Pickled(
+                program,
+                answers=tuple(row.files[f"ans/ans{case}.pkl"] for case in cases),
+                has_surface_check=int(about["test_type"]) == 3,
+                inputs={name: data for name, data in row.files.items() if _is_input(name)},
+            )
+            prompt, reference = row.text("prompt.txt"), row.text("reference_code.txt")
+        except (KeyError, ValueError, configparser.Error) as error:
+            where = f"{self.task.files[0].path}, {row.library}/Insertion/q{row.number}"
+            raise InputError(f"{where}: not a problem ({type(error).__name__}: {error})") from error
+        suite = Snippet(tests, Libraries(self.environment, program), pickled)
+        task_id, labels = str(FIRST_IDS[row.library] + row.number), Labels(groups=(row.library,))
+        return Problem(task_id, prompt, "", reference, suite, labels)
+
+    def raw_prompt(self, problem: Problem, templates: Templates) -> str:
+        before, _, after = problem.prompt.partition("[insert]")
+        prefix, suffix = f"{before.strip()}\n", f"\n{after.strip()}\n"
+        model = (self.choices.model or "").lower()
+        if LAYOUT in templates.replaced:
+            return templates.render(LAYOUT, prefix=prefix, suffix=suffix)
+        if "incoder" in model:
+            return f"{prefix}<|mask:0|>{suffix}<|mask:0|>"
+        if "santacoder" in model:
+            return infill_prompt(prefix, suffix, "-")
+        if "starcoder" in model:
+            return templates.render(LAYOUT, prefix=prefix, suffix=suffix)
+        raise InputError(
+            f"{self.name} knows how InCoder, SantaCoder and StarCoder mark a gap; for another "
+            f"base model, give its markers in the template {LAYOUT}"
+        )
+
+    def instruction(self, problem: Problem, templates: Templates) -> str:
+        return templates.render("ds1000_insertion_instruction", prompt=problem.prompt.rstrip())
+
+    def read_reply(self, problem: Problem, reply: str) -> str:
+        return snippet_of(
+            reply, problem.prompt, self.rows[problem.task_id].text("code_context.txt")
+        )
+
+
+def _is_input(name: str) -> bool:
+    own = ("ans/", "result/", "prompt.txt", "reference_code.txt", "code_context.txt", "test_", ".")
+    return not name.startswith(own) and ".." not in name
