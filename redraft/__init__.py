@@ -1,3 +1,37 @@
 """Evaluate code models in one turn, and again after telling them what went wrong."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from redraft.errors import InputError, RedraftError, RunStopped
+
+if TYPE_CHECKING:
+    from redraft.api import Result, arun, load, run, score
+    from redraft.models.own import OwnModel
+    from redraft.records import Message, Reply, Request, Usage
+
 __version__ = "0.1.0"
+__all__ = [
+    "InputError",
+    "Message",
+    "OwnModel",
+    "RedraftError",
+    "Reply",
+    "Request",
+    "Result",
+    "RunStopped",
+    "Usage",
+    "arun",
+    "load",
+    "run",
+    "score",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """On first use, so that the command line starts at once."""
+        if name not in __all__:
+            raise AttributeError(f"module 'redraft' has no attribute {name!r}")
+        is_record = name in ("Message", "Reply", "Request", "Usage")
+        return getattr(import_module("redraft.records" if is_record else "redraft.api"), name)

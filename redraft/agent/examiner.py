@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 
+from redraft.agent.farm import Farm
 from redraft.benchmarks.base import Benchmark, Extraction
 from redraft.benchmarks.extraction import same_program
 from redraft.records import Attempt, Failure, SanitizerVerdict, Status, StoredReply, Verdict
@@ -26,6 +27,8 @@ class Examiner:
         """`with_sanitizer` also checks first attempts as `--extract evalplus` would read them."""
         self._benchmarks = benchmarks
         self._sandbox = sandbox
+        self._farm = sandbox if isinstance(sandbox, Farm) else None
+        self.capacity = self._farm.cores if self._farm else workers
         self._method = method
         self._with_sanitizer = with_sanitizer and method != "evalplus"
         self._checkers = ThreadPoolExecutor(workers, "check")
@@ -92,5 +95,9 @@ class Examiner:
         # Only the very same text shares a verdict, since a failure quotes its lines.
         text = hashlib.sha256(code.encode(errors="replace")).digest()
         if (key := (benchmark.pool, reply.task_id, text)) not in self._verdicts:
-            self._verdicts[key] = self._checkers.submit(suite.check, code, self._sandbox)
+            self._verdicts[key] = (
+                self._farm.submit(benchmark, reply.task_id, code)
+                if self._farm
+                else self._checkers.submit(suite.check, code, self._sandbox)
+            )
         return await asyncio.wrap_future(self._verdicts[key])

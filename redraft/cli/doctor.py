@@ -11,13 +11,13 @@ from redraft.benchmarks.plus.catalog import PLUS_TASKS
 from redraft.benchmarks.readiness import lack_of
 from redraft.benchmarks.registry import TASKS
 from redraft.cli.output import show
+from redraft.extras import EXTRAS, install_command
 from redraft.paths import cache_dir, data_dir
 from redraft.report.text import columns
 from redraft.sandbox.base import Sandbox, SandboxUnavailable
 from redraft.sandbox.choose import open_sandbox
 from redraft.sandbox.docker import open_docker
 
-BACKEND_PACKAGES = {"openai": ["openai"], "hf": ["torch", "transformers"], "vllm": ["vllm"]}
 CACHE_BYTES = 1 << 30
 
 
@@ -52,10 +52,14 @@ def _sandboxes(image: str | None) -> Iterator[Finding]:
 
 
 def _backends() -> Iterator[Finding]:
-    for name, packages in BACKEND_PACKAGES.items():
+    for name, packages in ({"openai": ("openai",)} | EXTRAS).items():
         installed = all(map(find_spec, packages))
-        remedy = f'run `pip install ".[{name}]"` in the checkout'
-        yield Finding(f"back end {name}", installed, "installed" if installed else remedy)
+        remedy = f"run `{install_command(name)}`"
+        yield Finding(
+            name if name == "ray" else f"back end {name}",
+            installed,
+            "installed" if installed else remedy,
+        )
 
 
 def _storage() -> Iterator[Finding]:

@@ -41,7 +41,7 @@ SWITCHES += ["allow_code_execution", "generation_only", "save_generations", "sav
 SWITCHES += ["check_references"]
 PRECISIONS = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
 OWN_SETTINGS = ["backend", "base_url", "api_key_env", "concurrency", "sandbox", "docker_image"]
-OWN_SETTINGS += ["workers", "templates", "out"]
+OWN_SETTINGS += ["workers", "ray_address", "templates", "out"]
 SAME_NAME = ["model", "revision", "prefix", "seed", "n_samples", "limit", "limit_start"]
 SAME_NAME += ["trust_remote_code", "allow_code_execution", "generation_only"]
 

@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 from typing import NoReturn
 
 from redraft import __version__
@@ -28,6 +29,7 @@ COMMANDS = {
     "init": "write an example of a task of your own",
     "doctor": "say what this machine can do, and how to mend each lack",
     "harness": "stand in for the BigCode harness's main.py, with its flags and files",
+    "completion": "print a script that completes commands, options and tasks in your shell",
 }
 
 
@@ -59,14 +61,19 @@ def complain(message: str) -> None:
     print("redraft:", printable(" ".join(message.splitlines())), file=sys.stderr)
 
 
+def add_command(parser: argparse.ArgumentParser, name: str) -> ModuleType:
+    command = import_module(f"redraft.cli.{name}")
+    command.add_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print one JSON document")
+    return command
+
+
 def _dispatch(argv: list[str]) -> int:
     if argv and argv[0] in COMMANDS:
         name, *rest = argv
-        command = import_module(f"redraft.cli.{name}")
         # An abbreviation that works today would break when a later release adds a flag.
         parser = Parser(prog=f"redraft {name}", description=COMMANDS[name], allow_abbrev=False)
-        command.add_arguments(parser)
-        parser.add_argument("--json", action="store_true", help="print one JSON document")
+        command = add_command(parser, name)
         status: int = command.main(parser.parse_intermixed_args(rest))
         return status
     parser = Parser(prog="redraft", description=import_module("redraft").__doc__)

@@ -16,6 +16,7 @@ BACKENDS: dict[Backend, str] = {
 }
 # A local engine has its own queue, and does best with a full one.
 DEFAULT_CONCURRENCY: dict[Backend, int] = {"openai": 16, "hf": 256, "vllm": 256}
+DEFAULT_CONCURRENCY["python"] = 1  # the user's object need not be safe to share
 
 
 def with_defaults(settings: S) -> S:

@@ -1,7 +1,6 @@
 """Finds the files behind a local model's name, and says exactly which they are."""
 
 import hashlib
-import importlib.util
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -22,15 +21,6 @@ class Source(NamedTuple):
 
     def identity(self) -> str:
         return self.commit or _fingerprint_folder(Path(self.name))
-
-
-def require(extra: str, *packages: str) -> None:
-    for package in packages:
-        if importlib.util.find_spec(package) is None:
-            raise InputError(
-                f"the {extra} back end needs {package}: "
-                f'run `pip install ".[{extra}]"` in a checkout of redraft'
-            )
 
 
 def locate(name: str, revision: str | None, marker: str) -> Source:

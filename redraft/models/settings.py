@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from redraft.options import fixed, free
 from redraft.records import Mode
 
-Backend = Literal["openai", "vllm", "hf"]
+Backend = Literal["openai", "vllm", "hf", "python"]
 
 
 class ModelSettings(BaseModel):

@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from redraft.errors import InputError, RunStopped, SampleFault
+from redraft.extras import require
 from redraft.models.base import ModelInfo
 from redraft.models.local import Checkpoint, open_checkpoint
 from redraft.models.local_codec import Codec, Prompt
-from redraft.models.local_files import Source, loading, one_line, require
+from redraft.models.local_files import Source, loading, one_line
 from redraft.models.local_tether import Tether
 from redraft.models.local_threads import in_background
 from redraft.models.settings import ModelSettings

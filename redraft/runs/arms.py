@@ -16,7 +16,7 @@ from redraft.runs.settings import Settings, first_problem, validated
 DEMONSTRATION_TOKENS = 256
 # These belong to the command, not to one model of a sweep.
 WHOLE_COMMAND = {"sweep", "out", "sandbox", "docker_image", "allow_code_execution", "dry_run"}
-WHOLE_COMMAND |= {"generation_only", "max_cost", "max_total_tokens"}
+WHOLE_COMMAND |= {"generation_only", "max_cost", "max_total_tokens", "ray_address"}
 CONNECTION = {"backend", "base_url", "api_key_env", "extra_headers", "concurrency"}
 CONNECTION |= {"request_timeout", "retry_for"}
 

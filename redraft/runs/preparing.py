@@ -15,6 +15,7 @@ from redraft.feedback.modes import feedback_class
 from redraft.manifest import Manifest
 from redraft.models.base import Model
 from redraft.models.choose import open_model
+from redraft.models.own import OwnBackend, OwnModel
 from redraft.models.settings import ModelSettings
 from redraft.records import Failure, Frame, ModelInfo, SampleKey, Status, StoredReply
 from redraft.runs.arms import answer_model, hint_model
@@ -64,6 +65,7 @@ async def prepare_arms(
     demonstration: bool,
     tell: Callable[[str], None],
     sandbox: Sandbox | None = None,
+    own_model: OwnModel | None = None,
 ) -> list[Arm]:
     """The arms of an ablation share their data, their first attempts and their models."""
     settings = group[0]
@@ -81,10 +83,10 @@ async def prepare_arms(
             settings.first_attempts, list(benchmarks.values()), tell, settings.limit_start
         )
 
-    answers, hints = await _open(answer_model(settings)), None
+    answers, hints = await _open(answer_model(settings), own_model), None
     if settings.rounds and any(mode.needs_hint_model for mode in modes):
         wanted = hint_model(settings)
-        hints = answers if wanted == answers.settings else await _open(wanted)
+        hints = answers if wanted == answers.settings else await _open(wanted, own_model)
         if hints.info.mode != "chat":
             raise InputError(
                 f"hints need a chat model, and {wanted.model} is not: use --hint-model"
@@ -101,7 +103,7 @@ async def prepare_arms(
         raise InputError("--system-prompt is for chat models, and this run is in base mode")
     if settings.as_harness and answers.info.mode == "chat":
         raise InputError("--as-harness gives raw prompts, so it needs --mode base")
-    if settings.max_length and settings.backend == "openai":
+    if settings.max_length and settings.backend in ("openai", "python"):
         raise InputError("--max-length needs a tokenizer; for a server, use --max-new-tokens")
     if settings.n_samples > 1 and not settings.temperature:
         tell("At temperature 0 the samples of a problem are all alike; pass@k needs --temperature.")
@@ -162,8 +164,8 @@ def _rehearse(templates: Templates, replaced: Iterable[str]) -> None:
         templates.render(name, **variables)
 
 
-async def _open(settings: ModelSettings) -> OpenModel:
-    model = open_model(settings)
+async def _open(settings: ModelSettings, own: OwnModel | None) -> OpenModel:
+    model = OwnBackend(settings, own) if settings.backend == "python" else open_model(settings)
     return OpenModel(settings, model, await model.describe())
 
 

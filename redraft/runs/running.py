@@ -11,6 +11,7 @@ from redraft.agent.graph import Loop
 from redraft.agent.requester import Halt, Requester
 from redraft.errors import InputError
 from redraft.manifest import Run
+from redraft.models.own import OwnModel
 from redraft.records import ANSWER
 from redraft.runs.arms import is_demonstration, split_into_arms
 from redraft.runs.driving import Observer, Outcome, drive, unfinished_samples
@@ -25,7 +26,10 @@ from redraft.sandbox.base import Sandbox
 
 
 async def run(
-    settings: Settings, observer: Observer, adjust: Callable[[Arm], Arm] = lambda arm: arm
+    settings: Settings,
+    observer: Observer,
+    adjust: Callable[[Arm], Arm] = lambda arm: arm,
+    own_model: OwnModel | None = None,
 ) -> list[Outcome]:
     """`adjust` may move each arm's folder, or give it first attempts, before it is opened."""
     groups = split_into_arms(settings)
@@ -45,7 +49,11 @@ async def run(
         prepared = []
         for group in groups:
             shown = is_demonstration(settings)
-            arms = list(map(adjust, await prepare_arms(group.arms, shown, observer.tell, sandbox)))
+            arms = list(
+                map(
+                    adjust, await prepare_arms(group.arms, shown, observer.tell, sandbox, own_model)
+                )
+            )
             earlier = [_earlier_arm(path, arms[0]) for path in group.earlier_arms]
             folders = [stack.enter_context(closing(_open_folder(arm, sandbox))) for arm in arms]
             ablation = list(zip(arms, folders, strict=True))
@@ -135,7 +143,8 @@ async def _run_ablation(
                     Pools(folder, arm.benchmarks, loop.run).run,
                     halt=halt,
                     observer=observer,
-                    in_flight=4 * (arm.settings.concurrency or 0),
+                    in_flight=4
+                    * max(arm.settings.concurrency or 0, examiner.capacity if examiner else 0),
                 )
             )
         return outcomes

@@ -96,6 +96,7 @@ class Settings(ModelSettings):
     sandbox: SandboxName = free("auto", "auto takes the first that works, never unsafe-local")
     docker_image: str | None = free(None, "an image with python3 and NumPy; default: build one")
     workers: int | None = free(None, "checks in flight; default: one for each core", ge=1, le=1024)
+    ray_address: str | None = free(None, "run the checks on this Ray cluster: HOST:PORT or auto")
 
     max_cost: float | None = free(None, "stop, resumably, once this much is spent", gt=0)
     max_total_tokens: int | None = free(None, "stop, resumably, after this many tokens", ge=1)

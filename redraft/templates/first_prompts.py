@@ -154,7 +154,7 @@ def{% endif %}""",
         ("prompt", "suffix", "language", "fence"),
         "One line of this {{ language }} code is missing, where it says <MISSING LINE>. Give that "
         "line alone, in a Markdown code block.\n\n"
-        "```{{ fence }}\n{{ prompt }}<MISSING LINE>\n{{ suffix }}\n```",
+        "```{{ fence }}\n{{ prompt.rstrip() }}\n<MISSING LINE>\n{{ suffix }}\n```",
     ),
 }
 FIRST_PROMPTS |= POLYGLOT | LIBRARIES | OWN

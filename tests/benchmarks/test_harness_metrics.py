@@ -162,3 +162,19 @@ def test_runs_of_text_tasks_can_be_compared(redraft):
     ]
     assert {row["metric"] for row in comparison["leaderboard"]} == {"bleu", "exact_match"}
     assert "exact_match" in redraft("compare", "a", "b", "--format", "csv").out
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '"Triples n."',
+        '```python\ndef triple(n):\n    """\n    Triples n.\n\n    Args:\n    """\n```',
+        "```python\n# Triples n.\ndef triple(n):\n    pass\n```",
+        "```python\ndef triple(n):\n    return 3 * n\n```\nTriples n.",
+    ],
+)
+def test_a_summary_is_taken_from_among_code_and_quotes(redraft, reply):
+    task = TASKS["codexglue_code_to_text-python"]
+    write_data(task, specimen_of(task).files)
+    benchmark = task.load()
+    assert benchmark.read_reply(benchmark.problems["0"], reply) == "Triples n."

@@ -46,7 +46,7 @@ def test_it_reports_the_opposite_on_another_machine(doctor, monkeypatch, tmp_pat
     data.touch()
     found = doctor()
     assert says(found["sandbox bubblewrap"], False, "apt-get install bubblewrap")
-    assert says(found["back end hf"], False, 'pip install ".[hf]"')
+    assert says(found["back end hf"], False, 'pip install "redraft[hf]"')
     assert says(found["data humanevalplus"], True, str(data))
     assert says(found["cache"], False, "XDG_CACHE_HOME")
 

@@ -1,6 +1,7 @@
 """What a syntax tree says, apart from its layout."""
 
 import ast
+from functools import lru_cache
 
 from redraft.python_source import parse
 
@@ -13,6 +14,7 @@ def is_text(node: ast.AST) -> bool:
     return False
 
 
+@lru_cache(maxsize=1 << 17)  # a summary, a comparison and a page each ask about the same pairs
 def same_program(a: str, b: str) -> bool:
     """Says whether two programs are equal but for comments, docstrings and layout."""
     if a == b:

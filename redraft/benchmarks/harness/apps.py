@@ -117,7 +117,8 @@ class Apps(Family[AppsRow]):
     def read_reply(self, problem: Problem, reply: str) -> str:
         if not problem.entry_point:
             block = final_block(reply, LANGUAGES["python"], lambda c: bool(_READS_INPUT.search(c)))
-            return block or (text if parse(text := answer_text(reply)) else "")
+            text = answer_text(reply)
+            return block or (text if parse(text) or re.search(r"input\(|sys\.stdin", text) else "")
         is_method = re.search(rf"^\s+def {re.escape(problem.entry_point)}\(self", reply, re.M)
         name = "Solution" if is_method else problem.entry_point
         return extract(reply, prompt="", entry_point=name, continues_prompt=False, method="answer")

@@ -26,7 +26,7 @@ class FunctionRow(Row):
 
 class CodeToText(Family[FunctionRow]):
     row_type = FunctionRow
-    max_new_tokens = 128
+    max_new_tokens = 256
 
     @property
     def stops(self) -> tuple[str, ...]:  # type: ignore[override]
@@ -61,8 +61,13 @@ class CodeToText(Family[FunctionRow]):
         return self.cut(completion).strip().partition("\n")[0].strip()
 
     def read_reply(self, problem: Problem, reply: str) -> str:
-        docstring = _DOCSTRING.search(answer_text(reply))
-        return single_line(docstring[1] if docstring else reply).lstrip("*#/ ")
+        text = answer_text(reply)
+        if docstring := _DOCSTRING.search(text):
+            text = docstring[1]
+        line = single_line(text)
+        if line == problem.prompt.strip().partition("\n")[0].strip():  # it gave the code again
+            line = single_line(re.sub(r"```.*?(?:```|\Z)", "", text, flags=re.DOTALL))
+        return re.sub(r'^"([^"]*)"$', r"\1", line.lstrip("*#/ "))
 
     def harness_metrics(self, problems: Samples) -> Any:
         return {"blue": 100 * sentence_bleu(problems)["sentence_bleu"]}  # its spelling

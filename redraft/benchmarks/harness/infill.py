@@ -27,7 +27,7 @@ def infill_prompt(prefix: str, suffix: str, joint: str) -> str:
 
 class Infill(Family[GapRow]):
     row_type = GapRow
-    max_new_tokens = 128
+    max_new_tokens = 512
 
     @property
     def stops(self) -> tuple[str, ...]:  # type: ignore[override]

@@ -6,9 +6,9 @@ from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
 from redraft.errors import InputError
+from redraft.extras import require
 from redraft.models.base import ModelInfo
 from redraft.models.local import Checkpoint, open_checkpoint
-from redraft.models.local_files import require
 from redraft.models.local_threads import in_background
 from redraft.models.settings import ModelSettings
 from redraft.records import Reply, Request

@@ -1,0 +1,29 @@
+import argparse
+
+import shtab
+
+from redraft.benchmarks.registry import HARNESS_ALL, TASKS
+from redraft.cli.main import COMMANDS, add_command
+from redraft.cli.output import show
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("shell", choices=("bash", "zsh", "fish"))
+
+
+def main(arguments: argparse.Namespace) -> int:
+    parser = argparse.ArgumentParser(prog="redraft")
+    parser.add_argument("--version", action="store_true")
+    commands = parser.add_subparsers()
+    for name, purpose in COMMANDS.items():
+        add_command(command := commands.add_parser(name, help=purpose), name)
+        for action in command._actions:
+            if action.dest in ("tasks", "patterns") and not action.option_strings:
+                action.choices = [*TASKS, HARNESS_ALL]
+            elif "|" in str(action.metavar):
+                action.choices = str(action.metavar).split("|")
+            elif action.metavar in ("FILE", "RUN", "OUT", "ATTEMPTS"):
+                action.complete = shtab.FILE  # type: ignore[attr-defined]
+    script = shtab.complete(parser, arguments.shell)
+    show({"script": script}, script, as_json=arguments.json)
+    return 0

@@ -1,0 +1,122 @@
+import asyncio
+import os
+import signal
+import subprocess
+
+import pytest
+
+import redraft as api
+from tests.commands import learner, starter, write_lines
+from tests.server import ScriptedServer
+
+OPTIONS = {"allow_code_execution": True, "limit": 4, "out": "out"}
+
+
+class Learner:
+    name = "learner"
+    calls = 0
+
+    def generate(self, request):
+        self.calls += 1
+        return learner({"messages": [message.model_dump() for message in request.prompt]})
+
+
+def scores(result):
+    return [round["metrics"]["pass@1"] for round in result.summary["tasks"]["starter"]["rounds"]]
+
+
+def test_a_model_object_is_run_resumed_and_loaded(redraft):
+    model = Learner()
+    for _ in range(2):
+        result = api.run("starter", model=model, **OPTIONS)
+    assert (scores(result), model.calls, result.complete) == ([0.25, 0.5, 0.75], 9, True)
+    assert repr(api.load("out")) + "\n" == redraft("report", "out").out
+    attempts = result.attempts()
+    assert attempts.groupby("round")["passed"].agg(["size", "sum"]).values.tolist() == [
+        [4, 1],
+        [3, 1],
+        [2, 1],
+    ]
+    model.name = "another"
+    with pytest.raises(api.InputError, match="--model was 'learner'"):
+        api.run("starter", model=model, **OPTIONS)
+
+
+def test_it_works_inside_a_running_event_loop(redraft):
+    class Bound(Learner):
+        async def generate(self, request):
+            assert asyncio.get_running_loop() is self.loop
+            return api.Reply(text=super().generate(request))
+
+    async def notebook():
+        (model := Bound()).loop = asyncio.get_running_loop()
+        served = api.run(["starter"], model="m", base_url=server.url, **OPTIONS)
+        return served, await api.arun("starter", model=model, **OPTIONS | {"out": "own"})
+
+    with ScriptedServer(learner) as server:
+        assert list(map(scores, asyncio.run(notebook()))) == [[0.25, 0.5, 0.75]] * 2
+
+
+def test_a_base_models_text_is_cut_at_the_stops(redraft):
+    class Base:
+        name = "base"
+
+        def generate(self, request):
+            return starter()[0].reference.removeprefix(request.prompt) + "\ndef broken("
+
+    result = api.run("starter", model=Base(), mode="base", **OPTIONS | {"limit": 1})
+    assert scores(result)[0] == 1 and "broken" not in result.attempts().reply[0]
+
+
+def test_an_objects_exception_never_counts_against_it(redraft):
+    class Flaky(Learner):
+        def generate(self, request):
+            return super().generate(request) if self.calls < 1 else 1 / 0
+
+    with pytest.raises(api.RunStopped, match="ZeroDivisionError"):
+        api.run("starter", model=Flaky(), **OPTIONS)
+    assert (api.load("out").complete, len(api.load("out").attempts())) == (False, 1)
+
+
+def test_an_interrupted_call_can_be_made_again(redraft):
+    class Interrupted(Learner):
+        async def generate(self, request):
+            os.kill(os.getpid(), signal.SIGINT)
+            await asyncio.Event().wait()
+
+    with pytest.raises(KeyboardInterrupt):
+        api.run("starter", model=Interrupted(), **OPTIONS)
+    assert scores(api.run("starter", model=Learner(), **OPTIONS))[0] == 0.25
+
+
+def test_samples_are_scored(redraft):
+    path = write_lines("s.jsonl", [{"task_id": 0, "solution": starter()[0].reference}])
+    result = api.score("starter", samples=path, allow_code_execution=True)
+    assert (scores(result), result.path) == ([1], None)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"roundz": 1}, "did you mean rounds"),
+        ({"dry_run": True}, "command line alone"),
+        ({"feedback": "retry,resample"}, "one call makes one run"),
+        ({"model": object()}, "needs a `name`"),
+        ({"allow_code_execution": False}, "allow"),
+    ],
+)
+def test_what_is_refused(redraft, options, words):
+    with pytest.raises(api.InputError, match=words):
+        api.run("starter", **OPTIONS | {"model": Learner()} | options)
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [("exp", "export"), ("run start", "starter"), ("run --sandbox bub", "bubblewrap")],
+)
+def test_bash_completes(redraft, typed, offered):
+    script = redraft("completion", "bash").out
+    script += f"\nCOMP_WORDS=(redraft {typed}); COMP_CWORD={len(typed.split())}"
+    script += '\n$(complete -p redraft | grep -o "_shtab[a-z_]*"); echo "${COMPREPLY[@]}"'
+    done = subprocess.run(["bash"], input=script, capture_output=True, text=True)
+    assert done.stdout.split() == [offered]
