@@ -1,0 +1,121 @@
+"""A head and two workers. The tests run in order: the last two take the workers away."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from redraft.benchmarks.registry import TASKS
+from tests.benchmarks.specimens import specimen_of, write_data
+from tests.cluster.private_ray import ADDRESS, PrivateRay
+from tests.commands import CONSENT, RUN_PY, read_lines, starter, write_lines
+
+pytestmark = [pytest.mark.ray, pytest.mark.skipif(not find_spec("ray"), reason="no ray extra")]
+LUA = shutil.which("lua5.3")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with tempfile.TemporaryDirectory(prefix="ray") as home:  # a socket's path must be short
+        try:
+            private = PrivateRay(home)
+        except (PermissionError, FileNotFoundError) as error:
+            pytest.skip(str(error))
+        with closing(private):
+            private.start_head()
+            private.start_worker(1)
+            hide = f'mount --bind /dev/null {LUA} && exec "$@"'
+            private.start_worker(1, ["unshare", "--mount", "sh", "-c", hide, "-"] if LUA else [])
+            private.wait()
+            yield private
+
+
+def start_scoring(cluster, task, out="out"):
+    command = [*cluster.inside, sys.executable, RUN_PY, "score", task, "--samples", "samples.jsonl"]
+    command += [CONSENT, "--ray-address", ADDRESS, "--out", out, "--json"]
+    environment = cluster.environment | {"REDRAFT_DATA": os.environ["REDRAFT_DATA"]}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, env=environment, text=True, **pipes)
+
+
+def in_order(folder):
+    attempts = read_lines(f"{folder}/attempts.jsonl")
+    return sorted(attempts, key=lambda attempt: (attempt["task_id"], attempt["sample"]))
+
+
+def slow_samples():
+    """Each takes a moment, so that a worker is sure to be killed with checks in flight."""
+    rows = [
+        {"task_id": problem.task_id, "solution": f"import time\ntime.sleep(0.0{n})\n{code}"}
+        for problem in starter()
+        for n, code in enumerate([problem.reference, f"{problem.entry_point} = print", "1 / 0"], 7)
+    ]
+    return write_lines("samples.jsonl", rows)
+
+
+def wait_for_attempts(process, count):
+    path = Path("out/attempts.jsonl")
+    while process.poll() is None and not (path.exists() and path.read_text().count("\n") >= count):
+        time.sleep(0.02)
+
+
+@pytest.mark.parametrize("task", ["apps-competition", "mercury"])
+def test_tests_travel_with_the_check(redraft, cluster, task):
+    specimen = specimen_of(TASKS[task])
+    write_data(TASKS[task], specimen.files)
+    [task_id] = TASKS[task].load().problems
+    answers = [{"task_id": task_id, "solution": text} for text in (specimen.right, specimen.wrong)]
+    write_lines("samples.jsonl", answers)
+    err = start_scoring(cluster, task).communicate()[1]
+    assert "2 cores of 2 nodes" in err
+    assert [one["status"] for one in in_order("out")] == ["passed", "wrong_answer"]
+
+
+@pytest.mark.skipif(not LUA, reason="no Lua")
+def test_work_goes_only_to_the_node_that_has_the_toolchain(redraft, cluster):
+    task = TASKS["multiple-lua"]
+    write_data(task, (specimen := specimen_of(task)).files)
+    [task_id] = task.load().problems
+    answers = [
+        {"task_id": task_id, "completion": f" -- {n}{specimen.right_completion}"} for n in range(8)
+    ]
+    write_lines("samples.jsonl", answers)
+    out, err = start_scoring(cluster, task.name).communicate()
+    assert err.count("will not run multiple-lua") == 1, err
+    assert json.loads(out)["tasks"][task.name]["rounds"][0]["statuses"] == {"passed": 8}
+
+
+def test_a_killed_worker_loses_nothing_and_counts_nothing_twice(redraft, cluster):
+    assert redraft.score(slow_samples(), "--out", "local").status == 0
+    process = start_scoring(cluster, "starter")
+    wait_for_attempts(process, 6)
+    cluster.kill(cluster.nodes[2])
+    err = process.communicate()[1]
+    assert process.returncode == 0 and "Lost 1 cores" in err, err
+    assert in_order("out") == in_order("local")
+
+
+def test_with_no_worker_left_the_run_stops_and_can_be_finished_elsewhere(redraft, cluster):
+    samples = slow_samples()
+    process = start_scoring(cluster, "starter")
+    wait_for_attempts(process, 3)
+    for node in cluster.nodes[1:]:
+        cluster.kill(node)
+    err = process.communicate()[1]
+    assert process.returncode == 1 and "no node is left" in err, err
+    assert redraft.score(samples, "--out", "out", "--json").scores == [pytest.approx(1 / 3)]
+
+
+@pytest.mark.parametrize(("address", "status"), [("127.0.0.1", 2), ("local", 2)])
+def test_an_address_that_names_no_cluster(redraft, address, status):
+    assert "--ray-address" in redraft.score(slow_samples(), "--ray-address", address).complaint(
+        status
+    )
