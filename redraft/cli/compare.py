@@ -3,12 +3,14 @@ from pathlib import Path
 
 from redraft.cli.output import show
 from redraft.cli.progress import ProgressDisplay
+from redraft.cli.report import check_page_path, read_runs, write_page
 from redraft.errors import InputError
-from redraft.report.comparison import Named, compare
+from redraft.report.comparison import compare
 from redraft.report.leaderboard import as_csv, as_markdown, as_text
-from redraft.runs.folder import read_run, run_folders
+from redraft.report.summary import summarize
 
 FORMATS = {"text": as_text, "markdown": as_markdown, "csv": as_csv, "json": as_text}
+PAGE = "comparison.html"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,11 +25,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--round", type=int, choices=range(3), help="default: the highest that both runs have"
     )
     parser.add_argument("--format", choices=FORMATS, default="text")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="FILE",
+        help=f"the page; default: {PAGE}, in the folder that holds the runs, or else in this one",
+    )
 
 
 def main(arguments: argparse.Namespace) -> int:
-    paths = [path for given in arguments.runs for path in run_folders(given) or [given]]
-    runs = [Named(str(path), read_run(path)) for path in paths]
+    check_page_path(arguments.out)
+    runs = read_runs(arguments.runs)
     if len(runs) < 2:
         raise InputError("name at least two runs to compare")
     comparison = compare(runs, arguments.round)
@@ -36,4 +44,13 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.format == "csv":  # which has no place for them
         for warning in comparison["warnings"]:
             ProgressDisplay().tell(f"Warning: {warning}")
+    summaries = [summarize(run) for _, run in runs]
+    write_page(runs, summaries, comparison, arguments.out, default=_home(arguments.runs) / PAGE)
     return 0
+
+
+def _home(given: list[Path]) -> Path:
+    if len(given) == 1:  # an ablation or a sweep
+        return given[0]
+    parents = {path.parent for path in given}
+    return parents.pop() if len(parents) == 1 else Path()

@@ -1,11 +1,12 @@
 """A sample's conversation, put together from a run's records."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from redraft.benchmarks.registry import TASKS
 from redraft.languages import language_key
 from redraft.manifest import Run
-from redraft.records import ANSWER, Attempt, SampleKey, StoredReply
+from redraft.records import ANSWER, Attempt, Failure, SampleKey, StoredReply
 
 NO_PROMPT = "The prompt was not recorded."
 
@@ -45,3 +46,34 @@ def language_of(run: Run, key: SampleKey) -> str:
     fenced = f"{first_prompt(run, key) or ''}\n{first.text if first else ''}".split("```")[1::2]
     tags = (language_key(block.partition("\n")[0]) for block in fenced)
     return next(filter(None, tags), "python")
+
+
+def facts_of(failure: Failure) -> list[tuple[str, str]]:
+    """What is known of a failure, each part with its label."""
+    frames = (f"line {f.line}, in {f.function}: {f.source}" for f in failure.traceback)
+    facts = {
+        "test": failure.test,
+        "input": failure.input,
+        "expected": failure.expected,
+        "actual": failure.actual,
+        "difference": failure.difference,
+        "traceback": "\n".join(frames) or None,
+        "error": failure.error,
+    }
+    return [(label, text) for label, text in facts.items() if text is not None]
+
+
+def notes_on(run: Run, attempt: Attempt) -> Iterator[str]:
+    """What a reader cannot tell from the status."""
+    if "score" in attempt.measures:
+        yield f"Its score is {100 * attempt.measures['score']:.1f}."
+    if attempt.labels.unpassable:
+        yield "Not even the reference solution passes this problem here."
+    if (failure := attempt.failure) is None:
+        return
+    if failure.withheld:
+        yield "This failure is never shown to the model."
+    elif failure.hidden and run.manifest.visible_only:
+        yield "It passes the visible tests. The model is not told of a hidden one."
+    elif attempt.base_passed:
+        yield "It passes the base tests."

@@ -21,7 +21,8 @@ def holds(new, old):
 
 def test_format_1_gives_the_summary_that_it_was_written_with(redraft):
     written = json.loads((FORMAT_1 / "summary.json").read_text())
-    assert holds(redraft("report", FORMAT_1, "--json").json, written)
+    shutil.copytree(FORMAT_1, "out")  # `report` writes its page into the folder
+    assert holds(redraft("report", "out", "--json").json, written)
 
 
 def test_format_1_can_be_extended(redraft):

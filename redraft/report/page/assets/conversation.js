@@ -1,0 +1,127 @@
+// One problem: the prompt, then each round's feedback and attempt, with the runs side by side.
+
+const VIEWS = { "": "Changes", code: "Whole code", replies: "Replies" };
+const MOST_COLUMNS = 3;
+
+function told(title, body, open) {
+  return el("details.told", { open }, el("summary", {}, title), body);
+}
+
+function opening({ system, prompt }, language, view) {
+  if (prompt === null) return el("p.note", {}, listing.noPrompt);
+  return [
+    system !== null && told("System prompt", message(system, language), view === "replies"),
+    told("Prompt", message(prompt, language), true),
+  ];
+}
+
+function feedback(turn, language) {
+  if (turn.feedback === null) return el("p.told.note", {}, "No feedback: the first prompt was asked again.");
+  const title = turn.hinted ? "Feedback, with a model-written hint" : "Feedback";
+  return told(title, message(turn.feedback, language), true);
+}
+
+function attempt(turns, round, language, view) {
+  const [before, turn] = [turns[round - 1], turns[round]];
+  const reply = () => turn.reply.trim()
+    ? (turn.completion ? plainCode : message)(turn.reply, language)
+    : el("p.note", {}, "The reply is empty.");
+  const showsCode = view !== "replies" && turn.code?.trim();
+  const folded = (title, body) => el("details", {}, el("summary", {}, title), body);
+  let body;
+  if (!showsCode) body = el("div.message", {}, reply());
+  else if (view !== "code" && before?.code.trim()) body = changedProgram(before, turn, language);
+  else body = wholeProgram(turn, language);
+  return el("section.attempt.card", {},
+    el("header", {},
+      el("h3", {}, round ? `Round ${round}` : "First attempt"),
+      el(`span.tag.${toneOf(turn.status)}`, {}, turn.status === "waiting" ? "not checked yet" : turn.status),
+      turn.unchanged && el("span.tag.unchanged", {}, "same program"),
+      turn.tokens !== null && el("span.note.tokens", {}, counted(turn.tokens, "token"))),
+    turn.reasoning !== null && folded("Reasoning", el("p.prose", {}, turn.reasoning)),
+    body,
+    turn.facts.length && el("dl.facts", {}, turn.facts.map(([label, text]) => [
+      el("dt", {}, label),
+      el(`dd.${label}`, {}, text),
+    ])),
+    turn.notes.map((note) => el("p.note", {}, note)),
+    showsCode && folded("The reply as written", reply()));
+}
+
+// The runs to put side by side: those that the link names, or a few, of which two disagree.
+function columnsFor(problem, state, matched) {
+  const having = [...problem.runs.keys()].filter((run) => problem.runs[run].length);
+  const named = having.filter((run) => state.columns.split(",").includes(String(run)));
+  if (named.length) return named;
+  if (having.length <= MOST_COLUMNS) return having;
+  const ending = (run) => problem.runs[run].filter((one) => one.statuses.at(-1) === "passed").length;
+  const rival = having.find((run) => ending(run) !== ending(matched)) ?? having.find((run) => run !== matched);
+  return [matched, rival].sort((a, b) => a - b);
+}
+
+// The sample that a filter found; else the first on which the runs end differently.
+function sampleFor(problem, state, columns, matched) {
+  const most = Math.max(...columns.map((run) => problem.runs[run].length));
+  const samples = [...Array(most).keys()];
+  const passes = (sample) => columns.map((run) => problem.runs[run][sample]?.statuses.at(-1) === "passed");
+  const isSought = state.q || state.status || state.outcome;
+  const chosen = samples.find((sample) => String(sample) === state.sample) ??
+    (isSought ? matched : samples.find((sample) => new Set(passes(sample)).size > 1));
+  return [samples, samples[chosen] ?? 0];
+}
+
+function choice(name, label, pressed, changes) {
+  const click = () => go(changes);
+  return el("button", { "data-choice": name, "aria-pressed": String(pressed), click }, label);
+}
+
+// A row of the side-by-side view. What is the same in every run is shown once.
+function stage(contents, draw) {
+  const texts = contents.map((content) => JSON.stringify(content));
+  const shown = texts.every((text) => text === texts[0]) ? contents.slice(0, 1) : contents;
+  return el("div.stage", {}, shown.map((content) => el("div", {}, content && draw(content))));
+}
+
+function conversation(problem, runs, state, [matchedRun, matchedSample]) {
+  const { language } = problem;
+  const columns = columnsFor(problem, state, matchedRun);
+  const [samples, sample] = sampleFor(problem, state, columns, matchedSample);
+  const own = { of: problem.task, problem: problem.id };
+  const fate = (run) => problem.runs[run][sample];
+  const outcome = (run) => fate(run)
+    ? el(`span.tag.${fate(run).outcome}`, {}, listing.outcomes[fate(run).outcome])
+    : el("span.tag", {}, "has no such sample");
+  const toggled = (run) => columns.includes(run) ? columns.filter((one) => one !== run) : [...columns, run];
+  const turns = columns.map((run) => runs[run].samples[sample] ?? []);
+  const rounds = [...Array(Math.max(...turns.map((one) => one.length))).keys()].map((round) =>
+    stage(turns.map((one) => one[round] && one.slice(0, round + 1)), (sofar) => [
+      round && feedback(sofar[round], language),
+      attempt(sofar, round, language, state.view),
+    ]));
+  const names = several && el("div.stage.names", {},
+    columns.map((run) => el("h3", {}, listing.runs[run], " ", outcome(run))));
+  const link = linkTo({ ...own, sample: samples[1] ? sample : "", columns: several ? columns : "" });
+  const starts = columns.map((run) => ({ system: runs[run].system, prompt: runs[run].prompt }));
+  const stages = [stage(starts, (start) => opening(start, language, state.view)), ...rounds];
+  const parting = Math.max(0, stages.findIndex((one) => one.children.length > 1));
+  return [
+    el("header", {},
+      el("h2", {}, el("a", { href: link, title: "The link to this conversation" }, problem.id)),
+      el("span.note", {}, problem.task),
+      !several && outcome(0),
+      el("div.choices.views", {}, Object.entries(VIEWS).map(([view, label]) =>
+        choice(`view-${view}`, label, view === state.view, { view })))),
+    listing.runs[2] && el("div.choices", {}, el("span.note", {}, "Runs"),
+      listing.runs.map((name, run) => fate(run) &&
+        choice(`run-${run}`, [name, " ", trail(fate(run))], columns.includes(run),
+          { ...own, columns: toggled(run).sort((a, b) => a - b) }))),
+    samples[1] && el("div.choices", {}, el("span.note", {}, "Samples"), samples.map((one) => {
+      const trails = columns.map((run) => problem.runs[run][one] && [" ", trail(problem.runs[run][one])]);
+      return choice(`sample-${one}`, [String(one), trails], one === sample, { ...own, sample: one });
+    })),
+    stages.slice(0, parting),
+    names,
+    stages.slice(parting),
+    !rounds.length && el("p.empty", {}, "No reply has come yet."),
+  ].flat(Infinity).filter(Boolean);
+}

@@ -1,0 +1,54 @@
+// Unpacks what problems.py packed: the listing at once, and each parcel when it is first needed.
+
+function unpack(element) {
+  const binary = atob(element.textContent);
+  const bytes = new Uint8Array(binary.length);
+  for (let at = 0; at < binary.length; at++) bytes[at] = binary.charCodeAt(at);
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+const listing = await unpack($("#listing"));
+const several = listing.runs.length > 1;
+const parcels = [...document.querySelectorAll(".parcel")].map((element) => {
+  let unpacked;
+  return () => (unpacked ??= unpack(element));
+});
+
+// For each run, its prompt and its samples' turns; or null, where it lacks the problem.
+async function conversationsOf(problem) {
+  const [parcel, place] = problem.place;
+  const { texts, problems } = await parcels[parcel]();
+  const text = (number) => (number === null ? null : texts[number]);
+  const turnOf = (turn) => ({
+    ...turn,
+    feedback: text(turn.feedback),
+    reasoning: text(turn.reasoning),
+    reply: text(turn.reply),
+    code: text(turn.code),
+    facts: turn.facts.map(([label, number]) => [label, text(number)]),
+  });
+  return problems[place].map((run) => run && {
+    system: text(run.system),
+    prompt: text(run.prompt),
+    samples: run.samples.map((turns) => turns.map(turnOf)),
+  });
+}
+
+// Says, of a problem, a run and a sample, whether its id or its conversation holds the phrase.
+async function finder(phrase) {
+  const pattern = new RegExp(literally(phrase), "i");
+  const searched = await Promise.all(parcels.map(async (parcel) => {
+    const { texts, problems } = await parcel();
+    return { problems, hits: texts.map((text) => pattern.test(text)) };
+  }));
+  return (problem, run, sample) => {
+    const { problems, hits } = searched[problem.place[0]];
+    const { prompt, samples } = problems[problem.place[1]][run];
+    const holds = (turn) =>
+      [turn.feedback, turn.reasoning, turn.reply, turn.code].some((number) => hits[number]) ||
+      turn.facts.some(([, number]) => hits[number]);
+    return pattern.test(problem.id) || hits[prompt] || samples[sample].some(holds);
+  };
+}
+
+const literally = (text) => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");

@@ -1,0 +1,119 @@
+"""The top of the page: the scores, and what makes them doubtful."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import Any, NamedTuple
+
+from redraft.report.mismatches import mismatches
+from redraft.report.page.arms import Arm, tasks_of
+from redraft.report.table import could_be_shown, describe_feedback, describe_protocol
+from redraft.report.text import percent
+
+Json = dict[str, Any]
+
+
+class Score(NamedTuple):
+    rate: float
+    interval: Sequence[float]
+    shown: bool  # feedback could show every test behind it
+    so_far: bool
+    gain: str
+    fixed: int | None
+
+
+class Row(NamedTuple):
+    task: str
+    arm: int
+    metric: str
+    problems: int
+    of: int
+    samples: int
+    scores: list[Score]  # by round; none until an attempt is checked
+    pair: Json | None  # against the first arm
+
+
+def headline_metric(results: Json) -> str:
+    return next(iter(results["rounds"][0]["metrics"]), "")
+
+
+def score_rows(arms: Sequence[Arm], pairs: Sequence[Json]) -> Iterator[Row]:
+    against_first = {(p["b"], p["task"]): p for p in pairs if p["a"] == arms[0].name}
+    for task in tasks_of(arms):
+        for number, arm in enumerate(arms):
+            if results := arm.summary["tasks"].get(task):
+                metric = headline_metric(results)
+                shown = could_be_shown(metric, arm.summary["protocol"])
+                scores = [_score(round, metric, shown) for round in results["rounds"] if metric]
+                if "base_pass@1" in results["rounds"][0]["metrics"]:
+                    metric += f" {arm.summary['protocol']['tests']}"
+                counts = results["problems"], results["of"], results["samples"]
+                pair = against_first.get((arm.name, task)) if number else None
+                yield Row(task, number, metric, *counts, scores, pair)
+
+
+def protocols(arms: Sequence[Arm]) -> list[str]:
+    """One sentence for all the arms that differ in feedback alone."""
+    alike: defaultdict[str, list[Arm]] = defaultdict(list)
+    for arm in arms:
+        alike[describe_protocol(arm.summary["protocol"], refined=False)].append(arm)
+    sentences = []
+    for opening, own in alike.items():
+        refined = (arm for arm in own if any(p.rounds for p in arm.run.manifest.tasks.values()))
+        modes = dict.fromkeys(describe_feedback(arm.summary["protocol"]) for arm in refined)
+        which = f"{', '.join(arm.label for arm in own)}: " if len(alike) > 1 else ""
+        sentences.append(which + "; ".join([opening.removesuffix("."), *modes]) + ".")
+    return sentences
+
+
+def doubts(arms: Sequence[Arm]) -> list[str]:
+    """Each is told once, with the runs that it is about unless that is all of them."""
+    about: defaultdict[str, list[str]] = defaultdict(list)
+    for arm in arms:
+        for doubt in _doubts_of(arm):
+            about[doubt].append(arm.label)
+    told = [
+        doubt if len(labels) == len(arms) else f"{', '.join(labels)}: {doubt}"
+        for doubt, labels in about.items()
+    ]
+    return [*told, *_differences(arms)]
+
+
+def _score(round: Json, metric: str, shown: bool) -> Score:
+    gain = round.get("gain") if metric == "pass@1" else None
+    return Score(
+        rate=round["metrics"][metric],
+        interval=round["intervals"].get(metric, ()),
+        shown=shown and bool(round["round"]),
+        so_far=bool(round["pending"]),
+        gain=percent(gain["pass@1"], gain["interval"]) if gain else "",
+        fixed=round.get("fixed"),
+    )
+
+
+def _doubts_of(arm: Arm) -> Iterator[str]:
+    yield from arm.summary["warnings"]
+    for task, reason in arm.summary["left_out"].items():
+        yield f"{task} was not run: {reason}"
+    broken = defaultdict(set)
+    for key, fate in arm.fates.items():
+        if fate.attempts and fate.attempts[0].labels.unpassable:
+            broken[key.task].add(key.task_id)
+    for task, results in arm.summary["tasks"].items():
+        if broken[task]:
+            yield f"{task}: the reference itself fails here on {len(broken[task])} of the problems."
+        suspects = [one["task_id"] for r in results["rounds"] for one in r.get("special_cased", ())]
+        if suspects:
+            listed = ", ".join(dict.fromkeys(suspects))
+            yield f"{task}: repairs that newly test for the very input shown: {listed}."
+
+
+def _differences(arms: Sequence[Arm]) -> Iterator[str]:
+    told = {"the protocol, --feedback"}  # the page is there to compare that
+    for a, b in combinations(arms, 2):
+        for task, plan in a.run.manifest.tasks.items():
+            if other := b.run.manifest.tasks.get(task):
+                for name, how in mismatches(a.run, b.run, task, min(plan.rounds, other.rounds)):
+                    if name not in told:
+                        told.add(name)
+                        yield f"{a.label} and {b.label} differ in {name} ({how})."

@@ -1,0 +1,155 @@
+"""Every problem, packed so that a browser unpacks only the conversations that it shows.
+
+The index is small, and serves the list and its filters. The conversations lie in parcels, each
+with one copy of its texts. Both are JSON, gzipped, in base64.
+"""
+
+import base64
+import gzip
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from redraft.records import Attempt, SampleKey
+from redraft.report.page.arms import OUTCOMES, Arm, is_unchanged, tasks_of
+from redraft.report.page.syntax import syntax_of
+from redraft.report.rounds import TaskResults
+from redraft.report.text import printable
+from redraft.report.transcripts import (
+    NO_PROMPT,
+    Exchange,
+    exchanges,
+    facts_of,
+    first_prompt,
+    language_of,
+    notes_on,
+    system_prompt,
+)
+
+PARCEL_CHARACTERS = 400_000
+Json = dict[str, Any]
+
+
+class Packed(NamedTuple):
+    listing: str
+    parcels: list[str]
+
+
+class Parcel:
+    def __init__(self) -> None:
+        self.problems: list[list[Json | None]] = []
+        self.size = 0
+        self._texts: dict[str, int] = {}
+
+    def number(self, text: str | None) -> int | None:
+        if text is None:
+            return None
+        if text not in self._texts:
+            self.size += len(text)
+        return self._texts.setdefault(text, len(self._texts))
+
+    def packed(self) -> str:
+        texts = [printable(text.replace("\r\n", "\n")) for text in self._texts]
+        return _packed({"texts": texts, "problems": self.problems})
+
+
+def pack(arms: Sequence[Arm], pairs: Sequence[Json]) -> Packed:
+    """`pairs` are those of the arms' comparison."""
+    disputed = set(_disputed(arms, pairs))
+    programs: defaultdict[str, list[str]] = defaultdict(list)
+    parcel, parcels, listed = Parcel(), [], []
+    for task, task_id in _problems(arms):
+        if parcel.size > PARCEL_CHARACTERS:
+            parcels.append(parcel.packed())
+            parcel = Parcel()
+        samples = [_samples(arm, task, task_id) for arm in arms]
+        run, key = next((arm.run, keys[0]) for arm, keys in zip(arms, samples, strict=True) if keys)
+        fates = [[arm.fates[k] for k in keys] for arm, keys in zip(arms, samples, strict=True)]
+        language = language_of(run, key)
+        programs[language] += (a.code for own in fates for fate in own for a in fate.attempts)
+        listed.append({
+            "task": printable(task),
+            "id": printable(task_id),
+            "language": language,
+            "disputed": (task, task_id) in disputed,
+            "place": [len(parcels), len(parcel.problems)],
+            "runs": [
+                [{"outcome": f.outcome, "statuses": [a.status for a in f.attempts]} for f in own]
+                for own in fates
+            ],
+        })  # fmt: skip
+        parcel.problems.append(
+            [_conversations(arm, keys, parcel) for arm, keys in zip(arms, samples, strict=True)]
+        )
+    index = {
+        "runs": [printable(arm.label) for arm in arms],
+        "outcomes": OUTCOMES,
+        "noPrompt": NO_PROMPT,
+        "syntax": {language: syntax_of(language, own) for language, own in programs.items()},
+        "problems": listed,
+    }
+    return Packed(_packed(index), [*parcels, parcel.packed()])
+
+
+def _problems(arms: Sequence[Arm]) -> Iterator[tuple[str, str]]:
+    for task in tasks_of(arms):
+        plans = filter(None, (arm.run.manifest.tasks.get(task) for arm in arms))
+        ids = (task_id for plan in plans for task_id, count in plan.samples.items() if count)
+        yield from ((task, task_id) for task_id in dict.fromkeys(ids))
+
+
+def _samples(arm: Arm, task: str, task_id: str) -> list[SampleKey]:
+    plan = arm.run.manifest.tasks.get(task)
+    return [SampleKey(task, task_id, n) for n in range(plan.samples.get(task_id, 0) if plan else 0)]
+
+
+def _disputed(arms: Sequence[Arm], pairs: Sequence[Json]) -> Iterator[tuple[str, str]]:
+    """Problems on which some pair differs, at the round at which it was compared."""
+    runs = {arm.name: arm.run for arm in arms}
+    rates = {}
+    for name, task, round in {(p[side], p["task"], p["round"]) for p in pairs for side in "ab"}:
+        results = TaskResults.of(runs[name], task)
+        rates[name, task, round] = finished = results.rates(round)
+        for key in results.pending(round):
+            finished.pop(key.task_id, None)
+    for pair in pairs:
+        left, right = (rates[pair[side], pair["task"], pair["round"]] for side in "ab")
+        yield from ((pair["task"], id) for id in left if right.get(id, left[id]) != left[id])
+
+
+def _conversations(arm: Arm, keys: list[SampleKey], parcel: Parcel) -> Json | None:
+    if not keys:
+        return None
+    return {
+        "system": parcel.number(system_prompt(arm.run)),
+        "prompt": parcel.number(first_prompt(arm.run, keys[0])),
+        "samples": [list(_turns(arm, exchanges(arm.run, key), parcel)) for key in keys],
+    }
+
+
+def _turns(arm: Arm, conversation: list[Exchange], parcel: Parcel) -> Iterator[Json]:
+    before: Attempt | None = None
+    for reply, attempt in conversation:
+        failure = attempt.failure if attempt else None
+        facts = facts_of(failure) if failure else []
+        yield {
+            "feedback": parcel.number(reply.feedback),
+            "hinted": reply.hint is not None,
+            "reasoning": parcel.number(reply.reasoning or None),
+            "reply": parcel.number(reply.text),
+            "completion": reply.continues_prompt,
+            "tokens": reply.usage.completion_tokens if reply.usage else None,
+            "status": attempt.status if attempt else "waiting",
+            "code": parcel.number(attempt.code if attempt else None),
+            "unchanged": bool(before and attempt and is_unchanged(before, attempt)),
+            "facts": [(label, parcel.number(text)) for label, text in facts],
+            "blamed": [frame.line for frame in failure.traceback[-1:]] if failure else [],
+            "notes": list(notes_on(arm.run, attempt)) if attempt else [],
+        }
+        before = attempt
+
+
+def _packed(content: Json) -> str:
+    text = json.dumps(content, separators=(",", ":"))
+    return base64.b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode()
