@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 Mode = Literal["chat", "base"]
 Finish = Literal["stop", "length", "refused", "context_overflow"]
-ANSWER = "answer"  # the role of a reply by the model under test; hints are "hint", "hint-2", ...
+ANSWER = "answer"  # the role of an attempt's reply; others are "description", "hint", "hint-2", ...
 
 
 class Record(BaseModel):

@@ -168,7 +168,8 @@ class RunFolder:
         if run.replies:
             run.manifest = resumed(stored, wanted, self.path, hints_bind=hints_bind)
         if hint_differences(stored, wanted):
-            orphans = [run.replies.pop(slot) for slot in list(run.replies) if slot[2] != ANSWER]
+            hints = [slot for slot in run.replies if slot[2].startswith("hint")]
+            orphans = list(map(run.replies.pop, hints))
         if set_aside := [*orphans, *_take_orphans(run)]:
             with closing(Journal(self.path / ORPHANS)) as journal:  # they were paid for
                 for orphan in set_aside:

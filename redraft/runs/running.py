@@ -89,7 +89,7 @@ def _open_folder(arm: Arm, sandbox: Sandbox | None) -> RunFolder:
 
 def _charge_earlier_replies(arm: Arm, folder: RunFolder, budget: Budget) -> None:
     for reply in folder.run.replies.values():
-        model = arm.answers if reply.role == ANSWER else arm.hints
+        model = arm.hints if reply.role.startswith("hint") else arm.answers
         budget.charge(reply, model.prices if model else None)
 
 
@@ -155,5 +155,6 @@ def _share_first_attempts(source: Run, target: RunFolder) -> None:
         if round == 0:
             target.import_replies([reply])
             attempt, own = source.attempts.get((key, 0)), target.reply(key, 0, role)
-            if attempt and own and own.text == reply.text and not target.attempt(key, 0):
+            is_same = role == ANSWER and own and own.text == reply.text
+            if attempt and is_same and not target.attempt(key, 0):
                 target.add_attempt(attempt)

@@ -39,6 +39,9 @@ def test_a_right_answer_scores_and_a_wrong_one_does_not(redraft, request, task, 
         return redraft.run(server, *specimen.options, *options, "--json", task=task.name)
 
     with ScriptedServer(script) as server:
+        if task.metric == "none":  # its replies feed another task
+            assert run("--model", "able").rounds[0]["statuses"] == {"not_executed": 1}
+            return
         if task.refines:
             assert headlines(run("--rounds", 1)) == [0, 1]
             told = attempts[-1]["messages"][-1]["content"]
