@@ -37,15 +37,19 @@ REMOVAL_SECONDS = 10
 SCRATCH = ["/tmp", "/dev/shm", "/dev/mqueue"]
 
 
-def open_docker(
-    image: str | None, tell: Callable[[str], None], *, may_build: bool = True
-) -> WarmSandbox:
+def _connect() -> Any:
     try:
-        client = docker.from_env()
+        return docker.from_env()
     except DockerException as error:
         denied = "Permission" in str(error)
         remedy = "join the `docker` group" if denied else "install and start Docker"
         raise SandboxUnavailable(f"no Docker engine answers: {remedy}") from error
+
+
+def open_docker(
+    image: str | None, tell: Callable[[str], None], *, may_build: bool = True
+) -> WarmSandbox:
+    client = _connect()
     try:
         _remove_never_started(client)
         if image and not _has_image(client, image):
@@ -56,6 +60,18 @@ def open_docker(
         )
     except (DockerException, SupervisorFault, OSError) as error:
         raise SandboxUnavailable(f"Docker cannot run a program: {error}") from error
+
+
+def build_on(base: str | None, recipe: str, tag: str, tell: Callable[[str], None]) -> None:
+    """Builds a recipe whose argument BASE is that image, or the usual one."""
+    client = _connect()
+    try:
+        arguments = {"BASE": base or _default_image(client, tell, may_build=True)}
+        tell(f"Building the Docker image {tag}.")
+        source = io.BytesIO(recipe.encode())
+        client.images.build(fileobj=source, tag=tag, buildargs=arguments, rm=True, forcerm=True)
+    except (DockerException, OSError) as error:
+        raise SandboxUnavailable(f"Docker cannot build {tag}: {error}") from error
 
 
 def _has_image(client: Any, name: str) -> bool:
