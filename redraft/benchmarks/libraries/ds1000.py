@@ -29,7 +29,7 @@ class ContextRow(Row):
 
 
 class Ds1000(LibraryFamily[R]):
-    stops = ("</code>", "# SOLUTION END")
+    stops: tuple[str, ...] = ("</code>", "# SOLUTION END")
 
     def postprocess(self, problem: Problem, completion: str) -> str:
         """The harness strips the first line's indentation too, which breaks a function's body."""

@@ -1,5 +1,6 @@
 """The libraries that one problem uses, and the interpreter that its programs start from."""
 
+import ast
 import re
 import secrets
 from collections.abc import Iterator, Mapping
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 from redraft.benchmarks.suites.wire import Frames, run_guest
 from redraft.environments import Environment
 from redraft.errors import SampleFault
+from redraft.python_source import parse
 from redraft.sandbox.base import Job, Limits, Sandbox, Step, StepResult, last_line
 
 _TABLES = ("numpy", "pandas", "matplotlib.pyplot", "matplotlib.backends.backend_agg")
@@ -96,7 +98,12 @@ def _may_lack_an_import(code: str, imports: list[tuple[str, str]]) -> bool:
     loaded = {tuple(name.split(".")[:2]) for name, _ in imports}
     known_as = {name: name for name in _LOADED_IN_PARTS}
     known_as |= {alias: name for name, alias in imports if name in _LOADED_IN_PARTS}
-    uses = re.findall(r"(?<![\w.])(\w+)\.(\w+)", _IMPORT.sub("", code))
+    tree = parse(code) or parse(f"def body():\n{code}") or ast.Pass()
+    uses = (
+        (node.value.id, node.attr)
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)
+    )
     return any(name in known_as and (known_as[name], part) not in loaded for name, part in uses)
 
 

@@ -15,6 +15,7 @@ from redraft.sandbox.base import Sandbox
 SECONDS = 120.0
 SECONDS_A_PICKLED_CASE = 60.0
 SURFACE = "surface"
+NOT_AS_ASKED = "The result is right, but the code is not written in the way that is asked."
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ class Snippet:
     pickled: Pickled | None = None
 
     def check(self, code: str, sandbox: Sandbox) -> Verdict:
-        plan, limits, files = {"tests": self.tests}, limits_of(SECONDS), {}
+        plan: dict[str, object] = {"tests": self.tests}
+        limits, files = limits_of(SECONDS), {}
         if old := self.pickled:
             plan |= vars(old) | {"inputs": None}
             limits = limits_of(SECONDS_A_PICKLED_CASE * len(old.answers), SECONDS_A_PICKLED_CASE)
@@ -71,8 +73,7 @@ class Snippet:
         line = _statement(self.tests, raised.test_line)
         wrong = Failure(status=Status.WRONG_ANSWER)
         if stage == SURFACE:
-            error = "The result is right, but the code is not written in the way that is asked."
-            return wrong.but(test=line, error=error)
+            return wrong.but(test=line, error=NOT_AS_ASKED)
         if "actual" not in values:
             unset = re.fullmatch(r"KeyError: '(\w+)'", raised.error)
             return wrong.but(error=f"The code does not set `{unset[1]}`.") if unset else failure
