@@ -1,1 +1,29 @@
-"""Problems, prompts, extraction, checking and metrics."""
+"""Problems, prompts, extraction, checking and metrics.
+
+The names in `__all__` are public, for packages that add a benchmark. Each is imported on first
+use, so that listing the tasks stays instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from redraft.benchmarks.base import Benchmark, Problem
+    from redraft.benchmarks.extraction import extract
+    from redraft.benchmarks.suites.script import Script
+    from redraft.benchmarks.task import Task
+
+__all__ = ["Benchmark", "Problem", "Script", "Task", "extract"]
+_HOMES = {
+    "Benchmark": "base",
+    "Problem": "base",
+    "Script": "suites.script",
+    "Task": "task",
+    "extract": "extraction",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -9,11 +9,14 @@ from typing import Any, Literal, get_args, get_origin
 from redraft.benchmarks.registry import select_tasks
 from redraft.errors import InputError
 from redraft.options import setting_name
+from redraft.runs.ready_configs import find_config
 from redraft.runs.settings import Settings, first_problem, flag, validated
 
 
 def add_settings(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
-    parser.add_argument("tasks", nargs="*", metavar="TASK", help="a name or a shell pattern")
+    parser.add_argument(
+        "tasks", nargs="*", metavar="TASK", help="a name, a shell pattern, or your own task's path"
+    )
     parser.add_argument(
         "--config",
         action="append",
@@ -57,7 +60,7 @@ def _json(text: str) -> Any:
 def settings_from(arguments: argparse.Namespace) -> Settings:
     values: dict[str, Any] = {}
     for path in arguments.config:
-        values |= _checked_config(path)
+        values |= _checked_config(find_config(path))
     given = {k: v for k, v in vars(arguments).items() if k in Settings.model_fields}
     if not given["tasks"]:
         del given["tasks"]

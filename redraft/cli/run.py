@@ -3,6 +3,7 @@ from contextlib import suppress
 from typing import Any
 
 from redraft.cli.flags import add_settings, settings_from
+from redraft.cli.gate import require_score
 from redraft.cli.output import raise_if_stopped, show, wait_for
 from redraft.cli.progress import ProgressDisplay
 from redraft.errors import InputError
@@ -38,6 +39,7 @@ def main(arguments: argparse.Namespace) -> int:
         if not outcome.summary["complete"] and settings.generation_only:
             advice = f" Check them with `redraft score --samples {outcome.path}`."
         display.tell(f"The replies are in {outcome.path}.{advice}")
+    require_score(outcomes, settings.fail_under)
     return 0
 
 

@@ -2,6 +2,7 @@ import argparse
 from pathlib import Path
 
 from redraft.cli.flags import add_settings, settings_from
+from redraft.cli.gate import require_score
 from redraft.cli.output import raise_if_stopped, show, wait_for
 from redraft.cli.progress import ProgressDisplay
 from redraft.report.table import render
@@ -12,11 +13,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--samples", required=True, type=Path, metavar="FILE", help="a samples file or a run folder"
     )
-    add_settings(parser, SCORING)
+    add_settings(parser, [*SCORING, "fail_under"])
 
 
 def main(arguments: argparse.Namespace) -> int:
-    outcome = wait_for(score(settings_from(arguments), arguments.samples, ProgressDisplay()))
+    settings = settings_from(arguments)
+    outcome = wait_for(score(settings, arguments.samples, ProgressDisplay()))
     show(outcome.summary, render(outcome.summary), as_json=arguments.json)
     raise_if_stopped(outcome.stop)
+    require_score([outcome], settings.fail_under)
     return 0

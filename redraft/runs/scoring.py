@@ -6,8 +6,10 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from redraft.agent.examiner import Examiner
+from redraft.agent.farm import Farm
 from redraft.agent.requester import Halt
 from redraft.benchmarks.base import Benchmark
+from redraft.benchmarks.registry import names_again
 from redraft.errors import InputError
 from redraft.manifest import Command, Manifest
 from redraft.records import ANSWER, SampleKey, StoredReply
@@ -27,7 +29,7 @@ from redraft.sandbox.base import Sandbox
 
 # The settings that bear on scoring. A config file shared with `run` may hold others.
 SCORING = ["tasks", "limit", "limit_start", "ids", *RULES, "out"]
-SCORING += ["allow_code_execution", "sandbox", "docker_image", "workers"]
+SCORING += ["allow_code_execution", "sandbox", "docker_image", "workers", "ray_address"]
 
 
 async def score(settings: Settings, samples: Path, observer: Observer) -> Outcome:
@@ -37,7 +39,7 @@ async def score(settings: Settings, samples: Path, observer: Observer) -> Outcom
             return await _score_in_place(settings, samples, observer)
         stored = read_manifest(samples)
         inherited = {name: stored.settings[name] for name in RULES}
-        settings = validated({"tasks": list(stored.tasks)} | inherited | settings.given())
+        settings = validated(_tasks_of(stored, settings) | inherited | settings.given())
         observer.tell(f"With --out, only the first attempts of {samples} are scored.")
     selection = Selection(settings, observer.tell)
     require_consent(settings)
@@ -57,9 +59,19 @@ async def check(settings: Settings, observer: Observer) -> Outcome:
     ]
     lacking = selection.benchmarks.keys() - {reference.task for reference in references}
     if not references:
-        raise InputError(f"{' and '.join(sorted(lacking))} has no reference solutions")
+        complaint = f"{' and '.join(sorted(lacking))} has no reference solutions"
+        if all(benchmark.task.source for benchmark in selection.benchmarks.values()):
+            with closing(sandbox_for(settings, [], observer.tell)) as sandbox:
+                selection.prepare(sandbox)
+            complaint += " to run; apart from that, no fault was found in it"
+        raise InputError(complaint)
     selection.left_out |= dict.fromkeys(sorted(lacking), "it has no reference solutions")
     return await score_replies("check", settings, selection, references, observer)
+
+
+def _tasks_of(stored: Manifest, settings: Settings) -> dict[str, list[str]]:
+    """A task file that has moved is named on the command line."""
+    return {} if settings.tasks else {"tasks": names_again(stored.tasks)}
 
 
 def for_scoring(settings: Settings) -> Settings:
@@ -77,7 +89,7 @@ async def score_replies(
     with ExitStack() as stack:
         path = settings.out or Path(stack.enter_context(tempfile.TemporaryDirectory("-redraft")))
         sandbox = stack.enter_context(closing(sandbox_for(settings, [path], observer.tell)))
-        selection.prepare(sandbox)
+        selection.prepare(sandbox, None if command == "check" else plans)
         plans = {name: plan for name, plan in plans.items() if name in selection.benchmarks}
         manifest = Manifest(
             command=command,
@@ -93,7 +105,10 @@ async def score_replies(
         outcome = await _check_stored(folder, settings, selection.benchmarks, sandbox, observer)
         for name in plans if command == "check" else ():
             attempts = [attempt for attempt in folder.run.attempts.values() if attempt.task == name]
-            selection.benchmarks[name].note_references(attempts, sandbox)
+            if isinstance(sandbox, Farm):
+                sandbox.note_references(selection.benchmarks[name], attempts)
+            else:
+                selection.benchmarks[name].note_references(attempts, sandbox)
         return outcome
 
 
@@ -109,12 +124,12 @@ async def _score_in_place(settings: Settings, path: Path, observer: Observer) ->
             raise InputError(
                 f"{flag(name)} differs from the run in {path}; score it to a new --out"
             )
-    settings = validated({"tasks": list(stored.tasks)} | settings.given() | rules)
+    settings = validated(_tasks_of(stored, settings) | settings.given() | rules)
     selection = Selection(settings, observer.tell)
     benchmarks = selection.benchmarks
     selection.require(lambda benchmark: require_made_from(stored, benchmark, path))
     with closing(sandbox_for(settings, [path], observer.tell)) as sandbox:
-        selection.prepare(sandbox)
+        selection.prepare(sandbox, stored.tasks)
         manifest = stored.model_copy(update=this_invocation(settings, sandbox, benchmarks))
         with closing(RunFolder(path, manifest)) as folder:
             folder.begin()
@@ -145,4 +160,7 @@ async def _check_stored(
 
     keys = unfinished_samples(folder.run, benchmarks, sandbox)
     with closing(examiner):
-        return await drive(folder, keys, check_sample, halt=Halt(), observer=observer)
+        in_flight = 2 * examiner.capacity
+        return await drive(
+            folder, keys, check_sample, halt=Halt(), observer=observer, in_flight=in_flight
+        )

@@ -1,16 +1,22 @@
 """The tasks of a command, loaded and ready, and the sandbox that they need."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from redraft.agent.farm import Farm
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.registry import HARNESS_ALL, select_tasks
 from redraft.benchmarks.task import Task
 from redraft.errors import InputError, NotReady, RedraftError, RunStopped
+from redraft.manifest import TaskPlan
 from redraft.runs.settings import Settings
 from redraft.sandbox.base import NoSandbox, Sandbox, SandboxUnavailable
 from redraft.sandbox.choose import open_sandbox
+
+if TYPE_CHECKING:
+    from redraft.benchmarks.own.benchmark import OwnTasks
 
 # After so many, the network is the cause, and each further try would only wait for it.
 MOST_FAILED_DOWNLOADS = 3
@@ -29,7 +35,15 @@ def sandbox_for(
 ) -> Sandbox:
     if not require_consent(settings):
         return NoSandbox()
+    for task in (task for task in select_tasks(settings.tasks) if task.source):
+        from redraft.benchmarks.own.catalog import folders_of
+
+        private = [*private, *folders_of(task)]
     try:
+        if settings.ray_address:
+            from redraft.runs.cluster import open_cluster
+
+            return open_cluster(settings, private, tell)
         return open_sandbox(
             settings.sandbox, image=settings.docker_image, private=private, tell=tell
         )
@@ -38,6 +52,14 @@ def sandbox_for(
             raise
         tell(str(error))
         return NoSandbox("there is no working sandbox; see `redraft doctor`")
+
+
+def _as_own(benchmark: Benchmark) -> "OwnTasks | None":
+    if not benchmark.task.source:
+        return None
+    from redraft.benchmarks.own.benchmark import OwnTasks  # other tasks should not wait for it
+
+    return benchmark if isinstance(benchmark, OwnTasks) else None
 
 
 class Selection:
@@ -57,12 +79,23 @@ class Selection:
                 self._fetch(task)
                 self.benchmarks[task.name] = task.load(settings.choices)
         self.require(self._require_extraction)
+        for own in filter(None, map(_as_own, self.benchmarks.values())):
+            if settings.feedback_tests == "visible":
+                own.require_visible_tests()
 
-    def prepare(self, sandbox: Sandbox) -> None:
+    def prepare(self, sandbox: Sandbox, plans: Mapping[str, TaskPlan] | None = None) -> None:
+        """Without `plans`, the settings say which problems will be run."""
+
         def prepare(benchmark: Benchmark) -> None:
             if benchmark.task.executes and isinstance(sandbox, NoSandbox):
                 raise NotReady(sandbox.cause)
-            benchmark.prepare(sandbox, self._tell)
+            if own := _as_own(benchmark):
+                own.planned = self._planned(benchmark, plans)
+                own.workers = self._settings.worker_count
+            if isinstance(sandbox, Farm):
+                sandbox.prepare(benchmark)
+            else:
+                benchmark.prepare(sandbox, self._tell)
 
         self.require(prepare)
 
@@ -83,6 +116,16 @@ class Selection:
                 raise
             self.benchmarks.pop(name, None)
             self.left_out[name] = str(error)
+
+    def _planned(
+        self, benchmark: Benchmark, plans: Mapping[str, TaskPlan] | None
+    ) -> Collection[str]:
+        if plans is not None:
+            return plans[benchmark.name].samples if benchmark.name in plans else ()
+        settings = self._settings
+        wanted = {id for written in settings.ids for id in benchmark.find_ids(written)}
+        ids = [id for id in benchmark.problems if id in wanted or not settings.ids]
+        return benchmark.first(ids[settings.limit_start :], settings.limit)
 
     def _fetch(self, task: Task) -> None:
         if task.name in self._named:

@@ -1,0 +1,1 @@
+"""The user's own tasks, from a file or a folder."""

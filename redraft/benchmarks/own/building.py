@@ -1,0 +1,224 @@
+"""From a row to a problem: its tests, its files and its reference."""
+
+import ast
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from redraft.benchmarks.base import Problem, Suite
+from redraft.benchmarks.own import foreign
+from redraft.benchmarks.own.columns import Entry
+from redraft.benchmarks.own.python_code import (
+    definitions,
+    is_code,
+    is_for_pytest,
+    names_from,
+    whole_reference,
+)
+from redraft.benchmarks.own.replacing import Target, target_of
+from redraft.benchmarks.own.stages import Stage, Stages, same_value
+from redraft.benchmarks.own.support import Support, beside_tests, copies, inside
+from redraft.benchmarks.suites.cases import Case, Cases
+from redraft.benchmarks.suites.probing import probed
+from redraft.benchmarks.suites.pytests import Pytest
+from redraft.benchmarks.suites.script import Script
+from redraft.python_source import parse
+from redraft.records import Labels
+
+TOTAL_TIMEOUTS = 12  # the time for all of a stage's tests, in timeouts of one
+DRIVERS_FILES = {"plan", "inputs", "input", "output", "result"}
+_TEST_FILE = re.compile(r"(?:.*/)?(?:test_[^/]*|[^/]*_test)\.py")
+
+
+class OwnProblem(NamedTuple):
+    entry: Entry
+    problem: Problem
+    target: Target | None
+    continues: bool  # the prompt is the start of the answer
+    tested: frozenset[str]  # names that the tests take from the answer
+    left_out: list[str]  # files that hold the answer
+    digest: str  # of all that bears on a prompt or a verdict, and not of how it was saved
+
+    @property
+    def suite(self) -> Stages:
+        assert isinstance(self.problem.suite, Stages)
+        return self.problem.suite
+
+
+def build(entry: Entry, support: Support) -> OwnProblem:
+    target = target_of(entry) if entry.replace else None
+    files, left_out = _files(entry, target, support)
+    stages = sorted(_stages(entry, target, files), key=lambda stage: not stage.visible)
+    is_python = entry.language == "python"
+    continues = is_python and not target and is_code(entry.prompt, entry.entry_point)
+    prompt, entry_point, reference = entry.prompt, entry.entry_point, entry.canonical_solution
+    if target:
+        entry_point, reference = target.name, target.reference
+        prompt = "\n\n".join(filter(None, [prompt.strip(), target.stub or target.context]))
+    elif reference:
+        reference = (
+            whole_reference(prompt, entry_point, reference)
+            if is_python
+            else foreign.whole_program(prompt, reference)
+        )
+    tested = {name for stage in stages for name in _tested(stage.suite) if not target}
+    suite = Stages(tuple(stages), files if is_python else {}, entry.environment)
+    labels = Labels(groups=entry.groups)
+    problem = Problem(entry.task_id, prompt, entry_point, reference or None, suite, labels)
+    digest = _digest(entry, target, files, stages)
+    return OwnProblem(entry, problem, target, continues, frozenset(tested), left_out, digest)
+
+
+def _files(
+    entry: Entry, target: Target | None, support: Support
+) -> tuple[dict[str, bytes], list[str]]:
+    named = [("files", path) for path in entry.files]
+    for column in ("pytest", "visible_pytest"):
+        paths = [(column, path.partition("::")[0]) for path in _tests(entry, column)]
+        for path in support.gather(entry, paths):
+            named += [(column, one) for one in (path, *beside_tests(entry.folder, path))]
+    if target:
+        named.append(("replace", target.package))
+    files = support.gather(entry, named)
+    if target:
+        module, left_out = (
+            target.module,
+            copies(files, target.module, target.names, target.original),
+        )
+    else:
+        module, left_out = "solution.py", copies(files, "solution.py", [entry.entry_point], "")
+    if tests := list(filter(_TEST_FILE.fullmatch, left_out)):
+        raise entry.at("replace").error(f"{tests[0]} holds a copy of what the answer replaces")
+    if taken := set() if entry.uses_pytest else DRIVERS_FILES & {n.split("/")[0] for n in files}:
+        raise entry.at("files").error(f"the checker uses the name {min(taken)}; rename that file")
+    return {k: v for k, v in files.items() if k != module and k not in left_out}, left_out
+
+
+def _tests(entry: Entry, column: str) -> Iterator[str]:
+    for written in getattr(entry, column):
+        path, mark, test = written.partition("::")
+        path = inside(entry, column, path)
+        matches = [] if (entry.folder / path).exists() else sorted(entry.folder.glob(path))
+        for name in [inside(entry, column, str(match)) for match in matches] or [path]:
+            yield name + mark + test
+
+
+def _stages(entry: Entry, target: Target | None, files: dict[str, bytes]) -> Iterator[Stage]:
+    for visible in (True, False):
+        if cases := [case for case in entry.cases if case.visible == visible]:
+            pairs = [
+                Case(c.stdin, c.stdout) if c.args is None else Case(c.args, c.returns)
+                for c in cases
+            ]
+            yield Stage(_cases(entry, pairs, files), entry.at("cases"), visible)
+    for column in ("visible_test", "test"):
+        if text := getattr(entry, column):
+            suite = _script(entry, column, text, target, files)
+            if isinstance(suite, Pytest) and column == "test" and "mark.visible" in text:
+                yield Stage(replace(suite, visible=()), entry.at(column), True)
+            yield Stage(suite, entry.at(column), column == "visible_test")
+    named, tests = tuple(_tests(entry, "visible_pytest")), tuple(_tests(entry, "pytest"))
+    paths = [test.partition("::")[0] for test in tests]
+    own = [name for name in files if any(_lies_in(name, path) for path in paths)]
+    own = [name for name in own if name in paths or _TEST_FILE.fullmatch(name)]
+    marked = [name for name in own if b"mark.visible" in files[name]]
+    if named or marked:
+        shown = [*marked, *(test.partition("::")[0] for test in named)]
+        hidden = {name for name in own if not any(_lies_in(name, path) for path in shown)}
+        kept = {name: content for name, content in files.items() if name not in hidden}
+        among = [one for name in marked for one in _selected(name, tests)]
+        suite = replace(_pytest(entry, target, kept, (*named, *among)), visible=named)
+        yield Stage(suite, entry.at("visible_pytest" if named else "pytest"), True)
+    if tests:
+        yield Stage(_pytest(entry, target, files, tests), entry.at("pytest"))
+
+
+def _lies_in(name: str, path: str) -> bool:
+    return path == "." or f"{name}/".startswith(f"{path}/")
+
+
+def _selected(name: str, tests: tuple[str, ...]) -> list[str]:
+    """A marked test is run only if it is one of this problem's."""
+    is_whole = any(_lies_in(name, test) for test in tests)
+    return [name] if is_whole else [test for test in tests if test.startswith(f"{name}::")]
+
+
+def _cases(entry: Entry, cases: list[Case], files: dict[str, bytes]) -> Suite:
+    if entry.language != "python":
+        return foreign.Inputs(entry.language, cases, entry.timeout, files)
+    total = TOTAL_TIMEOUTS * entry.timeout
+    return Cases(cases, entry.entry_point, entry.timeout, total, same_value)
+
+
+def _script(
+    entry: Entry, column: str, text: str, target: Target | None, files: dict[str, bytes]
+) -> Suite:
+    if entry.language != "python":
+        return foreign.Tests(entry.language, text, entry.timeout, files)
+    if (tree := parse(text)) is None:
+        raise entry.at(column).error(f"{column} is not valid Python{_syntax_error(text)}")
+    if is_for_pytest(text):
+        opening = "" if target or "__future__" in text else "from solution import *\n"
+        opening += f"candidate = {entry.entry_point}\n" * bool(opening and entry.entry_point)
+        name = f"test_{'visible' if column == 'visible_test' else 'answer'}.py"
+        return _pytest(entry, target, files | {name: (opening + text).encode()}, (name,))
+    if target:
+        raise entry.at(column).error("with replace, write tests for pytest: def test_name(): ...")
+    is_called = any(
+        isinstance(node, ast.Expr) and ast.unparse(node).startswith("check(") for node in tree.body
+    )
+    call = f"\ncheck({entry.entry_point})" * bool(definitions(tree, "check") and not is_called)
+    alias = f"candidate = {entry.entry_point}\n" * ("candidate" in text and not call)
+    return Script(alias + text + call, entry.entry_point, entry.timeout)
+
+
+def _syntax_error(text: str) -> str:
+    try:
+        ast.parse(text)
+    except SyntaxError as error:
+        return f" ({error.msg}, in its line {error.lineno})"
+    except (ValueError, RecursionError, MemoryError):
+        pass
+    return ""
+
+
+def _pytest(
+    entry: Entry, target: Target | None, files: dict[str, bytes], tests: tuple[str, ...]
+) -> Pytest:
+    folders = (".", *["src"] * any(name.startswith("src/") for name in files))
+    suite = Pytest(files, tests, entry.timeout, TOTAL_TIMEOUTS * entry.timeout, import_from=folders)
+    if not target:
+        return suite
+    folders = (target.import_from, *folders)
+    return replace(
+        suite, module=target.module, fill=target.fill, package=target.top_name, import_from=folders
+    )
+
+
+def _tested(suite: Suite) -> Iterator[str]:
+    if isinstance(suite, Script):
+        yield from suite.needed_names
+    elif isinstance(suite, Pytest):
+        for name, content in suite.files.items():
+            if name.endswith(".py") and b"solution" in content:
+                text = content.decode("utf-8-sig", "replace")
+                yield from (names := names_from("solution", text))
+                yield from probed(text, "").names if "*" in names else ()
+
+
+def _digest(
+    entry: Entry, target: Target | None, files: dict[str, bytes], stages: list[Stage]
+) -> str:
+    """No path of this machine goes into it, so a task can be moved."""
+    paths = {"root", "files", "pytest", "visible_pytest"}
+    columns = entry.model_dump(exclude=paths, exclude_defaults=True)
+    tests = [(s.suite.tests, s.suite.visible) for s in stages if isinstance(s.suite, Pytest)]
+    module = target and (target.fill(""), target.reference)
+    digest = hashlib.sha256(ascii((columns, tests, module)).encode())
+    for name, content in files.items():
+        if name.endswith(".py"):
+            content = content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+        digest.update(ascii((name, len(content))).encode() + content)
+    return digest.hexdigest()

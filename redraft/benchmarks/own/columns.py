@@ -1,0 +1,221 @@
+"""The columns of a problem, and what each may hold."""
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from redraft.benchmarks.own.folders import folder_rows
+from redraft.benchmarks.own.places import Place, Placed
+from redraft.benchmarks.own.plain_yaml import NULLS, Unquoted, typed
+from redraft.benchmarks.own.python_code import is_for_pytest
+from redraft.benchmarks.own.reading import file_rows, read_text
+from redraft.environments import Environment
+from redraft.errors import InputError
+from redraft.languages import LANGUAGES, language_key
+from redraft.records import Record
+
+TESTS = ("test", "visible_test", "cases", "pytest", "visible_pytest")
+
+
+def _text(value: Any) -> Any:
+    return re.sub(r"\r\n?", "\n", value) if isinstance(value, str) else value
+
+
+def _stripped(value: Any) -> Any:
+    return value.strip() if isinstance(value, str) else value
+
+
+def _language(value: Any) -> str:
+    if key := language_key(str(value)):
+        return key
+    raise ValueError(f"should be one of {', '.join(LANGUAGES)}")
+
+
+def _paths(value: Any) -> Any:
+    """As Windows writes them, too."""
+    paths = [value] if isinstance(value, str) else value
+    if not isinstance(paths, list):
+        return value
+    return [path.replace("\\", "/") if isinstance(path, str) else path for path in paths]
+
+
+Text = Annotated[str, BeforeValidator(_text)]
+Word = Annotated[str, BeforeValidator(_stripped)]
+Words = Annotated[tuple[Word, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+Paths = Annotated[tuple[Word, ...], BeforeValidator(_paths)]
+
+
+class CaseRow(Record):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    args: Annotated[list[Any] | None, BeforeValidator(typed)] = None
+    returns: Annotated[Any, BeforeValidator(typed)] = None
+    stdin: Text = ""
+    stdout: Text | None = None
+    visible: bool = False
+
+    @model_validator(mode="after")
+    def _of_one_kind(self) -> Self:
+        given = self.model_fields_set - {"visible"}
+        is_call = given == {"args", "returns"} and self.args is not None
+        if not (is_call or (given <= {"stdin", "stdout"} and self.stdout is not None)):
+            raise ValueError("should have args and returns, or stdin and stdout")
+        return self
+
+
+class Entry(Record):
+    model_config = ConfigDict(coerce_numbers_to_str=True, arbitrary_types_allowed=True)
+
+    task_id: Word
+    prompt: Text = ""
+    entry_point: Word = ""
+    canonical_solution: Text = ""
+    language: Annotated[str, BeforeValidator(_language)] = "python"
+    test: Text = ""
+    visible_test: Text = ""
+    cases: tuple[CaseRow, ...] = ()
+    pytest: Paths = ()
+    visible_pytest: Paths = ()
+    replace: Annotated[Word, BeforeValidator(lambda v: str(v).replace("\\", "/"))] = ""
+    files: Paths = ()
+    root: Word = "."
+    requirements: Words = ()
+    timeout: float = Field(10, gt=0, le=3600)
+    groups: Words = ()
+    row: Placed = Field(exclude=True)
+
+    def at(self, column: str) -> Place:
+        return self.row.place_of(column)
+
+    @property
+    def uses_pytest(self) -> bool:
+        scripts = filter(None, (self.test, self.visible_test))
+        return self.language == "python" and bool(
+            self.pytest or self.visible_pytest or self.replace or any(map(is_for_pytest, scripts))
+        )
+
+    @property
+    def environment(self) -> Environment | None:
+        wanted = {*self.requirements, *["pytest>=8"] * self.uses_pytest}
+        return Environment(tuple(sorted(wanted))) if self.requirements else None
+
+    @property
+    def folder(self) -> Path:
+        """Where its paths start."""
+        return (self.at("root").path.parent / Path(self.root).expanduser()).resolve()
+
+
+COLUMNS = [name for name in Entry.model_fields if name != "row"]
+# What other formats call our columns. Ignoring one of these would lose tests without a word.
+MISNOMERS = {"hidden_test": "test", "hidden_tests": "test", "hidden_pytest": "pytest"}
+
+
+def read_entries(path: Path) -> list[Entry]:
+    entries: dict[str, Entry] = {}
+    for entry in map(_entry, folder_rows(path) if path.is_dir() else file_rows(path)):
+        if (first := entries.setdefault(entry.task_id, entry)) is not entry:
+            raise entry.at("task_id").error(
+                f"the task_id {entry.task_id} is used twice; the first is at {first.at('task_id')}"
+            )
+    if not entries:
+        raise InputError(f"{path} holds no problems; `redraft init` writes an example")
+    return list(entries.values())
+
+
+def _entry(row: Placed) -> Entry:
+    given = {_spelt(key): key for key, value in row.items() if not _is_empty(value)}
+    for name in sorted(given.keys() - set(COLUMNS)):  # other data sets have columns of their own
+        meant = MISNOMERS.get(name) or _resembled(name)
+        if meant and (name in MISNOMERS or meant not in given):
+            raise row.place_of(given[name]).error(f"unknown column {name}; did you mean {meant}?")
+    own = Placed(row.place)
+    for name in filter(given.__contains__, COLUMNS):
+        own.put(name, row[given[name]], row.place_of(given[name]))
+    try:
+        entry = Entry.model_validate({**own, "row": own})
+    except ValidationError as error:
+        raise _explained(error, own) from error
+    except RecursionError as error:
+        raise row.place.error("this is nested too deeply") from error
+    _require_columns(entry)
+    return entry.but(requirements=tuple(_requirements(entry)))
+
+
+def _spelt(key: str) -> str:
+    return re.sub(r"[- ]", "_", key.strip().lower())
+
+
+def _is_empty(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value.strip() or (isinstance(value, Unquoted) and value in NULLS)
+    return value is None or value == []
+
+
+@lru_cache
+def _resembled(name: str) -> str | None:
+    return next(iter(get_close_matches(name, COLUMNS, 1, 0.82)), None)
+
+
+def _explained(error: ValidationError, row: Placed) -> Exception:
+    problem = error.errors()[0]
+    name, *rest = problem["loc"]
+    place, said = row.place_of(name), str(name)
+    if problem["type"] == "missing":
+        return place.error(f"the column {name} is missing")
+    if name == "cases" and rest:
+        case, said = row["cases"][rest[0]], f"case {int(rest[0]) + 1}"
+        if isinstance(case, Placed):
+            place = case.place_of(rest[1]) if rest[1:] else case.place
+        if problem["type"] == "extra_forbidden":
+            return place.error(f"{said} has {rest[1]}; use args and returns, or stdin and stdout")
+        said += f": {rest[1]}" if rest[1:] else ""
+    message = re.sub(r"^(Value error,|Input) ", "", problem["msg"]).replace("valid tuple", "list")
+    return place.error(f"{said} {message}")
+
+
+def _require_columns(entry: Entry) -> None:
+    place = entry.row.place
+    if not (entry.prompt or entry.replace):
+        raise place.error("the column prompt is missing")
+    if not any(getattr(entry, name) for name in TESTS):
+        raise place.error("the column test is missing; cases or pytest may stand in for it")
+    calls = {case.args is not None for case in entry.cases}
+    if len(calls) > 1:
+        raise entry.at("cases").error("the cases should all have args, or all have stdin")
+    if entry.entry_point and False in calls:
+        raise entry.at("entry_point").error("a program that reads stdin has no entry_point")
+    if entry.language != "python":
+        for name in ("pytest", "visible_pytest", "replace", "requirements"):
+            if getattr(entry, name):
+                raise entry.at(name).error(f"{name} is for Python alone")
+        if True in calls:
+            raise entry.at("cases").error("args are for Python alone; use stdin, or a test")
+        if not (entry.entry_point or calls):
+            raise place.error("the column entry_point is missing")
+    elif entry.replace and entry.cases:
+        raise entry.at("cases").error("with replace, the tests are run by pytest")
+    elif entry.entry_point and not entry.entry_point.isidentifier():
+        raise entry.at("entry_point").error("entry_point should name one function or class")
+    elif not (entry.entry_point or entry.replace) and (
+        True in calls or any(not is_for_pytest(t) for t in (entry.test, entry.visible_test) if t)
+    ):
+        raise place.error("the column entry_point is missing")
+
+
+def _requirements(entry: Entry) -> Iterable[str]:
+    for written in entry.requirements:
+        is_file = written.endswith(".txt") and "\n" not in written
+        if is_file and not (entry.folder / written).is_file():
+            raise entry.at("requirements").error(f"there is no file {entry.folder / written}")
+        text = read_text(entry.folder / written) if is_file else written
+        for line in text.replace("\\\n", " ").split("\n"):
+            line = re.sub(r"(^|\s)#.*|\s--hash[= ]\S+", "", line).strip()
+            if line.startswith(("-", ".", "/")):
+                raise entry.at("requirements").error(f"{line} should be a package, such as six>=1")
+            if line:
+                yield line

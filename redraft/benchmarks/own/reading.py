@@ -1,0 +1,87 @@
+"""A task file as rows, each of which knows its lines."""
+
+import gzip
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from redraft.benchmarks.data import DAMAGED_GZIP
+from redraft.benchmarks.own.places import Place, Placed
+from redraft.benchmarks.own.plain_yaml import read_yaml
+from redraft.errors import InputError
+
+MOST_BYTES = 32 << 20
+INDEXES = ("tasks.yaml", "tasks.yml", "tasks.jsonl")
+# Files that were joined end to end keep their byte-order marks.
+_BETWEEN_ROWS = re.compile(r"[\s,\[\]\ufeff]*")
+
+
+def read_text(path: Path) -> str:
+    try:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            data = file.read(MOST_BYTES + 1)
+    except DAMAGED_GZIP as error:
+        raise InputError(f"{path} is a damaged or cut-off gzip file: {error}") from error
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if len(data) > MOST_BYTES:
+        raise InputError(f"{path} is larger than {MOST_BYTES >> 20} MiB; split it")
+    try:
+        return re.sub(r"\r\n?", "\n", data.decode(json.detect_encoding(data)))
+    except UnicodeDecodeError as error:
+        place = Place(path, data[: error.start].count(b"\n") + 1)
+        raise place.error("this is not UTF-8 text; save the file as UTF-8") from error
+
+
+def task_file(path: Path) -> Path:
+    """A folder that holds a tasks.yaml means that file."""
+    return next((path / name for name in INDEXES if (path / name).is_file()), path)
+
+
+def file_rows(path: Path) -> Iterator[Placed]:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    text = read_text(path)
+    is_json = suffix not in (".yaml", ".yml") and (
+        "json" in suffix or text.lstrip().startswith(("{", "["))
+    )
+    for document in _json_values(text, path) if is_json else read_yaml(text, path):
+        shared = Placed(Place(path, 1))
+        if isinstance(document, Placed) and isinstance(document.get("tasks"), list):
+            shared, document = document, document.pop("tasks")
+        for row in document if isinstance(document, list) else [document] * bool(document):
+            if not isinstance(row, Placed):
+                raise InputError(
+                    f"{path}: a problem has columns such as task_id and prompt, and "
+                    f"{str(row)[:40]!r} has none"
+                )
+            row.fill_from(shared)
+            yield row
+
+
+def _json_values(text: str, path: Path) -> Iterator[Placed]:
+    """One object a line, or one after another, or in an array."""
+    place, at = Place(path, 1), 0
+
+    def placed(pairs: list[tuple[str, Any]]) -> Placed:
+        mapping = Placed(place)
+        for key, value in pairs:
+            if key in mapping:
+                raise place.error(f"{key} is set twice")
+            mapping[key] = value
+        return mapping
+
+    decoder, counted = json.JSONDecoder(object_pairs_hook=placed), 0
+    while (at := _BETWEEN_ROWS.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+        place, counted = Place(path, place.line + text.count("\n", counted, at)), at
+        try:
+            row, at = decoder.raw_decode(text, at)
+        except json.JSONDecodeError as error:
+            cause = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
+            raise place.error(f"not JSON ({cause})") from error
+        except (ValueError, RecursionError) as error:
+            raise place.error(f"not JSON that can be read ({error})") from error
+        if not isinstance(row, Placed):
+            raise place.error("expected an object, with columns such as task_id and prompt")
+        yield row

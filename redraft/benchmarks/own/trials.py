@@ -1,0 +1,109 @@
+"""Tries a problem's tests before any request: on its reference, and on answers that do no work."""
+
+import re
+import sys
+from dataclasses import replace
+
+from redraft.benchmarks.own import foreign
+from redraft.benchmarks.own.building import OwnProblem
+from redraft.benchmarks.own.python_code import idle_answer
+from redraft.benchmarks.own.stages import Stage
+from redraft.benchmarks.suites.pytests import Outcome, Pytest
+from redraft.benchmarks.suites.script import Script
+from redraft.errors import InputError
+from redraft.records import Failure
+from redraft.sandbox.base import Job, Sandbox, Step
+
+# A test may rightly expect None, but then it cannot accept the other too.
+IDLE_BODIES = ("return None", "return 'not the answer'")
+# With an answer that does nothing, these can only be the tests' own doing.
+BROKEN_TESTS = re.compile(
+    "ModuleNotFoundError|SyntaxError|IndentationError|FixtureLookupError|No test ran|pytest stopped"
+)
+_INSTALLED = """
+import os, sys
+print(*(folder for folder in sys.path if os.path.isfile(os.path.join(folder, {module!r}))))
+"""
+
+
+def tried(own: OwnProblem, sandbox: Sandbox) -> OwnProblem:
+    """Raises InputError. What it gives back knows how many tests the reference passes."""
+    stages = []
+    for stage in own.suite.stages:
+        equipped = own.suite.sandbox_of(stage, sandbox)
+        passed = _try_reference(own, stage, equipped)
+        if isinstance(stage.suite, Script | Pytest | foreign.Tests):
+            _try_idle_answers(own, stage, equipped)
+        if passed and isinstance(stage.suite, Pytest):
+            stage = stage._replace(suite=replace(stage.suite, least_passed=passed))
+        stages.append(stage)
+    suite = replace(own.suite, stages=tuple(stages))
+    return own._replace(problem=replace(own.problem, suite=suite))
+
+
+def installed_copy(own: OwnProblem, sandbox: Sandbox) -> str | None:
+    """A warning where the replaced module also comes with Python, or with pytest."""
+    if not own.target:
+        return None
+    module = own.target.module.removeprefix(f"{own.target.import_from}/")
+    equipped = own.suite.sandbox_of(own.suite.stages[0], sandbox)
+    [result] = equipped.run(Job((Step(python=_INSTALLED.format(module=module)),)))
+    if not result.stdout.strip():
+        return None
+    if own.entry.requirements and own.target.top_name not in sys.stdlib_module_names:
+        raise own.entry.at("requirements").error(
+            f"the requirements install {module}, so an answer could import the original"
+        )
+    return f"Warning: the sandbox's Python has a {module} of its own, which an answer could read."
+
+
+def _run(stage: Stage, code: str, sandbox: Sandbox) -> Outcome:
+    if isinstance(stage.suite, Pytest):
+        return stage.suite.run(code, sandbox)
+    return Outcome(stage.suite.check(code, sandbox).failure)
+
+
+def _try_reference(own: OwnProblem, stage: Stage, sandbox: Sandbox) -> int:
+    if own.problem.reference is None:
+        return 0
+    failure, passed = _run(stage, own.problem.reference, sandbox)
+    if failure:
+        entry = own.entry
+        place = entry.at("canonical_solution" if entry.canonical_solution else "replace")
+        tests = "its tests" if place == stage.place else f"the tests at {stage.place}"
+        raise place.error(f"the reference of {entry.task_id} fails {tests} ({_cause(failure)})")
+    return passed
+
+
+def _try_idle_answers(own: OwnProblem, stage: Stage, sandbox: Sandbox) -> None:
+    problem, answers = own.problem, foreign.idle_answers(own.entry.language, own.entry.entry_point)
+    if own.entry.language == "python":
+        program = problem.reference or problem.prompt * own.continues
+        answers = [idle_answer(program, problem.entry_point, body) for body in IDLE_BODIES]
+    for answer in answers:
+        if failure := _run(stage, answer, sandbox).failure:
+            if (
+                own.entry.language == "python"
+                and not problem.reference
+                and BROKEN_TESTS.match(failure.error or "")
+            ):
+                raise stage.place.error(
+                    f"the tests of {problem.task_id} cannot run ({_cause(failure)})"
+                )
+            return
+    raise stage.place.error(
+        f"the tests of {problem.task_id} cannot fail: an answer that does nothing passes them"
+    )
+
+
+def _cause(failure: Failure) -> str:
+    details = failure.model_dump(include={"test", "input", "expected", "actual", "error"})
+    said = [f"{name} {' '.join(text.split())[:400]}" for name, text in details.items() if text]
+    if (failure.error or "").startswith("ModuleNotFoundError"):
+        said.append("name it under requirements, or under files")
+    return "; ".join([failure.status, *said])
+
+
+def all_of(errors: list[InputError], most: int = 5) -> InputError:
+    more = f" And {len(errors) - most} more problems." * (len(errors) > most)
+    return InputError(" ".join(f"{error}." for error in errors[:most]) + more)

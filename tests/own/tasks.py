@@ -1,0 +1,38 @@
+"""Writes task files, and checks answers to them."""
+
+from pathlib import Path
+from textwrap import dedent
+
+from tests.commands import CONSENT, read_lines
+
+ADD = {
+    "task_id": "Own/0",
+    "prompt": 'def add(a, b):\n    """Their sum."""\n',
+    "entry_point": "add",
+    "canonical_solution": "    return a + b\n",
+    "test": "def check(candidate):\n    assert candidate(2, 3) == 5\n",
+}
+
+
+def write(files):
+    for name, content in files.items():
+        path = Path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else dedent(content).encode())
+
+
+def check(redraft, task, *options):
+    return redraft("check", task, CONSENT, *options)
+
+
+def checked(redraft, task, *answers):
+    """The attempt of each (task_id, reply), in the order given."""
+    samples = [{"task_id": task_id, "solution": reply} for task_id, reply in answers]
+    result = redraft.score(samples, "--out", "checked", task=task)
+    assert result.status == 0, result.err
+    found = {(one["task_id"], one["reply"]): one for one in read_lines("checked/attempts.jsonl")}
+    return [found[answer] for answer in answers]
+
+
+def statuses(attempts):
+    return [attempt["status"] for attempt in attempts]
