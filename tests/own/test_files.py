@@ -86,6 +86,7 @@ def test_a_file_means_the_same_however_it_was_saved(tmp_path, name):
         ("t.yaml", PROBLEM + "  cases:\n  - {args: [010], returns: 1}\n", "number or text"),
         ("t.yaml", PROBLEM + "  cases:\n  - {args: [(1, 2)], returns: 1}\n", "a tuple"),
         ("t.yaml", PROBLEM + "  cases:\n  - args: []\n    returns: (1, 2)\n", "a tuple"),
+        ("t.yaml", PROBLEM.replace(": a", ":\xa0a"), "no-break spaces"),
         ("t.yaml", BOMB, "over 1,000,000 values"),
         ("t.yaml", "a: &a [*a]", "names no anchor"),
         ("t.yaml", "[" * 60 + "]" * 60, "nested over 50 deep"),

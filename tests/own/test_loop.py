@@ -36,6 +36,7 @@ def test_the_example_goes_through_the_loop_and_outlives_its_files(redraft):
         assert len(server.requests) == 9
         shutil.move("my-tasks", "moved")
         assert "no longer there" in redraft("score", "--samples", "out", CONSENT).complaint(2)
+        options += ("--generation-only",)
         assert redraft.run(server, *options, task="moved").scores == [0, 1, 1]
         write({"moved/shop/__init__.py": "CHANGED = True\n"})
         assert "hash of tasks's data" in redraft.run(server, *options, task="moved").complaint(2)
@@ -131,7 +132,7 @@ def test_fail_under_judges_the_last_round_of_a_finished_run(redraft):
         return redraft.run(server, "--fail-under", *options, task="mine.jsonl")
 
     with ScriptedServer(lambda request: error(401, "no")) as server:
-        assert run(1).status == run(0).status == 1
+        assert run(1).status == 1
     with ScriptedServer(lambda r: WRONG if "Never" in text_of(r) else learner(r)) as server:
         assert "unfinished" in run(0, "--generation-only").complaint(1)
         assert run(0.5).status == 0

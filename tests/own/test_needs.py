@@ -58,16 +58,19 @@ def test_other_languages(redraft, language):
 
 
 @pytest.mark.toolchain
-def test_a_console_assert_cannot_fail(redraft):
+def test_a_prompt_that_opens_the_function(redraft):
     if lack := TOOLCHAINS["javascript"].lack():
         pytest.skip(f"the javascript toolchain {lack}")
     write({
-        "add/prompt.js": "function add(a, b) {\n",
+        "add/prompt.js": "const ZERO = 0;\nfunction add(a, b) {\n",
         "add/solution.js": b"  return a + b;\n}\n",
         "add/test.js": "console.assert(add(2, 3) === 5);",
         "add/task.yaml": "entry_point: add",
     })  # fmt: skip
     assert "test.js, line 1: the tests of add cannot fail" in check(redraft, "add").complaint(2)
+    write({"add/test.js": "require('node:assert').equal(add(2, 3), 5);"})
+    [attempt] = checked(redraft, "add", ("add", "```js\nreturn a + b + ZERO;\n```"))
+    assert attempt["status"] == "passed"
 
 
 @pytest.mark.environment

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from redraft.benchmarks.own.slots import cut_out
 from redraft.benchmarks.registry import select_tasks
 from redraft.errors import InputError
 from redraft.sandbox.choose import open_sandbox
@@ -218,3 +219,20 @@ def test_an_answer_cannot_pass_by_lacking_what_a_test_needs(tmp_path, sandbox):
     benchmark.prepare(sandbox, print)
     verdict = benchmark.problems[Path(tmp_path).name].suite.check("def f(): return 1", sandbox)
     assert verdict.failure.error.startswith("Only 1 of 2 tests ran")
+
+
+@pytest.mark.parametrize(
+    ("test", "is_visible"),
+    [("", True), ("::test_short", True), ("::test_long[hidden]", False), ("::TestBox", False)],
+)
+def test_a_mark_counts_only_among_a_problems_own_tests(tmp_path, test, is_visible):
+    task = f"task_id: f\nprompt: Write f.\npytest: test_f.py{test}"
+    write({tmp_path / "t.yaml": task, tmp_path / "test_f.py": TESTS})
+    assert select_tasks([str(tmp_path / "t.yaml")])[0].load().has_visible_tests == is_visible
+
+
+def test_what_an_answer_repeats_of_the_module_is_not_run_twice():
+    module = "NONE = object()\ndef g(x=NONE):\n    return x\ndef f():\n    return 0\n"
+    answer = "NONE = object()\ndef g(x=NONE):\n    ...\ndef f():\n    return g() is NONE"
+    filled = [line for _, line in cut_out(module, "f")[0].fill(answer)]
+    assert "\n".join(filled) == module.replace("return 0", "return g() is NONE")

@@ -152,6 +152,7 @@ def main() -> None:
             del sys.modules[name]
     reporter = Reporter(plan)
     hand_over()
+    tell(b"S", test="")  # from here, loading the tests has as long as one test
     sys.stderr = complaints = io.StringIO()
     try:
         status = int(pytest.main([*OPTIONS, *plan["tests"]], [reporter]))

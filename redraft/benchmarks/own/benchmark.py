@@ -16,7 +16,6 @@ from redraft.benchmarks.own.building import OwnProblem, build
 from redraft.benchmarks.own.columns import read_entries
 from redraft.benchmarks.own.support import Support
 from redraft.benchmarks.own.trials import all_of, installed_copy, tried
-from redraft.benchmarks.polyglot.fitting import whole_answer
 from redraft.benchmarks.suites.compiled import prepare_toolchain
 from redraft.benchmarks.task import Task
 from redraft.errors import InputError
@@ -125,7 +124,7 @@ class OwnTasks(Benchmark):
         if method == "none":
             return text
         if own.entry.language != "python":
-            return whole_answer(text, own.entry.language, problem.entry_point)
+            return foreign.answer(text, problem.prompt, own.entry.language, problem.entry_point)
         if not problem.entry_point:
             return _whole_file(own, text, continues_prompt)
         prompt, name = problem.prompt * own.continues, problem.entry_point

@@ -2,7 +2,6 @@
 
 import ast
 import hashlib
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,16 +9,18 @@ from typing import NamedTuple
 from redraft.benchmarks.base import Problem, Suite
 from redraft.benchmarks.own import foreign
 from redraft.benchmarks.own.columns import Entry
+from redraft.benchmarks.own.pytest_ids import TEST_FILE, marked, test_ids, without_hidden
 from redraft.benchmarks.own.python_code import (
     definitions,
     is_code,
     is_for_pytest,
+    is_marked_visible,
     names_from,
     whole_reference,
 )
 from redraft.benchmarks.own.replacing import Target, target_of
 from redraft.benchmarks.own.stages import Stage, Stages, same_value
-from redraft.benchmarks.own.support import Support, beside_tests, copies, inside
+from redraft.benchmarks.own.support import Support, beside_tests, copies
 from redraft.benchmarks.suites.cases import Case, Cases
 from redraft.benchmarks.suites.probing import probed
 from redraft.benchmarks.suites.pytests import Pytest
@@ -29,7 +30,6 @@ from redraft.records import Labels
 
 TOTAL_TIMEOUTS = 12  # the time for all of a stage's tests, in timeouts of one
 DRIVERS_FILES = {"plan", "inputs", "input", "output", "result"}
-_TEST_FILE = re.compile(r"(?:.*/)?(?:test_[^/]*|[^/]*_test)\.py")
 
 
 class OwnProblem(NamedTuple):
@@ -76,7 +76,7 @@ def _files(
 ) -> tuple[dict[str, bytes], list[str]]:
     named = [("files", path) for path in entry.files]
     for column in ("pytest", "visible_pytest"):
-        paths = [(column, path.partition("::")[0]) for path in _tests(entry, column)]
+        paths = [(column, path.partition("::")[0]) for path in test_ids(entry, column)]
         for path in support.gather(entry, paths):
             named += [(column, one) for one in (path, *beside_tests(entry.folder, path))]
     if target:
@@ -89,20 +89,11 @@ def _files(
         )
     else:
         module, left_out = "solution.py", copies(files, "solution.py", [entry.entry_point], "")
-    if tests := list(filter(_TEST_FILE.fullmatch, left_out)):
+    if tests := list(filter(TEST_FILE.fullmatch, left_out)):
         raise entry.at("replace").error(f"{tests[0]} holds a copy of what the answer replaces")
     if taken := set() if entry.uses_pytest else DRIVERS_FILES & {n.split("/")[0] for n in files}:
         raise entry.at("files").error(f"the checker uses the name {min(taken)}; rename that file")
     return {k: v for k, v in files.items() if k != module and k not in left_out}, left_out
-
-
-def _tests(entry: Entry, column: str) -> Iterator[str]:
-    for written in getattr(entry, column):
-        path, mark, test = written.partition("::")
-        path = inside(entry, column, path)
-        matches = [] if (entry.folder / path).exists() else sorted(entry.folder.glob(path))
-        for name in [inside(entry, column, str(match)) for match in matches] or [path]:
-            yield name + mark + test
 
 
 def _stages(entry: Entry, target: Target | None, files: dict[str, bytes]) -> Iterator[Stage]:
@@ -116,33 +107,20 @@ def _stages(entry: Entry, target: Target | None, files: dict[str, bytes]) -> Ite
     for column in ("visible_test", "test"):
         if text := getattr(entry, column):
             suite = _script(entry, column, text, target, files)
-            if isinstance(suite, Pytest) and column == "test" and "mark.visible" in text:
+            if (
+                isinstance(suite, Pytest)
+                and column == "test"
+                and is_marked_visible(text.encode(), "")
+            ):
                 yield Stage(replace(suite, visible=()), entry.at(column), True)
             yield Stage(suite, entry.at(column), column == "visible_test")
-    named, tests = tuple(_tests(entry, "visible_pytest")), tuple(_tests(entry, "pytest"))
-    paths = [test.partition("::")[0] for test in tests]
-    own = [name for name in files if any(_lies_in(name, path) for path in paths)]
-    own = [name for name in own if name in paths or _TEST_FILE.fullmatch(name)]
-    marked = [name for name in own if b"mark.visible" in files[name]]
-    if named or marked:
-        shown = [*marked, *(test.partition("::")[0] for test in named)]
-        hidden = {name for name in own if not any(_lies_in(name, path) for path in shown)}
-        kept = {name: content for name, content in files.items() if name not in hidden}
-        among = [one for name in marked for one in _selected(name, tests)]
-        suite = replace(_pytest(entry, target, kept, (*named, *among)), visible=named)
+    named, tests = tuple(test_ids(entry, "visible_pytest")), tuple(test_ids(entry, "pytest"))
+    if visible_ids := (*named, *marked(tests, files)):
+        kept = without_hidden(files, tests, visible_ids)
+        suite = replace(_pytest(entry, target, kept, visible_ids), visible=named)
         yield Stage(suite, entry.at("visible_pytest" if named else "pytest"), True)
     if tests:
         yield Stage(_pytest(entry, target, files, tests), entry.at("pytest"))
-
-
-def _lies_in(name: str, path: str) -> bool:
-    return path == "." or f"{name}/".startswith(f"{path}/")
-
-
-def _selected(name: str, tests: tuple[str, ...]) -> list[str]:
-    """A marked test is run only if it is one of this problem's."""
-    is_whole = any(_lies_in(name, test) for test in tests)
-    return [name] if is_whole else [test for test in tests if test.startswith(f"{name}::")]
 
 
 def _cases(entry: Entry, cases: list[Case], files: dict[str, bytes]) -> Suite:

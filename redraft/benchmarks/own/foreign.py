@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from redraft.benchmarks.own.stages import Altered, with_files
+from redraft.benchmarks.polyglot.fitting import Stub, whole_answer
 from redraft.benchmarks.suites.cases import Case
 from redraft.benchmarks.suites.compiled_failures import blames_source, failure_of
 from redraft.benchmarks.suites.outputs import contrast_outputs, same_output
@@ -49,6 +51,15 @@ def whole_program(prompt: str, text: str) -> str:
     name = re.search(r"(\w+)\s*\(", opening)
     restates = opening in text or (name and re.search(rf"^\S.*\b{name[1]}\s*\(.*{{", text, re.M))
     return prompt + text if is_body and not restates else text
+
+
+def answer(reply: str, prompt: str, language: str, entry_point: str) -> str:
+    """Where the prompt opens the function, a reply may leave out the prompt's own code."""
+    stub = Stub(prompt, language)
+    with suppress(IndexError):  # the prompt holds no function
+        if prompt.rstrip().endswith("{") and stub.entry_point == entry_point:
+            return stub.fit(reply)
+    return whole_answer(reply, language, entry_point)
 
 
 def joined(language: str, code: str, tests: str) -> Program:

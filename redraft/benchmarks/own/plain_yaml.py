@@ -59,6 +59,10 @@ def read_yaml(text: str, path: Path) -> list[Any]:
         mark = error.problem_mark or error.context_mark
         place = Place(path, mark.line + 1 if mark else 0)
         advice = "indent with spaces, and put code or text that holds a colon below a `|`"
+        if re.search(r"^ *(?:- )?(?:[\w-]+:)?\xa0", text, re.MULTILINE):
+            advice = "it holds no-break spaces, as text copied from a page does"
+        elif text.lstrip().startswith("```"):
+            advice = "remove the Markdown fence around it"
         raise place.error(f"not YAML ({error.problem}); {advice}") from error
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1

@@ -6,11 +6,13 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 from textwrap import indent
+from typing import Any
 
 from redraft.benchmarks.extraction.prompt import split_prompt
 from redraft.benchmarks.extraction.syntax import is_text
 from redraft.python_source import parse
 
+_MARK = "mark.visible"
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 
@@ -108,6 +110,19 @@ def is_for_pytest(tests: str) -> bool:
         if node.name not in mentioned
         for function in functions(node)
     )
+
+
+def is_marked_visible(source: bytes, test: str) -> bool:
+    """Whether a mark lies in, or applies to, what a test id such as `Class::test[1]` chooses."""
+    node: Any = parse(source.decode("utf-8-sig", "replace")) if _MARK.encode() in source else None
+    around: list[ast.AST] = []
+    for name in filter(None, test.partition("[")[0].split("::")):
+        if not (found := definitions(node, name)):
+            break  # it is inherited, or absent
+        around += [one for one in node.body if isinstance(one, ast.Assign)]  # pytestmark
+        around += getattr(node, "decorator_list", [])
+        node = found[-1]
+    return any(_MARK in ast.unparse(one) for one in [*around, node] if one)
 
 
 def names_from(module: str, source: str) -> set[str]:

@@ -4,7 +4,7 @@ import ast
 import re
 from dataclasses import dataclass
 
-from redraft.benchmarks.own.python_code import Definition, definitions, shifted
+from redraft.benchmarks.own.python_code import Definition, definitions, hollowed, shifted
 from redraft.python_source import parse
 
 Lines = list[tuple[int, str]]  # each with its number in the answer, or 0
@@ -17,6 +17,7 @@ class Slot:
     name: str
     owner: str  # the class of a method
     members: frozenset[str]  # the owner's other methods
+    known: frozenset[str]  # the module's statements above the slot, whole and without bodies
     head: tuple[str, ...]  # the docstring, which must stay above `from __future__`
     above: tuple[str, ...]
     inside: tuple[str, ...]  # the owner, up to the method
@@ -35,7 +36,10 @@ class Slot:
         moved = [m for c in owners for m in definitions(c) if m.name not in self.members]
         moved += definitions(tree, self.name) if self.owner else []
         futures = [n for n in tree.body if getattr(n, "module", None) == "__future__"]
-        taken = {number for node in (*owners, *moved, *futures) for number in _span(node)}
+        # Run twice, a class or a sentinel would no longer be the one that the module uses.
+        repeats = {n for node in tree.body if _gist(node) in self.known for n in _span(node)}
+        repeats -= {n for node in tree.body if _gist(node) not in self.known for n in _span(node)}
+        taken = {number for node in (*owners, *moved, *futures) for number in _span(node)} | repeats
         own: Lines = []
         for node in moved:
             lines = shifted(code, tree, node.col_offset, self.margin)
@@ -59,6 +63,13 @@ class Slot:
 
 def _given(lines: tuple[str, ...]) -> Lines:
     return [(0, line) for line in lines]
+
+
+def _gist(node: ast.stmt) -> str:
+    try:
+        return ast.unparse(node).strip()
+    except (RecursionError, ValueError):
+        return ""
 
 
 def _span(node: ast.stmt) -> range:
@@ -92,10 +103,17 @@ def cut_out(source: str, name: str) -> tuple[Slot, Definition, str]:
     end = max(n + 1 for n in range(end - 1, after) if lines[n].strip())
     top = _span(owner).start - 1 if owner else start
     head = (tree.body[0].end_lineno or 0) if ast.get_docstring(tree) is not None else 0
+    earlier = [
+        one
+        for one in tree.body
+        if one.lineno <= top and getattr(one, "name", None) != name
+        if isinstance(one, Definition | ast.Assign | ast.AnnAssign)
+    ]
     slot = Slot(
         name=name,
         owner=owner_name,
         members=frozenset(member.name for member in definitions(owner)) - {name},
+        known=frozenset(text.strip() for n in earlier for text in (ast.unparse(n), hollowed(n))),
         head=tuple(lines[:head]),
         above=tuple(lines[head:top]),
         inside=tuple(lines[top:start]),

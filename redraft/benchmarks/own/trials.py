@@ -11,7 +11,7 @@ from redraft.benchmarks.own.stages import Stage
 from redraft.benchmarks.suites.pytests import Outcome, Pytest
 from redraft.benchmarks.suites.script import Script
 from redraft.errors import InputError
-from redraft.records import Failure
+from redraft.records import Failure, Status
 from redraft.sandbox.base import Job, Sandbox, Step
 
 # A test may rightly expect None, but then it cannot accept the other too.
@@ -82,18 +82,22 @@ def _try_idle_answers(own: OwnProblem, stage: Stage, sandbox: Sandbox) -> None:
         answers = [idle_answer(program, problem.entry_point, body) for body in IDLE_BODIES]
     for answer in answers:
         if failure := _run(stage, answer, sandbox).failure:
-            if (
-                own.entry.language == "python"
-                and not problem.reference
-                and BROKEN_TESTS.match(failure.error or "")
-            ):
+            if not problem.reference and _is_tests_fault(stage, failure):
                 raise stage.place.error(
                     f"the tests of {problem.task_id} cannot run ({_cause(failure)})"
                 )
             return
     raise stage.place.error(
-        f"the tests of {problem.task_id} cannot fail: an answer that does nothing passes them"
+        f"the {'visible ' * stage.visible}tests of {problem.task_id} cannot fail: an answer that "
+        "does nothing passes them"
     )
+
+
+def _is_tests_fault(stage: Stage, failure: Failure) -> bool:
+    if isinstance(stage.suite, Pytest) and failure.status is Status.TIMEOUT:
+        return not failure.test  # they take too long to load
+    is_python = not isinstance(stage.suite, foreign.Tests)
+    return is_python and bool(BROKEN_TESTS.match(failure.error or ""))
 
 
 def _cause(failure: Failure) -> str:

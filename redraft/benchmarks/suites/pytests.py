@@ -158,7 +158,7 @@ class _Report:
         try:
             for kind, body in self._frames.read(report):
                 if kind == b"S":
-                    self.running = shorten(json.loads(body)["test"], CALL_CHARS)
+                    self.running = shorten(json.loads(body)["test"], CALL_CHARS) or None
                 elif kind == b"F":
                     failed = _Failed.model_validate_json(body)
                     self.failed.setdefault(failed.test, failed)
