@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 
 from bench.measure import REDRAFT, print_heading, print_row, write_rows
-from tests.cluster.private_ray import ADDRESS, PrivateRay
+from tests.cluster.private_ray import PrivateRay
 
 PROGRAM = "def parity(*bits):\n    return (sum(bits) + 2 * {}) % 2"
 
@@ -25,7 +25,7 @@ def driver_seconds(cluster: PrivateRay, folder: Path, count: int) -> tuple[float
     rows = [{"task_id": n % 5, "solution": PROGRAM.format(n)} for n in range(count)]
     command = [*cluster.inside, *REDRAFT, "score", "parity", "--allow-code-execution"]
     command += ["--samples", write_rows(folder / "samples.jsonl", rows), "--extract", "none"]
-    command += ["--ray-address", ADDRESS, "--out", folder / str(count)]
+    command += ["--ray-address", cluster.address, "--out", folder / str(count)]
     started, seconds = time.perf_counter(), 0.0
     driver = subprocess.Popen(command, env=cluster.environment, stdout=subprocess.DEVNULL)
     while driver.poll() is None:
@@ -41,11 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--checks", type=int, default=5000)
     count = parser.parse_args().checks
-    with tempfile.TemporaryDirectory(prefix="ray") as home, closing(PrivateRay(home)) as cluster:
-        cluster.start_head()
-        cluster.start_worker(4)
-        cluster.start_worker(4)
-        cluster.wait()
+    with tempfile.TemporaryDirectory(prefix="ray") as home, closing(PrivateRay(home, 4)) as cluster:
         start_up, _ = driver_seconds(cluster, Path(home), 5)
         seconds, wall = driver_seconds(cluster, Path(home), count)
     each = (seconds - start_up) / count

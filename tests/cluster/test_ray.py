@@ -13,9 +13,10 @@ from pathlib import Path
 
 import pytest
 
+from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.registry import TASKS
 from tests.benchmarks.specimens import specimen_of, write_data
-from tests.cluster.private_ray import ADDRESS, PrivateRay
+from tests.cluster.private_ray import PrivateRay, can_isolate
 from tests.commands import CONSENT, RUN_PY, read_lines, starter, write_lines
 
 pytestmark = [pytest.mark.ray, pytest.mark.skipif(not find_spec("ray"), reason="no ray extra")]
@@ -24,23 +25,18 @@ LUA = shutil.which("lua5.3")
 
 @pytest.fixture(scope="module")
 def cluster():
-    with tempfile.TemporaryDirectory(prefix="ray") as home:  # a socket's path must be short
-        try:
-            private = PrivateRay(home)
-        except (PermissionError, FileNotFoundError) as error:
-            pytest.skip(str(error))
-        with closing(private):
-            private.start_head()
-            private.start_worker(1)
-            hide = f'mount --bind /dev/null {LUA} && exec "$@"'
-            private.start_worker(1, ["unshare", "--mount", "sh", "-c", hide, "-"] if LUA else [])
-            private.wait()
-            yield private
+    if not (shutil.which("unshare") and can_isolate()):
+        pytest.skip("no network namespace can be made here")
+    with (
+        tempfile.TemporaryDirectory(prefix="ray") as home,  # a socket's path must be short
+        closing(PrivateRay(home, 1, [LUA] if LUA else [])) as private,
+    ):
+        yield private
 
 
 def start_scoring(cluster, task, out="out"):
     command = [*cluster.inside, sys.executable, RUN_PY, "score", task, "--samples", "samples.jsonl"]
-    command += [CONSENT, "--ray-address", ADDRESS, "--out", out, "--json"]
+    command += [CONSENT, "--ray-address", cluster.address, "--out", out, "--json"]
     environment = cluster.environment | {"REDRAFT_DATA": os.environ["REDRAFT_DATA"]}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(command, env=environment, text=True, **pipes)
@@ -97,7 +93,7 @@ def test_a_killed_worker_loses_nothing_and_counts_nothing_twice(redraft, cluster
     assert redraft.score(slow_samples(), "--out", "local").status == 0
     process = start_scoring(cluster, "starter")
     wait_for_attempts(process, 6)
-    cluster.kill(cluster.nodes[2])
+    cluster.kill(1)
     err = process.communicate()[1]
     assert process.returncode == 0 and "Lost 1 cores" in err, err
     assert in_order("out") == in_order("local")
@@ -107,8 +103,8 @@ def test_with_no_worker_left_the_run_stops_and_can_be_finished_elsewhere(redraft
     samples = slow_samples()
     process = start_scoring(cluster, "starter")
     wait_for_attempts(process, 3)
-    for node in cluster.nodes[1:]:
-        cluster.kill(node)
+    for worker in list(cluster.workers):
+        cluster.kill(worker)
     err = process.communicate()[1]
     assert process.returncode == 1 and "no node is left" in err, err
     assert redraft.score(samples, "--out", "out", "--json").scores == [pytest.approx(1 / 3)]
@@ -119,3 +115,15 @@ def test_an_address_that_names_no_cluster(redraft, address, status):
     assert "--ray-address" in redraft.score(slow_samples(), "--ray-address", address).complaint(
         status
     )
+
+
+def test_every_task_can_travel(redraft):
+    from ray import cloudpickle
+
+    for task in TASKS.values():
+        write_data(task, specimen_of(task).files)
+        benchmark = task.load()
+        if type(benchmark).prepare is not Benchmark.prepare:
+            assert cloudpickle.loads(cloudpickle.dumps(benchmark)).name == task.name
+        suite = next(iter(benchmark.problems.values())).suite
+        assert type(cloudpickle.loads(cloudpickle.dumps(suite))) is type(suite)

@@ -125,7 +125,7 @@ def _connect(address: str) -> None:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except ValueError as error:
         raise InputError(f"--ray-address should be HOST:PORT or auto ({error})") from error
-    except (OSError, RuntimeError) as error:
+    except (OSError, RuntimeError, RayError) as error:
         raise RunStopped(f"cannot join the Ray cluster at {address}: {error}") from error
 
 
