@@ -12,7 +12,7 @@ from redraft.benchmarks.extraction import same_program
 from redraft.benchmarks.metrics import by_group, pass_rates
 from redraft.benchmarks.registry import TASKS
 from redraft.manifest import Run
-from redraft.records import ANSWER, Attempt, SampleKey, Status, StoredReply
+from redraft.records import Attempt, SampleKey, Status, StoredReply
 from redraft.report.intervals import rate_interval
 from redraft.report.special_cases import special_cases_shown_input
 
@@ -80,7 +80,7 @@ def summarize_round(
         "intervals": _intervals(results, round, metrics),
         "pending": len(results.pending(round)),
         "still_failing": sum(plan.executes and not attempt.passed for attempt in latest),
-        "usage": _usage([reply for reply in replies if reply.role == ANSWER]),
+        "usage": _usage([reply for reply in replies if not reply.role.startswith("hint")]),
     }
     if len(passable) < len(problems):
         summary["unpassable"] = len(problems) - len(passable)
@@ -90,7 +90,9 @@ def summarize_round(
             for name, own in sorted(groups.items(), key=lambda item: (-len(item[1]), item[0]))
         }
     if run.manifest.hint_model and round:
-        summary["hint_usage"] = _usage([reply for reply in replies if reply.role != ANSWER])
+        summary["hint_usage"] = _usage(
+            [reply for reply in replies if reply.role.startswith("hint")]
+        )
         notes = [reply.hint for reply in replies if reply.hint]
         summary["hints"] = {
             "given": len(notes),

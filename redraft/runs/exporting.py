@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from redraft.benchmarks.base import Benchmark
+from redraft.benchmarks.registry import names_again
 from redraft.errors import InputError
 from redraft.manifest import Run
 from redraft.records import ANSWER, Attempt, Message, SampleKey
@@ -61,7 +62,8 @@ class Export:
     @cached_property
     def benchmark(self) -> Benchmark:
         rules = {name: self.run.manifest.settings[name] for name in RULES}
-        settings = validated({"tasks": [self.only_task], **rules})
+        names = names_again({self.only_task: self.run.manifest.tasks[self.only_task]})
+        settings = validated({"tasks": names, **rules})
         [benchmark] = Selection(settings, self.tell).benchmarks.values()
         require_made_from(self.run.manifest, benchmark, self.path)
         return benchmark
