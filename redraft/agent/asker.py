@@ -1,7 +1,7 @@
 """Makes the requests of a sample: for its answers, and for hints about them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from redraft.agent.conversation import Conversation, Turn
 from redraft.agent.ledger import Ledger
@@ -13,6 +13,7 @@ from redraft.records import ANSWER, Message, Request, SampleKey, StoredReply
 # A greedy hint that was of no use twice would be of no use again.
 GREEDY_HINT_TRIES = 2
 LATER_HINT_TEMPERATURE = 0.7
+DESCRIPTION = "description"  # the role of HumanEvalExplain's first step
 
 
 @dataclass(frozen=True)
@@ -28,17 +29,40 @@ class Prompter:
     max_length: int | None = None
     prefix: str = ""
 
-    def request(self, key: SampleKey, round: int, turns: Sequence[Turn]) -> Request:
+    def request(
+        self, key: SampleKey, round: int, turns: Sequence[Turn], problem: Problem | None = None
+    ) -> Request:
         benchmark = self.benchmarks[key.task]
+        problem = problem or benchmark.problems[key.task_id]
+        return self._request(benchmark, problem, key, round, turns, ANSWER)
+
+    def describer(self, task: str) -> Benchmark | None:
+        """The first step of a task whose problems the model itself must put into words."""
+        return getattr(self.benchmarks[task], "describer", None)
+
+    def description_request(self, key: SampleKey) -> Request:
+        describer = self.describer(key.task)
+        assert describer
+        return self._request(describer, describer.problems[key.task_id], key, 0, (), DESCRIPTION)
+
+    def _request(
+        self,
+        benchmark: Benchmark,
+        problem: Problem,
+        key: SampleKey,
+        round: int,
+        turns: Sequence[Turn],
+        role: str,
+    ) -> Request:
         return Request(
-            prompt=self._prompt(benchmark, benchmark.problems[key.task_id], turns),
+            prompt=self._prompt(benchmark, problem, turns),
             max_new_tokens=self.max_new_tokens[key.task],
             max_length=self.max_length if benchmark.takes_max_length else None,
             temperature=self.resample_temperature if round and not turns else self.temperature,
             top_p=self.top_p,
             top_k=self.top_k,
             # Whichever task of a pool comes to a problem first asks for the same thing.
-            seed=seed_for(self.seed, key._replace(task=benchmark.pool), round, ANSWER),
+            seed=seed_for(self.seed, key._replace(task=benchmark.pool), round, role),
             stop=benchmark.stops_of(key.task_id) if self.conversation.mode == "base" else (),
         )
 
@@ -67,10 +91,33 @@ class Asker:
     hints: Requester | None = None
     hint_max_new_tokens: int = 0
 
+    async def problem(self, key: SampleKey) -> Problem:
+        """As this sample is asked it. A description is asked for once, and stored."""
+        problem = self.prompter.benchmarks[key.task].problems[key.task_id]
+        if not (describer := self.prompter.describer(key.task)):
+            return problem
+        if not (reply := self.ledger.reply(key, 0, DESCRIPTION)):
+            request = self.prompter.description_request(key)
+            reply = await self.answers.ask(
+                request,
+                self.ledger,
+                **key._asdict(),
+                round=0,
+                role=DESCRIPTION,
+                continues_prompt=isinstance(request.prompt, str),
+            )
+        description = describer.extract(
+            describer.problems[key.task_id],
+            reply.text,
+            continues_prompt=reply.continues_prompt,
+            method="answer",
+        )
+        return replace(problem, prompt=description)
+
     async def answer(
         self, key: SampleKey, round: int, turns: Sequence[Turn], told: Told
     ) -> StoredReply:
-        request = self.prompter.request(key, round, turns)
+        request = self.prompter.request(key, round, turns, await self.problem(key))
         return await self.answers.ask(
             request,
             self.ledger,

@@ -83,15 +83,18 @@ class Loop:
     async def _give_feedback(self, state: State) -> State:
         round = state["round"] + 1
         stored = self.ledger.reply(state["key"], round, ANSWER)
-        told = Told(stored.feedback) if stored else await self.feedback.respond(self._shown(state))
+        if stored:
+            told = Told(stored.feedback)
+        else:
+            told = await self.feedback.respond(await self._shown(state))
         turns = () if told.text is None else (*state["turns"], Turn(state["reply"], told.text))
         return {"round": round, "told": told, "turns": turns}
 
-    def _shown(self, state: State) -> Situation:
+    async def _shown(self, state: State) -> Situation:
         key, failure = state["key"], state["failure"]
         assert failure
         benchmark = self.asker.prompter.benchmarks[key.task]
-        problem = benchmark.problems[key.task_id]
+        problem = await self.asker.problem(key)
         ask_for_hint = partial(self.asker.hint, key, state["round"] + 1)
         return Situation(
             prompt=problem.prompt,

@@ -13,6 +13,8 @@ from redraft.runs.settings import Settings
 
 # Feedback is bounded, and so are the wordings around it.
 FEEDBACK_TOKENS = 2500
+# A description is cut to its docstring's length, under 1,500 characters of up to 4 bytes.
+DESCRIPTION_TOKENS = 6000
 
 
 async def dry_run(settings: Settings, tell: Callable[[str], None]) -> dict[str, Any]:
@@ -30,10 +32,14 @@ async def dry_run(settings: Settings, tell: Callable[[str], None]) -> dict[str, 
                         continue
                     pooled.add(twin)
                     request = arm.prompter.request(key, 0, ())
+                    first = usage_ceiling(request)
+                    if arm.prompter.describer(task):
+                        request = arm.prompter.description_request(key)
+                        if arm is arms[0] and (paid_first or plan.rounds):
+                            requests.append((arm.answers, 1, usage_ceiling(request)))
+                        first = first.but(prompt_tokens=first.prompt_tokens + DESCRIPTION_TOKENS)
                     first_prompt = first_prompt or request.model_dump(exclude_none=True)["prompt"]
-                    requests += _requests_of_sample(
-                        arm, usage_ceiling(request), paid_first, plan.rounds
-                    )
+                    requests += _requests_of_sample(arm, first, paid_first, plan.rounds)
     priced = all(model.prices for model, _, _ in requests)
     return {
         "first_prompt": first_prompt,

@@ -17,3 +17,15 @@ def apply_hunks(code: str, patch: str) -> str:
             return ""
         code = code.replace(before, after, 1)
     return code if hunks else ""
+
+
+def apply_character_patch(code: str, patch: str) -> str:
+    """A patch in the text form of diff-match-patch, which skips a part that does not fit."""
+    from diff_match_patch import diff_match_patch
+
+    patcher = diff_match_patch()
+    try:
+        parts = patcher.patch_fromText(patch.strip("\n"))
+        return str(patcher.patch_apply(parts, code)[0]) if parts else ""
+    except (ValueError, IndexError):
+        return ""

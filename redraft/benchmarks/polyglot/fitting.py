@@ -89,15 +89,16 @@ class Stub:
         return GRAMMARS[self.language]
 
     @cached_property
-    def _signature(self) -> re.Match[str]:
+    def _signature(self) -> tuple[int, str]:
+        """Where its line starts, and the function's name."""
         found = list(re.finditer(f"^{self._grammar.signature}", self.text, re.MULTILINE))
         if not found:
             raise InputError(f"this prompt opens no function: {self.text[-80:]!r}")
-        return found[-1]
+        return found[-1].start(), found[-1][1]
 
     @cached_property
     def _given(self) -> list[Piece]:
-        code = self.text[: self._signature.start()]
+        code = self.text[: self._signature[0]]
         if self._grammar.wrappers != Grammar().wrappers:
             code += self._grammar.wrapper_ending
         pieces = split(code, self.language)

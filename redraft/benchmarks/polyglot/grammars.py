@@ -23,9 +23,7 @@ GROUPS = ("module_def", "imports", "declarations")
 
 
 class Grammar(NamedTuple):
-    signature: str = (
-        r".*?\b(?!for\b|if\b|while\b)(\w+) ?\("  # finds the name in a line that opens a function
-    )
+    signature: str = r"(?!.*;).*?(\w+) ?\("  # finds the name in a line that opens a function
     ending: str = "}"  # closes a function
     filler: str = ""  # opens something harmless, for tests that begin with a closing brace
     header: str = _NEVER  # a file has one, so the prompt's is used
