@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from redraft.records import Attempt, SampleKey
+from redraft.records import ANSWER, Attempt, SampleKey
 from redraft.report.page.arms import OUTCOMES, Arm, is_unchanged, tasks_of
 from redraft.report.page.syntax import syntax_of
 from redraft.report.rounds import TaskResults
@@ -68,6 +68,8 @@ def pack(arms: Sequence[Arm], pairs: Sequence[Json]) -> Packed:
         fates = [[arm.fates[k] for k in keys] for arm, keys in zip(arms, samples, strict=True)]
         language = language_of(run, key)
         programs[language] += (a.code for own in fates for fate in own for a in fate.attempts)
+        if first := run.replies.get((key, 0, ANSWER)):  # it may not have been checked
+            programs[language].append(first.text)
         listed.append({
             "task": printable(task),
             "id": printable(task_id),

@@ -28,7 +28,10 @@ def syntax_of(language: str, programs: Sequence[str]) -> dict[str, Any] | None:
     counts = Counter(re.findall(r"\b[A-Za-z_]{2,20}\b", "\n".join(spread)))
     words = []
     for word, _ in counts.most_common(WORDS_ASKED):
-        token, text = next(lexer.get_tokens(f"{word} x"))
-        if text == word and (kind := next((KINDS[t] for t in KINDS if t in token.split()), None)):
+        # A Lisp knows a keyword only at the head of a list.
+        _, (token, text), *_ = (found for found in lexer.get_tokens(f"({word} x") if found[1])
+        if text.strip() == word and (
+            kind := next((KINDS[t] for t in KINDS if t in token.split()), None)
+        ):
             words.append((word, kind))
     return {"comment": LANGUAGES[language].comment, "words": words}

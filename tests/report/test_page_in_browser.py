@@ -1,0 +1,210 @@
+"""The page as a reader meets it: from disk, in Chromium, with no network."""
+
+import json
+import shutil
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.commands import fenced, learner, number_of, read_lines, starter, write_lines, wrong
+from tests.server import ScriptedServer
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+HOSTILE = "</script></pre><img src=x onerror=document.title=1><b id=bold>$x^{ {{ 7 }}"
+pytestmark = [pytest.mark.browser, pytest.mark.skipif(not CHROMIUM, reason="Chromium is missing")]
+
+
+@pytest.fixture
+def visit():
+    """Opens a page. Any error, breach of its policy or request for another file fails the test."""
+    troubles = []
+
+    @cache
+    def context():  # not sooner: Playwright runs an event loop, beside which no run can start
+        browser = stack.enter_context(sync_playwright()).chromium.launch(executable_path=CHROMIUM)
+        return stack.enter_context(browser).new_context(offline=True, color_scheme="light")
+
+    def visit(path="out/report.html", link=""):
+        page, address = context().new_page(), Path(path).resolve().as_uri()
+        page.on("pageerror", troubles.append)
+        page.on("console", troubles.append)
+        page.on("request", lambda sent: sent.url.startswith(address) or troubles.append(sent))
+        page.goto(address + link)
+        page.wait_for_selector("#problems[aria-busy=false]")
+        return page
+
+    with ExitStack() as stack:
+        yield visit
+    assert not troubles
+
+
+def report(redraft, *options, script=learner):
+    with ScriptedServer(script) as server:
+        assert redraft.run(server, "--limit", 6, *options).status == 0
+    assert redraft("report", "out").status == 0
+
+
+def expect_listed(page, *numbers):
+    expect(page.locator("#list .id")).to_have_text([f"Starter/{number}" for number in numbers])
+
+
+def expect_shown(page, task_id):
+    expect(page.locator("#conversation h2")).to_have_text(task_id)
+
+
+def test_a_link_shows_what_the_feedback_changed(redraft, visit):
+    report(redraft)
+    page = visit(link="#problem=Starter/2")
+    prompt, feedback, _ = page.locator(".told").all_inner_texts()
+    assert f"def {starter()[2].entry_point}(" in prompt and "Actual: 'try 0'" in feedback
+    first, second, third = page.locator(".attempt").all()
+    failure = next(
+        attempt["failure"]
+        for attempt in read_lines("out/attempts.jsonl")
+        if (attempt["task_id"], attempt["round"]) == ("Starter/2", 0)
+    )
+    for fact in ("input", "expected", "actual"):
+        expect(first.locator(f"dd.{fact}")).to_have_text(failure[fact])
+    expect(first.locator("> .code .keyword")).to_contain_text(["def", "return"])
+    expect(second.locator(".removed")).to_have_text(["    return 'try 0'"])
+    expect(second.locator(".added")).to_have_text(["    return 'try 1'"])
+    expect(second.locator("mark")).to_have_text(["0", "1"])
+    expect(third.locator(".tag")).to_have_text(["passed"])
+    page.get_by_role("button", name="Whole code").click()
+    expect(page.locator(".removed")).to_have_count(0)
+    page.locator("#list a").nth(4).click()
+    expect_shown(visit(link="#" + page.url.partition("#")[2]), "Starter/4")
+    page.go_back()
+    expect_shown(page, "Starter/2")
+    expect(visit(link="#problem=Nope").locator("#conversation")).to_contain_text("no problem Nope")
+
+
+def test_filters_search_and_ribbons_find_problems(redraft, visit):
+    report(redraft, script=lambda asked: "No." if number_of(asked) == 4 else learner(asked))
+    page = visit()
+    expect_listed(page, *range(6))
+    page.get_by_label("Outcome").select_option(label="fixed in round 1")
+    expect_listed(page, 1, 5)
+    page.get_by_label("Outcome").select_option("")
+    page.get_by_label("Status").select_option("last:wrong_answer")
+    expect_listed(page, 3)
+    page.get_by_label("Status").select_option("")
+    page.get_by_label("Search").fill("TRY 1'")
+    expect_listed(page, 2, 3)
+    page.get_by_label("Search").fill("[(")
+    expect(page.locator("#count")).to_contain_text("of 6 problems")
+    page.locator(".flows a", has_text="no_code").click()
+    expect_listed(page, 4)
+    expect(page.locator(".attempt .tag.unchanged")).to_have_count(2)
+
+
+def test_the_keyboard_is_enough(redraft, visit):
+    report(redraft)
+    page = visit()
+    for key in "jjk":
+        page.keyboard.press(key)
+    expect_shown(page, "Starter/1")
+    page.keyboard.type("/try 1")
+    expect_listed(page, 2, 3)
+    page.keyboard.press("Enter")
+    page.keyboard.press("ArrowDown")
+    expect(page.locator("#list a").nth(1)).to_be_focused()
+    page.keyboard.press("v")
+    expect(page.get_by_role("button", pressed=True)).to_have_text("Whole code")
+    page.keyboard.press("Tab")
+    expect(page.locator("#conversation")).to_be_focused()
+
+
+def test_the_plots_follow_light_and_dark(redraft, visit):
+    report(redraft)
+    page = visit()
+    label = page.locator(".flows text").first
+    expect(label).to_have_css("fill", "rgb(26, 32, 41)")
+    page.emulate_media(color_scheme="dark")
+    expect(label).to_have_css("fill", "rgb(228, 232, 238)")
+    page.get_by_role("button", name="Light / dark").click()
+    expect(label).to_have_css("fill", "rgb(26, 32, 41)")
+
+
+def test_runs_that_disagree_stand_side_by_side(redraft, visit):
+    report(redraft, "--feedback", "execution,retry,resample")
+    page = visit()
+    expect(page.locator(".board .run")).to_have_text(["●resample", "■execution", "◆retry"])
+    expect(page.locator("figure").first.locator("g > title")).to_have_text(
+        ["resample: 33.3, 33.3, 33.3", "execution: 33.3, 66.7, 83.3", "retry: 33.3, 66.7, 83.3"]
+    )
+    expect_listed(page, 1, 2, 5)
+    page.get_by_role("button", name="retry").click()
+    expect(page.locator(".names h3")).to_have_text(
+        ["resample resubmitted unchanged", "execution fixed in round 1"]
+    )
+    expect(page.locator(".attempt", has_text="First attempt")).to_have_count(1)
+    left, right = (one.bounding_box() for one in page.locator(".attempt").all()[1:3])
+    assert left["x"] + left["width"] < right["x"]
+    assert redraft("compare", "out", "--round", 1).status == 0
+    expect_listed(visit("out/comparison.html"), 1, 5)
+
+
+def test_text_stays_text(redraft, visit):
+    def script(asked):
+        return (
+            f"{HOSTILE}\u202e\n" + wrong(number_of(asked), repr(HOSTILE)) + f"\n{fenced(HOSTILE)}"
+        )
+
+    report(redraft, "--model", HOSTILE, "--system-prompt", HOSTILE, script=script)
+    for file in Path("out").glob("*.json*"):
+        file.write_text(file.read_text().replace("Starter/", HOSTILE).replace("starter", HOSTILE))
+    shutil.copytree("out", "<b id=bold>$\x1b")
+    assert redraft("compare", "out", "<b id=bold>$\x1b").status == 0
+    page = visit("comparison.html", "#view=replies")
+    assert page.title() == f"{HOSTILE} · redraft"
+    expect(page.locator(".message .prose").first).to_have_text(HOSTILE + r"\u202e")
+    expect(page.locator("dd.actual").first).to_have_text(repr(HOSTILE))
+    expect(page.locator("img, #bold")).to_have_count(0)
+    link = page.locator("#list a").nth(3).get_attribute("href")
+    expect_shown(visit("comparison.html", link), f"{HOSTILE}3")
+
+
+@pytest.mark.parametrize("checked", [0, 3])
+def test_an_unfinished_run_says_so(redraft, visit, checked):
+    report(redraft, "--n-samples", 2, "--temperature", 1)
+    attempts = sorted(read_lines("out/attempts.jsonl"), key=lambda a: (a["round"], a["task_id"]))
+    write_lines("out/attempts.jsonl", attempts[:checked])
+    replies = read_lines("out/replies.jsonl")
+    write_lines("out/replies.jsonl", [one for one in replies if one["task_id"] != "Starter/5"])
+    assert redraft("report", "out").status == 0
+    page = visit(link="#problem=Starter/4&sample=1")
+    expect(page.locator(".doubts")).to_contain_text("starter is unfinished")
+    expect(page.locator(".headline .tag")).to_have_text(["so far"] * checked)
+    expect(page.locator(".attempt .tag")).to_have_text(["not checked yet"])
+    expect(page.locator(".told")).to_contain_text(starter()[4].entry_point)
+    page.keyboard.press("j")
+    expect(page.locator("#conversation")).to_contain_text("No reply has come yet.")
+
+
+def test_many_tasks_and_problems_are_all_within_reach(redraft, visit):
+    report(redraft, "--limit", 1)
+    manifest = json.loads(Path("out/run.json").read_text())
+    ids, tasks = [f"P/{n}" for n in range(200)], [f"task-{n}" for n in range(5)]
+    plan = manifest["tasks"]["starter"] | {"samples": dict.fromkeys(ids, 1)}
+    Path("out/run.json").write_text(json.dumps(manifest | {"tasks": dict.fromkeys(tasks, plan)}))
+    keys = [{"task": task, "task_id": id} for task in tasks for id in ids]
+    for name, field in (("replies", "prompt"), ("attempts", "code")):
+        [row] = read_lines(f"out/{name}.jsonl")
+        rows = [row | key | {field: "{task} at {task_id};".format(**key) * 50} for key in keys]
+        write_lines(f"out/{name}.jsonl", rows)
+    assert redraft("report", "out").status == 0
+    page = visit(link="#of=task-4&problem=P/199")
+    assert page.locator(".parcel").count() > 1
+    expect(page.locator(".panel-head")).to_have_text("The mean of 5 tasks with a pass@1")
+    expect(page.locator(".told")).to_contain_text("task-4 at P/199;")
+    expect(page.locator("#list [aria-current]")).to_be_in_viewport()
+    page.get_by_label("Task").select_option("task-2")
+    expect(page.locator("#count")).to_have_text("200 of 1,000 problems")
+    page.locator("#list a").last.scroll_into_view_if_needed()
+    expect(page.locator("#list a")).to_have_count(200)
+    page.get_by_label("Search").fill("at P/77;")
+    expect(page.locator("#list .id")).to_have_text(["P/77"])

@@ -1,0 +1,70 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from redraft.records import SampleKey
+from redraft.runs.folder import read_run
+from redraft.runs.transcripts import as_chat
+from tests.commands import fenced, learner, right
+from tests.conftest import ROOT
+from tests.server import ScriptedServer
+
+HOSTILE = "[bold]x[/nothing] :smile: \x1b]0;title\x07\x1b[2J \u202e"
+
+
+def run(redraft, *options, script=learner):
+    with ScriptedServer(script) as server:
+        assert redraft.run(server, "--ids", "1", *options).status == 0
+    return server.requests
+
+
+def test_a_conversation_is_printed_in_order(redraft):
+    requests = run(redraft, "--system-prompt", "Be brief.")
+    printed = redraft("show", "out", "Starter/1").out
+    said = [message["content"].strip() for message in requests[-1]["messages"]]
+    parts = [*said[:3], "Verdict: wrong_answer", "actual     'try 0'", said[3], right(1)]
+    places = [printed.index(part) for part in [*parts, "-    return 'try 0'", "Verdict: passed"]]
+    assert places == sorted(places)
+    assert "\x1b" not in printed
+    assert redraft("show", "out", "1").out == redraft("show", "out", "starter/1").out == printed
+    rounds = redraft("show", "out", "1", "--json").json["rounds"]
+    assert [round["attempt"]["status"] for round in rounds] == ["wrong_answer", "passed"]
+
+    assert "like Starter/1" in redraft("show", "out", "Starter/7").complaint(2)
+    assert "its last is 0" in redraft("show", "out", "1", "--sample", 1).complaint(2)
+    assert "it has starter" in redraft("show", "out", "1", "--task", "mbpp").complaint(2)
+
+    Path("out/attempts.jsonl").write_text("")
+    unchecked = redraft("show", "out", "1").out
+    assert said[2] in unchecked and "Unfinished" in unchecked and "Verdict" not in unchecked
+
+
+def test_a_reply_cannot_steer_the_terminal(redraft, monkeypatch):
+    run(redraft, script=lambda _: HOSTILE + "\n" + fenced(f"raise ValueError({HOSTILE!r})"))
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    coloured = redraft("show", "out", "1").out
+    assert "\x1b[1" in coloured
+    assert not any(code in coloured for code in ("\x1b]", "\x1b[2J", "\x07", "\u202e"))
+    monkeypatch.setenv("NO_COLOR", "1")
+    plain = redraft("show", "out", "1").out
+    assert "\x1b" not in plain
+    assert r"[bold]x[/nothing] :smile: \x1b]0;title\x07\x1b[2J \u202e" in plain
+
+
+@pytest.mark.parametrize("feedback", ["execution", "resample"])
+def test_a_chat_is_the_last_request_and_its_reply(redraft, feedback):
+    options = ("--system-prompt", "Be brief.", "--n-samples", 2, "--temperature", 1)
+    requests = run(redraft, "--feedback", feedback, *options)
+    chat = as_chat(read_run(Path("out")), SampleKey("starter", "Starter/1", 1))
+    messages = [message.model_dump(exclude_none=True) for message in chat]
+    assert messages[:-1] == requests[-1]["messages"]
+    assert messages[-1] == {"role": "assistant", "content": learner(requests[-1])}
+
+
+def test_an_older_folder_has_no_prompt(redraft):
+    shutil.copytree(ROOT / "tests" / "cases" / "format-1", "out")
+    assert "The prompt was not recorded." in redraft("show", "out", "1").out
+    assert as_chat(read_run(Path("out")), SampleKey("starter", "Starter/1", 0)) is None
