@@ -130,7 +130,7 @@ R = Toolchain(
     probe=Probe("add <- function(a, b) a + b", "stopifnot(isTRUE(all.equal(add(2L, 3L), 5)))"),
     reading=Reading("is not TRUE|are not all TRUE", syntax="^Error: (?:unexpected|'.*' is an unr)"),
     finish='base::cat("<mark>", file = "/dev/fd/3")',
-    edits=((r"\b(q(?:uit)?\((?:[^()\n]*, *)?status *= *)([^,()\n]+)", r"\1<exit> + (\2)"),),
+    edits=((r"\b(q(?:uit)?\((?:[^()\n]*, *)?status *= *)([^,()\n]+)", r"\g<1><exit> + (\2)"),),
 )
 
 JULIA = Toolchain(

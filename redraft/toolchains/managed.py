@@ -1,7 +1,7 @@
 """The languages that compile for a virtual machine."""
 
 from redraft.toolchains import adapting
-from redraft.toolchains.row import Probe, Reading, Toolchain, shell, words
+from redraft.toolchains.row import Probe, Reading, Toolchain, words
 from redraft.toolchains.supply import Supply
 
 # A heap and a number of threads that do not depend on the machine.
@@ -110,9 +110,8 @@ CLOJURE = Toolchain(
     ),
     reading=Reading(
         "^FAIL in|Assert failed",
-        values=r"^  actual: \(not \(= (?P<actual>{0}) (?P<expected>.*)\)\)$".format(
-            r'"(?:\\.|[^"\\])*"|[^\s(\[{"]+|.*?[)\]}](?= (?:[(\[{]|nil))'
-        ),
+        values=r'^  actual: \(not \(= (?P<actual>"(?:\\.|[^"\\])*"|[^\s(\[{"#]+'
+        r"|.*?[)\]}](?= (?:[(\[{#]|nil))) (?P<expected>.*)\)\)$",
         syntax=r"^Syntax error (?:reading|compiling|macroexpanding)",
         ignored=r"^WARNING: .*|^\{:clojure\.main/message(?s:.*?)\n\n",
     ),
@@ -153,8 +152,7 @@ DART = Toolchain(
     "dart",
     Supply("dart", ("dart",), conda=("dart-sdk",)),
     "program.dart",
-    build=words("dart analyze --no-fatal-warnings <file>"),
-    run=words("dart launcher.dart"),
+    run=words("dart launcher.dart"),  # it compiles first; conda-forge's `dart analyze` cannot start
     seconds=15,
     startup_seconds=2,
     version="dart --version",
@@ -167,7 +165,6 @@ DART = Toolchain(
         values=r"^Unhandled exception:\n(?P<actual>.*) != (?P<expected>.*)",
         syntax=r"^program\.dart:\d+:\d+: Error",
     ),
-    environment=(("DART_SUPPRESS_ANALYTICS", "true"),),
     guests=("launcher.dart",),
     exits=r"(?<![\w.])exit",
 )

@@ -8,7 +8,11 @@ local function mark()
 end
 
 function os.exit(...)
-    local caller = getinfo(2, "Sl")
+    local level, caller = 2, getinfo(2, "Slt")
+    while caller and caller.short_src ~= "<file>" and not caller.istailcall do
+        level = level + 1  -- luaunit puts a function of its own in between
+        caller = getinfo(level, "Slt")
+    end
     if caller and caller.short_src == "<file>" and caller.currentline >= <first_test_line> then
         mark()
     end
