@@ -162,6 +162,19 @@ def test_a_reply_with_no_code_gives_none(language, text):
     assert stub(language).fit(text) == whole_answer(text, language, "plus") == ""
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "        return a + b;\n    }\n}\n```\nThis adds them.",
+        "```cs\n  if (a > b) a = Same(a);\n  return a + b;\n }\n"
+        " static long Same(long x) { return x; }\n```",
+    ],
+)
+def test_a_reply_may_go_on_from_where_the_prompt_ends(text):
+    code = program("csharp", text)
+    assert "a + b" in code and "adds" not in code and parses(code, "csharp"), code
+
+
 def test_go_keeps_an_import_that_the_model_never_used():
     code = stub("go").fit('```go\nimport "os"\nfunc plus(a int, b int) int { return a + b }\n```')
     assert '"os"' in code

@@ -130,9 +130,11 @@ class Stub:
         opens = self.text.rstrip().rpartition("\n")[2].strip() in code
         is_body = not opens and not any(piece.defines(self.entry_point) for piece in pieces)
         ends = ["", *self._endings]
-        if is_body and (returns or not has_function):
+        is_fragment = returns or not has_function
+        if is_body and (is_fragment or not parses(code, self.language)):
             versions = [f"{self.text}{' ' * (self.text[-1] == '=')}{code}{end}" for end in ends]
-            return next((text for text in versions if parses(text, self.language)), versions[1])
+            sound = (text for text in versions if parses(text, self.language))
+            return next(sound, versions[1] if is_fragment else code)
         if self.tests_close and not _closes_at_margin(code):
             return next((code + end for end in ends if parses(code + end, self.language)), code)
         return code

@@ -12,6 +12,7 @@ from redraft.benchmarks.polyglot.usage import reached, without_idle_imports, wit
 from redraft.languages import LANGUAGES
 
 _PROSE = re.compile(r"^(\*\*)?[A-Z][a-z']*[,!]?( [^\s=]+)*[.:!?](\*\*)?[ \t]*$", re.MULTILINE)
+_ONLY_CLOSES = re.compile(r"(?:(?!```).)*(?:[;})]|\bend)\s*```[ \t]*(?:\n|$)", re.DOTALL)
 _MOST_BLOCKS = 40
 _MOST_CUTS = 10
 
@@ -56,6 +57,8 @@ def answer_pieces(
 
 def code_blocks(reply: str, language: str) -> list[Fenced]:
     text, tags = answer_text(reply), LANGUAGES[language].tags
+    if text.count("```") % 2 and _ONLY_CLOSES.match(text):  # it went on from the prompt's fence
+        text = f"```\n{text}"
     fenced = fenced_blocks(text)
     if blocks := [block for block in fenced if block.code.strip()]:
         return ([block for block in blocks if block.tag in ("", *tags)] or blocks)[-_MOST_BLOCKS:]
