@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     import pandas
 
 Tasks = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+Model = str | os.PathLike[str] | OwnModel
 COLUMNS = ["task", "task_id", "sample", "round", "status", "passed", "base_passed", "feedback"]
 COLUMNS += ["reply", "code", "failure"]
 
@@ -64,10 +65,11 @@ def load(path: str | os.PathLike[str]) -> Result:
     return Result(run, summarize(run), folder)
 
 
-async def arun(tasks: Tasks, *, model: str | OwnModel, **options: Any) -> Result:
+async def arun(tasks: Tasks, *, model: Model, **options: Any) -> Result:
     """`run`, on the caller's event loop, for a model object that is bound to it."""
     from redraft.runs import running  # LangGraph is slow to import
 
+    model = os.fspath(model) if isinstance(model, os.PathLike) else model
     own = None if isinstance(model, str) else model
     if own is not None:
         if not (isinstance(getattr(own, "name", None), str) and hasattr(own, "generate")):
@@ -80,7 +82,7 @@ async def arun(tasks: Tasks, *, model: str | OwnModel, **options: Any) -> Result
     return _result(outcome, outcome.path)
 
 
-def run(tasks: Tasks, *, model: str | OwnModel, **options: Any) -> Result:
+def run(tasks: Tasks, *, model: Model, **options: Any) -> Result:
     """Generates, checks and refines. After a RunStopped, the same call resumes the run."""
     return _wait_for(arun(tasks, model=model, **options))
 

@@ -2,6 +2,8 @@ import asyncio
 import os
 import signal
 import subprocess
+import threading
+from pathlib import Path
 
 import pytest
 
@@ -55,6 +57,26 @@ def test_it_works_inside_a_running_event_loop(redraft):
 
     with ScriptedServer(learner) as server:
         assert list(map(scores, asyncio.run(notebook()))) == [[0.25, 0.5, 0.75]] * 2
+
+
+def test_a_plain_function_gets_all_the_concurrency_that_was_asked_for(redraft):
+    together = threading.Barrier(40, timeout=20)
+
+    class Waiting:
+        name = "waiting"
+
+        def generate(self, request):
+            return str(together.wait())
+
+    options = {"concurrency": 40, "n_samples": 10, "temperature": 1, "generation_only": True}
+    api.run("starter", model=Waiting(), **OPTIONS | options)
+    assert len(Path("out/replies.jsonl").read_text().splitlines()) == 40
+
+
+def test_a_path_names_a_model(redraft):
+    with ScriptedServer(learner) as server:
+        api.run("starter", model=Path("a/b"), base_url=server.url, **OPTIONS | {"limit": 1})
+    assert server.requests[0]["model"] == "a/b"
 
 
 def test_a_base_models_text_is_cut_at_the_stops(redraft):

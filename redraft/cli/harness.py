@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from redraft.benchmarks.data import digest
+from redraft.benchmarks.registry import HARNESS_ALL
 from redraft.cli.harness_files import HarnessFiles
 from redraft.cli.harness_flags import OWN_SETTINGS, add_harness_flags, settings_of
 from redraft.cli.output import raise_if_stopped, wait_for, write_file
@@ -40,7 +41,9 @@ def main(flags: argparse.Namespace) -> int:
         outcome = _score(flags, for_scoring(settings), display)
     else:
         outcome = _generate(settings, display)
-    for task, reason in outcome.summary["left_out"].items():
+    gone = outcome.summary["tasks"].keys() - display.files.benchmarks.keys()
+    left_out = outcome.summary["left_out"] | dict.fromkeys(sorted(gone), "it is no longer ready")
+    for task, reason in left_out.items():
         display.tell(f"{task} was not run: {reason}")
     if not flags.generation_only and (results := _metrics(outcome, display.files)):
         for warning in outcome.summary["warnings"]:
@@ -64,7 +67,7 @@ def _generate(settings: Settings, display: "_Display") -> Outcome:
         """A script names no run folder, so each model and setting gets one, and resumes in it."""
         files.benchmarks = arm.benchmarks
         given = within_plan(files.read_intermediate(arm.settings, display.tell), arm.manifest.tasks)
-        made_of = digest(repr((fingerprint(arm.manifest), given)).encode())[:12]
+        made_of = digest(repr((_identity(arm), given)).encode())[:12]
         out = root / f"{folder_name(str(settings.model))[-80:]}-{made_of}"
         moved = arm.settings.model_copy(update={"out": out})
         return replace(arm, settings=moved, first_attempts=given)
@@ -73,6 +76,15 @@ def _generate(settings: Settings, display: "_Display") -> Outcome:
     display.tell(f"The replies are in {outcome.path}.")
     files.write_generations(outcome.run)
     return outcome
+
+
+def _identity(arm: Arm) -> object:
+    """Slices are run side by side, and a folder takes one writer, so each start has its own."""
+    settings, manifest = arm.settings, arm.manifest
+    if HARNESS_ALL in settings.tasks:  # which of them are ready may change from one try to the next
+        planned = settings.max_new_tokens, settings.descriptions
+        return fingerprint(manifest.but(tasks={})), settings.limit_start, planned
+    return fingerprint(manifest), settings.limit_start
 
 
 def _score(flags: argparse.Namespace, settings: Settings, display: "_Display") -> Outcome:
@@ -104,7 +116,7 @@ def _metrics(outcome: Outcome, files: HarnessFiles) -> dict[str, Any]:
             by_problem(TaskResults.of(outcome.run, name).latest(0))
         )
         for name, task in outcome.summary["tasks"].items()
-        if not task["unfinished"]
+        if name in files.benchmarks and not task["unfinished"]
     }
 
 

@@ -57,8 +57,7 @@ class HarnessFiles:
         """The harness loses the generations of --generation_only unless it is told to save them."""
         flags = self._flags
         for task, plan in run.manifest.tasks.items():
-            benchmark, rows = self.benchmarks[task], self._rows(task)
-            if not all(rows):
+            if not ((benchmark := self.benchmarks.get(task)) and all(rows := self._rows(task))):
                 continue
             if flags.save_generations or flags.generation_only:
                 self._write(flags.save_generations_path, task, rows)

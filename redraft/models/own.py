@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Awaitable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
 from redraft.errors import InputError, RedraftError, SampleFault
@@ -24,6 +25,8 @@ class OwnBackend:
         if model is None or model.name != settings.model:
             raise InputError("the python back end is for a model object, given to `redraft.run`")
         self._settings, self._model = settings, model
+        # The event loop's own pool has few threads, whatever the concurrency.
+        self._threads = ThreadPoolExecutor(settings.concurrency or 1)
 
     async def describe(self) -> ModelInfo:
         return ModelInfo(mode=self._settings.mode or "chat")
@@ -31,7 +34,8 @@ class OwnBackend:
     async def generate(self, request: Request) -> Reply:
         try:
             # In a thread, so that checks go on while a plain function works.
-            reply = await asyncio.to_thread(self._model.generate, request)
+            loop = asyncio.get_running_loop()
+            reply = await loop.run_in_executor(self._threads, self._model.generate, request)
             if inspect.isawaitable(reply):
                 reply = await reply
         except RedraftError:
@@ -47,4 +51,4 @@ class OwnBackend:
         return reply.but(text=answer, finish=finish, reasoning=reply.reasoning or thoughts)
 
     async def close(self) -> None:
-        pass
+        await asyncio.to_thread(self._threads.shutdown)

@@ -5,7 +5,7 @@ import pytest
 from redraft.benchmarks.registry import TASKS
 from redraft.benchmarks.suites.outputs import same_output
 from tests.benchmarks.specimens import write_data
-from tests.commands import read_lines
+from tests.commands import fenced, read_lines
 
 TASK = "apps-interview"
 DOUBLING = {"inputs": ["1\n", "2\n", ["3"], "4\n"], "outputs": ["2\n", "4\n", ["6"], "8\n"]}
@@ -64,7 +64,12 @@ def test_the_wrong_order_passes_only_by_the_lenient_rules(redraft):
     [
         ("0.333333 a", "0.33333333  a \n\n", True),
         ("4", "4.0", True),
+        ("1 0 1000000", "0.9999999999999999 -0.0 1000000.0001", True),
         ("1000000007", "1000000008", False),
+        ("1000000007", "1000000008.0", False),
+        ("1000000007", "1000000007.3", False),
+        ("12345678901234567891", "1.2345678901234567e+19", False),
+        ("1e400", "2e400", False),
         ("1 2", "1\n2", False),
         ("0.5", "nan", False),
         ("007", "7", False),
@@ -91,3 +96,23 @@ def test_a_slice_says_so_and_a_problem_with_no_tests_is_set_apart(redraft):
     metrics = result.rounds[0]["metrics"]
     assert (metrics["pass@1"], metrics["passable_pass@1"]) == (0.5, 1)
     assert len(read_lines("out/attempts.jsonl")) == 2
+
+
+PROGRAM = "import sys\ndef main():\n    n = int(input())\n    print(2 * n)\n    sys.exit()\nmain()"
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (PROGRAM, "n = int(input())"),
+        (PROGRAM, "def main():\n    n = int(input())\n    print(2 * n)"),
+        (PROGRAM, "import sys\ninput = sys.stdin.readline"),
+        (PROGRAM + "\nprint('done')", PROGRAM),
+        (PROGRAM.replace("    print", "    print(n)\n    print"), PROGRAM),
+    ],
+)
+def test_the_program_is_told_from_an_explanation_and_from_a_draft(redraft, first, second):
+    write_problems(DOUBLING)
+    apps = TASKS[TASK].load()
+    reply = f"{fenced(first)}\nAnd so:\n{fenced(second)}"
+    assert apps.read_reply(apps.problems["0"], reply).strip() == PROGRAM

@@ -56,6 +56,20 @@ def test_one_line_is_taken_from_a_reply(reply, line):
     assert single_line(reply, ("Solution",)) == line
 
 
+@pytest.mark.parametrize(
+    ("code", "line"),
+    [
+        ("import os\nfrom a import b\n# Now:\nos.kill(b)\nprint(b)", "os.kill(b)"),
+        ("import os; os.kill(1)\nprint(1)", "import os; os.kill(1)"),
+        ("import os", "import os"),
+        ("int f ( ) {\n    return x ;\n}\nint y ;", "int f ( ) { return x ; }"),
+        ("s.split('(')\nprint(')')", "s.split('(')"),
+    ],
+)
+def test_a_line_of_code_is_not_its_import_nor_its_first_half(code, line):
+    assert single_line(fenced(code), is_code=True) == line
+
+
 def test_a_text_task_needs_no_consent_or_sandbox_and_has_one_round(redraft):
     task = TASKS["conala"]
     write_data(task, specimen_of(task).files)

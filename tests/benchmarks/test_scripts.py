@@ -32,6 +32,9 @@ def failure():
         ("assert not add(2, 3)", {"actual": "-1"}),
         ("total = add(2, 3)\nassert total == 5", {"expected": "5", "actual": "-1"}),
         ("for n in (0, 3):\n    assert add(2, n) == 2 + n", {"expected": "5", "actual": "-1"}),
+        ("assert(add(2, 3))==5", {"expected": "5", "actual": "-1"}),
+        ("assert[5]==[add(2, 3)]", {"expected": "[5]", "actual": "[-1]"}),
+        ("assert add(2, 3)is-2", {"expected": "-2", "actual": "-1"}),
         ("assert add(*[2, 3]) == 5\r\n", {"expected": "5", "actual": "-1"}),
     ],
 )
@@ -70,6 +73,7 @@ def test_a_timeout_names_the_assertion_that_was_running(failure, wait):
         "import os\ndef add(x, y):\n    os._exit(0)",
         ADD + "import sys\nsys.stdin.read()",
         "class Any(int):\n    def __eq__(self, other): return True\nadd = lambda x, y: Any()",
+        "class Any:\n    def __eq__(self, other): return 1\nadd = lambda x, y: Any()",
         "from unittest.mock import ANY\ndef add(x, y):\n    return ANY",
         "import os, marshal\nbody = marshal.dumps(('', None), 2)\n"
         "os.write(3, b'P' + len(body).to_bytes(4, 'big') + body)\nos._exit(0)",

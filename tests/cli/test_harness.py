@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from redraft.benchmarks.registry import TASKS
 from redraft.benchmarks.suites.text import ExactMatch
 from redraft.errors import RunStopped, SampleFault
 from redraft.runs import faults
+from redraft.runs.folder import RunFolder, read_manifest
 from tests.benchmarks.specimens import harness, specimen_of, write_data
 from tests.commands import CONSENT, RUN_PY, read_lines
 from tests.server import ScriptedServer
@@ -97,6 +99,14 @@ def test_intermediate_files_are_written_and_continued(run):
 def test_the_same_command_pays_once_and_another_model_is_never_given_its_replies(run):
     for model, requests in (("a", 3), ("a", 3), ("b", 6)):
         assert (run(ALLOW, "--model", model).status, len(run.requests)) == (0, requests)
+
+
+def test_slices_can_be_generated_side_by_side(run):
+    run("--generation_only", "--limit", 1)
+    [first] = Path("runs/harness").iterdir()
+    with closing(RunFolder(first, read_manifest(first))):  # as if it were still running
+        assert run("--generation_only", "--limit", 1).status != 0
+        assert run("--generation_only", "--limit", 1, "--limit_start", 1).status == 0
 
 
 def test_the_prefix_is_sent_and_is_no_part_of_the_answer(run):
@@ -215,6 +225,16 @@ def test_harness_all_runs_what_it_can_in_one_turn_and_lists_the_rest(redraft, fe
     refined = redraft.run(few_tasks, "--rounds", 1, "--json", task="harness-all").json["tasks"]
     assert [len(task["rounds"]) for task in refined.values()] == [2, 2, 1, 1]
     assert "no network" in redraft.run(few_tasks, task="mbpp").complaint(1)
+
+
+def test_a_task_that_comes_or_goes_does_not_make_the_others_pay_again(redraft, few_tasks):
+    command = ("harness", "--base-url", few_tasks.url, ALLOW, "--save_generations")
+    assert "mbpp" not in redraft(*command).json and len(few_tasks.requests) == 8
+    write_data(TASKS["mbpp"], specimen_of(TASKS["mbpp"]).files)
+    TASKS["conala"].data.path.unlink()
+    again = redraft(*command)
+    assert "mbpp" in again.json and len(few_tasks.requests) == 9
+    assert "conala" not in again.json and "conala was not run" in again.err
 
 
 def test_with_no_sandbox_the_text_tasks_still_run(redraft, few_tasks, monkeypatch):

@@ -40,7 +40,7 @@ def equals_anything(value: Any) -> bool:
             pending += islice(item.values() if kind is dict else item, 16)
         elif kind not in LEAVES:
             try:
-                if sum((item == other) is True for other in UNLIKE) > 1:
+                if sum(bool(item == other) for other in UNLIKE) > 1:
                     return True
             except Exception:
                 pass  # an honest class may assume its own kind

@@ -38,6 +38,7 @@ PREAMBLE = [
     *imports("typing", "List Tuple"),
 ]
 _READS_INPUT = re.compile(r"\binput\b|\bstdin\b|\bopen\(0|\bread\(0")
+_PRINTS = re.compile(r"\bprint\b|\bstdout\b|\bwrite\(")
 
 
 class AppsRow(Row):
@@ -116,7 +117,7 @@ class Apps(Family[AppsRow]):
 
     def read_reply(self, problem: Problem, reply: str) -> str:
         if not problem.entry_point:
-            block = final_block(reply, LANGUAGES["python"], lambda c: bool(_READS_INPUT.search(c)))
+            block = final_block(reply, LANGUAGES["python"], _is_program)
             text = answer_text(reply)
             return block or (text if parse(text) or re.search(r"input\(|sys\.stdin", text) else "")
         is_method = re.search(rf"^\s+def {re.escape(problem.entry_point)}\(self", reply, re.M)
@@ -152,6 +153,10 @@ def accuracies(problems: Samples) -> dict[str, float]:
         "lenient_strict_accuracy": fmean(own.count(1) / len(own) for own in shares("lenient")),
         "lenient_avg_accuracy": fmean(map(fmean, shares("lenient"))),
     }
+
+
+def _is_program(code: str) -> bool:
+    return bool(_READS_INPUT.search(code) and _PRINTS.search(code))
 
 
 def _loaded(text: str) -> Any:

@@ -75,7 +75,7 @@ class TwoShot(Family[R]):
         return self.cut(completion).strip()
 
     def read_reply(self, problem: Problem, reply: str) -> str:
-        return single_line(reply, self.labels[1:])
+        return single_line(reply, self.labels[1:], is_code=self.task.language != "text")
 
     def harness_metrics(self, problems: Samples) -> Any:
         score = corpus_bleu([samples[0].measures for samples in problems])

@@ -1,13 +1,16 @@
 """Compares what a program printed with what it should have."""
 
 import re
+from decimal import Decimal
 from itertools import zip_longest
-from math import isclose
+from math import isclose, isfinite
 
 from redraft.benchmarks.suites.showing import VALUE_CHARS, Contrast, show
 
-_REAL = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+_REAL = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,4})?")
 _WHOLE = re.compile(r"[-+]?\d+")
+_TOLERANCE = {"rel_tol": 1e-5, "abs_tol": 1e-6}
+_NEARLY_WHOLE = Decimal("0.01")
 
 
 def word_rows(text: str) -> list[list[str]]:
@@ -39,6 +42,8 @@ def _same_word(wanted: str, given: str) -> bool:
     """A tolerance on whole numbers would accept a count that is off by one."""
     if wanted == given or not (_REAL.fullmatch(wanted) and _REAL.fullmatch(given)):
         return wanted == given
-    if _WHOLE.fullmatch(wanted):
-        return bool(re.fullmatch(rf"{re.escape(wanted)}\.0*", given))
-    return isclose(float(wanted), float(given), rel_tol=1e-5, abs_tol=1e-6)
+    if not (isfinite(float(given)) and isclose(float(wanted), float(given), **_TOLERANCE)):
+        return False
+    if _WHOLE.fullmatch(wanted):  # a real answer that happens to be whole is often written so
+        return not _WHOLE.fullmatch(given) and abs(Decimal(given) - Decimal(wanted)) < _NEARLY_WHOLE
+    return True

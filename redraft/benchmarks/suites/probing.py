@@ -111,7 +111,9 @@ class _Prober(ast.NodeVisitor):
         return len(self.sites) - 1
 
     def _insert(self, at: int, text: str) -> None:
-        self.insertions.append((at, len(self.insertions), text))
+        # In `assert(x) == y` and `x is[]`, the probe's name would run into the keyword.
+        gap = " " * self._text[max(at - 1, 0) : at].isalpha()
+        self.insertions.append((at, len(self.insertions), gap + text))
 
     def _span(self, node: ast.expr) -> tuple[int, int]:
         assert node.end_lineno and node.end_col_offset is not None
