@@ -146,6 +146,7 @@ JULIA = Toolchain(
         "Test Failed|AssertionError",
         values=r"Evaluated: (?P<actual>.*) == (?P<expected>.*)",
         syntax="^ERROR: LoadError: (?:ParseError|syntax)",
+        ignored=r"^ERROR: LoadError: Some tests did not pass.*\n.*",
     ),
     finish='Base.write("/dev/fd/3", "<mark>")',
     exits=r"(?<![\w.])exit",

@@ -7,15 +7,16 @@ import pytest
 from redraft.benchmarks.polyglot.pieces import parses
 from redraft.benchmarks.registry import TASKS, select_tasks
 from redraft.runs.samples import read_samples
-from tests.benchmarks.specimens.polyglot import reply, skip_if_lacking
+from tests.benchmarks.specimens.polyglot import reply
 from tests.commands import read_lines
+from tests.needs import require
 
 pytestmark = pytest.mark.shared
 PACK = ["python", "js", "go", "rust", "java", "cpp"]
 
 
 def attempts(redraft, name, samples):
-    skip_if_lacking(TASKS[name])
+    require(*TASKS[name].needs)
     result = redraft.score(samples, "--out", "out", task=name)
     assert result.status == 0, result.err
     return {attempt["task_id"]: attempt for attempt in read_lines("out/attempts.jsonl")}

@@ -8,8 +8,9 @@ from redraft.benchmarks.polyglot.fitting import Stub, whole_answer
 from redraft.benchmarks.polyglot.pieces import parses
 from redraft.benchmarks.registry import TASKS
 from tests.benchmarks.specimens import write_data
-from tests.benchmarks.specimens.polyglot import MULTIPLE, multiple_row, reply, skip_if_lacking
+from tests.benchmarks.specimens.polyglot import MULTIPLE, multiple_row, reply
 from tests.commands import read_lines
+from tests.needs import require
 
 # Each has a helper, `same`, and a main or tests of its own, which mention 99.
 BUSY = {
@@ -98,7 +99,7 @@ def test_helpers_stay_and_the_models_own_main_and_tests_go(language):
 @pytest.mark.parametrize("language", BUSY)
 def test_such_a_reply_passes(redraft, language):
     task = TASK_OF[language]
-    skip_if_lacking(task)
+    require(*task.needs)
     write_data(task, [[multiple_row(language)]])
     samples = [{"task_id": "7", "solution": reply(language, BUSY[language])}]
     assert redraft.score(samples, "--out", "out", task=task.name).status == 0

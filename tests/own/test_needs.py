@@ -4,6 +4,7 @@ import pytest
 
 from redraft.toolchains.table import TOOLCHAINS
 from tests.commands import write_lines
+from tests.needs import require
 from tests.own.tasks import check, checked, statuses, write
 
 # A function that adds, its tests, and a program that adds the two numbers that it reads.
@@ -40,8 +41,7 @@ SPECIMENS = {
 @pytest.mark.toolchain
 @pytest.mark.parametrize("language", SPECIMENS)
 def test_other_languages(redraft, language):
-    if lack := TOOLCHAINS[language].lack():
-        pytest.skip(f"the {language} toolchain {lack}")
+    require(TOOLCHAINS[language])
     function, test, program = SPECIMENS[language]
     cases = [{"stdin": "2 0", "stdout": "2"}, {"stdin": "2 3", "stdout": "5"}]
     shared = {"language": language, "prompt": "Add."}
@@ -59,8 +59,7 @@ def test_other_languages(redraft, language):
 
 @pytest.mark.toolchain
 def test_a_prompt_that_opens_the_function(redraft):
-    if lack := TOOLCHAINS["javascript"].lack():
-        pytest.skip(f"the javascript toolchain {lack}")
+    require(TOOLCHAINS["javascript"])
     write({
         "add/prompt.js": "const ZERO = 0;\nfunction add(a, b) {\n",
         "add/solution.js": b"  return a + b;\n}\n",

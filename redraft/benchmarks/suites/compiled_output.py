@@ -20,6 +20,7 @@ _OTHER_MESSAGE = re.compile(
 )
 _TROUBLE = re.compile(
     r"(?i)error|exception|panic|fatal|fail|terminate|overflow|violation|\*\* \(|: line \d+"
+    r"|^<interactive>: "
 )
 # Stack frames, rules, counts and timings: they differ from run to run, or tell nothing.
 _NOISE = re.compile(
@@ -46,7 +47,7 @@ def without_folders(text: str) -> str:
 
 def lines_named(text: str, file: str) -> list[int]:
     """In the order in which the output names them, each once."""
-    place = rf'\b{re.escape(file)}"?(?::? line |, lines? |[:(]|, |:\()(\d{{1,9}})'
+    place = rf'\b{re.escape(file)}"?(?::? line | on line |, lines? |[:(]|, |:\()(\d{{1,9}})'
     return list(dict.fromkeys(map(int, re.findall(place, text))))
 
 
@@ -87,9 +88,12 @@ def gist(streams: list[str], file: str) -> str | None:
 
 
 def statement_at(tests: str, offset: int) -> str:
-    """That line, and those that it takes to close its parentheses."""
-    taken, depth = [], 0
-    for line in tests.split("\n")[offset : offset + 20]:
+    """That line, and those that it takes to close its parentheses. For a bare exit, its `if`."""
+    lines, taken, depth = tests.split("\n"), [], 0
+    if offset < len(lines) and re.match(r"\s*exit\b", lines[offset]):
+        above = (at for at in reversed(range(offset)) if re.match(r"\s*if\b", lines[at]))
+        offset = next(above, offset)
+    for line in lines[offset : offset + 20]:
         taken.append(line.strip())
         bare = re.sub(TEXT, "", line)
         depth += bare.count("(") - bare.count(")")

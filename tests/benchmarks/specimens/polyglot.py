@@ -7,6 +7,7 @@ import pytest
 from redraft.languages import LANGUAGES
 from tests.benchmarks.specimens.specimen import Specimen
 from tests.commands import text_of
+from tests.needs import require
 
 DESCRIPTION = "Gives the sum."
 
@@ -246,11 +247,6 @@ def pack_row(language, number=0):
     }
 
 
-def skip_if_lacking(task):
-    if lack := next(filter(None, (need.lack() for need in task.needs)), None):
-        pytest.skip(lack)
-
-
 def _specimen(task, row, written, **more):
     whole = written.prompt + written.body + written.closing
     right, wrong = (reply(task.language, code) for code in (whole, mistaken(whole)))
@@ -262,7 +258,7 @@ def _specimen(task, row, written, **more):
         joint + written.body,
         feedback=("5",) if task.language != "java" or "multiple" in task.name else ("Assertion",),
         marks=(pytest.mark.toolchain,) if task.needs else (),
-        set_up=lambda request: skip_if_lacking(task),
+        set_up=lambda request: require(*task.needs),
         **more,
     )
 

@@ -1,0 +1,53 @@
+"""Each row of the table, with its real compiler, in the real sandbox."""
+
+from contextlib import closing
+
+import pytest
+
+from redraft.benchmarks.suites.compiled import Compiled
+from redraft.sandbox.choose import open_sandbox
+from redraft.toolchains.table import TOOLCHAINS
+from tests.needs import require
+from tests.toolchains.programs import CASES
+
+pytestmark = pytest.mark.toolchain
+
+
+@pytest.fixture(scope="module")
+def sandbox():
+    with closing(open_sandbox("bubblewrap")) as opened:
+        yield opened
+
+
+@pytest.fixture(params=TOOLCHAINS)
+def name(request, redraft):
+    require(TOOLCHAINS[request.param])
+    return request.param
+
+
+def test_a_right_answer_passes_and_each_kind_of_wrong_one_is_told_apart(sandbox, name):
+    case = CASES[name]
+
+    def failure(body, seconds=None):
+        return Compiled(name, case.tests, seconds=seconds).check(case.answer(body), sandbox).failure
+
+    assert failure(case.right) is None
+
+    wrong = failure(case.wrong)
+    assert wrong.status == "wrong_answer", wrong
+    assertion = wrong.test or wrong.error  # R names no line, and quotes it itself
+    assert "7" in assertion and "12" in assertion, wrong
+    if case.shows_values:
+        assert (wrong.expected, wrong.actual) == ("12", "2")
+
+    broken = failure(case.broken)
+    assert broken.status == "build_error", broken
+    assert case.broken in "\n".join([broken.error, *(frame.source for frame in broken.traceback)])
+
+    thrown = failure(case.throw)
+    assert thrown.status == "exception" and case.thrown in thrown.error, thrown
+
+    assert failure(case.loop, seconds=0.5).status == "timeout"
+
+    early = failure(case.exit)
+    assert early.status == "exception" and "exit" in early.error.lower(), early
