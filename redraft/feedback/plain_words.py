@@ -18,6 +18,11 @@ _UNQUOTED_STATEMENT = re.compile(
     r"|\b\w+ = (?:[\w.]+[(\[]|[a-z_]\w* [-+*/%] |\[\w+ for )|\breturn \w+\["
     r"|\breturn (?:\w+\(\w|\[\w+ for |\w+ [-+*/%] )"
 )
+# Python's parser knows nothing of these: a statement, a block or a declaration of another language.
+_FOREIGN = re.compile(
+    r"(?:\w[(\[]| [-+*/:]?= |\breturn \w+ [-+*/%] ).*;$|\) *\{|^[{}]+;?$|\w (?:&&|\|\||:=|<-) \S"
+    r"|\b(?:let|var|const|val|my) (?:mut )?\$?\w+(?:: \S+)? = |\|\w+\| \w|\$\w+ [-+*/=] "
+)
 _LOGIC = (ast.BinOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Lambda, ast.comprehension, ast.Slice)
 
 
@@ -58,6 +63,8 @@ def _holds_code(sentence: str, secrets: set[str]) -> bool:
 
 def _is_code(text: str) -> bool:
     """A statement, or an expression that computes with names. A name or a test's call is not."""
+    if _FOREIGN.search(text):
+        return True
     readings = (text, f"{text} pass", f"if _: pass\n{text} pass", f"{text}: pass")
     tree = next(filter(None, map(parse, readings)), None)
     if tree is None or not tree.body or text.isidentifier():

@@ -122,6 +122,7 @@ def cleaned(text, cut_off=False):
         "Keep the last item(s), as in f([1, 2]).",
         "For n = 5 the result is too small.",
         "If the list is empty, return None.",
+        "The line lacks its `;`, and `Vec<isize>` is not `std::vector` or `i32::MAX`.",
         "It takes O(n^2) time; use a set (or a dict) instead.",
     ],
 )
@@ -143,6 +144,12 @@ def test_plain_words_are_left_alone(text):
         "Make it return numbers[-1] if numbers else None.",
         "Use <code>if n == 0: x = y[::-1]</code> here.",
         "Simply return element in items at the end.",
+        "for (int i = 0; i <= n; i++) {\n    total += v[i];\n}",
+        "Write `let mut best: isize = 0` first.",
+        "Use `xs.iter().map(|x| x * 2)` there.",
+        "Declare count := len(items) at the top.",
+        "Test `a > 0 && b > 0` instead.",
+        "std::sort(v.begin(), v.end());",
     ],
 )
 def test_code_is_cut_out(code):
