@@ -9,8 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
 
-from measure import parser_for, print_heading, print_row, read_rows
-
+from bench.measure import parser_for, print_heading, print_row, read_rows
 from redraft.benchmarks.base import Suite
 from redraft.benchmarks.registry import TASKS
 from redraft.sandbox.base import Job, Kit, Listener, Sandbox, StepResult

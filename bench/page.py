@@ -16,9 +16,9 @@ from itertools import count
 from pathlib import Path
 from statistics import median
 
-from measure import REDRAFT, measure, print_heading, print_row
 from playwright.sync_api import Browser, sync_playwright
 
+from bench.measure import REDRAFT, measure, print_heading, print_row
 from redraft.manifest import Manifest, TaskPlan
 from redraft.records import Attempt, Failure, ModelInfo, Status, StoredReply, Usage
 from redraft.runs.journal import rewrite_journal
