@@ -107,6 +107,79 @@ def test_such_a_reply_passes(redraft, language):
     assert attempt["status"] == "passed", attempt
 
 
+@pytest.mark.parametrize(
+    ("language", "before", "after"),
+    [
+        ("clojure", "", "(defn -main [] (plus 1 99))\n(-main)"),
+        ("go", "", "func ExamplePlus() { fmt.Println(plus(1, 99)) }"),
+        ("haskell", "import Test.QuickCheck", "prop_same x = plus x 99 == x"),
+        ("javascript", "const { expect } = require('chai');", "expect(plus(1, 99)).to.equal(0);"),
+        ("ocaml", "open OUnit2", "let () = assert_equal (plus 1 99) 0"),
+        ("perl", "use Test::More tests => 1;", "is(plus(1, 99), 0);\ndone_testing();"),
+        ("perl", "", "__END__\nNotes"),
+        ("r", "library(testthat)", "expect_equal(plus(1, 99), 0)"),
+        ("ruby", "require 'minitest/autorun'", "a = gets.chomp\n__END__\nNotes"),
+    ],
+)
+def test_what_only_the_models_own_tests_need_goes_with_them(language, before, after):
+    written = MULTIPLE[language]
+    code = written.prompt + written.body
+    fitted = stub(language).fit(reply(language, f"{before}\n{code}\n{after}"))
+    assert sorted(fitted.split()) == sorted(stub(language).fit(reply(language, code)).split())
+
+
+def test_a_demonstration_is_not_called_whatever_its_name():
+    code = "function plus(a, b) { return a + b; }\nfunction show() { plus(1, 99); }"
+    assert stub("javascript").fit(reply("javascript", f"{code}\nshow();")) == f"{code}\n"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "@inline function plus(a, b)\n  a + b\nend",
+        f"module M\n{MULTIPLE['julia'].prompt}  a + b\nend\nend\nusing .M",
+    ],
+)
+def test_julia_may_put_its_function_under_a_macro_or_in_a_module(code):
+    assert stub("julia").fit(reply("julia", code)) == code.replace('"""Sum"""', "") + "\n"
+
+
+@pytest.mark.parametrize(
+    ("language", "prompt", "body"),
+    [
+        ("julia", '"""Gives "x""""\nfunction plus(a, b)\n', "  a + b\nend"),
+        ("ocaml", '(**Gives "x\n*)\nlet plus a b =', " a + b"),
+        ("clojure", '(defn plus\n  "Gives "x""\n  [a b]\n  ', "(+ a b))"),
+    ],
+)
+def test_a_copy_of_documentation_that_would_not_compile_is_left_out(language, prompt, body):
+    for code in (prompt + body, body):
+        fitted = Stub(prompt, language).fit(reply(language, code))
+        assert "Gives" not in fitted and "plus" in fitted and body.strip() in fitted
+
+
+def test_a_perl_body_may_repeat_the_prompts_last_line():
+    code = program("perl", reply("perl", "    my($x, $y) = @_;\n    return $x + $y;"))
+    assert "sub plus {" in code and parses(code, "perl")
+
+
+@pytest.mark.toolchain
+def test_perls_strictness_does_not_reach_the_tests(redraft):
+    task, row = TASK_OF["perl"], multiple_row("perl")
+    require(*task.needs)
+    write_data(task, [[row | {"tests": row["tests"].replace("ok!", "ok@home")}]])
+    samples = [{"task_id": "7", "solution": reply("perl", BUSY["perl"])}]
+    assert redraft.score(samples, "--out", "out", task=task.name).status == 0
+    assert read_lines("out/attempts.jsonl")[0]["status"] == "passed"
+
+
+def test_an_import_that_the_answer_uses_is_taken_from_an_example():
+    answer = reply("go", "func plus(a int, b int) int { return a + int(math.Abs(b)) }")
+    example = reply("go", 'import ("math"; "os")\nfunc main() { os.Exit(plus(1, 99)) }')
+    code = stub("go").fit(f"{answer}\n{example}")
+    assert '"math"' in code and '"os"' not in code
+
+
 @pytest.mark.parametrize("language", BUSY)
 def test_a_bare_body_continues_the_prompt(language):
     written = MULTIPLE[language]

@@ -55,6 +55,7 @@ class Stub:
         """All that comes before the tests, or "" where the reply holds no code."""
         if self.language == "python":
             return _python(reply, self.text, self.entry_point)
+        reply = self._undocumented(reply)
         own = answer_pieces(reply, self.language, self.entry_point, self.taken, self._whole)
         own = [piece for piece in own if piece.kind != "header"]
         if all(piece.kind in _FIRST for piece in own):
@@ -74,7 +75,8 @@ class Stub:
         code = _joined([*top, *body]).strip("\n")
         if self.tests_close:
             return code[:-1].rstrip() if code.endswith("}") else f"{code}\n{self._grammar.filler}"
-        return f"{code}\n{self._grammar.wrapper_ending}\n" if wrapper else f"{code}\n"
+        ending = f"{self._grammar.wrapper_ending}\n" if wrapper else self._grammar.epilogue
+        return f"{code}\n{ending}"
 
     def functions_in(self, code: str) -> set[str]:
         """A rough reading, which also finds some calls."""
@@ -110,6 +112,11 @@ class Stub:
     def _wrapper(self) -> Piece | None:
         return next((p for p in reversed(self._given) if p.kind == "wrapper"), None)
 
+    def _undocumented(self, text: str) -> str:
+        """A faithful copy of the prompt's mistakes is no mistake of the model's."""
+        found = re.search(self._grammar.documentation, self.text)
+        return text.replace(found[0], "") if found else text
+
     def _kept_from_prompt(self, own: Sequence[Piece]) -> list[Piece]:
         """The reply's version of a helper or an import takes the place of the prompt's."""
         is_named = self.language in ("go", "rust")
@@ -127,12 +134,13 @@ class Stub:
         pieces = flattened(split(code, self.language))
         has_function = any(piece.kind == "function" for piece in pieces)
         returns = any(piece.text.startswith("return") for piece in pieces)
-        opens = self.text.rstrip().rpartition("\n")[2].strip() in code
+        opens = self.text[self._signature[0] :].partition("\n")[0].strip() in code
         is_body = not opens and not any(piece.defines(self.entry_point) for piece in pieces)
         ends = ["", *self._endings]
         is_fragment = returns or not has_function
         if is_body and (is_fragment or not parses(code, self.language)):
-            versions = [f"{self.text}{' ' * (self.text[-1] == '=')}{code}{end}" for end in ends]
+            opening = self._undocumented(self.text) + " " * (self.text[-1] == "=")
+            versions = [f"{opening}{code}{end}" for end in ends]
             sound = (text for text in versions if parses(text, self.language))
             return next(sound, versions[1] if is_fragment else code)
         if self.tests_close and not _closes_at_margin(code):

@@ -16,8 +16,17 @@ VARIABLES = (
     r"|declaration_command|va[lr]_definition|(const|static)_item|const_statement) "
 )
 DEFINITIONS = r"(\w+_(definition|declaration|item|specifier)|preproc_\w+|class|module|ERROR) "
+# Imports that only a reply's own tests need. Most of these libraries are not installed.
+TEST_LIBRARIES = (
+    r"(import|us(e|ing)|open|library|require|(const|let|var) [^=]+=\s*require)\b.*?"
+    r"\b(Test(::|\.)[A-Z]|testthat|package:test/|OUnit|NUnit|Xunit|org\.(junit|scalatest)|PHPUnit"
+    r"|(minitest|rspec|test/unit|chai|jest|mocha|node:test)\b)"
+)
 # Nodes that only carry the one that matters.
-CARRIERS = ("global_statement", "export_statement", "template_declaration", "expression_statement")
+CARRIERS = (
+    *("global_statement", "export_statement", "template_declaration", "expression_statement"),
+    *("macrocall_expression", "macro_argument_list"),
+)
 # Nodes whose children stand at the top level.
 GROUPS = ("module_def", "imports", "declarations")
 
@@ -39,6 +48,8 @@ class Grammar(NamedTuple):
     leads: str = _NEVER  # belongs to the node after it, as a comment does
     name: str | None = None  # finds a definition's name, where the tree does not mark it
     exported: str = _NEVER  # words that only a file of its own may have
+    documentation: str = _NEVER  # of a prompt, where its unescaped quotes may not compile
+    epilogue: str = ""  # keeps the answer's settings from the tests
     preface: str = ""  # without which the text would not be read as code
 
 
@@ -57,6 +68,7 @@ GRAMMARS = {
         variables=r"list_lit \(def\s",
         definitions=r"list_lit \((def\S|declare|ns\s)",
         tests=r"list_lit \(deftest\s",
+        documentation=r'(?s)".*"',
         name=r"\(def\S*\s+(?:\^\S+\s+)*-?([^\s()\[]+)",
     ),
     "cpp": Grammar(
@@ -94,7 +106,11 @@ GRAMMARS = {
         leads=r"unary_operator @(doc|spec)\b",
         name=r"(?:def\w*\s+)?([\w.?!]+)",
     ),
-    "go": Grammar(header="package_clause ", imports="import_declaration "),
+    "go": Grammar(
+        header="package_clause ",
+        imports="import_declaration ",
+        tests=r"function_declaration func (Example|Benchmark|Fuzz)\w*\((\)\s*\{|\w+ \*testing)",
+    ),
     "haskell": Grammar(
         signature=r"([\w']+) .*=$",
         ending="",
@@ -111,15 +127,16 @@ GRAMMARS = {
         header="package_declaration ",
         imports="import_declaration ",
         wrappers="class_declaration ",
-        tests=r"import_declaration import (static )?org\.junit|method_declaration @Test",
+        tests="method_declaration @Test",
         exported=r"public\s+",
     ),
     "javascript": _SCRIPT,
     "julia": Grammar(
         ending="end",
-        imports="(using|import)_statement ",
+        imports=r"(using|import)_statement \w+ [^.]",  # a module of its own must be defined first
         functions=r"assignment [\w!]+\(",
         leads="string_literal ",
+        documentation='(?s)""".*"""',
     ),
     "lua": Grammar(ending="end", tests="return_statement "),
     "ocaml": Grammar(
@@ -128,11 +145,13 @@ GRAMMARS = {
         statements=r"value_definition let\s*(\(\)|_)\s*=|expression_item ",
         functions=r"value_definition let\s+(rec\s|[\w']+\s+[^=:\s])",
         variables="value_definition ",
+        documentation=r"(?s)\(\*.*\*\)",
     ),
     "perl": Grammar(
         signature=r"sub (\w+)",
         header="package_statement package \\S+;",
         definitions="use_statement ",
+        epilogue="no strict; no warnings;\n",
     ),
     "php": Grammar(
         header="(php_tag|text|text_interpolation) ",
@@ -156,9 +175,7 @@ GRAMMARS = {
         tests=r"list \(module[+*] (test|main)\b",
         name=r"\((?:define\S*|struct)\s+\(*([^\s()]+)",
     ),
-    "ruby": Grammar(
-        ending="end", imports="call require ", tests=r"call require .(minitest|rspec|test/unit)"
-    ),
+    "ruby": Grammar(ending="end", imports="call require "),
     "rust": Grammar(
         signature=r"\s*(?:pub )?fn (\w+)",
         filler="mod end {",

@@ -19,6 +19,7 @@ _NAME_FIELDS = ("name", "declarator", "pattern", "left", "lhs")
 _BEFORE_NAME = re.compile(r"modifier|attribute|comment|storage_class|type_ctor|^type$")
 _NOT_A_USE = re.compile(r"comment|string|content|^(property|field)_identifier")
 _FUNCTION_VALUE = re.compile(r"function(_expression|_definition)?$|lambda|anonymous|^(do_)?block$")
+_END_OF_CODE = re.compile(r"^__END__$", re.MULTILINE)  # Perl and Ruby would read no tests after it
 _MOST_NESTED_WRAPPERS = 4
 
 
@@ -62,7 +63,7 @@ def leaves(root: "Node") -> Iterator["Node"]:
 
 
 def split(code: str, language: str) -> list[Piece]:
-    code = _prefaced(code, language) + "\n"
+    code = _prefaced(_END_OF_CODE.split(code)[0], language) + "\n"
     root = parse(code, language)
     nodes = [root] if root.is_error else _ungrouped(root.children)
     splitter = _Splitter(code.encode(errors="replace"), GRAMMARS[language], root.has_error)
@@ -145,7 +146,7 @@ class _Splitter:
 
     def _kind(self, node: "Node", inner: "Node", text: str) -> Kind:
         own, label = self.grammar, _label(inner)
-        if re.match(own.tests, f"{node.type} {text}"):
+        if re.match(own.tests, f"{node.type} {text}") or re.match(grammars.TEST_LIBRARIES, text):
             return "test"
         rules: tuple[tuple[str, Kind], ...] = (
             (own.header, "header"),

@@ -82,6 +82,7 @@ def _defines(pieces: Sequence[Piece], name: str) -> bool:
 def _with_borrowed(pieces: list[Piece], others: list[list[Piece]], entry_point: str) -> list[Piece]:
     """Adds the imports and helpers that the answer uses and that only another block has."""
     defined = {name for piece in flattened(pieces) for name in piece.names}
+    used = {word for piece in pieces for word in piece.words}
     offered: list[Piece] = []
     for block in others:
         # What stands beside another version of the answer, or beside a call, may be an example's.
@@ -90,7 +91,9 @@ def _with_borrowed(pieces: list[Piece], others: list[list[Piece]], entry_point: 
             piece
             for piece in _unwrapped(block, entry_point)
             if piece.is_sound and defined.isdisjoint(piece.names) and piece.kind != "statement"
-            if piece.kind == "function" or (is_helper_block and _may_be_global(piece, block))
+            if piece.kind == "function"
+            or (piece.kind == "import" and not used.isdisjoint(piece.names))
+            or (is_helper_block and _may_be_global(piece, block))
         ]
         defined.update(name for piece in own if piece.kind != "import" for name in piece.names)
         offered = own + offered

@@ -7,12 +7,14 @@ from dataclasses import replace
 from redraft.benchmarks.polyglot.pieces import Piece, flattened
 
 _MAIN = {"main", "Main"}
-_TEST = re.compile(r"Main|candidate|[tT]ests?([-_A-Z\d].*)?|.*([-_]t|T)ests?|run[-_]?[tT]est.*")
+_TEST = re.compile(
+    r"Main|candidate|[tT]ests?([-_A-Z\d].*)?|.*([-_]t|T)ests?|run[-_]?[tT]est.*|prop_.*|spec"
+)
+_READS_INPUT = ("readline", "readLine", "readLines", "gets", "STDIN", "stdin")
 # What a demonstration does, and setting up a table does not.
 _DEMONSTRATES = (
     "print println printf print_r var_dump echo puts pp say cat display displayln console Console "
-    "System IO print_endline Printf read readline readLine readLines gets STDIN stdin exit quit "
-    "run-tests"
+    "System IO print_endline Printf read exit quit run-tests done_testing -main"
 )
 
 
@@ -39,6 +41,8 @@ def without_usage(
     needed, everything = reached(pieces, [entry_point]), flattened(pieces)
     dropped: set[int] = set()
     gone: set[str] = set()  # the names of what has been dropped
+    calling = (p for p in everything if p.kind == "function" and entry_point in p.words)
+    callers = {name for piece in calling for name in piece.names} - needed
 
     def is_usage(piece: Piece) -> bool:
         if piece.defines(entry_point) or piece.kind in ("header", "directive"):
@@ -49,7 +53,9 @@ def without_usage(
             return any(name in taken for name in piece.names)
         is_needed = not needed.isdisjoint(piece.names)
         if piece.kind in ("statement", "variable"):
-            signs = {entry_point} if is_needed else {entry_point, *gone, *_DEMONSTRATES.split()}
+            signs = {entry_point, *_READS_INPUT}
+            if not is_needed:
+                signs.update(gone, callers, _DEMONSTRATES.split())
             return piece.is_sound and not piece.words.isdisjoint(signs)
         is_test = any(name in taken or _TEST.fullmatch(name) for name in piece.names)
         return not is_needed and (

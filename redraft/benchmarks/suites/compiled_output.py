@@ -28,7 +28,7 @@ _NOISE = re.compile(
     r"|^\W*$|(?i:^\s*(?:stack ?trace|stack traceback|traceback|context\.\.\.))|^goroutine "
     r"|^Node\.js v|^note: run with|^Execution halted|^(?:--- )?FAIL\b|^Finished in|^Ran \d+ test"
     r"|^Randomized with|^test result|^failures:|^test \S+ \.\.\. |^It was never run|^Failed to load"
-    r"|^\d+ tests?, |0x[0-9a-f]{6}|^\d+% passed|tests/s"
+    r"|^\d+ tests?, |0x[0-9a-f]{6}|^\d+% passed|tests/s| \+0x[0-9a-f]+$|^testing\.tRunner"
 )
 
 
