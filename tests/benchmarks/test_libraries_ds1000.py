@@ -112,6 +112,15 @@ def test_a_completion_keeps_its_indentation():
         (f"{fenced('result = a')}\nIt gives:\n```\n[1, 2]\n```", "[insert]", "result = a"),
         ("Like so:\n<code>\nresult = a\n</code>\nEND SOLUTION", "[insert]", "result = a"),
         ("I do not know how.", "[insert]", ""),
+        (f"{fenced('result = a')}\nSo:\n{fenced('print(result)')}", "[insert]", "result = a"),
+        (fenced("def g(): ...\na = [3, 1, 2]\ng()"), "[insert]", "def g(): ...\ng()"),
+        (fenced("result = a"), "def g(x):\n    return x\n[insert]", "result = a"),
+        (fenced("# Body\n    return a"), IN_A_FUNCTION, "# Body\n    return a"),
+        (
+            fenced("def f(a):\n    return g(a)\ndef g(x):\n    return x"),
+            IN_A_FUNCTION,
+            "    def g(x):\n        return x\n    return g(a)",
+        ),
         (fenced("b = a\nreturn b"), IN_A_FUNCTION, "    b = a\n    return b"),
         (fenced("    b = a\n    return b"), IN_A_FUNCTION, "    b = a\n    return b"),
         (
@@ -123,6 +132,15 @@ def test_a_completion_keeps_its_indentation():
 )
 def test_a_chat_reply_is_fitted_to_the_gap(reply, gap, code):
     assert snippet_of(reply, QUESTION, gap) == code
+
+
+def test_a_set_up_with_a_semicolon_in_a_string_is_left_out():
+    assert snippet_of(fenced("a = '&lt;'\nb = a"), "<code>\na = '&lt;'\n</code>", "") == "b = a"
+
+
+def test_a_figure_that_the_prompt_wipes_is_drawn_again():
+    code = "plt.plot(x)\nplt.grid()"
+    assert snippet_of(fenced(code), "plt.plot(x)\nplt.clf()\n# SOLUTION START", "") == code
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,10 @@ from redraft.benchmarks.extraction.fences import answer_text, final_block
 from redraft.languages import LANGUAGES
 from redraft.python_source import parse
 
-_HEADER_BEFORE_THE_GAP = re.compile(r"^def (\w+)\(.*:\n(?:[ \t]+.*\n)*\[insert\]", re.MULTILINE)
+_HEADER_BEFORE_THE_GAP = re.compile(
+    r"^def (\w+)\(.*:\n(?:(?!    return\b)[ \t]+.*\n)*\[insert\]", re.MULTILINE
+)
+_DEFINITIONS = ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef
 
 
 def cleaned(text: str) -> str:
@@ -33,39 +36,49 @@ def snippet_of(reply: str, prompt: str, program: str) -> str:
 
 
 def _does_something(code: str) -> bool:
-    """A block that shows the output does not."""
+    """A block that shows the output, such as `array([1])`, or only prints it, does not."""
     tree = parse(textwrap.dedent(code))
     return tree is not None and any(
-        not isinstance(node, ast.Expr) or isinstance(node.value, ast.Call) for node in tree.body
+        not isinstance(node, ast.Expr)
+        or (isinstance(node.value, ast.Call) and not isinstance(node.value.func, ast.Name))
+        for node in tree.body
     )
 
 
 def _without_set_up(code: str, prompt: str) -> str:
     """The example's values would replace those of the tests. Imports stay."""
     shown = re.findall(r"<code>(.*?)(?:</code>|\Z)", prompt, re.DOTALL) or [prompt]
+    if "plt.clf()" in shown[0]:  # the figure has been wiped, and is to be drawn again
+        return code
     # The last function of a prompt may have no body yet.
     trees = (parse(text) or parse(f"{text}\n    pass") for text in shown[:1])
     given = [ast.dump(node) for tree in trees if tree for node in tree.body]
     tree, lines = parse(code), code.split("\n")
     dropped: set[int] = set()
-    for node in tree.body if tree else ():
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            continue
-        own = range(node.lineno - 1, node.end_lineno or node.lineno)
-        if ast.dump(node) not in given or any(";" in lines[n] for n in own):
+    body = tree.body if tree else []
+    for node in body:
+        own = _lines_of(node)
+        is_copy = ast.dump(node) in given and not isinstance(node, ast.Import | ast.ImportFrom)
+        if is_copy and not any(own & _lines_of(other) for other in body if other is not node):
+            given.remove(ast.dump(node))
+            dropped |= own
+        elif not isinstance(node, _DEFINITIONS):
             break
-        given.remove(ast.dump(node))
-        dropped.update(own)
     return "\n".join(line for n, line in enumerate(lines) if n not in dropped).strip("\n")
 
 
+def _lines_of(node: ast.stmt) -> set[int]:
+    return set(range(node.lineno - 1, node.end_lineno or node.lineno))
+
+
 def _as_body(code: str, function: str) -> str:
-    tree, lines = parse(code), code.split("\n")
+    tree = parse(code)
+    if tree is None and parse(f"def f():\n{code}"):  # a comment at the margin kept it indented
+        return code
     body = tree.body if tree else []
     whole = [node for node in body if isinstance(node, ast.FunctionDef) and node.name == function]
     if whole and not any(isinstance(node, ast.Return) for node in body):
-        first, last = whole[-1].body[0], whole[-1].end_lineno
-        inside = [" " * first.col_offset + lines[first.lineno - 1][first.col_offset :]]
-        inside += lines[first.lineno : last]
-        code = "\n".join([*lines[: whole[-1].lineno - 1], textwrap.dedent("\n".join(inside))])
+        at = body.index(whole[-1])
+        helpers = [node for node in body[at + 1 :] if isinstance(node, _DEFINITIONS)]
+        code = "\n".join(map(ast.unparse, [*body[:at], *helpers, *whole[-1].body]))
     return textwrap.indent(code, "    ")
