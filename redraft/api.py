@@ -104,7 +104,7 @@ def _settings(tasks: Tasks, **options: Any) -> Settings:
     if refused := sorted(options.keys() & {"dry_run", "fail_under"}):  # to ignore one would mislead
         raise InputError(f"{refused[0]} is for the command line alone")
     if not isinstance(tasks, str):
-        tasks = list(map(os.fspath, [tasks] if isinstance(tasks, os.PathLike) else tasks))
+        tasks = [os.fspath(task) for task in ([tasks] if isinstance(tasks, os.PathLike) else tasks)]
     return validated({"tasks": tasks, **options})
 
 

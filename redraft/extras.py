@@ -4,7 +4,7 @@ import importlib.util
 
 from redraft.errors import InputError
 
-EXTRAS = {"hf": ("torch", "transformers"), "vllm": ("vllm",), "ray": ("ray",)}
+EXTRAS = {"hf": ("torch", "transformers", "accelerate"), "vllm": ("vllm",), "ray": ("ray",)}
 
 
 def install_command(extra: str) -> str:

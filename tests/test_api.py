@@ -134,9 +134,16 @@ def test_what_is_refused(redraft, options, words):
 
 @pytest.mark.parametrize(
     ("typed", "offered"),
-    [("exp", "export"), ("run start", "starter"), ("run --sandbox bub", "bubblewrap")],
+    [
+        ("exp", "export"),
+        ("run start", "starter"),
+        ("run --sandbox bub", "bubblewrap"),
+        ("run --feedback or", "oracle"),
+        ("init my", "my-tasks"),
+    ],
 )
-def test_bash_completes(redraft, typed, offered):
+def test_bash_completes(redraft, tmp_path, typed, offered):
+    (tmp_path / "my-tasks").mkdir()
     script = redraft("completion", "bash").out
     script += f"\nCOMP_WORDS=(redraft {typed}); COMP_CWORD={len(typed.split())}"
     script += '\n$(complete -p redraft | grep -o "_shtab[a-z_]*"); echo "${COMPREPLY[@]}"'

@@ -5,6 +5,9 @@ import shtab
 from redraft.benchmarks.registry import HARNESS_ALL, TASKS
 from redraft.cli.main import COMMANDS, add_command
 from redraft.cli.output import show
+from redraft.feedback.modes import MODES
+
+PATHS = {"FILE", "PATH", "RUN", "OUT", "ATTEMPTS", "DESCRIPTIONS"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,9 +23,11 @@ def main(arguments: argparse.Namespace) -> int:
         for action in command._actions:
             if action.dest in ("tasks", "patterns") and not action.option_strings:
                 action.choices = [*TASKS, HARNESS_ALL]
+            elif action.dest == "feedback":
+                action.choices = list(MODES)
             elif "|" in str(action.metavar):
                 action.choices = str(action.metavar).split("|")
-            elif action.metavar in ("FILE", "RUN", "OUT", "ATTEMPTS"):
+            elif action.metavar in PATHS:
                 action.complete = shtab.FILE  # type: ignore[attr-defined]
     script = shtab.complete(parser, arguments.shell)
     show({"script": script}, script, as_json=arguments.json)

@@ -2,7 +2,7 @@
 
 import argparse
 import json
-from collections.abc import Iterable
+from collections.abc import Container
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -12,8 +12,21 @@ from redraft.options import setting_name
 from redraft.runs.ready_configs import find_config
 from redraft.runs.settings import Settings, first_problem, flag, validated
 
+# The headings of --help, each by the first of its settings.
+SECTIONS = {
+    "model": "the model",
+    "base_url": "a model behind a server",
+    "revision": "a local model (hf and vllm)",
+    "limit": "problems, prompts and verdicts",
+    "rounds": "refinement",
+    "n_samples": "sampling",
+    "hint_model": "hints",
+    "allow_code_execution": "running code",
+    "max_cost": "the run",
+}
 
-def add_settings(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
+
+def add_settings(parser: argparse.ArgumentParser, names: Container[str]) -> None:
     parser.add_argument(
         "tasks", nargs="*", metavar="TASK", help="a name, a shell pattern, or your own task's path"
     )
@@ -25,9 +38,12 @@ def add_settings(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
         metavar="FILE",
         help="YAML or TOML holding any option; a later file wins, and flags win over all",
     )
-    for name in names:
-        if name != "tasks":
-            add_flag(parser, name)
+    section: argparse._ActionsContainer = parser
+    for name in Settings.model_fields:
+        if name in SECTIONS:
+            section = parser.add_argument_group(SECTIONS[name])
+        if name in names and name != "tasks":
+            add_flag(section, name)
 
 
 def add_flag(parser: argparse._ActionsContainer, name: str) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from redraft.benchmarks.registry import HARNESS_ALL, select_tasks
 from redraft.cli.flags import add_flag
 from redraft.errors import InputError
+from redraft.extras import require
 from redraft.runs.settings import Settings, validated
 
 VALUES: dict[str, tuple[type, Any]] = {
@@ -101,6 +102,7 @@ def settings_of(flags: argparse.Namespace, processes: int) -> Settings:
     if flags.batch_size > 1:  # there it must be 1 for greedy decoding, whatever would fit
         values["batch_size"] = flags.batch_size
     if flags.max_memory_per_gpu:
+        require("hf", "torch")
         import torch
 
         values |= {"tensor_parallel": max(torch.cuda.device_count(), 1), "data_parallel": 1}

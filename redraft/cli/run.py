@@ -1,20 +1,18 @@
 import argparse
-from contextlib import suppress
+import shlex
 from typing import Any
 
 from redraft.cli.flags import add_settings, settings_from
 from redraft.cli.gate import require_score
 from redraft.cli.output import raise_if_stopped, show, wait_for
 from redraft.cli.progress import ProgressDisplay
-from redraft.errors import InputError
-from redraft.report.comparison import Named, compare
-from redraft.report.leaderboard import as_text
-from redraft.report.table import render
-from redraft.runs.driving import Outcome
+from redraft.cli.report import comparison_of, show_runs
+from redraft.report.comparison import Named
 from redraft.runs.settings import Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [options] TASK ..."
     add_settings(parser, Settings.model_fields)
 
 
@@ -32,28 +30,19 @@ def main(arguments: argparse.Namespace) -> int:
     outcomes = wait_for(run(settings, display))
     stop = next((outcome.stop for outcome in outcomes if outcome.stop), None)
     if arguments.json or any(outcome.run.attempts for outcome in outcomes):
-        _show_outcomes(outcomes, arguments.json)
+        runs = [Named(str(outcome.path), outcome.run) for outcome in outcomes]
+        summaries = [outcome.summary for outcome in outcomes]
+        comparison = None if stop else comparison_of(runs)
+        show_runs(runs, summaries, comparison, as_json=arguments.json)
     raise_if_stopped(stop)
     for outcome in outcomes:
-        advice = ""
+        folder = shlex.quote(str(outcome.path))
+        advice = f"For a page of them, run `redraft report {folder}`."
         if not outcome.summary["complete"] and settings.generation_only:
-            advice = f" Check them with `redraft score --samples {outcome.path}`."
-        display.tell(f"The replies are in {outcome.path}.{advice}")
+            advice = f"Check them with `redraft score --samples {folder}`."
+        display.tell(f"The replies are in {outcome.path}. {advice}")
     require_score(outcomes, settings.fail_under)
     return 0
-
-
-def _show_outcomes(outcomes: list[Outcome], as_json: bool) -> None:
-    if len(outcomes) == 1:
-        show(outcomes[0].summary, render(outcomes[0].summary), as_json=as_json)
-        return
-    arms = {str(outcome.path): outcome.summary for outcome in outcomes}
-    complete = all(summary["complete"] for summary in arms.values())
-    parts = [render(summary) for summary in arms.values()]
-    if complete:
-        with suppress(InputError):  # the arms of a sweep may have no task in common
-            parts.append(as_text(compare([Named(str(one.path), one.run) for one in outcomes])))
-    show({"complete": complete, "arms": arms}, "\n\n\n".join(parts), as_json=as_json)
 
 
 def _describe_estimate(estimate: dict[str, Any]) -> str:

@@ -1,6 +1,7 @@
 import argparse
 from collections.abc import Callable
 from functools import cache, partial
+from typing import get_args
 
 from redraft.benchmarks.data import DataFile
 from redraft.benchmarks.registry import select_tasks
@@ -9,13 +10,14 @@ from redraft.cli.output import show
 from redraft.cli.progress import ProgressDisplay
 from redraft.errors import NotReady, RedraftError
 from redraft.report.text import columns
+from redraft.sandbox.choose import SandboxName
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("tasks", nargs="+", metavar="TASK", help="a name or a shell pattern")
     parser.add_argument(
         "--sandbox",
-        choices=("auto", "bubblewrap", "docker", "unsafe-local"),
+        choices=get_args(SandboxName),
         default="auto",
         help="with docker, build images, and install nothing on this machine",
     )
@@ -50,5 +52,6 @@ def main(arguments: argparse.Namespace) -> int:
     text = columns([[name, lack or "ready"] for name, lack in lacks.items()])
     show(rows, text, as_json=arguments.json)
     if unready := [name for name, lack in lacks.items() if lack]:
-        raise NotReady(f"{len(unready)} of the tasks are not ready: {lacks[unready[0]]}")
+        others = f", among {len(unready)} tasks," if unready[1:] else ""
+        raise NotReady(f"{unready[0]}{others} is not ready: {lacks[unready[0]]}")
     return 0

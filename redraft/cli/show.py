@@ -101,8 +101,10 @@ def _paragraphs(run: Run, key: SampleKey) -> Iterator[Text]:
     if system := system_prompt(run):
         yield from (_heading("System prompt"), _text(system))
     prompt = first_prompt(run, key)
-    yield _heading("Prompt")
-    yield _text(NO_PROMPT, "dim") if prompt is None else _coloured(prompt, "markdown")
+    if prompt is not None:
+        yield from (_heading("Prompt"), _coloured(prompt, "markdown"))
+    elif exchanges(run, key):
+        yield from (_heading("Prompt"), _text(NO_PROMPT, "dim"))
     before = None
     for reply, attempt in exchanges(run, key):
         if reply.round:

@@ -69,16 +69,8 @@ def _round_to_compare(a: Named, b: Named, task: str, wanted: int | None) -> int:
     return highest if wanted is None else wanted
 
 
-def _finished_rates(run: Run, task: str, round: int) -> dict[str, float]:
-    """A sample that still waits for this round would count as a failure of the model's."""
-    results = TaskResults.of(run, task)
-    waiting = {key.task_id for key in results.pending(round)}
-    rates = results.rates(round)
-    return {task_id: rate for task_id, rate in rates.items() if task_id not in waiting}
-
-
 def _pair(a: Named, b: Named, task: str, round: int) -> dict[str, Any] | None:
-    left, right = (_finished_rates(run, task, round) for _, run in (a, b))
+    left, right = (TaskResults.of(run, task).finished_rates(round) for _, run in (a, b))
     ids = [task_id for task_id in left if task_id in right]
     if not ids:
         return None

@@ -36,7 +36,7 @@ def _about_a_task(run: Run, name: str, task: dict[str, Any]) -> Iterator[str]:
     if task["unfinished"]:
         yield (
             f"{name} is unfinished: {task['unfinished']} samples wait for a reply or a check. "
-            "Round 0 leaves them out, and later rounds score their latest attempt."
+            "Each is scored by its latest attempt, or left out if it has none."
         )
     if (planned := len(run.manifest.tasks[name].samples)) < task["of"]:
         yield f"{name} is partial: {planned} of its {task['of']} problems."

@@ -35,10 +35,8 @@ def as_csv(comparison: Comparison) -> str:
         texts = [row["run"], row["task"], *(row["protocol"].get(name, "") for name in labels)]
         rounds = [round for round in row["rounds"] if "pass@1" in round]
         rates = [rate for round in rounds for rate in (round["pass@1"], *round["interval"])]
-        rates += [""] * (len(scores) - len(rates)) + [
-            row["metric"],
-            row["rounds"][0][row["metric"]],
-        ]
+        rates += [""] * (len(scores) - len(rates))
+        rates += [row["metric"], row["rounds"][0][row["metric"]]]
         writer.writerow([*map(not_a_formula, texts), *(row[n] for n in counts), *rates])
     return file.getvalue().removesuffix("\n")
 

@@ -49,6 +49,11 @@ class TaskResults(NamedTuple):
             if not (samples[0].labels.baseline or "matches" in samples[0].measures)
         }
 
+    def finished_rates(self, round: int) -> dict[str, float]:
+        """A sample that still waits for this round would count as a failure of the model's."""
+        waiting = {key.task_id for key in self.pending(round)}
+        return {id: rate for id, rate in self.rates(round).items() if id not in waiting}
+
     def clustered(self, values: Mapping[str, float]) -> list[float]:
         """The mean of each cluster's problems: only those are independent of one another."""
         clusters: dict[str, list[float]] = {}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from redraft.benchmarks.registry import TASKS
 from redraft.languages import language_key
 from redraft.manifest import Run
-from redraft.records import ANSWER, Attempt, Failure, SampleKey, StoredReply
+from redraft.records import ANSWER, Attempt, Failure, Message, SampleKey, StoredReply
 
 NO_PROMPT = "The prompt was not recorded."
 
@@ -77,3 +77,27 @@ def notes_on(run: Run, attempt: Attempt) -> Iterator[str]:
         yield "It passes the visible tests. The model is not told of a hidden one."
     elif attempt.base_passed:
         yield "It passes the base tests."
+
+
+def as_chat(run: Run, key: SampleKey) -> list[Message] | None:
+    """Up to the last checked reply. None if there is none, or the first prompt was not recorded.
+
+    It holds what that reply saw, so a resampled one follows the first prompt directly.
+    """
+    checked = [exchange for exchange in exchanges(run, key) if exchange.attempt]
+    if not checked or (prompt := first_prompt(run, key)) is None:
+        return None
+    system = system_prompt(run)
+    opening = [Message(role="system", content=system)] if system else []
+    opening.append(Message(role="user", content=prompt))
+    chat: list[Message] = []
+    for reply, _ in checked:
+        if reply.feedback is None:
+            chat = [*opening]
+        else:
+            call = chat[-1].tool_call
+            chat.append(
+                Message(role="tool" if call else "user", content=reply.feedback, tool_call=call)
+            )
+        chat.append(Message(role="assistant", content=reply.text, tool_call=reply.tool_call))
+    return chat

@@ -16,11 +16,11 @@ from redraft.manifest import Run
 from redraft.records import ANSWER, Attempt, Message, SampleKey
 from redraft.report.rounds import TaskResults
 from redraft.report.text import not_a_formula
+from redraft.report.transcripts import as_chat
 from redraft.runs.bigcodebench_files import as_bigcodebench_results, as_bigcodebench_scores
 from redraft.runs.planning import require_made_from
 from redraft.runs.selection import Selection
 from redraft.runs.settings import RULES, validated
-from redraft.runs.transcripts import as_chat
 
 CSV_FIELDS = ("task", "task_id", "sample", "round", "status", "base_passed", "feedback", "code")
 

@@ -41,9 +41,8 @@ class Faults:
         for cause in filter(None, (*self.given_up.values(), self._halt.cause)):
             if not isinstance(cause, RedraftError):
                 raise cause
-        if isinstance(
-            stop := self._halt.cause or next(iter(self.given_up.values()), None), RedraftError
-        ):
+        stop = self._halt.cause or next(iter(self.given_up.values()), None)
+        if isinstance(stop, RedraftError):
             return stop
         if self._samples:
             return RunStopped(

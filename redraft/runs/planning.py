@@ -36,9 +36,7 @@ def plan_tasks(
     plans = {}
     counts = Counter((reply.task, reply.task_id) for reply in given or ())
     for name, benchmark in benchmarks.items():
-        wanted = {id for written in settings.ids for id in benchmark.find_ids(written)}
-        ids = [id for id in benchmark.problems if id in wanted or not settings.ids]
-        ids = benchmark.first(ids[settings.limit_start :], settings.limit)
+        ids = chosen_ids(settings, benchmark)
         samples = {id: counts[name, id] if given else settings.n_samples for id in ids}
         if any(samples.values()):
             plans[name] = TaskPlan(
@@ -55,6 +53,12 @@ def plan_tasks(
     return plans
 
 
+def chosen_ids(settings: Settings, benchmark: Benchmark) -> list[str]:
+    wanted = {id for written in settings.ids for id in benchmark.find_ids(written)}
+    ids = [id for id in benchmark.problems if id in wanted or not settings.ids]
+    return benchmark.first(ids[settings.limit_start :], settings.limit)
+
+
 def within_plan(replies: Sequence[StoredReply], plans: Mapping[str, TaskPlan]) -> list[StoredReply]:
     return [r for r in replies if r.task in plans and r.task_id in plans[r.task].samples]
 
@@ -62,10 +66,8 @@ def within_plan(replies: Sequence[StoredReply], plans: Mapping[str, TaskPlan]) -
 def require_same_samples(folder: RunFolder, given: Sequence[StoredReply]) -> None:
     for reply in given:
         stored = folder.reply(reply.key, 0, reply.role)
-        if stored and (stored.text, stored.continues_prompt) != (
-            reply.text,
-            reply.continues_prompt,
-        ):
+        answer = reply.text, reply.continues_prompt
+        if stored and (stored.text, stored.continues_prompt) != answer:
             raise InputError(
                 f"cannot resume {folder.path}: it holds another answer as sample {reply.sample} of "
                 f"{reply.task_id}. Use another --out for other samples"

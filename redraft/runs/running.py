@@ -32,7 +32,7 @@ async def run(
     own_model: OwnModel | None = None,
 ) -> list[Outcome]:
     """`adjust` may move each arm's folder, or give it first attempts, before it is opened."""
-    groups = split_into_arms(settings)
+    groups, demonstration = split_into_arms(settings), is_demonstration(settings)
     async with AsyncExitStack() as stack:
         sandbox = None
         if not settings.generation_only:
@@ -48,12 +48,8 @@ async def run(
         budget = Budget(settings.max_total_tokens, settings.max_cost)
         prepared = []
         for group in groups:
-            shown = is_demonstration(settings)
-            arms = list(
-                map(
-                    adjust, await prepare_arms(group.arms, shown, observer.tell, sandbox, own_model)
-                )
-            )
+            arms = await prepare_arms(group.arms, demonstration, observer.tell, sandbox, own_model)
+            arms = list(map(adjust, arms))
             earlier = [_earlier_arm(path, arms[0]) for path in group.earlier_arms]
             folders = [stack.enter_context(closing(_open_folder(arm, sandbox))) for arm in arms]
             ablation = list(zip(arms, folders, strict=True))
@@ -61,7 +57,7 @@ async def run(
             for arm, folder in ablation:
                 require_same_samples(folder, arm.first_attempts)
                 _charge_earlier_replies(arm, folder, budget)
-        if is_demonstration(settings):
+        if demonstration:
             observer.tell(
                 f"No --model was given: this is a demonstration with {groups[0].arms[0].model}."
             )
@@ -136,6 +132,7 @@ async def _run_ablation(
             visible_only = arm.manifest.visible_only
             rounds = {name: plan.rounds for name, plan in arm.manifest.tasks.items()}
             loop = Loop(folder, asker, examiner, arm.feedback, rounds, visible_only)
+            capacity = max(arm.settings.concurrency or 0, examiner.capacity if examiner else 0)
             outcomes.append(
                 await drive(
                     folder,
@@ -143,8 +140,7 @@ async def _run_ablation(
                     Pools(folder, arm.benchmarks, loop.run).run,
                     halt=halt,
                     observer=observer,
-                    in_flight=4
-                    * max(arm.settings.concurrency or 0, examiner.capacity if examiner else 0),
+                    in_flight=4 * capacity,
                 )
             )
         return outcomes

@@ -24,9 +24,8 @@ MOST_REPLY_CHARACTERS = 1_000_000
 MOST_LINE_CHARACTERS = 16_000_000
 MOST_LIST_CHARACTERS = 1_000_000_000  # the harness writes a whole run on one line
 _ONE_DOCUMENT = re.compile(r'\s*(?:\[|\{\s*$|\{\s*"(?:date": "[^"]*",\s*")?eval":)')
-NameRows = Callable[
-    [list[list[Any]]], list[str]
-]  # gives the task_id of each row of a list of lists
+# Gives the task_id of each row of a list of lists.
+NameRows = Callable[[list[list[Any]]], list[str]]
 
 
 class _Sample(NamedTuple):

@@ -11,6 +11,7 @@ from redraft.benchmarks.registry import HARNESS_ALL, select_tasks
 from redraft.benchmarks.task import Task
 from redraft.errors import InputError, NotReady, RedraftError, RunStopped
 from redraft.manifest import TaskPlan
+from redraft.runs.planning import chosen_ids
 from redraft.runs.settings import Settings
 from redraft.sandbox.base import NoSandbox, Sandbox, SandboxUnavailable
 from redraft.sandbox.choose import open_sandbox
@@ -122,10 +123,7 @@ class Selection:
     ) -> Collection[str]:
         if plans is not None:
             return plans[benchmark.name].samples if benchmark.name in plans else ()
-        settings = self._settings
-        wanted = {id for written in settings.ids for id in benchmark.find_ids(written)}
-        ids = [id for id in benchmark.problems if id in wanted or not settings.ids]
-        return benchmark.first(ids[settings.limit_start :], settings.limit)
+        return chosen_ids(self._settings, benchmark)
 
     def _fetch(self, task: Task) -> None:
         if task.name in self._named:

@@ -27,6 +27,21 @@ def test_each_command_has_help(redraft, capsys, command):
     assert "--json" in capsys.readouterr().out
 
 
+def test_help_puts_each_option_under_its_heading(redraft, capsys):
+    with pytest.raises(SystemExit):
+        redraft("score", "--help")
+    sections = capsys.readouterr().out.split("\n\n")
+    [running] = [section for section in sections if section.startswith("running code:")]
+    assert "--workers" in running and "--limit" not in running
+    assert not any(section.startswith("hints:") for section in sections)
+
+
+def test_a_run_says_how_to_get_its_page(redraft):
+    with ScriptedServer(learner) as server:
+        result = redraft.run(server, "--limit", 1, "--out", "my run")
+    assert result.err.endswith("run `redraft report 'my run'`.\n")
+
+
 def test_tasks_are_listed_by_pattern_with_whether_they_are_ready(redraft):
     write_task({}, task="mbppplus")
     ready = {task["name"]: task["ready"] for task in redraft("tasks", "mbppplus*", "--json").json}

@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -41,6 +42,12 @@ def test_an_unreachable_server_gets_one_line(redraft):
     result = redraft.run(server)
     assert f"127.0.0.1:{server.port}" in result.complaint(1)
     assert (result.out, result.err.count("\n")) == ("", 1)
+
+
+def test_a_missing_extra_gets_its_install_command(redraft, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    result = redraft("harness", "--tasks", "starter", "--max_memory_per_gpu", "auto")
+    assert 'pip install "redraft[hf]"' in result.complaint(2)
 
 
 def test_nothing_runs_without_leave(redraft):

@@ -80,8 +80,19 @@ def test_a_broken_reference_and_a_task_left_out_are_told(redraft):
     attempts.write_text(attempts.read_text().replace('"unpassable": false', '"unpassable": true'))
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"left_out": {"t": "no d"}}))
     assert redraft("report", "out").status == 0
-    assert "t was not run: no d" in (words := words_of("out/report.html"))
-    assert "the reference itself fails here on 1 of the problems" in words
+    words = words_of("out/report.html")
+    assert "t was not run: no d" in words
+    doubts = words[words.index("Before you quote this") : words.index("Every figure")]
+    assert "the references of 1 of 1 problems fail here" in doubts
+    assert doubts.count("reference") == 1
+
+
+def test_a_run_that_is_named_after_its_model_is_named_once(redraft):
+    run(redraft, "--limit", 1, "--out", "m")
+    run(redraft, "--limit", 1, "--model", "other")
+    assert redraft("compare", "m", "out").status == 0
+    words = words_of("comparison.html")
+    assert "Light / dark m: chat mode" in words and "tests. out: other: chat mode" in words
 
 
 @pytest.mark.parametrize("language", LANGUAGES)

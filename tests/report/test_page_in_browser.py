@@ -1,6 +1,7 @@
 """The page as a reader meets it: from disk, in Chromium, with no network."""
 
 import json
+import re
 import shutil
 from contextlib import ExitStack
 from functools import cache
@@ -60,6 +61,7 @@ def test_a_link_shows_what_the_feedback_changed(redraft, visit):
     page = visit(link="#problem=Starter/2")
     prompt, feedback, _ = page.locator(".told").all_inner_texts()
     assert f"def {starter()[2].entry_point}(" in prompt and "Actual: 'try 0'" in feedback
+    expect(page.locator(".told .prose").last).to_have_css("font-family", re.compile("monospace"))
     first, second, third = page.locator(".attempt").all()
     failure = next(
         attempt["failure"]
@@ -183,6 +185,8 @@ def test_an_unfinished_run_says_so(redraft, visit, checked):
     expect(page.locator(".told")).to_contain_text(starter()[4].entry_point)
     page.keyboard.press("j")
     expect(page.locator("#conversation")).to_contain_text("No reply has come yet.")
+    expect(page.locator("#conversation")).not_to_contain_text("not recorded")
+    assert "not recorded" not in redraft("show", "out", 5).out
 
 
 def test_many_tasks_and_problems_are_all_within_reach(redraft, visit):

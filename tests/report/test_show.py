@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from redraft.records import SampleKey
+from redraft.report.transcripts import as_chat
 from redraft.runs.folder import read_run
-from redraft.runs.transcripts import as_chat
 from tests.commands import fenced, learner, right
 from tests.conftest import ROOT
 from tests.server import ScriptedServer

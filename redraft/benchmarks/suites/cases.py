@@ -104,10 +104,9 @@ class _Judge:
             self._compare(self._suite.cases[len(self.results)].expected, decode(body))
 
     def _compare(self, expected: Any, actual: Any) -> None:
-        if self._suite.function:
-            accepts, shown = self._suite.accepts, self._suite.shown
-        else:
-            accepts, shown = same_output, contrast_outputs  # type: ignore[assignment]
+        accepts, shown = self._suite.accepts, self._suite.shown
+        if not self._suite.function:
+            accepts, shown = same_output, contrast_outputs
             actual = actual.decode(errors="replace")
         if accepts(expected, actual):
             self.add(None)

@@ -61,7 +61,9 @@ def protocols(arms: Sequence[Arm]) -> list[str]:
     for opening, own in alike.items():
         refined = (arm for arm in own if any(p.rounds for p in arm.run.manifest.tasks.values()))
         modes = dict.fromkeys(describe_feedback(arm.summary["protocol"]) for arm in refined)
-        which = f"{', '.join(arm.label for arm in own)}: " if len(alike) > 1 else ""
+        which = f"{', '.join(arm.label for arm in own)}: "
+        if len(alike) == 1 or opening.startswith(which):  # a run is often named after its model
+            which = ""
         sentences.append(which + "; ".join([opening.removesuffix("."), *modes]) + ".")
     return sentences
 
@@ -95,13 +97,7 @@ def _doubts_of(arm: Arm) -> Iterator[str]:
     yield from arm.summary["warnings"]
     for task, reason in arm.summary["left_out"].items():
         yield f"{task} was not run: {reason}"
-    broken = defaultdict(set)
-    for key, fate in arm.fates.items():
-        if fate.attempts and fate.attempts[0].labels.unpassable:
-            broken[key.task].add(key.task_id)
     for task, results in arm.summary["tasks"].items():
-        if broken[task]:
-            yield f"{task}: the reference itself fails here on {len(broken[task])} of the problems."
         suspects = [one["task_id"] for r in results["rounds"] for one in r.get("special_cased", ())]
         if suspects:
             listed = ", ".join(dict.fromkeys(suspects))

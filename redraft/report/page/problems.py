@@ -111,10 +111,7 @@ def _disputed(arms: Sequence[Arm], pairs: Sequence[Json]) -> Iterator[tuple[str,
     runs = {arm.name: arm.run for arm in arms}
     rates = {}
     for name, task, round in {(p[side], p["task"], p["round"]) for p in pairs for side in "ab"}:
-        results = TaskResults.of(runs[name], task)
-        rates[name, task, round] = finished = results.rates(round)
-        for key in results.pending(round):
-            finished.pop(key.task_id, None)
+        rates[name, task, round] = TaskResults.of(runs[name], task).finished_rates(round)
     for pair in pairs:
         left, right = (rates[pair[side], pair["task"], pair["round"]] for side in "ab")
         yield from ((pair["task"], id) for id in left if right.get(id, left[id]) != left[id])

@@ -18,7 +18,8 @@ function opening({ system, prompt }, language, view) {
 function feedback(turn, language) {
   if (turn.feedback === null) return el("p.told.note", {}, "No feedback: the first prompt was asked again.");
   const title = turn.hinted ? "Feedback, with a model-written hint" : "Feedback";
-  return told(title, message(turn.feedback, language), true);
+  // A compiler points at a column, which only a fixed width keeps.
+  return told(title, el(turn.hinted ? "div" : "div.verbatim", {}, message(turn.feedback, language)), true);
 }
 
 function attempt(turns, round, language, view) {
@@ -102,7 +103,8 @@ function conversation(problem, runs, state, [matchedRun, matchedSample]) {
     columns.map((run) => el("h3", {}, listing.runs[run], " ", outcome(run))));
   const link = linkTo({ ...own, sample: samples[1] ? sample : "", columns: several ? columns : "" });
   const starts = columns.map((run) => ({ system: runs[run].system, prompt: runs[run].prompt }));
-  const stages = [stage(starts, (start) => opening(start, language, state.view)), ...rounds];
+  const isAsked = rounds.length || starts.some((start) => start.prompt !== null);
+  const stages = isAsked ? [stage(starts, (start) => opening(start, language, state.view)), ...rounds] : [];
   const parting = Math.max(0, stages.findIndex((one) => one.children.length > 1));
   return [
     el("header", {},
