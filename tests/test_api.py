@@ -100,7 +100,10 @@ def test_an_objects_exception_never_counts_against_it(redraft):
     assert (api.load("out").complete, len(api.load("out").attempts())) == (False, 1)
 
 
-def test_an_interrupted_call_can_be_made_again(redraft):
+def test_an_interrupted_call_can_be_made_again(redraft, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+
     class Interrupted(Learner):
         async def generate(self, request):
             os.kill(os.getpid(), signal.SIGINT)

@@ -87,7 +87,8 @@ def test_one_config_sweeps_several_models(redraft):
         ("org/good", 0),
         ("bad", 0.5),
     }
-    assert "its runs are out/org-good, out/warm" in redraft("report", "out").complaint(2)
+    assert redraft("report", "out", "--json").json == result.json
+    assert "its runs are out/org-good, out/warm" in redraft("show", "out", 0).complaint(2)
 
 
 def generate(redraft, server, monkeypatch, *options):

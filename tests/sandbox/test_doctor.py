@@ -39,7 +39,7 @@ def test_it_reports_what_works_and_the_remedy_for_what_does_not(doctor, tmp_path
 
 def test_it_reports_the_opposite_on_another_machine(doctor, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setitem(command.BACKEND_PACKAGES, "hf", ["json", "not_installed"])
+    monkeypatch.setitem(command.EXTRAS, "hf", ["json", "not_installed"])
     (tmp_path / "cache").write_text("a file, where a folder should be")
     data = TASKS["humanevalplus"].data.path
     data.parent.mkdir(parents=True)
