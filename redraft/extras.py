@@ -1,15 +1,27 @@
 """Optional parts, and the command that installs each."""
 
 import importlib.util
+import shlex
+import shutil
+import sys
+from pathlib import Path
 
 from redraft.errors import InputError
 
 EXTRAS = {"hf": ("torch", "transformers", "accelerate"), "vllm": ("vllm",), "ray": ("ray",)}
 
 
+def pip() -> str:
+    """Another environment's pip would look for redraft in the index, and install it elsewhere."""
+    found = shutil.which("pip")
+    if found and Path(found).parent == Path(sys.executable).parent:
+        return "pip"
+    return f"{shlex.quote(sys.executable)} -m pip"
+
+
 def install_command(extra: str) -> str:
     """pip keeps the redraft that is installed, wherever it came from, and adds what it lacks."""
-    return f'pip install "redraft[{extra}]"'
+    return f'{pip()} install "redraft[{extra}]"'
 
 
 def require(extra: str, *packages: str) -> None:

@@ -50,6 +50,20 @@ def test_a_missing_extra_gets_its_install_command(redraft, monkeypatch):
     assert 'pip install "redraft[hf]"' in result.complaint(2)
 
 
+@pytest.mark.parametrize("is_active", [True, False])
+def test_the_install_command_reaches_this_environment(redraft, monkeypatch, tmp_path, is_active):
+    for name in ("ours", "system"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "pip").touch(0o755)
+    python = tmp_path / "ours" / "python"
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.setattr(sys, "executable", str(python))
+    monkeypatch.setenv("PATH", str(tmp_path / ("ours" if is_active else "system")))
+    result = redraft("harness", "--tasks", "starter", "--max_memory_per_gpu", "auto")
+    pip = "pip" if is_active else f"{python} -m pip"
+    assert f'`{pip} install "redraft[hf]"`' in result.complaint(2)
+
+
 def test_nothing_runs_without_leave(redraft):
     Path("samples.jsonl").write_text('{"task_id": 0, "solution": "pass"}')
     assert CONSENT in redraft("score", "starter", "--samples", "samples.jsonl").complaint(2)
