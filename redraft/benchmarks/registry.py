@@ -29,7 +29,10 @@ def select_tasks(patterns: Iterable[str]) -> list[Task]:
     for task in (task for pattern in patterns for task in _matching(pattern)):
         first = chosen.setdefault(task.name, task)
         if first.source != task.source:
-            raise InputError(f"{first.source} and {task.source} have the same name; rename one")
+            raise InputError(
+                f"{first.source} and {task.source} have the same name, {task.name}; rename one of "
+                "those two, and give its new path"
+            )
     return list(chosen.values())
 
 

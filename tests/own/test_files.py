@@ -111,7 +111,7 @@ def test_yaml_guesses_no_types():
 def test_a_file_never_takes_the_name_of_another_task(tmp_path):
     write({tmp_path / name: LINES for name in ("mbpp.jsonl", "a/t.jsonl", "b/t.jsonl")})
     assert load(tmp_path / "mbpp.jsonl").name == "own-mbpp"
-    with pytest.raises(InputError, match="the same name"):
+    with pytest.raises(InputError, match="the same name, t; rename"):
         select_tasks([str(tmp_path / "a/t.jsonl"), str(tmp_path / "b/t.jsonl")])
     with pytest.raises(InputError, match="there is no task file"):
         select_tasks(["gone.yaml"])
