@@ -6,7 +6,7 @@ from typing import NamedTuple
 from redraft.benchmarks.registry import TASKS
 from redraft.languages import language_key
 from redraft.manifest import Run
-from redraft.records import ANSWER, Attempt, Failure, Message, SampleKey, StoredReply
+from redraft.records import ANSWER, Attempt, Failure, Frame, Message, SampleKey, StoredReply
 
 NO_PROMPT = "The prompt was not recorded."
 
@@ -48,9 +48,15 @@ def language_of(run: Run, key: SampleKey) -> str:
     return next(filter(None, tags), "python")
 
 
+def _located(frame: Frame) -> str:
+    """Other languages' lines are all recorded under Python's name for the top level."""
+    inside = "" if frame.function == "<module>" else f", in {frame.function}"
+    return f"line {frame.line}{inside}: {frame.source}"
+
+
 def facts_of(failure: Failure) -> list[tuple[str, str]]:
     """What is known of a failure, each part with its label."""
-    frames = (f"line {f.line}, in {f.function}: {f.source}" for f in failure.traceback)
+    frames = map(_located, failure.traceback)
     facts = {
         "test": failure.test,
         "input": failure.input,

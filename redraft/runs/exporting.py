@@ -128,7 +128,7 @@ def as_chat_lines(export: Export) -> str:
     chats = [chat for history in repaired if (chat := as_chat(export.run, history[0].key))]
     if lost := len(repaired) - len(chats):
         export.tell(f"Warning: {lost} repairs are left out: the run lacks their first prompt.")
-    export.tell(f"{len(chats)} repaired conversations.")
+    export.tell(f"{len(chats)} repaired conversation{'s' * (len(chats) != 1)}.")
     return _lines({"messages": list(map(_as_sent, chat))} for chat in chats)
 
 

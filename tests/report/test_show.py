@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from redraft.records import SampleKey
-from redraft.report.transcripts import as_chat
+from redraft.records import Failure, Frame, SampleKey
+from redraft.report.transcripts import as_chat, facts_of
 from redraft.runs.folder import read_run
 from tests.commands import fenced, learner, right
 from tests.conftest import ROOT
@@ -68,3 +68,12 @@ def test_an_older_folder_has_no_prompt(redraft):
     shutil.copytree(ROOT / "tests" / "cases" / "format-1", "out")
     assert "The prompt was not recorded." in redraft("show", "out", "1").out
     assert as_chat(read_run(Path("out")), SampleKey("starter", "Starter/1", 0)) is None
+
+
+def test_a_line_at_the_top_level_names_no_function():
+    frames = (
+        Frame(line=4, function="<module>", source="x := y"),
+        Frame(line=2, function="half", source="1 / 0"),
+    )
+    facts = facts_of(Failure(status="exception", traceback=frames))
+    assert facts == [("traceback", "line 4: x := y\nline 2, in half: 1 / 0")]
