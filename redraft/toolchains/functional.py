@@ -44,7 +44,8 @@ ELIXIR = Toolchain(
         "Assertion with|Expected truthy|Expected false",
         values=r"^ +left: +(?P<expected>.*)\n +right: +(?P<actual>.*)",
         syntax=r"^\*\* \((?:Compile|Syntax|TokenMissing|MismatchedDelimiter)Error",
-        ignored=r"^ *warning: (?s:.*?)\n\n",
+        # From 1.16 on, a warning may hold blank lines, and ends with its place.
+        ignored=r"^ *warning: (?:(?!\n *error: |\n\*\* )(?s:.))*?└─ .*\n|^ *warning: (?s:.*?)\n\n",
     ),
     # Schedulers that spin while they wait would be charged to the program.
     environment=(("ERL_FLAGS", "+S 2:2 +SDcpu 1:1 +sbwt none +sbwtdcpu none +sbwtdio none"),),
@@ -80,7 +81,13 @@ HASKELL = Toolchain(
 
 OCAML = Toolchain(
     "ocaml",
-    Supply("ocaml", ("ocaml",), apt=("ocaml-nox",), conda=("ocaml",)),
+    Supply(
+        "ocaml",
+        ("ocaml",),
+        apt=("ocaml-nox",),
+        conda=("ocaml",),
+        activated=(("OCAMLLIB", "lib/ocaml"),),
+    ),
     "program.ml",
     run=words("ocaml -w -a <file>"),
     seconds=15,

@@ -112,7 +112,8 @@ RUBY = Toolchain(
     reading=Reading(
         "^Failure:",
         values=r"^<(?P<expected>(?s:.*?))>(?:\(.*\))? expected but was\n<(?P<actual>(?s:.*?))>\S*$",
-        syntax=r"\A(?=.*program\.rb:\d+: (?!in ))(?!.*:in [`'])",
+        syntax=r"\A(?=.*program\.rb:\d+: (?!in ))(?!.*:in [`'])"
+        r"|^program\.rb:\d+: syntax errors? found",
         ignored=r"^.*: warning: .*\n|^ {4,}\d+: .*\n",
     ),
     finish="$redraft_loaded = true",

@@ -98,7 +98,8 @@ def _host_kit(supply: Supply) -> Kit:
     environment = {"PATH": ":".join(supply.path)}
     if supply.is_from_conda:
         mounts = [supply.prefix]
-        environment["CPATH"] = str(supply.prefix / "include")
+        places = (("CONDA_PREFIX", ""), ("CPATH", "include"), *supply.activated)
+        environment |= {name: str(supply.prefix / place) for name, place in places}
     else:
         mounts = [Path(path) for pattern in supply.settings for path in sorted(glob(pattern))]
         # A maker's own build is often unpacked under /opt, and linked from /usr/local/bin.

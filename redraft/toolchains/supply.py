@@ -24,6 +24,7 @@ class Supply(NamedTuple):
     libraries: tuple[str, ...] = ()  # patterns under /usr or /usr/local
     settings: tuple[str, ...] = ()  # patterns of folders outside /usr that the system's copy reads
     npm: tuple[str, ...] = ()  # each with its version
+    activated: tuple[tuple[str, str], ...] = ()  # variables that conda would set, under its prefix
 
     @property
     def prefix(self) -> Path:

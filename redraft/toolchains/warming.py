@@ -46,7 +46,7 @@ def warm_folder(
         if folder.exists():
             return folder
         tell(f"Building the caches of {row.name}, once.")
-        step = Step(shell(f"{row.warm} && tar -cf - warm >&3"), limits=WARMING)
+        step = Step(shell(f"{row.warm} && tar --owner=0 --group=0 -cf - warm >&3"), limits=WARMING)
         with tempfile.TemporaryFile(dir=draft) as file:
             (result,) = sandbox.run(Job((step,), sources, dict(row.environment)), _Archive(file))
             if result.exit_code != 0:
@@ -54,7 +54,9 @@ def warm_folder(
                 raise SampleFault(said[:300] or f"its caches were not built ({result.ending})")
             file.seek(0)
             with tarfile.open(fileobj=file) as archive:
-                archive.extractall(draft, filter="data")
+                # No answer has had a part in it. Debian 12's Python, 3.11.2, has no filters.
+                archive.extraction_filter = getattr(tarfile, "data_filter", None)
+                archive.extractall(draft)
         for path in Path(draft).rglob("*"):  # a sandbox may run as another user
             path.chmod(0o755 if path.is_dir() else 0o444)
         Path(draft, "warm").rename(folder)

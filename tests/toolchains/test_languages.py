@@ -1,5 +1,6 @@
 """Each row of the table, with its real compiler, in the real sandbox."""
 
+import shutil
 from contextlib import closing
 
 import pytest
@@ -26,6 +27,22 @@ def name(request, redraft):
 
 
 def test_a_right_answer_passes_and_each_kind_of_wrong_one_is_told_apart(sandbox, name):
+    judge_each_kind(sandbox, name)
+
+
+@pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba")
+@pytest.mark.parametrize("name", ["typescript", "ocaml", "ruby", "elixir"])
+def test_so_it_is_where_conda_forges_build_differs_from_debians(redraft, monkeypatch, name):
+    row = TOOLCHAINS[name]
+    supply = row.supply._replace(name=f"conda-{name}", libraries=("lib/absent",))
+    monkeypatch.setitem(TOOLCHAINS, name, row._replace(supply=supply))
+    supply.install(print)
+    assert all(part.is_relative_to(supply.prefix) for part in supply.parts().values())
+    with closing(open_sandbox("bubblewrap")) as sandbox:
+        judge_each_kind(sandbox, name)
+
+
+def judge_each_kind(sandbox, name):
     case = CASES[name]
 
     def failure(body, seconds=None):
