@@ -250,7 +250,7 @@ def pack_row(language, number=0):
 def _specimen(task, row, written, **more):
     whole = written.prompt + written.body + written.closing
     right, wrong = (reply(task.language, code) for code in (whole, mistaken(whole)))
-    joint = "\n" if written.prompt[-1].isspace() else ""
+    joint = written.prompt.removeprefix(written.prompt.rstrip())  # a model gets it stripped
     return Specimen(
         [[row]],
         right,
