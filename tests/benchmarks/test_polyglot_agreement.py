@@ -67,7 +67,7 @@ def test_a_reference_passes_as_a_reply_and_its_buggy_twin_fails(redraft, languag
     """Problem 38's tests call a helper, and 162 needs a library for MD5."""
     name = f"humanevalfixdocs-{language}"
     fix = TASKS[name].load()
-    helped, hashed, buggy = (fix.find_id(number) for number in ("38", "162", "0"))
+    helped, hashed, buggy = (fix.find_id(number) for number in ("38", "162", "53"))
     codes = {id: fix.problems[id].reference for id in (helped, hashed)}
     codes[buggy] = fix.buggy(fix.rows[buggy])
     samples = [{"task_id": id, "solution": reply(fix.task.language, c)} for id, c in codes.items()]
