@@ -28,7 +28,7 @@ class WarmSandbox:
         self.name = name
         self._launch, self._kit = launch, kit
         self._equipped: dict[Kit, WarmSandbox] = {kit: self}
-        self._equipping = threading.Lock()
+        self._equipping: dict[Kit, threading.Lock] = {}
         self._idle: list[Worker] = []
         self._workers: set[Worker] = set()
         self._closed = False
@@ -46,7 +46,10 @@ class WarmSandbox:
         self.runtime = worker.interpreter + f", numpy {numpy_version}" * bool(numpy_version)
 
     def equipped(self, kit: Kit) -> "WarmSandbox":
-        with self._equipping:
+        with self._turns:
+            # A lock for each kit: one that takes seconds to start must not hold up the others.
+            equipping = self._equipping.setdefault(kit, threading.Lock())
+        with equipping:
             if self._closed:
                 raise RunStopped("the sandbox has been closed")
             if kit not in self._equipped:
@@ -81,11 +84,12 @@ class WarmSandbox:
         with self._turns:
             self._closed = True
             workers, self._workers = self._workers, set()
+            kits = dict(self._equipping)
         for worker in workers:
             worker.channel.close()
-        with self._equipping:
-            for other in self._equipped.values():
-                if other is not self:
+        for kit, equipping in kits.items():
+            with equipping:
+                if (other := self._equipped.get(kit, self)) is not self:
                     other.close()
 
     @contextmanager

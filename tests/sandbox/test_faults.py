@@ -1,14 +1,15 @@
 """A fault of the sandbox is never a verdict. A program that kills its supervisor gets one."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import psutil
 import pytest
 
-from redraft.errors import SampleFault
+from redraft.errors import RunStopped, SampleFault
 from redraft.sandbox import unsafe_local
-from redraft.sandbox.base import Job, Step
+from redraft.sandbox.base import Job, Kit, Step
 from redraft.sandbox.choose import open_sandbox
 from redraft.sandbox.pool import TRIES, WarmSandbox
 from tests.sandbox.programs import DOCKER, IMAGE, Tag, eventually, printed, run
@@ -136,3 +137,24 @@ def test_second_tries_do_not_pile_up_supervisors(pool):
     for _ in range(2):
         assert run(pool, "import os; os.kill(os.getpid(), 9)").exit_code == -9
     assert len(psutil.Process().children()) == before
+
+
+def test_a_kit_that_is_slow_to_start_holds_up_no_other_and_is_closed_with_the_rest():
+    slow, begun, go_on = Kit(preload=("decimal",)), threading.Event(), threading.Event()
+
+    def launch(kit):
+        if kit == slow:
+            begun.set()
+            go_on.wait()
+        return unsafe_local._launch(kit)
+
+    with ThreadPoolExecutor(2) as threads, closing(WarmSandbox("test", launch)) as sandbox:
+        starting = threads.submit(sandbox.equipped, slow)
+        begun.wait()
+        try:
+            other = threads.submit(sandbox.equipped, Kit(preload=("json",))).result(timeout=30)
+            assert printed(other, "print(1)") == "1"
+        finally:
+            go_on.set()
+    with pytest.raises(RunStopped):
+        printed(starting.result(), "print(1)")
