@@ -21,6 +21,8 @@ from tests.commands import CONSENT, RUN_PY, read_lines, starter, write_lines
 
 pytestmark = [pytest.mark.ray, pytest.mark.skipif(not find_spec("ray"), reason="no ray extra")]
 LUA = shutil.which("lua5.3")
+AS_WRITTEN = ("--extract", "none")  # extraction would drop the slow samples' sleep
+LOCALLY = (*AS_WRITTEN, "--workers", 8)
 
 
 @pytest.fixture(scope="module")
@@ -34,9 +36,9 @@ def cluster():
         yield private
 
 
-def start_scoring(cluster, task, out="out"):
+def start_scoring(cluster, task, *options):
     command = [*cluster.inside, sys.executable, RUN_PY, "score", task, "--samples", "samples.jsonl"]
-    command += [CONSENT, "--ray-address", cluster.address, "--out", out, "--json"]
+    command += [CONSENT, "--ray-address", cluster.address, "--out", "out", "--json", *options]
     environment = cluster.environment | {"REDRAFT_DATA": os.environ["REDRAFT_DATA"]}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(command, env=environment, text=True, **pipes)
@@ -50,9 +52,9 @@ def in_order(folder):
 def slow_samples():
     """Each takes a moment, so that a worker is sure to be killed with checks in flight."""
     rows = [
-        {"task_id": problem.task_id, "solution": f"import time\ntime.sleep(0.0{n})\n{code}"}
+        {"task_id": problem.task_id, "solution": f"import time\ntime.sleep(0.2)\n{code}"}
         for problem in starter()
-        for n, code in enumerate([problem.reference, f"{problem.entry_point} = print", "1 / 0"], 7)
+        for code in (problem.reference, f"{problem.entry_point} = print", "1 / 0")
     ]
     return write_lines("samples.jsonl", rows)
 
@@ -90,8 +92,8 @@ def test_work_goes_only_to_the_node_that_has_the_toolchain(redraft, cluster):
 
 
 def test_a_killed_worker_loses_nothing_and_counts_nothing_twice(redraft, cluster):
-    assert redraft.score(slow_samples(), "--out", "local").status == 0
-    process = start_scoring(cluster, "starter")
+    assert redraft.score(slow_samples(), *LOCALLY, "--out", "local").status == 0
+    process = start_scoring(cluster, "starter", *AS_WRITTEN)
     wait_for_attempts(process, 6)
     cluster.kill(1)
     err = process.communicate()[1]
@@ -101,13 +103,14 @@ def test_a_killed_worker_loses_nothing_and_counts_nothing_twice(redraft, cluster
 
 def test_with_no_worker_left_the_run_stops_and_can_be_finished_elsewhere(redraft, cluster):
     samples = slow_samples()
-    process = start_scoring(cluster, "starter")
+    process = start_scoring(cluster, "starter", *AS_WRITTEN)
     wait_for_attempts(process, 3)
     for worker in list(cluster.workers):
         cluster.kill(worker)
     err = process.communicate()[1]
     assert process.returncode == 1 and "no node is left" in err, err
-    assert redraft.score(samples, "--out", "out", "--json").scores == [pytest.approx(1 / 3)]
+    finished = redraft.score(samples, *LOCALLY, "--out", "out", "--json")
+    assert finished.scores == [pytest.approx(1 / 3)]
 
 
 @pytest.mark.parametrize(("address", "status"), [("127.0.0.1", 2), ("local", 2)])
