@@ -100,13 +100,13 @@ def _paragraphs(run: Run, key: SampleKey) -> Iterator[Text]:
     yield _text(f"{key.task_id} of {key.task}{which}", "bold")
     if system := system_prompt(run):
         yield from (_heading("System prompt"), _text(system))
-    prompt = first_prompt(run, key)
+    prompt, turns = first_prompt(run, key), exchanges(run, key)
     if prompt is not None:
         yield from (_heading("Prompt"), _coloured(prompt, "markdown"))
-    elif exchanges(run, key):
+    elif turns:
         yield from (_heading("Prompt"), _text(NO_PROMPT, "dim"))
     before = None
-    for reply, attempt in exchanges(run, key):
+    for reply, attempt in turns:
         if reply.round:
             yield _heading("Feedback" + ", with a model-written hint" * bool(reply.hint))
             yield _text(reply.feedback or "None: the first prompt was asked again.", "cyan")
