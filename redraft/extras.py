@@ -11,17 +11,20 @@ from redraft.errors import InputError
 EXTRAS = {"hf": ("torch", "transformers", "accelerate"), "vllm": ("vllm",), "ray": ("ray",)}
 
 
-def pip() -> str:
+def pip_install() -> str:
     """Another environment's pip would look for redraft in the index, and install it elsewhere."""
     found = shutil.which("pip")
     if found and Path(found).parent == Path(sys.executable).parent:
-        return "pip"
-    return f"{shlex.quote(sys.executable)} -m pip"
+        return "pip install"
+    python = shlex.quote(sys.executable)
+    if importlib.util.find_spec("pip") is None:  # as in the environments that uv makes
+        return f"uv pip install --python {python}"
+    return f"{python} -m pip install"
 
 
 def install_command(extra: str) -> str:
     """pip keeps the redraft that is installed, wherever it came from, and adds what it lacks."""
-    return f'{pip()} install "redraft[{extra}]"'
+    return f'{pip_install()} "redraft[{extra}]"'
 
 
 def require(extra: str, *packages: str) -> None:

@@ -64,6 +64,14 @@ def test_the_install_command_reaches_this_environment(redraft, monkeypatch, tmp_
     assert f'`{pip} install "redraft[hf]"`' in result.complaint(2)
 
 
+def test_an_environment_without_pip_is_told_to_use_uv(redraft, monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.setitem(sys.modules, "pip", None)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    result = redraft("harness", "--tasks", "starter", "--max_memory_per_gpu", "auto")
+    assert f'`uv pip install --python {sys.executable} "redraft[hf]"`' in result.complaint(2)
+
+
 def test_nothing_runs_without_leave(redraft):
     Path("samples.jsonl").write_text('{"task_id": 0, "solution": "pass"}')
     assert CONSENT in redraft("score", "starter", "--samples", "samples.jsonl").complaint(2)

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
 from redraft.errors import InputError
-from redraft.extras import pip, require
+from redraft.extras import pip_install, require
 from redraft.models.base import ModelInfo
 from redraft.models.local import Checkpoint, open_checkpoint
 from redraft.models.local_threads import in_background
@@ -24,7 +24,7 @@ class HFModel:
             raise InputError(f"--quantization is 8bit or 4bit on hf, not {settings.quantization}")
         if settings.quantization and importlib.util.find_spec("bitsandbytes") is None:
             raise InputError(
-                f"--quantization needs bitsandbytes: run `{pip()} install bitsandbytes`"
+                f"--quantization needs bitsandbytes: run `{pip_install()} bitsandbytes`"
             )
         self._settings = settings
         self._checkpoint: Future[Checkpoint] | None = None
