@@ -10,6 +10,7 @@ from redraft.records import Attempt
 from redraft.runs.scoring import SCORING, check
 
 MOST_NAMED = 20
+UNPROVEN = "No fault was found, but with no reference solutions nothing shows that a task can pass."
 # Some references of these tasks need the network, so an environment is sound without them.
 ENOUGH = dict.fromkeys((task.name for task in LIBRARY_TASKS), 0.9)
 
@@ -20,6 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     outcome = wait_for(check(settings_from(arguments), ProgressDisplay()))
+    if outcome is None:
+        show({"tasks": {}, "warnings": [UNPROVEN]}, UNPROVEN, as_json=arguments.json)
+        return 0
     passed = Counter(a.task for a in outcome.run.attempts.values() if _holds(a))
     lines = [
         f"{name}: {passed[name]} of {len(plan.samples)} reference solutions pass"

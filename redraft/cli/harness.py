@@ -91,7 +91,9 @@ def _score(flags: argparse.Namespace, settings: Settings, display: "_Display") -
     selection = Selection(settings, display.tell)
     display.files.benchmarks = selection.benchmarks
     if flags.check_references:
-        return wait_for(check(settings, display))
+        if outcome := wait_for(check(settings, display)):
+            return outcome
+        raise InputError("--check_references finds no reference solutions to run")
     if flags.generation_only:
         raise InputError("--generation_only leaves nothing to do with --load_generations_path")
     require_consent(settings)

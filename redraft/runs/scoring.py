@@ -48,7 +48,8 @@ async def score(settings: Settings, samples: Path, observer: Observer) -> Outcom
     return await score_replies("score", settings, selection, replies, observer)
 
 
-async def check(settings: Settings, observer: Observer) -> Outcome:
+async def check(settings: Settings, observer: Observer) -> Outcome | None:
+    """Gives None for task files that are sound, but have no references to run."""
     settings = for_scoring(settings).model_copy(update={"extract": "none"})
     selection = Selection(settings, observer.tell)
     references = [
@@ -59,12 +60,11 @@ async def check(settings: Settings, observer: Observer) -> Outcome:
     ]
     lacking = selection.benchmarks.keys() - {reference.task for reference in references}
     if not references:
-        complaint = f"{' and '.join(sorted(lacking))} has no reference solutions"
-        if all(benchmark.task.source for benchmark in selection.benchmarks.values()):
-            with closing(sandbox_for(settings, [], observer.tell)) as sandbox:
-                selection.prepare(sandbox)
-            complaint += " to run; apart from that, no fault was found in it"
-        raise InputError(complaint)
+        if not all(benchmark.task.source for benchmark in selection.benchmarks.values()):
+            raise InputError(f"{' and '.join(sorted(lacking))} has no reference solutions")
+        with closing(sandbox_for(settings, [], observer.tell)) as sandbox:
+            selection.prepare(sandbox)
+        return None
     selection.left_out |= dict.fromkeys(sorted(lacking), "it has no reference solutions")
     return await score_replies("check", settings, selection, references, observer)
 

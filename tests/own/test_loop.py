@@ -89,6 +89,15 @@ def test_faulty_tests_stop_a_run_before_any_request(redraft, columns, said):
     assert said in check(redraft, "mine.jsonl").complaint(2)
 
 
+def test_a_sound_file_without_references_passes_the_check(redraft):
+    write_lines("mine.jsonl", [ADD | {"canonical_solution": None}])
+    result = check(redraft, "mine.jsonl")
+    assert result.status == 0 and "no reference solutions" in result.out
+    assert check(redraft, "mine.jsonl", "--json").json["tasks"] == {}
+    harness = ["--tasks", "mine.jsonl", "--check_references", "--allow_code_execution"]
+    assert "no reference solutions" in redraft("harness", *harness).complaint(2)
+
+
 def test_visible_feedback_needs_marked_tests(redraft):
     write_lines("mine.jsonl", [ADD | {"task_id": "shown", "visible_test": "assert add(1, 0)"}, ADD])
     with ScriptedServer(learner) as server:
