@@ -41,7 +41,10 @@ def main(arguments: argparse.Namespace) -> int:
     }
     unsound = [name for name, attempt in failed.items() if attempt.task not in sound]
     if failed and not unsound:
-        lines.append("Scores will also be given without these problems, which are not refined.")
+        lines.append(
+            "Those that failed every retry too are not refined, "
+            "and scores will also be given without them."
+        )
     lines += [f"Warning: {warning}" for warning in outcome.summary["warnings"]]
     show(outcome.summary, "\n".join(lines), as_json=arguments.json)
     raise_if_stopped(outcome.stop)

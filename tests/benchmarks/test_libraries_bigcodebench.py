@@ -137,6 +137,18 @@ def test_check_records_what_cannot_pass_and_no_round_is_spent_on_it(redraft):
     assert redraft("export", "out", "--format", "chat", "--round", 0).out == ""
 
 
+def test_a_reference_that_failed_once_by_chance_costs_no_round(redraft):
+    write(*map(bigcode_row, range(3)))
+    redraft("check", TASK, CONSENT, "--out", "references")
+    unlucky, *others = read_lines("references/attempts.jsonl")
+    unlucky |= {"status": "timeout", "passed": False}
+    lines = (json.dumps(attempt) + "\n" for attempt in (unlucky, *others))
+    Path("references/attempts.jsonl").write_text("".join(lines))
+    assert "2 of 3" in redraft("check", TASK, CONSENT, "--out", "references").out
+    with ScriptedServer(lambda asked: fenced(GIVEN + BODY if round_of(asked) else WRONG)) as server:
+        assert redraft.run(server, "--json", task=TASK).scores == [0, 1, 1]
+
+
 @pytest.mark.parametrize("passing", [0, 1])
 def test_where_almost_no_reference_passes_there_is_no_score(redraft, passing):
     broken = (bigcode_row(n, body="    raise OSError('bad build')") for n in range(passing, 12))

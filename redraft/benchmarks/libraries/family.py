@@ -19,6 +19,8 @@ from redraft.sandbox.base import Sandbox
 
 # Before any answer is judged, this many references must pass, among at most so many.
 PROOFS, MOST_TRIED = 2, 6
+# A reference can fail by chance or under load, and that must not cost a model its later rounds.
+RETRIES = 2
 
 
 class LibraryFamily(Family[R]):
@@ -46,7 +48,11 @@ class LibraryFamily(Family[R]):
             self.problems[problem.task_id] = replace(problem, labels=labels)
 
     def note_references(self, attempts: Sequence[Attempt], sandbox: Sandbox) -> None:
-        found = {self._key(self.problems[one.task_id]): one.passed for one in attempts}
+        found = {}
+        for attempt in attempts:
+            problem = self.problems[attempt.task_id]
+            retries = (_why_reference_fails(problem, sandbox) is None for _ in range(RETRIES))
+            found[self._key(problem)] = attempt.passed or any(retries)
         path = self._record(sandbox)
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{path}.lock"), atomic_write(path) as file:
@@ -56,12 +62,7 @@ class LibraryFamily(Family[R]):
         tried = problems[:: max(len(problems) // MOST_TRIED, 1)][:MOST_TRIED]
         needed, causes = PROOFS if len(tried) == MOST_TRIED else 1, []
         for problem in tried:
-            try:
-                failure = problem.suite.check(problem.reference or "", sandbox).failure
-                cause = failure and " ".join((failure.error or failure.status).split())
-            except SampleFault as fault:
-                cause = str(fault)
-            if cause:
+            if cause := _why_reference_fails(problem, sandbox):
                 causes.append(f"{problem.task_id}: {cause}")
             elif not (needed := needed - 1):
                 return
@@ -78,6 +79,14 @@ class LibraryFamily(Family[R]):
     def _key(self, problem: Problem) -> str:
         """By content, so that the tasks which share a problem share what is known of it."""
         return digest(self.rows[problem.task_id].model_dump_json().encode())
+
+
+def _why_reference_fails(problem: Problem, sandbox: Sandbox) -> str | None:
+    try:
+        failure = problem.suite.check(problem.reference or "", sandbox).failure
+    except SampleFault as fault:
+        return str(fault)
+    return " ".join((failure.error or failure.status).split()) if failure else None
 
 
 def _read(path: Path) -> dict[str, bool]:
