@@ -68,4 +68,5 @@ def test_a_fresh_install(source, tmp_path):
     }.items():
         command = [redraft, "run", "starter", "--model", "m", CONSENT, *options]
         done = subprocess.run(command, capture_output=True, text=True, **place)
-        assert done.returncode == 2 and f'pip install "redraft[{extra}]"' in done.stderr
+        advice = f'`uv pip install --python {venv}/bin/python "redraft[{extra}]"`'  # it has no pip
+        assert done.returncode == 2 and advice in done.stderr
