@@ -60,12 +60,19 @@ def timed(programs: list[tuple[Suite, str]], *, fresh: bool) -> tuple[float, lis
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--every", type=int, default=10, help="take every nth problem")
+    parser.add_argument("--tasks", nargs="+", choices=SAMPLES, default=list(SAMPLES))
+    parser.add_argument(
+        "--heavy", action="store_true", help="of those, the ones that import a library kept warm"
+    )
     arguments = parser.parse_args()
     print_heading("task", "programs", "pass", "fresh, s", "warm, s", "speed-up", "verdicts differ")
-    for name, file in SAMPLES.items():
+    for name in arguments.tasks:
         benchmark, programs, ids = TASKS[name].load(), [], []
-        for row in read_rows(arguments.outputs / file)[arguments.every - 1 :: arguments.every]:
+        rows = read_rows(arguments.outputs / SAMPLES[name])
+        for row in rows[arguments.every - 1 :: arguments.every]:
             problem = benchmark.problems[str(row["task_id"])]
+            if arguments.heavy and not problem.suite.libraries.preload(""):
+                continue
             text, continues = row.get("solution") or row["completion"], "completion" in row
             code = benchmark.extract(problem, text, continues_prompt=continues, method="answer")
             programs.append((problem.suite, code))
