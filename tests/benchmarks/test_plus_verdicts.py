@@ -99,6 +99,14 @@ def test_a_timeout_names_its_input_however_the_time_is_spent(check, monkeypatch)
     assert (early["status"], early["failure"]["input"]) == ("timeout", None)
 
 
+def test_a_suite_has_time_for_an_answer_as_slow_as_its_reference(check, monkeypatch):
+    monkeypatch.setattr(judge, "SUITE_SECONDS", 0.1)
+    busy = "next(x for end in [clock() + {}] for _ in iter(int, 1) if clock() > end)"
+    busy = busy.replace("clock", "__import__('time').process_time")
+    programs = [f"f = lambda x: {busy.format(seconds)}" for seconds in (0.7, 2.5)]
+    assert statuses(check(programs, busy.format(0.7))) == ["passed", "timeout"]
+
+
 def test_crashes_and_greed_have_their_statuses(check):
     programs = [
         "import ctypes\nf = lambda x: ctypes.string_at(0)",

@@ -19,6 +19,8 @@ from redraft.sandbox.base import Sandbox
 LEAST_SECONDS = 4.0
 REFERENCE_FACTOR = 4.0
 SUITE_SECONDS = 60.0
+# Ours: on a slow processor, the reference itself can need more than a suite's limit.
+SUITE_FACTOR = 1.5
 
 # Larger results are compared by digest. Where digests differ, the suite runs again to fetch them.
 QUICK_BYTES = 64 << 10
@@ -49,6 +51,7 @@ class _Judge:
 
     def run(self, sandbox: Sandbox) -> Failure | None:
         seconds = [max(LEAST_SECONDS, REFERENCE_FACTOR * took) for took in self._expected.seconds]
+        suite_seconds = max(SUITE_SECONDS, SUITE_FACTOR * sum(self._expected.seconds))
         result = run_driver(
             sandbox,
             self,
@@ -56,7 +59,7 @@ class _Judge:
             entry_point=self._entry_point,
             inputs=self._expected.packed_inputs,
             seconds=seconds,
-            total_seconds=min(SUITE_SECONDS, sum(seconds)) + 1,
+            total_seconds=min(suite_seconds, sum(seconds)) + 1,
             whole_bytes=self._expected.whole_bytes,
             reporting_seconds=REFERENCE_FACTOR * self._expected.reporting_seconds,
             iterate=self._oracle.iterates,
