@@ -141,6 +141,7 @@ JULIA = Toolchain(
     run=words("julia --startup-file=no <file>"),
     seconds=5,
     startup_seconds=5,  # it compiles its test library's reports when they are first needed
+    failing_seconds=10,  # and its printing of stack traces
     version="julia --version",
     probe=Probe("add(a, b) = a + b", "using Test\n@testset begin\n@test(add(2, 3) == 5)\nend"),
     reading=Reading(

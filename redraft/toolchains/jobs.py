@@ -60,6 +60,18 @@ class _Mark:
 def execute(
     row: Toolchain, program: Program, sandbox: Sandbox, warm: str, seconds: float | None = None
 ) -> Outcome:
+    seconds = seconds or row.seconds
+    outcome = _execute_once(row, program, sandbox, warm, seconds)
+    if row.failing_seconds and outcome.result.ending == "time":
+        # It may have run out while it reported a failure. More time never earns a pass.
+        again = _execute_once(row, program, sandbox, warm, seconds + row.failing_seconds)
+        return outcome if again.passed else again
+    return outcome
+
+
+def _execute_once(
+    row: Toolchain, program: Program, sandbox: Sandbox, warm: str, seconds: float
+) -> Outcome:
     mark = _Mark()
     fields = {"file": row.file, "mark": mark.text, "warm": warm, "exit": str(TESTS_EXIT)}
     fields["first_test_line"] = str(program.first_test_line)
@@ -74,9 +86,7 @@ def execute(
     for pattern, replacement in row.edits:
         tests = re.sub(pattern, fill(replacement), tests)
     sources = {fields["file"]: f"{program.code}{tests}\n{fill(row.finish)}\n"}
-    limits = Limits(
-        (seconds or row.seconds) + row.startup_seconds, address_space_bytes=None, processes=256
-    )
+    limits = Limits(seconds + row.startup_seconds, address_space_bytes=None, processes=256)
     build, run = (tuple(filter(None, map(fill, argv))) for argv in (row.build, row.run))
     steps = [Step(build, limits=BUILDING)] * bool(build)
     if run:

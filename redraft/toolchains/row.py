@@ -38,6 +38,7 @@ class Toolchain(NamedTuple):
     reading: Reading = Reading()
     build: tuple[str, ...] = ()
     startup_seconds: float = 0  # what the runtime's own threads may spend besides
+    failing_seconds: float = 0  # what reporting a failure may take besides
     environment: tuple[tuple[str, str], ...] = ()
     # A program passes if it exits with 0, has written the mark, and breaks none of these.
     bad_stdout: str | None = None
