@@ -42,12 +42,13 @@ def test_so_it_is_where_conda_forges_build_differs_from_debians(redraft, monkeyp
         judge_each_kind(sandbox, name)
 
 
-def test_time_for_reporting_a_failure_earns_no_pass(redraft, monkeypatch, sandbox):
+def test_time_for_reporting_a_failure_earns_no_pass(redraft, monkeypatch):
     row, case = TOOLCHAINS["bash"], CASES["bash"]
     monkeypatch.setitem(TOOLCHAINS, "bash", row._replace(failing_seconds=20))
     suite = Compiled("bash", case.tests, seconds=0.2)
     slow = [case.answer(f"sleep 1\n{body}") for body in (case.right, case.wrong)]
-    failures = [suite.check(code, sandbox).failure for code in slow]
+    with closing(open_sandbox("bubblewrap")) as sandbox:  # the shared one remembers the old row
+        failures = [suite.check(code, sandbox).failure for code in slow]
     assert [failure.status for failure in failures] == ["timeout", "wrong_answer"]
 
 
