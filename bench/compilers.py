@@ -16,12 +16,13 @@ from statistics import median
 
 from bench.measure import parser_for, print_heading, print_row, read_rows
 from redraft.benchmarks.registry import TASKS
-from redraft.benchmarks.suites.compiled import Compiled
+from redraft.records import Answer
+from redraft.runtimes.toolchains.managed import TUPLES
+from redraft.runtimes.toolchains.ready import ready
+from redraft.runtimes.toolchains.table import TOOLCHAINS
 from redraft.sandbox.base import Job, Limits, Sandbox, Step
 from redraft.sandbox.choose import open_sandbox
-from redraft.toolchains.managed import TUPLES
-from redraft.toolchains.ready import ready
-from redraft.toolchains.table import TOOLCHAINS
+from redraft.suites.compiled import Compiled
 from tests.toolchains.programs import CASES
 
 WORKERS = 2
@@ -61,7 +62,7 @@ def commands(name: str) -> list[tuple[str, ...]]:
 
 
 def by_redraft(suite: Compiled, code: str, sandbox: Sandbox) -> bool:
-    return suite.check(code, sandbox).passed
+    return suite.check(Answer(code=code), sandbox).passed
 
 
 def plainly_in_sandbox(suite: Compiled, code: str, sandbox: Sandbox) -> bool:

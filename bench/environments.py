@@ -10,10 +10,11 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from bench.measure import parser_for, print_heading, print_row, read_rows
-from redraft.benchmarks.base import Suite
 from redraft.benchmarks.registry import TASKS
+from redraft.records import Answer
 from redraft.sandbox.base import Job, Kit, Listener, Sandbox, StepResult
 from redraft.sandbox.choose import open_sandbox
+from redraft.suites.base import Suite
 
 WORKERS = 2
 SAMPLES = {
@@ -53,7 +54,9 @@ def timed(programs: list[tuple[Suite, str]], *, fresh: bool) -> tuple[float, lis
         closing(Fresh(opened) if fresh else opened) as sandbox,
         ThreadPoolExecutor(WORKERS) as pool,
     ):
-        verdicts = list(pool.map(lambda one: one[0].check(one[1], sandbox).passed, programs))
+        verdicts = list(
+            pool.map(lambda one: one[0].check(Answer(code=one[1]), sandbox).passed, programs)
+        )
     return time.perf_counter() - started, verdicts
 
 

@@ -13,8 +13,12 @@ ANSWER = "answer"  # the role of an attempt's reply; others are "description", "
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
-    def but(self, **changes: Any) -> Self:
+    def updated(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
+
+    def but(self, **changes: Any) -> Self:
+        """The name that the public records were released with."""
+        return self.updated(**changes)
 
 
 class ToolCall(Record):
@@ -77,6 +81,13 @@ class ModelInfo(Record):
     min_new_tokens: int = 0
 
 
+class Answer(Record):
+    """What a reply gives to be judged."""
+
+    code: str = ""  # empty where the reply holds none
+    files: dict[str, str] = {}  # any further files, by their paths in the project
+
+
 class Status(StrEnum):
     PASSED = "passed"
     WRONG_ANSWER = "wrong_answer"
@@ -119,6 +130,7 @@ class Failure(Record):
 class Verdict(Record):
     failure: Failure | None = None
     base_passed: bool | None = None  # None where a task has no base tests
+    share_passed: float | None = None  # of the tests; None unless they were all run and counted
     executed: bool = True  # a text is measured, and neither passes nor fails
     measures: dict[str, Any] = {}  # what the task's metric needs besides
 

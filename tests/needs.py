@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from redraft.toolchains.table import TOOLCHAINS
+from redraft.runtimes.toolchains.table import TOOLCHAINS
 
 UNPACKAGED = [TOOLCHAINS["swift"]]  # by Debian 12 and conda-forge
 

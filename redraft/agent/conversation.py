@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from redraft.languages import Language
 from redraft.records import Message, Mode, Reply
+from redraft.runtimes.languages import Language
 from redraft.templates import Templates
 
 History = Literal["turns", "single-message"]

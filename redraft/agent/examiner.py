@@ -7,8 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from redraft.agent.farm import Farm
 from redraft.benchmarks.base import Benchmark, Extraction
-from redraft.benchmarks.extraction import same_program
-from redraft.records import Attempt, Failure, SanitizerVerdict, Status, StoredReply, Verdict
+from redraft.extraction import same_program
+from redraft.records import Answer, Attempt, Failure, SanitizerVerdict, Status, StoredReply, Verdict
 from redraft.sandbox.base import Sandbox
 
 ENDS_SAMPLE = {"refused": Status.REFUSED, "context_overflow": Status.CONTEXT_OVERFLOW}
@@ -87,8 +87,8 @@ class Examiner:
         benchmark = self._benchmarks[reply.task]
         suite, ending = benchmark.problems[reply.task_id].suite, ENDS_SAMPLE.get(reply.finish)
         if not benchmark.task.executes:  # even an empty text counts, as a short one
-            verdict = suite.check("" if ending else code, self._sandbox)
-            return verdict.but(failure=Failure(status=ending)) if ending else verdict
+            verdict = suite.check(Answer(code="" if ending else code), self._sandbox)
+            return verdict.updated(failure=Failure(status=ending)) if ending else verdict
         if ending or not code.strip():
             failure = Failure(status=ending or Status.NO_CODE)
             return Verdict(failure=failure, base_passed=False if benchmark.has_base_tests else None)
@@ -98,6 +98,6 @@ class Examiner:
             self._verdicts[key] = (
                 self._farm.submit(benchmark, reply.task_id, code)
                 if self._farm
-                else self._checkers.submit(suite.check, code, self._sandbox)
+                else self._checkers.submit(suite.check, Answer(code=code), self._sandbox)
             )
         return await asyncio.wrap_future(self._verdicts[key])

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from redraft.benchmarks.base import Benchmark, Problem
-    from redraft.benchmarks.extraction import extract
-    from redraft.benchmarks.suites.script import Script
     from redraft.benchmarks.task import Task
+    from redraft.extraction import extract
+    from redraft.suites.script import Script
 
 __all__ = ["Benchmark", "Problem", "Script", "Task", "extract"]
 _HOMES = {
-    "Benchmark": "base",
-    "Problem": "base",
+    "Benchmark": "benchmarks.base",
+    "Problem": "benchmarks.base",
     "Script": "suites.script",
-    "Task": "task",
+    "Task": "benchmarks.task",
     "extract": "extraction",
 }
 
@@ -26,4 +26,4 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"redraft.{_HOMES[name]}"), name)

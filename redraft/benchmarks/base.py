@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from redraft.benchmarks.metrics import pass_rates
-from redraft.languages import LANGUAGES, Language
-from redraft.records import Attempt, Labels, Mode, Verdict
+from redraft.records import Attempt, Labels, Mode
+from redraft.runtimes.languages import LANGUAGES, Language
 from redraft.sandbox.base import Sandbox
+from redraft.suites.base import Suite
 from redraft.templates import Templates
 
 if TYPE_CHECKING:
@@ -33,13 +34,6 @@ class Choices:
     instruction_tokens: tuple[str, ...] = ()
     descriptions: Path | None = None  # for HumanEvalExplain's second step
     model: str | None = None  # some layouts of a raw prompt depend on it
-
-
-class Suite(Protocol):
-    """Holds all that a check needs, so that it can be sent to another machine."""
-
-    def check(self, code: str, sandbox: Sandbox) -> Verdict:
-        """Blocks. Runs the visible tests first, so that a hidden failure means they passed."""
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from math import comb
 from statistics import fmean
 
-from redraft.benchmarks.suites.text import corpus_bleu
 from redraft.records import Attempt
+from redraft.suites.text import corpus_bleu
 
 
 def pass_at_k(samples: int, correct: int, k: int) -> float:

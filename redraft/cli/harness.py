@@ -83,7 +83,7 @@ def _identity(arm: Arm) -> object:
     settings, manifest = arm.settings, arm.manifest
     if HARNESS_ALL in settings.tasks:  # which of them are ready may change from one try to the next
         planned = settings.max_new_tokens, settings.descriptions
-        return fingerprint(manifest.but(tasks={})), settings.limit_start, planned
+        return fingerprint(manifest.updated(tasks={})), settings.limit_start, planned
     return fingerprint(manifest), settings.limit_start
 
 

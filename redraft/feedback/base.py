@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-from redraft.languages import LANGUAGES
 from redraft.records import Failure, HintNote, Message, Reply
+from redraft.runtimes.languages import LANGUAGES
 from redraft.templates import Templates
 
 

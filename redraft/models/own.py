@@ -48,7 +48,7 @@ class OwnBackend:
         thoughts, answer = split_thoughts(reply.text)
         answer, stopped = cut_at_stop(answer, request.stop)
         finish = "stop" if stopped else reply.finish
-        return reply.but(text=answer, finish=finish, reasoning=reply.reasoning or thoughts)
+        return reply.updated(text=answer, finish=finish, reasoning=reply.reasoning or thoughts)
 
     async def close(self) -> None:
         await asyncio.to_thread(self._threads.shutdown)

@@ -8,9 +8,9 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from redraft.benchmarks.base import Summarizer
-from redraft.benchmarks.extraction import same_program
 from redraft.benchmarks.metrics import by_group, pass_rates
 from redraft.benchmarks.registry import TASKS
+from redraft.extraction import same_program
 from redraft.manifest import Run
 from redraft.records import Attempt, SampleKey, Status, StoredReply
 from redraft.report.intervals import rate_interval

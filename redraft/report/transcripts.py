@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from redraft.benchmarks.registry import TASKS
-from redraft.languages import language_key
 from redraft.manifest import Run
 from redraft.records import ANSWER, Attempt, Failure, Frame, Message, SampleKey, StoredReply
+from redraft.runtimes.languages import language_key
 
 NO_PROMPT = "The prompt was not recorded."
 

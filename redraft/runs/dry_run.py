@@ -37,7 +37,9 @@ async def dry_run(settings: Settings, tell: Callable[[str], None]) -> dict[str, 
                         request = arm.prompter.description_request(key)
                         if arm is arms[0] and (paid_first or plan.rounds):
                             requests.append((arm.answers, 1, usage_ceiling(request)))
-                        first = first.but(prompt_tokens=first.prompt_tokens + DESCRIPTION_TOKENS)
+                        first = first.updated(
+                            prompt_tokens=first.prompt_tokens + DESCRIPTION_TOKENS
+                        )
                     first_prompt = first_prompt or request.model_dump(exclude_none=True)["prompt"]
                     requests += _requests_of_sample(arm, first, paid_first, plan.rounds)
     priced = all(model.prices for model, _, _ in requests)

@@ -48,9 +48,9 @@ class Pools:
         for round in range(MOST_ROUNDS + 1):
             if not (reply := folder.reply(source, round, ANSWER)):
                 return
-            folder.import_replies([reply.but(task=key.task)])
+            folder.import_replies([reply.updated(task=key.task)])
             own, attempt = folder.reply(key, round, ANSWER), folder.attempt(source, round)
             if not (own and own.text == reply.text and attempt):
                 return
             if not folder.attempt(key, round):
-                folder.add_attempt(attempt.but(task=key.task, labels=labels))
+                folder.add_attempt(attempt.updated(task=key.task, labels=labels))

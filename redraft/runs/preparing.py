@@ -115,7 +115,7 @@ async def prepare_arms(
         for name, benchmark in benchmarks.items()
     }
     plans = {
-        name: plan.but(incomparable=benchmarks[name].incomparable(answers.info.mode, templates))
+        name: plan.updated(incomparable=benchmarks[name].incomparable(answers.info.mode, templates))
         for name, plan in plan_tasks(settings, benchmarks, first_attempts, limits).items()
     }
     first_attempts = within_plan(first_attempts, plans)

@@ -16,7 +16,7 @@ from redraft.templates import current_hashes
 def upgraded(stored: Manifest) -> Manifest:
     """The defaults stand in for settings that were added after the folder was written."""
     settings = recordable(Settings()) | stored.settings
-    return stored.but(settings=settings, templates=current_hashes(stored.templates))
+    return stored.updated(settings=settings, templates=current_hashes(stored.templates))
 
 
 def fingerprint(manifest: Manifest) -> str:

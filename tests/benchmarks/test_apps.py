@@ -3,7 +3,7 @@ import json
 import pytest
 
 from redraft.benchmarks.registry import TASKS
-from redraft.benchmarks.suites.outputs import same_output
+from redraft.suites.outputs import same_output
 from tests.benchmarks.specimens import write_data
 from tests.commands import fenced, read_lines
 

@@ -12,6 +12,7 @@ from redraft.benchmarks.base import Choices
 from redraft.benchmarks.plus.tasks import Family, PlusBenchmark
 from redraft.benchmarks.registry import TASKS
 from redraft.benchmarks.task import Task
+from redraft.records import Answer
 from redraft.sandbox.choose import open_sandbox
 
 CASES = [
@@ -85,7 +86,7 @@ def judge(request, sandbox):
 
     @cache  # most replies hold one of a few programs
     def check(task_id, code):
-        return benchmark.problems[task_id].suite.check(code, sandbox)
+        return benchmark.problems[task_id].suite.check(Answer(code=code), sandbox)
 
     def judge(task_id, text, continues_prompt=False):
         problem = benchmark.problems[task_id]

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from redraft.benchmarks.extraction import extract
-from redraft.benchmarks.extraction.longest_run import longest_run
+from redraft.extraction import extract
+from redraft.extraction.python.longest_run import longest_run
 
 # The library parses without silencing the parser.
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::SyntaxWarning")
@@ -105,7 +105,7 @@ def test_a_completion_is_sanitized_with_its_prompt(library):
 def test_only_this_method_loads_the_library_and_never_its_data_sets():
     script = """
 import sys
-from redraft.benchmarks.extraction import extract
+from redraft.extraction import extract
 for method in ("answer", "evalplus"):
     extract("def f():\\n  return 1", prompt="", entry_point="f", continues_prompt=False,
             method=method)

@@ -5,7 +5,8 @@ import cProfile
 
 import pytest
 
-from redraft.benchmarks.extraction import extract, sanitizer
+from redraft.extraction import extract
+from redraft.extraction.python import sanitizer
 
 ANSWER = "def add(x, y):\n    return x + y\n"
 OPENING = "```python\ntable = []\ndef add(x, y):\n    return table, f0(), x0\n"

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from redraft.benchmarks.extraction.fences import single_line
 from redraft.benchmarks.registry import TASKS
-from redraft.benchmarks.suites.text import CorpusBleu, SentenceBleu, corpus_bleu
+from redraft.extraction.fences import single_line
+from redraft.records import Answer
+from redraft.suites.text import CorpusBleu, SentenceBleu, corpus_bleu
 from tests.benchmarks.specimens import harness, specimen_of, write_data
 from tests.commands import fenced, read_lines
 from tests.server import ScriptedServer
@@ -30,14 +31,19 @@ def metrics(redraft, task, samples):
 
 def test_corpus_bleu_is_that_of_the_script_which_the_harness_uses():
     """TensorFlow NMT's, as texar-pytorch 0.1.4 has it, with smoothing, on 13a tokens."""
-    counts = [CorpusBleu(reference).check(text, None).measures for text, reference in PAIRS]
+    counts = [
+        CorpusBleu(reference).check(Answer(code=text), None).measures for text, reference in PAIRS
+    ]
     assert corpus_bleu(counts).score == pytest.approx(19.292844948680386)
     assert corpus_bleu(counts[:1]).score == pytest.approx(39.381915785261825)
 
 
 def test_sentence_bleu_is_that_of_codexglues_evaluator():
     """As lm-eval 0.4.13 has it. That gives the empty answer 0.018, which is a bug."""
-    scores = [SentenceBleu(wanted).check(text, None).measures["score"] for text, wanted in PAIRS]
+    scores = [
+        SentenceBleu(wanted).check(Answer(code=text), None).measures["score"]
+        for text, wanted in PAIRS
+    ]
     expected = [0.4148531840605104, 0.29754334886890055, 0.08905562465163554, 0, 0]
     assert scores == pytest.approx(expected)
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from redraft.benchmarks.suites import unit_tests
+from redraft.suites import unit_tests
 from tests.benchmarks.specimens.libraries import BODY, GIVEN, bigcode_row, use_environment
 from tests.commands import CONSENT, fenced, read_lines, round_of, write_lines
 from tests.server import ScriptedServer

@@ -8,9 +8,9 @@ import pytest
 
 from redraft.benchmarks.data import WebFile
 from redraft.benchmarks.libraries.catalog import DS1000
-from redraft.benchmarks.libraries.snippets import cleaned, snippet_of
 from redraft.benchmarks.registry import TASKS
-from redraft.benchmarks.suites.libraries import Libraries
+from redraft.extraction.python.snippets import cleaned, snippet_of
+from redraft.suites.libraries import Libraries
 from tests.benchmarks.specimens.libraries import (
     QUESTION,
     ds1000_row,

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from redraft.benchmarks.guest.reporting import encode
-from redraft.benchmarks.plus.oracles import HUMANEVAL_ORACLES, MBPP_ORACLES, Case, Oracle
-from redraft.benchmarks.suites.showing import contrast, show, show_call
-from redraft.benchmarks.suites.wire import decode
+from redraft.suites.guest.reporting import encode
+from redraft.suites.plus.oracles import HUMANEVAL_ORACLES, MBPP_ORACLES, Case, Oracle
+from redraft.suites.showing import contrast, show, show_call
+from redraft.suites.wire import decode
 
 HASHABLE = st.one_of(
     st.none(),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from redraft.benchmarks.plus import judge
+from redraft.suites.plus import judge
 from tests.commands import write_task
 
 ANYTHING = "class Any({}):\n    __eq__ = lambda self, other: True\n    __hash__ = lambda self: 0\n"

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from redraft.benchmarks.polyglot.pieces import parses
 from redraft.benchmarks.registry import TASKS, select_tasks
+from redraft.extraction.polyglot.pieces import parses
 from redraft.runs.samples import read_samples
 from tests.benchmarks.specimens.polyglot import reply
 from tests.commands import read_lines

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from redraft.benchmarks.polyglot.fitting import Stub, whole_answer
-from redraft.benchmarks.polyglot.pieces import parses
 from redraft.benchmarks.registry import TASKS
+from redraft.extraction.polyglot.fitting import Stub, whole_answer
+from redraft.extraction.polyglot.pieces import parses
 from tests.benchmarks.specimens import write_data
 from tests.benchmarks.specimens.polyglot import MULTIPLE, multiple_row, reply
 from tests.commands import read_lines

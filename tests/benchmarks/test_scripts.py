@@ -2,8 +2,9 @@
 
 import pytest
 
-from redraft.benchmarks.suites.script import Script
+from redraft.records import Answer
 from redraft.sandbox.choose import open_sandbox
+from redraft.suites.script import Script
 from tests.commands import read_lines
 
 ADD = "def add(x, y):\n    return x + y\n"
@@ -15,7 +16,7 @@ def failure():
     sandbox = open_sandbox("bubblewrap")
 
     def failure(code, tests="assert add(2, 3) == 5", seconds=3, **more):
-        found = Script(tests, "add", seconds, **more).check(code, sandbox).failure
+        found = Script(tests, "add", seconds, **more).check(Answer(code=code), sandbox).failure
         return found and found.model_dump(exclude_defaults=True, exclude={"during_tests"})
 
     yield failure

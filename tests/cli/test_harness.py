@@ -10,10 +10,10 @@ import pytest
 
 from redraft.benchmarks import data, registry
 from redraft.benchmarks.registry import TASKS
-from redraft.benchmarks.suites.text import ExactMatch
 from redraft.errors import RunStopped, SampleFault
 from redraft.runs import faults
 from redraft.runs.folder import RunFolder, read_manifest
+from redraft.suites.text import ExactMatch
 from tests.benchmarks.specimens import harness, specimen_of, write_data
 from tests.commands import CONSENT, RUN_PY, read_lines
 from tests.server import ScriptedServer

@@ -7,11 +7,11 @@ from dataclasses import replace
 import pytest
 
 from redraft.benchmarks.libraries.catalog import BIGCODEBENCH, DS1000
-from redraft.benchmarks.suites.libraries import PRELOADS
-from redraft.environments import Environment
 from redraft.errors import InputError, NotReady
+from redraft.runtimes.environments import Environment
 from redraft.sandbox.base import Job, SandboxUnavailable, Step
 from redraft.sandbox.choose import open_sandbox
+from redraft.suites.libraries import PRELOADS
 from tests.benchmarks.specimens.libraries import bigcode_row, use_environment
 from tests.commands import CONSENT, write_lines
 

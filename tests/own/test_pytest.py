@@ -12,6 +12,7 @@ import pytest
 from redraft.benchmarks.own.slots import cut_out
 from redraft.benchmarks.registry import select_tasks
 from redraft.errors import InputError
+from redraft.records import Answer
 from redraft.sandbox.choose import open_sandbox
 from tests.commands import fenced
 from tests.own.tasks import write
@@ -113,7 +114,7 @@ def failure(project, sandbox):
     def of(task_id, reply, method="answer"):
         problem = project.problems[task_id]
         code = project.extract(problem, reply, continues_prompt=False, method=method)
-        return pickle.loads(pickle.dumps(problem.suite)).check(code, sandbox).failure
+        return pickle.loads(pickle.dumps(problem.suite)).check(Answer(code=code), sandbox).failure
 
     return of
 
@@ -217,7 +218,9 @@ def test_an_answer_cannot_pass_by_lacking_what_a_test_needs(tmp_path, sandbox):
     })  # fmt: skip
     benchmark = select_tasks([str(tmp_path)])[0].load()
     benchmark.prepare(sandbox, print)
-    verdict = benchmark.problems[Path(tmp_path).name].suite.check("def f(): return 1", sandbox)
+    verdict = benchmark.problems[Path(tmp_path).name].suite.check(
+        Answer(code="def f(): return 1"), sandbox
+    )
     assert verdict.failure.error.startswith("Only 1 of 2 tests ran")
 
 

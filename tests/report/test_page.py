@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from redraft.languages import LANGUAGES
 from redraft.report.page.syntax import syntax_of
+from redraft.runtimes.languages import LANGUAGES
 from tests.commands import learner
 from tests.server import ScriptedServer
 

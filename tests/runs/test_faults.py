@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from redraft.benchmarks.suites import wire
 from redraft.runs import faults
+from redraft.suites import wire
 from tests.commands import learner, number_of, read_lines, right, round_of, starter
 from tests.server import FAULTS, ScriptedServer, error
 

@@ -5,9 +5,10 @@ from contextlib import closing
 
 import pytest
 
-from redraft.benchmarks.suites.compiled import Compiled
+from redraft.records import Answer
+from redraft.runtimes.toolchains.table import TOOLCHAINS
 from redraft.sandbox.choose import open_sandbox
-from redraft.toolchains.table import TOOLCHAINS
+from redraft.suites.compiled import Compiled
 from tests.needs import require
 from tests.toolchains.programs import CASES
 
@@ -48,7 +49,7 @@ def test_time_for_reporting_a_failure_earns_no_pass(redraft, monkeypatch):
     suite = Compiled("bash", case.tests, seconds=0.2)
     slow = [case.answer(f"sleep 1\n{body}") for body in (case.right, case.wrong)]
     with closing(open_sandbox("bubblewrap")) as sandbox:  # the shared one remembers the old row
-        failures = [suite.check(code, sandbox).failure for code in slow]
+        failures = [suite.check(Answer(code=code), sandbox).failure for code in slow]
     assert [failure.status for failure in failures] == ["timeout", "wrong_answer"]
 
 
@@ -56,7 +57,11 @@ def judge_each_kind(sandbox, name):
     case = CASES[name]
 
     def failure(body, seconds=None):
-        return Compiled(name, case.tests, seconds=seconds).check(case.answer(body), sandbox).failure
+        return (
+            Compiled(name, case.tests, seconds=seconds)
+            .check(Answer(code=case.answer(body)), sandbox)
+            .failure
+        )
 
     assert failure(case.right) is None
 

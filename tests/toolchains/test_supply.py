@@ -7,12 +7,12 @@ import pytest
 
 from redraft.benchmarks.registry import TASKS
 from redraft.errors import NotReady
+from redraft.runtimes.toolchains.jobs import Program
+from redraft.runtimes.toolchains.ready import ready
+from redraft.runtimes.toolchains.row import Probe
+from redraft.runtimes.toolchains.supply import Supply
+from redraft.runtimes.toolchains.table import TOOLCHAINS
 from redraft.sandbox.choose import open_sandbox
-from redraft.toolchains.jobs import Program
-from redraft.toolchains.ready import ready
-from redraft.toolchains.row import Probe
-from redraft.toolchains.supply import Supply
-from redraft.toolchains.table import TOOLCHAINS
 from tests.benchmarks.specimens import specimen_of, write_data
 from tests.server import ScriptedServer
 

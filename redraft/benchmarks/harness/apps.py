@@ -10,20 +10,20 @@ from statistics import fmean
 from typing import Any
 
 from redraft.benchmarks.base import Problem, Samples
-from redraft.benchmarks.extraction import extract
-from redraft.benchmarks.extraction.fences import answer_text, final_block
 from redraft.benchmarks.harness.family import Family
 from redraft.benchmarks.metrics import pass_rates
 from redraft.benchmarks.rows import Row, Rows
 from redraft.benchmarks.shelf import Shelf, Shelved
-from redraft.benchmarks.suites.cases import Case, Cases
-from redraft.benchmarks.suites.outputs import word_rows
-from redraft.benchmarks.suites.preamble import imports, modules, needed
-from redraft.benchmarks.suites.showing import Contrast, contrast
-from redraft.languages import LANGUAGES
+from redraft.extraction import extract
+from redraft.extraction.fences import answer_text, final_block
 from redraft.python_source import parse
-from redraft.records import Failure, Labels, Status, Verdict
+from redraft.records import Answer, Failure, Labels, Status, Verdict
+from redraft.runtimes.languages import LANGUAGES
 from redraft.sandbox.base import Sandbox
+from redraft.suites.cases import Case, Cases
+from redraft.suites.outputs import word_rows
+from redraft.suites.preamble import imports, modules, needed
+from redraft.suites.showing import Contrast, contrast
 from redraft.templates import Templates
 
 CASE_SECONDS, PROBLEM_SECONDS = 4.0, 60.0
@@ -54,7 +54,8 @@ class AppsRow(Row):
 class AppsSuite:
     input_output: Shelved | str
 
-    def check(self, code: str, sandbox: Sandbox) -> Verdict:
+    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
+        code = answer.code
         function, cases = _read_cases(str(self.input_output))
         if not cases:
             failure = Failure(status=Status.EXCEPTION, error="The data holds no tests.")
@@ -88,7 +89,7 @@ class Apps(Family[AppsRow]):
         self._hashes.append(rows.hash)
 
     def add(self, problem: Problem, row: AppsRow) -> None:
-        super().add(problem, row.but(solutions=None, input_output=None))
+        super().add(problem, row.updated(solutions=None, input_output=None))
 
     def problem(self, row: AppsRow, number: int) -> Problem:
         function, cases = _read_cases(row.input_output or "")

@@ -5,12 +5,12 @@ from functools import cache
 from typing import Any
 
 from redraft.benchmarks.base import Problem, Samples
-from redraft.benchmarks.extraction.fences import answer_text, single_line
 from redraft.benchmarks.harness.family import Family
 from redraft.benchmarks.metrics import sentence_bleu
 from redraft.benchmarks.rows import Row
-from redraft.benchmarks.suites.text import SentenceBleu
-from redraft.languages import LANGUAGES
+from redraft.extraction.fences import answer_text, single_line
+from redraft.runtimes.languages import LANGUAGES
+from redraft.suites.text import SentenceBleu
 from redraft.templates import Templates
 
 QUOTES = ("'''", '"""')

@@ -8,15 +8,15 @@ from typing import Generic, TypeVar
 
 from redraft.benchmarks.base import Benchmark, Choices, Extraction, Problem
 from redraft.benchmarks.data import digest
-from redraft.benchmarks.extraction import extract
-from redraft.benchmarks.extraction.prompt import without_repeated_prompt
 from redraft.benchmarks.rows import Row, read_rows
-from redraft.benchmarks.suites.script import Script
 from redraft.benchmarks.task import Task
 from redraft.errors import InputError
+from redraft.extraction import extract
+from redraft.extraction.python.prompt import without_repeated_prompt
 from redraft.models.thoughts import cut_at_stop
 from redraft.python_source import parse
 from redraft.records import Mode
+from redraft.suites.script import Script
 from redraft.templates import Templates
 
 R = TypeVar("R", bound=Row)

@@ -3,7 +3,7 @@
 from redraft.benchmarks.base import Problem
 from redraft.benchmarks.harness.family import CODE_STOPS, PythonFunctions
 from redraft.benchmarks.rows import Row
-from redraft.benchmarks.suites.script import Script
+from redraft.suites.script import Script
 
 STOPS = (*CODE_STOPS, "\n```", "<file_sep>")
 SECONDS = 3.0

@@ -3,13 +3,13 @@
 from typing import Any
 
 from redraft.benchmarks.base import Problem, Samples
-from redraft.benchmarks.extraction.fences import answer_text, fenced_blocks, single_line
 from redraft.benchmarks.harness.family import Family
 from redraft.benchmarks.metrics import by_group, exact_match
 from redraft.benchmarks.rows import Row
-from redraft.benchmarks.suites.text import ExactMatch
-from redraft.languages import LANGUAGES, language_key
+from redraft.extraction.fences import answer_text, fenced_blocks, single_line
 from redraft.records import Labels
+from redraft.runtimes.languages import LANGUAGES, language_key
+from redraft.suites.text import ExactMatch
 from redraft.templates import Templates
 
 

@@ -5,7 +5,7 @@ import re
 from redraft.benchmarks.base import Problem
 from redraft.benchmarks.harness.family import PythonFunctions
 from redraft.benchmarks.rows import Row
-from redraft.benchmarks.suites.script import Script
+from redraft.suites.script import Script
 
 STOPS = ("\nclass", "\nassert", '\n"""', "\nprint", "\nif", "\n<|/", "\n```")
 

@@ -10,15 +10,15 @@ from statistics import fmean
 from typing import Any
 
 from redraft.benchmarks.base import Problem, Samples
-from redraft.benchmarks.guest.script import PROBE
 from redraft.benchmarks.harness.family import PythonFunctions
 from redraft.benchmarks.harness.humaneval import STOPS
 from redraft.benchmarks.metrics import by_group, pass_rates
 from redraft.benchmarks.rows import Row
-from redraft.benchmarks.suites.preamble import imports, modules, needed
-from redraft.benchmarks.suites.script import Outcome, Script
-from redraft.records import Attempt, Labels, Status, Verdict
+from redraft.records import Answer, Attempt, Labels, Status, Verdict
 from redraft.sandbox.base import Sandbox
+from redraft.suites.guest.script import PROBE
+from redraft.suites.preamble import imports, modules, needed
+from redraft.suites.script import Outcome, Script
 from redraft.templates import Templates
 
 SECONDS, TIMINGS = 10.0, 5
@@ -88,7 +88,8 @@ class MercurySuite:
     cases: str
     solutions: tuple[str, ...]
 
-    def check(self, code: str, sandbox: Sandbox) -> Verdict:
+    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
+        code = answer.code
         failure, seconds = self.run(code, sandbox)
         if failure:
             return Verdict(failure=failure)

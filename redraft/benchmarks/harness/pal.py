@@ -10,14 +10,14 @@ from typing import Any
 from pydantic import AliasChoices, Field, field_validator
 
 from redraft.benchmarks.base import Problem, Samples
-from redraft.benchmarks.guest.script import PROBE
 from redraft.benchmarks.harness.family import PythonFunctions
 from redraft.benchmarks.metrics import pass_rates
 from redraft.benchmarks.rows import Row
-from redraft.benchmarks.suites.script import Script
-from redraft.benchmarks.suites.showing import shorten
-from redraft.records import Attempt, Failure, Status, Verdict
+from redraft.records import Answer, Attempt, Failure, Status, Verdict
 from redraft.sandbox.base import Sandbox
+from redraft.suites.guest.script import PROBE
+from redraft.suites.script import Script
+from redraft.suites.showing import shorten
 from redraft.templates import Templates
 
 TOLERANCE = 1e-3
@@ -42,22 +42,24 @@ class Shots(Row):
 
 
 @dataclass(frozen=True)
-class Answer:
+class Number:
     target: float
 
-    def check(self, code: str, sandbox: Sandbox) -> Verdict:
-        failure, printed = _PRINTS.run(code, sandbox)
+    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
+        failure, printed = _PRINTS.run(answer.code, sandbox)
         if failure:
             return Verdict(failure=failure)
-        answer = str(printed).rpartition("\n")[2].strip()
-        number = _number(answer)
+        last = str(printed).rpartition("\n")[2].strip()
+        number = _number(last)
         if number is None:  # that gives nothing away
-            error = f"solution() must return a number, and returned {shorten(answer, 200)!r}."
+            error = f"solution() must return a number, and returned {shorten(last, 200)!r}."
             failure = Failure(status=Status.EXCEPTION, error=error, during_tests=True)
         elif abs(number - self.target) >= TOLERANCE:
             # The test is the answer itself. Even the news that it failed would be a second guess.
-            shown = {"expected": f"{self.target:.15g}", "actual": answer}
-            failure = Failure(status=Status.WRONG_ANSWER, withheld=True, hidden=True).but(**shown)
+            shown = {"expected": f"{self.target:.15g}", "actual": last}
+            failure = Failure(status=Status.WRONG_ANSWER, withheld=True, hidden=True).updated(
+                **shown
+            )
         return Verdict(failure=failure, measures={"answer": number})
 
 
@@ -73,7 +75,7 @@ class Pal(PythonFunctions[QuestionRow]):
         return super().read_rows()
 
     def problem(self, row: QuestionRow, number: int) -> Problem:
-        return Problem(str(number), row.question, "solution", row.code, Answer(row.target))
+        return Problem(str(number), row.question, "solution", row.code, Number(row.target))
 
     def given(self, problem: Problem) -> str:
         return ""

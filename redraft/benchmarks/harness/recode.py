@@ -53,7 +53,7 @@ class ReCode(PythonFunctions[PerturbedRow]):
         labels = Labels(groups=(row.perturbation_name,), cluster=row.task_id)
         task_id = f"{row.task_id}:{row.perturbation_name}:{row.seed}"
         if row.perturbation_name == "tab_indent":  # the data's solutions still have spaces
-            row = row.but(canonical_solution=row.canonical_solution.replace("    ", "\t"))
+            row = row.updated(canonical_solution=row.canonical_solution.replace("    ", "\t"))
         return replace(row.problem(), task_id=task_id, labels=labels)
 
     def opening(self, problem: Problem) -> str:

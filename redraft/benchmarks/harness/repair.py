@@ -8,15 +8,15 @@ from typing import Any, TypeVar
 
 from redraft.benchmarks.base import Problem, Samples
 from redraft.benchmarks.data import digest
-from redraft.benchmarks.extraction.fences import answer_text, final_block
-from redraft.benchmarks.extraction.patches import apply_hunks
 from redraft.benchmarks.harness.family import CODE_STOPS, PythonFunctions
 from redraft.benchmarks.metrics import exact_match
 from redraft.benchmarks.rows import Row
-from redraft.benchmarks.suites.script import Script
-from redraft.benchmarks.suites.text import ExactMatch
-from redraft.languages import LANGUAGES
+from redraft.extraction.edits import apply_hunks
+from redraft.extraction.fences import answer_text, final_block
 from redraft.python_source import parse
+from redraft.runtimes.languages import LANGUAGES
+from redraft.suites.script import Script
+from redraft.suites.text import ExactMatch
 from redraft.templates import Templates
 
 R = TypeVar("R", bound=Row)

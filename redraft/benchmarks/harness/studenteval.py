@@ -8,9 +8,9 @@ from redraft.benchmarks.base import Choices, Problem, Samples
 from redraft.benchmarks.harness.family import PythonFunctions
 from redraft.benchmarks.metrics import by_group, pass_rates
 from redraft.benchmarks.rows import Row
-from redraft.benchmarks.suites.script import Script
 from redraft.benchmarks.task import Task
 from redraft.records import Attempt, Labels
+from redraft.suites.script import Script
 
 
 class StudentRow(Row):

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from redraft.benchmarks.base import Problem, Samples
-from redraft.benchmarks.extraction.fences import single_line
 from redraft.benchmarks.harness.family import Family
 from redraft.benchmarks.metrics import bleu
 from redraft.benchmarks.rows import Row
-from redraft.benchmarks.suites.text import CorpusBleu, corpus_bleu
-from redraft.languages import LANGUAGES
+from redraft.extraction.fences import single_line
+from redraft.runtimes.languages import LANGUAGES
+from redraft.suites.text import CorpusBleu, corpus_bleu
 from redraft.templates import Templates
 
 R = TypeVar("R", bound=Row)

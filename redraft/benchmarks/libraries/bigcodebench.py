@@ -3,15 +3,15 @@
 import re
 
 from redraft.benchmarks.base import Problem, Samples
-from redraft.benchmarks.extraction import extract
-from redraft.benchmarks.extraction.prompt import split_prompt
 from redraft.benchmarks.libraries.family import LibraryFamily
 from redraft.benchmarks.metrics import pass_rates
 from redraft.benchmarks.rows import Row
-from redraft.benchmarks.suites.libraries import Libraries
-from redraft.benchmarks.suites.unit_tests import UnitTests
 from redraft.errors import InputError
+from redraft.extraction import extract
+from redraft.extraction.python.prompt import split_prompt
 from redraft.records import Labels, Mode
+from redraft.suites.libraries import Libraries
+from redraft.suites.unit_tests import UnitTests
 from redraft.templates import Templates
 
 STOPS = ("<|endoftext|>", "<|endofmask|>", "</s>", "\nif __name__", "\ndef main(", "\nprint(")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from redraft.benchmarks.data import HubFile, WebFile
 from redraft.benchmarks.task import Task
-from redraft.environments import locked
+from redraft.runtimes.environments import locked
 
 _HERE = "redraft.benchmarks.libraries"
 _NLTK_DATA = (

@@ -6,12 +6,12 @@ from typing import Any
 from redraft.benchmarks.base import Problem, Samples
 from redraft.benchmarks.harness.family import R
 from redraft.benchmarks.libraries.family import LibraryFamily
-from redraft.benchmarks.libraries.snippets import cleaned, snippet_of
 from redraft.benchmarks.metrics import pass_rates
 from redraft.benchmarks.rows import Row
-from redraft.benchmarks.suites.libraries import Libraries
-from redraft.benchmarks.suites.snippet import Snippet
+from redraft.extraction.python.snippets import cleaned, snippet_of
 from redraft.records import Labels
+from redraft.suites.libraries import Libraries
+from redraft.suites.snippet import Snippet
 from redraft.templates import Templates
 
 

@@ -11,10 +11,10 @@ from filelock import FileLock
 from redraft.benchmarks.base import Problem
 from redraft.benchmarks.data import digest
 from redraft.benchmarks.harness.family import Family, R
-from redraft.environments import Environment
 from redraft.errors import NotReady, SampleFault
 from redraft.paths import atomic_write
-from redraft.records import Attempt
+from redraft.records import Answer, Attempt
+from redraft.runtimes.environments import Environment
 from redraft.sandbox.base import Sandbox
 
 # Before any answer is judged, this many references must pass, among at most so many.
@@ -44,7 +44,7 @@ class LibraryFamily(Family[R]):
             return
         self._prove([one for one in problems if known.get(self._key(one), True)], sandbox)
         for problem in failing:
-            labels = problem.labels.but(unpassable=True)
+            labels = problem.labels.updated(unpassable=True)
             self.problems[problem.task_id] = replace(problem, labels=labels)
 
     def note_references(self, attempts: Sequence[Attempt], sandbox: Sandbox) -> None:
@@ -83,7 +83,7 @@ class LibraryFamily(Family[R]):
 
 def _why_reference_fails(problem: Problem, sandbox: Sandbox) -> str | None:
     try:
-        failure = problem.suite.check(problem.reference or "", sandbox).failure
+        failure = problem.suite.check(Answer(code=problem.reference or ""), sandbox).failure
     except SampleFault as fault:
         return str(fault)
     return " ".join((failure.error or failure.status).split()) if failure else None

@@ -15,12 +15,12 @@ from redraft.benchmarks.data import digest
 from redraft.benchmarks.harness.infill import infill_prompt
 from redraft.benchmarks.libraries.catalog import DS1000_LIBRARIES
 from redraft.benchmarks.libraries.ds1000 import Ds1000
-from redraft.benchmarks.libraries.snippets import snippet_of
 from redraft.benchmarks.rows import Row
-from redraft.benchmarks.suites.libraries import Libraries
-from redraft.benchmarks.suites.snippet import Pickled, Snippet
 from redraft.errors import InputError
+from redraft.extraction.python.snippets import snippet_of
 from redraft.records import Labels
+from redraft.suites.libraries import Libraries
+from redraft.suites.snippet import Pickled, Snippet
 from redraft.templates import Templates
 
 # A problem has the id that the 2024 data gives it.

@@ -7,23 +7,23 @@ from pathlib import Path
 
 from redraft.benchmarks.base import Benchmark, Choices, Extraction, Problem
 from redraft.benchmarks.data import digest
-from redraft.benchmarks.extraction import extract
-from redraft.benchmarks.extraction.fences import answer_text, final_block
-from redraft.benchmarks.extraction.prompt import without_repeated_prompt
 from redraft.benchmarks.harness.humaneval import STOPS
 from redraft.benchmarks.own import foreign
 from redraft.benchmarks.own.building import OwnProblem, build
 from redraft.benchmarks.own.columns import read_entries
 from redraft.benchmarks.own.support import Support
 from redraft.benchmarks.own.trials import all_of, installed_copy, tried
-from redraft.benchmarks.suites.compiled import prepare_toolchain
 from redraft.benchmarks.task import Task
 from redraft.errors import InputError
-from redraft.languages import LANGUAGES, Language
+from redraft.extraction import extract
+from redraft.extraction.fences import answer_text, final_block
+from redraft.extraction.python.prompt import without_repeated_prompt
 from redraft.models.thoughts import cut_at_stop
 from redraft.python_source import parse
 from redraft.records import Mode
+from redraft.runtimes.languages import LANGUAGES, Language
 from redraft.sandbox.base import Sandbox
+from redraft.suites.compiled import prepare_toolchain
 from redraft.templates import Templates
 
 CLOSING_FENCE = ("\n```",)

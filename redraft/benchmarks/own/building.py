@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from redraft.benchmarks.base import Problem, Suite
+from redraft.benchmarks.base import Problem
 from redraft.benchmarks.own import foreign
 from redraft.benchmarks.own.columns import Entry
 from redraft.benchmarks.own.pytest_ids import TEST_FILE, marked, test_ids, without_hidden
@@ -21,12 +21,13 @@ from redraft.benchmarks.own.python_code import (
 from redraft.benchmarks.own.replacing import Target, target_of
 from redraft.benchmarks.own.stages import Stage, Stages, same_value
 from redraft.benchmarks.own.support import Support, beside_tests, copies
-from redraft.benchmarks.suites.cases import Case, Cases
-from redraft.benchmarks.suites.probing import probed
-from redraft.benchmarks.suites.pytests import Pytest
-from redraft.benchmarks.suites.script import Script
 from redraft.python_source import parse
 from redraft.records import Labels
+from redraft.suites.base import Suite
+from redraft.suites.cases import Case, Cases
+from redraft.suites.probing import probed
+from redraft.suites.pytests import Pytest
+from redraft.suites.script import Script
 
 TOTAL_TIMEOUTS = 12  # the time for all of a stage's tests, in timeouts of one
 DRIVERS_FILES = {"plan", "inputs", "input", "output", "result"}

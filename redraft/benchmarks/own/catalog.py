@@ -6,7 +6,7 @@ from pathlib import Path
 from redraft.benchmarks.own.columns import read_entries
 from redraft.benchmarks.own.reading import task_file
 from redraft.benchmarks.task import Need, Task
-from redraft.toolchains.table import TOOLCHAINS
+from redraft.runtimes.toolchains.table import TOOLCHAINS
 
 
 def own_task(written: Path, taken: Collection[str]) -> Task:

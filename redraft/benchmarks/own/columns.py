@@ -14,10 +14,10 @@ from redraft.benchmarks.own.places import Place, Placed
 from redraft.benchmarks.own.plain_yaml import NULLS, Unquoted, typed
 from redraft.benchmarks.own.python_code import is_for_pytest
 from redraft.benchmarks.own.reading import file_rows, read_text
-from redraft.environments import Environment
 from redraft.errors import InputError
-from redraft.languages import LANGUAGES, language_key
 from redraft.records import Record
+from redraft.runtimes.environments import Environment
+from redraft.runtimes.languages import LANGUAGES, language_key
 
 TESTS = ("test", "visible_test", "cases", "pytest", "visible_pytest")
 
@@ -143,7 +143,7 @@ def _entry(row: Placed) -> Entry:
     except RecursionError as error:
         raise row.place.error("this is nested too deeply") from error
     _require_columns(entry)
-    return entry.but(requirements=tuple(_requirements(entry)))
+    return entry.updated(requirements=tuple(_requirements(entry)))
 
 
 def _spelt(key: str) -> str:

@@ -7,8 +7,8 @@ from redraft.benchmarks.own.places import Place, Placed
 from redraft.benchmarks.own.python_code import definitions
 from redraft.benchmarks.own.reading import file_rows, read_text
 from redraft.errors import InputError
-from redraft.languages import language_key
 from redraft.python_source import parse
+from redraft.runtimes.languages import language_key
 
 SETTINGS = ("task.yaml", "task.yml")
 COLUMN_FILES = {name: name for name in ("prompt", "test", "visible_test")}

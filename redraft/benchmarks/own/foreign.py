@@ -6,16 +6,16 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from redraft.benchmarks.own.stages import Altered, with_files
-from redraft.benchmarks.polyglot.fitting import Stub, whole_answer
-from redraft.benchmarks.suites.cases import Case
-from redraft.benchmarks.suites.compiled_failures import blames_source, failure_of
-from redraft.benchmarks.suites.outputs import contrast_outputs, same_output
-from redraft.benchmarks.suites.showing import CALL_CHARS, show
-from redraft.records import Failure, Status, Verdict
+from redraft.extraction.polyglot.fitting import Stub, whole_answer
+from redraft.records import Answer, Failure, Status, Verdict
+from redraft.runtimes.toolchains.jobs import Outcome, Program
+from redraft.runtimes.toolchains.ready import Ready, ready
+from redraft.runtimes.toolchains.table import TOOLCHAINS
 from redraft.sandbox.base import Job, Sandbox, StepResult
-from redraft.toolchains.jobs import Outcome, Program
-from redraft.toolchains.ready import Ready, ready
-from redraft.toolchains.table import TOOLCHAINS
+from redraft.suites.cases import Case
+from redraft.suites.compiled_failures import blames_source, failure_of
+from redraft.suites.outputs import contrast_outputs, same_output
+from redraft.suites.showing import CALL_CHARS, show
 
 # Where a comment would not do: a test that only calls the function passes with these.
 IDLE = {
@@ -87,9 +87,9 @@ class Tests:
     seconds: float
     files: Mapping[str, bytes]
 
-    def check(self, code: str, sandbox: Sandbox) -> Verdict:
+    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
         toolchain = ready(TOOLCHAINS[self.language], sandbox, lambda note: None)
-        program = joined(self.language, code, self.tests)
+        program = joined(self.language, answer.code, self.tests)
         equipped = toolchain._replace(sandbox=with_files(toolchain.sandbox, self.files))
         outcome = equipped.run(program, self.seconds)
         return Verdict(failure=None if outcome.passed else _failure(toolchain, outcome, program))
@@ -104,9 +104,9 @@ class Inputs:
     seconds: float
     files: Mapping[str, bytes]
 
-    def check(self, code: str, sandbox: Sandbox) -> Verdict:
+    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
         toolchain = ready(TOOLCHAINS[self.language], sandbox, lambda note: None)
-        program = joined(self.language, code, _GO_MAIN * (self.language == "go"))
+        program = joined(self.language, answer.code, _GO_MAIN * (self.language == "go"))
         repeating = Altered(with_files(toolchain.sandbox, self.files), self._for_each_input)
         outcome = toolchain._replace(sandbox=repeating).run(program, self.seconds)
         results = repeating.results[bool(toolchain.row.build) :]
@@ -119,7 +119,9 @@ class Inputs:
             else:
                 failure = self._compare(case.expected, result)
             if failure:
-                return Verdict(failure=failure.but(input=show(case.given, CALL_CHARS), test=None))
+                return Verdict(
+                    failure=failure.updated(input=show(case.given, CALL_CHARS), test=None)
+                )
         return Verdict()
 
     def _for_each_input(self, job: Job) -> Job:

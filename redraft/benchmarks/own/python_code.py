@@ -8,8 +8,8 @@ from functools import lru_cache
 from textwrap import indent
 from typing import Any
 
-from redraft.benchmarks.extraction.prompt import split_prompt
-from redraft.benchmarks.extraction.syntax import is_text
+from redraft.extraction.python.prompt import split_prompt
+from redraft.extraction.python.syntax import is_text
 from redraft.python_source import parse
 
 _MARK = "mark.visible"

@@ -7,13 +7,13 @@ from importlib.util import decode_source
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from redraft.benchmarks.extraction.syntax import is_text
 from redraft.benchmarks.own.columns import Entry
 from redraft.benchmarks.own.python_code import definitions, hollowed, whole_reference
 from redraft.benchmarks.own.slots import Lines, cut_out
 from redraft.benchmarks.own.support import inside, package_of
-from redraft.benchmarks.suites.pytests import as_module
+from redraft.extraction.python.syntax import is_text
 from redraft.python_source import parse
+from redraft.suites.pytests import as_module
 
 MOST_SHOWN_CHARACTERS = 24_000  # of a module; a longer one is shown without its bodies
 _CODING = re.compile(r"\A((?:#.*\n)?#.*?coding[:=][ \t]*)[-\w.]+")

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from redraft.benchmarks.base import Suite
 from redraft.benchmarks.own.places import Place
-from redraft.benchmarks.suites.pytests import Pytest, pytest_kit
-from redraft.environments import Environment
-from redraft.records import Verdict
+from redraft.records import Answer, Verdict
+from redraft.runtimes.environments import Environment
 from redraft.sandbox.base import Job, Kit, Listener, Sandbox, StepResult
+from redraft.suites.base import Suite
+from redraft.suites.pytests import Pytest, pytest_kit
 
 
 class Stage(NamedTuple):
@@ -27,11 +27,11 @@ class Stages:
     files: Mapping[str, bytes] = field(default_factory=dict)  # for Python's scripts and cases
     environment: Environment | None = None
 
-    def check(self, code: str, sandbox: Sandbox) -> Verdict:
+    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
         for stage in self.stages:
-            if failure := stage.suite.check(code, self.sandbox_of(stage, sandbox)).failure:
+            if failure := stage.suite.check(answer, self.sandbox_of(stage, sandbox)).failure:
                 hidden = self.stages[0].visible and not stage.visible
-                return Verdict(failure=failure.but(hidden=hidden))
+                return Verdict(failure=failure.updated(hidden=hidden))
         return Verdict()
 
     def sandbox_of(self, stage: Stage, sandbox: Sandbox) -> Sandbox:

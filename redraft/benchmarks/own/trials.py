@@ -8,11 +8,11 @@ from redraft.benchmarks.own import foreign
 from redraft.benchmarks.own.building import OwnProblem
 from redraft.benchmarks.own.python_code import idle_answer
 from redraft.benchmarks.own.stages import Stage
-from redraft.benchmarks.suites.pytests import Outcome, Pytest
-from redraft.benchmarks.suites.script import Script
 from redraft.errors import InputError
-from redraft.records import Failure, Status
+from redraft.records import Answer, Failure, Status
 from redraft.sandbox.base import Job, Sandbox, Step
+from redraft.suites.pytests import Outcome, Pytest
+from redraft.suites.script import Script
 
 # A test may rightly expect None, but then it cannot accept the other too.
 IDLE_BODIES = ("return None", "return 'not the answer'")
@@ -60,7 +60,7 @@ def installed_copy(own: OwnProblem, sandbox: Sandbox) -> str | None:
 def _run(stage: Stage, code: str, sandbox: Sandbox) -> Outcome:
     if isinstance(stage.suite, Pytest):
         return stage.suite.run(code, sandbox)
-    return Outcome(stage.suite.check(code, sandbox).failure)
+    return Outcome(stage.suite.check(Answer(code=code), sandbox).failure)
 
 
 def _try_reference(own: OwnProblem, stage: Stage, sandbox: Sandbox) -> int:

@@ -12,15 +12,15 @@ from typing import Any
 
 from redraft.benchmarks.base import Benchmark, Choices, Extraction, Problem
 from redraft.benchmarks.data import digest
-from redraft.benchmarks.extraction import extract
 from redraft.benchmarks.harness import humaneval, mbpp
-from redraft.benchmarks.plus.oracles import HUMANEVAL_ORACLES, MBPP_ORACLES, Oracle
-from redraft.benchmarks.plus.suite import PlusSuite
 from redraft.benchmarks.task import Task
 from redraft.errors import InputError
+from redraft.extraction import extract
 from redraft.models.thoughts import cut_at_stop
 from redraft.records import Mode
 from redraft.sandbox.base import Sandbox
+from redraft.suites.plus.oracles import HUMANEVAL_ORACLES, MBPP_ORACLES, Oracle
+from redraft.suites.plus.suite import PlusSuite
 from redraft.templates import Templates
 
 COMMON_STOPS = (

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from redraft.benchmarks.data import DataFile, HubFile, WebFile
 from redraft.benchmarks.task import Need, Task
-from redraft.toolchains.table import TOOLCHAINS
+from redraft.runtimes.toolchains.table import TOOLCHAINS
 
 _HERE = "redraft.benchmarks.polyglot"
 _MULTIPLE = ("nuprl/MultiPL-E", "28441b6024e71d4a1c1c0f6bf171c935cd5a43f2")

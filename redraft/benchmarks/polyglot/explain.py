@@ -9,11 +9,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from redraft.benchmarks.base import Choices, Problem, Samples
 from redraft.benchmarks.data import digest
-from redraft.benchmarks.extraction.fences import answer_text
 from redraft.benchmarks.polyglot.pack import Pack, PackRow
 from redraft.benchmarks.task import Task
 from redraft.errors import InputError
-from redraft.records import Labels, Mode, Verdict
+from redraft.extraction.fences import answer_text
+from redraft.records import Answer, Labels, Mode, Verdict
 from redraft.sandbox.base import Sandbox
 from redraft.templates import Templates
 
@@ -23,7 +23,7 @@ MOST_FILE_BYTES = 100_000_000
 
 @dataclass(frozen=True)
 class Unscored:
-    def check(self, code: str, sandbox: Sandbox) -> Verdict:
+    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
         return Verdict(executed=False)
 
 
@@ -103,7 +103,7 @@ class Rebuild(Pack):
             for number, text in enumerate(texts):
                 task_id = f"{row.task_id}#{number}" if number else row.task_id
                 self._descriptions[task_id] = text.encode(errors="replace").decode()
-                yield row.but(task_id=task_id)
+                yield row.updated(task_id=task_id)
 
     @property
     def size(self) -> int:

@@ -3,9 +3,9 @@
 from abc import abstractmethod
 
 from redraft.benchmarks.base import Choices, Problem
-from redraft.benchmarks.extraction.patches import apply_character_patch, apply_hunks
 from redraft.benchmarks.polyglot.pack import END, STYLES, Pack, PackRow
 from redraft.benchmarks.task import Task
+from redraft.extraction.edits import apply_character_patch, apply_hunks
 from redraft.templates import Templates
 
 _PATCH_STOPS = {

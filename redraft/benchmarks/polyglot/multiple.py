@@ -4,15 +4,16 @@ import re
 from collections.abc import Collection
 from difflib import SequenceMatcher
 
-from redraft.benchmarks.base import Choices, Problem, Suite
+from redraft.benchmarks.base import Choices, Problem
 from redraft.benchmarks.harness.family import Family
-from redraft.benchmarks.polyglot.fitting import Stub, continued
-from redraft.benchmarks.polyglot.pieces import parses
 from redraft.benchmarks.polyglot.tooling import WithToolchain
 from redraft.benchmarks.rows import Row
-from redraft.benchmarks.suites.compiled import Compiled
-from redraft.benchmarks.suites.script import Script
 from redraft.benchmarks.task import Task
+from redraft.extraction.polyglot.fitting import Stub, continued
+from redraft.extraction.polyglot.pieces import parses
+from redraft.suites.base import Suite
+from redraft.suites.compiled import Compiled
+from redraft.suites.script import Script
 from redraft.templates import Templates
 
 PYTHON_SECONDS = 15.0

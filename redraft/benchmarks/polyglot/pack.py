@@ -8,12 +8,12 @@ from pydantic import Field
 
 from redraft.benchmarks.base import Choices, Problem
 from redraft.benchmarks.harness.family import CODE_STOPS, Family
-from redraft.benchmarks.polyglot.fitting import Stub, continued
-from redraft.benchmarks.polyglot.pieces import leaves, parse, split
 from redraft.benchmarks.polyglot.preparation import PackSuite
 from redraft.benchmarks.polyglot.tooling import WithToolchain
 from redraft.benchmarks.rows import Row
 from redraft.benchmarks.task import Task
+from redraft.extraction.polyglot.fitting import Stub, continued
+from redraft.extraction.polyglot.pieces import leaves, parse, split
 from redraft.templates import Templates
 
 END = "<|endoftext|>"

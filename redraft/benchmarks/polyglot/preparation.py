@@ -4,15 +4,15 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from redraft.benchmarks.polyglot.fitting import Stub
-from redraft.benchmarks.polyglot.imports import go_import, one_by_one
-from redraft.benchmarks.polyglot.pieces import Piece, leaves, parse, split, text_of
-from redraft.benchmarks.suites import preamble
-from redraft.benchmarks.suites.compiled import Compiled
-from redraft.benchmarks.suites.script import Script
-from redraft.records import Verdict
+from redraft.extraction.polyglot.fitting import Stub
+from redraft.extraction.polyglot.imports import go_import, one_by_one
+from redraft.extraction.polyglot.pieces import Piece, leaves, parse, split, text_of
+from redraft.records import Answer, Verdict
+from redraft.runtimes.toolchains.native import PACK_HEADERS
 from redraft.sandbox.base import Sandbox
-from redraft.toolchains.native import PACK_HEADERS
+from redraft.suites import preamble
+from redraft.suites.compiled import Compiled
+from redraft.suites.script import Script
 
 PYTHON_SECONDS = 10.0
 _PYTHON = [
@@ -36,13 +36,14 @@ class PackSuite:
     setup: str  # Go's package clause, and the imports of its tests
     seconds: float | None = None  # to run, in place of the benchmark's own limit
 
-    def check(self, code: str, sandbox: Sandbox) -> Verdict:
+    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
+        code = answer.code
         if self.language == "python":
             given = preamble.needed(_PYTHON, code + self.tests)
             script = Script(self.tests, self.entry_point, self.seconds or PYTHON_SECONDS, given)
-            return script.check(code, sandbox)
+            return script.check(answer, sandbox)
         suite = Compiled(f"pack-{self.language}", self.tests, "\n\n", self.seconds)
-        return suite.check(self.prepared(code), sandbox)
+        return suite.check(Answer(code=self.prepared(code)), sandbox)
 
     def prepared(self, code: str) -> str:
         if self.language == "javascript":

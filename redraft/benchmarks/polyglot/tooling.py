@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from redraft.benchmarks.base import Benchmark, Problem
-from redraft.benchmarks.suites.compiled import prepare_toolchain
 from redraft.sandbox.base import Sandbox
+from redraft.suites.compiled import prepare_toolchain
 
 
 class WithToolchain(Benchmark):

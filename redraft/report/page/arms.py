@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from redraft.benchmarks.extraction import same_program
+from redraft.extraction import same_program
 from redraft.manifest import Run
 from redraft.records import Attempt, SampleKey
 from redraft.report.comparison import Named

@@ -12,7 +12,7 @@ from typing import Any
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Keyword, Name, Operator
 
-from redraft.languages import LANGUAGES
+from redraft.runtimes.languages import LANGUAGES
 
 PROGRAMS_READ = 2000
 WORDS_ASKED = 1000

@@ -6,10 +6,11 @@ from functools import lru_cache
 from pathlib import Path
 
 from redraft import __version__
-from redraft.benchmarks.base import Benchmark, Problem, Suite
+from redraft.benchmarks.base import Benchmark, Problem
 from redraft.errors import RedraftError, RunStopped
-from redraft.records import Attempt, Verdict
+from redraft.records import Answer, Attempt, Verdict
 from redraft.sandbox.choose import SandboxName, open_sandbox
+from redraft.suites.base import Suite
 
 Prepared = tuple[dict[str, str], dict[str, Problem]]
 
@@ -41,7 +42,7 @@ class Checker:
 
     def check(self, packed: bytes, code: str) -> Verdict | RedraftError:
         try:
-            return _suite(packed).check(code, self._sandbox)
+            return _suite(packed).check(Answer(code=code), self._sandbox)
         except RedraftError as error:
             return error
 

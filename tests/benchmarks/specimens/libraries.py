@@ -7,7 +7,7 @@ from functools import partial
 
 from redraft.benchmarks.libraries.catalog import LIBRARY_TASKS
 from redraft.benchmarks.registry import TASKS
-from redraft.environments import Environment
+from redraft.runtimes.environments import Environment
 from tests.benchmarks.specimens.specimen import Specimen
 from tests.commands import fenced
 

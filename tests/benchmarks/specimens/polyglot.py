@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pytest
 
-from redraft.languages import LANGUAGES
+from redraft.runtimes.languages import LANGUAGES
 from tests.benchmarks.specimens.specimen import Specimen
 from tests.commands import text_of
 from tests.needs import require

@@ -1,0 +1,1 @@
+"""Checks answers, here or on a cluster."""

@@ -1,0 +1,1 @@
+"""The BigCode harness's flags, files and quirks."""

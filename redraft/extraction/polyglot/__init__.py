@@ -1,0 +1,1 @@
+"""Reads code in the other languages, with tree-sitter."""

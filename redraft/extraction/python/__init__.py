@@ -1,0 +1,1 @@
+"""Reads Python code in a reply."""

@@ -1,0 +1,1 @@
+"""Languages, their toolchains, and pinned Python environments."""

@@ -1,0 +1,174 @@
+"""Runs real pytest on a project that holds the answer, and reports each test.
+
+Its own frames, all JSON: S a test begins; F a test fails, or a file cannot be loaded; P the end,
+with the counts.
+"""
+
+import io
+import json
+import linecache
+import os
+import sys
+import traceback
+from collections.abc import Generator
+from os import _exit
+from typing import Any
+
+import pytest
+
+from redraft.suites.guest.reporting import CANDIDATE, hand_over, scrubbed, send, take
+
+PROJECT = "project"
+OPTIONS = ["-q", "--tb=native", "-p", "no:cacheprovider", "-p", "no:faulthandler"]
+# A project's own options may ask for coverage or for several processes.
+OPTIONS += ["-o", "addopts=", "--rootdir=.", "--maxfail=10"]
+
+
+def tell(kind: bytes, **fields: Any) -> None:
+    send(kind, json.dumps(fields).encode())
+
+
+class Reporter:
+    def __init__(self, plan: dict[str, Any]) -> None:
+        self.plan = plan
+        self.root = os.getcwd() + "/"
+        self.answer = self.root + plan["answer"]
+        self.passed = self.finished = self.collected = 0
+        self.raised: dict[str, Any] | None = None
+
+    def describe(self, error: BaseException) -> dict[str, Any]:
+        wrappers = ("CollectError", "ConftestImportFailure")
+        while type(error).__name__ in wrappers and (error.__cause__ or error.__context__):
+            error = error.__cause__ or error.__context__  # type: ignore[assignment]
+        frames, statement = self.trace(error)
+        try:
+            message = str(error)
+        except Exception:
+            message = ""
+        if isinstance(error, SyntaxError) and error.filename == self.answer:
+            frames, message = [(error.lineno or 1, "<module>")], error.msg
+        name = type(error).__name__
+        return {
+            "error": self.clean(f"{name}: {message[:2000]}" if message else name),
+            "out_of_memory": isinstance(error, MemoryError),
+            "frames": frames[-1000:],
+            "statement": self.clean(statement),
+            "is_assertion": isinstance(error, AssertionError | pytest.fail.Exception),
+        }
+
+    def trace(self, error: BaseException) -> tuple[list[tuple[int, str]], str]:
+        """The answer's frames, and the project's outermost line."""
+        frames, statement = [], ""
+        for frame, line in traceback.walk_tb(error.__traceback__):
+            path = frame.f_code.co_filename
+            if path == self.answer:
+                frames.append((line or 0, frame.f_code.co_name))
+            elif path.startswith(self.root) and not statement:
+                statement = linecache.getline(path, line or 0).strip()
+        return frames, statement
+
+    def clean(self, text: str) -> str:
+        return scrubbed(text.replace(self.root, ""))
+
+    def is_answers(self, error: BaseException | None) -> bool:
+        lines = self.plan["answer_lines"]
+        while error:  # unittest's skip is raised again as pytest's
+            if any(line in lines for line, _ in self.trace(error)[0]):
+                return True
+            error = error.__context__
+        return False
+
+    def fail(self, test: str, error: BaseException) -> None:
+        tell(b"F", test=test, **self.describe(error))
+
+    def pytest_configure(self, config: Any) -> None:
+        config.addinivalue_line("markers", "visible: redraft may show this test to a model")
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_load_initial_conftests(self) -> Generator[None, Any, Any]:
+        try:
+            return (yield)
+        except BaseException as error:
+            self.fail("", error)
+            raise
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        if (named := self.plan["visible"]) is not None:
+            starts = tuple(name + mark for name in named for mark in ("::", "[", "/"))
+            items[:] = [
+                item
+                for item in items
+                if item.get_closest_marker("visible") or f"{item.nodeid}::".startswith(starts)
+            ]
+        self.collected = len(items)
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.skipped and os.path.abspath(report.longrepr[0]) == self.answer:
+            self.fail("", RuntimeError("the code tried to skip the tests"))
+
+    def pytest_exception_interact(self, call: Any, report: Any) -> None:
+        if report.when == "collect":
+            self.fail("", call.excinfo.value)
+
+    def pytest_internalerror(self, excinfo: Any) -> None:
+        self.fail("", excinfo.value)
+
+    def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
+        if type(excinfo.value).__name__ not in ("Interrupted", "Failed"):  # pytest's own stops
+            self.fail("", excinfo.value)
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        tell(b"S", test=nodeid)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, Any]:
+        report = yield
+        error = call.excinfo and call.excinfo.value
+        evades = isinstance(error, pytest.skip.Exception | pytest.xfail.Exception)
+        if evades and self.is_answers(error):
+            report.outcome, report.longrepr = "failed", "the code tried to skip the test"
+            vars(report).pop("wasxfail", None)
+        self.raised = self.describe(error) if error and report.failed else None
+        return report
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.failed:
+            unraised = AssertionError(str(report.longrepr))  # such as a strict xfail that passes
+            tell(b"F", test=report.nodeid, **(self.raised or self.describe(unraised)))
+        elif report.when == "call" and report.passed and type(report) is pytest.TestReport:
+            self.passed += not hasattr(report, "wasxfail")
+        self.finished += report.when == "teardown"
+
+
+def main() -> None:
+    plan = take("plan")
+    os.unlink(CANDIDATE)
+    os.chdir(PROJECT)
+    sys.path[:0] = [os.path.abspath(folder) for folder in plan["import_from"]]
+    # The tests must get the project's module, even if pytest has loaded one of the same name.
+    for name in list(sys.modules):
+        if name.partition(".")[0] == plan["package"]:
+            del sys.modules[name]
+    reporter = Reporter(plan)
+    hand_over()
+    tell(b"S", test="")  # from here, loading the tests has as long as one test
+    sys.stderr = complaints = io.StringIO()
+    try:
+        status = int(pytest.main([*OPTIONS, *plan["tests"]], [reporter]))
+    except BaseException as error:
+        reporter.fail("", error)
+        status = -1
+    tell(
+        b"P",
+        token=plan["token"],
+        status=status,
+        passed=reporter.passed,
+        unfinished=reporter.collected - reporter.finished,
+        said=reporter.clean(complaints.getvalue()[:1000]),
+    )
+    _exit(0)
+
+
+if __name__ == "__main__":
+    main()

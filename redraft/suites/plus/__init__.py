@@ -1,0 +1,1 @@
+"""Calls a function on stored inputs and compares it with a reference, as EvalPlus does."""

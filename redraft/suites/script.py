@@ -1,0 +1,143 @@
+"""Tests that are a script of asserts, which must share the candidate's process."""
+
+import secrets
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from redraft.records import Answer, Failure, Status, Verdict
+from redraft.sandbox.base import Limits, Sandbox
+from redraft.suites.failures import Raised, cut_short
+from redraft.suites.probing import Site, probed
+from redraft.suites.showing import CALL_CHARS, contrast, shorten, show, show_call
+from redraft.suites.wire import Frames, decode, is_opaque, run_guest
+
+TAMPERED = Failure(status=Status.EXCEPTION, error="The program wrote to the tests' own channel.")
+
+
+class Outcome(NamedTuple):
+    failure: Failure | None
+    measured: Any = None  # what the script left in its probe's `measured`
+
+
+@dataclass(frozen=True)
+class Script:
+    tests: str
+    entry_point: str
+    seconds: float
+    preamble: str = ""
+    module: str = "solution"  # a main guard opens only under "__main__"
+    visible_lines: int | None = None  # a failure below these lines of the tests is hidden
+    files: Mapping[str, bytes] = field(default_factory=dict)
+
+    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
+        return Verdict(failure=self.run(answer.code, sandbox).failure)
+
+    @property
+    def needed_names(self) -> frozenset[str]:
+        return probed(self.tests, self.entry_point).names
+
+    def run(self, code: str, sandbox: Sandbox) -> Outcome:
+        tests, sites, _ = probed(self.tests, self.entry_point)
+        # Without it, a program could pass by writing one frame that it had read about.
+        token = secrets.token_hex(8)
+        plan = {"tests": tests, "preamble": self.preamble, "module": self.module, "token": token}
+        report = _Report(sites, self.entry_point)
+        limits = Limits(seconds=self.seconds, output_bytes=4096)
+        result = run_guest(sandbox, "script", report, code, plan, limits, self.files)
+        try:
+            if report.is_garbled:
+                raise ValueError
+            if b"P" in report.last:
+                returned, measured = decode(report.last[b"P"])
+                return Outcome(None, measured) if returned == token else Outcome(TAMPERED)
+            return self._failed(report, code, cut_short(result, "its tests had finished"))
+        except (ValueError, TypeError, AttributeError):
+            return Outcome(TAMPERED)
+
+    def _failed(self, report: "_Report", code: str, failure: Failure) -> Outcome:
+        site, line = report.site, report.site.line if report.site else 0
+        if b"E" in report.last:
+            raised = Raised.model_validate_json(report.last[b"E"])
+            failure, line = raised.failure(code), raised.test_line or line
+            if site and not site.line <= line <= site.last_line:  # it had gone on from there
+                site = None
+            if site and not raised.frames and raised.error.startswith("AssertionError"):
+                values = _unpacked(decode(report.last[b"X"])) if b"X" in report.last else {}
+                failure = _wrong_answer(report, values)
+        if site:
+            test = site.assertion and shorten(site.assertion, CALL_CHARS)
+            failure = failure.updated(test=test, input=report.call)
+        hidden = report.case > 0 or (self.visible_lines is not None and line > self.visible_lines)
+        return Outcome(failure.updated(hidden=hidden, during_tests=b"L" in report.last))
+
+
+def _unpacked(packed: dict[str, bytes]) -> dict[str, Any]:
+    """A value that cannot be read is only not shown."""
+    values = {}
+    for name, body in packed.items():
+        with suppress(ValueError):
+            values[name] = decode(body)
+    return values
+
+
+def _wrong_answer(report: "_Report", values: dict[str, Any]) -> Failure:
+    side = report.assertion.actual_side if report.assertion else None
+    if side and {"left", "right"} <= values.keys():
+        expected = values["right" if side == "left" else "left"]
+        return Failure(status=Status.WRONG_ANSWER, **contrast(expected, values[side])._asdict())
+    returned = show(values["returned"]) if report.call and "returned" in values else None
+    return Failure(status=Status.WRONG_ANSWER, actual=returned)
+
+
+class _Report:
+    def __init__(self, sites: tuple[Site, ...], entry_point: str) -> None:
+        self._sites = sites
+        self._in_list = Site(0, sys.maxsize, None, f"{entry_point}(...)", entry_point, "left")
+
+    def start(self) -> None:
+        self._frames = Frames()
+        self.last: dict[bytes, bytes] = {}
+        self.is_garbled = False
+        self.case = 0
+        self.site: Site | None = None
+        self.assertion: Site | None = None
+        self._call: tuple[Site, Any] | None = None
+
+    def feed(self, report: bytes) -> bool:
+        try:
+            for kind, body in self._frames.read(report):
+                if kind == b"S":
+                    self._reach(*decode(body))
+                elif kind == b"C":
+                    case, arguments = decode(body)
+                    self.case, self._call = int(case), (self._in_list, arguments)
+                    self.site = self.assertion = self._in_list
+                elif kind in b"LEXP":
+                    self.last[kind] = body
+        except (ValueError, TypeError, IndexError):
+            self.is_garbled = True
+        return not self.is_garbled
+
+    def _reach(self, number: int, arguments: Any) -> None:
+        self.site = site = self._sites[number]
+        if site.call:
+            self._call = site, arguments
+            return
+        self.assertion = site
+        # A call on a line of its own is what the assertions after it are about.
+        if self._call and self._call[0].assertion:
+            self._call = None
+
+    @property
+    def call(self) -> str | None:
+        if self._call is None:
+            return None
+        site, packed = self._call
+        assert site.call and site.function
+        arguments = _unpacked({"arguments": packed}).get("arguments")
+        if type(arguments) is not tuple or is_opaque(arguments):
+            return shorten(site.call, CALL_CHARS)
+        return show_call(site.function, arguments)

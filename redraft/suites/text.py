@@ -1,0 +1,82 @@
+"""Answers that are measured against a reference text. Nothing is run."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from redraft.records import Answer, Verdict
+from redraft.sandbox.base import Sandbox
+
+ORDER = 4
+
+
+@dataclass(frozen=True)
+class ExactMatch:
+    reference: str
+
+    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
+        exact = answer.code.strip() == self.reference.strip()
+        return Verdict(executed=False, measures={"exact": exact, "score": float(exact)})
+
+
+@dataclass(frozen=True)
+class CorpusBleu:
+    """Only the sum of all answers' counts has a score."""
+
+    reference: str
+
+    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
+        return Verdict(executed=False, measures=_counts(answer.code, self.reference))
+
+
+@dataclass(frozen=True)
+class SentenceBleu:
+    """CodeXGLUE's: one is added to the counts of orders 2 to 4, and to both lengths."""
+
+    reference: str
+
+    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
+        counts = _counts(_words_and_marks(answer.code), _words_and_marks(self.reference))
+        bleu = _bleu().compute_bleu(
+            counts["matches"],
+            counts["totals"],
+            counts["length"] + 1,
+            counts["reference_length"] + 1,
+            smooth_method="add-k",
+            smooth_value=1,
+        )
+        measures = {"exact": counts["exact"], "score": min(bleu.score / 100, 1.0)}
+        return Verdict(executed=False, measures=measures)
+
+
+def corpus_bleu(answers: list[dict[str, Any]]) -> Any:
+    """The harness adds one to the counts of every order. sacreBLEU skips the first."""
+    matches, totals = (
+        [1 + sum(counts[name][order] for counts in answers) for order in range(ORDER)]
+        for name in ("matches", "totals")
+    )
+    lengths = (sum(counts[name] for counts in answers) for name in ("length", "reference_length"))
+    return _bleu().compute_bleu(matches, totals, *lengths)
+
+
+@cache
+def _bleu() -> Any:
+    from sacrebleu import BLEU
+
+    return BLEU(tokenize="13a", smooth_method="none", effective_order=True)
+
+
+def _counts(text: str, reference: str) -> dict[str, Any]:
+    score = _bleu().sentence_score(text, [reference])
+    return {
+        "exact": text.strip() == reference.strip(),
+        "matches": score.counts,
+        "totals": score.totals,
+        "length": score.sys_len,
+        "reference_length": score.ref_len,
+    }
+
+
+def _words_and_marks(text: str) -> str:
+    return " ".join(re.findall(r"\w+|[^\s\w]", text.strip().partition("\t")[0].lower()))
