@@ -12,6 +12,12 @@ ORDER = 4
 
 
 @dataclass(frozen=True)
+class Unscored:
+    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
+        return Verdict(executed=False)
+
+
+@dataclass(frozen=True)
 class ExactMatch:
     reference: str
 

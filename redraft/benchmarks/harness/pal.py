@@ -1,9 +1,7 @@
 """PAL, by Gao et al. (arXiv 2211.10435): a program answers a question of GSM8K or GSM-Hard."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
@@ -13,16 +11,11 @@ from redraft.benchmarks.base import Problem, Samples
 from redraft.benchmarks.harness.family import PythonFunctions
 from redraft.benchmarks.metrics import pass_rates
 from redraft.benchmarks.rows import Row
-from redraft.records import Answer, Attempt, Failure, Status, Verdict
-from redraft.sandbox.base import Sandbox
-from redraft.suites.guest.script import PROBE
-from redraft.suites.script import Script
-from redraft.suites.showing import shorten
+from redraft.records import Attempt
+from redraft.suites.number import Number
 from redraft.templates import Templates
 
-TOLERANCE = 1e-3
 SHOTS = 8
-_PRINTS = Script(f"{PROBE}.measured = str(solution()).strip()[-400:]", "solution", 3.0)
 
 
 class QuestionRow(Row):
@@ -39,28 +32,6 @@ class QuestionRow(Row):
 class Shots(Row):
     questions: list[str]
     solutions: list[str]
-
-
-@dataclass(frozen=True)
-class Number:
-    target: float
-
-    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
-        failure, printed = _PRINTS.run(answer.code, sandbox)
-        if failure:
-            return Verdict(failure=failure)
-        last = str(printed).rpartition("\n")[2].strip()
-        number = _number(last)
-        if number is None:  # that gives nothing away
-            error = f"solution() must return a number, and returned {shorten(last, 200)!r}."
-            failure = Failure(status=Status.EXCEPTION, error=error, during_tests=True)
-        elif abs(number - self.target) >= TOLERANCE:
-            # The test is the answer itself. Even the news that it failed would be a second guess.
-            shown = {"expected": f"{self.target:.15g}", "actual": last}
-            failure = Failure(status=Status.WRONG_ANSWER, withheld=True, hidden=True).updated(
-                **shown
-            )
-        return Verdict(failure=failure, measures={"answer": number})
 
 
 class Pal(PythonFunctions[QuestionRow]):
@@ -107,13 +78,6 @@ class Pal(PythonFunctions[QuestionRow]):
     def harness_reference(self, problem: Problem) -> object:
         target = self.rows[problem.task_id].target
         return int(target) if target.is_integer() else target
-
-
-def _number(text: str) -> float | None:
-    try:
-        return number if math.isfinite(number := float(text)) else None
-    except ValueError:
-        return None
 
 
 def _first(samples: Sequence[Attempt]) -> Attempt | None:

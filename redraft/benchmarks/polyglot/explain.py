@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -13,18 +13,12 @@ from redraft.benchmarks.polyglot.pack import Pack, PackRow
 from redraft.benchmarks.task import Task
 from redraft.errors import InputError
 from redraft.extraction.fences import answer_text
-from redraft.records import Answer, Labels, Mode, Verdict
-from redraft.sandbox.base import Sandbox
+from redraft.records import Labels, Mode
+from redraft.suites.text import Unscored
 from redraft.templates import Templates
 
 LONGEST_SHARED_LINE = 20
 MOST_FILE_BYTES = 100_000_000
-
-
-@dataclass(frozen=True)
-class Unscored:
-    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
-        return Verdict(executed=False)
 
 
 def no_score(problems: Samples) -> dict[str, float]:

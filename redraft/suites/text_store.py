@@ -10,7 +10,7 @@ from redraft.errors import RunStopped
 from redraft.paths import cache_dir
 
 
-class Shelf:
+class TextStore:
     def __init__(self) -> None:
         try:
             cache_dir().mkdir(parents=True, exist_ok=True)
@@ -21,7 +21,7 @@ class Shelf:
         self._lock = threading.Lock()
         weakref.finalize(self, self._file.close)
 
-    def put(self, text: str) -> "Shelved":
+    def put(self, text: str) -> "StoredText":
         try:
             with self._lock:
                 start = self._file.seek(0, 2)
@@ -29,7 +29,7 @@ class Shelf:
                 self._file.flush()
         except OSError as error:
             raise _no_room(error) from error
-        return Shelved(self, start, size)
+        return StoredText(self, start, size)
 
     def read(self, start: int, size: int) -> str:
         with self._lock:
@@ -38,13 +38,13 @@ class Shelf:
 
 
 @dataclass(frozen=True)
-class Shelved:
-    shelf: Shelf
+class StoredText:
+    store: TextStore
     start: int
     size: int
 
     def __str__(self) -> str:
-        return self.shelf.read(self.start, self.size)
+        return self.store.read(self.start, self.size)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another machine gets the text itself."""

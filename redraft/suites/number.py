@@ -1,0 +1,42 @@
+"""A program whose `solution()` must return one number."""
+
+import math
+from dataclasses import dataclass
+
+from redraft.records import Answer, Failure, Status, Verdict
+from redraft.sandbox.base import Sandbox
+from redraft.suites.guest.script import PROBE
+from redraft.suites.script import Script
+from redraft.suites.showing import shorten
+
+TOLERANCE = 1e-3
+_PRINTS = Script(f"{PROBE}.measured = str(solution()).strip()[-400:]", "solution", 3.0)
+
+
+@dataclass(frozen=True)
+class Number:
+    target: float
+
+    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
+        failure, printed = _PRINTS.run(answer.code, sandbox)
+        if failure:
+            return Verdict(failure=failure)
+        last = str(printed).rpartition("\n")[2].strip()
+        number = _number(last)
+        if number is None:  # that gives nothing away
+            error = f"solution() must return a number, and returned {shorten(last, 200)!r}."
+            failure = Failure(status=Status.EXCEPTION, error=error, during_tests=True)
+        elif abs(number - self.target) >= TOLERANCE:
+            # The test is the answer itself. Even the news that it failed would be a second guess.
+            shown = {"expected": f"{self.target:.15g}", "actual": last}
+            failure = Failure(status=Status.WRONG_ANSWER, withheld=True, hidden=True).updated(
+                **shown
+            )
+        return Verdict(failure=failure, measures={"answer": number})
+
+
+def _number(text: str) -> float | None:
+    try:
+        return number if math.isfinite(number := float(text)) else None
+    except ValueError:
+        return None
