@@ -17,9 +17,9 @@ from statistics import median
 from bench.measure import parser_for, print_heading, print_row, read_rows
 from redraft.benchmarks.registry import TASKS
 from redraft.records import Answer
-from redraft.runtimes.toolchains.managed import TUPLES
-from redraft.runtimes.toolchains.ready import ready
-from redraft.runtimes.toolchains.table import TOOLCHAINS
+from redraft.runtimes.languages import TOOLCHAINS
+from redraft.runtimes.languages.managed import TUPLES
+from redraft.runtimes.runner import runner_for
 from redraft.sandbox.base import Job, Limits, Sandbox, Step
 from redraft.sandbox.choose import open_sandbox
 from redraft.suites.compiled import Compiled
@@ -66,15 +66,15 @@ def by_redraft(suite: Compiled, code: str, sandbox: Sandbox) -> bool:
 
 
 def plainly_in_sandbox(suite: Compiled, code: str, sandbox: Sandbox) -> bool:
-    toolchain = ready(TOOLCHAINS[suite.toolchain], sandbox, print)
+    runner = runner_for(TOOLCHAINS[suite.toolchain], sandbox, print)
     steps = tuple(Step(argv, limits=LIMITS) for argv in commands(suite.toolchain))
-    program = {toolchain.row.file: f"{code}\n{suite.tests}".encode()}
-    return toolchain.sandbox.run(Job(steps, program))[-1].exit_code == 0
+    program = {runner.toolchain.file: f"{code}\n{suite.tests}".encode()}
+    return runner.sandbox.run(Job(steps, program))[-1].exit_code == 0
 
 
 def plainly_on_host(suite: Compiled, code: str, home: str) -> bool:
     row = TOOLCHAINS[suite.toolchain]
-    environment = {"PATH": ":".join(row.supply.path), "HOME": home, "LANG": "C.UTF-8"}
+    environment = {"PATH": ":".join(row.packages.path), "HOME": home, "LANG": "C.UTF-8"}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, row.file).write_text(f"{code}\n{suite.tests}")
         run = partial(subprocess.run, cwd=folder, env=environment, capture_output=True)
@@ -124,7 +124,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=7)
     parser.add_argument("--languages", nargs="+", choices=PLAIN, default=list(PLAIN))
     arguments = parser.parse_args()
-    names = [name for name in arguments.languages if not TOOLCHAINS[name].lack()]
+    names = [name for name in arguments.languages if not TOOLCHAINS[name].packages.missing()]
     tuned = [name for name in names if name in ("cpp", "java")]
     with closing(open_sandbox("bubblewrap")) as sandbox:
         print_heading("task", "programs", "pass", "plain, s", "redraft, s", "speed-up", "differ")

@@ -4,15 +4,15 @@ import os
 
 import pytest
 
-from redraft.runtimes.toolchains.table import TOOLCHAINS
+from redraft.runtimes.languages import TOOLCHAINS
 
-UNPACKAGED = [TOOLCHAINS["swift"]]  # by Debian 12 and conda-forge
+UNPACKAGED = [TOOLCHAINS["swift"].packages]  # by Debian 12 and conda-forge
 
 
 def require(*needs):
     """Skips, or under REDRAFT_TEST_INSTALL installs it as `redraft setup` would."""
-    for need in needs:
+    for need in (getattr(one, "packages", one) for one in needs):  # a toolchain will do
         if os.environ.get("REDRAFT_TEST_INSTALL") and need not in UNPACKAGED:
             need.install(print)
-        elif lack := need.lack():
-            pytest.skip(lack)
+        elif missing := need.missing():
+            pytest.skip(missing)

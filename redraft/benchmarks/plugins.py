@@ -36,7 +36,7 @@ def plugin_task(entry_point: EntryPoint) -> Task:
 class _Broken(NamedTuple):
     cause: str
 
-    def lack(self) -> str:
+    def missing(self) -> str:
         return self.cause
 
     def install(self, tell: Callable[[str], None]) -> None:
@@ -47,4 +47,4 @@ class _Broken(NamedTuple):
 
 
 def _refuse(task: Task, choices: object) -> NoReturn:
-    raise InputError(f"{task.name}: {task.needs[0].lack()}")
+    raise InputError(f"{task.name}: {task.needs[0].missing()}")

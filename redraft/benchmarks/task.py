@@ -2,27 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple
 
 from redraft.benchmarks.data import DataFile
+from redraft.runtimes.needs import Need
 
 if TYPE_CHECKING:
     from redraft.benchmarks.base import Benchmark, Choices, Summarizer
-
-
-class Need(Protocol):
-    """A toolchain or an environment. Hashable, so that tasks which share one bring it once."""
-
-    def lack(self) -> str | None:
-        """What is missing, in a few words. Runs nothing, and imports nothing heavy."""
-
-    def install(self, tell: Callable[[str], None]) -> None:
-        """Does nothing where nothing is missing. Raises NotReady with what the user must do."""
-
-    def build_image(self, base: str | None, tell: Callable[[str], None]) -> None:
-        """For `--sandbox docker`. `base` is the user's `--docker-image`."""
 
 
 class Task(NamedTuple):

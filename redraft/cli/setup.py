@@ -5,11 +5,11 @@ from typing import get_args
 
 from redraft.benchmarks.data import DataFile
 from redraft.benchmarks.registry import select_tasks
-from redraft.benchmarks.task import Need
 from redraft.cli.output import show
 from redraft.cli.progress import ProgressDisplay
 from redraft.errors import NotReady, RedraftError
 from redraft.report.text import columns
+from redraft.runtimes.needs import Need
 from redraft.sandbox.choose import SandboxName
 
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from redraft.records import Answer, Verdict
-from redraft.runtimes.toolchains.jobs import Program
-from redraft.runtimes.toolchains.ready import ready
-from redraft.runtimes.toolchains.table import TOOLCHAINS
+from redraft.runtimes.jobs import Program
+from redraft.runtimes.languages import TOOLCHAINS
+from redraft.runtimes.runner import runner_for
 from redraft.sandbox.base import Sandbox
 from redraft.suites.compiled_failures import blames_source, failure_of
 
@@ -19,16 +19,16 @@ class Compiled:
     seconds: float | None = None  # to run, in place of the toolchain's own limit
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
-        toolchain = ready(TOOLCHAINS[self.toolchain], sandbox, lambda note: None)
+        runner = runner_for(TOOLCHAINS[self.toolchain], sandbox, lambda note: None)
         program = Program(answer.code + self.joint, self.tests)
-        outcome = toolchain.run(program, self.seconds)
+        outcome = runner.run(program, self.seconds)
         if outcome.passed:
             return Verdict()
         if not outcome.built and not blames_source(outcome):
-            toolchain.control()  # a compiler that is starved or broken is no fault of the answer's
-        return Verdict(failure=failure_of(outcome, program, toolchain.row))
+            runner.control()  # a compiler that is starved or broken is no fault of the answer's
+        return Verdict(failure=failure_of(outcome, program, runner.toolchain))
 
 
 def prepare_toolchain(name: str, sandbox: Sandbox, tell: Callable[[str], None]) -> dict[str, str]:
     """Raises NotReady unless a right program passes and a wrong one fails. Returns versions."""
-    return {name: ready(TOOLCHAINS[name], sandbox, tell).version}
+    return {name: runner_for(TOOLCHAINS[name], sandbox, tell).version}

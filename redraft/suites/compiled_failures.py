@@ -3,8 +3,8 @@
 import re
 
 from redraft.records import Failure, Frame, Status
-from redraft.runtimes.toolchains.jobs import Outcome, Program
-from redraft.runtimes.toolchains.row import Reading, Toolchain
+from redraft.runtimes.jobs import Outcome, Program
+from redraft.runtimes.toolchains import FailurePatterns, Toolchain
 from redraft.suites.compiled_output import (
     clipped,
     first_errors,
@@ -33,7 +33,7 @@ def blames_source(outcome: Outcome) -> bool:
 
 
 def failure_of(outcome: Outcome, program: Program, row: Toolchain) -> Failure:
-    result, reading = outcome.result, row.reading
+    result, patterns = outcome.result, row.failures
     if result.ending != "exited":
         if outcome.built:
             return cut_short(result).updated(during_tests=True)
@@ -42,11 +42,11 @@ def failure_of(outcome: Outcome, program: Program, row: Toolchain) -> Failure:
     streams = [clipped(result.stderr), clipped(result.stdout)]
     if not outcome.built:
         return _build_error("\n".join(streams), outcome, program)
-    if reading.ignored:
-        streams = [re.sub(reading.ignored, "", text, flags=re.M) for text in streams]
-    if reading.syntax and not outcome.finished and re.search(reading.syntax, streams[0], re.M):
+    if patterns.ignored:
+        streams = [re.sub(patterns.ignored, "", text, flags=re.M) for text in streams]
+    if patterns.syntax and not outcome.finished and re.search(patterns.syntax, streams[0], re.M):
         return _build_error(streams[0], outcome, program)
-    return _run_failure(streams, outcome, program, reading).updated(during_tests=True)
+    return _run_failure(streams, outcome, program, patterns).updated(during_tests=True)
 
 
 def _build_error(said: str, outcome: Outcome, program: Program) -> Failure:
@@ -57,15 +57,15 @@ def _build_error(said: str, outcome: Outcome, program: Program) -> Failure:
 
 
 def _run_failure(
-    streams: list[str], outcome: Outcome, program: Program, reading: Reading
+    streams: list[str], outcome: Outcome, program: Program, patterns: FailurePatterns
 ) -> Failure:
     said = "\n".join(filter(str.strip, streams))
     named = lines_named(said, outcome.file)
-    frames, test = _frames(named, program), _failing_test(said, named, program, reading)
+    frames, test = _frames(named, program), _failing_test(said, named, program, patterns)
     if not outcome.finished and outcome.result.exit_code == 0 and not outcome.objection:
         return cut_short(outcome.result, "its tests had finished")
-    if not frames and re.search(reading.assertion, said, re.M):
-        values = re.search(reading.values, said, re.M) if reading.values else None
+    if not frames and re.search(patterns.assertion, said, re.M):
+        values = re.search(patterns.values, said, re.M) if patterns.values else None
         shown = {name: _value(text) for name, text in values.groupdict().items()} if values else {}
         error = None if test and (shown or "candidate" in test) else gist(streams, outcome.file)
         return Failure(status=Status.WRONG_ANSWER, test=test, error=error, **shown)
@@ -92,10 +92,12 @@ def _frames(named: list[int], program: Program) -> tuple[Frame, ...]:
     )
 
 
-def _failing_test(said: str, named: list[int], program: Program, reading: Reading) -> str | None:
+def _failing_test(
+    said: str, named: list[int], program: Program, patterns: FailurePatterns
+) -> str | None:
     found = None
-    if reading.case and (index := re.search(reading.case[0], said)):
-        found = nth_case(program.tests, reading.case[1], int(index[1]))
+    if patterns.case and (index := re.search(patterns.case[0], said)):
+        found = nth_case(program.tests, patterns.case[1], int(index[1]))
     if not found:
         offsets = [line - program.first_test_line for line in named]
         tests = [statement_at(program.tests, offset) for offset in offsets if offset >= 0]

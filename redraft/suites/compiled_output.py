@@ -2,8 +2,8 @@
 
 import re
 
-from redraft.runtimes.toolchains.jobs import TEXT
-from redraft.runtimes.toolchains.supply import toolchains_dir
+from redraft.runtimes.jobs import TEXT
+from redraft.runtimes.toolchains import toolchains_dir
 from redraft.suites.showing import shorten
 
 SHOWN_ERRORS, LINES_OF_AN_ERROR, LINES_OF_A_GIST = 3, 12, 5

@@ -128,6 +128,38 @@ def test_what_only_the_models_own_tests_need_goes_with_them(language, before, af
     assert sorted(fitted.split()) == sorted(stub(language).fit(reply(language, code)).split())
 
 
+@pytest.mark.parametrize("library", ["crypto", "chai"])
+@pytest.mark.parametrize("language", ["javascript", "typescript"])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "function plus(a, b) {\n  const c = REQUIRE;\n  return a + b;\n}",
+        "export async function plus(a, b) { let c = REQUIRE; return a + b; }",
+        "const plus = (a, b) => {\n  const { c } = REQUIRE;\n  return a + b;\n};",
+        "var plus = function (a, b) { var c = REQUIRE; return a + b; };",
+        "const c = REQUIRE, plus = (a, b) => a + b;",
+        "class Sum { c = REQUIRE; }\nfunction plus(a, b) { new Sum(); return a + b; }",
+    ],
+)
+def test_a_function_that_imports_is_no_import(language, shape, library):
+    code = shape.replace("REQUIRE", f"require('{library}')")
+    text = reply(language, code)
+    for kept in (stub(language).fit(text), whole_answer(text, language, "plus")):
+        assert kept.strip().endswith(code.removeprefix("export "))
+
+
+@pytest.mark.parametrize(
+    ("language", "code"),
+    [
+        ("r", "library <- function(a) a$mocha\nplus <- function(a, b) library(a)"),
+        ("julia", "open(a) = a.chai\nplus(a, b) = open(a)"),
+        ("haskell", "use jest = jest\nplus a b = use a"),
+    ],
+)
+def test_nor_is_a_function_that_is_named_like_an_import(language, code):
+    assert whole_answer(reply(language, code), language, "plus").strip() == code
+
+
 def test_a_demonstration_is_not_called_whatever_its_name():
     code = "function plus(a, b) { return a + b; }\nfunction show() { plus(1, 99); }"
     assert stub("javascript").fit(reply("javascript", f"{code}\nshow();")) == f"{code}\n"

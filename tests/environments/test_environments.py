@@ -64,7 +64,7 @@ def test_a_failed_build_is_not_taken_for_a_whole_one_and_can_be_repeated(
     with monkeypatch.context() as offline, pytest.raises(NotReady, match="tomli"):
         offline.setenv("UV_OFFLINE", "1")
         environment.install(print)
-    assert environment.lack()
+    assert environment.missing()
     said = []
     environment.install(said.append)
     assert "MB" in said[-1] and environment.require(sandbox, "mine")["tomli"] == "2.2.1"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from redraft.runtimes.toolchains.table import TOOLCHAINS
+from redraft.runtimes.languages import TOOLCHAINS
 from tests.commands import write_lines
 from tests.needs import require
 from tests.own.tasks import check, checked, statuses, write

@@ -5,7 +5,7 @@ Of its three tests, only the second fails for the wrong answer, which gives 2 in
 
 from typing import NamedTuple
 
-from redraft.runtimes.toolchains.native import PACK_HEADERS
+from redraft.runtimes.languages.native import PACK_HEADERS
 
 
 class Case(NamedTuple):

@@ -2,11 +2,12 @@
 
 import shutil
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from redraft.records import Answer
-from redraft.runtimes.toolchains.table import TOOLCHAINS
+from redraft.runtimes.languages import TOOLCHAINS
 from redraft.sandbox.choose import open_sandbox
 from redraft.suites.compiled import Compiled
 from tests.needs import require
@@ -35,10 +36,10 @@ def test_a_right_answer_passes_and_each_kind_of_wrong_one_is_told_apart(sandbox,
 @pytest.mark.parametrize("name", ["typescript", "ocaml", "ruby", "elixir"])
 def test_so_it_is_where_conda_forges_build_differs_from_debians(redraft, monkeypatch, name):
     row = TOOLCHAINS[name]
-    supply = row.supply._replace(name=f"conda-{name}", libraries=("lib/absent",))
-    monkeypatch.setitem(TOOLCHAINS, name, row._replace(supply=supply))
-    supply.install(print)
-    assert all(part.is_relative_to(supply.prefix) for part in supply.parts().values())
+    packages = replace(row.packages, name=f"conda-{name}", libraries=("lib/absent",))
+    monkeypatch.setitem(TOOLCHAINS, name, row._replace(packages=packages))
+    packages.install(print)
+    assert all(part.is_relative_to(packages.prefix) for part in packages.parts().values())
     with closing(open_sandbox("bubblewrap")) as sandbox:
         judge_each_kind(sandbox, name)
 

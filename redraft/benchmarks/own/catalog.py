@@ -5,8 +5,9 @@ from pathlib import Path
 
 from redraft.benchmarks.own.columns import read_entries
 from redraft.benchmarks.own.reading import task_file
-from redraft.benchmarks.task import Need, Task
-from redraft.runtimes.toolchains.table import TOOLCHAINS
+from redraft.benchmarks.task import Task
+from redraft.runtimes.languages import TOOLCHAINS
+from redraft.runtimes.needs import Need
 
 
 def own_task(written: Path, taken: Collection[str]) -> Task:
@@ -15,7 +16,7 @@ def own_task(written: Path, taken: Collection[str]) -> Task:
     entries = read_entries(path)
     name = path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
     needs: list[Need | None] = [
-        entry.environment if entry.language == "python" else TOOLCHAINS[entry.language]
+        entry.environment if entry.language == "python" else TOOLCHAINS[entry.language].packages
         for entry in entries
     ]
     languages = {entry.language for entry in entries}

@@ -1,46 +1,29 @@
 """Problems in other languages than Python."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from redraft.benchmarks.own.stages import Altered, with_files
 from redraft.extraction.polyglot.fitting import Stub, whole_answer
 from redraft.records import Answer, Failure, Status, Verdict
-from redraft.runtimes.toolchains.jobs import Outcome, Program
-from redraft.runtimes.toolchains.ready import Ready, ready
-from redraft.runtimes.toolchains.table import TOOLCHAINS
+from redraft.runtimes.jobs import Outcome, Program
+from redraft.runtimes.languages import LANGUAGES, TOOLCHAINS
+from redraft.runtimes.runner import Runner, runner_for
 from redraft.sandbox.base import Job, Sandbox, StepResult
 from redraft.suites.cases import Case
 from redraft.suites.compiled_failures import blames_source, failure_of
 from redraft.suites.outputs import contrast_outputs, same_output
 from redraft.suites.showing import CALL_CHARS, show
 
-# Where a comment would not do: a test that only calls the function passes with these.
-IDLE = {
-    "javascript": ("function NAME() {}", "function NAME() { return 'not the answer'; }"),
-    "php": ("<?php function NAME() {}", "<?php function NAME() { return 'not the answer'; }"),
-    "ruby": ("def NAME(*) end", "def NAME(*) 'not the answer' end"),
-    "lua": ("function NAME() end", "function NAME() return 'not the answer' end"),
-    "perl": ("sub NAME { return; }", "sub NAME { 'not the answer' }"),
-    "bash": ("NAME() { :; }", "NAME() { echo not the answer; false; }"),
-    "r": ("NAME <- function(...) NULL", "NAME <- function(...) 'not the answer'"),
-    "julia": ("NAME(x...) = nothing", 'NAME(x...) = "not the answer"'),
-}
-# In these languages imports must come first, and the tests follow the answer in one file.
-_IMPORTS = {
-    "go": re.compile(r'^import\s*(?:\([^)]*\)|.*".*")', re.M),
-    "java": re.compile(r"^import .*;", re.M),
-    "csharp": re.compile(r"^using [\w. =]+;", re.M),
-}
 _GO_IMPORT = re.compile(r'(?:(?!import\b)(?<![\w.])[\w.]+ +)?"[^"\n]+"')
 _PACKAGE = re.compile(r"^package [\w.]+;?", re.M)
 _GO_MAIN = "/* Has the toolchain call\nfunc main()\n*/"
 
 
 def idle_answers(language: str, entry_point: str) -> list[str]:
-    texts: Iterable[str] = IDLE.get(language, ()) if entry_point.isidentifier() else ()
+    texts = LANGUAGES[language].idle_answers if entry_point.isidentifier() else ()
     return [text.replace("NAME", entry_point) for text in texts] or [""]
 
 
@@ -64,7 +47,8 @@ def answer(reply: str, prompt: str, language: str, entry_point: str) -> str:
 
 def joined(language: str, code: str, tests: str) -> Program:
     """Every line keeps its number."""
-    if pattern := _IMPORTS.get(language):
+    if imports := LANGUAGES[language].leading_imports:  # the tests follow the answer in one file
+        pattern = re.compile(imports, re.M)
         wanted = pattern.findall(tests)
         tests = _PACKAGE.sub("", pattern.sub(lambda found: "\n" * found[0].count("\n"), tests))
         if language == "go":
@@ -88,11 +72,11 @@ class Tests:
     files: Mapping[str, bytes]
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
-        toolchain = ready(TOOLCHAINS[self.language], sandbox, lambda note: None)
+        runner = runner_for(TOOLCHAINS[self.language], sandbox, lambda note: None)
         program = joined(self.language, answer.code, self.tests)
-        equipped = toolchain._replace(sandbox=with_files(toolchain.sandbox, self.files))
+        equipped = runner._replace(sandbox=with_files(runner.sandbox, self.files))
         outcome = equipped.run(program, self.seconds)
-        return Verdict(failure=None if outcome.passed else _failure(toolchain, outcome, program))
+        return Verdict(failure=None if outcome.passed else _failure(runner, outcome, program))
 
 
 @dataclass(frozen=True)
@@ -105,17 +89,17 @@ class Inputs:
     files: Mapping[str, bytes]
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
-        toolchain = ready(TOOLCHAINS[self.language], sandbox, lambda note: None)
+        runner = runner_for(TOOLCHAINS[self.language], sandbox, lambda note: None)
         program = joined(self.language, answer.code, _GO_MAIN * (self.language == "go"))
-        repeating = Altered(with_files(toolchain.sandbox, self.files), self._for_each_input)
-        outcome = toolchain._replace(sandbox=repeating).run(program, self.seconds)
-        results = repeating.results[bool(toolchain.row.build) :]
+        repeating = Altered(with_files(runner.sandbox, self.files), self._for_each_input)
+        outcome = runner._replace(sandbox=repeating).run(program, self.seconds)
+        results = repeating.results[bool(runner.toolchain.build) :]
         if not results:
-            return Verdict(failure=_failure(toolchain, outcome, program))
+            return Verdict(failure=_failure(runner, outcome, program))
         for case, result in zip(self.cases, results, strict=False):
             if result.exit_code != 0:
                 ended = outcome._replace(built=True, result=result, finished=False, objection=None)
-                failure: Failure | None = failure_of(ended, program, toolchain.row)
+                failure: Failure | None = failure_of(ended, program, runner.toolchain)
             else:
                 failure = self._compare(case.expected, result)
             if failure:
@@ -141,7 +125,7 @@ class Inputs:
         return Failure(status=Status.WRONG_ANSWER, **contrast_outputs(expected, actual)._asdict())
 
 
-def _failure(toolchain: Ready, outcome: Outcome, program: Program) -> Failure:
+def _failure(runner: Runner, outcome: Outcome, program: Program) -> Failure:
     if not outcome.built and not blames_source(outcome):
-        toolchain.control()  # a compiler that is starved or broken is no fault of the answer's
-    return failure_of(outcome, program, toolchain.row)
+        runner.control()  # a compiler that is starved or broken is no fault of the answer's
+    return failure_of(outcome, program, runner.toolchain)

@@ -6,6 +6,7 @@ from redraft.benchmarks.base import Choices, Problem
 from redraft.benchmarks.polyglot.pack import END, STYLES, Pack, PackRow
 from redraft.benchmarks.task import Task
 from redraft.extraction.edits import apply_character_patch, apply_hunks
+from redraft.runtimes.languages import LANGUAGES
 from redraft.templates import Templates
 
 _PATCH_STOPS = {
@@ -14,7 +15,6 @@ _PATCH_STOPS = {
 }
 _PATCHERS = {"diff": apply_character_patch, "diff-carper": apply_hunks}
 _AS_HISTORY = ("starcodercommit", "file", "issue", *_PATCHERS)
-_SUFFIXES = {"python": "py", "javascript": "js", "rust": "rs"}
 
 
 class Fix(Pack):
@@ -52,7 +52,7 @@ class Fix(Pack):
             order=order,
             base=base,
             style=self.style,
-            file=f"{problem.entry_point}.{_SUFFIXES.get(language, language)}",
+            file=f"{problem.entry_point}.{LANGUAGES[language].suffix}",
             **variables,
         ).strip()
 

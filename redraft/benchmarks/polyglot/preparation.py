@@ -8,7 +8,7 @@ from redraft.extraction.polyglot.fitting import Stub
 from redraft.extraction.polyglot.imports import go_import, one_by_one
 from redraft.extraction.polyglot.pieces import Piece, leaves, parse, split, text_of
 from redraft.records import Answer, Verdict
-from redraft.runtimes.toolchains.native import PACK_HEADERS
+from redraft.runtimes.languages.native import PACK_HEADERS
 from redraft.sandbox.base import Sandbox
 from redraft.suites import preamble
 from redraft.suites.compiled import Compiled

@@ -14,7 +14,7 @@ from redraft.extraction.fences import answer_text, final_block
 from redraft.extraction.polyglot.imports import one_by_one
 from redraft.extraction.polyglot.pieces import Piece, flattened, leaves, parse, parses, split
 from redraft.extraction.polyglot.replies import answer_pieces
-from redraft.runtimes.grammars import GRAMMARS, Grammar
+from redraft.runtimes.grammars import Grammar
 from redraft.runtimes.languages import LANGUAGES
 
 _FIRST = ("directive", "import")
@@ -88,7 +88,7 @@ class Stub:
 
     @property
     def _grammar(self) -> Grammar:
-        return GRAMMARS[self.language]
+        return LANGUAGES[self.language].grammar
 
     @cached_property
     def _signature(self) -> tuple[int, str]:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from redraft.runtimes import grammars
-from redraft.runtimes.grammars import GRAMMARS, Grammar
+from redraft.runtimes.grammars import Grammar
+from redraft.runtimes.languages import LANGUAGES
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -66,7 +67,7 @@ def split(code: str, language: str) -> list[Piece]:
     code = _prefaced(_END_OF_CODE.split(code)[0], language) + "\n"
     root = parse(code, language)
     nodes = [root] if root.is_error else _ungrouped(root.children)
-    splitter = _Splitter(code.encode(errors="replace"), GRAMMARS[language], root.has_error)
+    splitter = _Splitter(code.encode(errors="replace"), LANGUAGES[language].grammar, root.has_error)
     return splitter.pieces(nodes, 0, 0)[0]
 
 
@@ -79,7 +80,7 @@ def text_of(node: "Node | None") -> str:
 
 
 def _prefaced(code: str, language: str) -> str:
-    preface = GRAMMARS[language].preface
+    preface = LANGUAGES[language].grammar.preface
     return code if preface.strip() in code else preface + code
 
 
@@ -146,7 +147,7 @@ class _Splitter:
 
     def _kind(self, node: "Node", inner: "Node", text: str) -> Kind:
         own, label = self.grammar, _label(inner)
-        if re.match(own.tests, f"{node.type} {text}") or re.match(grammars.TEST_LIBRARIES, text):
+        if re.match(own.tests, f"{node.type} {text}"):
             return "test"
         rules: tuple[tuple[str, Kind], ...] = (
             (own.header, "header"),
@@ -162,7 +163,9 @@ class _Splitter:
             (grammars.DEFINITIONS, "definition"),
         )
         kind: Kind = next((kind for rule, kind in rules if re.match(rule, label)), "statement")
-        return "function" if kind == "variable" and _holds_function(inner) else kind
+        if kind == "function" or (kind in ("variable", "import") and _holds_function(inner)):
+            return "function"  # whatever it is called, and whatever it imports
+        return "test" if re.match(grammars.TEST_LIBRARIES, text) else kind
 
     def _between(self, start: int, end: int) -> str:
         return self.source[start:end].decode(errors="replace")

@@ -7,18 +7,17 @@ import pytest
 
 from redraft.benchmarks.registry import TASKS
 from redraft.errors import NotReady
-from redraft.runtimes.toolchains.jobs import Program
-from redraft.runtimes.toolchains.ready import ready
-from redraft.runtimes.toolchains.row import Probe
-from redraft.runtimes.toolchains.supply import Supply
-from redraft.runtimes.toolchains.table import TOOLCHAINS
+from redraft.runtimes.jobs import Program
+from redraft.runtimes.languages import TOOLCHAINS
+from redraft.runtimes.runner import runner_for
+from redraft.runtimes.toolchains import Packages, Probe
 from redraft.sandbox.choose import open_sandbox
 from tests.benchmarks.specimens import specimen_of, write_data
 from tests.server import ScriptedServer
 
-ABSENT = Supply("absent", ("no-such-compiler",), apt=("no-such-package",))
+ABSENT = Packages("absent", ("no-such-compiler",), apt=("no-such-package",))
 SHELL = TOOLCHAINS["bash"]._replace(
-    supply=Supply("shell", ("bash",), apt=("bash",)),
+    packages=Packages("shell", ("bash",), apt=("bash",)),
     probe=Probe("add() { echo $(($1 + $2)); }", 'set -e\n[[ $(add 2 3) = "5" ]]'),
 )
 
@@ -26,7 +25,7 @@ SHELL = TOOLCHAINS["bash"]._replace(
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"supply": ABSENT, "version": "no-such-compiler"}, "needs no-such-compiler"),
+        ({"packages": ABSENT, "version": "no-such-compiler"}, "needs no-such-compiler"),
         ({"run": ("false",)}, "a right bash program failed"),
         ({"probe": SHELL.probe._replace(tests="add 2 3")}, "a wrong program passed"),
     ],
@@ -53,8 +52,8 @@ def test_without_root_setup_gives_the_one_apt_command(redraft, monkeypatch):
 def test_a_toolchain_runs_in_its_own_image(redraft):
     if not (base := os.environ.get("REDRAFT_TEST_DOCKER_IMAGE")):
         pytest.skip("REDRAFT_TEST_DOCKER_IMAGE is not set: use scripts/with-docker-engine")
-    SHELL.build_image(base, print)
+    SHELL.packages.build_image(base, print)
     with closing(open_sandbox("docker", image=base)) as sandbox:
-        toolchain = ready(SHELL, sandbox, print)
-        assert toolchain.sandbox is not sandbox and "GNU bash" in toolchain.version
-        assert not toolchain.run(Program("exit 0\n", SHELL.probe.tests)).passed
+        runner = runner_for(SHELL, sandbox, print)
+        assert runner.sandbox is not sandbox and "GNU bash" in runner.version
+        assert not runner.run(Program("exit 0\n", SHELL.probe.tests)).passed

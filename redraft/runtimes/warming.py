@@ -11,9 +11,8 @@ from typing import IO
 from filelock import FileLock
 
 from redraft.errors import SampleFault
-from redraft.runtimes.toolchains.jobs import BUILDING, guest
-from redraft.runtimes.toolchains.row import Toolchain, shell
-from redraft.runtimes.toolchains.supply import toolchains_dir
+from redraft.runtimes.jobs import BUILDING, guest
+from redraft.runtimes.toolchains import Toolchain, shell, toolchains_dir
 from redraft.sandbox.base import Job, Sandbox, Step
 
 WARMING = replace(BUILDING, seconds=900)

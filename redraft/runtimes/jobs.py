@@ -6,7 +6,7 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
-from redraft.runtimes.toolchains.row import Toolchain
+from redraft.runtimes.toolchains import Toolchain
 from redraft.sandbox.base import MIB, Job, Limits, Sandbox, Step, StepResult
 
 # No limit on address space: most of these runtimes reserve far more than they use.
@@ -41,7 +41,7 @@ class Outcome(NamedTuple):
 
 @cache
 def guest(name: str) -> str:
-    return files("redraft.runtimes.toolchains").joinpath("guest", name).read_text("utf-8")
+    return files("redraft.runtimes").joinpath("guest", name).read_text("utf-8")
 
 
 class _Mark:

@@ -1,0 +1,94 @@
+"""A toolchain in a sandbox, once it has shown that it tells a right program from a wrong one."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from redraft.errors import NotReady, SampleFault
+from redraft.runtimes.jobs import BUILDING, Outcome, Program, execute
+from redraft.runtimes.languages import LANGUAGES
+from redraft.runtimes.toolchains import Toolchain, shell
+from redraft.runtimes.warming import warm_folder
+from redraft.sandbox.base import Job, Sandbox, Step
+
+
+class Runner(NamedTuple):
+    toolchain: Toolchain
+    sandbox: Sandbox
+    warm: str
+    version: str
+
+    def run(self, program: Program, seconds: float | None = None) -> Outcome:
+        return execute(self.toolchain, program, self.sandbox, self.warm, seconds)
+
+    def control(self) -> None:
+        """Raises SampleFault unless the right program passes now."""
+        code, tests = self.toolchain.probe
+        outcome = self.run(Program(code + "\n", tests))
+        if not outcome.passed:
+            result = outcome.result
+            said = " ".join((result.stderr + result.stdout).decode(errors="replace").split())
+            raise SampleFault(
+                f"a right {self.toolchain.name} program failed: {said[:300] or result}"
+            )
+
+
+_runners: WeakKeyDictionary[Sandbox, dict[str, Runner]] = WeakKeyDictionary()
+_locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+
+def runner_for(row: Toolchain, sandbox: Sandbox, tell: Callable[[str], None]) -> Runner:
+    with _locks[row.name]:
+        known = _runners.setdefault(sandbox, {})
+        if row.name not in known:
+            try:
+                known[row.name] = _proved(row, sandbox, tell)
+            except SampleFault as error:
+                cause, command = f"does not work ({error})", f"redraft setup {_task_of(row)}"
+                if sandbox.name == "docker":
+                    command += " --sandbox docker"
+                else:
+                    cause = row.packages.missing() or cause
+                raise NotReady(f"the {row.name} toolchain {cause}: run `{command}`") from error
+        return known[row.name]
+
+
+def _task_of(row: Toolchain) -> str:
+    """One for which `redraft setup` brings this toolchain."""
+    key = row.name.removeprefix("pack-")
+    if key == row.name:
+        return f"multiple-{LANGUAGES[key].short_name}"
+    return f"humanevalsynthesize-{key.replace('javascript', 'js')}"
+
+
+def _proved(row: Toolchain, sandbox: Sandbox, tell: Callable[[str], None]) -> Runner:
+    in_docker = sandbox.name == "docker"
+    kit = row.packages.kit(sandbox)
+    version, warm = _version(row, sandbox.equipped(kit)), ""
+    if row.warm:
+        parts = (
+            [] if in_docker else [part.resolve() for part in row.packages.parts().values() if part]
+        )
+        identity = repr((version, kit, [(part, part.stat().st_mtime) for part in parts]))
+        folder = warm_folder(row, sandbox.equipped(kit), identity, tell)
+        kit, warm = replace(kit, mounts=(*kit.mounts, folder)), str(folder)
+    runner = Runner(row, sandbox.equipped(kit), warm, version)
+    runner.control()
+    wrong = runner.run(Program("-".join(row.probe.code.rsplit("+", 1)) + "\n", row.probe.tests))
+    if wrong.passed or not wrong.built:
+        raise SampleFault("a wrong program " + ("passed" if wrong.passed else "was not built"))
+    return runner
+
+
+def _version(row: Toolchain, sandbox: Sandbox) -> str:
+    if not row.version:
+        return sandbox.runtime
+    step = Step(shell(f"exec 2>&1; {row.version}"), limits=BUILDING)
+    (result,) = sandbox.run(Job((step,), environment=dict(row.environment)))
+    said = result.stdout.decode(errors="replace").strip().partition("\n")[0]
+    if result.exit_code != 0:
+        raise SampleFault(said or result.ending)
+    return said

@@ -1,1 +1,0 @@
-"""Compilers and interpreters: how each is installed, found and run."""
