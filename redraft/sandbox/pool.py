@@ -20,10 +20,42 @@ TRIES = 3
 SIGKILL = 9
 
 
+class Turns:
+    """Jobs run side by side, except for one that must be alone."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._running = 0
+        self._alone = False
+
+    @contextmanager
+    def take(self, alone: bool) -> Iterator[None]:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._alone)
+            if alone:
+                self._alone = True
+                self._changed.wait_for(lambda: not self._running)
+            self._running += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._running -= 1
+                if alone:
+                    self._alone = False
+                self._changed.notify_all()
+
+
 class WarmSandbox:
     """One supervisor for each job in flight, reused for as long as it stays clean."""
 
-    def __init__(self, name: str, launch: Callable[[Kit], Channel], kit: Kit = NO_KIT) -> None:
+    def __init__(
+        self,
+        name: str,
+        launch: Callable[[Kit], Channel],
+        kit: Kit = NO_KIT,
+        turns: Turns | None = None,
+    ) -> None:
         """Raises SupervisorFault unless a real program runs."""
         self.name = name
         self._launch, self._kit = launch, kit
@@ -32,21 +64,20 @@ class WarmSandbox:
         self._idle: list[Worker] = []
         self._workers: set[Worker] = set()
         self._closed = False
-        self._turns = threading.Condition()
-        self._running = 0
-        self._alone = False
+        self._lock = threading.Lock()
+        self._turns = turns or Turns()  # all kits share them, as they share the machine's memory
         try:
             with self._worker() as worker:
-                numpy_version = (
-                    _must_pass(worker, CONTROL if kit.python else PROBE)[0].stdout.decode().strip()
-                )
+                results = _must_pass(worker, CONTROL if kit.python else PROBE)
         except BaseException:
             self.close()
             raise
-        self.runtime = worker.interpreter + f", numpy {numpy_version}" * bool(numpy_version)
+        self.runtime = worker.interpreter
+        if not kit.python:
+            self.runtime += f", numpy {results[0].stdout.decode().strip()}"
 
     def equipped(self, kit: Kit) -> "WarmSandbox":
-        with self._turns:
+        with self._lock:
             # A lock for each kit: one that takes seconds to start must not hold up the others.
             equipping = self._equipping.setdefault(kit, threading.Lock())
         with equipping:
@@ -54,7 +85,7 @@ class WarmSandbox:
                 raise RunStopped("the sandbox has been closed")
             if kit not in self._equipped:
                 try:
-                    self._equipped[kit] = WarmSandbox(self.name, self._launch, kit)
+                    self._equipped[kit] = WarmSandbox(self.name, self._launch, kit, self._turns)
                 except SupervisorFault as error:
                     raise SandboxUnavailable(f"{self.name} cannot start: {error}") from error
             return self._equipped[kit]
@@ -64,7 +95,7 @@ class WarmSandbox:
         for earlier_tries in range(TRIES):
             alone = earlier_tries > 0
             try:
-                with self._turn(alone), self._worker(fresh=alone) as worker:
+                with self._turns.take(alone), self._worker(fresh=alone) as worker:
                     if alone:
                         _must_pass(worker, CONTROL)
                     results = worker.run(job, listener)
@@ -72,7 +103,8 @@ class WarmSandbox:
                 if alone or results[-1].exit_code != -SIGKILL:
                     return results
             except SupervisorLost as error:
-                losses_alone += alone
+                if alone:
+                    losses_alone += 1
                 cause = str(error)
             except SupervisorFault as error:
                 cause = str(error)
@@ -81,7 +113,7 @@ class WarmSandbox:
         raise SampleFault(f"the {self.name} sandbox failed: {cause}")
 
     def close(self) -> None:
-        with self._turns:
+        with self._lock:
             self._closed = True
             workers, self._workers = self._workers, set()
             kits = dict(self._equipping)
@@ -93,25 +125,8 @@ class WarmSandbox:
                     other.close()
 
     @contextmanager
-    def _turn(self, alone: bool) -> Iterator[None]:
-        with self._turns:
-            self._turns.wait_for(lambda: not self._alone)
-            if alone:
-                self._alone = True
-                self._turns.wait_for(lambda: not self._running)
-            self._running += 1
-        try:
-            yield
-        finally:
-            with self._turns:
-                self._running -= 1
-                if alone:
-                    self._alone = False
-                self._turns.notify_all()
-
-    @contextmanager
     def _worker(self, fresh: bool = False) -> Iterator[Worker]:
-        with self._turns:
+        with self._lock:
             if self._closed:
                 raise RunStopped("the sandbox has been closed")
             worker = self._idle.pop() if self._idle else None
@@ -122,7 +137,7 @@ class WarmSandbox:
         try:
             yield worker
         finally:
-            with self._turns:
+            with self._lock:
                 kept = worker.reusable and not self._closed
                 if kept:
                     self._idle.append(worker)
@@ -134,7 +149,7 @@ class WarmSandbox:
             worker = Worker(self._launch(self._kit))
         except OSError as error:
             raise SupervisorFault(str(error)) from error
-        with self._turns:
+        with self._lock:
             if not self._closed:
                 self._workers.add(worker)
                 return worker
@@ -142,7 +157,7 @@ class WarmSandbox:
         raise RunStopped("the sandbox has been closed")
 
     def _retire(self, worker: Worker) -> None:
-        with self._turns:
+        with self._lock:
             self._workers.discard(worker)
         worker.channel.close()
 

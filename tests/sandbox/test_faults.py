@@ -104,20 +104,22 @@ def test_it_has_not_failed_where_the_control_program_dies_too(pool, monkeypatch)
         run(pool, killer)
 
 
-def test_a_second_try_waits_until_it_is_alone(pool, tmp_path):
+@pytest.mark.parametrize("kits", [("", ""), ("", "json"), ("json", ""), ("json", "csv")])
+def test_a_second_try_waits_until_it_is_alone_whatever_the_kits(pool, tmp_path, kits):
+    mine, other = (pool.equipped(Kit(preload=tuple(name.split()))) for name in kits)
     log, tag = tmp_path / "log", Tag()
     neighbour = f"""
         import os, time
         {tag.statement}
         while not os.path.exists('{log}'): time.sleep(0.01)
-        time.sleep(0.5)
+        time.sleep(0.3)
         open('{log}', 'a').write('neighbour ')
     """
     suspect = f"import os; open('{log}', 'a').write('try '); os.kill(os.getppid(), 9)"
     with ThreadPoolExecutor(1) as thread:
-        thread.submit(printed, pool, neighbour, seconds=600)
+        thread.submit(printed, other, neighbour, seconds=600)
         eventually(tag.processes)
-        assert run(pool, suspect + "; import time; time.sleep(600)").ending == "killed_sandbox"
+        assert run(mine, suspect + "; import time; time.sleep(600)").ending == "killed_sandbox"
     assert log.read_text().split() == ["try", "neighbour", "try", "try"]
 
 
