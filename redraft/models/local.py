@@ -70,7 +70,7 @@ def open_checkpoint(settings: ModelSettings, *, widen: bool) -> Checkpoint:
         thinks = "think>" in template and not codec.render([_QUESTION]).rstrip().endswith(
             "</think>"
         )
-    info = ModelInfo(mode=mode, identity=identity, min_new_tokens=THINKING_TOKENS * thinks)
+    info = ModelInfo(mode=mode, identity=identity, min_new_tokens=THINKING_TOKENS if thinks else 0)
     return Checkpoint(weights, adapter, config, codec, dtype, info)
 
 

@@ -1,18 +1,20 @@
-"""Finds the files behind a local model's name, and says exactly which they are."""
+"""Finds and loads the files behind a local model's name, and says exactly which they are."""
 
 import hashlib
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from redraft.errors import InputError, RedraftError, RunStopped
-from redraft.models.local_threads import in_background
 
 _MODEL_SUFFIXES = {".safetensors", ".bin", ".json", ".model", ".py", ".tiktoken"}
 # A trainer rewrites these beside the weights, and no reply depends on them.
 _TRAINER_FILES = ("trainer_state", "training_args", "optimizer", "scheduler", "rng_state")
+T = TypeVar("T")
 
 
 class Source(NamedTuple):
@@ -104,3 +106,18 @@ def loading(name: str) -> Iterator[None]:
         is_input = isinstance(error, ValueError | TypeError | ImportError)
         kind = InputError if is_input else RunStopped
         raise kind(f"cannot load {name}: {one_line(error)}") from error
+
+
+def in_background(work: Callable[[], T]) -> Future[T]:
+    """Unlike an executor's thread, this one does not hold the process back at Ctrl-C."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()  # so that no one waiter can cancel it for the others
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future

@@ -15,9 +15,8 @@ from redraft.extras import require
 from redraft.models.base import ModelInfo
 from redraft.models.local import Checkpoint, open_checkpoint
 from redraft.models.local_codec import Codec, Prompt
-from redraft.models.local_files import Source, loading, one_line
+from redraft.models.local_files import Source, in_background, loading, one_line
 from redraft.models.local_tether import Tether
-from redraft.models.local_threads import in_background
 from redraft.models.settings import ModelSettings
 from redraft.records import Reply, Request
 

@@ -14,8 +14,7 @@ from pathlib import Path
 from redraft.sandbox.base import SCRATCH_BYTES, Kit, SandboxUnavailable
 from redraft.sandbox.pool import WarmSandbox
 from redraft.sandbox.process import ProcessChannel, interpreter, numpy_folders
-from redraft.sandbox.users import spare_uid
-from redraft.sandbox.worker import SupervisorFault, supervisor_arguments
+from redraft.sandbox.worker import SupervisorFault, spare_uid, supervisor_arguments
 
 SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"]
 SYSTEM += ["/etc/alternatives", "/etc/ld.so.cache"]
@@ -97,7 +96,9 @@ def _python_paths() -> list[Path]:
 def _mounts(private: Iterable[Path], can_size: bool, kit: Kit) -> list[str]:
     arguments = ["--proc", "/proc", "--dev", "/dev"]
     for folder in SCRATCH:
-        arguments += ["--size", str(SCRATCH_BYTES)] * can_size + ["--tmpfs", folder]
+        if can_size:
+            arguments += ["--size", str(SCRATCH_BYTES)]
+        arguments += ["--tmpfs", folder]
     for path in map(Path, SYSTEM):
         if path.is_symlink():
             arguments += ["--symlink", str(path.readlink()), str(path)]

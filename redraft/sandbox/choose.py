@@ -7,7 +7,7 @@ from typing import Literal
 from redraft.paths import cache_dir, data_dir
 from redraft.sandbox.base import Sandbox, SandboxUnavailable
 from redraft.sandbox.bubblewrap import open_bubblewrap
-from redraft.sandbox.unsafe_local import open_unsafe_local
+from redraft.sandbox.process import open_unsafe_local
 
 SandboxName = Literal["auto", "bubblewrap", "docker", "unsafe-local"]
 

@@ -25,8 +25,7 @@ from redraft.sandbox.base import (
     last_line,
 )
 from redraft.sandbox.pool import WarmSandbox
-from redraft.sandbox.users import spare_uid
-from redraft.sandbox.worker import SILENCE_SECONDS, SupervisorFault, supervisor_arguments
+from redraft.sandbox.worker import SILENCE_SECONDS, SupervisorFault, spare_uid, supervisor_arguments
 
 LABEL = "redraft.sandbox"
 RECIPE = files("redraft.sandbox").joinpath("Dockerfile")

@@ -12,8 +12,9 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-from redraft.sandbox.base import ENVIRONMENT, Kit, last_line
-from redraft.sandbox.worker import SILENCE_SECONDS
+from redraft.sandbox.base import ENVIRONMENT, Kit, SandboxUnavailable, last_line
+from redraft.sandbox.pool import WarmSandbox
+from redraft.sandbox.worker import SILENCE_SECONDS, SupervisorFault, supervisor_arguments
 
 
 def interpreter(kit: Kit) -> list[str]:
@@ -81,3 +82,21 @@ class ProcessChannel:
             with self._errors:
                 self._errors.seek(0)
                 return last_line(self._errors.read(4096))
+
+
+def open_unsafe_local() -> WarmSandbox:
+    """Limits and a cleared environment, but no isolation. Only ever used on request."""
+    if sys.platform != "linux":
+        raise SandboxUnavailable("unsafe-local needs Linux; use --sandbox docker")
+    try:
+        return WarmSandbox("unsafe-local", launch_unisolated)
+    except SupervisorFault as error:
+        raise SandboxUnavailable(f"unsafe-local cannot run a program: {error}") from error
+
+
+def launch_unisolated(kit: Kit) -> ProcessChannel:
+    scratch = tempfile.TemporaryDirectory(prefix="redraft-", ignore_cleanup_errors=True)
+    arguments = supervisor_arguments(
+        kit, scratch=[scratch.name], isolated=False, counts_own_processes=False
+    )
+    return ProcessChannel([*interpreter(kit), *arguments], kit, scratch.cleanup)

@@ -1,6 +1,8 @@
-"""The host's end of the conversation with one supervisor."""
+"""How a supervisor is started, and the host's end of the conversation with it."""
 
+import itertools
 import json
+import random
 import struct
 from contextlib import suppress
 from dataclasses import asdict
@@ -13,6 +15,9 @@ from redraft.sandbox.base import Job, Kit, Listener, StepResult
 HEADER = struct.Struct(">cI")
 # A busy supervisor speaks every second.
 SILENCE_SECONDS = 120
+# Above the ids of people and services, and within the 65,536 that a rootless container maps.
+_FIRST_UID, _UIDS = 60_600, 4_900
+_uid_counter = itertools.count(random.SystemRandom().randrange(_UIDS))
 
 
 class Channel(Protocol):
@@ -119,3 +124,8 @@ class Worker:
         if len(data) < size:
             raise SupervisorLost("the sandbox ended unexpectedly")
         return data
+
+
+def spare_uid() -> int:
+    """The kernel counts processes by user, so a shared id would let one sandbox starve another."""
+    return _FIRST_UID + next(_uid_counter) % _UIDS

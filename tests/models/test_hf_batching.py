@@ -15,11 +15,10 @@ from tests.models.tiny import ask, chat, outcome, torch
 
 # isort: split
 from redraft.models.hf import packed
+from redraft.models.hf.batch import BatchRow
 from redraft.models.hf.loading import assign_gpus, load_model, make_batch
-from redraft.models.hf.packed import PackedBatch
+from redraft.models.hf.packed import PackedBatch, PrefixCache
 from redraft.models.hf.padded import PaddedBatch
-from redraft.models.hf.prefixes import PrefixCache
-from redraft.models.hf.row import Row
 
 PLAIN = {"head_dim": None, "num_key_value_heads": None}
 SEQ2SEQ = PLAIN | {"decoder_start_token_id": tiny.PAD}
@@ -68,7 +67,7 @@ def open_batch(folder, **options):
 
 @torch.inference_mode()
 def drain(batch, codec, requests):
-    rows = [Row(codec.encode(request), codec) for request in requests]
+    rows = [BatchRow(codec.encode(request), codec) for request in requests]
     waiting = list(rows)
     while waiting or batch.rows:
         while waiting and batch.room():
@@ -125,7 +124,7 @@ def test_samples_follow_the_temperature_and_top_p(tmp_path, temperature, top_p, 
     codec, logits = tiny.checkpoint(tmp_path).codec, torch.tensor([0.0] * 10 + [1, 6, 3]).log()
     request = Request(prompt="a", max_new_tokens=2001, temperature=temperature, top_p=top_p)
     codec.limit = None
-    row = Row(codec.encode(request), codec)
+    row = BatchRow(codec.encode(request), codec)
     counts = Counter(row.advance(logits, 11) for _ in range(2000))
     assert {token for token, share in enumerate(expected, 10) if share} == set(counts)
     for token, share in enumerate(expected, 10):

@@ -9,9 +9,8 @@ from types import SimpleNamespace
 import pytest
 
 from redraft.errors import RunStopped, SampleFault
-from redraft.models.openai.failures import Kind, read_response
-from redraft.models.openai.retries import Sender
-from redraft.models.openai.throttle import Throttle
+from redraft.models.openai.responses import FailureKind, read_response
+from redraft.models.openai.retries import Sender, Throttle
 from tests.models.hosted import ask, ask_all, chat, in_turn, model_at, said
 from tests.server import FAULTS, ScriptedServer, error
 
@@ -65,7 +64,7 @@ def test_retry_after_is_obeyed(headers, pauses):
 def test_a_retry_after_date_is_read_by_the_servers_clock(value, seconds):
     headers = {"retry-after": value, "date": "Wed, 21 Oct 2015 07:28:00 GMT"}
     failure = read_response(429, headers, "")
-    assert (failure.kind, failure.retry_after) == (Kind.RATE_LIMIT, seconds)
+    assert (failure.kind, failure.retry_after) == (FailureKind.RATE_LIMIT, seconds)
 
 
 def test_waits_grow_up_to_a_limit(pauses):

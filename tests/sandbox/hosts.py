@@ -11,7 +11,7 @@ from pathlib import Path
 
 from redraft.sandbox.base import Kit
 from redraft.sandbox.process import interpreter, numpy_folders
-from redraft.sandbox.users import spare_uid
+from redraft.sandbox.worker import spare_uid
 from tests.sandbox.programs import IMAGE
 
 PLACES = ["home", "data", "cache", "work", "run"]

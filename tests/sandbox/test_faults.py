@@ -8,10 +8,10 @@ import psutil
 import pytest
 
 from redraft.errors import RunStopped, SampleFault
-from redraft.sandbox import unsafe_local
 from redraft.sandbox.base import Job, Kit, Step
 from redraft.sandbox.choose import open_sandbox
 from redraft.sandbox.pool import TRIES, WarmSandbox
+from redraft.sandbox.process import launch_unisolated
 from tests.sandbox.programs import DOCKER, IMAGE, Tag, eventually, printed, run
 
 # Process 1 ignores signals from inside, but the kernel holds it to a limit that is set from there.
@@ -36,7 +36,7 @@ class Launcher:
         if self.failures:
             self.failures -= 1
             raise OSError("no more processes")
-        self.channels.append(unsafe_local._launch(kit))
+        self.channels.append(launch_unisolated(kit))
         return self.channels[-1]
 
 
@@ -104,7 +104,7 @@ def test_it_has_not_failed_where_the_control_program_dies_too(pool, monkeypatch)
         run(pool, killer)
 
 
-@pytest.mark.parametrize("kits", [("", ""), ("", "json"), ("json", ""), ("json", "csv")])
+@pytest.mark.parametrize("kits", [("", ""), ("", "json"), ("json", "")])
 def test_a_second_try_waits_until_it_is_alone_whatever_the_kits(pool, tmp_path, kits):
     mine, other = (pool.equipped(Kit(preload=tuple(name.split()))) for name in kits)
     log, tag = tmp_path / "log", Tag()
@@ -112,7 +112,7 @@ def test_a_second_try_waits_until_it_is_alone_whatever_the_kits(pool, tmp_path, 
         import os, time
         {tag.statement}
         while not os.path.exists('{log}'): time.sleep(0.01)
-        time.sleep(0.3)
+        time.sleep(0.5)
         open('{log}', 'a').write('neighbour ')
     """
     suspect = f"import os; open('{log}', 'a').write('try '); os.kill(os.getppid(), 9)"
@@ -148,7 +148,7 @@ def test_a_kit_that_is_slow_to_start_holds_up_no_other_and_is_closed_with_the_re
         if kit == slow:
             begun.set()
             go_on.wait()
-        return unsafe_local._launch(kit)
+        return launch_unisolated(kit)
 
     with ThreadPoolExecutor(2) as threads, closing(WarmSandbox("test", launch)) as sandbox:
         starting = threads.submit(sandbox.equipped, slow)

@@ -59,7 +59,7 @@ class SlotCache:
 
 
 @dataclass
-class Step:
+class ForwardPass:
     """One forward pass. Spans of one token come first."""
 
     cache: SlotCache
@@ -135,7 +135,7 @@ def _packed_attention(
     value: torch.Tensor,
     attention_mask: torch.Tensor | None,
     *,
-    packed_step: Step,
+    packed_step: ForwardPass,
     scaling: float | None = None,
     **options: Any,
 ) -> tuple[torch.Tensor, None]:

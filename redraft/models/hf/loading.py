@@ -1,5 +1,6 @@
 """Loads one copy of a model, and picks the fastest kind of batch that is right for it."""
 
+import warnings
 from functools import partial
 from typing import Any
 
@@ -9,11 +10,11 @@ import transformers
 from huggingface_hub.utils.tqdm import are_progress_bars_disabled, enable_progress_bars
 
 from redraft.errors import InputError
-from redraft.models.hf.packed import PackedBatch, switch_to_packed_attention
+from redraft.models.hf.batch import Batch
+from redraft.models.hf.packed import PackedBatch, PrefixCache, switch_to_packed_attention
 from redraft.models.hf.padded import PaddedBatch
-from redraft.models.hf.prefixes import PrefixCache
-from redraft.models.hf.row import Batch
 from redraft.models.local import Checkpoint
+from redraft.models.local_files import Source
 from redraft.models.settings import ModelSettings
 
 _PREFIX_SHARE = 0.2  # of the memory that is free once the weights are loaded
@@ -60,9 +61,7 @@ def load_model(checkpoint: Checkpoint, settings: ModelSettings, gpus: list[int])
     if missing := sorted(report["missing_keys"]):
         raise InputError(f"{settings.model} lacks {len(missing)} weights, such as {missing[0]}")
     if checkpoint.adapter:
-        from redraft.models.hf.adapters import add_adapter
-
-        model = add_adapter(model, checkpoint.adapter, len(checkpoint.codec.tokenizer))
+        model = _add_adapter(model, checkpoint.adapter, len(checkpoint.codec.tokenizer))
     return model.eval()
 
 
@@ -116,3 +115,20 @@ def _prepack_linears(model: Any) -> None:
 
 def _prepacked_linear(weight: torch.Tensor, bias: Any, inputs: torch.Tensor) -> torch.Tensor:
     return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+
+
+def _add_adapter(model: Any, adapter: Source, vocabulary: int) -> Any:
+    from peft import PeftModel  # needed only for an adapter
+
+    # An adapter that was trained with new tokens brings larger embeddings.
+    if vocabulary > model.get_input_embeddings().weight.shape[0]:
+        model.resize_token_embeddings(vocabulary, mean_resizing=False)
+    with warnings.catch_warnings():
+        # PEFT only warns, and the base model's score would pass for the adapter's.
+        warnings.filterwarnings("error", ".*missing adapter keys")
+        try:
+            return PeftModel.from_pretrained(
+                model, adapter.name, revision=adapter.commit, torch_device="cpu"
+            )
+        except UserWarning:
+            raise InputError(f"{adapter.name} lacks weights for this model's layers") from None

@@ -9,7 +9,7 @@ from redraft.errors import InputError
 from redraft.extras import pip_install, require
 from redraft.models.base import ModelInfo
 from redraft.models.local import Checkpoint, open_checkpoint
-from redraft.models.local_threads import in_background
+from redraft.models.local_files import in_background
 from redraft.models.settings import ModelSettings
 from redraft.records import Reply, Request
 
@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 class HFModel:
     def __init__(self, settings: ModelSettings) -> None:
-        require("hf", "torch", "transformers", "accelerate", *["peft"] * bool(settings.adapter))
+        for_adapter = ["peft"] if settings.adapter else []
+        require("hf", "torch", "transformers", "accelerate", *for_adapter)
         if settings.quantization not in (None, "8bit", "4bit"):
             raise InputError(f"--quantization is 8bit or 4bit on hf, not {settings.quantization}")
         if settings.quantization and importlib.util.find_spec("bitsandbytes") is None:
@@ -36,15 +37,15 @@ class HFModel:
 
     async def generate(self, request: Request) -> Reply:
         checkpoint = await self._open()
+        from redraft.models.hf.batch import BatchRow
         from redraft.models.hf.replicas import Replicas
-        from redraft.models.hf.row import Row
 
         prompt = checkpoint.codec.encode(request)
         if not prompt.budget:
             return checkpoint.codec.reply(prompt, [])
         if self._replicas is None:
             self._replicas = Replicas(checkpoint, self._settings, self._gpus)
-        row = Row(prompt, checkpoint.codec)
+        row = BatchRow(prompt, checkpoint.codec)
         self._replicas.submit(row)
         return await asyncio.wrap_future(row.reply)
 

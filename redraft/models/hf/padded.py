@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from transformers import GenerationConfig
 
-from redraft.models.hf.row import Row, advance_rows, logits_agree
+from redraft.models.hf.batch import BatchRow, advance_rows, logits_agree
 from redraft.models.local_codec import Codec
 
 _STRUCTURAL_IDS = ("bos_token_id", "decoder_start_token_id", "forced_bos_token_id")
@@ -18,7 +18,7 @@ class PaddedBatch:
     """
 
     def __init__(self, model: Any, size: int, codec: Codec) -> None:
-        self.rows: list[Row] = []
+        self.rows: list[BatchRow] = []
         self._model = model
         self._codec = codec
         self._pad = codec.tokenizer.pad_token_id or 0
@@ -36,10 +36,10 @@ class PaddedBatch:
             return 0
         return self._size - len(self.rows)
 
-    def remembers(self, row: Row) -> bool:
+    def remembers(self, row: BatchRow) -> bool:
         return False
 
-    def add(self, row: Row) -> None:
+    def add(self, row: BatchRow) -> None:
         self.rows.append(row)
 
     def step(self, waiting: Callable[[], int]) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 
 from redraft.errors import RedraftError, RunStopped
+from redraft.models.hf.batch import Batch, BatchRow
 from redraft.models.hf.loading import load_model, make_batch
-from redraft.models.hf.row import Batch, Row
 from redraft.models.local import Checkpoint
 from redraft.models.local_files import is_out_of_memory, loading, one_line
 from redraft.models.settings import ModelSettings
@@ -30,7 +30,7 @@ class Replicas:
         self._checkpoint = checkpoint
         self._settings = settings
         self._changed = threading.Condition()
-        self._waiting: list[Row] = []
+        self._waiting: list[BatchRow] = []
         self._halt: RedraftError | None = None
         self._loaded = threading.Barrier(len(gpus))
         self._threads = [
@@ -40,7 +40,7 @@ class Replicas:
         for thread in self._threads:
             thread.start()
 
-    def submit(self, row: Row) -> None:
+    def submit(self, row: BatchRow) -> None:
         with self._changed:
             if self._halt:
                 row.fail(self._halt)

@@ -1,18 +1,26 @@
-"""Words a request as this service accepts it, learning from what it rejects."""
+"""Words a request as this service accepts it, going by its name and by what it rejects."""
 
 import re
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from redraft.errors import InputError
-from redraft.models.openai.failures import ServiceFailure
-from redraft.models.openai.limits import reply_cap
-from redraft.models.openai.payload import Json
-from redraft.models.openai.replies import opens_thoughts
-from redraft.models.openai.tool_calls import PYTHON_TOOL, assistant_turn
-from redraft.models.openai.traits import Traits
+from redraft.models.openai.endpoint import Endpoint
+from redraft.models.openai.replies import PYTHON_TOOL, assistant_turn, opens_thoughts
+from redraft.models.openai.responses import Json, ServiceFailure, reply_cap
 from redraft.models.settings import ModelSettings
-from redraft.records import Message, Request
+from redraft.records import Message, Mode, Request
 
+# OpenAI's advice for a first try: thoughts are paid for even when they leave no room to answer.
+THINKING_BUDGET = 25_000
+
+_LEGACY = re.compile(r"(ft:)?(gpt-3\.?5-turbo-instruct|davinci-002|babbage-002)")
+_OPENAI_REASONING = re.compile(r"(ft:)?(o[1-9]\b|gpt-[5-9](?!.*-chat)|codex-)")
+_OTHER_REASONING = re.compile(
+    r"\br1\b|reasoner|reasoning|thinking|qwq|gpt-oss|magistral|deepseek-(v4|flash)|minimax-m\d"
+    r"|glm-(4\.[5-9]|[5-9])|gemini-(2\.5|[3-9])|grok-(3-mini|[4-9])"
+    r"|qwen3(?!.*(coder|instruct|base))"
+)
 _MOST_STOPS = 4
 _OTHER_LIMIT_FIELD = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 # Temperature is last, so that it survives a complaint about two fields at once.
@@ -26,7 +34,55 @@ _UNSUPPORTED = (
 _EMPTY_TURN = re.compile(r"empty|must have (either )?content", re.IGNORECASE)
 
 
-class Wording(NamedTuple):
+@dataclass(frozen=True)
+class Traits:
+    """What a model's name and its service's address tell before any request is sent."""
+
+    name: str
+    mode: Mode
+    thinks: bool
+    ignores_temperature: bool
+    token_limit_field: str
+
+
+def traits_of(settings: ModelSettings, endpoint: Endpoint) -> Traits:
+    if not settings.model:
+        raise InputError("name the served model with --model")
+    name = settings.model.lower().rpartition("/")[2]
+    deepseek_thinks = _in_deepseek_thinking_mode(name, settings, endpoint)
+    if deepseek_thinks and settings.python_tool:
+        raise InputError(
+            "with python_tool, DeepSeek's thinking mode demands its thoughts back, and they are "
+            "never sent; set extra_body to {thinking: {type: disabled}} or leave the tool out"
+        )
+    openai_reasoning = bool(_OPENAI_REASONING.match(name))
+    known_to_think = openai_reasoning or deepseek_thinks or bool(_OTHER_REASONING.search(name))
+    # OpenRouter leaves out, without a word, the temperature that OpenAI would refuse.
+    dropped_on_the_way = openai_reasoning and endpoint.is_at("openrouter.ai")
+    # Elsewhere the older name is the safe one: Ollama ignores the newer and sets no limit at all.
+    at_openai = endpoint.is_at("api.openai.com", "openai.azure.com")
+    return Traits(
+        name=settings.model,
+        mode=settings.mode or ("base" if _LEGACY.match(name) else "chat"),
+        thinks=known_to_think or settings.reasoning_effort is not None,
+        ignores_temperature=settings.temperature_ignored or deepseek_thinks or dropped_on_the_way,
+        token_limit_field=settings.token_limit_field
+        or ("max_completion_tokens" if at_openai else "max_tokens"),
+    )
+
+
+def _in_deepseek_thinking_mode(name: str, settings: ModelSettings, endpoint: Endpoint) -> bool:
+    if name == "deepseek-reasoner":
+        return True
+    if not endpoint.is_at("deepseek.com"):
+        return False
+    switch = settings.extra_body.get("thinking")
+    if isinstance(switch, dict):
+        return switch.get("type") != "disabled"
+    return name != "deepseek-chat"
+
+
+class WordedRequest(NamedTuple):
     body: Json
     adaptations: tuple[str, ...]
 
@@ -44,7 +100,7 @@ class Dialect:
         self._dropped: dict[str, str] = {}  # field -> why
         self._fills_empty_turns = False
 
-    def word(self, request: Request) -> Wording:
+    def word(self, request: Request) -> WordedRequest:
         adaptations = []
         body: Json = {
             "model": self.traits.name,
@@ -74,7 +130,7 @@ class Dialect:
             if field in self._dropped and field in body:
                 del body[field]
                 adaptations.append(f"{field} not sent: {self._dropped[field]}")
-        return Wording(body | self._settings.extra_body, tuple(adaptations))
+        return WordedRequest(body | self._settings.extra_body, tuple(adaptations))
 
     def budget(self, request: Request) -> int:
         return min(request.max_new_tokens, self._reply_cap or request.max_new_tokens)

@@ -5,21 +5,32 @@ from typing import NoReturn
 
 from redraft.errors import SampleFault
 from redraft.models.base import ModelInfo
-from redraft.models.openai.dialect import Dialect, Wording, blames_a_setting
+from redraft.models.openai.dialect import (
+    THINKING_BUDGET,
+    Dialect,
+    WordedRequest,
+    blames_a_setting,
+    traits_of,
+)
 from redraft.models.openai.endpoint import Endpoint
-from redraft.models.openai.failures import Kind, ServiceFailure
-from redraft.models.openai.limits import context_length, prompt_length
-from redraft.models.openai.payload import Json, as_text, first_choice
 from redraft.models.openai.replies import read_reply, read_usage
+from redraft.models.openai.responses import (
+    FailureKind,
+    Json,
+    ServiceFailure,
+    as_text,
+    context_length,
+    first_choice,
+    prompt_length,
+)
 from redraft.models.openai.retries import Sender
-from redraft.models.openai.traits import THINKING_BUDGET, traits_of
 from redraft.models.settings import ModelSettings
 from redraft.records import Finish, Reply, Request, Usage
 
-_ENDINGS: dict[Kind, Finish] = {
-    Kind.OVERFLOW: "context_overflow",
-    Kind.REFUSED: "refused",
-    Kind.OUT_OF_TOKENS: "length",
+_ENDINGS: dict[FailureKind, Finish] = {
+    FailureKind.OVERFLOW: "context_overflow",
+    FailureKind.REFUSED: "refused",
+    FailureKind.OUT_OF_TOKENS: "length",
 }
 
 
@@ -57,23 +68,27 @@ class OpenAIModel:
     def _sender(self) -> Sender:
         return Sender(self._settings, self._endpoint)
 
-    async def _send_within_context(self, request: Request) -> tuple[Json | ServiceFailure, Wording]:
+    async def _send_within_context(
+        self, request: Request
+    ) -> tuple[Json | ServiceFailure, WordedRequest]:
         """Some servers reject a prompt that fits, if the longest allowed reply would not."""
         outcome, sent = await self._send_as_accepted(request)
-        while isinstance(outcome, ServiceFailure) and outcome.kind is Kind.OVERFLOW:
+        while isinstance(outcome, ServiceFailure) and outcome.kind is FailureKind.OVERFLOW:
             room = await self._room_to_answer(request, outcome)
             if room < 1:
                 break
             request = request.model_copy(update={"max_new_tokens": room})
             outcome, (body, adaptations) = await self._send_as_accepted(request)
-            sent = Wording(body, (*adaptations, "token limit lowered to fit the context"))
+            sent = WordedRequest(body, (*adaptations, "token limit lowered to fit the context"))
         return outcome, sent
 
-    async def _send_as_accepted(self, request: Request) -> tuple[Json | ServiceFailure, Wording]:
+    async def _send_as_accepted(
+        self, request: Request
+    ) -> tuple[Json | ServiceFailure, WordedRequest]:
         wording = self._dialect.word(request)
         while True:
             outcome = await self._sender.send(wording.body)
-            if not isinstance(outcome, ServiceFailure) or outcome.kind is not Kind.REJECTED:
+            if not isinstance(outcome, ServiceFailure) or outcome.kind is not FailureKind.REJECTED:
                 return outcome, wording
             self._dialect.learn(outcome, wording.body)
             rejected, wording = wording, self._dialect.word(request)
@@ -106,7 +121,9 @@ class OpenAIModel:
             raise SampleFault(reason)
         self._sender.stop(reason)
 
-    def _reply(self, request: Request, outcome: Json | ServiceFailure, sent: Wording) -> Reply:
+    def _reply(
+        self, request: Request, outcome: Json | ServiceFailure, sent: WordedRequest
+    ) -> Reply:
         if isinstance(outcome, ServiceFailure):
             reply = Reply(text="", finish=_ENDINGS[outcome.kind])
         else:

@@ -1,12 +1,23 @@
-"""Turns a completion into a reply."""
+"""Turns a completion into a reply, with the code of any call of the Python tool."""
 
 import json
+import re
 import zlib
+from contextlib import suppress
+from typing import Any
 
-from redraft.models.openai.payload import Json, as_count, as_list, as_object, as_text, first_choice
-from redraft.models.openai.tool_calls import code_in, fenced
+from pydantic_core import from_json
+
+from redraft.models.openai.responses import (
+    Json,
+    as_count,
+    as_list,
+    as_object,
+    as_text,
+    first_choice,
+)
 from redraft.models.thoughts import cut_at_stop, split_thoughts
-from redraft.records import Finish, Reply, Request, ToolCall, Usage
+from redraft.records import Finish, Message, Reply, Request, ToolCall, Usage
 
 _FINISHES: dict[str, Finish] = {
     "length": "length",
@@ -15,6 +26,21 @@ _FINISHES: dict[str, Finish] = {
     "content_filter": "refused",
     "refusal": "refused",
 }
+PYTHON_TOOL = {
+    "type": "function",
+    "function": {
+        "name": "python",
+        "description": "Run a complete Python solution against the task's tests.",
+        "parameters": {
+            "type": "object",
+            "properties": {"code": {"type": "string", "description": "The whole program."}},
+            "required": ["code"],
+        },
+    },
+}
+
+_CODE_KEYS = ("code", "python_code", "source_code", "python", "source", "script", "program")
+_RUNS_PYTHON = re.compile(r"python|code|interpreter|jupyter|exec", re.IGNORECASE)
 
 
 def read_reply(completion: Json, request: Request, *, tool_offered: bool) -> Reply:
@@ -100,3 +126,58 @@ def _tool_calls(message: Json) -> list[ToolCall]:
             )
         )
     return calls
+
+
+def code_in(call: ToolCall) -> str:
+    """Empty where the call is of some other kind, such as a web search."""
+    arguments = _decode(call.arguments)
+    if isinstance(arguments, str):
+        return arguments
+    if not isinstance(arguments, dict):
+        return ""
+    texts = {key.lower(): value for key, value in arguments.items() if isinstance(value, str)}
+    texts.pop("language", None)
+    for key in _CODE_KEYS:
+        if texts.get(key):
+            return texts[key]
+    return max(texts.values(), key=len, default="") if _RUNS_PYTHON.search(call.name) else ""
+
+
+def fenced(call: ToolCall) -> str:
+    code = code_in(call).strip("\r\n")
+    if code.startswith("```"):
+        return code
+    longest_run = max(map(len, re.findall(r"`+", code)), default=0)
+    fence = "`" * max(3, longest_run + 1)
+    return f"{fence}python\n{code}\n{fence}"
+
+
+def assistant_turn(message: Message, call: ToolCall) -> dict[str, Any]:
+    before, block, after = message.content.rpartition(fenced(call))
+    content = (before + after).strip() if block else message.content
+    # Servers decode past arguments to fill their chat template, and reject all but an object.
+    arguments = call.arguments
+    if not _is_json_object(arguments):
+        arguments = json.dumps({"code": code_in(call)})
+    function = {"name": call.name, "arguments": arguments}
+    return {
+        "role": "assistant",
+        "content": content or None,
+        "tool_calls": [{"id": call.id, "type": "function", "function": function}],
+    }
+
+
+def _decode(arguments: str) -> object:
+    with suppress(ValueError):
+        return json.loads(arguments, strict=False)  # models leave line breaks unescaped
+    if arguments.lstrip().startswith("{"):
+        with suppress(ValueError):
+            return from_json(arguments, allow_partial="trailing-strings")  # cut off by the limit
+    return arguments
+
+
+def _is_json_object(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict)
+    except ValueError:
+        return False

@@ -1,4 +1,4 @@
-"""The one retry layer, and the decision to give up on a request or on the run."""
+"""The one retry layer, its pace, and the decision to give up on a request or on the run."""
 
 import asyncio
 import logging
@@ -6,24 +6,73 @@ import math
 import random
 import sys
 import time
+from collections import deque
 from contextlib import suppress
 from typing import NoReturn
 
 from redraft.errors import RunStopped, SampleFault
 from redraft.models.openai.endpoint import Endpoint
-from redraft.models.openai.failures import Kind, ServiceFailure
-from redraft.models.openai.payload import Json
-from redraft.models.openai.throttle import Throttle
+from redraft.models.openai.responses import FailureKind, Json, ServiceFailure
 from redraft.models.settings import ModelSettings
 
+# A rate limit takes one place away and a success gives most of one back, so the limit sinks only
+# while more than 3 tries in 7 are turned away. Halving it at each 429, as TCP would, lets a few
+# stray ones from a busy provider bring a run to a crawl.
+_REGAINED_BY_A_SUCCESS = 0.75
 _FIRST_WAIT = 0.2
 _GROWTH = 1.5  # doubling leaves a whole run waiting on its one unluckiest request
 _LONGEST_WAIT = 20.0
 _TRIES_OF_A_NEW_ADDRESS = 3
 _SECONDS_BETWEEN_WARNINGS = 30.0
-_RETRIED = (Kind.TRANSIENT, Kind.RATE_LIMIT, Kind.UNREACHABLE)
+_RETRIED = (FailureKind.TRANSIENT, FailureKind.RATE_LIMIT, FailureKind.UNREACHABLE)
 
 logger = logging.getLogger(__name__)
+
+
+class Throttle:
+    """Holds requests to as many as the service will take.
+
+    A request keeps its place while it backs off; else the next would be turned away too.
+    """
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._limit = float(most)
+        self._admitted: set[asyncio.Event] = set()
+        self._line: deque[asyncio.Event] = deque()
+
+    async def admit(self, ticket: asyncio.Event) -> None:
+        """Called before each try. A request that has been tried before goes first."""
+        if ticket in self._admitted:
+            self._admitted.remove(ticket)
+            self._line.appendleft(ticket)
+        else:
+            self._line.append(ticket)
+        ticket.clear()
+        self._fill_places()
+        await ticket.wait()
+
+    def leave(self, ticket: asyncio.Event) -> None:
+        if ticket in self._line:
+            self._line.remove(ticket)
+        self._admitted.discard(ticket)
+        self._fill_places()
+
+    def narrow(self) -> None:
+        self._limit = max(self._limit - 1, 1)
+
+    def widen(self) -> None:
+        self._limit = min(self._limit + _REGAINED_BY_A_SUCCESS, self._most)
+
+    def dismiss_line(self) -> None:
+        while self._line:
+            self._line.popleft().set()
+
+    def _fill_places(self) -> None:
+        while self._line and len(self._admitted) < int(self._limit):
+            ticket = self._line.popleft()
+            self._admitted.add(ticket)
+            ticket.set()
 
 
 class Sender:
@@ -100,8 +149,8 @@ class Sender:
             self._last_success = time.monotonic()
             self._throttle.widen()
             return outcome
-        self._ever_connected |= outcome.kind is not Kind.UNREACHABLE
-        if outcome.kind is Kind.RATE_LIMIT:
+        self._ever_connected |= outcome.kind is not FailureKind.UNREACHABLE
+        if outcome.kind is FailureKind.RATE_LIMIT:
             self._throttle.narrow()
         if outcome.kind not in _RETRIED:
             self._stop_if_hopeless(outcome)
@@ -110,12 +159,12 @@ class Sender:
     def _stop_if_hopeless(self, failure: ServiceFailure) -> None:
         address, words = self._endpoint.address, self.quote(failure)
         match failure.kind:
-            case Kind.BAD_KEY:
+            case FailureKind.BAD_KEY:
                 variable = self._endpoint.key_variable
                 self.stop(f"{address} denied access; check the key in {variable} ({words})")
-            case Kind.NO_QUOTA:
+            case FailureKind.NO_QUOTA:
                 self.stop(f"the account at {address} is out of quota or credit ({words})")
-            case Kind.NOT_FOUND:
+            case FailureKind.NOT_FOUND:
                 self.stop(
                     f"{address} does not serve {self._settings.model}; "
                     f"check the model's name and the address ({words})"

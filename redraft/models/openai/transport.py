@@ -8,8 +8,7 @@ import httpx2
 import openai
 
 from redraft.models.openai.endpoint import Endpoint
-from redraft.models.openai.failures import Kind, ServiceFailure, read_response
-from redraft.models.openai.payload import Json
+from redraft.models.openai.responses import FailureKind, Json, ServiceFailure, read_response
 
 _CONNECT_TIMEOUT = 15.0
 # A pool looks at each of its connections whenever a request starts or ends, so one large pool
@@ -48,7 +47,7 @@ class Transport:
         except openai.APIStatusError as error:
             response = error.response
         except TimeoutError:
-            return ServiceFailure(Kind.TRANSIENT, f"no reply within {self._timeout:g} s")
+            return ServiceFailure(FailureKind.TRANSIENT, f"no reply within {self._timeout:g} s")
         except (openai.APIConnectionError, httpx2.HTTPError, OSError) as error:
             return _connection_failure(error.__cause__ or error)
         finally:
@@ -84,5 +83,5 @@ class Transport:
 
 def _connection_failure(cause: BaseException) -> ServiceFailure:
     never_connected = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
-    kind = Kind.UNREACHABLE if never_connected else Kind.TRANSIENT
+    kind = FailureKind.UNREACHABLE if never_connected else FailureKind.TRANSIENT
     return ServiceFailure(kind, str(cause) or type(cause).__name__)

@@ -13,7 +13,7 @@ from redraft.models.local_codec import Codec, Prompt
 from redraft.records import Reply, Request
 
 
-class Row:
+class BatchRow:
     def __init__(self, prompt: Prompt, codec: Codec) -> None:
         self.prompt = prompt
         self.new_ids: list[int] = []
@@ -50,20 +50,20 @@ class Row:
 class Batch(Protocol):
     """The rows that one copy of the model is working on."""
 
-    rows: list[Row]
+    rows: list[BatchRow]
 
     def room(self) -> int: ...
 
-    def remembers(self, row: Row) -> bool:
+    def remembers(self, row: BatchRow) -> bool:
         """Whether an earlier round of this row's conversation is still cached."""
 
-    def add(self, row: Row) -> None: ...
+    def add(self, row: BatchRow) -> None: ...
 
     def step(self, waiting: Callable[[], int]) -> None:
         """Advances the rows, and drops those that are done. `waiting` counts the queue."""
 
 
-def advance_rows(rows: list[Row], logits: torch.Tensor) -> list[int]:
+def advance_rows(rows: list[BatchRow], logits: torch.Tensor) -> list[int]:
     best, likeliest = logits.max(dim=-1)
     # Decoding such logits would give garbage that counts as a wrong answer.
     if not best.isfinite().all():

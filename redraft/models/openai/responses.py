@@ -1,4 +1,7 @@
-"""Tells a usable completion from a failure, and one kind of failure from another."""
+"""Tells a usable completion from a failure, and one kind of failure from another.
+
+The JSON is read tolerantly: one odd field must not cost a paid reply.
+"""
 
 import json
 import math
@@ -9,11 +12,36 @@ from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from enum import Enum, auto
+from typing import Any
 
-from redraft.models.openai.payload import Json, as_object, as_text, decode, first_choice
+# Each server, and each version, words the token counts in a rejection its own way.
+_CONTEXT = (
+    r"maximum (?:context|model) length (?:is|of) (\d+)",
+    r"context (?:length|size) \((\d+) tokens\)",
+)
+# Not vLLM's "at least N input tokens", which is merely the first count that would not fit.
+_PROMPT = (
+    r"(\d+) (?:tokens )?(?:in|from) (?:the|your) (?:input )?(?:messages|prompt)",
+    r"(\d+) of text input",
+    r"(?:has|contains|passed) (\d+) input tokens",
+    r"resulted in (\d+) tokens",
+    r"(?:input|request) \((\d+) tokens\)",
+    r"prompt \(length (\d+)\)",
+)
+_TOOLS = (r"(\d+) in the functions", r"(\d+) of tool input")
+_REPLY_CAP = (
+    r"supports at most (\d+) completion tokens",
+    r"valid range of max_tokens is \[1, (\d+)\]",
+    r"max_(?:completion_)?tokens=\d+ ?cannot be greater than [a-z_=]+(\d+)",
+    r"max_(?:completion_)?tokens\W+must be less than or equal to \W?(\d+)",
+)
+Json = dict[str, Any]
+
+_KEEP_ALIVES = re.compile(r"\A(?:\s|:[^\n]*\n)+")
+_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-class Kind(Enum):
+class FailureKind(Enum):
     # Worth another try.
     TRANSIENT = auto()
     RATE_LIMIT = auto()
@@ -31,7 +59,7 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class ServiceFailure:
-    kind: Kind
+    kind: FailureKind
     message: str  # the service's own words, which may quote a key
     status: int | None = None
     param: str = ""
@@ -65,11 +93,13 @@ def read_response(status: int, headers: Mapping[str, str], text: str) -> Json | 
         return _from_error(status, details, text, _retry_after(headers))
     reason = as_text(choice.get("finish_reason"))
     if reason in _ABORTS:
-        return ServiceFailure(Kind.TRANSIENT, f"the provider broke off its reply ({reason})")
+        return ServiceFailure(FailureKind.TRANSIENT, f"the provider broke off its reply ({reason})")
     message = as_object(choice.get("message"))
     if reason or choice.get("text") or any(map(message.get, ("content", "tool_calls", "refusal"))):
         return body
-    return ServiceFailure(Kind.TRANSIENT, f"no completion in the response: {text or '(empty)'}")
+    return ServiceFailure(
+        FailureKind.TRANSIENT, f"no completion in the response: {text or '(empty)'}"
+    )
 
 
 def _from_error(status: int, error: Json, text: str, retry_after: float | None) -> ServiceFailure:
@@ -87,30 +117,30 @@ def _from_error(status: int, error: Json, text: str, retry_after: float | None) 
     return ServiceFailure(kind, message, status, as_text(error.get("param")), code, retry_after)
 
 
-def _kind(status: int, labels: set[str], message: str, *, asks_to_wait: bool) -> Kind:
+def _kind(status: int, labels: set[str], message: str, *, asks_to_wait: bool) -> FailureKind:
     if labels & _QUOTA_CODES or (status == 402 and not asks_to_wait):
-        return Kind.NO_QUOTA
+        return FailureKind.NO_QUOTA
     if status in (402, 429) or "rate_limit_exceeded" in labels:
-        return Kind.RATE_LIMIT
+        return FailureKind.RATE_LIMIT
     # Before any wording is read: an overflow or a refusal counts against the model, and a server
     # in trouble may use the same words.
     if status in (408, 409) or status >= 500:
-        return Kind.TRANSIENT
+        return FailureKind.TRANSIENT
     if status == 401 or "invalid_api_key" in labels:
-        return Kind.BAD_KEY
+        return FailureKind.BAD_KEY
     if labels & _POLICY_CODES or _POLICY.search(message):
-        return Kind.REFUSED
+        return FailureKind.REFUSED
     if labels & _OVERFLOW_CODES or _OVERFLOW.search(message):
-        return Kind.OVERFLOW
+        return FailureKind.OVERFLOW
     if "max_tokens_exceeded" in labels or "model output limit was reached" in message:
-        return Kind.OUT_OF_TOKENS
+        return FailureKind.OUT_OF_TOKENS
     if status == 403:
-        return Kind.BAD_KEY
+        return FailureKind.BAD_KEY
     if status in (404, 405) or 300 <= status < 400 or "model_not_found" in labels:
-        return Kind.NOT_FOUND
+        return FailureKind.NOT_FOUND
     if status < 300:
-        return Kind.TRANSIENT
-    return Kind.NOT_FOUND if _UNKNOWN_MODEL.search(message) else Kind.REJECTED
+        return FailureKind.TRANSIENT
+    return FailureKind.NOT_FOUND if _UNKNOWN_MODEL.search(message) else FailureKind.REJECTED
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
@@ -124,3 +154,51 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
             now = parsedate_tz(headers.get("date"))
             return max(mktime_tz(then) - (mktime_tz(now) if now else time.time()), 0)
     return None
+
+
+def context_length(message: str) -> int | None:
+    return _first_number(_CONTEXT, message)
+
+
+def prompt_length(message: str) -> int | None:
+    prompt = _first_number(_PROMPT, message)
+    return None if prompt is None else prompt + (_first_number(_TOOLS, message) or 0)
+
+
+def reply_cap(message: str) -> int | None:
+    """The most that this model may be asked to write, whatever the prompt."""
+    return _first_number(_REPLY_CAP, message)
+
+
+def _first_number(patterns: tuple[str, ...], message: str) -> int | None:
+    matches = (re.search(pattern, message) for pattern in patterns)
+    return next((int(match[1]) for match in matches if match), None)
+
+
+def decode(text: str) -> Json:
+    """Empty where the text is no JSON object."""
+    try:
+        return as_object(json.loads(_KEEP_ALIVES.sub("", text), strict=False))
+    except ValueError:
+        return {}
+
+
+def as_object(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_text(value: object) -> str:
+    # A reply cut off in the middle of an emoji could not be written to a file as it is.
+    return _LONE_SURROGATE.sub("\ufffd", value) if isinstance(value, str) else ""
+
+
+def as_count(value: object) -> int | None:
+    return value if isinstance(value, int) and value >= 0 else None
+
+
+def first_choice(completion: Json) -> Json:
+    return as_object(next(iter(as_list(completion.get("choices"))), None))
