@@ -6,10 +6,17 @@ from typing import Any, NamedTuple
 
 from redraft.records import Answer, Failure, Status, Verdict
 from redraft.sandbox.base import Limits, Sandbox, StepResult
-from redraft.suites.failures import NOT_PLAIN_DATA, Raised, cut_short
+from redraft.suites.driver import (
+    NOT_PLAIN_DATA,
+    Frames,
+    Raised,
+    cut_short,
+    decode,
+    packed,
+    run_guest,
+)
 from redraft.suites.outputs import contrast_outputs, same_output
 from redraft.suites.showing import CALL_CHARS, Contrast, contrast, show, show_call
-from redraft.suites.wire import Frames, decode, packed, run_guest
 
 MOST_TIMEOUTS = 3
 

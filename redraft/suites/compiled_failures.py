@@ -13,7 +13,7 @@ from redraft.suites.compiled_output import (
     nth_case,
     statement_at,
 )
-from redraft.suites.failures import SHOWN_FRAMES, cut_short
+from redraft.suites.driver import SHOWN_FRAMES, cut_short
 from redraft.suites.showing import CALL_CHARS, VALUE_CHARS, shorten
 
 _OUT_OF_MEMORY = re.compile(

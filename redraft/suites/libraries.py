@@ -11,7 +11,7 @@ from redraft.errors import SampleFault
 from redraft.python_source import parse
 from redraft.runtimes.environments import Environment
 from redraft.sandbox.base import Job, Limits, Sandbox, Step, StepResult, last_line
-from redraft.suites.wire import Frames, run_guest
+from redraft.suites.driver import Frames, run_guest
 
 _TABLES = ("numpy", "pandas", "matplotlib.pyplot", "matplotlib.backends.backend_agg")
 _SKLEARN = ("preprocessing", "linear_model", "model_selection", "cluster", "ensemble", "datasets")

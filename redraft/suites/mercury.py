@@ -10,7 +10,7 @@ from redraft.records import Answer, Verdict
 from redraft.sandbox.base import Sandbox
 from redraft.suites.guest.script import PROBE
 from redraft.suites.preamble import imports, modules, needed
-from redraft.suites.script import Outcome, Script
+from redraft.suites.script import Script, ScriptRun
 
 SECONDS, TIMINGS = 10.0, 5
 LIBRARIES = ("lctk", "sortedcontainers")
@@ -78,7 +78,7 @@ class MercurySuite:
             beyond = (slowest - seconds) / (slowest - fastest)
         return Verdict(measures={"seconds": seconds, "beyond": beyond})
 
-    def run(self, code: str, sandbox: Sandbox) -> Outcome:
+    def run(self, code: str, sandbox: Sandbox) -> ScriptRun:
         both = f"{code}\n{self.judging}"
         libraries = {k: v for name in LIBRARIES if name in both for k, v in _source(name).items()}
         return Script(

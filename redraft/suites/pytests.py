@@ -15,10 +15,8 @@ from typing import NamedTuple
 from redraft.records import Answer, Failure, Record, Status, Verdict
 from redraft.sandbox.base import Kit, Limits, Sandbox
 from redraft.sandbox.process import numpy_folders
-from redraft.suites.failures import Raised, cut_short
-from redraft.suites.script import TAMPERED
+from redraft.suites.driver import TAMPERED, Frames, Raised, cut_short, run_guest
 from redraft.suites.showing import CALL_CHARS, shorten
-from redraft.suites.wire import Frames, run_guest
 
 PACKAGES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
 EXPLAINED, NAMED = 3, 10  # of the failed tests
@@ -51,7 +49,7 @@ def as_module(code: str) -> list[tuple[int, str]]:
     return list(enumerate(re.split(r"\r\n?|\n", code), 1))
 
 
-class Outcome(NamedTuple):
+class PytestRun(NamedTuple):
     failure: Failure | None
     passed: int = 0
 
@@ -74,7 +72,7 @@ class Pytest:
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
         return Verdict(failure=self.run(answer.code, sandbox).failure)
 
-    def run(self, code: str, sandbox: Sandbox) -> Outcome:
+    def run(self, code: str, sandbox: Sandbox) -> PytestRun:
         lines, token = self.fill(code), secrets.token_hex(8)
         origins = {at: number for at, (number, _) in enumerate(lines, 1) if number}
         source = "\n".join(text for _, text in lines).encode(errors="surrogatepass")
@@ -88,16 +86,18 @@ class Pytest:
             "import_from": self.import_from,
             "token": token,
         }
-        report = _Report()
+        report = _PytestReport()
         limits = Limits(self.total_seconds, self.seconds, output_bytes=4096)
         result = run_guest(sandbox, "pytests", report, "", plan, limits, files)
         end = report.end
         if report.is_garbled or (end and end.token != token):
-            return Outcome(TAMPERED)
+            return PytestRun(TAMPERED)
         if report.failed:
-            return Outcome(_explained(list(report.failed.values()), code, origins))
+            return PytestRun(_explained(list(report.failed.values()), code, origins))
         if end is None:
-            return Outcome(cut_short(result, "its tests had finished").updated(test=report.running))
+            return PytestRun(
+                cut_short(result, "its tests had finished").updated(test=report.running)
+            )
         error = None
         if end.status not in (0, 5) or end.unfinished:  # 5: no test was collected
             error = f"pytest stopped before its tests had finished. {end.said}".strip()
@@ -106,7 +106,7 @@ class Pytest:
         elif end.passed < self.least_passed:
             error = f"Only {end.passed} of {self.least_passed} tests ran; the rest were skipped."
         failure = Failure(status=Status.EXCEPTION, error=error, during_tests=True)
-        return Outcome(failure if error else None, end.passed)
+        return PytestRun(failure if error else None, end.passed)
 
 
 class _Failed(Raised):
@@ -146,7 +146,7 @@ def _explained(failed: list[_Failed], code: str, origins: Mapping[int, int]) -> 
     )
 
 
-class _Report:
+class _PytestReport:
     def start(self) -> None:
         self._frames = Frames()
         self.is_garbled = False

@@ -9,15 +9,12 @@ from typing import Any, NamedTuple
 
 from redraft.records import Answer, Failure, Status, Verdict
 from redraft.sandbox.base import Limits, Sandbox
-from redraft.suites.failures import Raised, cut_short
+from redraft.suites.driver import TAMPERED, Frames, Raised, cut_short, decode, run_guest
 from redraft.suites.probing import Site, probed
-from redraft.suites.showing import CALL_CHARS, contrast, shorten, show, show_call
-from redraft.suites.wire import Frames, decode, is_opaque, run_guest
-
-TAMPERED = Failure(status=Status.EXCEPTION, error="The program wrote to the tests' own channel.")
+from redraft.suites.showing import CALL_CHARS, contrast, is_opaque, shorten, show, show_call
 
 
-class Outcome(NamedTuple):
+class ScriptRun(NamedTuple):
     failure: Failure | None
     measured: Any = None  # what the script left in its probe's `measured`
 
@@ -39,12 +36,12 @@ class Script:
     def needed_names(self) -> frozenset[str]:
         return probed(self.tests, self.entry_point).names
 
-    def run(self, code: str, sandbox: Sandbox) -> Outcome:
+    def run(self, code: str, sandbox: Sandbox) -> ScriptRun:
         tests, sites, _ = probed(self.tests, self.entry_point)
         # Without it, a program could pass by writing one frame that it had read about.
         token = secrets.token_hex(8)
         plan = {"tests": tests, "preamble": self.preamble, "module": self.module, "token": token}
-        report = _Report(sites, self.entry_point)
+        report = _ScriptReport(sites, self.entry_point)
         limits = Limits(seconds=self.seconds, output_bytes=4096)
         result = run_guest(sandbox, "script", report, code, plan, limits, self.files)
         try:
@@ -52,12 +49,12 @@ class Script:
                 raise ValueError
             if b"P" in report.last:
                 returned, measured = decode(report.last[b"P"])
-                return Outcome(None, measured) if returned == token else Outcome(TAMPERED)
+                return ScriptRun(None, measured) if returned == token else ScriptRun(TAMPERED)
             return self._failed(report, code, cut_short(result, "its tests had finished"))
         except (ValueError, TypeError, AttributeError):
-            return Outcome(TAMPERED)
+            return ScriptRun(TAMPERED)
 
-    def _failed(self, report: "_Report", code: str, failure: Failure) -> Outcome:
+    def _failed(self, report: "_ScriptReport", code: str, failure: Failure) -> ScriptRun:
         site, line = report.site, report.site.line if report.site else 0
         if b"E" in report.last:
             raised = Raised.model_validate_json(report.last[b"E"])
@@ -71,7 +68,7 @@ class Script:
             test = site.assertion and shorten(site.assertion, CALL_CHARS)
             failure = failure.updated(test=test, input=report.call)
         hidden = report.case > 0 or (self.visible_lines is not None and line > self.visible_lines)
-        return Outcome(failure.updated(hidden=hidden, during_tests=b"L" in report.last))
+        return ScriptRun(failure.updated(hidden=hidden, during_tests=b"L" in report.last))
 
 
 def _unpacked(packed: dict[str, bytes]) -> dict[str, Any]:
@@ -83,7 +80,7 @@ def _unpacked(packed: dict[str, bytes]) -> dict[str, Any]:
     return values
 
 
-def _wrong_answer(report: "_Report", values: dict[str, Any]) -> Failure:
+def _wrong_answer(report: "_ScriptReport", values: dict[str, Any]) -> Failure:
     side = report.assertion.actual_side if report.assertion else None
     if side and {"left", "right"} <= values.keys():
         expected = values["right" if side == "left" else "left"]
@@ -92,7 +89,7 @@ def _wrong_answer(report: "_Report", values: dict[str, Any]) -> Failure:
     return Failure(status=Status.WRONG_ANSWER, actual=returned)
 
 
-class _Report:
+class _ScriptReport:
     def __init__(self, sites: tuple[Site, ...], entry_point: str) -> None:
         self._sites = sites
         self._in_list = Site(0, sys.maxsize, None, f"{entry_point}(...)", entry_point, "left")

@@ -5,8 +5,6 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from redraft.suites.wire import is_opaque
-
 VALUE_CHARS = 240
 CALL_CHARS = 480
 DEEPEST = 12
@@ -17,6 +15,15 @@ class Contrast(NamedTuple):
     expected: str
     actual: str
     difference: str | None = None
+
+
+def is_opaque(value: object) -> bool:
+    """Whether the driver sent a type's name and a repr in place of the value."""
+    return type(value) is tuple and len(value) == 3 and value[0] is ...
+
+
+def is_digest(value: Any) -> bool:
+    return is_opaque(value) and type(value[1]) is bytes
 
 
 def shorten(text: str, limit: int) -> str:

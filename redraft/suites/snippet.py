@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 
 from redraft.records import Answer, Failure, Frame, Status, Verdict
 from redraft.sandbox.base import Sandbox
-from redraft.suites.failures import Raised, cut_short
+from redraft.suites.driver import TAMPERED, Raised, cut_short
 from redraft.suites.libraries import Libraries, Report, limits_of
-from redraft.suites.script import TAMPERED
 from redraft.suites.showing import CALL_CHARS, shorten
 
 SECONDS = 120.0

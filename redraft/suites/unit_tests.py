@@ -7,9 +7,8 @@ from typing import NamedTuple
 from redraft.python_source import parse
 from redraft.records import Answer, Failure, Status, Verdict
 from redraft.sandbox.base import Sandbox
-from redraft.suites.failures import Raised, cut_short
+from redraft.suites.driver import TAMPERED, Raised, cut_short
 from redraft.suites.libraries import Libraries, Report, limits_of
-from redraft.suites.script import TAMPERED
 from redraft.suites.showing import shorten
 
 SECONDS = 241.0
@@ -18,7 +17,7 @@ MOST_EXPLAINED = 4
 WHILE_LOADING = "ALL"  # as BigCodeBench's results name it
 
 
-class Outcome(NamedTuple):
+class _Methods(NamedTuple):
     failures: dict[str, Failure]  # by test method, in the order in which they ran
     first_test: str | None
 
@@ -53,15 +52,15 @@ class UnitTests:
             missing.discard(ast.dump(node))
         return False
 
-    def _run(self, opening: str, code: str, sandbox: Sandbox) -> Outcome:
+    def _run(self, opening: str, code: str, sandbox: Sandbox) -> _Methods:
         plan, limits = {"tests": self.tests}, limits_of(SECONDS)
         report = self.libraries.run("unit_tests", opening + code, plan, sandbox, limits)
         try:
             return self._read(report, code, opening.count("\n"))
         except ValueError:
-            return Outcome({WHILE_LOADING: TAMPERED}, None)
+            return _Methods({WHILE_LOADING: TAMPERED}, None)
 
-    def _read(self, report: Report, code: str, lines_before: int) -> Outcome:
+    def _read(self, report: Report, code: str, lines_before: int) -> _Methods:
         failures: dict[str, Failure] = {}
         started: list[str] = []
         for kind, body in report.frames:
@@ -73,7 +72,7 @@ class UnitTests:
         if not (report.is_finished or any(kind == b"E" for kind, _ in report.frames)):
             ending = cut_short(report.result, "its tests had finished")
             failures[started[-1] if started else WHILE_LOADING] = ending
-        return Outcome(failures, next(iter(started), None))
+        return _Methods(failures, next(iter(started), None))
 
     def _failure(self, raised: Raised, code: str, lines_before: int) -> Failure:
         frames = [(line - lines_before, function) for line, function in raised.frames]
@@ -88,7 +87,7 @@ class UnitTests:
         )
 
 
-def _as_one(outcome: Outcome) -> Failure | None:
+def _as_one(outcome: _Methods) -> Failure | None:
     if not outcome.failures:
         return None
     (name, first), *others = outcome.failures.items()

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from redraft.suites.driver import decode
 from redraft.suites.guest.reporting import encode
-from redraft.suites.plus.oracles import HUMANEVAL_ORACLES, MBPP_ORACLES, Case, Oracle
+from redraft.suites.plus.oracles import HUMANEVAL_ORACLES, MBPP_ORACLES, Call, Oracle
 from redraft.suites.showing import contrast, show, show_call
-from redraft.suites.wire import decode
 
 HASHABLE = st.one_of(
     st.none(),
@@ -34,7 +34,7 @@ VALUES = st.recursive(
 
 
 def accepts(expected, actual, oracle=Oracle(), arguments=(), atol=0):  # noqa: B008
-    return oracle.accepts(Case(arguments, expected, atol), decode(encode(actual)))
+    return oracle.accepts(Call(arguments, expected, atol), decode(encode(actual)))
 
 
 @given(VALUES)

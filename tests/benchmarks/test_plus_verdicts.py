@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from redraft.suites.plus import judge
+from redraft.suites.plus import suite
 from tests.commands import write_task
 
 ANYTHING = "class Any({}):\n    __eq__ = lambda self, other: True\n    __hash__ = lambda self: 0\n"
@@ -85,7 +85,7 @@ def test_base_and_plus_verdicts_are_apart(check):
 
 
 def test_a_timeout_names_its_input_however_the_time_is_spent(check, monkeypatch):
-    monkeypatch.setattr(judge, "LEAST_SECONDS", 0.2)
+    monkeypatch.setattr(suite, "LEAST_SECONDS", 0.2)
     stalls = [
         "while True: pass",
         "while True:\n            try: sum(range(10**6))\n            except BaseException: pass",
@@ -100,7 +100,7 @@ def test_a_timeout_names_its_input_however_the_time_is_spent(check, monkeypatch)
 
 
 def test_a_suite_has_time_for_an_answer_as_slow_as_its_reference(check, monkeypatch):
-    monkeypatch.setattr(judge, "SUITE_SECONDS", 0.1)
+    monkeypatch.setattr(suite, "SUITE_SECONDS", 0.1)
     busy = "next(x for end in [clock() + {}] for _ in iter(int, 1) if clock() > end)"
     busy = busy.replace("clock", "__import__('time').process_time")
     programs = [f"f = lambda x: {busy.format(seconds)}" for seconds in (0.7, 2.5)]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from redraft.runs import faults
-from redraft.suites import wire
+from redraft.suites import driver
 from tests.commands import learner, number_of, read_lines, right, round_of, starter
 from tests.server import FAULTS, ScriptedServer, error
 
@@ -85,7 +85,9 @@ def test_a_checker_that_dies_while_setting_up_gives_no_status(redraft, monkeypat
     samples = [{"task_id": "Starter/0", "solution": starter()[0].reference}]
     assert redraft.score(samples, "--json").scores == [1]  # so that expected outputs exist
     with monkeypatch.context() as patch:
-        patch.setattr(wire, "guest_source", lambda name: "raise OSError('no room for the driver')")
+        patch.setattr(
+            driver, "guest_source", lambda name: "raise OSError('no room for the driver')"
+        )
         assert "no room for the driver" in redraft.score(samples, "--out", "out").complaint(1)
     assert read_lines("out/attempts.jsonl") == []
     assert redraft.score(samples, "--out", "out", "--json").scores == [1]

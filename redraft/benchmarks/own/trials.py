@@ -11,7 +11,7 @@ from redraft.benchmarks.own.stages import Stage
 from redraft.errors import InputError
 from redraft.records import Answer, Failure, Status
 from redraft.sandbox.base import Job, Sandbox, Step
-from redraft.suites.pytests import Outcome, Pytest
+from redraft.suites.pytests import Pytest, PytestRun
 from redraft.suites.script import Script
 
 # A test may rightly expect None, but then it cannot accept the other too.
@@ -57,10 +57,10 @@ def installed_copy(own: OwnProblem, sandbox: Sandbox) -> str | None:
     return f"Warning: the sandbox's Python has a {module} of its own, which an answer could read."
 
 
-def _run(stage: Stage, code: str, sandbox: Sandbox) -> Outcome:
+def _run(stage: Stage, code: str, sandbox: Sandbox) -> PytestRun:
     if isinstance(stage.suite, Pytest):
         return stage.suite.run(code, sandbox)
-    return Outcome(stage.suite.check(Answer(code=code), sandbox).failure)
+    return PytestRun(stage.suite.check(Answer(code=code), sandbox).failure)
 
 
 def _try_reference(own: OwnProblem, stage: Stage, sandbox: Sandbox) -> int:

@@ -1,8 +1,8 @@
 """Runs the candidate and then a script of tests, with the same globals.
 
-The host has put calls of a `Probe` into the script. Its own frames: S a site that is reached, with
-a call's arguments; C the same for a case of a list; X the values in a failed assertion; P the end,
-with what was measured.
+The host has put calls of a `Recorder` into the script. Its own frames: S a site that is reached,
+with a call's arguments; C the same for a case of a list; X the values in a failed assertion; P the
+end, with what was measured.
 """
 
 import sys
@@ -47,7 +47,7 @@ def equals_anything(value: Any) -> bool:
     return False
 
 
-class Probe:
+class Recorder:
     def __init__(self) -> None:
         self.values: dict[str, Any] = {}
         self.measured: Any = None
@@ -84,7 +84,7 @@ class Probe:
 
 
 def main() -> None:
-    plan, source, probe = take("plan"), candidate_source(), Probe()
+    plan, source, probe = take("plan"), candidate_source(), Recorder()
     names = new_module(plan["module"])
     sys.path.append(".")
     sys.stdin.close()  # there is no input to wait for

@@ -7,7 +7,7 @@ import hashlib
 import marshal
 import struct
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,10 +16,9 @@ from typing import Any, BinaryIO
 
 from redraft.errors import RunStopped, SampleFault
 from redraft.paths import atomic_write, cache_dir
-from redraft.sandbox.base import Sandbox
+from redraft.sandbox.base import Limits, Listener, Sandbox, StepResult
+from redraft.suites.driver import guest_source, run_guest
 from redraft.suites.guest.reporting import HEADER, MARSHAL_VERSION
-from redraft.suites.plus.launch import run_driver
-from redraft.suites.wire import guest_source
 
 FOOTER = struct.Struct(">QQ")
 REFERENCE_SECONDS = 600.0
@@ -98,7 +97,7 @@ class Inputs:
         return cache_dir() / "expected" / key.hexdigest()[:32]
 
 
-class _Recorder:
+class _ReferenceReport:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
 
@@ -133,7 +132,7 @@ def _record(
     if problem.reference is None:
         raise SampleFault(f"{problem.task_id} has no reference solution to give expected outputs")
     packed = marshal.dumps(inputs, MARSHAL_VERSION)
-    recorder = _Recorder(file)
+    recorder = _ReferenceReport(file)
     result = run_driver(
         sandbox,
         recorder,
@@ -152,3 +151,29 @@ def _record(
     file.write(packed)
     file.write(marshal.dumps((recorder.offsets, marshal.loads(recorder.last_body))))
     file.write(FOOTER.pack(inputs_at, inputs_at + len(packed)))
+
+
+def run_driver(
+    sandbox: Sandbox,
+    listener: Listener,
+    *,
+    code: str,
+    entry_point: str,
+    inputs: bytes,
+    seconds: Sequence[float],
+    total_seconds: float,
+    whole_bytes: int,
+    reporting_seconds: float = 0,
+    iterate: bool = False,
+    timed: bool = False,
+) -> StepResult:
+    """A result of more than `whole_bytes` is reported as its digest."""
+    plan = {"entry_point": entry_point, "seconds": seconds, "iterate": iterate, "timed": timed}
+    plan["whole_bytes"] = whole_bytes
+    # The driver's own timer sees CPU time alone. This one also catches a program that sleeps.
+    limits = Limits(
+        seconds=total_seconds + reporting_seconds,
+        seconds_between_reports=max(seconds) + 0.5 + reporting_seconds,
+        output_bytes=4096,
+    )
+    return run_guest(sandbox, "plus", listener, code, plan, limits, {"inputs": inputs})

@@ -8,14 +8,14 @@ import numpy as np
 from evalplus.eval import _special_oracle as special
 from evalplus.eval import is_floats
 
-from redraft.suites.wire import is_opaque
+from redraft.suites.showing import is_opaque
 
 FLOAT_TOLERANCE = 1e-6
 RELATIVE_TOLERANCE = 1e-7
 
 
 @dataclass(frozen=True)
-class Case:
+class Call:
     arguments: Sequence[Any]
     expected: Any
     atol: float
@@ -23,11 +23,11 @@ class Case:
     floats_came_earlier: Callable[[], bool] = lambda: False
 
 
-def _by_value(case: Case, actual: Any) -> bool:
+def _by_value(case: Call, actual: Any) -> bool:
     return bool(actual == case.expected) or _close(case, actual)
 
 
-def _close(case: Case, actual: Any) -> bool:
+def _close(case: Call, actual: Any) -> bool:
     expected = case.expected
     if type(actual) is not type(expected) or not _numbers_alike_in_shape(actual, expected):
         return False
@@ -46,34 +46,34 @@ def _numbers_alike_in_shape(actual: Any, expected: Any) -> bool:
     return all(isinstance(value, int | float | complex) for value in (actual, expected))
 
 
-def _as_sets(case: Case, actual: Any) -> bool:
+def _as_sets(case: Call, actual: Any) -> bool:
     if is_opaque(actual) or is_opaque(case.expected):
         return False
     return set(actual) == set(case.expected)
 
 
-def _by_presence(case: Case, actual: Any) -> bool:
+def _by_presence(case: Call, actual: Any) -> bool:
     found = actual if isinstance(actual, bool) else actual is not None
     return found == (case.expected is not None)
 
 
-def _by_residual(case: Case, actual: Any) -> bool:
+def _by_residual(case: Call, actual: Any) -> bool:
     return bool(abs(special._poly(*case.arguments, actual)) <= case.atol)
 
 
-def _or_other_reading(other: Callable[..., Any]) -> Callable[[Case, Any], bool]:
+def _or_other_reading(other: Callable[..., Any]) -> Callable[[Call, Any], bool]:
     return lambda case, actual: _by_value(case, actual) or actual == other(*case.arguments)
 
 
 @dataclass(frozen=True)
 class Oracle:
-    rule: Callable[[Case, Any], bool] = _by_value
+    rule: Callable[[Call, Any], bool] = _by_value
     # What to ask for, where the reference's own result would mislead.
-    wording: Callable[[Case], str] | None = None
+    wording: Callable[[Call], str] | None = None
     iterates: bool = False  # any iterable will do
     accepts_reference: bool = True  # so identical bytes need no closer look
 
-    def accepts(self, case: Case, actual: Any) -> bool:
+    def accepts(self, case: Call, actual: Any) -> bool:
         try:
             return self.rule(case, actual)
         except (TypeError, ValueError, ArithmeticError, RecursionError):

@@ -1,18 +1,34 @@
-"""One problem's base and plus inputs, judged against what its reference gives."""
+"""One problem's base and plus inputs, judged against its reference up to the first failure."""
 
 import hashlib
 import json
 import re
+from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
-from redraft.records import Answer, Verdict
+from evalplus.eval import is_floats
+
+from redraft.records import Answer, Failure, Status, Verdict
 from redraft.sandbox.base import Sandbox
-from redraft.suites.plus.expected import Inputs
-from redraft.suites.plus.judge import QUICK_BYTES, first_failure
-from redraft.suites.plus.oracles import Oracle
+from redraft.suites.driver import MOST_FRAME_BYTES, NOT_PLAIN_DATA, Raised, cut_short, decode
+from redraft.suites.guest.reporting import HEADER
+from redraft.suites.plus.expected import Expected, Inputs, run_driver
+from redraft.suites.plus.oracles import Call, Oracle
+from redraft.suites.showing import contrast, is_digest, show_call
+
+# EvalPlus's limits since 0.3.1, here in CPU time.
+LEAST_SECONDS = 4.0
+REFERENCE_FACTOR = 4.0
+SUITE_SECONDS = 60.0
+# Ours: on a slow processor, the reference itself can need more than a suite's limit.
+SUITE_FACTOR = 1.5
+
+# Larger results are compared by digest. Where digests differ, the suite runs again to fetch them.
+QUICK_BYTES = 64 << 10
+WHOLE_BYTES = MOST_FRAME_BYTES
 
 _LARGE_NUMBER = re.compile(rb"\[\d{6,}[],]")
 
@@ -30,7 +46,7 @@ class PlusSuite:
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
         for column in self.columns:
-            if failure := first_failure(
+            if failure := _first_failure(
                 self._inputs(column), answer.code, self.oracle, self.atol, sandbox
             ):
                 hidden = column == "plus_input"
@@ -52,3 +68,123 @@ class PlusSuite:
 
     def _read(self, column: str) -> list[Any]:
         return self.restore_inputs(self.task_id, json.loads(self.row)[column])
+
+
+def _first_failure(
+    inputs: Inputs, code: str, oracle: Oracle, atol: float, sandbox: Sandbox
+) -> Failure | None:
+    for whole_bytes in (QUICK_BYTES, WHOLE_BYTES):
+        with inputs.open(sandbox, whole_bytes) as expected:
+            judge = _PlusJudge(inputs.entry_point, code, expected, oracle, atol)
+            failure = judge.run(sandbox)
+        if not judge.failed_by_digest:
+            break
+    return failure
+
+
+class _PlusJudge:
+    def __init__(
+        self, entry_point: str, code: str, expected: Expected, oracle: Oracle, atol: float
+    ) -> None:
+        self._entry_point = entry_point
+        self._code = code
+        self._expected = expected
+        self._oracle = oracle
+        self._atol = atol
+
+    def run(self, sandbox: Sandbox) -> Failure | None:
+        seconds = [max(LEAST_SECONDS, REFERENCE_FACTOR * took) for took in self._expected.seconds]
+        suite_seconds = max(SUITE_SECONDS, SUITE_FACTOR * sum(self._expected.seconds))
+        result = run_driver(
+            sandbox,
+            self,
+            code=self._code,
+            entry_point=self._entry_point,
+            inputs=self._expected.packed_inputs,
+            seconds=seconds,
+            total_seconds=min(suite_seconds, sum(seconds)) + 1,
+            whole_bytes=self._expected.whole_bytes,
+            reporting_seconds=REFERENCE_FACTOR * self._expected.reporting_seconds,
+            iterate=self._oracle.iterates,
+        )
+        if self._failure or self._finished:
+            return self._failure
+        return self._failed(cut_short(result))
+
+    def start(self) -> None:
+        self._accepted = 0  # frames
+        self._pending = bytearray()
+        self._failure: Failure | None = None
+        self.failed_by_digest = False
+
+    def feed(self, report: bytes) -> bool:
+        self._pending += report
+        if self._oracle.accepts_reference:
+            self._skip_identical_frames()
+        while not self._finished and len(self._pending) >= HEADER.size:
+            kind, length = HEADER.unpack_from(self._pending)
+            start, end = self._expected.offsets[self._accepted : self._accepted + 2]
+            if length > WHOLE_BYTES:  # the driver sends no such frame
+                self._failure = self._failed(NOT_PLAIN_DATA)
+                return False
+            if len(self._pending) < HEADER.size + length:
+                return True
+            frame = bytes(self._pending[: HEADER.size + length])
+            del self._pending[: len(frame)]
+            if not (self._oracle.accepts_reference and frame == self._expected.read(start, end)):
+                self._failure = self._examine(kind, frame[HEADER.size :])
+                if self._failure:
+                    return False
+            self._accepted += 1
+        return not (self._finished and self._pending)
+
+    @property
+    def _finished(self) -> bool:
+        return self._accepted == len(self._expected.offsets) - 1
+
+    def _skip_identical_frames(self) -> None:
+        """Nearly every right result has the reference's very bytes: compare them in one go."""
+        offsets = self._expected.offsets
+        start = offsets[self._accepted]
+        last = bisect_right(offsets, start + len(self._pending)) - 1
+        if self._pending.startswith(self._expected.read(start, offsets[last])):
+            del self._pending[: offsets[last] - start]
+            self._accepted = last
+
+    def _examine(self, kind: bytes, body: bytes) -> Failure | None:
+        try:
+            if kind == b"E":
+                return self._failed(Raised.model_validate_json(body).failure(self._code))
+            if kind == b"L" and not self._accepted:
+                return None
+            if kind == b"V" and self._accepted:
+                actual = decode(body)
+                return None if self._oracle.accepts(self._case(), actual) else self._wrong(actual)
+        except ValueError:
+            pass
+        return self._failed(NOT_PLAIN_DATA)
+
+    def _case(self) -> Call:
+        test, expected = self._accepted - 1, self._expected
+        return Call(
+            expected.inputs[test],
+            expected.value(test),
+            self._atol,
+            lambda: any(is_floats(expected.value(earlier)) for earlier in range(test)),
+        )
+
+    def _wrong(self, actual: Any) -> Failure:
+        case = self._case()
+        self.failed_by_digest = is_digest(actual) or is_digest(case.expected)
+        shown = contrast(
+            case.expected, actual, lambda left, right: Oracle().accepts(Call((), left, 0), right)
+        )
+        if self._oracle.wording:
+            shown = shown._replace(expected=self._oracle.wording(case), difference=None)
+        return self._failed(Failure(status=Status.WRONG_ANSWER, **shown._asdict()))
+
+    def _failed(self, failure: Failure) -> Failure:
+        if not self._accepted:
+            return failure
+        arguments = self._expected.inputs[self._accepted - 1]
+        return failure.updated(input=show_call(self._entry_point, arguments))

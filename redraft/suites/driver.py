@@ -1,4 +1,4 @@
-"""Starts a driver, and reads what it sends without trusting it."""
+"""Starts a driver, and reads what it sends without trusting it: values, exceptions, its end."""
 
 import marshal
 import re
@@ -8,14 +8,28 @@ from importlib.resources import files
 from typing import Any
 
 from redraft.errors import SampleFault
+from redraft.records import Failure, Frame, Record, Status
 from redraft.sandbox.base import MIB, Job, Limits, Listener, Sandbox, Step, StepResult, last_line
 from redraft.suites.guest.reporting import CANDIDATE, HEADER, MARSHAL_VERSION, READY
+from redraft.suites.showing import shorten
 
 MOST_FRAME_BYTES = 32 * MIB
 _SHARED_IMPORT = re.compile(r"^from redraft\.suites\.guest\.(\w+) import (?:\([^)]*\)|.*)", re.M)
 # Values and containers whose marshalled size is fixed.
 _FIXED = re.compile(rb"(?:[NTF.{0]|i.{4}|g.{8}|y.{16})*+", re.DOTALL)
 _BYTES_PER_UNIT = {b"s": 1, b"u": 1, b"l": 2, b"[": 0, b"(": 0, b"<": 0, b">": 0}
+
+SHOWN_FRAMES = 3
+# The sandbox is Linux, whatever this host is.
+LINUX_SIGPROF = 27
+LINUX_SIGNALS = {6: "Aborted", 7: "Bus error", 8: "Arithmetic fault", 11: "Segmentation fault"}
+ENDINGS = {
+    "memory": (Status.OUT_OF_MEMORY, "The program used more memory than is allowed."),
+    "processes": (Status.EXCEPTION, "The program started too many processes or threads."),
+    "killed_sandbox": (Status.EXCEPTION, "The program killed the process that was running it."),
+}
+TAMPERED = Failure(status=Status.EXCEPTION, error="The program wrote to the tests' own channel.")
+NOT_PLAIN_DATA = Failure(status=Status.WRONG_ANSWER, error="The result is not plain data.")
 
 
 @cache
@@ -87,10 +101,38 @@ def decode(data: bytes) -> Any:
         raise ValueError(str(error)) from error
 
 
-def is_opaque(value: object) -> bool:
-    """Whether the driver sent a type's name and a repr in place of the value."""
-    return type(value) is tuple and len(value) == 3 and value[0] is ...
+class Raised(Record):
+    """What a driver's `describe` gives."""
+
+    error: str
+    out_of_memory: bool
+    frames: list[tuple[int, str]]
+    test_line: int | None = None
+
+    def failure(self, code: str) -> Failure:
+        lines = code.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        # Recursion and comprehensions repeat a line: show it once, where it came last.
+        functions = dict(reversed(self.frames))  # the outermost name of each
+        frames = list(functions.items())[:SHOWN_FRAMES]
+        traceback = tuple(
+            Frame(
+                line=line, function=shorten(name, 80), source=shorten(lines[line - 1].strip(), 200)
+            )
+            for line, name in reversed(frames)
+            if 0 < line <= len(lines)
+        )
+        status = Status.OUT_OF_MEMORY if self.out_of_memory else Status.EXCEPTION
+        return Failure(status=status, error=shorten(self.error, 400), traceback=traceback)
 
 
-def is_digest(value: Any) -> bool:
-    return is_opaque(value) and type(value[1]) is bytes
+def cut_short(result: StepResult, before: str = "it gave a result") -> Failure:
+    if result.ending == "time" or result.exit_code == -LINUX_SIGPROF:
+        return Failure(status=Status.TIMEOUT)
+    if result.ending in ENDINGS:
+        status, error = ENDINGS[result.ending]
+        return Failure(status=status, error=error)
+    code = result.exit_code or 0
+    how = f"exited with status {code}"
+    if code < 0:
+        how = f"crashed ({LINUX_SIGNALS.get(-code, f'signal {-code}')})"
+    return Failure(status=Status.EXCEPTION, error=f"The program {how} before {before}.")
