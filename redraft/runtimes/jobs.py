@@ -2,8 +2,9 @@
 
 import re
 import secrets
+from collections.abc import Mapping, Sequence
 from functools import cache
-from importlib.resources import files
+from importlib import resources
 from typing import NamedTuple
 
 from redraft.runtimes.toolchains import Toolchain
@@ -27,7 +28,7 @@ class Program(NamedTuple):
         return self.code.count("\n") + 1
 
 
-class Outcome(NamedTuple):
+class Execution(NamedTuple):
     file: str
     built: bool
     result: StepResult  # of the last step that ran
@@ -41,7 +42,7 @@ class Outcome(NamedTuple):
 
 @cache
 def guest(name: str) -> str:
-    return files("redraft.runtimes").joinpath("guest", name).read_text("utf-8")
+    return resources.files("redraft.runtimes").joinpath("guest", name).read_text("utf-8")
 
 
 class _Mark:
@@ -58,20 +59,15 @@ class _Mark:
 
 
 def execute(
-    row: Toolchain, program: Program, sandbox: Sandbox, warm: str, seconds: float | None = None
-) -> Outcome:
-    seconds = seconds or row.seconds
-    outcome = _execute_once(row, program, sandbox, warm, seconds)
-    if row.failing_seconds and outcome.result.ending == "time":
-        # It may have run out while it reported a failure. More time never earns a pass.
-        again = _execute_once(row, program, sandbox, warm, seconds + row.failing_seconds)
-        return outcome if again.passed else again
-    return outcome
-
-
-def _execute_once(
-    row: Toolchain, program: Program, sandbox: Sandbox, warm: str, seconds: float
-) -> Outcome:
+    row: Toolchain,
+    program: Program,
+    sandbox: Sandbox,
+    warm: str,
+    limits: Limits,
+    files: Mapping[str, bytes],
+    inputs: Sequence[bytes],
+) -> list[Execution]:
+    """Builds once, and runs on each input. The list ends at a step that does not exit with 0."""
     mark = _Mark()
     fields = {"file": row.file, "mark": mark.text, "warm": warm, "exit": str(TESTS_EXIT)}
     fields["first_test_line"] = str(program.first_test_line)
@@ -86,28 +82,32 @@ def _execute_once(
     for pattern, replacement in row.edits:
         tests = re.sub(pattern, fill(replacement), tests)
     sources = {fields["file"]: f"{program.code}{tests}\n{fill(row.finish)}\n"}
-    limits = Limits(seconds + row.startup_seconds, address_space_bytes=None, processes=256)
     build, run = (tuple(filter(None, map(fill, argv))) for argv in (row.build, row.run))
-    steps = [Step(build, limits=BUILDING)] * bool(build)
     if run:
-        steps.append(Step(run, limits=limits))
         sources |= {name: fill(guest(name)) for name in row.guests}
-    else:
-        steps.append(Step(python=guest(row.guests[0]), limits=limits))
+    contents = {name: text.encode(errors="replace") for name, text in sources.items()}
+    stdins = {f".redraft-input-{number}": text for number, text in enumerate(inputs)}
+    building = [Step(build, limits=BUILDING)] if build else []
+    python = None if run else guest(row.guests[0])
+    steps = (*building, *(Step(run, python, name, limits) for name in stdins))
     environment = dict(row.environment) | {
         f"REDRAFT_{name.upper()}": fields[name] for name in ("mark", "warm", "first_test_line")
     }
-    contents = {name: text.encode(errors="replace") for name, text in sources.items()}
-    results = sandbox.run(Job(tuple(steps), contents, environment), mark)
+    results = sandbox.run(Job(steps, {**files, **contents, **stdins}, environment), mark)
 
-    result, finished = results[-1], mark.seen
-    status = (result.exit_code or 0) - TESTS_EXIT
-    built = len(results) == len(steps) or result.ending == "killed_sandbox"
-    if built and status >= 0 and tests.count(fields["exit"]) > program.tests.count(fields["exit"]):
-        result, finished = StepResult("exited", status, result.stdout, result.stderr), True
-    return Outcome(
-        fields["file"], built, result, built and finished, _objection(row, tests, result)
-    )
+    tests_may_exit = tests.count(fields["exit"]) > program.tests.count(fields["exit"])
+
+    def outcome(result: StepResult) -> Execution:
+        finished, status = mark.seen, (result.exit_code or 0) - TESTS_EXIT
+        if tests_may_exit and status >= 0:
+            result, finished = StepResult("exited", status, result.stdout, result.stderr), True
+        return Execution(fields["file"], True, result, finished, _objection(row, tests, result))
+
+    if runs := results[len(building) :]:
+        return list(map(outcome, runs))
+    return [
+        Execution(fields["file"], results[0].ending == "killed_sandbox", results[0], False, None)
+    ]
 
 
 def _with_own_exits(row: Toolchain, tests: str) -> str:

@@ -2,17 +2,17 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from redraft.errors import NotReady, SampleFault
-from redraft.runtimes.jobs import BUILDING, Outcome, Program, execute
+from redraft.runtimes.jobs import BUILDING, Execution, Program, execute
 from redraft.runtimes.languages import LANGUAGES
 from redraft.runtimes.toolchains import Toolchain, shell
 from redraft.runtimes.warming import warm_folder
-from redraft.sandbox.base import Job, Sandbox, Step
+from redraft.sandbox.base import MIB, Job, Limits, Sandbox, Step
 
 
 class Runner(NamedTuple):
@@ -21,8 +21,31 @@ class Runner(NamedTuple):
     warm: str
     version: str
 
-    def run(self, program: Program, seconds: float | None = None) -> Outcome:
-        return execute(self.toolchain, program, self.sandbox, self.warm, seconds)
+    def run(
+        self, program: Program, seconds: float | None = None, files: Mapping[str, bytes] = {}
+    ) -> Execution:
+        """A program that holds its tests."""
+        row = self.toolchain
+        seconds = (seconds or row.seconds) + row.testing_seconds
+        [outcome] = self.run_on(program, [b""], seconds, files)
+        if row.failing_seconds and outcome.result.ending == "time":
+            # It may have run out while it reported a failure. More time never earns a pass.
+            [again] = self.run_on(program, [b""], seconds + row.failing_seconds, files)
+            return outcome if again.passed else again
+        return outcome
+
+    def run_on(
+        self,
+        program: Program,
+        inputs: Sequence[bytes],
+        seconds: float,
+        files: Mapping[str, bytes],
+        output_bytes: int = MIB,
+    ) -> list[Execution]:
+        """Builds once, and runs on each standard input until a run does not exit with 0."""
+        seconds += self.toolchain.startup_seconds
+        limits = Limits(seconds, address_space_bytes=None, processes=256, output_bytes=output_bytes)
+        return execute(self.toolchain, program, self.sandbox, self.warm, limits, files, inputs)
 
     def control(self) -> None:
         """Raises SampleFault unless the right program passes now."""

@@ -180,6 +180,7 @@ class Toolchain(NamedTuple):
     failures: FailurePatterns = FailurePatterns()
     build: tuple[str, ...] = ()
     startup_seconds: float = 0  # what the runtime's own threads may spend besides
+    testing_seconds: float = 0  # what loading its test library may take besides
     failing_seconds: float = 0  # what reporting a failure may take besides
     environment: tuple[tuple[str, str], ...] = ()
     # A program passes if it exits with 0, has written the mark, and breaks none of these.

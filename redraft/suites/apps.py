@@ -1,6 +1,7 @@
 """APPS's tests, compared as its authors compare them."""
 
 import json
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
@@ -8,10 +9,10 @@ from typing import Any
 
 from redraft.records import Answer, Failure, Status, Verdict
 from redraft.sandbox.base import Sandbox
-from redraft.suites.cases import Case, Cases
-from redraft.suites.outputs import word_rows
+from redraft.suites.cases import Calls, Case, Cases
 from redraft.suites.preamble import imports, modules, needed
 from redraft.suites.showing import Contrast, contrast
+from redraft.suites.stdio import SameWords, Stdio, word_rows
 from redraft.suites.text_store import StoredText
 
 CASE_SECONDS, PROBLEM_SECONDS = 4.0, 60.0
@@ -25,33 +26,64 @@ PREAMBLE = [
     *imports("math", "sqrt sin cos tan ceil fabs floor gcd exp log log2"),
     *imports("typing", "List Tuple"),
 ]
+_PRINT = r"\b(?:print|output|display|answer|response|checker|judge)"
+_MAY = r"\b(?:can|may|allowed to|free to)\b"
+# "In any case" also means "anyway", and an input's letters may be of either case too.
+_ANY_CASE = re.compile(
+    rf"""
+        {_PRINT}.*(?<!\band\ )(?<!\bbut\ )(?<!\bso\ )(?<!\bsince\ )(?<!\bbecause\ )
+            \b(?:in|with|using)\ (?:an?\ )?(?:any|either|arbitrary)\ (?:letter.?)?
+            (?:case|register)\b(?!,?\ (?:where|when|in\ which|of|that\ (?!you)|the|it|there)\b)
+      | (?:{_MAY}.*{_PRINT}|{_PRINT}.*{_MAY}\ be).*
+            \b(?:upper.?(?:case)?\ or\ (?:in\ )?lower|lower.?(?:case)?\ or\ (?:in\ )?upper)
+      | {_MAY}\ choose\ (?:the|any)\ (?:case|register)\b.*\bletter
+      | (?:{_PRINT}\w*|\b(?:yes|no)\b\W*)(?:\ is|\ are)?\W*
+            (?:case.insensitive|not\ case.sensitive)
+      | (?:{_PRINT}|\byes\b).*\bcase\ (?:\w+\ ){{0,4}}?(?:does\ not|doesn't)\ matter
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 @dataclass(frozen=True)
 class AppsSuite:
     input_output: StoredText | str
+    ignore_case: bool = False
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
-        code = answer.code
         function, cases = read_cases(str(self.input_output))
         if not cases:
             failure = Failure(status=Status.EXCEPTION, error="The data holds no tests.")
             return Verdict(failure=failure)
-        preamble = needed(PREAMBLE, code)
-        suite = Cases(
-            cases, function, CASE_SECONDS, PROBLEM_SECONDS, _same_value, preamble, _contrast
+        shared: dict[str, Any] = {
+            "cases": cases,
+            "seconds": CASE_SECONDS,
+            "total_seconds": PROBLEM_SECONDS,
+            "preamble": needed(PREAMBLE, answer.code),
+            "to_the_end": True,
+        }
+        suite: Cases
+        if function:
+            suite = Calls(function=function, accepts=_same_value, contrast=_contrast, **shared)
+        else:
+            rule = SameWords(relative=1e-5, exact_decimals=-1, ignore_case=self.ignore_case)
+            suite = Stdio(rule=rule, as_apps=True, **shared)
+        results = suite.run(answer.code, sandbox)
+        verdict = suite.verdict(results)
+        lenient = sum(
+            not failure
+            or (not function and actual is not None and _same_word_sets(case.expected, actual))
+            for case, failure, actual in results
         )
-        results = suite.run(code, sandbox, to_the_end=True)
-        failed = [result for result in results if result.failure]
-        passed = len(results) - len(failed)
-        forgiven = sum(
-            not function and actual is not None and _same_word_sets(case.expected, actual)
-            for case, _, actual in failed
-        )
-        return Verdict(
-            failure=failed[0].failure if failed else None,
-            measures={"share": passed / len(cases), "lenient": (passed + forgiven) / len(cases)},
-        )
+        measures = {"share": verdict.share_passed, "lenient": lenient / len(cases)}
+        return verdict.updated(measures=measures)
+
+
+def allows_any_case(statement: str) -> bool:
+    """Whether it says that the letters of the output may be capital or small."""
+    about_output = statement[max(statement.find("-----Output"), 0) :]
+    sentences = re.split(r"(?<=[.!?])\s+(?=[A-Z])|\n", about_output)
+    return any(map(_ANY_CASE.search, sentences))
 
 
 def load_json(text: str) -> Any:

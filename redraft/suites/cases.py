@@ -1,7 +1,12 @@
-"""Tests that are inputs with their expected results, which never enter the sandbox."""
+"""Tests that are inputs with their expected results, which never enter the sandbox.
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+`Calls` gives each input to a function. The suite in `stdio` gives it to a whole program.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from redraft.records import Answer, Failure, Status, Verdict
@@ -15,8 +20,8 @@ from redraft.suites.driver import (
     packed,
     run_guest,
 )
-from redraft.suites.outputs import contrast_outputs, same_output
-from redraft.suites.showing import CALL_CHARS, Contrast, contrast, show, show_call
+from redraft.suites.guest.reporting import INPUTS
+from redraft.suites.showing import Contrast, contrast, show_call
 
 MOST_TIMEOUTS = 3
 
@@ -27,51 +32,116 @@ class Case(NamedTuple):
     hidden: bool = False
 
 
-class Result(NamedTuple):
+class CaseResult(NamedTuple):
     case: Case
     failure: Failure | None
     actual: Any = None  # where the case has a wrong answer
 
 
-@dataclass(frozen=True)
-class Cases:
+@dataclass(frozen=True, kw_only=True)
+class Cases(ABC):
     cases: Sequence[Case]  # the visible ones first
-    function: str  # "" for a program that reads standard input
     seconds: float  # for each case
     total_seconds: float
-    accepts: Callable[[Any, Any], bool] = lambda expected, actual: bool(expected == actual)
-    preamble: str = ""
-    shown: Callable[[Any, Any], Contrast] = contrast  # of a function's expected and actual values
+    preamble: str = ""  # Python that runs before the answer
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    to_the_end: bool = False  # go on after a failure, and count the cases that pass
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
-        results = self.run(answer.code, sandbox, to_the_end=False)
-        return Verdict(failure=results[-1].failure)
+        return self.verdict(self.run(answer.code, sandbox))
 
-    def run(self, code: str, sandbox: Sandbox, *, to_the_end: bool) -> list[Result]:
+    def verdict(self, results: Sequence[CaseResult]) -> Verdict:
+        failures = [result.failure for result in results if result.failure]
+        share = (len(results) - len(failures)) / len(self.cases) if self.to_the_end else None
+        return Verdict(failure=next(iter(failures), None), share_passed=share)
+
+    @abstractmethod
+    def run(self, code: str, sandbox: Sandbox) -> list[CaseResult]:
         """Fewer results than cases mean that the last one is a failure."""
-        judge = _Judge(self, code, to_the_end)
-        inputs = [
-            case.given if self.function else case.given.encode(errors="replace")
-            for case in self.cases
-        ]
-        plan = {"function": self.function, "seconds": self.seconds, "preamble": self.preamble}
+
+    @abstractmethod
+    def show_input(self, case: Case) -> str: ...
+
+    @abstractmethod
+    def judge(self, case: Case, sent: Any, code: str) -> CaseResult:
+        """`sent` is what the Python driver sent for the case."""
+
+    def run_python(
+        self, code: str, sandbox: Sandbox, inputs: list[Any], **plan: Any
+    ) -> list[CaseResult]:
+        progress = Progress(self, code)
+        plan |= {"seconds": self.seconds, "preamble": self.preamble}
         # The driver's own timer sees CPU time alone. This one also catches a program that sleeps.
         limits = Limits(self.total_seconds, self.seconds + 1, output_bytes=4096)
-        result = run_guest(sandbox, "cases", judge, code, plan, limits, {"inputs": packed(inputs)})
-        if not judge.is_over:
-            judge.add(cut_short(result))
-        return judge.results
+        files = {**self.files, INPUTS: packed(inputs)}
+        result = run_guest(sandbox, "cases", progress, code, plan, limits, files)
+        if not progress.is_over:
+            progress.fail(cut_short(result))
+        return progress.results
 
 
-class _Judge:
-    def __init__(self, suite: Cases, code: str, to_the_end: bool) -> None:
-        self._suite, self._code, self._to_the_end = suite, code, to_the_end
+def same_value(expected: Any, actual: Any) -> bool:
+    """A file cannot write a tuple, or a float to its last digit."""
+    if isinstance(expected, list):
+        is_alike = isinstance(actual, list | tuple) and len(expected) == len(actual)
+        return is_alike and all(map(same_value, expected, actual))
+    if isinstance(expected, dict):
+        is_alike = isinstance(actual, dict) and expected.keys() == actual.keys()
+        return is_alike and all(same_value(item, actual[key]) for key, item in expected.items())
+    if isinstance(expected, float) and isinstance(actual, float):
+        is_close = math.isclose(expected, actual, rel_tol=1e-6, abs_tol=1e-9)
+        return is_close or (math.isnan(expected) and math.isnan(actual))
+    return bool(expected == actual)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calls(Cases):
+    function: str  # or a method of the class `Solution`
+    accepts: Callable[[Any, Any], bool] = same_value  # of the expected and the actual value
+    contrast: Callable[[Any, Any], Contrast] = contrast
+
+    def run(self, code: str, sandbox: Sandbox) -> list[CaseResult]:
+        inputs = [case.given for case in self.cases]
+        return self.run_python(code, sandbox, inputs, function=self.function, as_apps=False)
+
+    def show_input(self, case: Case) -> str:
+        return show_call(self.function, case.given)
+
+    def judge(self, case: Case, sent: Any, code: str) -> CaseResult:
+        if self.accepts(case.expected, sent):
+            return CaseResult(case, None)
+        shown = self.contrast(case.expected, sent)._asdict()
+        return CaseResult(case, Failure(status=Status.WRONG_ANSWER, **shown), sent)
+
+
+class Progress:
+    """The results so far, and whether more are wanted. It also reads the Python driver's report."""
+
+    def __init__(self, suite: Cases, code: str) -> None:
+        self._suite, self._code = suite, code
+        self.start()
 
     def start(self) -> None:
         self._frames = Frames()
-        self._loaded = self.is_over = False
         self._timeouts = 0
-        self.results: list[Result] = []
+        self.is_loaded = self.is_over = False
+        self.results: list[CaseResult] = []
+
+    @property
+    def case(self) -> Case:
+        return self._suite.cases[len(self.results)]
+
+    def add(self, result: CaseResult) -> None:
+        suite, (case, failure, _) = self._suite, result
+        if failure and self.is_loaded:
+            failure = failure.updated(input=suite.show_input(case), hidden=case.hidden)
+            self._timeouts += failure.status is Status.TIMEOUT
+        self.results.append(result._replace(failure=failure))
+        goes_on = self.is_loaded and suite.to_the_end and self._timeouts < MOST_TIMEOUTS
+        self.is_over = len(self.results) == len(suite.cases) or bool(failure and not goes_on)
+
+    def fail(self, failure: Failure) -> None:
+        self.add(CaseResult(self.case, failure))
 
     def feed(self, report: bytes) -> bool:
         try:
@@ -81,42 +151,16 @@ class _Judge:
                 self._examine(kind, body)
         except (ValueError, TypeError, AttributeError):
             if not self.is_over:
-                self.add(NOT_PLAIN_DATA)
+                self.fail(NOT_PLAIN_DATA)
             self.is_over = True
         return not self.is_over or len(self.results) == len(self._suite.cases)
 
-    def add(self, failure: Failure | None, actual: Any = None) -> None:
-        suite = self._suite
-        case = suite.cases[len(self.results)]
-        if failure and self._loaded:
-            given = (
-                show_call(suite.function, case.given)
-                if suite.function
-                else show(case.given, CALL_CHARS)
-            )
-            failure = failure.updated(input=given, hidden=case.hidden)
-            self._timeouts += failure.status is Status.TIMEOUT
-        self.results.append(Result(case, failure, actual))
-        gives_up = not (self._loaded and self._to_the_end) or self._timeouts == MOST_TIMEOUTS
-        self.is_over = len(self.results) == len(suite.cases) or bool(failure and gives_up)
-
     def _examine(self, kind: bytes, body: bytes) -> None:
         if kind == b"L":
-            self._loaded = True
+            self.is_loaded = True
         elif kind == b"E":
-            self.add(Raised.model_validate_json(body).failure(self._code))
+            self.fail(Raised.model_validate_json(body).failure(self._code))
         elif kind == b"K":
-            self.add(cut_short(StepResult("exited", int(decode(body)))))
+            self.fail(cut_short(StepResult("exited", int(decode(body)))))
         else:
-            self._compare(self._suite.cases[len(self.results)].expected, decode(body))
-
-    def _compare(self, expected: Any, actual: Any) -> None:
-        accepts, shown = self._suite.accepts, self._suite.shown
-        if not self._suite.function:
-            accepts, shown = same_output, contrast_outputs
-            actual = actual.decode(errors="replace")
-        if accepts(expected, actual):
-            self.add(None)
-        else:
-            details = shown(expected, actual)._asdict()
-            self.add(Failure(status=Status.WRONG_ANSWER, **details), actual)
+            self.add(self._suite.judge(self.case, decode(body), self._code))

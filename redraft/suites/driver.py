@@ -10,7 +10,7 @@ from typing import Any
 from redraft.errors import SampleFault
 from redraft.records import Failure, Frame, Record, Status
 from redraft.sandbox.base import MIB, Job, Limits, Listener, Sandbox, Step, StepResult, last_line
-from redraft.suites.guest.reporting import CANDIDATE, HEADER, MARSHAL_VERSION, READY
+from redraft.suites.guest.reporting import CANDIDATE, HEADER, MARSHAL_VERSION, PLAN, READY
 from redraft.suites.showing import shorten
 
 MOST_FRAME_BYTES = 32 * MIB
@@ -53,7 +53,7 @@ def run_guest(
 ) -> StepResult:
     job = Job(
         steps=(Step(python=guest_source(driver), limits=limits),),
-        files={"plan": packed(plan), CANDIDATE: code.encode(errors="surrogatepass"), **more_files},
+        files={**more_files, PLAN: packed(plan), CANDIDATE: code.encode(errors="surrogatepass")},
     )
     [result] = sandbox.run(job, listener)
     if not result.stdout.startswith(READY) and result.ending != "killed_sandbox":

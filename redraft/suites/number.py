@@ -10,7 +10,8 @@ from redraft.suites.script import Script
 from redraft.suites.showing import shorten
 
 TOLERANCE = 1e-3
-_PRINTS = Script(f"{PROBE}.measured = str(solution()).strip()[-400:]", "solution", 3.0)
+SECONDS = 3.0
+_PRINTS = f"{PROBE}.measured = str(solution()).strip()[-400:]"
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Number:
     target: float
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
-        failure, printed = _PRINTS.run(answer.code, sandbox)
+        failure, printed = Script(_PRINTS, "solution", SECONDS).run(answer.code, sandbox)
         if failure:
             return Verdict(failure=failure)
         last = str(printed).rpartition("\n")[2].strip()

@@ -112,7 +112,7 @@ class _Prober(ast.NodeVisitor):
 
     def _insert(self, at: int, text: str) -> None:
         # In `assert(x) == y` and `x is[]`, the probe's name would run into the keyword.
-        gap = " " * self._text[max(at - 1, 0) : at].isalpha()
+        gap = " " if self._text[max(at - 1, 0) : at].isalpha() else ""
         self.insertions.append((at, len(self.insertions), gap + text))
 
     def _span(self, node: ast.expr) -> tuple[int, int]:

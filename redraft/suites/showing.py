@@ -101,10 +101,12 @@ def _window(sequence: Any, at: int) -> str:
     if isinstance(sequence, str | bytes):
         start = max(at - 30, 0)
         skipped = f"<{start} characters> " if start else ""
-        return skipped + show(sequence[start : at + 60]) + ("..." * (len(sequence) > at + 60))
+        more = "..." if len(sequence) > at + 60 else ""
+        return skipped + show(sequence[start : at + 60]) + more
     start = max(at - 3, 0)
     parts = [show(item, 30) for item in sequence[start : at + 4]]
-    parts = [f"<{start} items>"] * bool(start) + parts
+    if start:
+        parts.insert(0, f"<{start} items>")
     if len(sequence) > at + 4:
         parts.append(f"<{len(sequence) - at - 4} more>")
     opening, closing = tuple(BRACKETS[type(sequence)])

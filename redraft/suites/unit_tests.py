@@ -20,6 +20,7 @@ WHILE_LOADING = "ALL"  # as BigCodeBench's results name it
 class _Methods(NamedTuple):
     failures: dict[str, Failure]  # by test method, in the order in which they ran
     first_test: str | None
+    share_passed: float | None = None
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ class UnitTests:
         plain = outcome if self._repeats_given(code) else self._run("", code, sandbox)
         details = {name: failure.error or "" for name, failure in outcome.failures.items()}
         measures = {"plain_passed": not plain.failures, "failed_tests": details}
-        return Verdict(failure=_as_one(outcome), measures=measures)
+        return Verdict(
+            failure=_as_one(outcome), share_passed=outcome.share_passed, measures=measures
+        )
 
     def _repeats_given(self, code: str) -> bool:
         """Whether the answer does all that calibration would, before anything else."""
@@ -72,7 +75,10 @@ class UnitTests:
         if not (report.is_finished or any(kind == b"E" for kind, _ in report.frames)):
             ending = cut_short(report.result, "its tests had finished")
             failures[started[-1] if started else WHILE_LOADING] = ending
-        return _Methods(failures, next(iter(started), None))
+        share = None
+        if report.is_finished and started:
+            share = 1 - len(failures) / len(set(started))
+        return _Methods(failures, next(iter(started), None), share)
 
     def _failure(self, raised: Raised, code: str, lines_before: int) -> Failure:
         frames = [(line - lines_before, function) for line, function in raised.frames]
@@ -98,7 +104,8 @@ def _as_one(outcome: _Methods) -> Failure | None:
         return first
     names = list(outcome.failures)
     test = ", ".join(names[:MOST_NAMED])
-    test += f" and {len(names) - MOST_NAMED} more" * (len(names) > MOST_NAMED)
+    if len(names) > MOST_NAMED:
+        test += f" and {len(names) - MOST_NAMED} more"
     by_message: dict[str, str] = {}
     for name, failure in outcome.failures.items():
         by_message.setdefault(failure.error or "It ran out of time.", name)

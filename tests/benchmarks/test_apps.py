@@ -3,7 +3,6 @@ import json
 import pytest
 
 from redraft.benchmarks.registry import TASKS
-from redraft.suites.outputs import same_output
 from tests.benchmarks.specimens import write_data
 from tests.commands import fenced, read_lines
 
@@ -59,25 +58,15 @@ def test_the_wrong_order_passes_only_by_the_lenient_rules(redraft):
     assert (attempt["status"], attempt["measures"]) == ("wrong_answer", {"share": 0, "lenient": 1})
 
 
-@pytest.mark.parametrize(
-    ("expected", "actual", "same"),
-    [
-        ("0.333333 a", "0.33333333  a \n\n", True),
-        ("4", "4.0", True),
-        ("1 0 1000000", "0.9999999999999999 -0.0 1000000.0001", True),
-        ("1000000007", "1000000008", False),
-        ("1000000007", "1000000008.0", False),
-        ("1000000007", "1000000007.3", False),
-        ("12345678901234567891", "1.2345678901234567e+19", False),
-        ("1e400", "2e400", False),
-        ("1 2", "1\n2", False),
-        ("0.5", "nan", False),
-        ("007", "7", False),
-        ("1\n1", "1", False),
-    ],
-)
-def test_outputs(expected, actual, same):
-    assert same_output(expected, actual) is same
+@pytest.mark.parametrize(("flags", "score"), [((), 1), (("--as-harness",), 0)])
+def test_any_letter_case_passes_where_the_statement_allows_it(redraft, flags, score):
+    tests = json.dumps({"inputs": [""], "outputs": ["YES"]})
+    row = {"question": "You can print each letter in any case.", "input_output": tests}
+    write_data(TASKS[TASK], [[row]])
+    result = redraft.score(
+        [{"task_id": 0, "solution": "print('Yes')"}], "--json", *flags, task=TASK
+    )
+    assert result.rounds[0]["metrics"]["pass@1"] == score
 
 
 def test_calls_are_compared_as_json_would_hold_them(redraft):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from redraft.suites.driver import decode
 from redraft.suites.guest.reporting import encode
-from redraft.suites.plus.oracles import HUMANEVAL_ORACLES, MBPP_ORACLES, Call, Oracle
+from redraft.suites.plus.oracles import HUMANEVAL_ORACLES, MBPP_ORACLES, Acceptance, Call
 from redraft.suites.showing import contrast, show, show_call
 
 HASHABLE = st.one_of(
@@ -33,7 +33,7 @@ VALUES = st.recursive(
 )
 
 
-def accepts(expected, actual, oracle=Oracle(), arguments=(), atol=0):  # noqa: B008
+def accepts(expected, actual, oracle=Acceptance(), arguments=(), atol=0):  # noqa: B008
     return oracle.accepts(Call(arguments, expected, atol), decode(encode(actual)))
 
 
@@ -91,7 +91,7 @@ def test_values_are_compared_as_evalplus_does(expected, actual, right):
     ],
 )
 def test_special_cases(name, arguments, expected, right, wrong):
-    oracle = (HUMANEVAL_ORACLES | MBPP_ORACLES).get(name, Oracle())
+    oracle = (HUMANEVAL_ORACLES | MBPP_ORACLES).get(name, Acceptance())
     verdicts = [accepts(expected, actual, oracle, arguments, 1e-4) for actual in right + wrong]
     assert verdicts == [True] * len(right) + [False] * len(wrong)
 

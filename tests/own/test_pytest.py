@@ -14,8 +14,8 @@ from redraft.benchmarks.registry import select_tasks
 from redraft.errors import InputError
 from redraft.records import Answer
 from redraft.sandbox.choose import open_sandbox
-from tests.commands import fenced
-from tests.own.tasks import write
+from tests.commands import fenced, write_lines
+from tests.own.tasks import ADD, checked, statuses, write
 
 MODULE = '''\
 """Words."""
@@ -239,3 +239,21 @@ def test_what_an_answer_repeats_of_the_module_is_not_run_twice():
     answer = "NONE = object()\ndef g(x=NONE):\n    ...\ndef f():\n    return g() is NONE"
     filled = [line for _, line in cut_out(module, "f")[0].fill(answer)]
     assert "\n".join(filled) == module.replace("return 0", "return g() is NONE")
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "unittest.main()",
+        "if __name__ == '__main__':\n    unittest.main()",
+        "unittest.main(argv=[''], exit=False)",
+        "from unittest import main\nmain(verbosity=2)",
+        "unittest.TextTestRunner().run(unittest.TestLoader().loadTestsFromTestCase(Sums))",
+    ],
+)
+def test_unittest_tests_that_end_by_running_themselves(redraft, ending):
+    test = "import unittest\nclass Sums(unittest.TestCase):\n"
+    test += f"    def test_small(self): self.assertEqual(add(2, 3), 5)\n{ending}\n"
+    write_lines("mine.jsonl", [ADD | {"test": test}])
+    answers = [("Own/0", f"def add(a, b):\n    return a {sign} b") for sign in "+-"]
+    assert statuses(checked(redraft, "mine.jsonl", *answers)) == ["passed", "wrong_answer"]

@@ -133,7 +133,7 @@ def test_a_program_cannot_raise_its_limits(isolated):
 @pytest.mark.parametrize("kind", [kind for kind in EVERY if isinstance(kind, str)])
 def test_a_lower_hard_limit_on_the_stack_is_kept(host, opened, kind):
     """Not under Docker, where a container inherits nothing from the user's shell."""
-    program = "import resource; print(resource.getrlimit(resource.RLIMIT_STACK)[1] >> 20)"
+    program = "import resource; print(resource.getrlimit(resource.RLIMIT_STACK)[0] >> 20)"
     with host.open(kind, prefix=["sh", "-c", 'ulimit -s 4096 && exec "$@"', "sh"]) as sandbox:
         assert printed(sandbox, program) == "4"
     assert printed(opened(kind), program) == "64"

@@ -15,7 +15,7 @@ from redraft.python_source import parse
 from redraft.records import Labels
 from redraft.runtimes.languages import LANGUAGES
 from redraft.sandbox.base import Sandbox
-from redraft.suites.apps import AppsSuite, load_json, read_cases
+from redraft.suites.apps import AppsSuite, allows_any_case, load_json, read_cases
 from redraft.suites.text_store import TextStore
 from redraft.templates import Templates
 
@@ -51,7 +51,8 @@ class Apps(Family[AppsRow]):
         solutions = load_json(row.solutions or "") or []
         # Some are in Python 2.
         reference = next((code for code in solutions if parse(code)), None)
-        suite = AppsSuite(self._store.put(row.input_output or ""))
+        ignore_case = not self.choices.as_harness and allows_any_case(row.question)
+        suite = AppsSuite(self._store.put(row.input_output or ""), ignore_case)
         labels = Labels(
             groups=("call-based" if function else "standard input",), unpassable=not cases
         )

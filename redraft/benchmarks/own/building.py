@@ -2,9 +2,10 @@
 
 import ast
 import hashlib
+import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from redraft.benchmarks.base import Problem
 from redraft.benchmarks.own import foreign
@@ -19,18 +20,20 @@ from redraft.benchmarks.own.python_code import (
     whole_reference,
 )
 from redraft.benchmarks.own.replacing import Target, target_of
-from redraft.benchmarks.own.stages import Stage, Stages, same_value
+from redraft.benchmarks.own.stages import Stage, Stages
 from redraft.benchmarks.own.support import Support, beside_tests, copies
 from redraft.python_source import parse
 from redraft.records import Labels
 from redraft.suites.base import Suite
-from redraft.suites.cases import Case, Cases
+from redraft.suites.cases import Calls, Case
+from redraft.suites.compiled import Compiled
 from redraft.suites.probing import probed
 from redraft.suites.pytests import Pytest
 from redraft.suites.script import Script
+from redraft.suites.stdio import Stdio
 
 TOTAL_TIMEOUTS = 12  # the time for all of a stage's tests, in timeouts of one
-DRIVERS_FILES = {"plan", "inputs", "input", "output", "result"}
+_RUNS_UNITTEST = re.compile(r"\bunittest\.main\(|\bTextTestRunner\(")
 
 
 class OwnProblem(NamedTuple):
@@ -65,7 +68,7 @@ def build(entry: Entry, support: Support) -> OwnProblem:
             else foreign.whole_program(prompt, reference)
         )
     tested = {name for stage in stages for name in _tested(stage.suite) if not target}
-    suite = Stages(tuple(stages), files if is_python else {}, entry.environment)
+    suite = Stages(tuple(stages), entry.environment)
     labels = Labels(groups=entry.groups)
     problem = Problem(entry.task_id, prompt, entry_point, reference or None, suite, labels)
     digest = _digest(entry, target, files, stages)
@@ -92,8 +95,6 @@ def _files(
         module, left_out = "solution.py", copies(files, "solution.py", [entry.entry_point], "")
     if tests := list(filter(TEST_FILE.fullmatch, left_out)):
         raise entry.at("replace").error(f"{tests[0]} holds a copy of what the answer replaces")
-    if taken := set() if entry.uses_pytest else DRIVERS_FILES & {n.split("/")[0] for n in files}:
-        raise entry.at("files").error(f"the checker uses the name {min(taken)}; rename that file")
     return {k: v for k, v in files.items() if k != module and k not in left_out}, left_out
 
 
@@ -125,22 +126,24 @@ def _stages(entry: Entry, target: Target | None, files: dict[str, bytes]) -> Ite
 
 
 def _cases(entry: Entry, cases: list[Case], files: dict[str, bytes]) -> Suite:
-    if entry.language != "python":
-        return foreign.Inputs(entry.language, cases, entry.timeout, files)
-    total = TOTAL_TIMEOUTS * entry.timeout
-    return Cases(cases, entry.entry_point, entry.timeout, total, same_value)
+    shared: dict[str, Any] = {"cases": cases, "files": files, "seconds": entry.timeout}
+    shared["total_seconds"] = TOTAL_TIMEOUTS * entry.timeout
+    if entry.language == "python" and entry.entry_point:
+        return Calls(function=entry.entry_point, **shared)
+    return Stdio(language=entry.language, **shared)
 
 
 def _script(
     entry: Entry, column: str, text: str, target: Target | None, files: dict[str, bytes]
 ) -> Suite:
     if entry.language != "python":
-        return foreign.Tests(entry.language, text, entry.timeout, files)
+        return Compiled(entry.language, text, seconds=entry.timeout, files=files, whole_files=True)
     if (tree := parse(text)) is None:
         raise entry.at(column).error(f"{column} is not valid Python{_syntax_error(text)}")
-    if is_for_pytest(text):
+    if is_for_pytest(text) or (_RUNS_UNITTEST.search(text) and "def test" in text):
         opening = "" if target or "__future__" in text else "from solution import *\n"
-        opening += f"candidate = {entry.entry_point}\n" * bool(opening and entry.entry_point)
+        if opening and entry.entry_point:
+            opening += f"candidate = {entry.entry_point}\n"
         name = f"test_{'visible' if column == 'visible_test' else 'answer'}.py"
         return _pytest(entry, target, files | {name: (opening + text).encode()}, (name,))
     if target:
@@ -148,9 +151,11 @@ def _script(
     is_called = any(
         isinstance(node, ast.Expr) and ast.unparse(node).startswith("check(") for node in tree.body
     )
-    call = f"\ncheck({entry.entry_point})" * bool(definitions(tree, "check") and not is_called)
-    alias = f"candidate = {entry.entry_point}\n" * ("candidate" in text and not call)
-    return Script(alias + text + call, entry.entry_point, entry.timeout)
+    if definitions(tree, "check") and not is_called:
+        text += f"\ncheck({entry.entry_point})"
+    elif "candidate" in text:
+        text = f"candidate = {entry.entry_point}\n{text}"
+    return Script(text, entry.entry_point, entry.timeout, files=files)
 
 
 def _syntax_error(text: str) -> str:
@@ -166,7 +171,9 @@ def _syntax_error(text: str) -> str:
 def _pytest(
     entry: Entry, target: Target | None, files: dict[str, bytes], tests: tuple[str, ...]
 ) -> Pytest:
-    folders = (".", *["src"] * any(name.startswith("src/") for name in files))
+    folders: tuple[str, ...] = (".",)
+    if any(name.startswith("src/") for name in files):
+        folders += ("src",)
     suite = Pytest(files, tests, entry.timeout, TOTAL_TIMEOUTS * entry.timeout, import_from=folders)
     if not target:
         return suite

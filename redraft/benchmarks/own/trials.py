@@ -4,13 +4,14 @@ import re
 import sys
 from dataclasses import replace
 
-from redraft.benchmarks.own import foreign
 from redraft.benchmarks.own.building import OwnProblem
 from redraft.benchmarks.own.python_code import idle_answer
 from redraft.benchmarks.own.stages import Stage
 from redraft.errors import InputError
 from redraft.records import Answer, Failure, Status
+from redraft.runtimes.languages import LANGUAGES
 from redraft.sandbox.base import Job, Sandbox, Step
+from redraft.suites.compiled import Compiled
 from redraft.suites.pytests import Pytest, PytestRun
 from redraft.suites.script import Script
 
@@ -32,7 +33,7 @@ def tried(own: OwnProblem, sandbox: Sandbox) -> OwnProblem:
     for stage in own.suite.stages:
         equipped = own.suite.sandbox_of(stage, sandbox)
         passed = _try_reference(own, stage, equipped)
-        if isinstance(stage.suite, Script | Pytest | foreign.Tests):
+        if isinstance(stage.suite, Script | Pytest | Compiled):
             _try_idle_answers(own, stage, equipped)
         if passed and isinstance(stage.suite, Pytest):
             stage = stage._replace(suite=replace(stage.suite, least_passed=passed))
@@ -76,9 +77,9 @@ def _try_reference(own: OwnProblem, stage: Stage, sandbox: Sandbox) -> int:
 
 
 def _try_idle_answers(own: OwnProblem, stage: Stage, sandbox: Sandbox) -> None:
-    problem, answers = own.problem, foreign.idle_answers(own.entry.language, own.entry.entry_point)
+    problem, answers = own.problem, _idle_answers(own.entry.language, own.entry.entry_point)
     if own.entry.language == "python":
-        program = problem.reference or problem.prompt * own.continues
+        program = problem.reference or (problem.prompt if own.continues else "")
         answers = [idle_answer(program, problem.entry_point, body) for body in IDLE_BODIES]
     for answer in answers:
         if failure := _run(stage, answer, sandbox).failure:
@@ -87,16 +88,21 @@ def _try_idle_answers(own: OwnProblem, stage: Stage, sandbox: Sandbox) -> None:
                     f"the tests of {problem.task_id} cannot run ({_cause(failure)})"
                 )
             return
+    tests = "visible tests" if stage.visible else "tests"
     raise stage.place.error(
-        f"the {'visible ' * stage.visible}tests of {problem.task_id} cannot fail: an answer that "
-        "does nothing passes them"
+        f"the {tests} of {problem.task_id} cannot fail: an answer that does nothing passes them"
     )
+
+
+def _idle_answers(language: str, entry_point: str) -> list[str]:
+    texts = LANGUAGES[language].idle_answers if entry_point.isidentifier() else ()
+    return [text.replace("NAME", entry_point) for text in texts] or [""]
 
 
 def _is_tests_fault(stage: Stage, failure: Failure) -> bool:
     if isinstance(stage.suite, Pytest) and failure.status is Status.TIMEOUT:
         return not failure.test  # they take too long to load
-    is_python = not isinstance(stage.suite, foreign.Tests)
+    is_python = not isinstance(stage.suite, Compiled)
     return is_python and bool(BROKEN_TESTS.match(failure.error or ""))
 
 
@@ -109,5 +115,5 @@ def _cause(failure: Failure) -> str:
 
 
 def all_of(errors: list[InputError], most: int = 5) -> InputError:
-    more = f" And {len(errors) - most} more problems." * (len(errors) > most)
+    more = f" And {len(errors) - most} more problems." if len(errors) > most else ""
     return InputError(" ".join(f"{error}." for error in errors[:most]) + more)

@@ -19,7 +19,7 @@ from redraft.extraction import extract
 from redraft.models.thoughts import cut_at_stop
 from redraft.records import Mode
 from redraft.sandbox.base import Sandbox
-from redraft.suites.plus.oracles import HUMANEVAL_ORACLES, MBPP_ORACLES, Oracle
+from redraft.suites.plus.oracles import HUMANEVAL_ORACLES, MBPP_ORACLES, Acceptance
 from redraft.suites.plus.suite import PlusSuite
 from redraft.templates import Templates
 
@@ -41,7 +41,7 @@ MBPP_DROPPED_IN_V020 = frozenset(f"Mbpp/{number}" for number in _DROPPED.split()
 @dataclass(frozen=True)
 class Family:
     stops: tuple[str, ...]
-    oracles: Mapping[str, Oracle] = field(default_factory=dict)
+    oracles: Mapping[str, Acceptance] = field(default_factory=dict)
     # JSON has no tuples, sets or complex numbers.
     restore_inputs: Callable[[str, list[Any]], list[Any]] = lambda task_id, inputs: inputs
     dropped_ids: frozenset[str] = frozenset()
@@ -87,7 +87,7 @@ class PlusBenchmark(Benchmark):
             line,
             tuple(name for name in suites if row[name]),
             row["atol"],
-            self._family.oracles.get(entry_point, Oracle()),
+            self._family.oracles.get(entry_point, Acceptance()),
             self._family.restore_inputs,
         )
         self.problems[task_id] = Problem(task_id, row["prompt"], entry_point, reference, suite)

@@ -229,7 +229,8 @@ JULIA = Language(
         "program.jl",
         run=words("julia --startup-file=no <file>"),
         seconds=5,
-        startup_seconds=5,  # it compiles its test library's reports when they are first needed
+        startup_seconds=1,
+        testing_seconds=4,  # it compiles its test library's reports when they are first needed
         failing_seconds=10,  # and its printing of stack traces
         version="julia --version",
         probe=Probe("add(a, b) = a + b", "using Test\n@testset begin\n@test(add(2, 3) == 5)\nend"),

@@ -149,11 +149,11 @@ class Meter:
         return sum(resident.values()) > limit
 
 
-def set_limit(kind: int, value: int | None) -> None:
+def set_limit(kind: int, value: int | None, may_raise: bool = False) -> None:
     if value is not None:
         ceiling = resource.getrlimit(kind)[1]
         value = value if ceiling == resource.RLIM_INFINITY else min(value, ceiling)
-        resource.setrlimit(kind, (value, value))
+        resource.setrlimit(kind, (value, ceiling if may_raise else value))
 
 
 @functools.lru_cache(maxsize=8)
@@ -175,7 +175,7 @@ def become_step(step: dict[str, Any], pipes: list[int], config: dict[str, Any]) 
         prctl(PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
         limits = step["limits"]
         set_limit(resource.RLIMIT_CORE, 0)
-        set_limit(resource.RLIMIT_STACK, STACK_BYTES)
+        set_limit(resource.RLIMIT_STACK, STACK_BYTES, may_raise=True)  # as contest programs do
         set_limit(resource.RLIMIT_AS, limits["address_space_bytes"])
         set_limit(resource.RLIMIT_FSIZE, limits["file_bytes"])
         if config["counts_own_processes"]:

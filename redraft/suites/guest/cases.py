@@ -1,12 +1,15 @@
 """Runs the candidate once for each input, in a process of its own, and reports what came of it.
 
 It knows no expected value and gives no verdict. There is one frame for each input: V the value
-returned, or the output; E an exception; K the status of a process that left no result.
+returned, or a program's output and exit status; E an exception; K the status of a process that left
+no result.
 """
 
 import ast
 import atexit
 import contextlib
+import gc
+import io
 import os
 import signal
 import sys
@@ -14,10 +17,13 @@ import threading
 from marshal import dumps
 from os import _exit
 from types import CodeType
-from typing import Any
+from typing import Any, BinaryIO
 
 from redraft.suites.guest.reporting import (
     CANDIDATE,
+    CANDIDATE_PATH,
+    INPUTS,
+    PLAN,
     REPORT,
     candidate_source,
     describe,
@@ -32,12 +38,13 @@ from redraft.suites.guest.reporting import (
 MOST_BYTES = 30 << 20
 
 
-def compile_program(source: str) -> CodeType:
+def compile_program(source: str, as_apps: bool) -> CodeType:
     """APPS runs a program inside a function, and its own solutions rely on that."""
     try:
         return compile(source, CANDIDATE, "exec", dont_inherit=True)
     except SyntaxError as error:
-        if not error.msg.startswith(("'return' outside function", "no binding for nonlocal")):
+        needs_function = ("'return' outside function", "no binding for nonlocal")
+        if not (as_apps and error.msg.startswith(needs_function)):
             raise
     statements = ast.parse(source, CANDIDATE).body
     imports = [node for node in statements if isinstance(node, ast.Import | ast.ImportFrom)]
@@ -67,11 +74,12 @@ def call(code: CodeType, plan: dict[str, Any], arguments: list[Any]) -> bytes:
     return encode(names[name](*arguments))
 
 
-def run_as_program(code: CodeType, plan: dict[str, Any], text: bytes) -> bytes:
-    with open("input", "wb") as file:
+def run_as_program(code: CodeType, plan: dict[str, Any], text: bytes, output: BinaryIO) -> bytes:
+    with nameless_file() as file:
         file.write(text)
-    os.dup2(os.open("input", os.O_RDONLY), 0)
-    os.dup2(os.open("output", os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 1)
+        file.seek(0)
+        os.dup2(file.fileno(), 0)
+    os.dup2(output.fileno(), 1)
     stdin = open(0, encoding="utf-8", errors="replace", closefd=False)  # noqa: SIM115
     stdout = open(1, "w", encoding="utf-8", errors="replace", closefd=False)  # noqa: SIM115
     sys.stdin = sys.__stdin__ = stdin  # type: ignore[misc]
@@ -79,52 +87,73 @@ def run_as_program(code: CodeType, plan: dict[str, Any], text: bytes) -> bytes:
     sys.argv[:] = [CANDIDATE]
     raised: list[Any] = []
     threading.excepthook = lambda event: raised.append(event.exc_value)
-    names = new_module("__main__")
-    run_source(plan["preamble"], "<preamble>", names)
-    with contextlib.suppress(SystemExit):
-        exec(code, names)
-    # What the interpreter would do at its end. Programs use a thread to get a deeper stack.
-    for thread in threading.enumerate():
-        if thread is not threading.current_thread() and not thread.daemon:
-            thread.join()
+    run_source(plan["preamble"], "<preamble>", new_module("__main__"))
+    status = 0
+    try:
+        exec(code, vars(sys.modules["__main__"]))
+    except SystemExit as stop:
+        status = stop.code & 255 if isinstance(stop.code, int) else int(stop.code is not None)
+    end_as_the_interpreter_would()
+    errors = [describe(error) for error in raised if not isinstance(error, SystemExit)]
+    return ending(output, 0 if plan["as_apps"] else status, errors[0] if errors else b"")
+
+
+def end_as_the_interpreter_would() -> None:
+    """Its own way takes longer than most programs do."""
+    threading._shutdown()  # type: ignore[attr-defined]  # programs use a thread for a deeper stack
     atexit._run_exitfuncs()
-    for stream in (sys.stdout, stdout):
-        with contextlib.suppress(ValueError, OSError, AttributeError):
-            stream.flush()
-    for error in raised:
-        if not isinstance(error, SystemExit):
-            raise error
-    return output()
+    files = [one for one in gc.get_objects() if issubclass(type(one), io.IOBase.__base__)]  # type: ignore[arg-type]
+    flush(sys.stdout, sys.__stdout__, *files)
+    sys.modules.pop("__main__", None)
+    gc.collect()  # runs each `__del__`
+    flush(sys.stdout, *files)
 
 
-def output() -> bytes:
-    with open("output", "rb") as file:
-        return dumps(file.read(MOST_BYTES), 2)
+def flush(*files: Any) -> None:
+    for file in files:
+        with contextlib.suppress(Exception):
+            file.flush()
+
+
+def ending(output: BinaryIO, status: int, raised_in_thread: bytes = b"") -> bytes:
+    size = min(os.fstat(output.fileno()).st_size, MOST_BYTES)
+    return dumps((os.pread(output.fileno(), size, 0), status, raised_in_thread), 2)
+
+
+def nameless_file() -> BinaryIO:
+    """A program may list its folder, or leave it."""
+    name = os.path.join(os.path.dirname(CANDIDATE_PATH), ".redraft-scratch")
+    file = open(name, "a+b", buffering=0)  # noqa: SIM115
+    os.unlink(name)
+    return file
 
 
 def run_case(code: CodeType, plan: dict[str, Any], given: Any) -> None:
-    with open("result", "w+b", buffering=0) as result:
+    with nameless_file() as result, nameless_file() as output:
         if not (child := os.fork()):
             try:
                 os.close(REPORT)
                 signal.setitimer(signal.ITIMER_PROF, plan["seconds"])
                 try:
-                    frame = b"V" + (call if plan["function"] else run_as_program)(code, plan, given)
+                    if plan["function"]:
+                        frame = b"V" + call(code, plan, given)
+                    else:
+                        frame = b"V" + run_as_program(code, plan, given, output)
                 except BaseException as error:
                     frame = b"E" + describe(error)
-                result.write(frame[: MOST_BYTES + 64])
+                result.write(frame[: MOST_BYTES + (1 << 20)])
             finally:
                 _exit(0)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         result.seek(0)
         frame = result.read()
-    if not frame and status == 0 and not plan["function"]:  # os._exit, after printing
-        frame = b"V" + output()
+        if not frame and status == 0 and not plan["function"]:  # os._exit, after printing
+            frame = b"V" + ending(output, 0)
     send(*((frame[:1], frame[1:]) if frame else (b"K", dumps(status, 2))))
 
 
 def main() -> None:
-    plan, inputs, source = take("plan"), take("inputs"), candidate_source()
+    plan, inputs, source = take(PLAN), take(INPUTS), candidate_source()
     if hasattr(sys, "set_int_max_str_digits"):  # the problems are older than this limit
         sys.set_int_max_str_digits(0)
     sys.path.append(".")
@@ -132,11 +161,12 @@ def main() -> None:
         import numpy  # noqa: F401
     hand_over()
     try:
-        code = compile_program(source)
+        code = compile_program(source, plan["as_apps"])
     except Exception as error:
         send(b"E", describe(error))
         return
     send(b"L", b"")
+    gc.freeze()  # so that a program's end looks at its own objects alone
     for given in inputs:
         run_case(code, plan, given)
 

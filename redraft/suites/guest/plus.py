@@ -16,7 +16,9 @@ from typing import Any
 
 from redraft.suites.guest.reporting import (
     CANDIDATE,
+    INPUTS,
     LEAVES,
+    PLAN,
     candidate_source,
     describe,
     encode,
@@ -90,7 +92,7 @@ def run_tests(function: Any, inputs: list[Any], plan: dict[str, Any]) -> None:
 
 
 def main() -> None:
-    plan, inputs, source = take("plan"), take("inputs"), candidate_source()
+    plan, inputs, source = take(PLAN), take(INPUTS), candidate_source()
     hand_over()
     try:
         function = load(source, plan["entry_point"])

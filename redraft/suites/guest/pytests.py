@@ -10,13 +10,15 @@ import linecache
 import os
 import sys
 import traceback
+import unittest
 from collections.abc import Generator
+from functools import partial
 from os import _exit
 from typing import Any
 
 import pytest
 
-from redraft.suites.guest.reporting import CANDIDATE, hand_over, scrubbed, send, take
+from redraft.suites.guest.reporting import CANDIDATE, PLAN, hand_over, scrubbed, send, take
 
 PROJECT = "project"
 OPTIONS = ["-q", "--tb=native", "-p", "no:cacheprovider", "-p", "no:faulthandler"]
@@ -142,7 +144,7 @@ class Reporter:
 
 
 def main() -> None:
-    plan = take("plan")
+    plan = take(PLAN)
     os.unlink(CANDIDATE)
     os.chdir(PROJECT)
     sys.path[:0] = [os.path.abspath(folder) for folder in plan["import_from"]]
@@ -151,6 +153,8 @@ def main() -> None:
         if name.partition(".")[0] == plan["package"]:
             del sys.modules[name]
     reporter = Reporter(plan)
+    # A file of unittest's tests often ends by running them, and then pytest could not.
+    unittest.main = partial(unittest.main, exit=False)  # type: ignore[assignment]
     hand_over()
     tell(b"S", test="")  # from here, loading the tests has as long as one test
     sys.stderr = complaints = io.StringIO()

@@ -27,6 +27,8 @@ HEADER = struct.Struct(">cI")
 MARSHAL_VERSION = 2
 CANDIDATE = "solution.py"
 TESTS = "tests.py"
+PLAN, INPUTS = ".redraft-plan", ".redraft-inputs"  # no task has files of these names
+CANDIDATE_PATH = os.path.abspath(CANDIDATE)
 READY = b"ready"
 LEAVES = frozenset([type(None), bool, int, float, complex, str, bytes])
 # The base type's own method, which a subclass cannot override.
@@ -151,7 +153,7 @@ def candidate_source() -> str:
 
 def new_module(name: str) -> dict[str, Any]:
     module = sys.modules[name] = types.ModuleType(name)
-    vars(module)["__builtins__"] = builtins
+    vars(module).update(__builtins__=builtins, __file__=CANDIDATE_PATH)
     return vars(module)
 
 

@@ -14,6 +14,7 @@ from typing import Any
 from redraft.suites.guest.reporting import (
     CANDIDATE,
     LEAVES,
+    PLAN,
     TESTS,
     candidate_source,
     describe,
@@ -84,7 +85,7 @@ class Recorder:
 
 
 def main() -> None:
-    plan, source, probe = take("plan"), candidate_source(), Recorder()
+    plan, source, probe = take(PLAN), candidate_source(), Recorder()
     names = new_module(plan["module"])
     sys.path.append(".")
     sys.stdin.close()  # there is no input to wait for

@@ -16,6 +16,8 @@ from typing import Any
 
 from redraft.suites.guest.reporting import (
     CANDIDATE,
+    CANDIDATE_PATH,
+    PLAN,
     TESTS,
     candidate_source,
     describe,
@@ -33,6 +35,7 @@ values: dict[str, Any] = {}
 
 def run_candidate(program: str, names: dict[str, Any]) -> None:
     send(b"S", program.encode(errors="replace"))
+    names.setdefault("__file__", CANDIDATE_PATH)
     run_source(program, CANDIDATE, names)
 
 
@@ -118,7 +121,7 @@ def run_folder(plan: dict[str, Any], code: str) -> None:
 
 
 def main() -> None:
-    plan, code = take("plan"), candidate_source()
+    plan, code = take(PLAN), candidate_source()
     hand_over()
     try:
         if "answers" in plan:

@@ -11,6 +11,7 @@ from typing import Any
 
 from redraft.suites.guest.reporting import (
     CANDIDATE,
+    PLAN,
     TESTS,
     candidate_source,
     describe,
@@ -46,7 +47,7 @@ class Results(unittest.TestResult):
 
 
 def main() -> None:
-    plan, source = take("plan"), candidate_source()
+    plan, source = take(PLAN), candidate_source()
     os.mkdir("work")  # some tests list the folder that they start in
     os.chdir("work")
     names = new_module("__test__")

@@ -18,7 +18,7 @@ from redraft.errors import RunStopped, SampleFault
 from redraft.paths import atomic_write, cache_dir
 from redraft.sandbox.base import Limits, Listener, Sandbox, StepResult
 from redraft.suites.driver import guest_source, run_guest
-from redraft.suites.guest.reporting import HEADER, MARSHAL_VERSION
+from redraft.suites.guest.reporting import HEADER, INPUTS, MARSHAL_VERSION
 
 FOOTER = struct.Struct(">QQ")
 REFERENCE_SECONDS = 600.0
@@ -176,4 +176,4 @@ def run_driver(
         seconds_between_reports=max(seconds) + 0.5 + reporting_seconds,
         output_bytes=4096,
     )
-    return run_guest(sandbox, "plus", listener, code, plan, limits, {"inputs": inputs})
+    return run_guest(sandbox, "plus", listener, code, plan, limits, {INPUTS: inputs})

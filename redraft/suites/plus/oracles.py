@@ -66,7 +66,7 @@ def _or_other_reading(other: Callable[..., Any]) -> Callable[[Call, Any], bool]:
 
 
 @dataclass(frozen=True)
-class Oracle:
+class Acceptance:
     rule: Callable[[Call, Any], bool] = _by_value
     # What to ask for, where the reference's own result would mislead.
     wording: Callable[[Call], str] | None = None
@@ -81,22 +81,22 @@ class Oracle:
 
 
 HUMANEVAL_ORACLES = {
-    "find_zero": Oracle(
+    "find_zero": Acceptance(
         _by_residual,
         lambda case: f"any x at which the polynomial is within {case.atol} of zero",
         accepts_reference=False,
     )
 }
 MBPP_ORACLES = {
-    **dict.fromkeys(special.MBPP_OUTPUT_SET_EQ_TASKS, Oracle(_as_sets, iterates=True)),
+    **dict.fromkeys(special.MBPP_OUTPUT_SET_EQ_TASKS, Acceptance(_as_sets, iterates=True)),
     # Their references return a match object or None.
     **dict.fromkeys(
         special.MBPP_OUTPUT_NOT_NONE_TASKS,
-        Oracle(_by_presence, lambda case: str(case.expected is not None)),
+        Acceptance(_by_presence, lambda case: str(case.expected is not None)),
     ),
     # These four statements can be read in two ways.
-    "are_equivalent": Oracle(lambda case, actual: True),
-    "sum_div": Oracle(_or_other_reading(lambda number: 0)),
-    "surface_Area": Oracle(_or_other_reading(special._surface_Area)),
-    "digit_distance_nums": Oracle(_or_other_reading(special._digit_distance_nums)),
+    "are_equivalent": Acceptance(lambda case, actual: True),
+    "sum_div": Acceptance(_or_other_reading(lambda number: 0)),
+    "surface_Area": Acceptance(_or_other_reading(special._surface_Area)),
+    "digit_distance_nums": Acceptance(_or_other_reading(special._digit_distance_nums)),
 }

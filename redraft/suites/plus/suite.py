@@ -16,7 +16,7 @@ from redraft.sandbox.base import Sandbox
 from redraft.suites.driver import MOST_FRAME_BYTES, NOT_PLAIN_DATA, Raised, cut_short, decode
 from redraft.suites.guest.reporting import HEADER
 from redraft.suites.plus.expected import Expected, Inputs, run_driver
-from redraft.suites.plus.oracles import Call, Oracle
+from redraft.suites.plus.oracles import Acceptance, Call
 from redraft.suites.showing import contrast, is_digest, show_call
 
 # EvalPlus's limits since 0.3.1, here in CPU time.
@@ -41,7 +41,7 @@ class PlusSuite:
     row: bytes  # parsed inputs are large, and needed only to compute expected outputs
     columns: tuple[str, ...]  # of the inputs that are run
     atol: float
-    oracle: Oracle
+    oracle: Acceptance
     restore_inputs: Callable[[str, list[Any]], list[Any]]
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
@@ -71,7 +71,7 @@ class PlusSuite:
 
 
 def _first_failure(
-    inputs: Inputs, code: str, oracle: Oracle, atol: float, sandbox: Sandbox
+    inputs: Inputs, code: str, oracle: Acceptance, atol: float, sandbox: Sandbox
 ) -> Failure | None:
     for whole_bytes in (QUICK_BYTES, WHOLE_BYTES):
         with inputs.open(sandbox, whole_bytes) as expected:
@@ -84,7 +84,7 @@ def _first_failure(
 
 class _PlusJudge:
     def __init__(
-        self, entry_point: str, code: str, expected: Expected, oracle: Oracle, atol: float
+        self, entry_point: str, code: str, expected: Expected, oracle: Acceptance, atol: float
     ) -> None:
         self._entry_point = entry_point
         self._code = code
@@ -177,7 +177,9 @@ class _PlusJudge:
         case = self._case()
         self.failed_by_digest = is_digest(actual) or is_digest(case.expected)
         shown = contrast(
-            case.expected, actual, lambda left, right: Oracle().accepts(Call((), left, 0), right)
+            case.expected,
+            actual,
+            lambda one, other: Acceptance().accepts(Call((), one, 0), other),
         )
         if self._oracle.wording:
             shown = shown._replace(expected=self._oracle.wording(case), difference=None)

@@ -3,7 +3,6 @@
 import pytest
 
 from redraft.records import Answer
-from redraft.sandbox.choose import open_sandbox
 from redraft.suites.script import Script
 from tests.commands import read_lines
 
@@ -11,16 +10,13 @@ ADD = "def add(x, y):\n    return x + y\n"
 SUBTRACT = ADD.replace("+", "-")
 
 
-@pytest.fixture(scope="module")
-def failure():
-    sandbox = open_sandbox("bubblewrap")
-
+@pytest.fixture
+def failure(sandbox):
     def failure(code, tests="assert add(2, 3) == 5", seconds=3, **more):
         found = Script(tests, "add", seconds, **more).check(Answer(code=code), sandbox).failure
         return found and found.model_dump(exclude_defaults=True, exclude={"during_tests"})
 
-    yield failure
-    sandbox.close()
+    return failure
 
 
 @pytest.mark.parametrize(
@@ -79,7 +75,7 @@ def test_a_timeout_names_the_assertion_that_was_running(failure, wait):
         "import os, marshal\nbody = marshal.dumps(('', None), 2)\n"
         "os.write(3, b'P' + len(body).to_bytes(4, 'big') + body)\nos._exit(0)",
         "import os\nos.write(3, b'S\\0\\0\\0\\1x')\n" + SUBTRACT,
-        "def add(x, y):\n    return 5 if 'assert' in open('plan', errors='ignore').read() else 0",
+        "def add(x, y):\n    return 5 if 'assert' in open('.redraft-plan').read() else 0",
     ],
 )
 def test_what_does_not_pass(failure, code):
