@@ -8,7 +8,6 @@ from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from redraft.cli.progress import ProgressDisplay
 from redraft.errors import InputError
 from redraft.manifest import Run
 from redraft.models.own import OwnModel
@@ -17,8 +16,9 @@ from redraft.report.table import render
 from redraft.report.text import printable
 from redraft.runs import scoring
 from redraft.runs.arms import split_into_arms
-from redraft.runs.driving import Outcome
 from redraft.runs.folder import read_run
+from redraft.runs.progress import Progress
+from redraft.runs.scheduler import RunOutcome
 from redraft.runs.settings import Settings, validated
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ async def arun(tasks: Tasks, *, model: Model, **options: Any) -> Result:
     settings = _settings(tasks, model=model if own is None else own.name, **options)
     if sum(len(group.arms) for group in split_into_arms(settings)) > 1:
         raise InputError("one call makes one run: call it again for each model or feedback mode")
-    [outcome] = await running.run(settings, ProgressDisplay(), own_model=own)
+    [outcome] = await running.run(settings, Progress(), own_model=own)
     return _result(outcome, outcome.path)
 
 
@@ -94,7 +94,7 @@ def score(tasks: Tasks, *, samples: str | os.PathLike[str], **options: Any) -> R
         raise InputError(f"{unused[0]} has no bearing on scoring")
 
     async def work() -> Result:
-        outcome = await scoring.score(settings, path, ProgressDisplay())
+        outcome = await scoring.score(settings, path, Progress())
         return _result(outcome, outcome.path if outcome.path.exists() else None)
 
     return _wait_for(work())
@@ -108,7 +108,7 @@ def _settings(tasks: Tasks, **options: Any) -> Settings:
     return validated({"tasks": tasks, **options})
 
 
-def _result(outcome: Outcome, path: Path | None) -> Result:
+def _result(outcome: RunOutcome, path: Path | None) -> Result:
     if outcome.stop:
         raise outcome.stop
     return Result(outcome.run, outcome.summary, path)

@@ -8,6 +8,8 @@ from typing import BinaryIO
 
 from platformdirs import user_cache_path
 
+from redraft.errors import InputError
+
 
 def cache_dir() -> Path:
     # platformdirs reads XDG_CACHE_HOME on Linux only.
@@ -32,3 +34,11 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_file(path: Path, text: str) -> None:
+    try:
+        with atomic_write(path) as file:
+            file.write(text.encode(errors="backslashreplace"))
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error

@@ -7,7 +7,9 @@ from pydantic import BaseModel, ConfigDict
 
 Mode = Literal["chat", "base"]
 Finish = Literal["stop", "length", "refused", "context_overflow"]
-ANSWER = "answer"  # the role of an attempt's reply; others are "description", "hint", "hint-2", ...
+# The roles of a stored reply. The others are "hint", "hint-2", ...
+ANSWER = "answer"
+DESCRIPTION = "description"  # HumanEvalExplain's first step
 
 
 class Record(BaseModel):

@@ -1,6 +1,6 @@
 """The loop: generate -> extract -> check -> (done | feedback -> generate), for one sample.
 
-Each step first looks in the ledger, so resuming is no more than running the graph again.
+Each step first looks in the run folder, so resuming is no more than running the graph again.
 """
 
 from collections.abc import Mapping
@@ -11,12 +11,12 @@ from typing import Any, Literal, TypedDict
 from langgraph.graph import END, START, StateGraph
 from langsmith import tracing_context
 
-from redraft.agent.asker import Asker
-from redraft.agent.conversation import Turn
-from redraft.agent.examiner import Examiner
-from redraft.agent.ledger import Ledger
+from redraft.agent.generation import ReplyGenerator, RunStore
+from redraft.agent.prompts import Turn
+from redraft.benchmarks.base import Extraction
+from redraft.checking.checker import Checker
 from redraft.feedback.base import Feedback, Situation, Told
-from redraft.records import ANSWER, Failure, SampleKey, StoredReply
+from redraft.records import ANSWER, Answer, Failure, SampleKey, StoredReply
 
 
 class State(TypedDict, total=False):
@@ -25,15 +25,16 @@ class State(TypedDict, total=False):
     turns: tuple[Turn, ...]
     told: Told
     reply: StoredReply
-    code: str
-    failure: Failure | None  # what feedback may see; the full verdict goes to the ledger alone
+    answer: Answer
+    failure: Failure | None  # what feedback may see; the full verdict goes to the folder alone
 
 
 @dataclass(frozen=True)
 class Loop:
-    ledger: Ledger
-    asker: Asker
-    examiner: Examiner | None  # None where nothing may run: a sample then waits for its check
+    store: RunStore
+    generator: ReplyGenerator
+    checker: Checker | None  # None where nothing may run: a sample then waits for its check
+    extraction: Extraction
     feedback: Feedback
     rounds: Mapping[str, int]  # by task
     visible_only: bool
@@ -59,21 +60,27 @@ class Loop:
 
     async def _generate(self, state: State) -> State:
         key, round = state["key"], state["round"]
-        stored = self.ledger.reply(key, round, ANSWER)
+        stored = self.store.reply(key, round, ANSWER)
         return {
-            "reply": stored or await self.asker.answer(key, round, state["turns"], state["told"])
+            "reply": stored
+            or await self.generator.answer(key, round, state["turns"], state["told"])
         }
 
     async def _extract(self, state: State) -> State:
-        if attempt := self.ledger.attempt(state["key"], state["round"]):
-            return {"code": attempt.code}
-        return {"code": await self.examiner.extract(state["reply"]) if self.examiner else ""}
+        key, attempt = state["key"], self.store.attempt(state["key"], state["round"])
+        if attempt or not self.checker:
+            return {"answer": Answer(code=attempt.code if attempt else "")}
+        benchmark = self.generator.prompts.benchmarks[key.task]
+        return {"answer": await self.checker.read(benchmark, state["reply"], self.extraction)}
 
     async def _check(self, state: State) -> State:
-        attempt = self.ledger.attempt(state["key"], state["round"])
-        if attempt is None and self.examiner:
-            attempt = await self.examiner.check(state["reply"], state["code"])
-            self.ledger.add_attempt(attempt)
+        key, attempt = state["key"], self.store.attempt(state["key"], state["round"])
+        if attempt is None and self.checker:
+            benchmark = self.generator.prompts.benchmarks[key.task]
+            attempt = await self.checker.judge(
+                benchmark, state["reply"], state["answer"], sanitizer=self.extraction != "evalplus"
+            )
+            self.store.add_attempt(attempt)
         return {"failure": attempt.shown_failure(self.visible_only) if attempt else None}
 
     async def _after_check(self, state: State) -> Literal["again", "done"]:
@@ -82,7 +89,7 @@ class Loop:
 
     async def _give_feedback(self, state: State) -> State:
         round = state["round"] + 1
-        stored = self.ledger.reply(state["key"], round, ANSWER)
+        stored = self.store.reply(state["key"], round, ANSWER)
         if stored:
             told = Told(stored.feedback)
         else:
@@ -93,13 +100,13 @@ class Loop:
     async def _shown(self, state: State) -> Situation:
         key, failure = state["key"], state["failure"]
         assert failure
-        benchmark = self.asker.prompter.benchmarks[key.task]
-        problem = await self.asker.problem(key)
-        ask_for_hint = partial(self.asker.hint, key, state["round"] + 1)
+        benchmark = self.generator.prompts.benchmarks[key.task]
+        problem = await self.generator.problem(key)
+        ask_for_hint = partial(self.generator.hint, key, state["round"] + 1)
         return Situation(
             prompt=problem.prompt,
             entry_point=problem.entry_point,
-            code=state["code"],
+            code=state["answer"].code,
             failure=failure,
             cut_off=state["reply"].finish == "length",
             reference=problem.reference if self.feedback.needs_reference else None,

@@ -2,12 +2,12 @@ import argparse
 from pathlib import Path
 
 from redraft.cli.output import show
-from redraft.cli.progress import ProgressDisplay
 from redraft.cli.report import check_page_path, read_runs, write_page
 from redraft.errors import InputError
 from redraft.report.comparison import compare
 from redraft.report.leaderboard import as_csv, as_markdown, as_text
 from redraft.report.summary import summarize
+from redraft.runs.progress import tell
 
 FORMATS = {"text": as_text, "markdown": as_markdown, "csv": as_csv, "json": as_text}
 PAGE = "comparison.html"
@@ -43,7 +43,7 @@ def main(arguments: argparse.Namespace) -> int:
     show(comparison, FORMATS[arguments.format](comparison), as_json=as_json)
     if arguments.format == "csv":  # which has no place for them
         for warning in comparison["warnings"]:
-            ProgressDisplay().tell(f"Warning: {warning}")
+            tell(f"Warning: {warning}")
     summaries = [summarize(run) for _, run in runs]
     write_page(runs, summaries, comparison, arguments.out, default=_home(arguments.runs) / PAGE)
     return 0

@@ -3,9 +3,9 @@ import sys
 from pathlib import Path
 
 from redraft.benchmarks.registry import ALIASES
-from redraft.cli.output import show, write_file
-from redraft.cli.progress import ProgressDisplay
+from redraft.cli.output import show
 from redraft.errors import InputError
+from redraft.paths import write_file
 from redraft.report.text import printable
 from redraft.runs.exporting import FORMATS, Export
 from redraft.runs.folder import read_run, require_outside_records
@@ -28,8 +28,8 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.json and not arguments.out:
         raise InputError("with --json, name the file to write with --out")
     task = ALIASES.get(arguments.task, arguments.task)
-    run, tell = read_run(arguments.run), ProgressDisplay().tell
-    text = FORMATS[arguments.format](Export(arguments.run, run, task, arguments.round, tell))
+    run = read_run(arguments.run)
+    text = FORMATS[arguments.format](Export(arguments.run, run, task, arguments.round))
     if arguments.out:
         require_outside_records(arguments.out)
         write_file(arguments.out, text)

@@ -6,10 +6,12 @@ from collections.abc import Container
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
+from pydantic import ValidationError
+
 from redraft.benchmarks.registry import select_tasks
 from redraft.errors import InputError
 from redraft.options import setting_name
-from redraft.runs.ready_configs import find_config
+from redraft.runs.config import find_config, read_config
 from redraft.runs.settings import Settings, first_problem, flag, validated
 
 # The headings of --help, each by the first of its settings.
@@ -95,10 +97,6 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
 
 
 def _checked_config(path: Path) -> dict[str, Any]:
-    from pydantic import ValidationError
-
-    from redraft.runs.config import read_config
-
     values = read_config(path)
     try:
         Settings.model_validate(values)

@@ -1,53 +1,62 @@
 import argparse
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.data import digest
 from redraft.benchmarks.registry import HARNESS_ALL
-from redraft.cli.harness_files import HarnessFiles
-from redraft.cli.harness_flags import OWN_SETTINGS, add_harness_flags, settings_of
-from redraft.cli.output import raise_if_stopped, wait_for, write_file
-from redraft.cli.progress import ProgressDisplay
+from redraft.checking.checker import read_answer
+from redraft.cli.flags import add_flag
+from redraft.cli.output import raise_if_stopped, wait_for
+from redraft.compat.files import GenerationFiles, intermediate_paths
+from redraft.compat.flags import OWN_SETTINGS, add_harness_flags, settings_of
 from redraft.errors import InputError
 from redraft.manifest import Run
-from redraft.records import SampleKey
+from redraft.paths import write_file
+from redraft.records import ANSWER, SampleKey
 from redraft.report.rounds import TaskResults, by_problem
 from redraft.runs.arms import folder_name
-from redraft.runs.driving import Outcome
-from redraft.runs.planning import within_plan
+from redraft.runs.planning import Selection, require_consent, within_plan
 from redraft.runs.preparing import Arm
+from redraft.runs.progress import Progress, tell
 from redraft.runs.resuming import fingerprint
 from redraft.runs.samples import read_samples
+from redraft.runs.scheduler import RunOutcome
 from redraft.runs.scoring import check, for_scoring, score_replies
-from redraft.runs.selection import Selection, require_consent
-from redraft.runs.settings import Settings
+from redraft.runs.settings import Settings, validated
 
-add_arguments = add_harness_flags
 # What `accelerate launch` sets. A library that saw them would wait for the other processes.
 LAUNCHER = ("RANK", "LOCAL_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_harness_flags(parser)
+    own = parser.add_argument_group("redraft's own options")
+    for name in OWN_SETTINGS:
+        add_flag(own, name)
 
 
 def main(flags: argparse.Namespace) -> int:
     launcher = {name: os.environ.pop(name, "") for name in LAUNCHER}
     if launcher["RANK"] not in ("", "0"):
         return 0  # the first process drives every GPU of its machine
-    settings = settings_of(flags, int(launcher["LOCAL_WORLD_SIZE"] or 1))
-    display = _Display(HarnessFiles(flags))
+    settings = validated(settings_of(flags, int(launcher["LOCAL_WORLD_SIZE"] or 1)))
+    progress = _HarnessProgress(flags)
     if flags.check_references or flags.load_generations_path:
-        outcome = _score(flags, for_scoring(settings), display)
+        outcome = _score(flags, for_scoring(settings), progress)
     else:
-        outcome = _generate(settings, display)
-    gone = outcome.summary["tasks"].keys() - display.files.benchmarks.keys()
+        outcome = _generate(flags, settings, progress)
+    gone = outcome.summary["tasks"].keys() - progress.benchmarks.keys()
     left_out = outcome.summary["left_out"] | dict.fromkeys(sorted(gone), "it is no longer ready")
     for task, reason in left_out.items():
-        display.tell(f"{task} was not run: {reason}")
-    if not flags.generation_only and (results := _metrics(outcome, display.files)):
+        tell(f"{task} was not run: {reason}")
+    if not flags.generation_only and (results := _metrics(outcome, progress.benchmarks)):
         for warning in outcome.summary["warnings"]:
-            display.tell(f"Warning: {warning}")
+            tell(f"Warning: {warning}")
         config = {k: v for k, v in vars(flags).items() if k not in (*OWN_SETTINGS, "json")}
         text = json.dumps(results | {"config": config}, indent=2)
         print(text)
@@ -58,23 +67,31 @@ def main(flags: argparse.Namespace) -> int:
     return 0
 
 
-def _generate(settings: Settings, display: "_Display") -> Outcome:
+def _generate(
+    flags: argparse.Namespace, settings: Settings, progress: "_HarnessProgress"
+) -> RunOutcome:
     from redraft.runs.running import run  # LangGraph is slow to import
 
-    files, root = display.files, settings.out or Path("runs", "harness")
+    root = settings.out or Path("runs", "harness")
 
     def adjust(arm: Arm) -> Arm:
         """A script names no run folder, so each model and setting gets one, and resumes in it."""
-        files.benchmarks = arm.benchmarks
-        given = within_plan(files.read_intermediate(arm.settings, display.tell), arm.manifest.tasks)
+        progress.benchmarks = arm.benchmarks
+        given = [
+            reply
+            for task, path in intermediate_paths(flags, list(arm.benchmarks)).items()
+            for reply in read_samples(path, [arm.benchmarks[task]], tell, settings.limit_start)
+            if reply.sample < settings.n_samples
+        ]
+        given = within_plan(given, arm.manifest.tasks)
         made_of = digest(repr((_identity(arm), given)).encode())[:12]
         out = root / f"{folder_name(str(settings.model))[-80:]}-{made_of}"
         moved = arm.settings.model_copy(update={"out": out})
         return replace(arm, settings=moved, first_attempts=given)
 
-    [outcome] = wait_for(run(settings.model_copy(update={"out": root}), display, adjust))
-    display.tell(f"The replies are in {outcome.path}.")
-    files.write_generations(outcome.run)
+    [outcome] = wait_for(run(settings.model_copy(update={"out": root}), progress, adjust))
+    tell(f"The replies are in {outcome.path}.")
+    progress.files.write_finished(progress.benchmarks)
     return outcome
 
 
@@ -87,11 +104,13 @@ def _identity(arm: Arm) -> object:
     return fingerprint(manifest), settings.limit_start
 
 
-def _score(flags: argparse.Namespace, settings: Settings, display: "_Display") -> Outcome:
-    selection = Selection(settings, display.tell)
-    display.files.benchmarks = selection.benchmarks
+def _score(
+    flags: argparse.Namespace, settings: Settings, progress: "_HarnessProgress"
+) -> RunOutcome:
+    selection = Selection.of(settings)
+    progress.benchmarks = selection.benchmarks
     if flags.check_references:
-        if outcome := wait_for(check(settings, display)):
+        if outcome := wait_for(check(settings, progress)):
             return outcome
         raise InputError("--check_references finds no reference solutions to run")
     if flags.generation_only:
@@ -101,35 +120,40 @@ def _score(flags: argparse.Namespace, settings: Settings, display: "_Display") -
     replies = [
         reply
         for benchmark in selection.benchmarks.values()
-        for reply in read_samples(path, [benchmark], display.tell, settings.limit_start)
+        for reply in read_samples(path, [benchmark], tell, settings.limit_start)
     ]
     if (most := 1 + max(reply.sample for reply in replies)) > flags.n_samples:
-        display.tell(
-            f"Warning: {path} has {most} samples a problem; --n_samples keeps {flags.n_samples}."
-        )
+        tell(f"Warning: {path} has {most} samples a problem; --n_samples keeps {flags.n_samples}.")
     kept = [reply for reply in replies if reply.sample < flags.n_samples]
-    return wait_for(score_replies("score", settings, selection, kept, display))
+    return wait_for(score_replies("score", settings, selection, kept, progress))
 
 
-def _metrics(outcome: Outcome, files: HarnessFiles) -> dict[str, Any]:
+def _metrics(outcome: RunOutcome, benchmarks: Mapping[str, Benchmark]) -> dict[str, Any]:
     """Its file has no place to say that a score is unfinished, so such a one is not written."""
     return {
-        name: files.benchmarks[name].harness_metrics(
+        name: benchmarks[name].harness_metrics(
             by_problem(TaskResults.of(outcome.run, name).latest(0))
         )
         for name, task in outcome.summary["tasks"].items()
-        if name in files.benchmarks and not task["unfinished"]
+        if name in benchmarks and not task["unfinished"]
     }
 
 
-class _Display(ProgressDisplay):
-    def __init__(self, files: HarnessFiles) -> None:
+class _HarnessProgress(Progress):
+    """Also saves the generations as they come."""
+
+    def __init__(self, flags: argparse.Namespace) -> None:
         super().__init__()
-        self.files = files
+        self._flags = flags
+        self.benchmarks: Mapping[str, Benchmark] = {}
 
     def begin(self, run: Run, keys: Sequence[SampleKey]) -> None:
+        def generation(key: SampleKey) -> str:
+            reply, method = run.replies[key, 0, ANSWER], run.manifest.settings["extract"]
+            return read_answer(self.benchmarks[key.task], reply, method).code
+
         super().begin(run, keys)
-        self.files.begin(run)
+        self.files = GenerationFiles(self._flags, run, generation)
 
     def replied(self, key: SampleKey) -> None:
-        self.files.note_reply(key)
+        self.files.note_reply(key.task)

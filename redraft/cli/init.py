@@ -4,8 +4,9 @@ import shlex
 from pathlib import Path
 
 from redraft.benchmarks.own.example import FILES
-from redraft.cli.output import show, write_file
+from redraft.cli.output import show
 from redraft.errors import InputError
+from redraft.paths import write_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

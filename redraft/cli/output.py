@@ -1,17 +1,17 @@
-"""Runs a command's coroutine, and prints what came of it."""
+"""Runs a command's coroutine, prints what came of it, and decides its exit status."""
 
 import asyncio
 import json
 import signal
-from collections.abc import Coroutine
-from pathlib import Path
+from collections.abc import Coroutine, Sequence
 from typing import Any, TypeVar
 
-from redraft.errors import InputError, RunStopped
-from redraft.paths import atomic_write
+from redraft.errors import RedraftError, RunStopped
 from redraft.report.text import printable
+from redraft.runs.scheduler import RunOutcome
 
 T = TypeVar("T")
+ROUNDING = 1e-9  # a mean that is exactly on the line passes
 
 
 def wait_for(work: Coroutine[Any, Any, T]) -> T:
@@ -48,14 +48,6 @@ def show(document: Any, text: str, *, as_json: bool) -> None:
     print(json.dumps(document, indent=2) if as_json else printable(text), flush=True)
 
 
-def write_file(path: Path, text: str) -> None:
-    try:
-        with atomic_write(path) as file:
-            file.write(text.encode(errors="backslashreplace"))
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
-
-
 def raise_if_stopped(stop: Exception | None) -> None:
     if isinstance(stop, RunStopped):
         raise RunStopped(
@@ -63,3 +55,26 @@ def raise_if_stopped(stop: Exception | None) -> None:
         )
     if stop:
         raise stop
+
+
+class ScoreTooLow(RedraftError):
+    exit_status = 3
+
+
+def require_score(outcomes: Sequence[RunOutcome], least: float | None) -> None:
+    """`--fail-under`, of each task's first metric, after its last round, in every arm."""
+    if least is None:
+        return
+    if not all(outcome.summary["complete"] for outcome in outcomes):
+        raise RunStopped("the run is unfinished, so --fail-under has no score to judge")
+    low = []
+    for outcome in outcomes:
+        arm = f" in {outcome.path}" if len(outcomes) > 1 else ""
+        for name, task in outcome.summary["tasks"].items():
+            if not (metrics := task["rounds"][-1]["metrics"]):
+                raise RunStopped(f"{name} has no score for --fail-under to judge")
+            metric, score = next(iter(metrics.items()))
+            if score < least - ROUNDING:
+                low.append(f"{name}{arm} has {metric} {score:.6g}")
+    if low:
+        raise ScoreTooLow(f"below --fail-under {least:g}: {'; '.join(low)}")

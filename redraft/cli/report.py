@@ -5,14 +5,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from redraft.cli.output import show, write_file
-from redraft.cli.progress import ProgressDisplay
+from redraft.cli.output import show
 from redraft.errors import InputError
+from redraft.paths import write_file
 from redraft.report.comparison import Named, compare
 from redraft.report.leaderboard import as_text
 from redraft.report.summary import summarize
 from redraft.report.table import render
 from redraft.runs.folder import read_run, require_outside_records, run_folders
+from redraft.runs.progress import tell
 
 PAGE = "report.html"
 Json = dict[str, Any]
@@ -87,4 +88,4 @@ def write_page(
         if chosen:
             raise
         note = f"No page was written: {error}. Choose a place with --out FILE."
-    ProgressDisplay().tell(note)
+    tell(note)

@@ -3,11 +3,10 @@ import shlex
 from typing import Any
 
 from redraft.cli.flags import add_settings, settings_from
-from redraft.cli.gate import require_score
-from redraft.cli.output import raise_if_stopped, show, wait_for
-from redraft.cli.progress import ProgressDisplay
+from redraft.cli.output import raise_if_stopped, require_score, show, wait_for
 from redraft.cli.report import comparison_of, show_runs
 from redraft.report.comparison import Named
+from redraft.runs.progress import Progress, tell
 from redraft.runs.settings import Settings
 
 
@@ -17,17 +16,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    settings, display = settings_from(arguments), ProgressDisplay()
+    settings = settings_from(arguments)
     if settings.dry_run:
         from redraft.runs.dry_run import dry_run
 
-        estimate = wait_for(dry_run(settings, display.tell))
+        estimate = wait_for(dry_run(settings))
         show(estimate, _describe_estimate(estimate), as_json=arguments.json)
         return 0
 
     from redraft.runs.running import run  # LangGraph is slow to import, and --help needs none
 
-    outcomes = wait_for(run(settings, display))
+    outcomes = wait_for(run(settings, Progress()))
     stop = next((outcome.stop for outcome in outcomes if outcome.stop), None)
     if arguments.json or any(outcome.run.attempts for outcome in outcomes):
         runs = [Named(str(outcome.path), outcome.run) for outcome in outcomes]
@@ -40,7 +39,7 @@ def main(arguments: argparse.Namespace) -> int:
         advice = f"For a page of them, run `redraft report {folder}`."
         if not outcome.summary["complete"] and settings.generation_only:
             advice = f"Check them with `redraft score --samples {folder}`."
-        display.tell(f"The replies are in {outcome.path}. {advice}")
+        tell(f"The replies are in {outcome.path}. {advice}")
     require_score(outcomes, settings.fail_under)
     return 0
 

@@ -2,10 +2,9 @@ import argparse
 from pathlib import Path
 
 from redraft.cli.flags import add_settings, settings_from
-from redraft.cli.gate import require_score
-from redraft.cli.output import raise_if_stopped, show, wait_for
-from redraft.cli.progress import ProgressDisplay
+from redraft.cli.output import raise_if_stopped, require_score, show, wait_for
 from redraft.report.table import render
+from redraft.runs.progress import Progress
 from redraft.runs.scoring import SCORING, score
 
 
@@ -18,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     settings = settings_from(arguments)
-    outcome = wait_for(score(settings, arguments.samples, ProgressDisplay()))
+    outcome = wait_for(score(settings, arguments.samples, Progress()))
     show(outcome.summary, render(outcome.summary), as_json=arguments.json)
     raise_if_stopped(outcome.stop)
     require_score([outcome], settings.fail_under)

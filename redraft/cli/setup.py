@@ -6,9 +6,9 @@ from typing import get_args
 from redraft.benchmarks.data import DataFile
 from redraft.benchmarks.registry import select_tasks
 from redraft.cli.output import show
-from redraft.cli.progress import ProgressDisplay
 from redraft.errors import NotReady, RedraftError
 from redraft.report.text import columns
+from redraft.runs.progress import tell
 from redraft.runtimes.needs import Need
 from redraft.sandbox.choose import SandboxName
 
@@ -33,8 +33,6 @@ def _failure(step: Callable[[], None]) -> str | None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    tell = ProgressDisplay().tell
-
     @cache
     def bring(part: DataFile | Need) -> str | None:
         """Once for all the tasks that share it. One that fails does not stop the others."""

@@ -1,4 +1,4 @@
-"""Reads a config file."""
+"""Finds and reads a config file."""
 
 import tomllib
 from pathlib import Path
@@ -13,6 +13,9 @@ MOST_BYTES = 1 << 20
 # YAML would read the model 1.10 as 1.1, and the id 010 as 8.
 TEXT_KEYS = {"model", "hint_model", "revision", "adapter", "name", "sweep", "ids", "out"}
 NUMBER_TAGS = {"tag:yaml.org,2002:int", "tag:yaml.org,2002:float", "tag:yaml.org,2002:timestamp"}
+_PACKAGE = Path(__file__).parents[1]
+# A wheel has them inside the package, and a checkout beside it.
+_FOLDERS = (_PACKAGE / "configs", _PACKAGE.parent / "configs")
 
 
 class _Loader(yaml.SafeLoader):
@@ -59,3 +62,11 @@ def as_settings(values: dict[Any, Any], origin: str) -> dict[str, Any]:
     if len(named) < len(values):
         raise InputError(f"{origin} sets one setting twice, under two spellings")
     return named
+
+
+def find_config(given: Path) -> Path:
+    """`paper-oracle` and `configs/paper-oracle.yaml` name ours, unless there is such a file."""
+    if given.exists() or given.parent not in (Path(), Path("configs")):
+        return given
+    ours = (folder / f"{given.name.removesuffix('.yaml')}.yaml" for folder in _FOLDERS)
+    return next(filter(Path.is_file, ours), given)

@@ -1,9 +1,8 @@
 """`run --dry-run`: the first prompt, and the most that a run can ask for. Nothing is sent."""
 
-from collections.abc import Callable
 from typing import Any
 
-from redraft.agent.requester import usage_ceiling
+from redraft.agent.generation import usage_ceiling
 from redraft.feedback.hints import NEW_TRIES
 from redraft.manifest import Run
 from redraft.records import SampleKey, Usage
@@ -17,12 +16,12 @@ FEEDBACK_TOKENS = 2500
 DESCRIPTION_TOKENS = 6000
 
 
-async def dry_run(settings: Settings, tell: Callable[[str], None]) -> dict[str, Any]:
+async def dry_run(settings: Settings) -> dict[str, Any]:
     """Counts a whole run from its start, in which every attempt fails and fills its limit."""
     requests: list[tuple[OpenModel, int, Usage]] = []
     first_prompt = None
     for group in split_into_arms(settings):
-        arms = await prepare_arms(group.arms, is_demonstration(settings), tell)
+        arms = await prepare_arms(group.arms, is_demonstration(settings))
         for arm in arms:
             paid_first = arm is arms[0] and not arm.first_attempts
             pooled: set[SampleKey] = set()
@@ -31,10 +30,10 @@ async def dry_run(settings: Settings, tell: Callable[[str], None]) -> dict[str, 
                     if (twin := key._replace(task=arm.benchmarks[task].pool)) in pooled:
                         continue
                     pooled.add(twin)
-                    request = arm.prompter.request(key, 0, ())
+                    request = arm.prompts.request(key, 0, ())
                     first = usage_ceiling(request)
-                    if arm.prompter.describer(task):
-                        request = arm.prompter.description_request(key)
+                    if arm.prompts.describer(task):
+                        request = arm.prompts.description_request(key)
                         if arm is arms[0] and (paid_first or plan.rounds):
                             requests.append((arm.answers, 1, usage_ceiling(request)))
                         first = first.updated(

@@ -3,29 +3,31 @@
 import csv
 import io
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from redraft.benchmarks.base import Benchmark
+from redraft.benchmarks.metrics import pass_rates
 from redraft.benchmarks.registry import names_again
+from redraft.checking.checker import read_answer
+from redraft.compat.files import generation_lists
 from redraft.errors import InputError
 from redraft.manifest import Run
-from redraft.records import ANSWER, Attempt, Message, SampleKey
-from redraft.report.rounds import TaskResults
+from redraft.records import ANSWER, Attempt, Message, SampleKey, Status
+from redraft.report.rounds import TaskResults, by_problem
 from redraft.report.text import not_a_formula
 from redraft.report.transcripts import as_chat
-from redraft.runs.bigcodebench_files import as_bigcodebench_results, as_bigcodebench_scores
-from redraft.runs.planning import require_made_from
-from redraft.runs.selection import Selection
+from redraft.runs.planning import Selection, require_made_from
+from redraft.runs.progress import tell
 from redraft.runs.settings import RULES, validated
 
 CSV_FIELDS = ("task", "task_id", "sample", "round", "status", "base_passed", "feedback", "code")
 
 
-class Answer(NamedTuple):
+class ExportedAnswer(NamedTuple):
     task_id: str
     code: str
     reply: str
@@ -37,7 +39,6 @@ class Export:
     run: Run
     task: str | None
     round: int | None  # default: the last
-    tell: Callable[[str], None]
 
     def __post_init__(self) -> None:
         tasks = self.run.manifest.tasks
@@ -64,7 +65,7 @@ class Export:
         rules = {name: self.run.manifest.settings[name] for name in RULES}
         names = names_again({self.only_task: self.run.manifest.tasks[self.only_task]})
         settings = validated({"tasks": names, **rules})
-        [benchmark] = Selection(settings, self.tell).benchmarks.values()
+        [benchmark] = Selection.of(settings).benchmarks.values()
         require_made_from(self.run.manifest, benchmark, self.path)
         return benchmark
 
@@ -75,10 +76,10 @@ class Export:
             self.run.history(key)[0][:end] for task in self.tasks for key in self.run.keys(task)
         )
 
-    def answers(self) -> list[Answer]:
+    def answers(self) -> list[ExportedAnswer]:
         plan = self.run.manifest.tasks[self.only_task]
         if len(plan.samples) < plan.of:
-            self.tell(f"Warning: this is {len(plan.samples)} of the task's {plan.of} problems.")
+            tell(f"Warning: this is {len(plan.samples)} of the task's {plan.of} problems.")
         round = plan.rounds if self.round is None else self.round
         return [self._latest(key, round) for key in self.run.keys(self.only_task)]
 
@@ -91,24 +92,19 @@ class Export:
             raise InputError(f"{self.path} has {len(waiting)} unfinished samples; finish the run")
         return results.latest(round)
 
-    def _latest(self, key: SampleKey, round: int) -> Answer:
+    def _latest(self, key: SampleKey, round: int) -> ExportedAnswer:
         attempts, finished = self.run.history(key)
         if finished or attempts[round:]:
             attempt = attempts[: round + 1][-1]
-            return Answer(key.task_id, attempt.code, attempt.reply)
+            return ExportedAnswer(key.task_id, attempt.code, attempt.reply)
         # Scored elsewhere, an answer from an earlier round would pass for this round's.
         if len(attempts) < round or not (reply := self.run.replies.get((key, round, ANSWER))):
+            remedy = "finish the run, or choose an earlier --round" if round else "finish the run"
             raise InputError(
-                f"{self.path} has no answer to {key.task_id} for round {round} yet; finish the run"
-                + ", or choose an earlier --round" * bool(round)
+                f"{self.path} has no answer to {key.task_id} for round {round} yet; {remedy}"
             )
-        code = self.benchmark.extract(
-            self.benchmark.problems[key.task_id],
-            reply.text,
-            continues_prompt=reply.continues_prompt,
-            method=self.run.manifest.settings["extract"],
-        )
-        return Answer(key.task_id, code, reply.text)
+        answer = read_answer(self.benchmark, reply, self.run.manifest.settings["extract"])
+        return ExportedAnswer(key.task_id, answer.code, reply.text)
 
 
 def as_evalplus(export: Export) -> str:
@@ -127,8 +123,8 @@ def as_chat_lines(export: Export) -> str:
     repaired = [h for h in export.histories() if h[1:] and h[-1].passed and h[-1].feedback]
     chats = [chat for history in repaired if (chat := as_chat(export.run, history[0].key))]
     if lost := len(repaired) - len(chats):
-        export.tell(f"Warning: {lost} repairs are left out: the run lacks their first prompt.")
-    export.tell(f"{len(chats)} repaired conversation{'s' * (len(chats) != 1)}.")
+        tell(f"Warning: {lost} repairs are left out: the run lacks their first prompt.")
+    tell(f"{len(chats)} repaired conversation{'' if len(chats) == 1 else 's'}.")
     return _lines({"messages": list(map(_as_sent, chat))} for chat in chats)
 
 
@@ -144,15 +140,8 @@ def _as_sent(message: Message) -> dict[str, Any]:
 
 
 def as_harness(export: Export) -> str:
-    """It has no ids, so a problem that the run passed over keeps its place, with no answer."""
-    problems = export.benchmark.problems
-    rows: dict[str, list[str]] = {id: [] for id in problems if not problems[id].labels.baseline}
-    for answer in export.answers():
-        rows.get(answer.task_id, []).append(answer.code)
-    lists = list(rows.values())
-    while lists and not lists[-1]:
-        lists.pop()
-    return json.dumps(lists) + "\n"
+    answers = [(answer.task_id, answer.code) for answer in export.answers()]
+    return json.dumps(generation_lists(export.benchmark, answers)) + "\n"
 
 
 def as_csv(export: Export) -> str:
@@ -171,6 +160,42 @@ def as_csv(export: Export) -> str:
 
 def _lines(rows: Iterable[dict[str, Any]]) -> str:
     return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def as_bigcodebench_results(export: Export) -> str:
+    """BigCodeBench's `*_eval_results.json`."""
+    results: dict[str, list[dict[str, Any]]] = {}
+    for attempt in export.verdicts():
+        timed_out = attempt.status is Status.TIMEOUT
+        results.setdefault(attempt.task_id, []).append(
+            {
+                "task_id": attempt.task_id,
+                "solution": attempt.code,
+                "status": "pass" if attempt.passed else "timeout" if timed_out else "fail",
+                "details": attempt.measures.get("failed_tests", {}),
+            }
+        )
+    date = export.run.manifest.invocations[-1].started[:16].replace("T", " ")
+    return json.dumps({"date": date, "eval": results}, indent=2) + "\n"
+
+
+def as_bigcodebench_scores(export: Export) -> str:
+    """BigCodeBench's `*_pass_at_k.json`. `gt_pass_rate` is what `check` had recorded."""
+    task, problems = export.only_task, by_problem(export.verdicts())
+    if not task.startswith("bigcodebench-"):
+        raise InputError(f"that format is for BigCodeBench's tasks, not {task}")
+    rates = pass_rates(problems)
+    failed = [samples[0].task_id for samples in problems if samples[0].labels.unpassable]
+    scores: dict[str, Any] = {k: rates[k] for k in ("pass@1", "pass@5", "pass@10") if k in rates}
+    scores |= {
+        "model": export.run.manifest.settings["model"],
+        "split": task.rpartition("-")[2],
+        "subset": "hard" if "-hard-" in task else "full",
+        "calibrated": True,
+        "gt_pass_rate": 1 - len(failed) / len(problems) if failed else None,
+        "failed_tasks": failed,
+    }
+    return json.dumps(scores, indent=2) + "\n"
 
 
 FORMATS = {

@@ -3,11 +3,12 @@
 import asyncio
 import errno
 import json
+import os
 import shutil
-from collections.abc import Callable, Iterable
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
@@ -15,11 +16,81 @@ from redraft.errors import InputError, RedraftError, RunStopped
 from redraft.manifest import FORMAT, Manifest, Run
 from redraft.paths import atomic_write
 from redraft.records import ANSWER, Attempt, Record, SampleKey, StoredReply
-from redraft.runs.journal import Journal, read_journal, rewrite_journal
-from redraft.runs.resuming import hint_differences, resumed, upgraded
+from redraft.runs.resuming import hint_differences, other_sample, resumed, upgraded
 
 MANIFEST, REPLIES, ATTEMPTS, SUMMARY = "run.json", "replies.jsonl", "attempts.jsonl", "summary.json"
 ORPHANS = "orphans.jsonl"
+R = TypeVar("R", bound=Record)
+
+
+def read_journal(path: Path, kind: type[R]) -> Iterator[R]:
+    """Passes over a last line that was torn as it was written."""
+    if not path.exists():
+        return
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                if line.strip():
+                    yield kind.model_validate(json.loads(line))
+            except ValueError as error:
+                if line.endswith(b"\n"):
+                    raise InputError(
+                        f"{path}, line {number} is damaged; delete that line to have it done again"
+                    ) from error
+
+
+def rewrite_journal(path: Path, records: Iterable[Record]) -> None:
+    with atomic_write(path) as file:
+        file.writelines(map(_line, records))
+
+
+def _line(record: Record) -> bytes:
+    return json.dumps(record.model_dump()).encode() + b"\n"
+
+
+class Journal:
+    """A JSON Lines file that is only ever appended to, and survives a kill at any moment."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._file = path.open("a+b", buffering=0)
+        self._mend_last_line()
+
+    def append(self, record: Record) -> None:
+        line = _line(record)
+        size = self._file.seek(0, os.SEEK_END)
+        try:
+            while line:
+                line = line[self._file.write(line) :]
+        except OSError as error:
+            with suppress(OSError):
+                self._file.truncate(size)
+            raise self._stopped(error) from error
+
+    def sync(self) -> None:
+        try:
+            os.fsync(self._file.fileno())
+        except OSError as error:
+            raise self._stopped(error) from error
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _stopped(self, error: OSError) -> RunStopped:
+        return RunStopped(f"cannot write {self._path}: {error.strerror}")
+
+    def _mend_last_line(self) -> None:
+        last = b"\n"
+        with self._path.open("rb") as file:
+            for last in file:  # noqa: B007
+                pass
+            size = file.tell()
+        if not last.endswith(b"\n"):
+            try:
+                json.loads(last)
+                self._file.write(b"\n")
+            except ValueError:
+                self._file.truncate(size - len(last))
 
 
 def is_run_folder(path: Path) -> bool:
@@ -85,7 +156,7 @@ def _take_orphans(run: Run) -> list[Record]:
 
 
 class RunFolder:
-    """The ledger of a command."""
+    """Holds the folder's lock, and its records in memory."""
 
     def __init__(self, path: Path, wanted: Manifest) -> None:
         """Refuses, having changed nothing, if `wanted` does not continue what is there."""
@@ -127,6 +198,13 @@ class RunFolder:
         for reply in replies:
             if not self.reply(reply.key, reply.round, reply.role):
                 self._append_reply(reply.model_copy(update={"imported": True}))
+
+    def require_same_samples(self, given: Iterable[StoredReply]) -> None:
+        if reply := other_sample(self.run, given):
+            raise InputError(
+                f"cannot resume {self.path}: it holds another answer as sample {reply.sample} of "
+                f"{reply.task_id}. Use another --out for other samples"
+            )
 
     def add_attempt(self, attempt: Attempt) -> None:
         self._attempts.append(attempt)

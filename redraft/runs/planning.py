@@ -1,77 +1,190 @@
-"""From settings to a plan: which problems, how many samples, and the record of it all."""
+"""From settings to a plan: which tasks and problems, their checker, and the record of it all."""
 
 import platform
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 from redraft import __version__
-from redraft.benchmarks.base import Benchmark
-from redraft.errors import InputError
+from redraft.benchmarks.base import Benchmark, Choices, Extraction
+from redraft.benchmarks.registry import HARNESS_ALL, select_tasks
+from redraft.benchmarks.task import Task
+from redraft.checking.checker import Checker, CheckerSettings, local_cores
+from redraft.errors import InputError, NotReady, RedraftError, RunStopped
 from redraft.manifest import Invocation, Manifest, TaskPlan
 from redraft.options import is_fixed
 from redraft.records import StoredReply
-from redraft.runs.folder import RunFolder
+from redraft.runs.progress import tell
 from redraft.runs.settings import Settings, recordable
-from redraft.sandbox.base import NoSandbox, Sandbox
+from redraft.sandbox.base import SandboxUnavailable
 
+if TYPE_CHECKING:
+    from redraft.benchmarks.own.benchmark import OwnTasks
+
+# After so many, the network is the cause, and each further try would only wait for it.
+MOST_FAILED_DOWNLOADS = 3
 PACKAGES = ["evalplus", "langgraph", "numpy", "openai", "peft", "torch", "transformers", "vllm"]
 
 
-def plan_tasks(
-    settings: Settings,
-    benchmarks: Mapping[str, Benchmark],
-    given: Sequence[StoredReply] | None = None,
-    max_new_tokens: Mapping[str, int] = {},
-) -> dict[str, TaskPlan]:
-    """With `given` first attempts, the plan covers just those."""
-    for written in settings.ids:
-        if not any(benchmark.find_ids(written) for benchmark in benchmarks.values()):
-            names = " and ".join(benchmarks) if len(benchmarks) < 5 else "each of the tasks"
-            raise InputError(f"--ids: {names} has no problem {written!r}")
-    plans = {}
-    counts = Counter((reply.task, reply.task_id) for reply in given or ())
-    for name, benchmark in benchmarks.items():
-        ids = chosen_ids(settings, benchmark)
-        samples = {id: counts[name, id] if given else settings.n_samples for id in ids}
-        if any(samples.values()):
-            plans[name] = TaskPlan(
-                data_hash=benchmark.data_hash,
-                of=benchmark.size,
-                samples={id: count for id, count in samples.items() if count},
-                rounds=settings.rounds if benchmark.task.refines else 0,
-                max_new_tokens=max_new_tokens.get(name),
-                source=benchmark.task.source,
-                executes=benchmark.task.executes,
-            )
-    if not plans:
-        raise InputError("no sample is left after --ids and --limit")
-    return plans
+def require_consent(settings: Settings) -> bool:
+    """Whether any task runs code."""
+    executes = any(task.executes for task in select_tasks(settings.tasks))
+    if executes and not settings.allow_code_execution:
+        raise InputError("this runs code in a sandbox; allow that with --allow-code-execution")
+    return executes
 
 
-def chosen_ids(settings: Settings, benchmark: Benchmark) -> list[str]:
-    wanted = {id for written in settings.ids for id in benchmark.find_ids(written)}
-    ids = [id for id in benchmark.problems if id in wanted or not settings.ids]
-    return benchmark.first(ids[settings.limit_start :], settings.limit)
+def open_checker(settings: Settings, private: Sequence[Path]) -> Checker:
+    """Without a sandbox, `harness-all` goes on with the tasks that are scored on text."""
+    runs_code = require_consent(settings)
+    for task in (task for task in select_tasks(settings.tasks) if task.source):
+        from redraft.benchmarks.own.catalog import folders_of
+
+        private = [*private, *folders_of(task)]
+    wanted = settings.part(CheckerSettings, private=tuple(private), runs_code=runs_code)
+    try:
+        return Checker(wanted, tell)
+    except SandboxUnavailable as error:
+        if HARNESS_ALL not in settings.tasks:
+            raise
+        tell(str(error))
+        return Checker(replace(wanted, runs_code=False))
+
+
+@dataclass(frozen=True)
+class TaskSettings:
+    tasks: Sequence[str]
+    choices: Choices
+    extract: Extraction
+    ids: Sequence[str]
+    limit: int | None
+    limit_start: int
+
+
+def as_own(benchmark: Benchmark) -> "OwnTasks | None":
+    if not benchmark.task.source:
+        return None
+    from redraft.benchmarks.own.benchmark import OwnTasks  # other tasks should not wait for it
+
+    return benchmark if isinstance(benchmark, OwnTasks) else None
+
+
+class Selection:
+    """A task that was named must run. One that `harness-all` brought in may be left out."""
+
+    def __init__(self, settings: TaskSettings) -> None:
+        if not settings.tasks:
+            raise InputError("name a task, such as starter; `redraft tasks` lists them")
+        self._settings = settings
+        named = select_tasks(pattern for pattern in settings.tasks if pattern != HARNESS_ALL)
+        self._named = {task.name for task in named}
+        self._failed_downloads = 0
+        self.benchmarks: dict[str, Benchmark] = {}
+        self.left_out: dict[str, str] = {}
+        for task in select_tasks(settings.tasks):
+            with self._leaving_out(task.name):
+                self._fetch(task)
+                self.benchmarks[task.name] = task.load(settings.choices)
+        # The ids of the problems that will be run. Nothing is demanded of the others.
+        self.chosen = {name: self._chosen_ids(one) for name, one in self.benchmarks.items()}
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(settings.part(TaskSettings, choices=settings.part(Choices)))
+
+    def narrow(self, given: Sequence[StoredReply]) -> None:
+        """To the problems that have a given answer."""
+        answered = {(reply.task, reply.task_id) for reply in given}
+        for name, ids in self.chosen.items():
+            self.chosen[name] = [id for id in ids if (name, id) in answered]
+
+    def prepare(self, checker: Checker | None) -> None:
+        """Without a checker, it asks only what can be asked without running anything."""
+
+        def prepare(benchmark: Benchmark) -> None:
+            if own := as_own(benchmark):
+                own.choose(self.chosen[benchmark.name])
+                own.workers = (checker and checker.settings.workers) or local_cores()
+            if self._settings.extract == "evalplus" and not benchmark.has_sanitizer:
+                raise InputError(
+                    f"--extract evalplus is for Python functions, not {benchmark.name}"
+                )
+            if checker:
+                checker.prepare(benchmark)
+
+        self.require(prepare)
+
+    def plans(
+        self, given: Sequence[StoredReply], n_samples: int = 1, rounds: int = 0
+    ) -> dict[str, TaskPlan]:
+        """With `given` first attempts, the plan covers just those."""
+        benchmarks = self.benchmarks
+        for written in self._settings.ids:
+            if not any(benchmark.find_ids(written) for benchmark in benchmarks.values()):
+                names = " and ".join(benchmarks) if len(benchmarks) < 5 else "each of the tasks"
+                raise InputError(f"--ids: {names} has no problem {written!r}")
+        plans = {}
+        counts = Counter((reply.task, reply.task_id) for reply in given)
+        for name, benchmark in benchmarks.items():
+            samples = {id: counts[name, id] if given else n_samples for id in self.chosen[name]}
+            if any(samples.values()):
+                plans[name] = TaskPlan(
+                    data_hash=benchmark.data_hash,
+                    of=benchmark.size,
+                    samples={id: count for id, count in samples.items() if count},
+                    rounds=rounds if benchmark.task.refines else 0,
+                    source=benchmark.task.source,
+                    executes=benchmark.task.executes,
+                )
+        if not plans:
+            raise InputError("no sample is left after --ids and --limit")
+        return plans
+
+    def require(self, demand: Callable[[Benchmark], None]) -> None:
+        for name, benchmark in list(self.benchmarks.items()):
+            with self._leaving_out(name):
+                demand(benchmark)
+        if not self.benchmarks:
+            name, reason = next(iter(self.left_out.items()))
+            raise NotReady(f"no task can run here; {name}, for one: {reason}")
+
+    @contextmanager
+    def _leaving_out(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except RedraftError as error:
+            if name in self._named:
+                raise
+            self.benchmarks.pop(name, None)
+            self.left_out[name] = str(error)
+
+    def _chosen_ids(self, benchmark: Benchmark) -> list[str]:
+        settings = self._settings
+        wanted = {id for written in settings.ids for id in benchmark.find_ids(written)}
+        ids = [id for id in benchmark.problems if id in wanted or not settings.ids]
+        return benchmark.first(ids[settings.limit_start :], settings.limit)
+
+    def _fetch(self, task: Task) -> None:
+        if task.name in self._named:
+            return
+        for file in (file for file in task.files if not file.path.exists()):
+            try:
+                if self._failed_downloads >= MOST_FAILED_DOWNLOADS:
+                    raise RunStopped
+                file.fetch()
+                self._failed_downloads = 0
+            except RedraftError as error:
+                self._failed_downloads += 1
+                raise NotReady(f"its data is missing: `redraft setup {task.name}`") from error
 
 
 def within_plan(replies: Sequence[StoredReply], plans: Mapping[str, TaskPlan]) -> list[StoredReply]:
     return [r for r in replies if r.task in plans and r.task_id in plans[r.task].samples]
-
-
-def require_same_samples(folder: RunFolder, given: Sequence[StoredReply]) -> None:
-    for reply in given:
-        stored = folder.reply(reply.key, 0, reply.role)
-        answer = reply.text, reply.continues_prompt
-        if stored and (stored.text, stored.continues_prompt) != answer:
-            raise InputError(
-                f"cannot resume {folder.path}: it holds another answer as sample {reply.sample} of "
-                f"{reply.task_id}. Use another --out for other samples"
-            )
 
 
 def require_made_from(manifest: Manifest, benchmark: Benchmark, path: Path) -> None:
@@ -83,7 +196,7 @@ def require_made_from(manifest: Manifest, benchmark: Benchmark, path: Path) -> N
 
 
 def this_invocation(
-    settings: Settings, sandbox: Sandbox | None, benchmarks: Mapping[str, Benchmark]
+    settings: Settings, checker: Checker | None, benchmarks: Mapping[str, Benchmark]
 ) -> dict[str, Any]:
     """The fields of a manifest that say where and when a command ran."""
     versions = {"redraft": __version__, "python": platform.python_version()}
@@ -93,13 +206,12 @@ def this_invocation(
     for benchmark in benchmarks.values():
         versions |= benchmark.versions
     fields = Settings.model_fields
-    if isinstance(sandbox, NoSandbox):
-        sandbox = None
+    executor = checker.executor if checker and checker.settings.runs_code else None
     invocation = Invocation(
         started=datetime.now(UTC).isoformat(timespec="seconds"),
         changeable={k: v for k, v in recordable(settings).items() if not is_fixed(fields[k])},
-        sandbox=sandbox.name if sandbox else None,
-        runtime=sandbox.runtime if sandbox else None,
+        sandbox=executor.sandbox_name if executor else None,
+        runtime=executor.runtime if executor else None,
         versions=versions,
     )
     return {"sandbox": invocation.sandbox, "invocations": (invocation,)}

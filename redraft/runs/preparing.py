@@ -1,14 +1,14 @@
 """Everything about a run that can be settled, or refused, before the first request."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
 
-from redraft.agent.asker import Prompter
 from redraft.agent.budget import Prices
-from redraft.agent.conversation import Conversation
+from redraft.agent.prompts import PromptBuilder, PromptSettings
 from redraft.benchmarks.base import Benchmark
+from redraft.checking.checker import Checker
 from redraft.errors import InputError
 from redraft.feedback.base import Feedback
 from redraft.feedback.modes import feedback_class
@@ -19,11 +19,11 @@ from redraft.models.own import OwnBackend, OwnModel
 from redraft.models.settings import ModelSettings
 from redraft.records import Failure, Frame, ModelInfo, SampleKey, Status, StoredReply
 from redraft.runs.arms import answer_model, hint_model
-from redraft.runs.planning import plan_tasks, within_plan
+from redraft.runs.folder import is_run_folder, read_manifest
+from redraft.runs.planning import Selection, as_own, require_made_from, within_plan
+from redraft.runs.progress import tell
 from redraft.runs.samples import read_samples
-from redraft.runs.selection import Selection
 from redraft.runs.settings import Settings, recordable
-from redraft.sandbox.base import Sandbox
 from redraft.templates import Templates
 from redraft.templates.loop import LOOP
 
@@ -49,7 +49,7 @@ class Arm:
     manifest: Manifest
     benchmarks: Mapping[str, Benchmark]
     first_attempts: list[StoredReply]
-    prompter: Prompter
+    prompts: PromptBuilder
     feedback: Feedback
     answers: OpenModel
     hints: OpenModel | None
@@ -63,8 +63,7 @@ class Arm:
 async def prepare_arms(
     group: list[Settings],
     demonstration: bool,
-    tell: Callable[[str], None],
-    sandbox: Sandbox | None = None,
+    checker: Checker | None = None,
     own_model: OwnModel | None = None,
 ) -> list[Arm]:
     """The arms of an ablation share their data, their first attempts and their models."""
@@ -72,16 +71,15 @@ async def prepare_arms(
     templates = Templates(settings.templates)
     _rehearse(templates, settings.templates)
     modes = [feedback_class(arm.feedback[0])(templates) for arm in group]
-    selection = Selection(settings, tell)
-    if sandbox:
-        selection.prepare(sandbox)
-    selection.require(partial(_require_feedback_possible, settings, modes))
+    selection, first_attempts = Selection.of(settings), []
     benchmarks = selection.benchmarks
-    first_attempts = []
-    if settings.first_attempts:
-        first_attempts = read_samples(
-            settings.first_attempts, list(benchmarks.values()), tell, settings.limit_start
-        )
+    if path := settings.first_attempts:
+        if is_run_folder(path):
+            selection.require(partial(require_made_from, read_manifest(path), path=path))
+        first_attempts = read_samples(path, list(benchmarks.values()), tell, settings.limit_start)
+        selection.narrow(first_attempts)
+    selection.prepare(checker)
+    selection.require(partial(_require_feedback_possible, settings, modes, selection.chosen))
 
     answers, hints = await _open(answer_model(settings), own_model), None
     if settings.rounds and any(mode.needs_hint_model for mode in modes):
@@ -115,24 +113,19 @@ async def prepare_arms(
         for name, benchmark in benchmarks.items()
     }
     plans = {
-        name: plan.updated(incomparable=benchmarks[name].incomparable(answers.info.mode, templates))
-        for name, plan in plan_tasks(settings, benchmarks, first_attempts, limits).items()
+        name: plan.updated(
+            max_new_tokens=limits[name],
+            incomparable=benchmarks[name].incomparable(answers.info.mode, templates),
+        )
+        for name, plan in selection.plans(
+            first_attempts, settings.n_samples, settings.rounds
+        ).items()
     }
     first_attempts = within_plan(first_attempts, plans)
-    prompter = Prompter(
-        benchmarks,
-        Conversation(templates, answers.info.mode, settings.history, settings.system_prompt),
-        limits,
-        temperature=settings.temperature,
-        resample_temperature=settings.resample_temperature,
-        top_p=settings.top_p,
-        seed=settings.seed,
-        top_k=settings.top_k,
-        max_length=settings.max_length,
-        prefix=settings.prefix,
-    )
+    prompting = settings.part(PromptSettings, mode=answers.info.mode)
+    prompts = PromptBuilder(prompting, templates, benchmarks, limits)
     for name, plan in plans.items():  # a faulty template of any task stops the run here
-        prompter.request(SampleKey(name, next(iter(plan.samples)), 0), 0, ())
+        prompts.request(SampleKey(name, next(iter(plan.samples)), 0), 0, ())
     arms = []
     for own, mode in zip(group, modes, strict=True):
         writer = hints if mode.needs_hint_model else None
@@ -147,7 +140,7 @@ async def prepare_arms(
             hint_model=writer.info if writer else None,
             templates=templates.hashes,
         )
-        arms.append(Arm(own, manifest, benchmarks, first_attempts, prompter, mode, answers, writer))
+        arms.append(Arm(own, manifest, benchmarks, first_attempts, prompts, mode, answers, writer))
     return arms
 
 
@@ -170,13 +163,15 @@ async def _open(settings: ModelSettings, own: OwnModel | None) -> OpenModel:
 
 
 def _require_feedback_possible(
-    settings: Settings, modes: list[Feedback], benchmark: Benchmark
+    settings: Settings, modes: list[Feedback], chosen: Mapping[str, list[str]], benchmark: Benchmark
 ) -> None:
     name = benchmark.name
     if not benchmark.task.refines:
         return
     if settings.feedback_tests == "visible" and not benchmark.has_visible_tests:
+        if own := as_own(benchmark):
+            own.require_visible_tests()  # it names the row
         raise InputError(f"{name} has no visible tests; use --feedback-tests all")
-    lacking = [id for id, problem in benchmark.problems.items() if not problem.reference]
+    lacking = [id for id in chosen[name] if not benchmark.problems[id].reference]
     if lacking and any(mode.needs_reference for mode in modes):
         raise InputError(f"oracle hints need a reference solution, and {lacking[0]} has none")

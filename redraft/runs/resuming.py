@@ -1,14 +1,15 @@
 """Whether a command continues a stored run, or would mix two."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from redraft.errors import InputError
-from redraft.manifest import Manifest
+from redraft.manifest import Manifest, Run
 from redraft.models.settings import ModelSettings
 from redraft.options import is_fixed
+from redraft.records import StoredReply
 from redraft.runs.settings import Settings, flag, recordable
 from redraft.templates import current_hashes
 
@@ -53,6 +54,15 @@ def arm_differences(stored: Manifest, wanted: Manifest) -> list[str]:
     return [
         one for one in _differences(_binding, stored, wanted) if not one.startswith("--feedback ")
     ]
+
+
+def other_sample(stored: Run, given: Iterable[StoredReply]) -> StoredReply | None:
+    """The first of the given first attempts in whose place the run holds another."""
+    for reply in given:
+        held = stored.replies.get((reply.key, 0, reply.role))
+        if held and (held.text, held.continues_prompt) != (reply.text, reply.continues_prompt):
+            return reply
+    return None
 
 
 def _differences(

@@ -1,70 +1,67 @@
 """`run`: generate, check and refine, for each arm in turn."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, closing
 from pathlib import Path
+from weakref import WeakValueDictionary
 
-from redraft.agent.asker import Asker
 from redraft.agent.budget import Budget
-from redraft.agent.examiner import Examiner
+from redraft.agent.generation import ModelClient, ReplyGenerator, StopSignal
 from redraft.agent.graph import Loop
-from redraft.agent.requester import Halt, Requester
+from redraft.benchmarks.base import Benchmark
+from redraft.benchmarks.registry import TASKS
+from redraft.checking.checker import Checker
 from redraft.errors import InputError
 from redraft.manifest import Run
 from redraft.models.own import OwnModel
-from redraft.records import ANSWER
+from redraft.records import ANSWER, SampleKey
 from redraft.runs.arms import is_demonstration, split_into_arms
-from redraft.runs.driving import Observer, Outcome, drive, unfinished_samples
 from redraft.runs.folder import RunFolder, read_run
-from redraft.runs.planning import require_same_samples, this_invocation
-from redraft.runs.pools import Pools
+from redraft.runs.planning import open_checker, this_invocation
 from redraft.runs.preparing import Arm, OpenModel, prepare_arms
+from redraft.runs.progress import Progress, tell
 from redraft.runs.resuming import arm_differences
-from redraft.runs.selection import sandbox_for
-from redraft.runs.settings import Settings
-from redraft.sandbox.base import Sandbox
+from redraft.runs.scheduler import RunOutcome, run_samples, unfinished_samples
+from redraft.runs.settings import MOST_ROUNDS, Settings
 
 
 async def run(
     settings: Settings,
-    observer: Observer,
+    progress: Progress,
     adjust: Callable[[Arm], Arm] = lambda arm: arm,
     own_model: OwnModel | None = None,
-) -> list[Outcome]:
+) -> list[RunOutcome]:
     """`adjust` may move each arm's folder, or give it first attempts, before it is opened."""
     groups, demonstration = split_into_arms(settings), is_demonstration(settings)
     async with AsyncExitStack() as stack:
-        sandbox = None
+        checker = None
         if not settings.generation_only:
             every_arm = [arm for group in groups for arm in group.arms]
             tasks = [task for arm in every_arm for task in arm.tasks]
             private = [arm.out for arm in every_arm if arm.out]
-            sandbox = sandbox_for(
-                settings.model_copy(update={"tasks": tasks}), private, observer.tell
-            )
-            stack.callback(sandbox.close)
+            checker = open_checker(settings.model_copy(update={"tasks": tasks}), private)
+            stack.callback(checker.close)
 
         # Whatever can be refused is refused before any arm has cost anything.
         budget = Budget(settings.max_total_tokens, settings.max_cost)
         prepared = []
         for group in groups:
-            arms = await prepare_arms(group.arms, demonstration, observer.tell, sandbox, own_model)
+            arms = await prepare_arms(group.arms, demonstration, checker, own_model)
             arms = list(map(adjust, arms))
             earlier = [_earlier_arm(path, arms[0]) for path in group.earlier_arms]
-            folders = [stack.enter_context(closing(_open_folder(arm, sandbox))) for arm in arms]
+            folders = [stack.enter_context(closing(_open_folder(arm, checker))) for arm in arms]
             ablation = list(zip(arms, folders, strict=True))
             prepared.append((ablation, earlier))
             for arm, folder in ablation:
-                require_same_samples(folder, arm.first_attempts)
+                folder.require_same_samples(arm.first_attempts)
                 _charge_earlier_replies(arm, folder, budget)
         if demonstration:
-            observer.tell(
-                f"No --model was given: this is a demonstration with {groups[0].arms[0].model}."
-            )
+            tell(f"No --model was given: this is a demonstration with {groups[0].arms[0].model}.")
 
-        outcomes: list[Outcome] = []
+        outcomes: list[RunOutcome] = []
         for ablation, earlier in prepared:
-            outcomes += await _run_ablation(ablation, earlier, sandbox, budget, observer)
+            outcomes += await _run_ablation(ablation, earlier, checker, budget, progress)
         return outcomes
 
 
@@ -75,10 +72,10 @@ def _earlier_arm(path: Path, arm: Arm) -> Run:
     return earlier
 
 
-def _open_folder(arm: Arm, sandbox: Sandbox | None) -> RunFolder:
+def _open_folder(arm: Arm, checker: Checker | None) -> RunFolder:
     assert arm.settings.out
     manifest = arm.manifest.model_copy(
-        update=this_invocation(arm.settings, sandbox, arm.benchmarks)
+        update=this_invocation(arm.settings, checker, arm.benchmarks)
     )
     return RunFolder(arm.settings.out, manifest)
 
@@ -92,54 +89,46 @@ def _charge_earlier_replies(arm: Arm, folder: RunFolder, budget: Budget) -> None
 async def _run_ablation(
     ablation: list[tuple[Arm, RunFolder]],
     earlier: list[Run],
-    sandbox: Sandbox | None,
+    checker: Checker | None,
     budget: Budget,
-    observer: Observer,
-) -> list[Outcome]:
+    progress: Progress,
+) -> list[RunOutcome]:
     """The arms share first attempts and verdicts. A model that stops, stops them all."""
-    first, halt = ablation[0][0], Halt()
+    first, stop_signal = ablation[0][0], StopSignal()
     async with AsyncExitStack() as stack:
-        requesters: dict[OpenModel | None, Requester] = {}
+        clients: dict[OpenModel | None, ModelClient] = {}
         for model in filter(None, {first.answers} | {arm.hints for arm, _ in ablation}):
             stack.push_async_callback(model.model.close)
             assert model.settings.concurrency
             slots = model.settings.concurrency
-            requesters[model] = Requester(model.model, slots, model.prices, budget, halt)
-        examiner = None
-        if sandbox:
-            examiner = Examiner(
-                first.benchmarks,
-                sandbox,
-                workers=first.settings.worker_count,
-                method=first.settings.extract,
-                with_sanitizer=True,
-            )
-            stack.callback(examiner.close)
+            clients[model] = ModelClient(model.model, slots, model.prices, budget, stop_signal)
 
-        outcomes: list[Outcome] = []
+        outcomes: list[RunOutcome] = []
         for arm, folder in ablation:
             folder.begin()
             folder.import_replies(arm.first_attempts)
             for sibling in [*earlier, *(other.run for _, other in ablation)]:
                 _share_first_attempts(sibling, folder)
-            asker = Asker(
-                arm.prompter,
+            generator = ReplyGenerator(
+                arm.prompts,
                 folder,
-                requesters[arm.answers],
-                requesters.get(arm.hints),
+                clients[arm.answers],
+                clients.get(arm.hints),
                 arm.hint_max_new_tokens,
             )
             visible_only = arm.manifest.visible_only
             rounds = {name: plan.rounds for name, plan in arm.manifest.tasks.items()}
-            loop = Loop(folder, asker, examiner, arm.feedback, rounds, visible_only)
-            capacity = max(arm.settings.concurrency or 0, examiner.capacity if examiner else 0)
+            loop = Loop(
+                folder, generator, checker, arm.settings.extract, arm.feedback, rounds, visible_only
+            )
+            capacity = max(arm.settings.concurrency or 0, checker.executor.cores if checker else 0)
             outcomes.append(
-                await drive(
+                await run_samples(
                     folder,
-                    unfinished_samples(folder.run, arm.benchmarks, sandbox),
-                    Pools(folder, arm.benchmarks, loop.run).run,
-                    halt=halt,
-                    observer=observer,
+                    unfinished_samples(folder.run, arm.benchmarks, checker),
+                    SharedProblems(folder, arm.benchmarks, loop.run).run,
+                    stop_signal=stop_signal,
+                    progress=progress,
                     in_flight=4 * capacity,
                 )
             )
@@ -154,3 +143,50 @@ def _share_first_attempts(source: Run, target: RunFolder) -> None:
             is_same = role == ANSWER and own and own.text == reply.text
             if attempt and is_same and not target.attempt(key, 0):
                 target.add_attempt(attempt)
+
+
+class SharedProblems:
+    """Tasks that have a problem in common share its attempts, which are paid for once."""
+
+    def __init__(
+        self,
+        folder: RunFolder,
+        benchmarks: Mapping[str, Benchmark],
+        work: Callable[[SampleKey], Awaitable[None]],
+    ) -> None:
+        self._folder, self._benchmarks, self._work = folder, benchmarks, work
+        self._turns: WeakValueDictionary[SampleKey, asyncio.Lock] = WeakValueDictionary()
+        plans = folder.run.manifest.tasks
+        # A task of an earlier command counts too, if it was made from the same data.
+        self._others = {
+            name: [
+                other
+                for other, plan in plans.items()
+                if other != name and other in TASKS and TASKS[other].pool == benchmark.pool
+                if other in benchmarks or plan.data_hash == benchmark.data_hash
+            ]
+            for name, benchmark in benchmarks.items()
+        }
+
+    async def run(self, key: SampleKey) -> None:
+        if not self._others[key.task]:
+            await self._work(key)
+            return
+        shared = key._replace(task=self._benchmarks[key.task].pool)
+        async with self._turns.setdefault(shared, asyncio.Lock()):
+            for other in self._others[key.task]:
+                self._copy(key._replace(task=other), key)
+            await self._work(key)
+
+    def _copy(self, source: SampleKey, key: SampleKey) -> None:
+        folder = self._folder
+        labels = self._benchmarks[key.task].problems[key.task_id].labels
+        for round in range(MOST_ROUNDS + 1):
+            if not (reply := folder.reply(source, round, ANSWER)):
+                return
+            folder.import_replies([reply.updated(task=key.task)])
+            own, attempt = folder.reply(key, round, ANSWER), folder.attempt(source, round)
+            if not (own and own.text == reply.text and attempt):
+                return
+            if not folder.attempt(key, round):
+                folder.add_attempt(attempt.updated(task=key.task, labels=labels))

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TextIO
 
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.data import DAMAGED_GZIP
-from redraft.benchmarks.plus.catalog import PLUS_TASKS
+from redraft.compat.files import name_rows
 from redraft.errors import InputError
 from redraft.manifest import Run
 from redraft.records import ANSWER, StoredReply
@@ -43,8 +43,8 @@ def read_samples(
         run = read_run(path)
         return [reply for benchmark in benchmarks for reply in _first_replies(path, run, benchmark)]
     try:
-        name_rows = partial(_name_rows, path, benchmarks, tell, start)
-        samples = list(_from_folder(path) if path.is_dir() else _from_file(path, name_rows))
+        ids_of = partial(name_rows, path, benchmarks, tell, start)
+        samples = list(_from_folder(path) if path.is_dir() else _from_file(path, ids_of))
     except DAMAGED_GZIP as error:
         raise InputError(f"{path} is a damaged or cut-off gzip file: {error}") from error
     except OSError as error:
@@ -125,7 +125,7 @@ def _decoded(text: str, where: str) -> str:
     return text
 
 
-def _from_file(path: Path, name_rows: NameRows) -> Iterator[_Sample]:
+def _from_file(path: Path, ids_of: NameRows) -> Iterator[_Sample]:
     with _open_text(path) as file:
         lines = iter(lambda: file.readline(MOST_LINE_CHARACTERS + 1), "")
         numbered = ((n, line) for n, line in enumerate(lines, 1) if line.strip())
@@ -135,7 +135,7 @@ def _from_file(path: Path, name_rows: NameRows) -> Iterator[_Sample]:
             text = "\n" * (first[0] - 1) + first[1] + file.read(MOST_LIST_CHARACTERS)
             whole = _parsed(text, str(path))
             is_list = isinstance(whole, list)
-            yield from _from_list(path, whole, name_rows) if is_list else _from_results(path, whole)
+            yield from _from_list(path, whole, ids_of) if is_list else _from_results(path, whole)
             return
         for number, line in itertools.chain([first], numbered):
             where = f"{path}, line {number}"
@@ -167,54 +167,14 @@ def _from_results(path: Path, results: dict[str, Any]) -> Iterator[_Sample]:
         yield from (_from_row(row, f"{path}, under {task_id[:80]}") for row in rows)
 
 
-def _from_list(path: Path, items: list[Any], name_rows: NameRows) -> Iterable[_Sample]:
+def _from_list(path: Path, items: list[Any], ids_of: NameRows) -> Iterable[_Sample]:
     if not all(isinstance(item, list) for item in items):
         return [_from_row(row, f"{path}, item {n}") for n, row in enumerate(items, 1)]
     return [
         _sample(f"{path}, item {n}", task_id, text)
-        for n, (task_id, texts) in enumerate(zip(name_rows(items), items, strict=True), 1)
+        for n, (task_id, texts) in enumerate(zip(ids_of(items), items, strict=True), 1)
         for text in texts
     ]
-
-
-def _name_rows(
-    path: Path,
-    benchmarks: Sequence[Benchmark],
-    tell: Callable[[str], None],
-    start: int,
-    rows: list[list[Any]],
-) -> list[str]:
-    """By position, unless the answers begin with the prompts of other problems."""
-    benchmark, *others = benchmarks
-    if others:
-        raise InputError(f"{path} is a list of lists, which has no ids; name one task")
-    ids = list(benchmark.problems)[start:]
-    # It may be the first problems alone, but hardly just as many as another release has.
-    alike = [task.name for task in PLUS_TASKS if task.data and task.problems == len(rows)]
-    alike = alike[:1] if benchmark.task in PLUS_TASKS else []
-    if len(rows) > len(ids) or (alike and len(rows) < len(ids)):
-        other = next(iter(alike), "another task")
-        raise InputError(
-            f"{path} lists {len(rows)} problems, and {benchmark.name} has {len(ids)}"
-            f"{' after --limit-start' * bool(start)}; it was made for {other}"
-        )
-    named = ids[: len(rows)]
-    known = [benchmark.recognise(str(row[0])) if row else () for row in rows]
-    moved = [n for n, own in enumerate(known) if own and named[n] not in own]
-    if not moved:
-        return named
-    taken = {named[n] for n, own in enumerate(known) if named[n] in own}
-    for n in moved:
-        named[n] = next((id for id in known[n] if id not in taken), "")
-        taken.add(named[n])
-    # Once rows have moved, the position of one that is not recognised says nothing.
-    if lost := [n for n, row in enumerate(rows) if row and not (known[n] and named[n])]:
-        raise InputError(
-            f"{path} is not in the order of {benchmark.name}, and item {lost[0] + 1} does not "
-            "begin with the prompt of a problem of its own; give the answers with their ids"
-        )
-    tell(f"{len(moved)} entries of {path} are out of order, and were matched by their prompts.")
-    return named
 
 
 def _from_row(row: Any, where: str) -> _Sample:

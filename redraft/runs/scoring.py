@@ -5,53 +5,52 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from redraft.agent.examiner import Examiner
-from redraft.agent.farm import Farm
-from redraft.agent.requester import Halt
+from redraft.agent.generation import StopSignal
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.registry import names_again
+from redraft.checking.checker import Checker
 from redraft.errors import InputError
 from redraft.manifest import Command, Manifest
 from redraft.records import ANSWER, SampleKey, StoredReply
-from redraft.runs.driving import Observer, Outcome, drive, unfinished_samples
 from redraft.runs.folder import RunFolder, is_run_folder, read_manifest
 from redraft.runs.planning import (
-    plan_tasks,
+    Selection,
+    open_checker,
+    require_consent,
     require_made_from,
-    require_same_samples,
     this_invocation,
     within_plan,
 )
+from redraft.runs.progress import Progress, tell
 from redraft.runs.samples import read_samples
-from redraft.runs.selection import Selection, require_consent, sandbox_for
+from redraft.runs.scheduler import RunOutcome, run_samples, unfinished_samples
 from redraft.runs.settings import RULES, Settings, flag, recordable, validated
-from redraft.sandbox.base import Sandbox
 
 # The settings that bear on scoring. A config file shared with `run` may hold others.
 SCORING = ["tasks", "limit", "limit_start", "ids", *RULES, "out"]
 SCORING += ["allow_code_execution", "sandbox", "docker_image", "workers", "ray_address"]
 
 
-async def score(settings: Settings, samples: Path, observer: Observer) -> Outcome:
+async def score(settings: Settings, samples: Path, progress: Progress) -> RunOutcome:
     settings = for_scoring(settings)
     if is_run_folder(samples):
         if settings.out is None or settings.out.resolve() == samples.resolve():
-            return await _score_in_place(settings, samples, observer)
+            return await _score_in_place(settings, samples, progress)
         stored = read_manifest(samples)
         inherited = {name: stored.settings[name] for name in RULES}
         settings = validated(_tasks_of(stored, settings) | inherited | settings.given())
-        observer.tell(f"With --out, only the first attempts of {samples} are scored.")
-    selection = Selection(settings, observer.tell)
+        tell(f"With --out, only the first attempts of {samples} are scored.")
+    selection = Selection.of(settings)
     require_consent(settings)
     benchmarks = list(selection.benchmarks.values())
-    replies = read_samples(samples, benchmarks, observer.tell, settings.limit_start)
-    return await score_replies("score", settings, selection, replies, observer)
+    replies = read_samples(samples, benchmarks, tell, settings.limit_start)
+    return await score_replies("score", settings, selection, replies, progress)
 
 
-async def check(settings: Settings, observer: Observer) -> Outcome | None:
+async def check(settings: Settings, progress: Progress) -> RunOutcome | None:
     """Gives None for task files that are sound, but have no references to run."""
     settings = for_scoring(settings).model_copy(update={"extract": "none"})
-    selection = Selection(settings, observer.tell)
+    selection = Selection.of(settings)
     references = [
         StoredReply(task=name, task_id=task_id, sample=0, round=0, text=problem.reference)
         for name, benchmark in selection.benchmarks.items()
@@ -62,11 +61,11 @@ async def check(settings: Settings, observer: Observer) -> Outcome | None:
     if not references:
         if not all(benchmark.task.source for benchmark in selection.benchmarks.values()):
             raise InputError(f"{' and '.join(sorted(lacking))} has no reference solutions")
-        with closing(sandbox_for(settings, [], observer.tell)) as sandbox:
-            selection.prepare(sandbox)
+        with closing(open_checker(settings, [])) as checker:
+            selection.prepare(checker)
         return None
     selection.left_out |= dict.fromkeys(sorted(lacking), "it has no reference solutions")
-    return await score_replies("check", settings, selection, references, observer)
+    return await score_replies("check", settings, selection, references, progress)
 
 
 def _tasks_of(stored: Manifest, settings: Settings) -> dict[str, list[str]]:
@@ -83,36 +82,35 @@ async def score_replies(
     settings: Settings,
     selection: Selection,
     replies: Sequence[StoredReply],
-    observer: Observer,
-) -> Outcome:
-    plans = plan_tasks(settings, selection.benchmarks, replies)
+    progress: Progress,
+) -> RunOutcome:
+    plans = selection.plans(replies)
+    if command != "check":  # which also proves the problems that have no reference
+        selection.narrow(replies)
     with ExitStack() as stack:
         path = settings.out or Path(stack.enter_context(tempfile.TemporaryDirectory("-redraft")))
-        sandbox = stack.enter_context(closing(sandbox_for(settings, [path], observer.tell)))
-        selection.prepare(sandbox, None if command == "check" else plans)
+        checker = stack.enter_context(closing(open_checker(settings, [path])))
+        selection.prepare(checker)
         plans = {name: plan for name, plan in plans.items() if name in selection.benchmarks}
         manifest = Manifest(
             command=command,
             settings=recordable(settings),
             tasks=plans,
             left_out=selection.left_out,
-            **this_invocation(settings, sandbox, selection.benchmarks),
+            **this_invocation(settings, checker, selection.benchmarks),
         )
         folder = stack.enter_context(closing(RunFolder(path, manifest)))
-        require_same_samples(folder, replies)
+        folder.require_same_samples(replies)
         folder.begin()
         folder.import_replies(within_plan(replies, plans))
-        outcome = await _check_stored(folder, settings, selection.benchmarks, sandbox, observer)
+        outcome = await _check_stored(folder, selection.benchmarks, checker, progress)
         for name in plans if command == "check" else ():
             attempts = [attempt for attempt in folder.run.attempts.values() if attempt.task == name]
-            if isinstance(sandbox, Farm):
-                sandbox.note_references(selection.benchmarks[name], attempts)
-            else:
-                selection.benchmarks[name].note_references(attempts, sandbox)
+            checker.executor.note_references(selection.benchmarks[name], attempts)
         return outcome
 
 
-async def _score_in_place(settings: Settings, path: Path, observer: Observer) -> Outcome:
+async def _score_in_place(settings: Settings, path: Path, progress: Progress) -> RunOutcome:
     """Checks whatever a run's folder has not had checked, by that run's own rules."""
     stored = read_manifest(path)
     rules = {name: stored.settings[name] for name in RULES}
@@ -125,42 +123,35 @@ async def _score_in_place(settings: Settings, path: Path, observer: Observer) ->
                 f"{flag(name)} differs from the run in {path}; score it to a new --out"
             )
     settings = validated(_tasks_of(stored, settings) | settings.given() | rules)
-    selection = Selection(settings, observer.tell)
+    selection = Selection.of(settings)
     benchmarks = selection.benchmarks
     selection.require(lambda benchmark: require_made_from(stored, benchmark, path))
-    with closing(sandbox_for(settings, [path], observer.tell)) as sandbox:
-        selection.prepare(sandbox, stored.tasks)
-        manifest = stored.model_copy(update=this_invocation(settings, sandbox, benchmarks))
+    selection.chosen = {name: list(stored.tasks[name].samples) for name in benchmarks}
+    with closing(open_checker(settings, [path])) as checker:
+        selection.prepare(checker)
+        manifest = stored.model_copy(update=this_invocation(settings, checker, benchmarks))
         with closing(RunFolder(path, manifest)) as folder:
             folder.begin()
-            return await _check_stored(folder, settings, benchmarks, sandbox, observer)
+            return await _check_stored(folder, benchmarks, checker, progress)
 
 
 async def _check_stored(
-    folder: RunFolder,
-    settings: Settings,
-    benchmarks: Mapping[str, Benchmark],
-    sandbox: Sandbox,
-    observer: Observer,
-) -> Outcome:
-    examiner = Examiner(
-        benchmarks,
-        sandbox,
-        workers=settings.worker_count,
-        method=settings.extract,
-        with_sanitizer=folder.run.manifest.command == "run",
-    )
+    folder: RunFolder, benchmarks: Mapping[str, Benchmark], checker: Checker, progress: Progress
+) -> RunOutcome:
+    method = folder.run.manifest.settings["extract"]
+    sanitizer = folder.run.manifest.command == "run" and method != "evalplus"
 
     async def check_sample(key: SampleKey) -> None:
+        benchmark = benchmarks[key.task]
         while True:
             attempts, finished = folder.run.history(key)
             if finished or not (reply := folder.reply(key, len(attempts), ANSWER)):
                 return
-            folder.add_attempt(await examiner.check(reply, await examiner.extract(reply)))
+            answer = await checker.read(benchmark, reply, method)
+            folder.add_attempt(await checker.judge(benchmark, reply, answer, sanitizer=sanitizer))
 
-    keys = unfinished_samples(folder.run, benchmarks, sandbox)
-    with closing(examiner):
-        in_flight = 2 * examiner.capacity
-        return await drive(
-            folder, keys, check_sample, halt=Halt(), observer=observer, in_flight=in_flight
-        )
+    keys = unfinished_samples(folder.run, benchmarks, checker)
+    in_flight = 2 * checker.executor.cores
+    return await run_samples(
+        folder, keys, check_sample, stop_signal=StopSignal(), progress=progress, in_flight=in_flight
+    )

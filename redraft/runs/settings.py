@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     BeforeValidator,
@@ -15,8 +15,8 @@ from pydantic import (
     model_validator,
 )
 
-from redraft.agent.conversation import History
-from redraft.benchmarks.base import Choices, Extraction, Tests
+from redraft.agent.prompts import History
+from redraft.benchmarks.base import Extraction, Tests
 from redraft.benchmarks.registry import HARNESS_ALL
 from redraft.errors import InputError
 from redraft.models.settings import Backend, ModelSettings
@@ -27,6 +27,8 @@ MOST_ROUNDS = 2
 MOST_SAMPLES = 10_000
 # The settings by which a reply gets its verdict.
 RULES = ("tests", "extract", "as_harness", "prompt_style", "instruction_tokens", "descriptions")
+
+Part = TypeVar("Part")
 
 
 def _split(value: object) -> object:
@@ -149,14 +151,10 @@ class Settings(ModelSettings):
             raise ValueError(f"--base-url is for the openai back end, not {self.backend}")
         return self
 
-    @property
-    def worker_count(self) -> int:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return self.workers or cores or 1
-
-    @property
-    def choices(self) -> Choices:
-        return Choices(**self.model_dump(include={field.name for field in fields(Choices)}))
+    def part(self, kind: type[Part], **further: Any) -> Part:
+        """A part's own settings: a dataclass whose fields have the names of these."""
+        names = {field.name for field in fields(kind)}  # type: ignore[arg-type]
+        return kind(**{name: value for name, value in self if name in names} | further)
 
     def given(self) -> dict[str, Any]:
         """Only what the user set."""

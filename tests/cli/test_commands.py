@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from redraft.cli import progress
 from redraft.cli.main import COMMANDS
+from redraft.runs import progress
 from tests.commands import CONSENT, RUN_PY, learner, write_task
 from tests.server import ScriptedServer
 

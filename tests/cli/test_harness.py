@@ -11,7 +11,7 @@ import pytest
 from redraft.benchmarks import data, registry
 from redraft.benchmarks.registry import TASKS
 from redraft.errors import RunStopped, SampleFault
-from redraft.runs import faults
+from redraft.runs import scheduler
 from redraft.runs.folder import RunFolder, read_manifest
 from redraft.suites.text import ExactMatch
 from tests.benchmarks.specimens import harness, specimen_of, write_data
@@ -248,7 +248,7 @@ def test_one_tasks_failure_does_not_lose_the_others(redraft, few_tasks, monkeypa
     def broken(*arguments):
         raise SampleFault("it broke")
 
-    monkeypatch.setattr(faults, "MOST_FAULTS_IN_A_ROW", 1)
+    monkeypatch.setattr(scheduler, "MOST_FAULTS_IN_A_ROW", 1)
     monkeypatch.setattr(ExactMatch, "check", broken)
     result = redraft.run(few_tasks, "--json", "--concurrency", 1, task="harness-all")
     assert "python_bugs: it broke" in result.complaint(1)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from redraft.runs import faults
+from redraft.runs import scheduler
 from redraft.suites import driver
 from tests.commands import learner, number_of, read_lines, right, round_of, starter
 from tests.server import FAULTS, ScriptedServer, error
@@ -111,7 +111,7 @@ def test_one_rejected_problem_does_not_starve_the_others(redraft):
 
 
 def test_a_run_stops_when_every_problem_fails(redraft, monkeypatch):
-    monkeypatch.setattr(faults, "MOST_FAULTS_IN_A_ROW", 3)
+    monkeypatch.setattr(scheduler, "MOST_FAULTS_IN_A_ROW", 3)
     with ScriptedServer(lambda request: error(400, "Something is off")) as server:
         assert "Something is off" in redraft.run(server, "--concurrency", 1).complaint(1)
     assert len(server.requests) < 10

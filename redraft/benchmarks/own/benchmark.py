@@ -38,16 +38,20 @@ class OwnTasks(Benchmark):
         self.own = {entry.task_id: build(entry, support) for entry in read_entries(path)}
         self.problems = {task_id: own.problem for task_id, own in self.own.items()}
         self.data_hash = digest("".join(own.digest for own in self.own.values()).encode())
-        self.has_visible_tests = all(own.suite.stages[0].visible for own in self.own.values())
-        self.has_sanitizer = all(own.continues for own in self.own.values())
         if any(own.target and not own.target.name for own in self.own.values()):
             self.max_new_tokens = WHOLE_FILE_TOKENS
-        self.planned: Collection[str] = list(self.problems)  # `prepare` tries these alone
         self.workers = 1
+        self.choose(list(self.problems))
+
+    def choose(self, task_ids: Collection[str]) -> None:
+        """The problems that will be run. Nothing is demanded of the others."""
+        self.planned = task_ids
+        self.has_visible_tests = all(self.own[id].suite.stages[0].visible for id in task_ids)
+        self.has_sanitizer = all(self.own[id].continues for id in task_ids)
 
     def require_visible_tests(self) -> None:
-        for task_id, own in self.own.items():
-            if not own.suite.stages[0].visible:
+        for task_id in self.planned:
+            if not (own := self.own[task_id]).suite.stages[0].visible:
                 raise own.entry.row.place.error(
                     f"{task_id} has no visible tests; mark some, or use --feedback-tests all"
                 )

@@ -1,6 +1,7 @@
-"""Finds a cluster's nodes, and which of them can run each task."""
+"""Runs checks on an existing Ray cluster, on those of its nodes that can run each task."""
 
 import logging
+import pickle
 import socket
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -16,34 +17,43 @@ from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from redraft import __version__
-from redraft.benchmarks.base import Benchmark
+from redraft.benchmarks.base import Benchmark, Problem
+from redraft.checking.dispatcher import Dispatcher, PendingCheck, RemoteActor
 from redraft.errors import InputError, NotReady, RedraftError, RunStopped
-from redraft.records import Attempt, Verdict
-from redraft.runs.cluster.checker import Checker
-from redraft.runs.cluster.dispatcher import Check, Dispatcher, Remote
-from redraft.runs.settings import Settings
-from redraft.sandbox.base import Job, Kit, Listener, SandboxUnavailable, StepResult
+from redraft.records import Answer, Attempt, Verdict
+from redraft.sandbox.base import NoSandbox, SandboxUnavailable
+from redraft.sandbox.choose import SandboxName, open_sandbox
+from redraft.suites.base import Suite
 
-# A checker's judges share one interpreter lock, so a large node gets several.
-CORES_A_CHECKER = 8
+# An actor's suites share one interpreter lock, so a large node gets several.
+CORES_AN_ACTOR = 8
 STARTING_SECONDS = 120
 INLINE_BYTES = 64 << 10
 
 
 class Cluster:
-    def __init__(self, settings: Settings, private: Sequence[Path], tell: Callable[[str], None]):
-        assert settings.ray_address
+    """The driver's side. No program runs on its machine."""
+
+    def __init__(
+        self,
+        address: str,
+        most_cores: int | None,
+        sandbox: SandboxName,
+        image: str | None,
+        private: Sequence[Path],
+        tell: Callable[[str], None],
+    ) -> None:
         self._tell = tell
         self._is_ours = not ray.is_initialized()
         if self._is_ours:
-            _connect(settings.ray_address)
+            _connect(address)
         self._dispatcher = Dispatcher(tell)
-        self._able: dict[str, frozenset[Remote]] = {}
+        self._able: dict[str, frozenset[RemoteActor]] = {}
         self._packed = lru_cache(maxsize=512)(_packed_suite)
-        self._started = list(_start_checkers(settings.workers))
+        self._started = list(_start_actors(most_cores))
         try:
             folders = [path.resolve() for path in private]
-            opening = (__version__, settings.sandbox, settings.docker_image, folders)
+            opening = (__version__, sandbox, image, folders)
             opened = _ask(self._started, "open", *opening, timeout=STARTING_SECONDS)
             if not opened:
                 raise SandboxUnavailable("the Ray cluster has no node with a CPU")
@@ -51,7 +61,7 @@ class Cluster:
         except BaseException:
             self.close()
             raise
-        self.name, self.runtime = opened[self._remotes[0]]
+        self.sandbox_name, self.runtime = opened[self._remotes[0]]
         self.cores = sum(remote.cores for remote in self._remotes)
         tell(f"Checking on {self.cores} cores of {len({r.node for r in self._remotes})} nodes.")
 
@@ -66,20 +76,18 @@ class Cluster:
             benchmark.problems |= changed
         self._able[benchmark.name] = frozenset(able)
 
-    def submit(self, benchmark: Benchmark, task_id: str, code: str) -> Future[Verdict]:
+    def effort(self, benchmark: Benchmark, task_id: str) -> float:
+        unopened = NoSandbox(name=self.sandbox_name, runtime=self.runtime)
+        return benchmark.effort(benchmark.problems[task_id], unopened)
+
+    def submit(self, benchmark: Benchmark, task_id: str, answer: Answer) -> Future[Verdict]:
         suite = partial(self._packed, benchmark, task_id)
-        return self._dispatcher.submit(Check(suite, code, self._able[benchmark.name]))
+        return self._dispatcher.submit(PendingCheck(suite, answer, self._able[benchmark.name]))
 
     def note_references(self, benchmark: Benchmark, attempts: Sequence[Attempt]) -> None:
         if type(benchmark).note_references is not Benchmark.note_references:
             packed = ray.put(cloudpickle.dumps(benchmark))
             _ask(list(self._able[benchmark.name]), "note_references", packed, attempts)
-
-    def run(self, job: Job, listener: Listener | None = None) -> list[StepResult]:
-        raise SandboxUnavailable("with --ray-address, no program runs on this machine")
-
-    def equipped(self, kit: Kit) -> "Cluster":
-        return self
 
     def close(self) -> None:
         self._dispatcher.close()
@@ -90,8 +98,8 @@ class Cluster:
             ray.shutdown()
 
     def _alike(
-        self, answers: dict[Remote, Any], purpose: str, kind: Callable[[Any], Hashable]
-    ) -> list[Remote]:
+        self, answers: dict[RemoteActor, Any], purpose: str, kind: Callable[[Any], Hashable]
+    ) -> list[RemoteActor]:
         """The most cores that have the same versions: a verdict must not depend on its node."""
         cores: Counter[Hashable] = Counter()
         for remote, answer in answers.items():
@@ -129,29 +137,29 @@ def _connect(address: str) -> None:
         raise RunStopped(f"cannot join the Ray cluster at {address}: {error}") from error
 
 
-def _start_checkers(most_cores: int | None) -> Iterator[Remote]:
+def _start_actors(most_cores: int | None) -> Iterator[RemoteActor]:
     nodes = [node for node in ray.nodes() if node["Alive"]]
     wanted = most_cores or sum(int(node["Resources"].get("CPU", 0)) for node in nodes)
-    actor: Any = ray.remote(Checker)
+    actor: Any = ray.remote(CheckActor)
     for node in nodes:
         place = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
         name = f"the node {node['NodeManagerHostname']} ({node['NodeID'][:8]})"
         free = int(node["Resources"].get("CPU", 0))
-        while (cores := min(free, wanted, CORES_A_CHECKER)) > 0:
+        while (cores := min(free, wanted, CORES_AN_ACTOR)) > 0:
             free, wanted = free - cores, wanted - cores
             options = {"num_cpus": cores, "max_concurrency": cores, "scheduling_strategy": place}
-            yield Remote(actor.options(**options).remote(), name, cores)
+            yield RemoteActor(actor.options(**options).remote(), name, cores)
 
 
 def _ask(
-    remotes: Sequence[Remote], method: str, *arguments: Any, timeout: float | None = None
-) -> dict[Remote, Any]:
+    remotes: Sequence[RemoteActor], method: str, *arguments: Any, timeout: float | None = None
+) -> dict[RemoteActor, Any]:
     """Each one's answer, or its error."""
     calls = {remote: getattr(remote.actor, method).remote(*arguments) for remote in remotes}
     late = (
         ray.wait(list(calls.values()), num_returns=len(calls), timeout=timeout)[1] if calls else ()
     )
-    answers: dict[Remote, Any] = {}
+    answers: dict[RemoteActor, Any] = {}
     for remote, call in calls.items():
         try:
             answers[remote] = (
@@ -166,3 +174,47 @@ def _packed_suite(benchmark: Benchmark, task_id: str) -> Any:
     """A large one goes to each node once, through Ray's object store."""
     packed = cloudpickle.dumps(benchmark.problems[task_id].suite)
     return packed if len(packed) < INLINE_BYTES else ray.put(packed)
+
+
+Prepared = tuple[dict[str, str], dict[str, Problem]]
+
+
+class CheckActor:
+    """A node's side. Our own errors are returned, so that Ray neither wraps nor logs them."""
+
+    def open(
+        self, version: str, name: SandboxName, image: str | None, private: Sequence[Path]
+    ) -> tuple[str, str] | RedraftError:
+        if version != __version__:
+            return RunStopped(f"it has redraft {__version__}, and the driver has {version}")
+        try:
+            self._sandbox = open_sandbox(name, image=image, private=private)
+        except RedraftError as error:
+            return error
+        return self._sandbox.name, self._sandbox.runtime
+
+    def prepare(self, packed: bytes) -> Prepared | RedraftError:
+        """Returns the versions, and the problems that preparing has changed."""
+        benchmark: Benchmark = pickle.loads(packed)
+        before = dict(benchmark.problems)
+        try:
+            benchmark.prepare(self._sandbox, lambda note: None)
+        except RedraftError as error:
+            return error
+        changed = {id: one for id, one in benchmark.problems.items() if one is not before[id]}
+        return benchmark.versions, changed
+
+    def check(self, packed: bytes, answer: Answer) -> Verdict | RedraftError:
+        try:
+            return _suite(packed).check(answer, self._sandbox)
+        except RedraftError as error:
+            return error
+
+    def note_references(self, packed: bytes, attempts: Sequence[Attempt]) -> None:
+        pickle.loads(packed).note_references(attempts, self._sandbox)
+
+
+@lru_cache(maxsize=64)
+def _suite(packed: bytes) -> Suite:
+    suite: Suite = pickle.loads(packed)
+    return suite

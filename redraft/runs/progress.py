@@ -12,18 +12,19 @@ from redraft.records import Attempt, SampleKey
 from redraft.report.text import printable
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
+    from rich.progress import Progress as Bar
 
 PLAIN_LINE_SECONDS = 15
 LEAST_FOR_ESTIMATE = 5  # attempts
 
 
-class ProgressDisplay:
-    def __init__(self) -> None:
-        self._bar: Progress | None = None
+def tell(note: str) -> None:
+    print(printable(note), file=sys.stderr, flush=True)
 
-    def tell(self, note: str) -> None:
-        print(printable(note), file=sys.stderr, flush=True)
+
+class Progress:
+    def __init__(self) -> None:
+        self._bar: Bar | None = None
 
     def begin(self, run: Run, keys: Sequence[SampleKey]) -> None:
         self._run = run
@@ -54,7 +55,7 @@ class ProgressDisplay:
             self._draw()
         elif time.monotonic() - self._printed > PLAIN_LINE_SECONDS:
             self._printed = time.monotonic()
-            self.tell(self._line())
+            tell(self._line())
 
     def end(self) -> None:
         if self._bar:
@@ -100,11 +101,12 @@ class ProgressDisplay:
         )
 
 
-def _live_bar() -> "Progress":
+def _live_bar() -> "Bar":
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
+    from rich.progress import BarColumn, SpinnerColumn, TextColumn
+    from rich.progress import Progress as Bar
 
-    bar = Progress(
+    bar = Bar(
         SpinnerColumn(),
         BarColumn(10),
         TextColumn("{task.description}", markup=False),

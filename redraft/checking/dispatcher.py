@@ -1,4 +1,4 @@
-"""Hands each check to a checker that can run it, and to another if that one is lost."""
+"""Hands each check to an actor that can run it, and to another if that one is lost."""
 
 import threading
 from collections import deque
@@ -13,7 +13,7 @@ from typing import Any
 from ray.exceptions import RayActorError
 
 from redraft.errors import RunStopped, SampleFault
-from redraft.records import Verdict
+from redraft.records import Answer, Verdict
 
 # Each core has a second check waiting for it, so that none idles through a round trip.
 CHECKS_A_CORE = 2
@@ -21,8 +21,8 @@ MOST_LOSSES = 3
 
 
 @dataclass(eq=False)
-class Remote:
-    """The driver's side of one checker."""
+class RemoteActor:
+    """The driver's side of one actor."""
 
     actor: Any
     node: str  # as the user knows it
@@ -32,10 +32,10 @@ class Remote:
 
 
 @dataclass(eq=False)
-class Check:
+class PendingCheck:
     suite: Callable[[], Any]  # pickled only when its turn comes: some are large
-    code: str
-    remotes: frozenset[Remote]  # those that have what it needs
+    answer: Answer
+    remotes: frozenset[RemoteActor]  # those that have what it needs
     verdict: Future[Verdict] = field(default_factory=Future)
     losses: int = 0
 
@@ -53,11 +53,11 @@ class Dispatcher:
     def __init__(self, tell: Callable[[str], None]) -> None:
         self._tell = tell
         self._events: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
-        self._waiting: dict[frozenset[Remote], deque[Check]] = {}
+        self._waiting: dict[frozenset[RemoteActor], deque[PendingCheck]] = {}
         self._thread = threading.Thread(target=self._serve, name="dispatch", daemon=True)
         self._thread.start()
 
-    def submit(self, check: Check) -> Future[Verdict]:
+    def submit(self, check: PendingCheck) -> Future[Verdict]:
         self._events.put(partial(self._enqueue, check))
         return check.verdict
 
@@ -69,11 +69,11 @@ class Dispatcher:
         while event := self._events.get():
             event()
 
-    def _enqueue(self, check: Check) -> None:
+    def _enqueue(self, check: PendingCheck) -> None:
         self._waiting.setdefault(check.remotes, deque()).append(check)
         self._start_waiting(check.remotes)
 
-    def _start_waiting(self, remotes: Collection[Remote]) -> None:
+    def _start_waiting(self, remotes: Collection[RemoteActor]) -> None:
         waiting = self._waiting[frozenset(remotes)]
         alive = [remote for remote in remotes if not remote.lost]
         while waiting and not alive:
@@ -85,20 +85,18 @@ class Dispatcher:
                 return
             self._start(waiting.popleft(), remote)
 
-    def _start(self, check: Check, remote: Remote) -> None:
+    def _start(self, check: PendingCheck, remote: RemoteActor) -> None:
         try:
-            answer = remote.actor.check.remote(check.suite(), check.code).future()
+            call = remote.actor.check.remote(check.suite(), check.answer).future()
         except Exception as error:  # this thread must go on, or the run would hang
             check.settle(error)
             return
         remote.running += 1
-        answer.add_done_callback(
-            lambda _: self._events.put(partial(self._end, check, remote, answer))
-        )
+        call.add_done_callback(lambda _: self._events.put(partial(self._end, check, remote, call)))
 
-    def _end(self, check: Check, remote: Remote, answer: Future[Any]) -> None:
+    def _end(self, check: PendingCheck, remote: RemoteActor, call: Future[Any]) -> None:
         remote.running -= 1
-        result = answer.exception() or answer.result()
+        result = call.exception() or call.result()
         if isinstance(result, RayActorError | RunStopped):  # it died, or its disk is full
             self._lose(remote, str(result).strip().partition("\n")[0])
             check.losses += 1
@@ -112,7 +110,7 @@ class Dispatcher:
         for remotes in sorted((some for some in self._waiting if remote in some), key=len):
             self._start_waiting(remotes)
 
-    def _lose(self, remote: Remote, cause: str) -> None:
+    def _lose(self, remote: RemoteActor, cause: str) -> None:
         if not remote.lost:
             remote.lost = f"{remote.node}: {cause}"
             self._tell(f"Lost {remote.cores} cores, whose checks go to the others ({remote.lost})")

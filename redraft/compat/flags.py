@@ -5,10 +5,8 @@ import os
 from typing import Any
 
 from redraft.benchmarks.registry import HARNESS_ALL, select_tasks
-from redraft.cli.flags import add_flag
 from redraft.errors import InputError
 from redraft.extras import require
-from redraft.runs.settings import Settings, validated
 
 VALUES: dict[str, tuple[type, Any]] = {
     "model": (str, "codeparrot/codeparrot-small"),
@@ -58,9 +56,6 @@ def add_harness_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no_do_sample", action="store_false", dest="do_sample")
     parser.add_argument("--postprocess", action="store_false", help="turns it off, as there")
     parser.add_argument("--load_generations_intermediate_paths", nargs="*", default=None)
-    own = parser.add_argument_group("redraft's own options")
-    for name in OWN_SETTINGS:
-        add_flag(own, name)
 
 
 def _truth(text: str) -> bool:
@@ -69,7 +64,7 @@ def _truth(text: str) -> bool:
     return text.lower() in yes
 
 
-def settings_of(flags: argparse.Namespace, processes: int) -> Settings:
+def settings_of(flags: argparse.Namespace, processes: int) -> dict[str, Any]:
     given = vars(flags)
     tasks = [task.name for task in select_tasks((flags.tasks or HARNESS_ALL).split(","))]
     uses_mbpp_tests = os.environ.get("MBPPPLUS_USE_MBPP_TESTS") == "1" and "mbppplus" in tasks
@@ -91,7 +86,7 @@ def settings_of(flags: argparse.Namespace, processes: int) -> Settings:
     if flags.do_sample:
         values |= {"top_p": flags.top_p, "top_k": flags.top_k}
     if "base_url" in values or values.get("backend") == "openai":  # it has no tokenizer to count by
-        return validated(values | {"max_new_tokens": flags.max_length_generation})
+        return values | {"max_new_tokens": flags.max_length_generation}
     values |= {
         "max_length": flags.max_length_generation,
         "dtype": PRECISIONS[flags.precision],
@@ -106,4 +101,4 @@ def settings_of(flags: argparse.Namespace, processes: int) -> Settings:
         import torch
 
         values |= {"tensor_parallel": max(torch.cuda.device_count(), 1), "data_parallel": 1}
-    return validated(values)
+    return values

@@ -1,0 +1,112 @@
+"""Builds a round's request from the rounds before it. Earlier turns are never rewritten."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from redraft.benchmarks.base import Benchmark, Problem
+from redraft.records import ANSWER, DESCRIPTION, Message, Mode, Reply, Request, SampleKey
+from redraft.templates import Templates
+
+History = Literal["turns", "single-message"]
+
+
+class Turn(NamedTuple):
+    reply: Reply
+    feedback: str
+
+
+@dataclass(frozen=True)
+class PromptSettings:
+    mode: Mode
+    history: History
+    system_prompt: str | None
+    prefix: str
+    temperature: float
+    resample_temperature: float
+    top_p: float
+    top_k: int
+    seed: int
+    max_length: int | None
+
+
+def seed_for(run_seed: int, key: SampleKey, round: int, role: str) -> int:
+    """Independent of the order of requests, so that a resumed run asks for the same things."""
+    digest = hashlib.sha256(repr((run_seed, *key, round, role)).encode()).digest()
+    return int.from_bytes(digest[:4]) >> 1
+
+
+@dataclass(frozen=True)
+class PromptBuilder:
+    settings: PromptSettings
+    templates: Templates
+    benchmarks: Mapping[str, Benchmark]
+    max_new_tokens: Mapping[str, int]  # by task
+
+    def request(
+        self, key: SampleKey, round: int, turns: Sequence[Turn], problem: Problem | None = None
+    ) -> Request:
+        benchmark = self.benchmarks[key.task]
+        problem = problem or benchmark.problems[key.task_id]
+        return self._request(benchmark, problem, key, round, turns, ANSWER)
+
+    def describer(self, task: str) -> Benchmark | None:
+        """The first step of a task whose problems the model itself must put into words."""
+        return getattr(self.benchmarks[task], "describer", None)
+
+    def description_request(self, key: SampleKey) -> Request:
+        describer = self.describer(key.task)
+        assert describer
+        return self._request(describer, describer.problems[key.task_id], key, 0, (), DESCRIPTION)
+
+    def _request(
+        self,
+        benchmark: Benchmark,
+        problem: Problem,
+        key: SampleKey,
+        round: int,
+        turns: Sequence[Turn],
+        role: str,
+    ) -> Request:
+        settings = self.settings
+        opening = settings.prefix + benchmark.prompt(problem, settings.mode, self.templates)
+        is_chat, is_resampled = settings.mode == "chat", round and not turns
+        return Request(
+            prompt=self._chat(opening, turns)
+            if is_chat
+            else opening + self._later_text(benchmark, problem, turns),
+            max_new_tokens=self.max_new_tokens[key.task],
+            max_length=settings.max_length if benchmark.takes_max_length else None,
+            temperature=settings.resample_temperature if is_resampled else settings.temperature,
+            top_p=settings.top_p,
+            top_k=settings.top_k,
+            # Whichever task of a pool comes to a problem first asks for the same thing.
+            seed=seed_for(settings.seed, key._replace(task=benchmark.pool), round, role),
+            stop=() if is_chat else benchmark.stops_of(key.task_id),
+        )
+
+    def _chat(self, opening: str, turns: Sequence[Turn]) -> tuple[Message, ...]:
+        system = self.settings.system_prompt
+        chat = [Message(role="system", content=system)] if system else []
+        if self.settings.history == "single-message" and turns:
+            parts = [{"reply": turn.reply.text, "feedback": turn.feedback} for turn in turns]
+            folded = self.templates.render("single_message", prompt=opening, turns=parts)
+            return (*chat, Message(role="user", content=folded))
+        chat.append(Message(role="user", content=opening))
+        for reply, feedback in turns:
+            call = reply.tool_call
+            # Several services refuse an assistant's turn that is empty.
+            chat.append(Message(role="assistant", content=reply.text or "...", tool_call=call))
+            chat.append(Message(role="tool" if call else "user", content=feedback, tool_call=call))
+        return tuple(chat)
+
+    def _later_text(self, benchmark: Benchmark, problem: Problem, turns: Sequence[Turn]) -> str:
+        if not turns:
+            return ""
+        again = benchmark.prompt_again(problem, self.templates)
+        variables = {"prompt": again, "comment": benchmark.language_of(problem).comment}
+        return "".join(
+            reply.text + self.templates.render("base_turn", feedback=feedback, **variables)
+            for reply, feedback in turns
+        )

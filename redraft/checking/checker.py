@@ -1,0 +1,219 @@
+"""The checker: reads a reply into an answer, and gives that answer its verdict."""
+
+import asyncio
+import hashlib
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+from redraft.benchmarks.base import Benchmark, Extraction
+from redraft.errors import NotReady, RunStopped
+from redraft.extraction import same_program
+from redraft.extras import require
+from redraft.records import Answer, Attempt, Failure, SanitizerVerdict, Status, StoredReply, Verdict
+from redraft.sandbox.base import NoSandbox, Sandbox
+from redraft.sandbox.choose import SandboxName, open_sandbox
+
+MOST_VERDICTS_KEPT = 50_000
+ENDS_SAMPLE = {"refused": Status.REFUSED, "context_overflow": Status.CONTEXT_OVERFLOW}
+CLOSED = "the checker has been closed"
+
+
+@dataclass(frozen=True)
+class CheckerSettings:
+    sandbox: SandboxName = "auto"
+    docker_image: str | None = None
+    workers: int | None = None  # default: every core, of this machine or of the cluster
+    ray_address: str | None = None
+    private: tuple[Path, ...] = ()  # folders that no program may see
+    runs_code: bool = True  # else no sandbox is opened, and only text is scored
+
+
+class Executor(Protocol):
+    """Where checks run. A suite reads a program's report as it comes, so whole checks travel."""
+
+    cores: int
+    sandbox_name: str
+    runtime: str  # the interpreter and libraries that programs see
+
+    def prepare(self, benchmark: Benchmark) -> None: ...
+
+    def effort(self, benchmark: Benchmark, task_id: str) -> float: ...
+
+    def submit(self, benchmark: Benchmark, task_id: str, answer: Answer) -> Future[Verdict]: ...
+
+    def note_references(self, benchmark: Benchmark, attempts: Sequence[Attempt]) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class LocalExecutor:
+    def __init__(self, sandbox: Sandbox, workers: int | None, tell: Callable[[str], None]) -> None:
+        self._sandbox, self._tell = sandbox, tell
+        self.cores = workers or local_cores()
+        self.sandbox_name, self.runtime = sandbox.name, sandbox.runtime
+        self._threads = ThreadPoolExecutor(self.cores, "check")
+
+    def prepare(self, benchmark: Benchmark) -> None:
+        benchmark.prepare(self._sandbox, self._tell)
+
+    def effort(self, benchmark: Benchmark, task_id: str) -> float:
+        return benchmark.effort(benchmark.problems[task_id], self._sandbox)
+
+    def submit(self, benchmark: Benchmark, task_id: str, answer: Answer) -> Future[Verdict]:
+        return self._threads.submit(benchmark.problems[task_id].suite.check, answer, self._sandbox)
+
+    def note_references(self, benchmark: Benchmark, attempts: Sequence[Attempt]) -> None:
+        benchmark.note_references(attempts, self._sandbox)
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        self._sandbox.close()
+
+
+def local_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return cores or 1
+
+
+def _open_executor(settings: CheckerSettings, tell: Callable[[str], None]) -> Executor:
+    name, image, private = settings.sandbox, settings.docker_image, settings.private
+    if not settings.runs_code:
+        return LocalExecutor(NoSandbox(), settings.workers, tell)
+    if settings.ray_address:
+        require("ray", "ray")
+        from redraft.checking.cluster import Cluster
+
+        return Cluster(settings.ray_address, settings.workers, name, image, private, tell)
+    sandbox = open_sandbox(name, image=image, private=private, tell=tell)
+    return LocalExecutor(sandbox, settings.workers, tell)
+
+
+def read_answer(benchmark: Benchmark, reply: StoredReply, method: Extraction) -> Answer:
+    found: Answer | str = benchmark.extract(
+        benchmark.problems[reply.task_id],
+        reply.text,
+        continues_prompt=reply.continues_prompt,
+        method=method,
+    )
+    return Answer(code=found) if isinstance(found, str) else found  # a plug-in may give text
+
+
+class Checker:
+    """Stays warm until it is closed, and serves any number of threads and event loops at once.
+
+    A fault of the sandbox is raised, and is never a verdict.
+    """
+
+    def __init__(
+        self, settings: CheckerSettings, tell: Callable[[str], None] = lambda note: None
+    ) -> None:
+        self.settings = settings
+        self.executor = _open_executor(settings, tell)
+        # Extraction holds the GIL, so more threads would not help.
+        self._reader = ThreadPoolExecutor(1, "extract")
+        self._lock = threading.Lock()
+        self._closed = False
+        self._running: dict[Hashable, Future[Verdict]] = {}
+        self._verdicts: OrderedDict[Hashable, Verdict] = OrderedDict()  # the latest used is last
+
+    def prepare(self, benchmark: Benchmark) -> None:
+        """Comes before a benchmark's first check. Raises NotReady unless its checks can run."""
+        if benchmark.task.executes and not self.settings.runs_code:
+            raise NotReady("there is no working sandbox; see `redraft doctor`")
+        self.executor.prepare(benchmark)
+
+    async def read(self, benchmark: Benchmark, reply: StoredReply, method: Extraction) -> Answer:
+        return await asyncio.wrap_future(self._reader.submit(read_answer, benchmark, reply, method))
+
+    def submit(self, benchmark: Benchmark, task_id: str, answer: Answer) -> Future[Verdict]:
+        """Only the very same text shares a verdict, since a failure quotes its lines."""
+        problems = benchmark.task.pool or (benchmark.name, benchmark.data_hash)
+        text = hashlib.sha256(ascii((answer.code, answer.files)).encode()).digest()
+        key = (problems, benchmark.choices, task_id, text)
+        verdict: Future[Verdict] = Future()
+        verdict.set_running_or_notify_cancel()  # a caller that gives up must not cancel the others
+        with self._lock:
+            if self._closed:
+                raise RunStopped(CLOSED)
+            if key in self._running:
+                return self._running[key]
+            if key in self._verdicts:
+                self._verdicts.move_to_end(key)
+                verdict.set_result(self._verdicts[key])
+                return verdict
+            check = self.executor.submit(benchmark, task_id, answer)
+            self._running[key] = verdict
+        check.add_done_callback(partial(self._settle, key))
+        return verdict
+
+    async def judge(
+        self, benchmark: Benchmark, reply: StoredReply, answer: Answer, *, sanitizer: bool = False
+    ) -> Attempt:
+        """With `sanitizer`, a first attempt is also checked as `--extract evalplus` reads it."""
+        verdict = await self._verdict(benchmark, reply, answer)
+        status = Status.PASSED if verdict.executed else Status.NOT_EXECUTED
+        if verdict.failure:
+            status = verdict.failure.status
+        if reply.finish == "length" and not (verdict.passed or verdict.measures.get("exact")):
+            status = Status.TRUNCATED
+        sanitized = None
+        if sanitizer and benchmark.published_with_sanitizer and reply.round == 0:
+            other, theirs = await self.read(benchmark, reply, "evalplus"), verdict
+            if not same_program(answer.code, other.code):
+                theirs = await self._verdict(benchmark, reply, other)
+            sanitized = SanitizerVerdict(passed=theirs.passed, base_passed=theirs.base_passed)
+        return Attempt(
+            **reply.key._asdict(),
+            round=reply.round,
+            reply=reply.text,
+            code=answer.code,
+            status=status,
+            feedback=reply.feedback,
+            base_passed=verdict.base_passed,
+            failure=verdict.failure,
+            sanitizer=sanitized,
+            measures=verdict.measures,
+            labels=benchmark.problems[reply.task_id].labels,
+        )
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            unfinished, self._running = self._running, {}
+        for verdict in unfinished.values():
+            verdict.set_exception(RunStopped(CLOSED))
+        self._reader.shutdown(wait=False, cancel_futures=True)
+        self.executor.close()
+
+    async def _verdict(self, benchmark: Benchmark, reply: StoredReply, answer: Answer) -> Verdict:
+        ending = ENDS_SAMPLE.get(reply.finish)
+        if not benchmark.task.executes:  # even an empty text counts, as a short one
+            suite = benchmark.problems[reply.task_id].suite
+            verdict = suite.check(Answer() if ending else answer, NoSandbox())
+            return verdict.updated(failure=Failure(status=ending)) if ending else verdict
+        if ending or not (answer.code.strip() or answer.files):
+            failure = Failure(status=ending or Status.NO_CODE)
+            return Verdict(failure=failure, base_passed=False if benchmark.has_base_tests else None)
+        return await asyncio.wrap_future(self.submit(benchmark, reply.task_id, answer))
+
+    def _settle(self, key: Hashable, check: Future[Verdict]) -> None:
+        """A fault is not kept, so the same answer can be tried again."""
+        with self._lock:
+            if self._closed:
+                return
+            verdict, fault = self._running.pop(key), check.exception()
+            if not fault:
+                self._verdicts[key] = check.result()
+                if len(self._verdicts) > MOST_VERDICTS_KEPT:
+                    self._verdicts.popitem(last=False)
+        if fault:
+            verdict.set_exception(fault)
+        else:
+            verdict.set_result(check.result())

@@ -1,0 +1,135 @@
+"""Takes a folder's samples to their ends, whatever goes wrong with some of them."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from redraft.agent.generation import StopSignal
+from redraft.benchmarks.base import Benchmark
+from redraft.checking.checker import Checker
+from redraft.errors import RedraftError, RunStopped, SampleFault
+from redraft.manifest import Run
+from redraft.records import SampleKey
+from redraft.report.summary import summarize
+from redraft.runs.folder import SUMMARY, RunFolder
+from redraft.runs.progress import Progress
+
+# Enough that the model never waits behind checks, and few enough to bound memory.
+LEAST_SAMPLES_IN_FLIGHT = 1024
+# Faults on so many problems, with no success between them, are one fault: requests should stop.
+MOST_FAULTS_IN_A_ROW = 32
+# So many tasks given up, with no success between them, have a cause in common.
+MOST_TASKS_IN_A_ROW = 3
+
+
+class FaultTracker:
+    """Decides whether a fault ends one sample, one task or the run."""
+
+    def __init__(self, stop_signal: StopSignal, tasks: set[str]) -> None:
+        self._stop_signal, self._tasks = stop_signal, tasks
+        self._samples: list[str] = []
+        self._failing: defaultdict[str, set[str]] = defaultdict(set)  # since a task's last success
+        self._tasks_in_a_row = 0
+        self.given_up: dict[str, Exception] = {}
+
+    def note_success(self, key: SampleKey) -> None:
+        self._failing[key.task].clear()
+        self._tasks_in_a_row = 0
+
+    def note(self, key: SampleKey, error: Exception) -> None:
+        if isinstance(error, SampleFault):
+            self._samples.append(f"{key.task_id}: {error}")
+            (failing := self._failing[key.task]).add(key.task_id)
+            if len(failing) >= MOST_FAULTS_IN_A_ROW:
+                cause = f"{len(failing)} problems in a row failed in {key.task}: {error}"
+                self._give_up(key.task, RunStopped(cause))
+        elif isinstance(error, RedraftError):
+            self._stop_signal.set(error)
+        else:
+            self._give_up(key.task, error)
+
+    def conclude(self) -> RedraftError | None:
+        """Why work was left undone. A bug of ours is raised as it is."""
+        for cause in filter(None, (*self.given_up.values(), self._stop_signal.cause)):
+            if not isinstance(cause, RedraftError):
+                raise cause
+        stop = self._stop_signal.cause or next(iter(self.given_up.values()), None)
+        if isinstance(stop, RedraftError):
+            return stop
+        if self._samples:
+            return RunStopped(
+                f"{len(self._samples)} of the samples could not be finished, through no fault of "
+                f"the model ({self._samples[0]})"
+            )
+        return None
+
+    def _give_up(self, task: str, cause: Exception) -> None:
+        self._tasks_in_a_row += task not in self.given_up
+        self.given_up.setdefault(task, cause)
+        if self._tasks_in_a_row >= MOST_TASKS_IN_A_ROW or self.given_up.keys() == self._tasks:
+            self._stop_signal.set(cause)
+
+
+@dataclass
+class RunOutcome:
+    path: Path
+    run: Run
+    summary: dict[str, Any] = field(default_factory=dict)
+    stop: RedraftError | None = None  # why work was left undone
+
+
+def unfinished_samples(
+    run: Run, benchmarks: Mapping[str, Benchmark], checker: Checker | None
+) -> list[SampleKey]:
+    """Long checks first, so that no worker is left alone with one at the end."""
+
+    @cache
+    def effort(task: str, task_id: str) -> float:
+        return checker.executor.effort(benchmarks[task], task_id) if checker else 0
+
+    keys = [key for task in benchmarks if task in run.manifest.tasks for key in run.keys(task)]
+    unfinished = (key for key in keys if not run.history(key)[1])
+    return sorted(unfinished, key=lambda key: -effort(key.task, key.task_id))
+
+
+async def run_samples(
+    folder: RunFolder,
+    keys: Sequence[SampleKey],
+    work: Callable[[SampleKey], Awaitable[None]],
+    *,
+    stop_signal: StopSignal,
+    progress: Progress,
+    in_flight: int = 0,
+) -> RunOutcome:
+    waiting, faults = iter(keys), FaultTracker(stop_signal, {key.task for key in keys})
+
+    async def take_samples() -> None:
+        for key in waiting:
+            try:
+                if key.task not in faults.given_up:
+                    await work(key)
+                    faults.note_success(key)
+            except Exception as error:  # even for a bug, replies in flight are paid for: keep them
+                faults.note(key, error)
+            if stop_signal.cause:
+                return
+
+    outcome = RunOutcome(folder.path, folder.run)
+    folder.on_reply, folder.on_attempt = progress.replied, progress.checked
+    progress.begin(folder.run, keys)
+    try:
+        takers = min(len(keys), max(in_flight, LEAST_SAMPLES_IN_FLIGHT))
+        await asyncio.gather(*(take_samples() for _ in range(takers)))
+    finally:
+        progress.end()
+        outcome.summary = summarize(folder.run)
+        try:
+            folder.write_json(SUMMARY, outcome.summary)
+        except RunStopped as stop:
+            stop_signal.set(stop)
+    outcome.stop = faults.conclude()
+    return outcome
