@@ -32,7 +32,11 @@ def main(arguments: argparse.Namespace) -> int:
     lines += [f"{name}: not run; {why}" for name, why in outcome.summary["left_out"].items()]
     several = len(outcome.run.manifest.tasks) > 1
     attempts = map(outcome.run.attempts.get, sorted(outcome.run.attempts))
-    failed = {f"{a.task} " * several + a.task_id: a for a in attempts if a and not _holds(a)}
+    failed = {
+        f"{a.task} {a.task_id}" if several else a.task_id: a
+        for a in attempts
+        if a and not _holds(a)
+    }
     lines += [f"{name}: {_cause(attempt)}" for name, attempt in failed.items()]
     sound = {
         name
@@ -49,7 +53,7 @@ def main(arguments: argparse.Namespace) -> int:
     show(outcome.summary, "\n".join(lines), as_json=arguments.json)
     raise_if_stopped(outcome.stop)
     if unsound:
-        named = ", ".join(unsound[:MOST_NAMED]) + ", ..." * (len(unsound) > MOST_NAMED)
+        named = ", ".join([*unsound[:MOST_NAMED], "..."] if unsound[MOST_NAMED:] else unsound)
         raise RedraftError(f"these reference solutions fail here: {named}")
     return 0
 

@@ -66,7 +66,7 @@ def _storage() -> Iterator[Finding]:
     lacking = [task.name for task in TASKS.values() if lack_of(task)]
     ready = f"{len(TASKS) - len(lacking)} of {len(TASKS)} are ready, with data in {data_dir()}"
     remedy = "; `redraft tasks` says what the others lack, and `redraft setup TASK` brings it"
-    yield Finding("tasks", not lacking, ready + remedy * bool(lacking))
+    yield Finding("tasks", not lacking, ready + remedy if lacking else ready)
     for task in PLUS_TASKS:
         if task.data:
             there = os.path.exists(task.data.path)

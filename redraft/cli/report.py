@@ -8,7 +8,7 @@ from typing import Any
 from redraft.cli.output import show
 from redraft.errors import InputError
 from redraft.paths import write_file
-from redraft.report.comparison import Named, compare
+from redraft.report.comparison import NamedRun, compare
 from redraft.report.leaderboard import as_text
 from redraft.report.summary import summarize
 from redraft.report.table import render
@@ -39,19 +39,19 @@ def main(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def read_runs(folders: Sequence[Path]) -> list[Named]:
+def read_runs(folders: Sequence[Path]) -> list[NamedRun]:
     paths = [path for given in folders for path in run_folders(given) or [given]]
-    return [Named(str(path), read_run(path)) for path in paths]
+    return [NamedRun(str(path), read_run(path)) for path in paths]
 
 
-def comparison_of(runs: Sequence[Named]) -> Json | None:
+def comparison_of(runs: Sequence[NamedRun]) -> Json | None:
     with suppress(InputError):  # the arms of a sweep may have no finished problem in common
         return compare(runs) if runs[1:] else None
     return None
 
 
 def show_runs(
-    runs: Sequence[Named], summaries: Sequence[Json], comparison: Json | None, *, as_json: bool
+    runs: Sequence[NamedRun], summaries: Sequence[Json], comparison: Json | None, *, as_json: bool
 ) -> None:
     if len(runs) == 1:
         show(summaries[0], render(summaries[0]), as_json=as_json)
@@ -70,7 +70,7 @@ def check_page_path(path: Path | None) -> None:
 
 
 def write_page(
-    runs: Sequence[Named],
+    runs: Sequence[NamedRun],
     summaries: Sequence[Json],
     comparison: Json | None,
     chosen: Path | None,

@@ -5,7 +5,7 @@ from typing import Any
 from redraft.cli.flags import add_settings, settings_from
 from redraft.cli.output import raise_if_stopped, require_score, show, wait_for
 from redraft.cli.report import comparison_of, show_runs
-from redraft.report.comparison import Named
+from redraft.report.comparison import NamedRun
 from redraft.runs.progress import Progress, tell
 from redraft.runs.settings import Settings
 
@@ -29,7 +29,7 @@ def main(arguments: argparse.Namespace) -> int:
     outcomes = wait_for(run(settings, Progress()))
     stop = next((outcome.stop for outcome in outcomes if outcome.stop), None)
     if arguments.json or any(outcome.run.attempts for outcome in outcomes):
-        runs = [Named(str(outcome.path), outcome.run) for outcome in outcomes]
+        runs = [NamedRun(str(outcome.path), outcome.run) for outcome in outcomes]
         summaries = [outcome.summary for outcome in outcomes]
         comparison = None if stop else comparison_of(runs)
         show_runs(runs, summaries, comparison, as_json=arguments.json)

@@ -96,7 +96,7 @@ def _as_document(run: Run, key: SampleKey) -> dict[str, Any]:
 
 def _paragraphs(run: Run, key: SampleKey) -> Iterator[Text]:
     count, language = run.manifest.tasks[key.task].samples[key.task_id], language_of(run, key)
-    which = f", sample {key.sample} of 0 to {count - 1}" * (count > 1)
+    which = f", sample {key.sample} of 0 to {count - 1}" if count > 1 else ""
     yield _text(f"{key.task_id} of {key.task}{which}", "bold")
     if system := system_prompt(run):
         yield from (_heading("System prompt"), _text(system))
@@ -108,7 +108,7 @@ def _paragraphs(run: Run, key: SampleKey) -> Iterator[Text]:
     before = None
     for reply, attempt in turns:
         if reply.round:
-            yield _heading("Feedback" + ", with a model-written hint" * bool(reply.hint))
+            yield _heading("Feedback, with a model-written hint" if reply.hint else "Feedback")
             yield _text(reply.feedback or "None: the first prompt was asked again.", "cyan")
         if reply.reasoning:
             yield from (_heading("Reasoning"), _text(reply.reasoning, "dim"))

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from redraft.python_source import parse
@@ -79,7 +80,9 @@ def _is_code(text: str) -> bool:
     if not re.search(r"[(\[<>=+*/%]| - ", text):  # "x is not sorted" parses too
         return False
     for node in ast.walk(statement):
-        parts = node.args if isinstance(node, ast.Call) else [node] * isinstance(node, _LOGIC)
+        parts: Sequence[ast.AST] = [node] if isinstance(node, _LOGIC) else []
+        if isinstance(node, ast.Call):
+            parts = node.args
         if isinstance(node, ast.Slice) or any(
             isinstance(inner, ast.Name) for part in parts for inner in ast.walk(part)
         ):

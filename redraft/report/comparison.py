@@ -1,27 +1,30 @@
 """Pairs runs problem by problem."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from statistics import fmean
 from typing import Any, NamedTuple
 
 from redraft.errors import InputError
 from redraft.manifest import Run
-from redraft.report.intervals import difference_interval
-from redraft.report.mismatches import mismatches
-from redraft.report.paired_test import paired_test
 from redraft.report.rounds import TaskResults
+from redraft.report.statistics import difference_interval, paired_test
 from redraft.report.summary import summarize
+from redraft.templates.defaults import FIRST_PROMPTS
 
 SIGNIFICANCE = 0.05
+DECODING = ["temperature", "top_p", "system_prompt", "reasoning_effort", "max_model_len"]
+DECODING += ["python_tool", "chat_template_kwargs", "extra_body", "top_k", "max_length"]
+DECODING += ["prefix", "prompt_style", "instruction_tokens"]
+REFINEMENT = ["feedback", "feedback_tests", "history"]
 
 
-class Named(NamedTuple):
+class NamedRun(NamedTuple):
     name: str
     run: Run
 
 
-def compare(runs: Sequence[Named], round: int | None = None) -> dict[str, Any]:
+def compare(runs: Sequence[NamedRun], round: int | None = None) -> dict[str, Any]:
     """Each pair is taken at `round`, or else at the highest round that both runs have."""
     if len(runs) > 2:  # the first run is the baseline, and feedback is tested against resampling
         runs = sorted(
@@ -62,14 +65,14 @@ def compare(runs: Sequence[Named], round: int | None = None) -> dict[str, Any]:
     }
 
 
-def _round_to_compare(a: Named, b: Named, task: str, wanted: int | None) -> int:
+def _round_to_compare(a: NamedRun, b: NamedRun, task: str, wanted: int | None) -> int:
     highest, name = min((run.manifest.tasks[task].rounds, name) for name, run in (a, b))
     if wanted is not None and wanted > highest:
         raise InputError(f"{name} has no round {wanted} of {task}; its last is {highest}")
     return highest if wanted is None else wanted
 
 
-def _pair(a: Named, b: Named, task: str, round: int) -> dict[str, Any] | None:
+def _pair(a: NamedRun, b: NamedRun, task: str, round: int) -> dict[str, Any] | None:
     left, right = (TaskResults.of(run, task).finished_rates(round) for _, run in (a, b))
     ids = [task_id for task_id in left if task_id in right]
     if not ids:
@@ -103,7 +106,7 @@ def _pair(a: Named, b: Named, task: str, round: int) -> dict[str, Any] | None:
     }
 
 
-def _leaderboard(runs: Sequence[Named], summaries: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _leaderboard(runs: Sequence[NamedRun], summaries: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """By task; then best first, at the highest round that every run of the task has."""
     by_task: dict[str, list[dict[str, Any]]] = {}
     for (name, _), summary in zip(runs, summaries, strict=True):
@@ -122,3 +125,40 @@ def _leaderboard(runs: Sequence[Named], summaries: list[dict[str, Any]]) -> list
         last = min(len(row["rounds"]) for row in rows) - 1
         ranked += sorted(rows, key=lambda row: -row["rounds"][last][row["metric"]])
     return ranked
+
+
+def mismatches(a: Run, b: Run, task: str, round: int) -> Iterator[tuple[str, str]]:
+    """What, besides the model, could explain a difference: its name, and how the runs differ."""
+    left, right = dict(_conditions(a, task, round)), dict(_conditions(b, task, round))
+    for name, value in left.items():
+        if name in right and value != right[name]:
+            yield name, f"{value} and {right[name]}"
+    ours, theirs = (run.manifest.tasks[task].samples.keys() for run in (a, b))
+    if ours != theirs:
+        sizes = f"{len(ours)} and {len(theirs)} problems"
+        yield (
+            f"the problem set of {task}",
+            f"{sizes}; the {len(ours & theirs)} in common are paired",
+        )
+
+
+def _conditions(run: Run, task: str, round: int) -> Iterator[tuple[str, Any]]:
+    manifest, plan = run.manifest, run.manifest.tasks[task]
+    settings = manifest.settings
+    yield f"the data version of {task}", plan.data_hash
+    yield "--tests", settings["tests"]
+    yield "extraction, --extract", settings["extract"]
+    yield "--as-harness", settings["as_harness"]
+    if manifest.model is None:  # how scored samples were made is not known
+        return
+    yield f"the token limit for {task}, --max-new-tokens", plan.max_new_tokens
+    yield "--mode", manifest.model.mode
+    yield "taking --first-attempts from elsewhere", settings["first_attempts"] is not None
+    for name in DECODING + REFINEMENT if round else DECODING:
+        value = ",".join(settings[name]) if name == "feedback" else settings[name]
+        yield f"the protocol, --{name.replace('_', '-')}", value
+    if round and manifest.hint_settings:
+        yield "the protocol, --hint-model", manifest.hint_settings["model"]
+    for name, digest in manifest.templates.items():
+        if round or name in FIRST_PROMPTS:
+            yield f"the template {name}", digest

@@ -5,7 +5,7 @@ import io
 import re
 from typing import Any
 
-from redraft.report.table import HEADINGS, SHOWN_NOTE, could_be_shown, describe_feedback
+from redraft.report.table import HEADINGS, SHOWN_NOTE, describe_feedback, shown_mark
 from redraft.report.text import columns, not_a_formula, percent
 
 Comparison = dict[str, Any]
@@ -47,17 +47,21 @@ def _table(comparison: Comparison) -> list[list[str]]:
     table = [["task", "run", "problems", *HEADINGS[:rounds], "protocol"]]
     for row in rows:
         protocol = row["protocol"]
-        mark = "*" * could_be_shown("pass@1", protocol)
+        mark = shown_mark("pass@1", protocol)
         scores = [
-            percent(round[row["metric"]], round["interval"]) + mark * bool(number)
+            percent(round[row["metric"]], round["interval"]) + (mark if number else "")
             for number, round in enumerate(row["rounds"])
         ]
         described = [protocol.get("model", "samples")]
-        described += [f"{protocol['tests']} tests"] * protocol["has_plus_tasks"]
-        described += [row["metric"]] * (row["metric"] != "pass@1")
+        if protocol["has_plus_tasks"]:
+            described.append(f"{protocol['tests']} tests")
+        if row["metric"] != "pass@1":
+            described.append(row["metric"])
         if len(scores) > 1:
             described.append(describe_feedback(protocol))
-        problems = f"{row['problems']} of {row['of']}" + ", unfinished" * bool(row["unfinished"])
+        problems = f"{row['problems']} of {row['of']}"
+        if row["unfinished"]:
+            problems += ", unfinished"
         scores += [""] * (rounds - len(scores))
         table.append([row["task"], row["run"], problems, *scores, "; ".join(described)])
     return table

@@ -13,8 +13,8 @@ from redraft.benchmarks.registry import TASKS
 from redraft.extraction import same_program
 from redraft.manifest import Run
 from redraft.records import Attempt, SampleKey, Status, StoredReply
-from redraft.report.intervals import rate_interval
 from redraft.report.special_cases import special_cases_shown_input
+from redraft.report.statistics import rate_interval
 
 History = Sequence[Attempt]
 

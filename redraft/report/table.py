@@ -32,8 +32,11 @@ def render(summary: dict[str, Any]) -> str:
 
 
 def describe_protocol(protocol: dict[str, Any], *, refined: bool) -> str:
-    rules = f"{protocol['tests']} tests, " * protocol["has_plus_tasks"]
-    rules += f"--extract {protocol['extract']}" + ", --as-harness" * protocol["as_harness"]
+    rules = f"--extract {protocol['extract']}"
+    if protocol["has_plus_tasks"]:
+        rules = f"{protocol['tests']} tests, {rules}"
+    if protocol["as_harness"]:
+        rules += ", --as-harness"
     if protocol["command"] != "run":
         return f"{'Reference solutions' if protocol['command'] == 'check' else 'Samples'}: {rules}."
     decoding = "greedy" if protocol["greedy"] else f"temperature {protocol['temperature']:g}"
@@ -56,12 +59,10 @@ def describe_feedback(protocol: dict[str, Any]) -> str:
     return f"{protocol['feedback']} feedback{detail} from {protocol['feedback_tests']} tests"
 
 
-def could_be_shown(metric: str, protocol: dict[str, Any]) -> bool:
-    return (
-        protocol.get("feedback_tests") == "all"
-        or protocol["tests"] == "base"
-        or metric.startswith("base_")
-    )
+def shown_mark(metric: str, protocol: dict[str, Any]) -> str:
+    """A star, where feedback could show every test behind the metric."""
+    is_base = protocol["tests"] == "base" or metric.startswith("base_")
+    return "*" if is_base or protocol.get("feedback_tests") == "all" else ""
 
 
 def _is_refined(summary: dict[str, Any]) -> bool:
@@ -73,7 +74,7 @@ def _overview(summary: dict[str, Any]) -> str:
     rows = [["task", "problems", "metric", *HEADINGS[:count], ""]]
     for name, task in summary["tasks"].items():
         rounds, metric = task["rounds"], next(iter(task["rounds"][0]["metrics"]), "")
-        mark = "*" * could_be_shown(metric, summary["protocol"])
+        mark = shown_mark(metric, summary["protocol"])
         scores = [_score(round, metric, mark) for round in rounds]
         notes = {
             "unfinished": task["unfinished"],
@@ -89,7 +90,7 @@ def _overview(summary: dict[str, Any]) -> str:
 
 def _splits_side_by_side(tasks: dict[str, Any], protocol: dict[str, Any]) -> Iterator[str]:
     """BigCodeBench asks each problem in two ways."""
-    mark = "*" * could_be_shown("pass@1", protocol)
+    mark = shown_mark("pass@1", protocol)
     for name in ("bigcodebench", "bigcodebench-hard"):
         if all(splits := [tasks.get(f"{name}-{split}", {}) for split in SPLITS]):
             rows = [[f"{name}, pass@1", *SPLITS]]
@@ -120,7 +121,7 @@ def _score_rows(rounds: list[Round], protocol: dict[str, Any]) -> Iterator[list[
     headline = [name for name in others[:1] if name == next(iter(metrics))]
 
     def row(metric: str, label: str) -> list[str]:
-        mark = "*" if could_be_shown(metric, protocol) else ""
+        mark = shown_mark(metric, protocol)
         return [label, *(_score(round, metric, mark) for round in rounds)]
 
     yield from map(row, headline, headline)
@@ -148,7 +149,9 @@ def _score(round: Round, metric: str, mark: str) -> str:
     if metric not in round["metrics"]:
         return ""
     text = percent(round["metrics"][metric], round["intervals"].get(metric, ()))
-    return text + mark * bool(round["round"]) + " so far" * bool(round["pending"])
+    if round["round"]:
+        text += mark
+    return f"{text} so far" if round["pending"] else text
 
 
 def _detail_rows(rounds: list[Round], executed: bool) -> Iterator[list[str]]:
@@ -163,7 +166,7 @@ def _detail_rows(rounds: list[Round], executed: bool) -> Iterator[list[str]]:
         yield from row("failing", "still_failing")
     for status in dict.fromkeys(s for round in rounds for s in round["statuses"] if s != "passed"):
         yield [
-            "  " * executed + status,
+            f"  {status}" if executed else status,
             *(str(round["statuses"].get(status, 0)) for round in rounds),
         ]
     yield from row("pass visible, fail hidden", "fail_hidden_only")

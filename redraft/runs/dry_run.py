@@ -3,7 +3,7 @@
 from typing import Any
 
 from redraft.agent.generation import usage_ceiling
-from redraft.feedback.hints import NEW_TRIES
+from redraft.feedback.modes import NEW_TRIES
 from redraft.manifest import Run
 from redraft.records import SampleKey, Usage
 from redraft.runs.arms import is_demonstration, split_into_arms

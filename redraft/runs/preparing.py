@@ -25,7 +25,7 @@ from redraft.runs.progress import tell
 from redraft.runs.samples import read_samples
 from redraft.runs.settings import Settings, recordable
 from redraft.templates import Templates
-from redraft.templates.loop import LOOP
+from redraft.templates.defaults import LOOP
 
 HINT_TOKENS = 256
 

@@ -6,8 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from redraft.errors import InputError
-from redraft.templates.first_prompts import FIRST_PROMPTS
-from redraft.templates.loop import LOOP
+from redraft.templates.defaults import FIRST_PROMPTS, LOOP
 
 if TYPE_CHECKING:
     from jinja2 import Environment, Template

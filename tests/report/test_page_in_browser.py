@@ -179,7 +179,7 @@ def test_an_unfinished_run_says_so(redraft, visit, checked):
     write_lines("out/replies.jsonl", [one for one in replies if one["task_id"] != "Starter/5"])
     assert redraft("report", "out").status == 0
     page = visit(link="#problem=Starter/4&sample=1")
-    expect(page.locator(".doubts")).to_contain_text("starter is unfinished")
+    expect(page.locator(".warnings")).to_contain_text("starter is unfinished")
     expect(page.locator(".headline .tag")).to_have_text(["so far"] * checked)
     expect(page.locator(".attempt .tag")).to_have_text(["not checked yet"])
     expect(page.locator(".told")).to_contain_text(starter()[4].entry_point)

@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from redraft.benchmarks.metrics import pass_at_k
-from redraft.report.intervals import difference_interval, rate_interval
-from redraft.report.paired_test import paired_test
+from redraft.report.statistics import difference_interval, paired_test, rate_interval
 
 TRIALS = 1500
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from redraft.extraction import same_program
 from redraft.manifest import Run
 from redraft.records import Attempt, SampleKey
-from redraft.report.comparison import Named
+from redraft.report.comparison import NamedRun
 
 OUTCOMES = {
     "passed": "passed at once",
@@ -22,35 +22,35 @@ OUTCOMES = {
 }
 
 
-class Fate(NamedTuple):
+class SampleResult(NamedTuple):
     outcome: str  # a key of OUTCOMES
     attempts: list[Attempt]
 
 
-class Arm(NamedTuple):
+class PageRun(NamedTuple):
     name: str
     label: str  # without the folders that all the arms share
     run: Run
     summary: dict[str, Any]
-    fates: dict[SampleKey, Fate]
+    results: dict[SampleKey, SampleResult]
 
     @property
     def is_baseline(self) -> bool:
         return bool(self.summary["protocol"].get("feedback") == "resample")
 
 
-def arms_of(runs: Sequence[Named], summaries: Sequence[dict[str, Any]]) -> list[Arm]:
+def arms_of(runs: Sequence[NamedRun], summaries: Sequence[dict[str, Any]]) -> list[PageRun]:
     """In the order of a comparison: among more than two, resampling comes first."""
     paths = [os.path.abspath(name) for name, _ in runs]
     shared = os.path.commonpath([os.path.dirname(path) for path in paths])
     arms = [
-        Arm(name, os.path.relpath(path, shared), run, summary, _fates(run))
+        PageRun(name, os.path.relpath(path, shared), run, summary, _results(run))
         for (name, run), path, summary in zip(runs, paths, summaries, strict=True)
     ]
     return sorted(arms, key=lambda arm: not arm.is_baseline) if arms[2:] else arms
 
 
-def tasks_of(arms: Sequence[Arm]) -> list[str]:
+def tasks_of(arms: Sequence[PageRun]) -> list[str]:
     return list(dict.fromkeys(task for arm in arms for task in arm.run.manifest.tasks))
 
 
@@ -58,14 +58,14 @@ def is_unchanged(before: Attempt, after: Attempt) -> bool:
     return same_program(before.code, after.code)
 
 
-def _fates(run: Run) -> dict[SampleKey, Fate]:
-    fates = {}
+def _results(run: Run) -> dict[SampleKey, SampleResult]:
+    results = {}
     for task, plan in run.manifest.tasks.items():
         for key in run.keys(task):
             attempts, finished = run.history(key)
             outcome = _outcome(attempts, plan.executes) if finished else "waiting"
-            fates[key] = Fate(outcome, attempts)
-    return fates
+            results[key] = SampleResult(outcome, attempts)
+    return results
 
 
 def _outcome(attempts: list[Attempt], executed: bool) -> str:

@@ -10,12 +10,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from redraft import __version__
-from redraft.report.comparison import Named
+from redraft.report.comparison import NamedRun
 from redraft.report.page import overview
 from redraft.report.page.arms import arms_of
-from redraft.report.page.curves import SYMBOLS, colour_of
-from redraft.report.page.drawing import Easel
-from redraft.report.page.plots import panels
+from redraft.report.page.drawing import SvgRenderer
+from redraft.report.page.plots import SYMBOLS, colour_of, panels
 from redraft.report.page.problems import pack
 from redraft.report.table import HEADINGS, SHOWN_NOTE, render
 from redraft.report.text import percent, printable
@@ -27,12 +26,12 @@ SCRIPTS += ["list.js", "main.js"]
 
 
 def render_page(
-    runs: Sequence[Named], summaries: Sequence[dict[str, Any]], comparison: dict[str, Any] | None
+    runs: Sequence[NamedRun], summaries: Sequence[dict[str, Any]], comparison: dict[str, Any] | None
 ) -> str:
-    arms, easel = arms_of(runs, summaries), Easel()
+    arms, renderer = arms_of(runs, summaries), SvgRenderer()
     pairs = comparison["pairs"] if comparison else []
-    drawn = list(panels(easel, arms))
-    style, script = _joined(STYLES) + easel.css, _joined(SCRIPTS)
+    drawn = list(panels(renderer, arms))
+    style, script = _joined(STYLES) + renderer.css, _joined(SCRIPTS)
     template = _environment().get_template("page.html")
     return template.render(
         policy=(
@@ -45,7 +44,7 @@ def render_page(
         arms=arms,
         marks=[(colour_of(arms, n), SYMBOLS[n % len(SYMBOLS)]) for n in range(len(arms))],
         protocols=overview.protocols(arms),
-        doubts=overview.doubts(arms),
+        warnings=overview.warnings(arms),
         rows=list(overview.score_rows(arms, pairs)),
         headings=HEADINGS,
         shown_note=SHOWN_NOTE,

@@ -45,12 +45,12 @@ STYLE = {
 }
 
 
-class Hotspot(NamedTuple):
-    tooltip: str
+class Tooltip(NamedTuple):
+    text: str
     link: str = ""
 
 
-class Easel:
+class SvgRenderer:
     """Gathers the figures' styles as classes, since the page's policy allows no inline style."""
 
     def __init__(self) -> None:
@@ -66,8 +66,8 @@ class Easel:
         with style.context(["default", STYLE]):
             yield Figure(figsize=(4.6, 3.1)).add_axes((left, bottom, 0.98 - left, 0.97 - bottom))
 
-    def svg(self, axes: Axes, hotspots: Mapping[str, Hotspot]) -> Markup:
-        """`hotspots` are by the `gid` of an artist."""
+    def svg(self, axes: Axes, tooltips: Mapping[str, Tooltip]) -> Markup:
+        """`tooltips` are by the `gid` of an artist."""
         file = io.StringIO()
         assert isinstance(axes.figure, Figure)
         axes.figure.savefig(file, format="svg", transparent=True)
@@ -77,10 +77,10 @@ class Easel:
             element.attrib = {k.rpartition("}")[2]: v for k, v in element.attrib.items()}
             if rules := element.attrib.pop("style", None):
                 element.set("class", self._class_for(rules))
-            if element.tag == "g" and (hotspot := hotspots.get(element.attrib.pop("id", ""))):
-                ElementTree.SubElement(element, "title").text = hotspot.tooltip
-                if hotspot.link:
-                    element.tag, element.attrib = "a", {"href": hotspot.link}
+            if element.tag == "g" and (tooltip := tooltips.get(element.attrib.pop("id", ""))):
+                ElementTree.SubElement(element, "title").text = tooltip.text
+                if tooltip.link:
+                    element.tag, element.attrib = "a", {"href": tooltip.link}
         for parent in [root, *root.findall("defs")]:
             parent[:] = [child for child in parent if child.tag not in ("metadata", "style")]
         root.attrib = {"viewBox": root.attrib["viewBox"]}

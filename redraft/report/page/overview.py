@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from redraft.report.mismatches import mismatches
-from redraft.report.page.arms import Arm, tasks_of
-from redraft.report.table import could_be_shown, describe_feedback, describe_protocol
+from redraft.report.comparison import mismatches
+from redraft.report.page.arms import PageRun, tasks_of
+from redraft.report.table import describe_feedback, describe_protocol, shown_mark
 from redraft.report.text import percent
 
 Json = dict[str, Any]
@@ -22,7 +22,7 @@ class Score(NamedTuple):
     fixed: int | None
 
 
-class Row(NamedTuple):
+class ScoreRow(NamedTuple):
     task: str
     arm: int
     metric: str
@@ -37,24 +37,24 @@ def headline_metric(results: Json) -> str:
     return next(iter(results["rounds"][0]["metrics"]), "")
 
 
-def score_rows(arms: Sequence[Arm], pairs: Sequence[Json]) -> Iterator[Row]:
+def score_rows(arms: Sequence[PageRun], pairs: Sequence[Json]) -> Iterator[ScoreRow]:
     against_first = {(p["b"], p["task"]): p for p in pairs if p["a"] == arms[0].name}
     for task in tasks_of(arms):
         for number, arm in enumerate(arms):
             if results := arm.summary["tasks"].get(task):
                 metric = headline_metric(results)
-                shown = could_be_shown(metric, arm.summary["protocol"])
+                shown = bool(shown_mark(metric, arm.summary["protocol"]))
                 scores = [_score(round, metric, shown) for round in results["rounds"] if metric]
                 if "base_pass@1" in results["rounds"][0]["metrics"]:
                     metric += f" {arm.summary['protocol']['tests']}"
                 counts = results["problems"], results["of"], results["samples"]
                 pair = against_first.get((arm.name, task)) if number else None
-                yield Row(task, number, metric, *counts, scores, pair)
+                yield ScoreRow(task, number, metric, *counts, scores, pair)
 
 
-def protocols(arms: Sequence[Arm]) -> list[str]:
+def protocols(arms: Sequence[PageRun]) -> list[str]:
     """One sentence for all the arms that differ in feedback alone."""
-    alike: defaultdict[str, list[Arm]] = defaultdict(list)
+    alike: defaultdict[str, list[PageRun]] = defaultdict(list)
     for arm in arms:
         alike[describe_protocol(arm.summary["protocol"], refined=False)].append(arm)
     sentences = []
@@ -68,15 +68,15 @@ def protocols(arms: Sequence[Arm]) -> list[str]:
     return sentences
 
 
-def doubts(arms: Sequence[Arm]) -> list[str]:
+def warnings(arms: Sequence[PageRun]) -> list[str]:
     """Each is told once, with the runs that it is about unless that is all of them."""
     about: defaultdict[str, list[str]] = defaultdict(list)
     for arm in arms:
-        for doubt in _doubts_of(arm):
-            about[doubt].append(arm.label)
+        for warning in _warnings_of(arm):
+            about[warning].append(arm.label)
     told = [
-        doubt if len(labels) == len(arms) else f"{', '.join(labels)}: {doubt}"
-        for doubt, labels in about.items()
+        warning if len(labels) == len(arms) else f"{', '.join(labels)}: {warning}"
+        for warning, labels in about.items()
     ]
     return [*told, *_differences(arms)]
 
@@ -93,7 +93,7 @@ def _score(round: Json, metric: str, shown: bool) -> Score:
     )
 
 
-def _doubts_of(arm: Arm) -> Iterator[str]:
+def _warnings_of(arm: PageRun) -> Iterator[str]:
     yield from arm.summary["warnings"]
     for task, reason in arm.summary["left_out"].items():
         yield f"{task} was not run: {reason}"
@@ -104,7 +104,7 @@ def _doubts_of(arm: Arm) -> Iterator[str]:
             yield f"{task}: repairs that newly test for the very input shown: {listed}."
 
 
-def _differences(arms: Sequence[Arm]) -> Iterator[str]:
+def _differences(arms: Sequence[PageRun]) -> Iterator[str]:
     told = {"the protocol, --feedback"}  # the page is there to compare that
     for a, b in combinations(arms, 2):
         for task, plan in a.run.manifest.tasks.items():

@@ -7,13 +7,16 @@ with one copy of its texts. Both are JSON, gzipped, in base64.
 import base64
 import gzip
 import json
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from pygments.lexers import get_lexer_by_name
+from pygments.token import Keyword, Name, Operator
+
 from redraft.records import ANSWER, Attempt, SampleKey
-from redraft.report.page.arms import OUTCOMES, Arm, is_unchanged, tasks_of
-from redraft.report.page.syntax import syntax_of
+from redraft.report.page.arms import OUTCOMES, PageRun, is_unchanged, tasks_of
 from redraft.report.rounds import TaskResults
 from redraft.report.text import printable
 from redraft.report.transcripts import (
@@ -26,8 +29,13 @@ from redraft.report.transcripts import (
     notes_on,
     system_prompt,
 )
+from redraft.runtimes.languages import LANGUAGES
 
 PARCEL_CHARACTERS = 400_000
+PROGRAMS_READ = 2000
+WORDS_ASKED = 1000
+KINDS = {Keyword.Type: "builtin", Keyword: "keyword", Operator.Word: "keyword"}
+KINDS |= {Name.Builtin: "builtin", Name.Exception: "builtin"}
 Json = dict[str, Any]
 
 
@@ -54,7 +62,7 @@ class Parcel:
         return _packed({"texts": texts, "problems": self.problems})
 
 
-def pack(arms: Sequence[Arm], pairs: Sequence[Json]) -> Packed:
+def pack(arms: Sequence[PageRun], pairs: Sequence[Json]) -> Packed:
     """`pairs` are those of the arms' comparison."""
     disputed = set(_disputed(arms, pairs))
     programs: defaultdict[str, list[str]] = defaultdict(list)
@@ -65,9 +73,9 @@ def pack(arms: Sequence[Arm], pairs: Sequence[Json]) -> Packed:
             parcel = Parcel()
         samples = [_samples(arm, task, task_id) for arm in arms]
         run, key = next((arm.run, keys[0]) for arm, keys in zip(arms, samples, strict=True) if keys)
-        fates = [[arm.fates[k] for k in keys] for arm, keys in zip(arms, samples, strict=True)]
+        results = [[arm.results[k] for k in keys] for arm, keys in zip(arms, samples, strict=True)]
         language = language_of(run, key)
-        programs[language] += (a.code for own in fates for fate in own for a in fate.attempts)
+        programs[language] += (a.code for own in results for result in own for a in result.attempts)
         if first := run.replies.get((key, 0, ANSWER)):  # it may not have been checked
             programs[language].append(first.text)
         listed.append({
@@ -78,7 +86,7 @@ def pack(arms: Sequence[Arm], pairs: Sequence[Json]) -> Packed:
             "place": [len(parcels), len(parcel.problems)],
             "runs": [
                 [{"outcome": f.outcome, "statuses": [a.status for a in f.attempts]} for f in own]
-                for own in fates
+                for own in results
             ],
         })  # fmt: skip
         parcel.problems.append(
@@ -94,19 +102,19 @@ def pack(arms: Sequence[Arm], pairs: Sequence[Json]) -> Packed:
     return Packed(_packed(index), [*parcels, parcel.packed()])
 
 
-def _problems(arms: Sequence[Arm]) -> Iterator[tuple[str, str]]:
+def _problems(arms: Sequence[PageRun]) -> Iterator[tuple[str, str]]:
     for task in tasks_of(arms):
         plans = filter(None, (arm.run.manifest.tasks.get(task) for arm in arms))
         ids = (task_id for plan in plans for task_id, count in plan.samples.items() if count)
         yield from ((task, task_id) for task_id in dict.fromkeys(ids))
 
 
-def _samples(arm: Arm, task: str, task_id: str) -> list[SampleKey]:
+def _samples(arm: PageRun, task: str, task_id: str) -> list[SampleKey]:
     plan = arm.run.manifest.tasks.get(task)
     return [SampleKey(task, task_id, n) for n in range(plan.samples.get(task_id, 0) if plan else 0)]
 
 
-def _disputed(arms: Sequence[Arm], pairs: Sequence[Json]) -> Iterator[tuple[str, str]]:
+def _disputed(arms: Sequence[PageRun], pairs: Sequence[Json]) -> Iterator[tuple[str, str]]:
     """Problems on which some pair differs, at the round at which it was compared."""
     runs = {arm.name: arm.run for arm in arms}
     rates = {}
@@ -117,7 +125,7 @@ def _disputed(arms: Sequence[Arm], pairs: Sequence[Json]) -> Iterator[tuple[str,
         yield from ((pair["task"], id) for id in left if right.get(id, left[id]) != left[id])
 
 
-def _conversations(arm: Arm, keys: list[SampleKey], parcel: Parcel) -> Json | None:
+def _conversations(arm: PageRun, keys: list[SampleKey], parcel: Parcel) -> Json | None:
     if not keys:
         return None
     return {
@@ -127,7 +135,7 @@ def _conversations(arm: Arm, keys: list[SampleKey], parcel: Parcel) -> Json | No
     }
 
 
-def _turns(arm: Arm, conversation: list[Exchange], parcel: Parcel) -> Iterator[Json]:
+def _turns(arm: PageRun, conversation: list[Exchange], parcel: Parcel) -> Iterator[Json]:
     before: Attempt | None = None
     for reply, attempt in conversation:
         failure = attempt.failure if attempt else None
@@ -152,3 +160,22 @@ def _turns(arm: Arm, conversation: list[Exchange], parcel: Parcel) -> Iterator[J
 def _packed(content: Json) -> str:
     text = json.dumps(content, separators=(",", ":"))
     return base64.b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode()
+
+
+def syntax_of(language: str, programs: Sequence[str]) -> dict[str, Any] | None:
+    """Which of the run's words are keywords. Lexing every attempt here would take minutes for a
+    large run, so the page itself colours the few programs that are on show."""
+    if language not in LANGUAGES:
+        return None
+    lexer = get_lexer_by_name(language, startinline=True)  # else PHP waits for its opening tag
+    spread = programs[:: len(programs) // PROGRAMS_READ + 1]
+    counts = Counter(re.findall(r"\b[A-Za-z_]{2,20}\b", "\n".join(spread)))
+    words = []
+    for word, _ in counts.most_common(WORDS_ASKED):
+        # A Lisp knows a keyword only at the head of a list.
+        _, (token, text), *_ = (found for found in lexer.get_tokens(f"({word} x") if found[1])
+        if text.strip() == word and (
+            kind := next((KINDS[t] for t in KINDS if t in token.split()), None)
+        ):
+            words.append((word, kind))
+    return {"comment": LANGUAGES[language].comment, "words": words}

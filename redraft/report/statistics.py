@@ -1,10 +1,12 @@
-"""95% intervals for a mean over problems. The samples of one problem are one cluster."""
+"""95% intervals and paired tests over problems. The samples of one problem are one cluster."""
 
 from collections.abc import Sequence
-from math import sqrt
+from math import isclose, sqrt
 from statistics import NormalDist, fmean, pvariance
+from typing import NamedTuple
 
 Z = NormalDist().inv_cdf(0.975)
+RESAMPLES = 19_999
 
 
 def rate_interval(rates: Sequence[float], mean: float | None = None) -> tuple[float, float]:
@@ -39,3 +41,30 @@ def difference_interval(differences: Sequence[float]) -> tuple[float, float]:
 
 def _clamped(low: float, high: float, mean: float, least: float) -> tuple[float, float]:
     return max(least, min(low, mean)), min(1.0, max(high, mean))
+
+
+class PairedTest(NamedTuple):
+    name: str
+    p: float  # two-sided
+
+
+def paired_test(differences: Sequence[float], *, clustered: bool) -> PairedTest:
+    """If the runs are alike, each problem's difference is as likely to have the other sign."""
+    from scipy import stats  # takes a second
+
+    changed = [difference for difference in differences if difference]
+    if all(isclose(abs(difference), abs(changed[0])) for difference in changed):
+        wins = sum(difference > 0 for difference in changed)
+        p = stats.binomtest(wins, len(changed)).pvalue if changed else 1
+        return PairedTest("exact sign-flip" if clustered else "exact McNemar", float(p))
+    result = stats.permutation_test(
+        (changed,),
+        lambda flipped, axis: abs(flipped.sum(axis)),
+        permutation_type="samples",
+        alternative="greater",
+        n_resamples=RESAMPLES,
+        batch=1000,
+        rng=0,
+    )
+    exact = 2 ** len(changed) <= RESAMPLES
+    return PairedTest("exact sign-flip" if exact else "sampled sign-flip", float(result.pvalue))
