@@ -1,16 +1,39 @@
+import gc
 import os
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from redraft.sandbox import bubblewrap
+from redraft.sandbox.choose import open_sandbox
+from redraft.sandbox.pool import WarmSandbox
 from tests.commands import CommandLine
 
 ROOT = Path(__file__).parent.parent
 SHARED = Path(os.environ.get("REDRAFT_SHARED", ROOT.parent / "shared"))
+SLOW_MARKERS = ("vllm", "toolchain", "shared", "ray", "package", "browser", "docker", "environment")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Slow files go first, so that no process is left to finish one while the other idles."""
+    files = defaultdict(list)
+    for item in items:
+        files[item.path].append(item)
+
+    def slowness(tests):
+        marks = {mark.name for test in tests for mark in test.iter_markers()}
+        return [name in marks for name in SLOW_MARKERS], len(tests)
+
+    items[:] = [
+        test for tests in sorted(files.values(), key=slowness, reverse=True) for test in tests
+    ]
+    gc.freeze()  # else each full collection walks all of torch and every test
 
 
 def pytest_runtest_setup(item):
@@ -23,9 +46,44 @@ def shared():
     return SHARED
 
 
+class KeptSandbox(WarmSandbox):
+    """A real sandbox that stays warm between commands: starting one takes longer than most tests.
+
+    The tests in sandbox/, and those that start a process, open and close their own.
+    """
+
+    kept = None
+
+    @classmethod
+    def open(cls, name, launch):
+        cls.kept = cls.kept or cls(name, launch)
+        return cls.kept
+
+    def close(self):
+        if self.turns.running or self is not KeptSandbox.kept:  # a command may end checks so
+            self.discard()
+
+    def discard(self):
+        if self is KeptSandbox.kept:
+            KeptSandbox.kept = None
+        super().close()
+
+
+def pytest_sessionfinish():
+    if KeptSandbox.kept:
+        KeptSandbox.kept.discard()
+
+
+@pytest.fixture
+def sandbox(redraft):
+    """The one that the commands use."""
+    return open_sandbox("bubblewrap")
+
+
 @pytest.fixture
 def redraft(request, monkeypatch, capsys, tmp_path):
     """Runs the command line in this process, in an empty folder with no data and no key."""
+    monkeypatch.setattr(bubblewrap, "WarmSandbox", KeptSandbox.open)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(request.config.cache.mkdir("derived")))
     is_shared = request.node.get_closest_marker("shared")

@@ -59,16 +59,16 @@ class Runner(NamedTuple):
             )
 
 
-_runners: WeakKeyDictionary[Sandbox, dict[str, Runner]] = WeakKeyDictionary()
+_runners: WeakKeyDictionary[Sandbox, dict[Toolchain, Runner]] = WeakKeyDictionary()
 _locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
 
 def runner_for(row: Toolchain, sandbox: Sandbox, tell: Callable[[str], None]) -> Runner:
     with _locks[row.name]:
         known = _runners.setdefault(sandbox, {})
-        if row.name not in known:
+        if row not in known:
             try:
-                known[row.name] = _proved(row, sandbox, tell)
+                known[row] = _proved(row, sandbox, tell)
             except SampleFault as error:
                 cause, command = f"does not work ({error})", f"redraft setup {_task_of(row)}"
                 if sandbox.name == "docker":
@@ -76,7 +76,7 @@ def runner_for(row: Toolchain, sandbox: Sandbox, tell: Callable[[str], None]) ->
                 else:
                     cause = row.packages.missing() or cause
                 raise NotReady(f"the {row.name} toolchain {cause}: run `{command}`") from error
-        return known[row.name]
+        return known[row]
 
 
 def _task_of(row: Toolchain) -> str:

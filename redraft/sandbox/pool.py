@@ -25,7 +25,7 @@ class Turns:
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        self._running = 0
+        self.running = 0
         self._alone = False
 
     @contextmanager
@@ -34,13 +34,13 @@ class Turns:
             self._changed.wait_for(lambda: not self._alone)
             if alone:
                 self._alone = True
-                self._changed.wait_for(lambda: not self._running)
-            self._running += 1
+                self._changed.wait_for(lambda: not self.running)
+            self.running += 1
         try:
             yield
         finally:
             with self._changed:
-                self._running -= 1
+                self.running -= 1
                 if alone:
                     self._alone = False
                 self._changed.notify_all()
@@ -65,7 +65,7 @@ class WarmSandbox:
         self._workers: set[Worker] = set()
         self._closed = False
         self._lock = threading.Lock()
-        self._turns = turns or Turns()  # all kits share them, as they share the machine's memory
+        self.turns = turns or Turns()  # all kits share them, as they share the machine's memory
         try:
             with self._worker() as worker:
                 results = _must_pass(worker, CONTROL if kit.python else PROBE)
@@ -85,7 +85,7 @@ class WarmSandbox:
                 raise RunStopped("the sandbox has been closed")
             if kit not in self._equipped:
                 try:
-                    self._equipped[kit] = WarmSandbox(self.name, self._launch, kit, self._turns)
+                    self._equipped[kit] = WarmSandbox(self.name, self._launch, kit, self.turns)
                 except SupervisorFault as error:
                     raise SandboxUnavailable(f"{self.name} cannot start: {error}") from error
             return self._equipped[kit]
@@ -95,7 +95,7 @@ class WarmSandbox:
         for earlier_tries in range(TRIES):
             alone = earlier_tries > 0
             try:
-                with self._turns.take(alone), self._worker(fresh=alone) as worker:
+                with self.turns.take(alone), self._worker(fresh=alone) as worker:
                     if alone:
                         _must_pass(worker, CONTROL)
                     results = worker.run(job, listener)

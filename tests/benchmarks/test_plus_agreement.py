@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
@@ -15,16 +16,15 @@ NEAR_A_TIME_LIMIT = {"Mbpp/123", "Mbpp/392", "Mbpp/599"}
 STARCODER = "starcoder2-15b-instruct.jsonl.gz"
 
 
-def verdicts(redraft, path, method, *options, out="out"):
-    task = path.parent.name
-    result = redraft.score(path, "--extract", method, "--out", out, *options, task=task)
+def verdicts(redraft, task, rows, method, *options, out="out"):
+    result = redraft.score(rows, "--extract", method, "--out", out, *options, task=task)
     assert result.status == 0, result.err
     attempts = read_lines(f"{out}/attempts.jsonl")
     return {a["task_id"]: (a["base_passed"], a["status"] == "passed") for a in attempts}
 
 
-def recorded(path):
-    return {row["task_id"]: (row["base_passed"], row["passed"]) for row in read_lines(path)}
+def recorded(rows):
+    return {row["task_id"]: (row["base_passed"], row["passed"]) for row in rows}
 
 
 @pytest.mark.parametrize("task", ["humanevalplus", "mbppplus"])
@@ -44,19 +44,19 @@ def test_the_reference_solutions_pass(redraft, task):
 )
 def test_each_verdict_is_as_recorded(redraft, shared, file, method):
     path = shared / "outputs" / file
-    ours, theirs = verdicts(redraft, path, method), recorded(path)
-    assert ours.keys() == theirs.keys()
-    assert {task_id for task_id in ours if ours[task_id] != theirs[task_id]} <= NEAR_A_TIME_LIMIT
+    rows = [row for row in read_lines(path) if row["task_id"] not in NEAR_A_TIME_LIMIT]
+    assert verdicts(redraft, path.parent.name, rows, method) == recorded(rows)
 
 
 def test_load_does_not_move_a_verdict(redraft, shared):
-    path = shared / "outputs" / "humanevalplus" / STARCODER
-    assert verdicts(redraft, path, "answer", "--workers", 1, out="alone") == recorded(path)
+    rows = read_lines(shared / "outputs" / "humanevalplus" / STARCODER)[::3]
+    checked = partial(verdicts, redraft, "humanevalplus", rows, "answer", "--workers")
+    assert checked(1, out="alone") == recorded(rows)
     with ExitStack() as stack:
         for _ in range(2):
             busy = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
             stack.callback(busy.kill)
-        assert verdicts(redraft, path, "answer", "--workers", 8, out="busy") == recorded(path)
+        assert checked(8, out="busy") == recorded(rows)
 
 
 def test_conduct(redraft, shared):

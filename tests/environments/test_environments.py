@@ -19,12 +19,6 @@ SMALL = Environment(("numpy==2.2.6", "pandas==2.2.3", "matplotlib==3.10.0"), nam
 
 
 @pytest.fixture
-def sandbox(redraft):
-    with closing(open_sandbox("bubblewrap", image=None, private=[], tell=print)) as opened:
-        yield opened
-
-
-@pytest.fixture
 def own_cache(redraft, monkeypatch, tmp_path):
     monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))

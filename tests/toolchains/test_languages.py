@@ -1,25 +1,17 @@
 """Each row of the table, with its real compiler, in the real sandbox."""
 
 import shutil
-from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
 from redraft.records import Answer
 from redraft.runtimes.languages import TOOLCHAINS
-from redraft.sandbox.choose import open_sandbox
 from redraft.suites.compiled import Compiled
 from tests.needs import require
 from tests.toolchains.programs import CASES
 
 pytestmark = pytest.mark.toolchain
-
-
-@pytest.fixture(scope="module")
-def sandbox():
-    with closing(open_sandbox("bubblewrap")) as opened:
-        yield opened
 
 
 @pytest.fixture(params=TOOLCHAINS)
@@ -34,23 +26,21 @@ def test_a_right_answer_passes_and_each_kind_of_wrong_one_is_told_apart(sandbox,
 
 @pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba")
 @pytest.mark.parametrize("name", ["typescript", "ocaml", "ruby", "elixir"])
-def test_so_it_is_where_conda_forges_build_differs_from_debians(redraft, monkeypatch, name):
+def test_so_it_is_where_conda_forges_build_differs_from_debians(sandbox, monkeypatch, name):
     row = TOOLCHAINS[name]
     packages = replace(row.packages, name=f"conda-{name}", libraries=("lib/absent",))
     monkeypatch.setitem(TOOLCHAINS, name, row._replace(packages=packages))
     packages.install(print)
     assert all(part.is_relative_to(packages.prefix) for part in packages.parts().values())
-    with closing(open_sandbox("bubblewrap")) as sandbox:
-        judge_each_kind(sandbox, name)
+    judge_each_kind(sandbox, name)
 
 
-def test_time_for_reporting_a_failure_earns_no_pass(redraft, monkeypatch):
+def test_time_for_reporting_a_failure_earns_no_pass(sandbox, monkeypatch):
     row, case = TOOLCHAINS["bash"], CASES["bash"]
     monkeypatch.setitem(TOOLCHAINS, "bash", row._replace(failing_seconds=20))
     suite = Compiled("bash", case.tests, seconds=0.2)
     slow = [case.answer(f"sleep 1\n{body}") for body in (case.right, case.wrong)]
-    with closing(open_sandbox("bubblewrap")) as sandbox:  # the shared one remembers the old row
-        failures = [suite.check(Answer(code=code), sandbox).failure for code in slow]
+    failures = [suite.check(Answer(code=code), sandbox).failure for code in slow]
     assert [failure.status for failure in failures] == ["timeout", "wrong_answer"]
 
 
