@@ -1,17 +1,25 @@
 """The metrics that several tasks share."""
 
 from collections.abc import Sequence
-from math import comb
+from functools import cache, partial
 from statistics import fmean
 
 from redraft.records import Attempt
 from redraft.suites.text import corpus_bleu
 
 
-def pass_at_k(samples: int, correct: int, k: int) -> float:
-    """The unbiased estimator of Chen et al. (2021), in exact integers up to the one division."""
-    draws = comb(samples, k)
-    return (draws - comb(samples - correct, k)) / draws
+def pass_at_each_k(samples: int, correct: int, most: int) -> list[float]:
+    """The unbiased estimator of Chen et al. (2021), for k from 1 to `most`.
+
+    The chance that k draws all fail follows from that of k - 1. It is held as a long integer, so
+    that only the last division rounds.
+    """
+    certain = all_fail = 1 << 256
+    rates = []
+    for drawn in range(most):
+        all_fail = all_fail * (samples - correct - drawn) // (samples - drawn)
+        rates.append((certain - all_fail) / certain)
+    return rates
 
 
 def pass_rates(problems: Sequence[Sequence[Attempt]]) -> dict[str, float]:
@@ -22,10 +30,11 @@ def pass_rates(problems: Sequence[Sequence[Attempt]]) -> dict[str, float]:
     if any(attempt.base_passed is not None for samples in problems for attempt in samples):
         correct["base_pass"] = [sum(bool(a.base_passed) for a in samples) for samples in problems]
     sizes = [len(samples) for samples in problems]
+    curve = cache(partial(pass_at_each_k, most=min(sizes)))
     return {
-        f"{name}@{k}": fmean(pass_at_k(n, c, k) for n, c in zip(sizes, counts, strict=True))
+        f"{name}@{k}": fmean(rates)
         for name, counts in correct.items()
-        for k in range(1, min(sizes) + 1)
+        for k, rates in enumerate(zip(*map(curve, sizes, counts), strict=True), 1)
     }
 
 

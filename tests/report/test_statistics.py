@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from redraft.benchmarks.metrics import pass_at_k
+from redraft.benchmarks.metrics import pass_at_each_k, pass_rates
+from redraft.records import Attempt, Status
 from redraft.report.statistics import difference_interval, paired_test, rate_interval
 
 TRIALS = 1500
@@ -83,8 +84,15 @@ def test_intervals_cover_the_truth_about_95_times_in_100(problems, samples):
 def test_pass_at_k_is_the_share_of_draws_that_hold_a_pass(passes, data):
     k = data.draw(st.integers(1, len(passes)))
     expected = fmean(map(any, itertools.combinations(passes, k)))
-    assert pass_at_k(len(passes), sum(passes), k) == pytest.approx(expected)
+    assert pass_at_each_k(len(passes), sum(passes), k)[-1] == pytest.approx(expected)
 
 
-def test_pass_at_k_stays_exact_for_many_samples():
-    assert pass_at_k(10_000, 1, 5000) == 0.5
+@pytest.mark.parametrize("correct", [0, 1, 37, 5000, 10_000])
+def test_pass_at_k_stays_exact_for_many_samples(correct):
+    attempt = Attempt(task="t", task_id="0", sample=0, round=0, reply="", code="", status="passed")
+    failed = attempt.updated(status=Status.TIMEOUT)
+    rates = pass_rates([[attempt] * correct + [failed] * (10_000 - correct)])
+    assert list(rates) == [f"pass@{k}" for k in range(1, 10_001)]
+    for k in (1, 2, 10, 100, 999, 5000, 9999, 10_000):
+        draws = comb(10_000, k)
+        assert rates[f"pass@{k}"] == (draws - comb(10_000 - correct, k)) / draws
