@@ -40,7 +40,7 @@ class Manifest(Record):
     model: ModelInfo | None = None
     hint_settings: dict[str, Any] | None = None
     hint_model: ModelInfo | None = None
-    templates: dict[str, str] = {}  # the hash of each
+    templates: dict[str, str] = {}  # the hash of each that it uses; release 0.1.0 recorded them all
     sandbox: str | None = None  # the latest that was used
     invocations: tuple[Invocation, ...] = ()
 

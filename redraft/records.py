@@ -3,13 +3,15 @@
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 Mode = Literal["chat", "base"]
 Finish = Literal["stop", "length", "refused", "context_overflow"]
 # The roles of a stored reply. The others are "hint", "hint-2", ...
 ANSWER = "answer"
 DESCRIPTION = "description"  # HumanEvalExplain's first step
+# Raise it in any release that can give a reply another verdict. Release 0.1.0 recorded none: 1.
+RULES_VERSION = 2
 
 
 class Record(BaseModel):
@@ -180,13 +182,15 @@ class StoredReply(Reply, Keyed):
     """A line of replies.jsonl."""
 
     role: str = ANSWER
-    prompt: str | None = None  # the first; kept with sample 0 alone, since the others have the same
+    prompt: str | None = None  # the first; left out of a later sample that has that of sample 0
     feedback: str | None = None  # what the model had been told
     hint: HintNote | None = None
     cost: float | None = None  # None without prices or usage
     usage_ceiling: Usage | None = None  # what a budget is charged where usage is unknown
     continues_prompt: bool = False  # the text is a completion, not a whole answer
     imported: bool = False  # made and paid for outside this run
+    # Of the verdict that led to it. It is not in the repr, which names `redraft harness`'s folders.
+    rules_version: int | None = Field(None, repr=False)
 
 
 class SanitizerVerdict(Record):
@@ -206,6 +210,7 @@ class Attempt(Keyed):
     sanitizer: SanitizerVerdict | None = None  # the same reply under `--extract evalplus`
     measures: dict[str, Any] = {}
     labels: Labels = Labels()
+    rules_version: int = 1
 
     @property
     def passed(self) -> bool:

@@ -2,13 +2,12 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from redraft.agent.budget import Budget, Prices
-from redraft.agent.prompts import PromptBuilder, Turn, seed_for
+from redraft.agent.prompts import PromptBuilder, Turn, described, seed_for
 from redraft.benchmarks.base import Problem
-from redraft.checking.checker import read_answer
 from redraft.errors import RunStopped
 from redraft.feedback.base import HintReply, Told
 from redraft.models.base import Model
@@ -85,8 +84,11 @@ class ModelClient:
         self._stop_signal = stop_signal
         self._tokens_due = 0
 
-    async def ask(self, request: Request, store: RunStore, **labels: Any) -> StoredReply:
-        """`labels` are the fields that a StoredReply adds to a Reply."""
+    async def ask(
+        self, request: Request, store: RunStore, key: SampleKey, round: int, **labels: Any
+    ) -> StoredReply:
+        """`labels` are further fields that a StoredReply adds to a Reply."""
+        failed = store.attempt(key, round - 1)
         ceiling = usage_ceiling(request)
         async with self._slots, self._budget.hold(ceiling, self._prices):
             self._stop_signal.check()
@@ -97,7 +99,10 @@ class ModelClient:
                 stored = StoredReply(
                     # JSON can carry half a surrogate pair, which no encoder would send back.
                     **vars(reply) | {"text": reply.text.encode(errors="replace").decode()},
-                    **labels,
+                    **key._asdict() | labels,
+                    round=round,
+                    continues_prompt=isinstance(request.prompt, str),
+                    rules_version=failed.rules_version if failed else None,
                     cost=self._prices.cost(reply.usage) if self._prices and reply.usage else None,
                     usage_ceiling=ceiling if reply.billed and not reply.usage else None,
                 )
@@ -127,34 +132,22 @@ class ReplyGenerator:
 
     async def problem(self, key: SampleKey) -> Problem:
         """As this sample is asked it. A description is asked for once, and stored."""
-        problem = self.prompts.benchmarks[key.task].problems[key.task_id]
-        if not (describer := self.prompts.describer(key.task)):
-            return problem
+        benchmark = self.prompts.benchmarks[key.task]
+        if not self.prompts.describer(key.task):
+            return benchmark.problems[key.task_id]
         if not (reply := self.store.reply(key, 0, DESCRIPTION)):
             request = self.prompts.description_request(key)
-            reply = await self.answers.ask(
-                request,
-                self.store,
-                **key._asdict(),
-                round=0,
-                role=DESCRIPTION,
-                continues_prompt=isinstance(request.prompt, str),
-            )
-        return replace(problem, prompt=read_answer(describer, reply, "answer").code)
+            reply = await self.answers.ask(request, self.store, key, 0, role=DESCRIPTION)
+        return described(benchmark, reply)
 
     async def answer(
         self, key: SampleKey, round: int, turns: Sequence[Turn], told: Told
     ) -> StoredReply:
         request = self.prompts.request(key, round, turns, await self.problem(key))
+        keeps_prompt = round == 0 and (key.sample == 0 or self.prompts.describer(key.task))
+        prompt = _last_text(request) if keeps_prompt else None
         return await self.answers.ask(
-            request,
-            self.store,
-            **key._asdict(),
-            round=round,
-            prompt=None if round or key.sample else _last_text(request),
-            feedback=told.text,
-            hint=told.hint,
-            continues_prompt=isinstance(request.prompt, str),
+            request, self.store, key, round, prompt=prompt, feedback=told.text, hint=told.hint
         )
 
     async def hint(
@@ -171,5 +164,5 @@ class ReplyGenerator:
             temperature=0 if number <= GREEDY_HINT_TRIES else LATER_HINT_TEMPERATURE,
             seed=seed_for(self.prompts.settings.seed, key, round, role),
         )
-        reply = await self.hints.ask(request, self.store, **key._asdict(), round=round, role=role)
+        reply = await self.hints.ask(request, self.store, key, round, role=role)
         return HintReply(reply, replayed=False)

@@ -1,12 +1,22 @@
 """Builds a round's request from the rounds before it. Earlier turns are never rewritten."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from redraft.benchmarks.base import Benchmark, Problem
-from redraft.records import ANSWER, DESCRIPTION, Message, Mode, Reply, Request, SampleKey
+from redraft.checking.checker import read_answer
+from redraft.records import (
+    ANSWER,
+    DESCRIPTION,
+    Message,
+    Mode,
+    Reply,
+    Request,
+    SampleKey,
+    StoredReply,
+)
 from redraft.templates import Templates
 
 History = Literal["turns", "single-message"]
@@ -37,6 +47,19 @@ def seed_for(run_seed: int, key: SampleKey, round: int, role: str) -> int:
     return int.from_bytes(digest[:4]) >> 1
 
 
+def describer_of(benchmark: Benchmark) -> Benchmark | None:
+    """The first step of a task whose problems the model itself must put into words."""
+    return getattr(benchmark, "describer", None)
+
+
+def described(benchmark: Benchmark, description: StoredReply) -> Problem:
+    """The problem as the sample that wrote this description is asked it."""
+    describer = describer_of(benchmark)
+    assert describer
+    words = read_answer(describer, description, "answer").code
+    return replace(benchmark.problems[description.task_id], prompt=words)
+
+
 @dataclass(frozen=True)
 class PromptBuilder:
     settings: PromptSettings
@@ -52,13 +75,18 @@ class PromptBuilder:
         return self._request(benchmark, problem, key, round, turns, ANSWER)
 
     def describer(self, task: str) -> Benchmark | None:
-        """The first step of a task whose problems the model itself must put into words."""
-        return getattr(self.benchmarks[task], "describer", None)
+        return describer_of(self.benchmarks[task])
 
     def description_request(self, key: SampleKey) -> Request:
         describer = self.describer(key.task)
         assert describer
         return self._request(describer, describer.problems[key.task_id], key, 0, (), DESCRIPTION)
+
+    def rehearse(self, task: str, task_ids: Collection[str]) -> None:
+        """Words each first prompt, so that a faulty template shows before anything is paid for."""
+        for benchmark in filter(None, (self.benchmarks[task], self.describer(task))):
+            for task_id in task_ids:
+                benchmark.prompt(benchmark.problems[task_id], self.settings.mode, self.templates)
 
     def _request(
         self,

@@ -16,7 +16,16 @@ from redraft.benchmarks.base import Benchmark, Extraction
 from redraft.errors import NotReady, RunStopped
 from redraft.extraction import same_program
 from redraft.extras import require
-from redraft.records import Answer, Attempt, Failure, SanitizerVerdict, Status, StoredReply, Verdict
+from redraft.records import (
+    RULES_VERSION,
+    Answer,
+    Attempt,
+    Failure,
+    SanitizerVerdict,
+    Status,
+    StoredReply,
+    Verdict,
+)
 from redraft.sandbox.base import NoSandbox, Sandbox
 from redraft.sandbox.choose import SandboxName, open_sandbox
 
@@ -181,6 +190,7 @@ class Checker:
             sanitizer=sanitized,
             measures=verdict.measures,
             labels=benchmark.problems[reply.task_id].labels,
+            rules_version=RULES_VERSION,
         )
 
     def close(self) -> None:

@@ -7,8 +7,8 @@ from redraft.cli.output import show
 from redraft.errors import InputError
 from redraft.paths import write_file
 from redraft.report.text import printable
-from redraft.runs.exporting import FORMATS, Export
-from redraft.runs.folder import read_run, require_outside_records
+from redraft.runs.exporting import FORMATS, Export, read_with_prompts
+from redraft.runs.folder import require_outside_records
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +28,7 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.json and not arguments.out:
         raise InputError("with --json, name the file to write with --out")
     task = ALIASES.get(arguments.task, arguments.task)
-    run = read_run(arguments.run)
+    run = read_with_prompts(arguments.run)
     text = FORMATS[arguments.format](Export(arguments.run, run, task, arguments.round))
     if arguments.out:
         require_outside_records(arguments.out)

@@ -17,9 +17,10 @@ from redraft.compat.flags import OWN_SETTINGS, add_harness_flags, settings_of
 from redraft.errors import InputError
 from redraft.manifest import Run
 from redraft.paths import write_file
-from redraft.records import ANSWER, SampleKey
+from redraft.records import ANSWER, SampleKey, StoredReply
 from redraft.report.rounds import TaskResults, by_problem
 from redraft.runs.arms import folder_name
+from redraft.runs.folder import read_manifest, read_run
 from redraft.runs.planning import Selection, require_consent, within_plan
 from redraft.runs.preparing import Arm
 from redraft.runs.progress import Progress, tell
@@ -84,9 +85,7 @@ def _generate(
             if reply.sample < settings.n_samples
         ]
         given = within_plan(given, arm.manifest.tasks)
-        made_of = digest(repr((_identity(arm), given)).encode())[:12]
-        out = root / f"{folder_name(str(settings.model))[-80:]}-{made_of}"
-        moved = arm.settings.model_copy(update={"out": out})
+        moved = arm.settings.model_copy(update={"out": _folder(root, arm, given)})
         return replace(arm, settings=moved, first_attempts=given)
 
     [outcome] = wait_for(run(settings.model_copy(update={"out": root}), progress, adjust))
@@ -95,13 +94,30 @@ def _generate(
     return outcome
 
 
-def _identity(arm: Arm) -> object:
+def _folder(root: Path, arm: Arm, given: list[StoredReply]) -> Path:
     """Slices are run side by side, and a folder takes one writer, so each start has its own."""
-    settings, manifest = arm.settings, arm.manifest
+    settings, manifest, templates = arm.settings, arm.manifest, arm.prompts.templates
+    rest: tuple[object, ...] = (settings.limit_start,)
+    reworded = templates.replaced & manifest.templates.keys()
     if HARNESS_ALL in settings.tasks:  # which of them are ready may change from one try to the next
-        planned = settings.max_new_tokens, settings.descriptions
-        return fingerprint(manifest.updated(tasks={})), settings.limit_start, planned
-    return fingerprint(manifest), settings.limit_start
+        manifest, reworded = manifest.updated(tasks={}), templates.replaced
+        rest += ((settings.max_new_tokens, settings.descriptions),)
+    model = folder_name(str(settings.model))[-80:]
+
+    def named(hashes: dict[str, str]) -> Path:
+        identity = (fingerprint(manifest.updated(templates=hashes)), *rest)
+        return root / f"{model}-{digest(repr((identity, given)).encode())[:12]}"
+
+    # Release 0.1.0 named a folder by every template's hash, as its run.json has them.
+    for path in root.glob(f"{model}-*"):
+        try:
+            hashes = read_manifest(path).templates
+        except InputError:  # it is no run folder
+            continue
+        is_worded_alike = manifest.templates.items() <= hashes.items()
+        if path == named(hashes) and is_worded_alike and read_run(path).replies:
+            return path
+    return named(templates.hashes(reworded))
 
 
 def _score(

@@ -12,7 +12,8 @@ from redraft.report.comparison import NamedRun, compare
 from redraft.report.leaderboard import as_text
 from redraft.report.summary import summarize
 from redraft.report.table import render
-from redraft.runs.folder import read_run, require_outside_records, run_folders
+from redraft.runs.exporting import read_with_prompts
+from redraft.runs.folder import require_outside_records, run_folders
 from redraft.runs.progress import tell
 
 PAGE = "report.html"
@@ -41,7 +42,7 @@ def main(arguments: argparse.Namespace) -> int:
 
 def read_runs(folders: Sequence[Path]) -> list[NamedRun]:
     paths = [path for given in folders for path in run_folders(given) or [given]]
-    return [NamedRun(str(path), read_run(path)) for path in paths]
+    return [NamedRun(str(path), read_with_prompts(path)) for path in paths]
 
 
 def comparison_of(runs: Sequence[NamedRun]) -> Json | None:

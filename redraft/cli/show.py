@@ -13,7 +13,7 @@ from rich.text import Text
 from redraft.cli.output import show
 from redraft.errors import InputError
 from redraft.manifest import Run
-from redraft.records import Attempt, SampleKey, Status
+from redraft.records import DESCRIPTION, Attempt, SampleKey, Status
 from redraft.report.text import printable
 from redraft.report.transcripts import (
     NO_PROMPT,
@@ -24,7 +24,7 @@ from redraft.report.transcripts import (
     notes_on,
     system_prompt,
 )
-from redraft.runs.folder import read_run
+from redraft.runs.exporting import read_with_prompts
 
 STATUS_STYLES = {Status.PASSED: "bold green", Status.NOT_EXECUTED: "bold"}
 
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    run = read_run(arguments.run)
+    run = read_with_prompts(arguments.run)
     task, task_id = _find(run, arguments.task_id.strip(), arguments.task)
     count = run.manifest.tasks[task].samples[task_id]
     if arguments.sample not in range(count):
@@ -105,6 +105,8 @@ def _paragraphs(run: Run, key: SampleKey) -> Iterator[Text]:
         yield from (_heading("Prompt"), _coloured(prompt, "markdown"))
     elif turns:
         yield from (_heading("Prompt"), _text(NO_PROMPT, "dim"))
+        if description := run.replies.get((key, 0, DESCRIPTION)):
+            yield from (_heading("Its own description, uncut"), _text(description.text))
     before = None
     for reply, attempt in turns:
         if reply.round:

@@ -66,7 +66,11 @@ def _truth(text: str) -> bool:
 
 def settings_of(flags: argparse.Namespace, processes: int) -> dict[str, Any]:
     given = vars(flags)
-    tasks = [task.name for task in select_tasks((flags.tasks or HARNESS_ALL).split(","))]
+    tasks = [
+        task.name
+        for task in select_tasks((flags.tasks or HARNESS_ALL).split(","))
+        if not task.source
+    ]
     uses_mbpp_tests = os.environ.get("MBPPPLUS_USE_MBPP_TESTS") == "1" and "mbppplus" in tasks
     if uses_mbpp_tests and any(task.startswith("humanevalplus") for task in tasks):
         raise InputError("with MBPPPLUS_USE_MBPP_TESTS=1, run mbppplus and humanevalplus apart")

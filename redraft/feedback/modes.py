@@ -85,6 +85,14 @@ MODES: dict[str, type[Feedback]] = {
     "retry": Retry,
     "resample": Resample,
 }
+_HINTS = ("failure", "hint_request", "hint_again", "hint")
+_TEMPLATES: dict[str, tuple[str, ...]] = {"execution": ("failure", "execution")}
+_TEMPLATES |= {"retry": ("retry",), "resample": (), "human": _HINTS, "oracle": _HINTS}
+
+
+def feedback_templates(name: str) -> tuple[str, ...]:
+    """Those that a mode uses. A user's own may use any."""
+    return _TEMPLATES.get(name, (*_HINTS, "execution", "retry"))
 
 
 def feedback_class(name: str) -> type[Feedback]:

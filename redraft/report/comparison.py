@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from redraft.errors import InputError
 from redraft.manifest import Run
-from redraft.report.rounds import TaskResults
+from redraft.report.rounds import TaskResults, rules_versions
 from redraft.report.statistics import difference_interval, paired_test
 from redraft.report.summary import summarize
 from redraft.templates.defaults import FIRST_PROMPTS
@@ -51,7 +51,7 @@ def compare(runs: Sequence[NamedRun], round: int | None = None) -> dict[str, Any
             listed = "; ".join(f"{name} ({differing[name]})" for name in news)
             warnings.append(f"{a.name} and {b.name} differ in {listed}.")
     if not pairs and not unpaired:
-        raise InputError("these runs have no finished problem in common")
+        raise InputError("these runs have no finished problem with a score in common")
     warnings += unpaired.values()
     for (name, _), summary in zip(runs, summaries, strict=True):
         warnings += [f"{name}: {warning}" for warning in summary["warnings"]]
@@ -146,6 +146,8 @@ def _conditions(run: Run, task: str, round: int) -> Iterator[tuple[str, Any]]:
     manifest, plan = run.manifest, run.manifest.tasks[task]
     settings = manifest.settings
     yield f"the data version of {task}", plan.data_hash
+    if versions := rules_versions(run, TaskResults.of(run, task), round):
+        yield "the version of the judging rules", " mixed with ".join(map(str, versions))
     yield "--tests", settings["tests"]
     yield "extraction, --extract", settings["extract"]
     yield "--as-harness", settings["as_harness"]

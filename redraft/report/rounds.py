@@ -12,7 +12,7 @@ from redraft.benchmarks.metrics import by_group, pass_rates
 from redraft.benchmarks.registry import TASKS
 from redraft.extraction import same_program
 from redraft.manifest import Run
-from redraft.records import Attempt, SampleKey, Status, StoredReply
+from redraft.records import ANSWER, Attempt, SampleKey, Status, StoredReply
 from redraft.report.special_cases import special_cases_shown_input
 from redraft.report.statistics import rate_interval
 
@@ -21,6 +21,7 @@ History = Sequence[Attempt]
 
 class TaskResults(NamedTuple):
     task: str
+    executed: bool
     histories: list[History]  # of the samples that have a checked attempt, in the plan's order
     waiting: dict[SampleKey, int]  # for each unfinished sample, the round that it waits for
 
@@ -29,6 +30,7 @@ class TaskResults(NamedTuple):
         states = {key: run.history(key) for key in run.keys(task)}
         return cls(
             task,
+            run.manifest.tasks[task].executes,
             [attempts for attempts, _ in states.values() if attempts],
             {key: len(attempts) for key, (attempts, finished) in states.items() if not finished},
         )
@@ -40,13 +42,14 @@ class TaskResults(NamedTuple):
         return [key for key, waits_for in self.waiting.items() if waits_for <= round]
 
     def rates(self, round: int, field: str = "passed") -> dict[str, float]:
-        """Each problem's own score. Corpus BLEU has none."""
+        """Each problem's own score. Corpus BLEU has none, and nor has a text that is not scored."""
         return {
             samples[0].task_id: fmean(
                 attempt.measures.get("score", bool(getattr(attempt, field))) for attempt in samples
             )
             for samples in by_problem(self.latest(round))
             if not (samples[0].labels.baseline or "matches" in samples[0].measures)
+            if self.executed or "score" in samples[0].measures
         }
 
     def finished_rates(self, round: int) -> dict[str, float]:
@@ -61,6 +64,19 @@ class TaskResults(NamedTuple):
             if task_id in values:
                 clusters.setdefault(cluster or task_id, []).append(values[task_id])
         return list(map(fmean, clusters.values()))
+
+
+def rules_versions(run: Run, results: TaskResults, round: int) -> list[int]:
+    """Of the verdicts behind a round's score, and of those from which its feedback was made."""
+    attempts = [attempt for history in results.histories for attempt in history[: round + 1]]
+    replies = (
+        run.replies.get((attempt.key, attempt.round, role))
+        for attempt in attempts
+        if attempt.feedback is not None
+        for role in (ANSWER, "hint")
+    )
+    versions = {attempt.rules_version for attempt in attempts}
+    return sorted(versions | {reply.rules_version or 1 for reply in replies if reply})
 
 
 def summarizer_of(task: str) -> Summarizer:
@@ -83,6 +99,7 @@ def summarize_round(
         "metrics": metrics,
         "statuses": _counts(attempt.status.value for attempt in latest),
         "intervals": _intervals(results, round, metrics),
+        "rules_versions": rules_versions(run, results, round),
         "pending": len(results.pending(round)),
         "still_failing": sum(plan.executes and not attempt.passed for attempt in latest),
         "usage": _usage([reply for reply in replies if not reply.role.startswith("hint")]),

@@ -8,6 +8,7 @@ from redraft.benchmarks.plus.catalog import PLUS_TASKS
 from redraft.manifest import Run
 from redraft.records import ANSWER, Status, StoredReply
 from redraft.report.rounds import TaskResults, summarize_round
+from redraft.report.table import describe_rules
 
 # A share of the samples that is large enough to explain a score.
 NOTABLE_SHARE = 0.02
@@ -37,11 +38,15 @@ def summarize(run: Run) -> dict[str, Any]:
         }
     return {
         "complete": not any(task["unfinished"] for task in tasks.values()),
-        "protocol": _protocol(run),
+        "protocol": _protocol(run) | {"rules_versions": _rules_versions(tasks)},
         "tasks": tasks,
         "left_out": run.manifest.left_out,
         "warnings": list(_warnings(run, tasks)),
     }
+
+
+def _rules_versions(tasks: dict[str, Any]) -> list[int]:
+    return sorted({one for task in tasks.values() for one in task["rounds"][-1]["rules_versions"]})
 
 
 def _protocol(run: Run) -> dict[str, Any]:
@@ -74,6 +79,12 @@ def _warnings(run: Run, tasks: dict[str, Any]) -> Iterator[str]:
         yield "This is a demonstration with a very small model; its scores say little."
     if any(invocation.sandbox == "unsafe-local" for invocation in manifest.invocations):
         yield "Code ran with no isolation (unsafe-local), so it could have tampered with the score."
+    if len(versions := _rules_versions(tasks)) > 1:
+        first = {one for task in tasks.values() for one in task["rounds"][0]["rules_versions"]}
+        cause = "its tasks or samples were not all judged alike; `redraft score` mends that"
+        if len(first) == 1:
+            cause = "some feedback was given under the older; the single-turn scores are not mixed"
+        yield f"This result mixes {describe_rules(versions)}: {cause}."
     reasons: dict[str, list[str]] = {}
     for name, task in tasks.items():
         yield from _about_a_task(run, name, task)

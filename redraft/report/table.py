@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from redraft.records import RULES_VERSION
 from redraft.report.text import columns, percent
 
 Round = dict[str, Any]
@@ -37,6 +38,8 @@ def describe_protocol(protocol: dict[str, Any], *, refined: bool) -> str:
         rules = f"{protocol['tests']} tests, {rules}"
     if protocol["as_harness"]:
         rules += ", --as-harness"
+    if set(protocol["rules_versions"]) - {RULES_VERSION}:
+        rules += ", " + describe_rules(protocol["rules_versions"])
     if protocol["command"] != "run":
         return f"{'Reference solutions' if protocol['command'] == 'check' else 'Samples'}: {rules}."
     decoding = "greedy" if protocol["greedy"] else f"temperature {protocol['temperature']:g}"
@@ -48,6 +51,11 @@ def describe_protocol(protocol: dict[str, Any], *, refined: bool) -> str:
     if refined:
         parts.append(describe_feedback(protocol))
     return "; ".join(parts) + "."
+
+
+def describe_rules(versions: list[int]) -> str:
+    numbers = " and ".join(map(str, versions))
+    return f"{'versions' if versions[1:] else 'version'} {numbers} of the judging rules"
 
 
 def describe_feedback(protocol: dict[str, Any]) -> str:

@@ -5,7 +5,16 @@ from typing import NamedTuple
 
 from redraft.benchmarks.registry import TASKS
 from redraft.manifest import Run
-from redraft.records import ANSWER, Attempt, Failure, Frame, Message, SampleKey, StoredReply
+from redraft.records import (
+    ANSWER,
+    DESCRIPTION,
+    Attempt,
+    Failure,
+    Frame,
+    Message,
+    SampleKey,
+    StoredReply,
+)
 from redraft.runtimes.languages import language_key
 
 NO_PROMPT = "The prompt was not recorded."
@@ -26,8 +35,10 @@ def exchanges(run: Run, key: SampleKey) -> list[Exchange]:
 
 
 def first_prompt(run: Run, key: SampleKey) -> str | None:
-    """Sample 0 keeps it for all the samples of a problem."""
-    first = run.replies.get((key._replace(sample=0), 0, ANSWER))
+    """Sample 0 keeps it for all the samples of a problem, unless each wrote its own description."""
+    is_described = (key._replace(sample=0), 0, DESCRIPTION) in run.replies
+    is_described |= (key, 0, DESCRIPTION) in run.replies
+    first = run.replies.get((key if is_described else key._replace(sample=0), 0, ANSWER))
     return first.prompt if first else None
 
 

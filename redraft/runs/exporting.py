@@ -4,27 +4,71 @@ import csv
 import io
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from redraft.agent.prompts import described
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.metrics import pass_rates
-from redraft.benchmarks.registry import names_again
+from redraft.benchmarks.registry import TASKS, names_again
 from redraft.checking.checker import read_answer
 from redraft.compat.files import generation_lists
-from redraft.errors import InputError
+from redraft.errors import InputError, RedraftError
 from redraft.manifest import Run
-from redraft.records import ANSWER, Attempt, Message, SampleKey, Status
+from redraft.records import ANSWER, DESCRIPTION, Attempt, Message, SampleKey, Status
 from redraft.report.rounds import TaskResults, by_problem
 from redraft.report.text import not_a_formula
 from redraft.report.transcripts import as_chat
+from redraft.runs.folder import read_run
 from redraft.runs.planning import Selection, require_made_from
 from redraft.runs.progress import tell
 from redraft.runs.settings import RULES, validated
+from redraft.templates import Templates
 
 CSV_FIELDS = ("task", "task_id", "sample", "round", "status", "base_passed", "feedback", "code")
+
+
+def read_with_prompts(path: Path) -> Run:
+    """Release 0.1.0 kept only the first sample's prompt, even where each had its own description.
+
+    The others are worded again, if the task's data is here and gives that first prompt exactly.
+    """
+    run = read_run(path)
+    model, settings = run.manifest.model, run.manifest.settings
+    answers = {
+        key: reply
+        for key, _, role in run.replies
+        if role == DESCRIPTION and (reply := run.replies.get((key, 0, ANSWER)))
+    }
+    lacking = [key for key, reply in answers.items() if reply.prompt is None]
+    if not (lacking and model) or settings["first_attempts"]:
+        return run
+    benchmark_of = cache(partial(_benchmark_of, run, path=path))
+    templates = Templates(settings["templates"])
+
+    def worded(key: SampleKey) -> str:
+        benchmark = benchmark_of(key.task)
+        problem = described(benchmark, run.replies[key, 0, DESCRIPTION])
+        return str(settings["prefix"]) + benchmark.prompt(problem, model.mode, templates)
+
+    for key in lacking:
+        first = answers.get(key._replace(sample=0))
+        if first and all(file.path.exists() for file in TASKS[key.task].files):
+            with suppress(RedraftError):
+                if worded(first.key) == first.prompt:
+                    run.replies[key, 0, ANSWER] = answers[key].updated(prompt=worded(key))
+    return run
+
+
+def _benchmark_of(run: Run, task: str, path: Path) -> Benchmark:
+    rules = {name: run.manifest.settings[name] for name in RULES}
+    names = names_again({task: run.manifest.tasks[task]})
+    [benchmark] = Selection.of(validated({"tasks": names, **rules})).benchmarks.values()
+    require_made_from(run.manifest, benchmark, path)
+    return benchmark
 
 
 class ExportedAnswer(NamedTuple):
@@ -62,12 +106,7 @@ class Export:
 
     @cached_property
     def benchmark(self) -> Benchmark:
-        rules = {name: self.run.manifest.settings[name] for name in RULES}
-        names = names_again({self.only_task: self.run.manifest.tasks[self.only_task]})
-        settings = validated({"tasks": names, **rules})
-        [benchmark] = Selection.of(settings).benchmarks.values()
-        require_made_from(self.run.manifest, benchmark, self.path)
-        return benchmark
+        return _benchmark_of(self.run, self.only_task, self.path)
 
     def histories(self) -> Iterable[list[Attempt]]:
         """The attempts of each sample, up to the round."""
@@ -182,7 +221,7 @@ def as_bigcodebench_results(export: Export) -> str:
 def as_bigcodebench_scores(export: Export) -> str:
     """BigCodeBench's `*_pass_at_k.json`. `gt_pass_rate` is what `check` had recorded."""
     task, problems = export.only_task, by_problem(export.verdicts())
-    if not task.startswith("bigcodebench-"):
+    if not (task in TASKS and task.startswith("bigcodebench-")):
         raise InputError(f"that format is for BigCodeBench's tasks, not {task}")
     rates = pass_rates(problems)
     failed = [samples[0].task_id for samples in problems if samples[0].labels.unpassable]

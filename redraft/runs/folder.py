@@ -5,7 +5,7 @@ import errno
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,7 +15,8 @@ from filelock import FileLock, Timeout
 from redraft.errors import InputError, RedraftError, RunStopped
 from redraft.manifest import FORMAT, Manifest, Run
 from redraft.paths import atomic_write
-from redraft.records import ANSWER, Attempt, Record, SampleKey, StoredReply
+from redraft.records import ANSWER, RULES_VERSION, Attempt, Record, SampleKey, StoredReply
+from redraft.runs.progress import tell
 from redraft.runs.resuming import hint_differences, other_sample, resumed, upgraded
 
 MANIFEST, REPLIES, ATTEMPTS, SUMMARY = "run.json", "replies.jsonl", "attempts.jsonl", "summary.json"
@@ -179,9 +180,29 @@ class RunFolder:
             self._lock.release()
             raise
 
-    def begin(self) -> None:
+    def begin(self, checked_tasks: Container[str]) -> None:
+        """Those tasks' verdicts under other rules are set aside, to be given again."""
         (self.path / SUMMARY).unlink(missing_ok=True)  # it must not outlive its plan
         self.write_json(MANIFEST, self.run.manifest.model_dump(mode="json"))
+        attempts = self.run.attempts
+        outdated = [
+            slot
+            for slot, attempt in attempts.items()
+            if attempt.task in checked_tasks and attempt.rules_version != RULES_VERSION
+        ]
+        if not outdated:
+            return
+        tell(
+            f"{len(outdated)} replies in {self.path} were judged by another version of the rules, "
+            f"and are judged again. The old verdicts are kept in {ORPHANS}."
+        )
+        try:
+            self._set_aside(map(attempts.pop, outdated))
+            rewrite_journal(self.path / ATTEMPTS, attempts.values())
+            self._attempts.close()
+            self._attempts = Journal(self.path / ATTEMPTS)
+        except OSError as error:
+            raise RunStopped(f"cannot write {self.path}: {error.strerror}") from error
 
     def reply(self, key: SampleKey, round: int, role: str) -> StoredReply | None:
         return self.run.replies.get((key, round, role))
@@ -211,6 +232,14 @@ class RunFolder:
         self.run.attempts[attempt.key, attempt.round] = attempt
         self.on_attempt(attempt)
 
+    def import_attempt(self, attempt: Attempt | None, **changes: Any) -> None:
+        """Takes a verdict given elsewhere, if it is today's verdict on the reply that is here."""
+        if attempt and attempt.rules_version == RULES_VERSION:
+            attempt = attempt.updated(**changes)
+            reply = self.reply(attempt.key, attempt.round, ANSWER)
+            if reply and reply.text == attempt.reply and not self.attempt(reply.key, reply.round):
+                self.add_attempt(attempt)
+
     def require_room(self, size: int) -> None:
         if shutil.disk_usage(self.path).free < size:
             raise RunStopped(f"the disk of {self.path} is full: no space for further replies")
@@ -231,6 +260,11 @@ class RunFolder:
         self._replies.append(reply)
         self.run.replies[reply.key, reply.round, reply.role] = reply
 
+    def _set_aside(self, records: Iterable[Record]) -> None:
+        with closing(Journal(self.path / ORPHANS)) as journal:
+            for record in records:
+                journal.append(record)
+
     def _continued(self, wanted: Manifest) -> Run:
         if not is_run_folder(self.path):
             for name in (REPLIES, ATTEMPTS, SUMMARY):
@@ -249,9 +283,7 @@ class RunFolder:
             hints = [slot for slot in run.replies if slot[2].startswith("hint")]
             orphans = list(map(run.replies.pop, hints))
         if set_aside := [*orphans, *_take_orphans(run)]:
-            with closing(Journal(self.path / ORPHANS)) as journal:  # they were paid for
-                for orphan in set_aside:
-                    journal.append(orphan)
+            self._set_aside(set_aside)  # they were paid for
             rewrite_journal(self.path / ATTEMPTS, run.attempts.values())
             rewrite_journal(self.path / REPLIES, run.replies.values())
         return run

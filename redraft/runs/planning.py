@@ -18,7 +18,7 @@ from redraft.checking.checker import Checker, CheckerSettings, local_cores
 from redraft.errors import InputError, NotReady, RedraftError, RunStopped
 from redraft.manifest import Invocation, Manifest, TaskPlan
 from redraft.options import is_fixed
-from redraft.records import StoredReply
+from redraft.records import RULES_VERSION, StoredReply
 from redraft.runs.progress import tell
 from redraft.runs.settings import Settings, recordable
 from redraft.sandbox.base import SandboxUnavailable
@@ -200,6 +200,7 @@ def this_invocation(
 ) -> dict[str, Any]:
     """The fields of a manifest that say where and when a command ran."""
     versions = {"redraft": __version__, "python": platform.python_version()}
+    versions["rules"] = str(RULES_VERSION)
     for package in PACKAGES:
         with suppress(PackageNotFoundError):
             versions[package] = version(package)

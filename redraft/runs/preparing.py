@@ -1,23 +1,23 @@
 """Everything about a run that can be settled, or refused, before the first request."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
 
 from redraft.agent.budget import Prices
-from redraft.agent.prompts import PromptBuilder, PromptSettings
+from redraft.agent.prompts import PromptBuilder, PromptSettings, Turn
 from redraft.benchmarks.base import Benchmark
 from redraft.checking.checker import Checker
 from redraft.errors import InputError
 from redraft.feedback.base import Feedback
-from redraft.feedback.modes import feedback_class
+from redraft.feedback.modes import feedback_class, feedback_templates
 from redraft.manifest import Manifest
 from redraft.models.base import Model
 from redraft.models.choose import open_model
 from redraft.models.own import OwnBackend, OwnModel
 from redraft.models.settings import ModelSettings
-from redraft.records import Failure, Frame, ModelInfo, SampleKey, Status, StoredReply
+from redraft.records import Failure, Frame, ModelInfo, Reply, SampleKey, Status, StoredReply
 from redraft.runs.arms import answer_model, hint_model
 from redraft.runs.folder import is_run_folder, read_manifest
 from redraft.runs.planning import Selection, as_own, require_made_from, within_plan
@@ -69,7 +69,7 @@ async def prepare_arms(
     """The arms of an ablation share their data, their first attempts and their models."""
     settings = group[0]
     templates = Templates(settings.templates)
-    _rehearse(templates, settings.templates)
+    _rehearse_feedback(Templates(settings.templates))
     modes = [feedback_class(arm.feedback[0])(templates) for arm in group]
     selection, first_attempts = Selection.of(settings), []
     benchmarks = selection.benchmarks
@@ -112,23 +112,29 @@ async def prepare_arms(
         or max(benchmark.max_new_tokens, answers.info.min_new_tokens)
         for name, benchmark in benchmarks.items()
     }
+    plans = selection.plans(first_attempts, settings.n_samples, settings.rounds)
     plans = {
         name: plan.updated(
             max_new_tokens=limits[name],
             incomparable=benchmarks[name].incomparable(answers.info.mode, templates),
         )
-        for name, plan in selection.plans(
-            first_attempts, settings.n_samples, settings.rounds
-        ).items()
+        for name, plan in plans.items()
     }
     first_attempts = within_plan(first_attempts, plans)
     prompting = settings.part(PromptSettings, mode=answers.info.mode)
     prompts = PromptBuilder(prompting, templates, benchmarks, limits)
-    for name, plan in plans.items():  # a faulty template of any task stops the run here
-        prompts.request(SampleKey(name, next(iter(plan.samples)), 0), 0, ())
+    for name, plan in plans.items():
+        prompts.rehearse(name, plan.samples)
+    in_first_prompts = set(templates.used)
+    refined = [SampleKey(name, next(iter(p.samples)), 0) for name, p in plans.items() if p.rounds]
+    for key in refined:
+        prompts.request(key, 1, [Turn(Reply(text="text"), "text")])
     arms = []
     for own, mode in zip(group, modes, strict=True):
         writer = hints if mode.needs_hint_model else None
+        used = in_first_prompts
+        if refined and own.feedback[0] != "resample":  # which only asks the first prompt again
+            used = {*templates.used, *feedback_templates(own.feedback[0])}
         manifest = Manifest(
             command="run",
             settings=recordable(own),
@@ -138,17 +144,17 @@ async def prepare_arms(
             model=answers.info,
             hint_settings=recordable(writer.settings) if writer else None,
             hint_model=writer.info if writer else None,
-            templates=templates.hashes,
+            templates=templates.hashes(used),
         )
         arms.append(Arm(own, manifest, benchmarks, first_attempts, prompts, mode, answers, writer))
     return arms
 
 
-def _rehearse(templates: Templates, replaced: Iterable[str]) -> None:
+def _rehearse_feedback(templates: Templates) -> None:
     """A wording that fails only after round 0 could not be mended without starting again."""
     details = dict.fromkeys(("test", "input", "expected", "actual", "difference", "error"), "text")
     frames = [Frame(line=1, function="f", source="text")]
-    for name, status in product(LOOP.keys() & set(replaced), Status):
+    for name, status in product(LOOP.keys() & templates.replaced, Status):
         variables: dict[str, object] = dict.fromkeys(LOOP[name].variables, "text")
         variables["failure"] = Failure.model_validate(
             details | {"status": status, "traceback": frames}

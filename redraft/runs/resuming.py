@@ -21,7 +21,7 @@ def upgraded(stored: Manifest) -> Manifest:
 
 
 def fingerprint(manifest: Manifest) -> str:
-    """Equal for two commands of which either could resume the other."""
+    """Of all that binds a run. Folders are named by it, so its form must not change."""
     return hashlib.sha256(repr(sorted(_binding(manifest))).encode()).hexdigest()
 
 
@@ -36,6 +36,7 @@ def resumed(stored: Manifest, wanted: Manifest, path: Path, *, hints_bind: bool)
     return wanted.model_copy(
         update={
             "tasks": stored.tasks | wanted.tasks,
+            "templates": stored.templates | wanted.templates,
             "left_out": {k: v for k, v in wanted.left_out.items() if k not in stored.tasks},
             "sandbox": wanted.sandbox or stored.sandbox,
             "invocations": stored.invocations + wanted.invocations,

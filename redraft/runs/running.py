@@ -21,7 +21,7 @@ from redraft.runs.folder import RunFolder, read_run
 from redraft.runs.planning import open_checker, this_invocation
 from redraft.runs.preparing import Arm, OpenModel, prepare_arms
 from redraft.runs.progress import Progress, tell
-from redraft.runs.resuming import arm_differences
+from redraft.runs.resuming import arm_differences, other_sample
 from redraft.runs.scheduler import RunOutcome, run_samples, unfinished_samples
 from redraft.runs.settings import MOST_ROUNDS, Settings
 
@@ -49,12 +49,12 @@ async def run(
         for group in groups:
             arms = await prepare_arms(group.arms, demonstration, checker, own_model)
             arms = list(map(adjust, arms))
-            earlier = [_earlier_arm(path, arms[0]) for path in group.earlier_arms]
+            earlier = {path: _earlier_arm(path, arms[0]) for path in group.earlier_arms}
             folders = [stack.enter_context(closing(_open_folder(arm, checker))) for arm in arms]
             ablation = list(zip(arms, folders, strict=True))
             prepared.append((ablation, earlier))
             for arm, folder in ablation:
-                folder.require_same_samples(arm.first_attempts)
+                _require_same_first_attempts(arm, folder, earlier)
                 _charge_earlier_replies(arm, folder, budget)
         if demonstration:
             tell(f"No --model was given: this is a demonstration with {groups[0].arms[0].model}.")
@@ -70,6 +70,17 @@ def _earlier_arm(path: Path, arm: Arm) -> Run:
     if earlier.replies and (differences := arm_differences(earlier.manifest, arm.manifest)):
         raise InputError(f"cannot add an arm beside {path}: {differences[0]}. Use another --out")
     return earlier
+
+
+def _require_same_first_attempts(arm: Arm, folder: RunFolder, siblings: Mapping[Path, Run]) -> None:
+    folder.require_same_samples(arm.first_attempts)
+    new = [reply for reply in arm.first_attempts if not folder.reply(reply.key, 0, reply.role)]
+    for path, sibling in siblings.items():
+        if reply := other_sample(sibling, new):
+            raise InputError(
+                f"cannot add an arm beside {path}: --first-attempts has another answer as sample "
+                f"{reply.sample} of {reply.task_id}, and arms share round 0. Use another --out"
+            )
 
 
 def _open_folder(arm: Arm, checker: Checker | None) -> RunFolder:
@@ -88,7 +99,7 @@ def _charge_earlier_replies(arm: Arm, folder: RunFolder, budget: Budget) -> None
 
 async def _run_ablation(
     ablation: list[tuple[Arm, RunFolder]],
-    earlier: list[Run],
+    earlier: Mapping[Path, Run],
     checker: Checker | None,
     budget: Budget,
     progress: Progress,
@@ -105,9 +116,9 @@ async def _run_ablation(
 
         outcomes: list[RunOutcome] = []
         for arm, folder in ablation:
-            folder.begin()
+            folder.begin(arm.manifest.tasks if checker else ())
             folder.import_replies(arm.first_attempts)
-            for sibling in [*earlier, *(other.run for _, other in ablation)]:
+            for sibling in [*earlier.values(), *(other.run for _, other in ablation)]:
                 _share_first_attempts(sibling, folder)
             generator = ReplyGenerator(
                 arm.prompts,
@@ -136,13 +147,10 @@ async def _run_ablation(
 
 
 def _share_first_attempts(source: Run, target: RunFolder) -> None:
-    for (key, round, role), reply in list(source.replies.items()):
+    for (key, round, _), reply in list(source.replies.items()):
         if round == 0:
             target.import_replies([reply])
-            attempt, own = source.attempts.get((key, 0)), target.reply(key, 0, role)
-            is_same = role == ANSWER and own and own.text == reply.text
-            if attempt and is_same and not target.attempt(key, 0):
-                target.add_attempt(attempt)
+            target.import_attempt(source.attempts.get((key, 0)))
 
 
 class SharedProblems:
@@ -185,8 +193,7 @@ class SharedProblems:
             if not (reply := folder.reply(source, round, ANSWER)):
                 return
             folder.import_replies([reply.updated(task=key.task)])
-            own, attempt = folder.reply(key, round, ANSWER), folder.attempt(source, round)
-            if not (own and own.text == reply.text and attempt):
+            own = folder.reply(key, round, ANSWER)
+            if not (own and own.text == reply.text):
                 return
-            if not folder.attempt(key, round):
-                folder.add_attempt(attempt.updated(task=key.task, labels=labels))
+            folder.import_attempt(folder.attempt(source, round), task=key.task, labels=labels)

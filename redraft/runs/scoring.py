@@ -101,7 +101,7 @@ async def score_replies(
         )
         folder = stack.enter_context(closing(RunFolder(path, manifest)))
         folder.require_same_samples(replies)
-        folder.begin()
+        folder.begin(plans)
         folder.import_replies(within_plan(replies, plans))
         outcome = await _check_stored(folder, selection.benchmarks, checker, progress)
         for name in plans if command == "check" else ():
@@ -131,7 +131,7 @@ async def _score_in_place(settings: Settings, path: Path, progress: Progress) ->
         selection.prepare(checker)
         manifest = stored.model_copy(update=this_invocation(settings, checker, benchmarks))
         with closing(RunFolder(path, manifest)) as folder:
-            folder.begin()
+            folder.begin(benchmarks)
             return await _check_stored(folder, benchmarks, checker, progress)
 
 

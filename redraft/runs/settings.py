@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -113,7 +114,9 @@ class Settings(ModelSettings):
     @model_validator(mode="before")
     @classmethod
     def _single_turn_for_the_whole_harness(cls, values: Any) -> Any:
-        is_all = isinstance(values, dict) and HARNESS_ALL in str(values.get("tasks"))
+        tasks = values.get("tasks") if isinstance(values, dict) else None
+        names = map(str.strip, tasks.split(",")) if isinstance(tasks, str) else tasks
+        is_all = isinstance(names, Iterable) and HARNESS_ALL in names
         return {"rounds": 0} | values if is_all else values
 
     @field_validator("*", mode="before")

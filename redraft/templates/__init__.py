@@ -1,7 +1,7 @@
 """Every wording that reaches a model. A config file can replace each one (Jinja syntax)."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -63,9 +63,18 @@ class Templates:
                 raise InputError(f"template {name}: write a variable as {{{{ {offered[0]} }}}}")
         self.replaced = frozenset(replacements)
         self._texts = {name: wording.text for name, wording in DEFAULTS.items()} | {**replacements}
-        self.hashes = {name: _hash(text) for name, text in self._texts.items()}
+        self.used: set[str] = set()  # those that have had a say in some text so far
+
+    def hashes(self, names: Iterable[str]) -> dict[str, str]:
+        return {name: _hash(self._texts[name]) for name in sorted(names)}
+
+    def is_replaced(self, name: str) -> bool:
+        """For a prompt that takes another form unless it is, and so depends on it either way."""
+        self.used.add(name)
+        return name in self.replaced
 
     def render(self, name: str, /, **variables: object) -> str:
+        self.used.add(name)
         try:
             return _compiled(self._texts[name]).render(variables)
         except Exception as error:  # a user's template can raise anything

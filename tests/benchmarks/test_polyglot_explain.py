@@ -1,6 +1,7 @@
 """HumanEvalExplain, in one command and in the harness's two."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from redraft.benchmarks.registry import TASKS
 from tests.benchmarks.specimens import write_data
 from tests.benchmarks.specimens.polyglot import DESCRIPTION, pack_row
-from tests.commands import fenced, read_lines, round_of, text_of
+from tests.commands import fenced, read_lines, round_of, text_of, write_lines
 from tests.server import Response, ScriptedServer
 
 TASK = "humanevalexplainsynthesize-python"
@@ -60,6 +61,38 @@ def test_a_paid_description_outlasts_a_stop_and_another_hint_model(redraft):
     with ScriptedServer(script) as server:
         assert redraft.run(server, *options, "hinter", "--json", task=TASK).scores == [0, 1, 1]
     assert not any(map(is_for_description, server.requests))
+
+
+@pytest.mark.parametrize("is_from_release", [False, True])
+def test_each_sample_is_shown_with_its_own_description(redraft, is_from_release):
+    def varying(request):
+        if is_for_description(request):
+            return f"Adds, take {request['seed']}. {LINE}"
+        return script(request)
+
+    with ScriptedServer(varying) as server:
+        redraft.run(server, "--limit", 1, "--n-samples", 2, "--temperature", 1, task=TASK)
+    first_requests = (r for r in server.requests if not (round_of(r) or is_for_description(r)))
+    sent = set(map(text_of, first_requests))
+    if is_from_release:  # which kept a prompt with sample 0 alone
+        replies = read_lines("out/replies.jsonl")
+        write_lines(
+            "out/replies.jsonl", [r | {"prompt": None} if r["sample"] else r for r in replies]
+        )
+    shown = [redraft("show", "out", 0, "--sample", n, "--json").json["prompt"] for n in (0, 1)]
+    chats = map(json.loads, redraft("export", "out", "--format", "chat").out.splitlines())
+    assert len(sent) == 2 and set(shown) == sent
+    assert [chat["messages"][0]["content"] for chat in chats] == shown
+    TASKS[TASK].data.path.unlink()
+    without_data = redraft("show", "out", 0, "--sample", 1).out
+    assert [re.search(r"take \d+", text)[0] in without_data for text in shown] == [False, True]
+
+
+def test_descriptions_alone_have_no_score_to_compare(redraft):
+    with ScriptedServer(script) as server:
+        for out in "ab":
+            redraft.run(server, "--out", out, task="humanevalexplaindescribe-python")
+    assert "with a score" in redraft("compare", "a", "b").complaint(2)
 
 
 def test_a_dry_run_counts_the_descriptions(redraft):

@@ -101,6 +101,14 @@ def test_the_same_command_pays_once_and_another_model_is_never_given_its_replies
         assert (run(ALLOW, "--model", model).status, len(run.requests)) == (0, requests)
 
 
+def test_a_wording_gets_its_own_folder_only_if_it_is_used(redraft):
+    with ScriptedServer(lambda request: BODY) as server:
+        command = ("harness", "--tasks", "parity", "--generation_only", "--base-url", server.url)
+        for name, requests in (("retry", 5), ("instruction", 5), ("repair_completion", 10)):
+            assert redraft(*command, "--templates", json.dumps({name: "Words."})).status == 0
+            assert len(server.requests) == requests
+
+
 def test_slices_can_be_generated_side_by_side(run):
     run("--generation_only", "--limit", 1)
     [first] = Path("runs/harness").iterdir()

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -103,6 +104,34 @@ def test_visible_feedback_needs_marked_tests(redraft):
     with ScriptedServer(learner) as server:
         result = redraft.run(server, "--feedback-tests", "visible", task="mine.jsonl")
     assert "line 2: Own/0 has no visible tests" in result.complaint(2)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [("--feedback", "oracle"), ("--feedback-tests", "visible"), ("--extract", "evalplus")],
+)
+def test_nothing_is_demanded_of_a_problem_that_was_not_chosen(redraft, options):
+    lacking = {"task_id": "b", "prompt": "Define add.", "entry_point": "add", "test": ADD["test"]}
+    write_lines("mine.jsonl", [ADD | {"task_id": "a", "visible_test": "assert add(1, 0)"}, lacking])
+    given = write_lines("given.jsonl", [{"task_id": "a", "solution": WRONG}])
+    with ScriptedServer(learner) as server:
+        planned = partial(redraft.run, server, *options, "--dry-run", task="mine.jsonl")
+        planned().complaint(2)
+        planned("--limit-start", 1).complaint(2)
+        for choice in (("--ids", "a"), ("--limit", 1), ("--first-attempts", given)):
+            assert planned(*choice).status == 0
+
+
+@pytest.mark.parametrize("path", ["harness-all/mine.jsonl", "my-harness-all.jsonl"])
+def test_a_path_is_not_taken_for_the_whole_harness(redraft, path):
+    with ScriptedServer(learner) as server:
+        assert redraft.run(server, "--json", task=write_lines(path, [ADD])).scores == [0, 1, 1]
+
+
+def test_a_file_named_like_a_benchmark_does_not_pass_for_it(redraft):
+    checked(redraft, write_lines("bigcodebench-mine.jsonl", [ADD]), ("Own/0", RIGHT))
+    exported = redraft("export", "checked", "--format", "bigcodebench-pass-at-k")
+    assert "for BigCodeBench's tasks" in exported.complaint(2)
 
 
 def test_cases_and_support_files_in_the_folder_form(redraft):

@@ -144,6 +144,20 @@ def test_a_mode_added_later_shares_the_first_attempts(redraft):
     assert len(redraft("compare", "out", "--json").json["runs"]) == 3
 
 
+def test_an_arm_is_never_added_with_other_first_attempts(redraft):
+    def run(modes, *solutions):
+        rows = [{"task_id": n, "solution": text} for n, text in enumerate(solutions)]
+        given = ("--first-attempts", write_lines("given.jsonl", rows), "--generation-only")
+        return redraft.run(server, "--feedback", modes, *given)
+
+    with ScriptedServer(learner) as server:
+        assert run("execution,retry", wrong(0)).status == 0
+        for modes in ("resample", "resample,human", "resample,retry"):
+            assert "another answer as sample 0 of Starter/0" in run(modes, right(0)).complaint(2)
+        assert not Path("out/resample/run.json").exists()
+        assert run("resample", wrong(0), wrong(1)).status == 0
+
+
 def test_flags_win_over_a_sweeps_entries(redraft):
     Path("sweep.yaml").write_text("sweep: [{model: 1.10, max-new-tokens: 512}]\nids: [010]")
     with ScriptedServer(learner) as server:

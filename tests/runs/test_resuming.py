@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from redraft.templates import DEFAULTS
 from tests.commands import (
     learner,
     number_of,
@@ -126,10 +127,47 @@ def test_a_changed_template_or_data_file_is_refused(redraft):
     write_task({"canonical_solution": "    return x\n", "base_input": [[1]]})
     with ScriptedServer(lambda request: "def f(x):\n    return x") as server:
         redraft.run(server, task="humanevalplus")
-        reworded = redraft.run(server, "--templates", '{"retry": "No."}', task="humanevalplus")
-        assert "template retry" in reworded.complaint(2)
+        reworded = redraft.run(server, "--templates", '{"failure": "No."}', task="humanevalplus")
+        assert "template failure" in reworded.complaint(2)
         write_task({"canonical_solution": "    return x\n", "base_input": [[2]]})
         assert "data" in redraft.run(server, task="humanevalplus").complaint(2)
+
+
+@pytest.mark.parametrize(
+    ("options", "used"),
+    [
+        (("--rounds", 0), "instruction"),
+        (("--feedback", "resample", "--history", "single-message"), "instruction"),
+        (
+            ("--feedback", "retry", "--history", "single-message"),
+            "instruction retry single_message",
+        ),
+        (("--feedback", "human"), "failure hint hint_again hint_request instruction"),
+        (("--mode", "base"), "base_turn completion execution failure"),
+    ],
+)
+def test_a_run_is_bound_to_the_templates_that_it_uses_and_no_others(redraft, options, used):
+    def run(*replaced):
+        wordings = json.dumps(dict.fromkeys(replaced, "Other words."))
+        return redraft.run(
+            server, "--limit", 1, "--generation-only", *options, "--templates", wordings
+        )
+
+    with ScriptedServer(lambda request: "No idea.") as server:
+        run()
+        assert list(json.loads(Path("out/run.json").read_text())["templates"]) == used.split()
+        assert run(*DEFAULTS.keys() - set(used.split())).status == 0
+        for name in used.split():
+            assert f"template {name} was" in run(name).complaint(2)
+    assert len(server.requests) == 1
+
+
+def test_a_template_still_binds_after_a_command_that_did_not_need_it(redraft):
+    with ScriptedServer(learner) as server:
+        redraft.run(server, "--ids", 1)
+        reworded = ("--ids", 1, "--templates", '{"execution": "No."}')
+        assert redraft.run(server, *reworded, "--rounds", 0).status == 0
+        assert "template execution" in redraft.run(server, *reworded).complaint(2)
 
 
 def test_more_rounds_samples_and_problems_extend_a_run(redraft):

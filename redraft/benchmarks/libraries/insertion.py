@@ -87,7 +87,7 @@ class Insertion(Ds1000[Folder]):
         before, _, after = problem.prompt.partition("[insert]")
         prefix, suffix = f"{before.strip()}\n", f"\n{after.strip()}\n"
         model = (self.choices.model or "").lower()
-        if LAYOUT in templates.replaced:
+        if templates.is_replaced(LAYOUT):
             return templates.render(LAYOUT, prefix=prefix, suffix=suffix)
         if "incoder" in model:
             return f"{prefix}<|mask:0|>{suffix}<|mask:0|>"

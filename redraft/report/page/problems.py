@@ -130,7 +130,7 @@ def _conversations(arm: PageRun, keys: list[SampleKey], parcel: Parcel) -> Json 
         return None
     return {
         "system": parcel.number(system_prompt(arm.run)),
-        "prompt": parcel.number(first_prompt(arm.run, keys[0])),
+        "prompts": [parcel.number(first_prompt(arm.run, key)) for key in keys],
         "samples": [list(_turns(arm, exchanges(arm.run, key), parcel)) for key in keys],
     }
 

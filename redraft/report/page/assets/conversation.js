@@ -102,7 +102,7 @@ function conversation(problem, runs, state, [matchedRun, matchedSample]) {
   const names = several && el("div.stage.names", {},
     columns.map((run) => el("h3", {}, listing.runs[run], " ", outcome(run))));
   const link = linkTo({ ...own, sample: samples[1] ? sample : "", columns: several ? columns : "" });
-  const starts = columns.map((run) => ({ system: runs[run].system, prompt: runs[run].prompt }));
+  const starts = columns.map((run) => ({ system: runs[run].system, prompt: runs[run].prompts[sample] ?? null }));
   const isAsked = rounds.length || starts.some((start) => start.prompt !== null);
   const stages = isAsked ? [stage(starts, (start) => opening(start, language, state.view)), ...rounds] : [];
   const parting = Math.max(0, stages.findIndex((one) => one.children.length > 1));

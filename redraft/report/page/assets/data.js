@@ -14,7 +14,7 @@ const parcels = [...document.querySelectorAll(".parcel")].map((element) => {
   return () => (unpacked ??= unpack(element));
 });
 
-// For each run, its prompt and its samples' turns; or null, where it lacks the problem.
+// For each run, its samples' prompts and turns; or null, where it lacks the problem.
 async function conversationsOf(problem) {
   const [parcel, place] = problem.place;
   const { texts, problems } = await parcels[parcel]();
@@ -29,7 +29,7 @@ async function conversationsOf(problem) {
   });
   return problems[place].map((run) => run && {
     system: text(run.system),
-    prompt: text(run.prompt),
+    prompts: run.prompts.map(text),
     samples: run.samples.map((turns) => turns.map(turnOf)),
   });
 }
@@ -43,11 +43,11 @@ async function finder(phrase) {
   }));
   return (problem, run, sample) => {
     const { problems, hits } = searched[problem.place[0]];
-    const { prompt, samples } = problems[problem.place[1]][run];
+    const { prompts, samples } = problems[problem.place[1]][run];
     const holds = (turn) =>
       [turn.feedback, turn.reasoning, turn.reply, turn.code].some((number) => hits[number]) ||
       turn.facts.some(([, number]) => hits[number]);
-    return pattern.test(problem.id) || hits[prompt] || samples[sample].some(holds);
+    return pattern.test(problem.id) || hits[prompts[sample]] || samples[sample].some(holds);
   };
 }
 
