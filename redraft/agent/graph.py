@@ -13,8 +13,8 @@ from langsmith import tracing_context
 
 from redraft.agent.generation import ReplyGenerator, RunStore
 from redraft.agent.prompts import Turn
-from redraft.benchmarks.base import Extraction
 from redraft.checking.checker import Checker
+from redraft.extraction.kinds import Method
 from redraft.feedback.base import Feedback, Situation, Told
 from redraft.records import ANSWER, Answer, Failure, SampleKey, StoredReply
 
@@ -34,7 +34,7 @@ class Loop:
     store: RunStore
     generator: ReplyGenerator
     checker: Checker | None  # None where nothing may run: a sample then waits for its check
-    extraction: Extraction
+    extraction: Method
     feedback: Feedback
     rounds: Mapping[str, int]  # by task
     visible_only: bool

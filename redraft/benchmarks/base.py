@@ -1,39 +1,19 @@
-"""What every benchmark offers. Checking one answer is apart from summarizing them all."""
-
-from __future__ import annotations
+"""What every benchmark offers: problems, and for each a prompt and a kind of answer."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Protocol
 
-from redraft.benchmarks.metrics import pass_rates
-from redraft.records import Attempt, Labels, Mode
+from redraft.benchmarks.task import Choices, Task
+from redraft.extraction.kinds import Definition, Kind, Method
+from redraft.records import Answer, Attempt, Labels, Mode
 from redraft.runtimes.languages import LANGUAGES, Language
 from redraft.sandbox.base import Sandbox
 from redraft.suites.base import Suite
 from redraft.templates import Templates
 
-if TYPE_CHECKING:
-    from redraft.benchmarks.task import Task
-
-Extraction = Literal["answer", "evalplus", "none"]
-Tests = Literal["base", "plus"]
 Samples = Sequence[Sequence[Attempt]]  # of each problem
-
-
-@dataclass(frozen=True)
-class Choices:
-    """The settings that shape a task."""
-
-    tests: Tests = "plus"
-    as_harness: bool = False
-    prompt_style: str | None = None
-    instruction_tokens: tuple[str, ...] = ()
-    descriptions: Path | None = None  # for HumanEvalExplain's second step
-    model: str | None = None  # some layouts of a raw prompt depend on it
 
 
 @dataclass(frozen=True)
@@ -47,6 +27,8 @@ class Problem:
 
 
 class Benchmark(ABC):
+    """A subclass fills `problems` and writes `prompt`. All else has a default."""
+
     max_new_tokens = 1024
     stops: tuple[str, ...] = ()  # for base models
     has_visible_tests = False
@@ -84,10 +66,15 @@ class Benchmark(ABC):
         """What a base model is given after feedback."""
         return self.prompt(problem, "base", templates)
 
-    @abstractmethod
+    def answer_kind(self, problem: Problem) -> Kind:
+        return Definition(problem.entry_point, completion="search")
+
     def extract(
-        self, problem: Problem, text: str, *, continues_prompt: bool, method: Extraction
-    ) -> str: ...
+        self, problem: Problem, text: str, *, continues_prompt: bool, method: Method
+    ) -> Answer | str:
+        """A benchmark in a package may replace this, and give the code as text."""
+        stops = self.stops_of(problem.task_id)
+        return self.answer_kind(problem).read(text, continues_prompt, method, stops)
 
     def incomparable(self, mode: Mode, templates: Templates) -> str | None:
         """Why a score from these prompts cannot stand beside a published one."""
@@ -119,19 +106,6 @@ class Benchmark(ABC):
         """Those of a file's ids that only another release has, and what to tell the user."""
         return set(), None
 
-    def recognise(self, generation: str) -> Collection[str]:
-        """The problems that an entry of the harness's file, which has no ids, could answer."""
-        return ()
-
-    def harness_metrics(self, problems: Samples) -> Any:
-        """As the harness writes them."""
-        rates = pass_rates(problems)
-        return {name: rates[name] for name in ("pass@1", "pass@10", "pass@100") if name in rates}
-
-    def harness_reference(self, problem: Problem) -> Any:
-        """The problem's entry in the harness's references file."""
-        return problem.reference
-
     @cached_property
     def _spellings(self) -> dict[str, str]:
         """`2`, `Mbpp_2` and `mbpp/2` all mean `Mbpp/2`."""
@@ -142,8 +116,3 @@ class Benchmark(ABC):
 
 def _loosely(task_id: str) -> str:
     return task_id.strip().lower().replace("_", "/")
-
-
-class Summarizer(Protocol):
-    def __call__(self, problems: Samples) -> dict[str, float]:
-        """Rates, the headline first. Needs no data, so a run folder is enough."""

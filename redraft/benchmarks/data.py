@@ -94,21 +94,5 @@ class WebFile(DataFile):
         file.write(gzip.compress(text, 6) if self.is_packed else text)
 
 
-@dataclass(frozen=True)
-class HubFile(DataFile):
-    """Rows of a data set on the Hugging Face Hub, kept as JSON Lines."""
-
-    repository: str
-    revision: str  # a commit, or a day: the last commit up to its end
-    pattern: str  # of the repository's files
-    rows: int
-    where: tuple[str, str] | None = None  # a column, and the value of the rows that are wanted
-
-    def download(self, file: BinaryIO) -> None:
-        from redraft.benchmarks.hub import download_rows
-
-        download_rows(self, file)
-
-
 def digest(text: bytes) -> str:
     return hashlib.md5(text, usedforsecurity=False).hexdigest()

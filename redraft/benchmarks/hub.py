@@ -4,38 +4,48 @@ import gzip
 import json
 import os
 import re
-import tarfile
 from collections.abc import Iterator
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from huggingface_hub import HfApi
-
-from redraft.benchmarks.data import HubFile
+from redraft.benchmarks.data import DataFile
 from redraft.errors import RunStopped
 
-Row = dict[str, Any]
+Json = dict[str, Any]
 ROW_FILES = (".parquet", ".jsonl", ".json", ".tar.gz")
 # ReCode's archives hold a file for each perturbation and seed, and only its name says which.
 _PERTURBED = re.compile(r"humaneval_(?P<perturbation_name>\w+)_s(?P<seed>\d+)\.jsonl")
 
 
-def download_rows(data: HubFile, file: BinaryIO) -> None:
-    count = 0
-    with gzip.GzipFile(fileobj=file, mode="wb", compresslevel=3, mtime=0) as packed:
-        for row in _published_rows(data):
-            if data.where is None or row.get(data.where[0]) == data.where[1]:
-                packed.write(json.dumps(row, default=str).encode() + b"\n")
-                count += 1
-    if count != data.rows:
-        raise RunStopped(
-            f"{data.repository} has {count} rows in {data.pattern}, not {data.rows}; they were not "
-            f"kept. Save the right rows, as gzipped JSON Lines, in {data.path}"
-        )
+@dataclass(frozen=True)
+class HubFile(DataFile):
+    """Rows of a data set on the Hugging Face Hub, kept as JSON Lines."""
+
+    repository: str
+    revision: str  # a commit, or a day: the last commit up to its end
+    pattern: str  # of the repository's files
+    rows: int
+    where: tuple[str, str] | None = None  # a column, and the value of the rows that are wanted
+
+    def download(self, file: BinaryIO) -> None:
+        count = 0
+        with gzip.GzipFile(fileobj=file, mode="wb", compresslevel=3, mtime=0) as packed:
+            for row in _published_rows(self):
+                if self.where is None or row.get(self.where[0]) == self.where[1]:
+                    packed.write(json.dumps(row, default=str).encode() + b"\n")
+                    count += 1
+        if count != self.rows:
+            raise RunStopped(
+                f"{self.repository} has {count} rows in {self.pattern}, not {self.rows}; they "
+                f"were not kept. Save the right rows, as gzipped JSON Lines, in {self.path}"
+            )
 
 
-def _published_rows(data: HubFile) -> Iterator[Row]:
+def _published_rows(data: HubFile) -> Iterator[Json]:
+    from huggingface_hub import HfApi  # slow to import, and rarely needed
+
     hub = HfApi(endpoint=os.environ.get("HF_ENDPOINT"))
     try:
         place: Any = {"repo_type": "dataset", "revision": _commit(hub, data)}
@@ -52,15 +62,15 @@ def _published_rows(data: HubFile) -> Iterator[Row]:
         ) from error
 
 
-def _commit(hub: HfApi, data: HubFile) -> str:
+def _commit(hub: Any, data: HubFile) -> str:
     if "-" not in data.revision:
         return data.revision
     commits = hub.list_repo_commits(data.repository, repo_type="dataset")
     earlier = (one for one in commits if one.created_at.date().isoformat() <= data.revision)
-    return max(earlier, key=lambda one: one.created_at).commit_id
+    return str(max(earlier, key=lambda one: one.created_at).commit_id)
 
 
-def _rows(name: str, path: Path) -> Iterator[Row]:
+def _rows(name: str, path: Path) -> Iterator[Json]:
     if name.endswith(".parquet"):
         from pyarrow.parquet import ParquetFile
 
@@ -76,7 +86,9 @@ def _rows(name: str, path: Path) -> Iterator[Row]:
                 yield from map(json.loads, filter(bytes.strip, file))
 
 
-def _perturbed_rows(path: Path) -> Iterator[Row]:
+def _perturbed_rows(path: Path) -> Iterator[Json]:
+    import tarfile
+
     with tarfile.open(path) as archive:
         for member in sorted(archive, key=lambda member: member.name):
             named = _PERTURBED.fullmatch(member.name.rpartition("/")[2])

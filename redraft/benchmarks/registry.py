@@ -1,24 +1,22 @@
-"""Every task by name, or by its path."""
+"""Every task by name, by its path, or from an installed package."""
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
-from redraft.benchmarks.harness.catalog import HARNESS_TASKS
-from redraft.benchmarks.libraries.catalog import LIBRARY_TASKS
-from redraft.benchmarks.plus.catalog import PLUS_TASKS
-from redraft.benchmarks.polyglot.catalog import POLYGLOT_TASKS
+from redraft.benchmarks.catalog import BUNDLED
 from redraft.benchmarks.task import Task
 from redraft.errors import InputError
 
 if TYPE_CHECKING:
     from redraft.manifest import TaskPlan
 
-TASKS = {task.name: task for task in (*PLUS_TASKS, *HARNESS_TASKS, *POLYGLOT_TASKS, *LIBRARY_TASKS)}
+TASKS = {task.name: task for task in BUNDLED}
 ALIASES = {"humaneval+": "humanevalplus", "mbpp+": "mbppplus"}
 HARNESS_ALL = "harness-all"
 RESERVED = {*TASKS, *ALIASES, HARNESS_ALL}
@@ -38,9 +36,7 @@ def select_tasks(patterns: Iterable[str]) -> list[Task]:
 
 def names_again(plans: Mapping[str, "TaskPlan"]) -> list[str]:
     """What chooses the tasks of a stored run once more."""
-    from redraft.benchmarks.plugins import installed
-
-    added = installed(RESERVED) if any(plan.source for plan in plans.values()) else {}
+    added = _installed() if any(plan.source for plan in plans.values()) else {}
     sources = {name: plan.source for name, plan in plans.items() if name not in added}
     for source in filter(None, sources.values()):
         if not os.path.exists(source):
@@ -53,11 +49,9 @@ def _matching(pattern: str) -> list[Task]:
         return [task for task in TASKS.values() if task.in_harness]
     if (spelt := ALIASES.get(pattern, pattern)) in TASKS:
         return [TASKS[spelt]]
-    from redraft.benchmarks.plugins import installed, plugin_task
-
-    added = installed(RESERVED)
+    added = _installed()
     found = [task for name, task in TASKS.items() if fnmatchcase(name, spelt)]
-    if found := found + [plugin_task(added[name]) for name in added if fnmatchcase(name, spelt)]:
+    if found := found + [_plugin_task(added[name]) for name in added if fnmatchcase(name, spelt)]:
         return found
     if pattern and os.path.exists(path := os.path.expanduser(pattern)):
         from redraft.benchmarks.own.catalog import own_task
@@ -68,3 +62,43 @@ def _matching(pattern: str) -> list[Task]:
     near = get_close_matches(pattern.lower(), [*TASKS, *added, HARNESS_ALL], cutoff=0.5)
     advice = f"did you mean {' or '.join(near)}?" if near else "`redraft tasks` lists them"
     raise InputError(f"unknown task {pattern!r}; {advice}")
+
+
+def _installed() -> dict[str, EntryPoint]:
+    """The tasks that packages add. None can take a bundled task's name."""
+    found = sorted(entry_points(group="redraft.tasks"))
+    return {one.name: one for one in found if one.name not in RESERVED}
+
+
+def _plugin_task(entry_point: EntryPoint) -> Task:
+    """One that is broken is still listed, and stops only a command that would run it."""
+    try:
+        found = entry_point.load()
+        if isinstance(found, Path):
+            from redraft.benchmarks.own.catalog import own_task
+
+            found = own_task(found, ())
+        if not isinstance(found, Task):
+            raise TypeError("it should be a Task, or the Path of a task file")
+    except Exception as error:  # another package can raise anything
+        broken = _Broken(f"{entry_point.value} cannot be loaded ({type(error).__name__}: {error})")
+        found = Task("", 0, f"{__name__}:_refuse", needs=(broken,))
+    task: Task = found._replace(name=entry_point.name, in_harness=False, pool=None)
+    return task
+
+
+class _Broken(NamedTuple):
+    cause: str
+
+    def missing(self) -> str:
+        return self.cause
+
+    def install(self, tell: Callable[[str], None]) -> None:
+        raise InputError(self.cause)
+
+    def build_image(self, base: str | None, tell: Callable[[str], None]) -> None:
+        raise InputError(self.cause)
+
+
+def _refuse(task: Task, choices: object) -> NoReturn:
+    raise InputError(f"{task.name}: {task.needs[0].missing()}")

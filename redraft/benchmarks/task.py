@@ -1,15 +1,31 @@
 """A row of the registry. Nothing heavy is imported until it is loaded, so listing is instant."""
 
-from __future__ import annotations
-
+from collections.abc import Callable
+from dataclasses import dataclass
+from os.path import exists
+from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from redraft.benchmarks.data import DataFile
 from redraft.runtimes.needs import Need
 
-if TYPE_CHECKING:
-    from redraft.benchmarks.base import Benchmark, Choices, Summarizer
+Tests = Literal["base", "plus"]
+Summarizer = Callable[
+    ..., dict[str, float]
+]  # from each problem's attempts to rates, headline first
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The settings that shape a task."""
+
+    tests: Tests = "plus"
+    as_harness: bool = False
+    prompt_style: str | None = None
+    instruction_tokens: tuple[str, ...] = ()
+    descriptions: Path | None = None  # for HumanEvalExplain's second step
+    model: str | None = None  # some layouts of a raw prompt depend on it
 
 
 class Task(NamedTuple):
@@ -36,11 +52,15 @@ class Task(NamedTuple):
     def files(self) -> tuple[DataFile, ...]:
         return (self.data, *self.more_data) if self.data else self.more_data
 
-    def load(self, choices: Choices | None = None) -> Benchmark:
-        from redraft.benchmarks.base import Choices
+    def load(self, choices: Choices | None = None) -> Any:
+        """Gives the `Benchmark`, whose module is imported only now."""
+        return resolve_name(self.loader)(self, choices or Choices())
 
-        benchmark: Benchmark = resolve_name(self.loader)(self, choices or Choices())
-        return benchmark
+    def missing(self) -> str | None:
+        """What it lacks on this machine, found quickly and without running anything."""
+        if missing := next(filter(None, (need.missing() for need in self.needs)), None):
+            return f"{missing}: `redraft setup {self.source or self.name}`"
+        return None if all(exists(file.path) for file in self.files) else "downloads on first use"
 
     @property
     def summarize(self) -> Summarizer:

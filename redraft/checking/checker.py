@@ -12,9 +12,10 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from redraft.benchmarks.base import Benchmark, Extraction
+from redraft.benchmarks.base import Benchmark
 from redraft.errors import NotReady, RunStopped
 from redraft.extraction import same_program
+from redraft.extraction.kinds import Method
 from redraft.extras import require
 from redraft.records import (
     RULES_VERSION,
@@ -104,13 +105,14 @@ def _open_executor(settings: CheckerSettings, tell: Callable[[str], None]) -> Ex
     return LocalExecutor(sandbox, settings.workers, tell)
 
 
-def read_answer(benchmark: Benchmark, reply: StoredReply, method: Extraction) -> Answer:
-    found: Answer | str = benchmark.extract(
-        benchmark.problems[reply.task_id],
-        reply.text,
-        continues_prompt=reply.continues_prompt,
-        method=method,
-    )
+def read_answer(benchmark: Benchmark, reply: StoredReply, method: Method) -> Answer:
+    read = benchmark.extract
+    if benchmark.choices.as_harness:
+        from redraft.compat.answers import read_as_harness  # it imports most benchmarks
+
+        read = partial(read_as_harness, benchmark)
+    problem = benchmark.problems[reply.task_id]
+    found = read(problem, reply.text, continues_prompt=reply.continues_prompt, method=method)
     return Answer(code=found) if isinstance(found, str) else found  # a plug-in may give text
 
 
@@ -138,7 +140,7 @@ class Checker:
             raise NotReady("there is no working sandbox; see `redraft doctor`")
         self.executor.prepare(benchmark)
 
-    async def read(self, benchmark: Benchmark, reply: StoredReply, method: Extraction) -> Answer:
+    async def read(self, benchmark: Benchmark, reply: StoredReply, method: Method) -> Answer:
         return await asyncio.wrap_future(self._reader.submit(read_answer, benchmark, reply, method))
 
     def submit(self, benchmark: Benchmark, task_id: str, answer: Answer) -> Future[Verdict]:

@@ -1,7 +1,7 @@
 import argparse
 from collections import Counter
 
-from redraft.benchmarks.libraries.catalog import LIBRARY_TASKS
+from redraft.benchmarks.catalog import LIBRARY_TASKS
 from redraft.cli.flags import add_settings, settings_from
 from redraft.cli.output import raise_if_stopped, show, wait_for
 from redraft.errors import RedraftError

@@ -7,8 +7,7 @@ from functools import partial
 from importlib.util import find_spec
 from typing import NamedTuple
 
-from redraft.benchmarks.plus.catalog import PLUS_TASKS
-from redraft.benchmarks.readiness import lack_of
+from redraft.benchmarks.catalog import PLUS_TASKS
 from redraft.benchmarks.registry import TASKS
 from redraft.cli.output import show
 from redraft.extras import EXTRAS, install_command
@@ -63,7 +62,7 @@ def _backends() -> Iterator[Finding]:
 
 
 def _storage() -> Iterator[Finding]:
-    lacking = [task.name for task in TASKS.values() if lack_of(task)]
+    lacking = [task.name for task in TASKS.values() if task.missing()]
     ready = f"{len(TASKS) - len(lacking)} of {len(TASKS)} are ready, with data in {data_dir()}"
     remedy = "; `redraft tasks` says what the others lack, and `redraft setup TASK` brings it"
     yield Finding("tasks", not lacking, ready + remedy if lacking else ready)

@@ -14,6 +14,7 @@ from redraft.cli.flags import add_flag
 from redraft.cli.output import raise_if_stopped, wait_for
 from redraft.compat.files import GenerationFiles, intermediate_paths
 from redraft.compat.flags import OWN_SETTINGS, add_harness_flags, settings_of
+from redraft.compat.results import harness_metrics
 from redraft.errors import InputError
 from redraft.manifest import Run
 from redraft.paths import write_file
@@ -147,8 +148,8 @@ def _score(
 def _metrics(outcome: RunOutcome, benchmarks: Mapping[str, Benchmark]) -> dict[str, Any]:
     """Its file has no place to say that a score is unfinished, so such a one is not written."""
     return {
-        name: benchmarks[name].harness_metrics(
-            by_problem(TaskResults.of(outcome.run, name).latest(0))
+        name: harness_metrics(
+            benchmarks[name], by_problem(TaskResults.of(outcome.run, name).latest(0))
         )
         for name, task in outcome.summary["tasks"].items()
         if name in benchmarks and not task["unfinished"]

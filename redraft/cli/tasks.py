@@ -1,7 +1,6 @@
 import argparse
 import json
 
-from redraft.benchmarks.readiness import lack_of
 from redraft.benchmarks.registry import select_tasks
 from redraft.report.text import columns
 
@@ -18,7 +17,7 @@ def main(arguments: argparse.Namespace) -> int:
             "language": task.language,
             "metric": task.metric,
             "refines": task.refines,
-            "ready": not (lack := lack_of(task)),
+            "ready": not (lack := task.missing()),
             "lacks": lack,
         }
         for task in select_tasks(arguments.patterns or ["*"])

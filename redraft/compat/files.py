@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from redraft.benchmarks.base import Benchmark
-from redraft.benchmarks.plus.catalog import PLUS_TASKS
+from redraft.benchmarks.catalog import PLUS_TASKS
 from redraft.errors import InputError
 from redraft.manifest import Run
 from redraft.paths import write_file
@@ -25,6 +25,8 @@ def name_rows(
     rows: list[list[Any]],
 ) -> list[str]:
     """The id of each row of a list of lists: by position, unless it begins with another prompt."""
+    from redraft.compat.answers import recogniser  # it imports most benchmarks
+
     benchmark, *others = benchmarks
     if others:
         raise InputError(f"{path} is a list of lists, which has no ids; name one task")
@@ -40,7 +42,8 @@ def name_rows(
             f"it was made for {other}"
         )
     named = ids[: len(rows)]
-    known = [benchmark.recognise(str(row[0])) if row else () for row in rows]
+    recognise = recogniser(benchmark)
+    known = [recognise(str(row[0])) if row else () for row in rows]
     moved = [n for n, own in enumerate(known) if own and named[n] not in own]
     if not moved:
         return named
@@ -101,6 +104,8 @@ class GenerationFiles:
 
     def write_finished(self, benchmarks: Mapping[str, Benchmark]) -> None:
         """The harness loses the generations of --generation_only unless it is told to save them."""
+        from redraft.compat.results import harness_reference  # it imports most benchmarks
+
         flags = self._flags
         for task, plan in self._run.manifest.tasks.items():
             if not ((benchmark := benchmarks.get(task)) and all(rows := self._rows(task))):
@@ -109,7 +114,7 @@ class GenerationFiles:
                 self._write(flags.save_generations_path, task, rows)
             if flags.save_references:
                 problems = (benchmark.problems[task_id] for task_id in plan.samples)
-                references = list(map(benchmark.harness_reference, problems))
+                references = [harness_reference(benchmark, problem) for problem in problems]
                 self._write(flags.save_references_path, task, references)
 
     def _rows(self, task: str) -> list[list[str]]:

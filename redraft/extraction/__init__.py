@@ -1,10 +1,6 @@
-"""Turns a model's reply into the Python program to run."""
+"""Turns a model's reply into an answer. It never sees the tests, and never runs code."""
 
-from typing import Literal
-
-from redraft.extraction.python.answer import final_answer
-from redraft.extraction.python.prompt import without_repeated_prompt
-from redraft.extraction.python.sanitizer import sanitize
+from redraft.extraction.kinds import Definition, Method
 from redraft.extraction.python.syntax import same_program
 
 __all__ = ["extract", "same_program"]
@@ -16,17 +12,13 @@ def extract(
     prompt: str,
     entry_point: str,
     continues_prompt: bool,
-    method: Literal["answer", "evalplus", "none"],
+    method: Method,
     tested: frozenset[str] = frozenset(),
 ) -> str:
-    """Returns the whole program, or "" where the reply holds no code.
+    """Returns the Python program that defines the entry point, or "" where there is no code.
 
     `continues_prompt` says that the text is a completion of `prompt`, not a chat reply. `tested`
     are further names that the tests use, such as a class of which they make the arguments.
     """
-    if continues_prompt:
-        text = without_repeated_prompt(text, prompt)
-    if method == "answer":
-        return final_answer(text, prompt, entry_point, continues_prompt, tested)
-    program = prompt + text if continues_prompt else text
-    return sanitize(program, entry_point) if method == "evalplus" else program
+    kind = Definition(entry_point, prompt, tested, start=prompt, completion="search")
+    return kind.read(text, continues_prompt, method).code

@@ -21,7 +21,7 @@ _SHOWN = re.compile(
     r"(?:i|you) (?:\w+ly )?(?:had|wrote|submitted|gave|sent)\b(?! to\b)"
     rf"|{_OWNER}?common (?:mistake|error)|went wrong"
     r"|the (?:bug|problem|issue|error|mistake) (?:is|was) (?:here|in this|in the following)\b"
-    rf"|(?:{_OLD}|originally|previously|before|was|bad|not|instead of|rather than)"
+    rf"|(?!first)(?:{_OLD}|originally|previously|before|was|bad|not|instead of|rather than)"
     r"(?: \([^()]*\))?\W*$)"
 )
 _OPTIONAL = re.compile(
@@ -58,6 +58,13 @@ _RETRACTION = re.compile(rf"{_THAT}(?:'s| is) (?:wrong|incorrect)[^:\n]*?[.,;!]"
 _EXAMPLE = re.compile(
     r"\W*(?:example|test|usage|driver|demo)s?(?: (?:usage|cases?|code|the function))?\W*"
 )
+_TIP = re.compile(
+    r"\b(?:tips?|template|pattern|usage|debug\w*|quick (?:check|test)|sanity"
+    r"|for (?:example|instance)|(?:to|can|let's|let me) (?:test|try|verify|check)"
+    r"|(?:test|try|verify|check) (?:it|this))\b"
+)
+_ALL_OF_IT = re.compile(r"\b(?:full|complete|whole|entire|together|solution|program|version)\b")
+_NEXT_STEP = re.compile(r"^\W*(?:and )?(?:then|next|finally|last(?:ly)?|second|third|step [2-9])\b")
 _SENTENCE_BREAK = re.compile(r"[.!?]\s+|\n")
 _CLAUSE_BREAK = re.compile(r"(?:[,;:]| [-\u2014]) (?!which|where\b|for\b|so it\b)|\u2014| but ")
 
@@ -85,6 +92,20 @@ def announces_fix(lead: str) -> bool:
 def retracts(sequel: str) -> bool:
     """Says whether the text after some code begins by calling it wrong."""
     return bool(_RETRACTION.match(sequel[:300].lower()))
+
+
+def offers_tip(lead: str) -> bool:
+    """Says whether the text before some code presents it as advice, or as a way to try things."""
+    sentence = _last_sentence(lead)
+    clause = sentence.rpartition(",")[2]  # "To check the ends, this version adds a guard:"
+    is_answer = _ALL_OF_IT.search(clause) and not _TIP.search(clause)
+    return bool(_TIP.search(sentence)) and not (is_answer or re.search("fixed|correct", sentence))
+
+
+def continues(lead: str) -> bool:
+    """Says whether the text before some code presents it as the next step of the code before."""
+    sentence = _last_sentence(lead)
+    return bool(_NEXT_STEP.match(sentence)) and not _ALL_OF_IT.search(sentence)
 
 
 def labels_example(comment: str) -> bool:

@@ -7,9 +7,9 @@ from math import fsum
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from redraft.benchmarks.base import Summarizer
 from redraft.benchmarks.metrics import by_group, pass_rates
 from redraft.benchmarks.registry import TASKS
+from redraft.benchmarks.task import Summarizer
 from redraft.extraction import same_program
 from redraft.manifest import Run
 from redraft.records import ANSWER, Attempt, SampleKey, Status, StoredReply

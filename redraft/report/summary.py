@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from redraft.benchmarks.plus.catalog import PLUS_TASKS
+from redraft.benchmarks.catalog import PLUS_TASKS
 from redraft.manifest import Run
 from redraft.records import ANSWER, Status, StoredReply
 from redraft.report.rounds import TaskResults, summarize_round

@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from redraft import __version__
-from redraft.benchmarks.base import Benchmark, Choices, Extraction
+from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.registry import HARNESS_ALL, select_tasks
-from redraft.benchmarks.task import Task
+from redraft.benchmarks.task import Choices, Task
 from redraft.checking.checker import Checker, CheckerSettings, local_cores
 from redraft.errors import InputError, NotReady, RedraftError, RunStopped
+from redraft.extraction.kinds import Method
 from redraft.manifest import Invocation, Manifest, TaskPlan
 from redraft.options import is_fixed
 from redraft.records import RULES_VERSION, StoredReply
@@ -60,7 +61,7 @@ def open_checker(settings: Settings, private: Sequence[Path]) -> Checker:
 class TaskSettings:
     tasks: Sequence[str]
     choices: Choices
-    extract: Extraction
+    extract: Method
     ids: Sequence[str]
     limit: int | None
     limit_start: int

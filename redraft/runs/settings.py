@@ -17,9 +17,10 @@ from pydantic import (
 )
 
 from redraft.agent.prompts import History
-from redraft.benchmarks.base import Extraction, Tests
 from redraft.benchmarks.registry import HARNESS_ALL
+from redraft.benchmarks.task import Tests
 from redraft.errors import InputError
+from redraft.extraction.kinds import Method
 from redraft.models.settings import Backend, ModelSettings
 from redraft.options import fixed, free, setting_name
 from redraft.sandbox.choose import SandboxName
@@ -58,7 +59,7 @@ class Settings(ModelSettings):
     limit_start: int = free(0, "pass over the first N problems of each task", ge=0)
     ids: Names = free((), "only these problems, separated by commas")
     tests: Tests = fixed("plus", "which suite of a plus task is run; plus includes base")
-    extract: Extraction = fixed("answer", "how code is taken from a reply")
+    extract: Method = fixed("answer", "how code is taken from a reply")
     as_harness: bool = fixed(False, "the BigCode harness's rows, stops and post-processing alone")
     prompt_style: str | None = fixed(None, "the layout of a raw prompt, where a task has several")
     instruction_tokens: Annotated[tuple[str, ...], BeforeValidator(_three_tokens)] = fixed(

@@ -50,4 +50,5 @@ class Grammar(NamedTuple):
     exported: str = _NEVER  # words that only a file of its own may have
     documentation: str = _NEVER  # of a prompt, where its unescaped quotes may not compile
     epilogue: str = ""  # keeps the answer's settings from the tests
+    starts_at_main: bool = False  # else a program runs from its first line
     preface: str = ""  # without which the text would not be read as code

@@ -104,4 +104,4 @@ def test_the_program_is_told_from_an_explanation_and_from_a_draft(redraft, first
     write_problems(DOUBLING)
     apps = TASKS[TASK].load()
     reply = f"{fenced(first)}\nAnd so:\n{fenced(second)}"
-    assert apps.read_reply(apps.problems["0"], reply).strip() == PROGRAM
+    assert apps.answer_kind(apps.problems["0"]).from_reply(reply).strip() == PROGRAM

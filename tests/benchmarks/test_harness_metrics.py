@@ -5,7 +5,7 @@ import json
 import pytest
 
 from redraft.benchmarks.registry import TASKS
-from redraft.extraction.fences import single_line
+from redraft.extraction.kinds import Line
 from redraft.records import Answer
 from redraft.suites.text import CorpusBleu, SentenceBleu, corpus_bleu
 from tests.benchmarks.specimens import harness, specimen_of, write_data
@@ -59,7 +59,7 @@ def test_sentence_bleu_is_that_of_codexglues_evaluator():
     ],
 )
 def test_one_line_is_taken_from_a_reply(reply, line):
-    assert single_line(reply, ("Solution",)) == line
+    assert Line(("Solution",)).from_reply(reply) == line
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_one_line_is_taken_from_a_reply(reply, line):
     ],
 )
 def test_a_line_of_code_is_not_its_import_nor_its_first_half(code, line):
-    assert single_line(fenced(code), is_code=True) == line
+    assert Line(is_code=True).from_reply(fenced(code)) == line
 
 
 def test_a_text_task_needs_no_consent_or_sandbox_and_has_one_round(redraft):
@@ -197,4 +197,4 @@ def test_a_summary_is_taken_from_among_code_and_quotes(redraft, reply):
     task = TASKS["codexglue_code_to_text-python"]
     write_data(task, specimen_of(task).files)
     benchmark = task.load()
-    assert benchmark.read_reply(benchmark.problems["0"], reply) == "Triples n."
+    assert benchmark.answer_kind(benchmark.problems["0"]).from_reply(reply) == "Triples n."

@@ -14,7 +14,7 @@ import pytest
 from huggingface_hub import constants
 from pyarrow import parquet
 
-from redraft.benchmarks.data import HubFile
+from redraft.benchmarks.hub import HubFile
 from redraft.benchmarks.registry import TASKS
 from tests.benchmarks.specimens import specimen_of
 from tests.commands import read_lines

@@ -6,8 +6,8 @@ from threading import Thread
 
 import pytest
 
+from redraft.benchmarks.catalog import DS1000
 from redraft.benchmarks.data import WebFile
-from redraft.benchmarks.libraries.catalog import DS1000
 from redraft.benchmarks.registry import TASKS
 from redraft.extraction.python.snippets import cleaned, snippet_of
 from redraft.suites.libraries import Libraries

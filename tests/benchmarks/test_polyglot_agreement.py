@@ -5,8 +5,8 @@ import json
 import pytest
 
 from redraft.benchmarks.registry import TASKS, select_tasks
-from redraft.extraction.polyglot.pieces import parses
 from redraft.runs.samples import read_samples
+from redraft.runtimes.pieces import parses
 from tests.benchmarks.specimens.polyglot import reply
 from tests.commands import read_lines
 from tests.needs import require
@@ -80,7 +80,7 @@ def test_fitting_keeps_every_line_of_every_reference(redraft, language):
     benchmark = TASKS[f"humanevalsynthesize-{language}"].load()
     for task_id, problem in benchmark.problems.items():
         text = reply(benchmark.task.language, problem.reference)
-        code = benchmark.extract(problem, text, continues_prompt=False, method="answer")
+        code = benchmark.extract(problem, text, continues_prompt=False, method="answer").code
         lines = benchmark.rows[task_id].canonical_solution.split("\n")
         assert all(line.strip() in code for line in lines if line[:1] not in "/#"), task_id
         was_sound = parses(problem.reference, benchmark.task.language)

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from diff_match_patch import diff_match_patch
 
-from redraft.benchmarks.base import Choices
 from redraft.benchmarks.registry import TASKS, select_tasks
+from redraft.benchmarks.task import Choices
 from redraft.errors import InputError
 from redraft.templates import Templates
 from tests.benchmarks.specimens import write_data
@@ -30,7 +30,7 @@ def load(name, *rows, **choices):
 
 def generation(name, completion, **choices):
     benchmark, problem = load(name, as_harness=True, **choices)
-    return benchmark.extract(problem, completion, continues_prompt=True, method="answer")
+    return benchmark.extract(problem, completion, continues_prompt=True, method="answer").code
 
 
 def test_the_harness_knows_its_own_names_alone():
@@ -149,7 +149,7 @@ def test_rust_gets_no_name_that_it_has_already():
 def test_the_tests_that_a_fix_repeats_are_left_out(language):
     benchmark, problem = load(f"humanevalfixtests-{language}")
     reply = f"```\n{problem.reference}\n{problem.suite.tests}\n```"
-    code = benchmark.extract(problem, reply, continues_prompt=False, method="answer")
+    code = benchmark.extract(problem, reply, continues_prompt=False, method="answer").code
     assert "a + b" in code and "2, 3" not in code
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from redraft.benchmarks import data, registry
+from redraft.benchmarks import hub, registry
 from redraft.benchmarks.registry import TASKS
 from redraft.errors import RunStopped, SampleFault
 from redraft.runs import scheduler
@@ -214,7 +214,7 @@ def few_tasks(redraft, monkeypatch):
 
     names = ("starter", "humaneval", "mbpp", "parity", "conala", "python_bugs")
     monkeypatch.setattr(registry, "TASKS", {name: TASKS[name] for name in names})
-    monkeypatch.setattr(data.HubFile, "download", offline)
+    monkeypatch.setattr(hub.HubFile, "download", offline)
     for name in ("humaneval", "conala", "python_bugs"):
         write_data(TASKS[name], specimen_of(TASKS[name]).files)
     with ScriptedServer(lambda request: specimen_of(TASKS["humaneval"]).right) as server:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from redraft.benchmarks.libraries.catalog import BIGCODEBENCH, DS1000
+from redraft.benchmarks.catalog import BIGCODEBENCH, DS1000
 from redraft.errors import InputError, NotReady
 from redraft.runtimes.environments import Environment
 from redraft.sandbox.base import Job, SandboxUnavailable, Step

@@ -113,7 +113,7 @@ def project(tmp_path_factory, sandbox):
 def failure(project, sandbox):
     def of(task_id, reply, method="answer"):
         problem = project.problems[task_id]
-        code = project.extract(problem, reply, continues_prompt=False, method=method)
+        code = project.extract(problem, reply, continues_prompt=False, method=method).code
         return pickle.loads(pickle.dumps(problem.suite)).check(Answer(code=code), sandbox).failure
 
     return of

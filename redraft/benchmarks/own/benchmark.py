@@ -1,25 +1,19 @@
 """A user's file as a benchmark."""
 
-import re
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from redraft.benchmarks.base import Benchmark, Choices, Extraction, Problem
+from redraft.benchmarks.base import Benchmark, Problem
 from redraft.benchmarks.data import digest
-from redraft.benchmarks.harness.humaneval import STOPS
-from redraft.benchmarks.own import foreign
-from redraft.benchmarks.own.building import OwnProblem, build
+from redraft.benchmarks.humaneval import STOPS
+from redraft.benchmarks.own.building import build
 from redraft.benchmarks.own.columns import read_entries
 from redraft.benchmarks.own.support import Support
 from redraft.benchmarks.own.trials import all_of, installed_copy, tried
-from redraft.benchmarks.task import Task
+from redraft.benchmarks.task import Choices, Task
 from redraft.errors import InputError
-from redraft.extraction import extract
-from redraft.extraction.fences import answer_text, final_block
-from redraft.extraction.python.prompt import without_repeated_prompt
-from redraft.models.thoughts import cut_at_stop
-from redraft.python_source import parse
+from redraft.extraction.kinds import Definition, Kind, Module, Program
 from redraft.records import Mode
 from redraft.runtimes.languages import LANGUAGES, Language
 from redraft.sandbox.base import Sandbox
@@ -117,60 +111,22 @@ class OwnTasks(Benchmark):
             return text
         return templates.render("own_completion", prompt=text, fence=language.tags[0])
 
-    def extract(
-        self, problem: Problem, text: str, *, continues_prompt: bool, method: Extraction
-    ) -> str:
-        own = self.own[problem.task_id]
-        if own.continues and continues_prompt:
-            return _continued(own, text, method)
-        if own.entry.language != "python" and continues_prompt:
-            return foreign.whole_program(problem.prompt, cut_at_stop(text, CLOSING_FENCE)[0])
-        if method == "none":
-            return text
-        if own.entry.language != "python":
-            return foreign.answer(text, problem.prompt, own.entry.language, problem.entry_point)
-        if not problem.entry_point:
-            return _whole_file(own, text, continues_prompt)
-        prompt, name = problem.prompt * own.continues, problem.entry_point
-        if own.target:
-            prompt = own.target.stub
-            if own.target.owner and re.search(rf"^ *class {own.target.owner}\b", text, re.M):
-                prompt, name = "", own.target.owner
-        return extract(
-            text,
-            prompt=prompt,
-            entry_point=name,
-            continues_prompt=False,
-            method=method,
-            tested=own.tested,
+    def answer_kind(self, problem: Problem) -> Kind:
+        own, name = self.own[problem.task_id], problem.entry_point
+        language, target = own.entry.language, own.target
+        if own.continues:
+            return Definition(name, problem.prompt, own.tested, start=problem.prompt)
+        if language != "python":
+            start = problem.prompt
+            if name in ("", "main", "Main"):
+                return Program(language=language, start=start, completion="search")
+            given = start if start.rstrip().endswith("{") else ""  # else it is in words
+            return Definition(name, given, language=language, start=start, completion="search")
+        if name:
+            given, owner = (target.stub, target.owner) if target else ("", "")
+            return Definition(name, given, own.tested, owner, completion="search")
+        if own.entry.cases:
+            return Program(completion="search")
+        return Module(
+            frozenset(target.names if target else own.tested - {"*"}), completion="search"
         )
-
-
-def _continued(own: OwnProblem, completion: str, method: Extraction) -> str:
-    """A completion may have been made for the prompt with its last newline, or without."""
-    prompt = own.problem.prompt
-    completion = without_repeated_prompt(completion, prompt)
-    readings = [prompt.strip() + completion, prompt + completion, f"{prompt}\n{completion}"]
-    program = next((reading for reading in readings if parse(reading)), readings[1])
-    if method == "none" or (method == "answer" and cut_at_stop(completion, STOPS)[0] == completion):
-        return program
-    return extract(
-        program,
-        prompt=prompt,
-        entry_point=own.problem.entry_point,
-        continues_prompt=method == "answer",
-        method=method,
-        tested=own.tested,
-    )
-
-
-def _whole_file(own: OwnProblem, text: str, continues_prompt: bool) -> str:
-    names = "|".join(own.target.names if own.target else own.tested - {"*"})
-    sign = rf"^(?:async def|def|class) (?:{names})\b" if names else r"\binput\(|stdin|open\(0|^def "
-    if own.entry.cases:
-        sign = r"\binput\(|stdin|open\(0"
-    bare = answer_text(cut_at_stop(text, CLOSING_FENCE)[0] if continues_prompt else text)
-    if parse(bare):  # a module's own docstrings may hold fences
-        return bare
-    block = final_block(text, LANGUAGES["python"], lambda code: bool(re.search(sign, code, re.M)))
-    return block or (bare if continues_prompt else "")

@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from redraft.benchmarks.base import Problem
-from redraft.benchmarks.own import foreign
 from redraft.benchmarks.own.columns import Entry
 from redraft.benchmarks.own.pytest_ids import TEST_FILE, marked, test_ids, without_hidden
 from redraft.benchmarks.own.python_code import (
@@ -22,6 +21,7 @@ from redraft.benchmarks.own.python_code import (
 from redraft.benchmarks.own.replacing import Target, target_of
 from redraft.benchmarks.own.stages import Stage, Stages
 from redraft.benchmarks.own.support import Support, beside_tests, copies
+from redraft.extraction.completions import is_body
 from redraft.python_source import parse
 from redraft.records import Labels
 from redraft.suites.base import Suite
@@ -61,12 +61,10 @@ def build(entry: Entry, support: Support) -> OwnProblem:
     if target:
         entry_point, reference = target.name, target.reference
         prompt = "\n\n".join(filter(None, [prompt.strip(), target.stub or target.context]))
-    elif reference:
-        reference = (
-            whole_reference(prompt, entry_point, reference)
-            if is_python
-            else foreign.whole_program(prompt, reference)
-        )
+    elif reference and is_python:
+        reference = whole_reference(prompt, entry_point, reference)
+    elif reference and is_body(prompt, reference):
+        reference = prompt + reference
     tested = {name for stage in stages for name in _tested(stage.suite) if not target}
     suite = Stages(tuple(stages), entry.environment)
     labels = Labels(groups=entry.groups)

@@ -8,7 +8,7 @@ from functools import lru_cache
 from textwrap import indent
 from typing import Any
 
-from redraft.extraction.python.prompt import split_prompt
+from redraft.extraction.python.definitions import split_prompt
 from redraft.extraction.python.syntax import is_text
 from redraft.python_source import parse
 

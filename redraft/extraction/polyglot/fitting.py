@@ -9,33 +9,28 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from redraft.errors import InputError
-from redraft.extraction import extract
-from redraft.extraction.fences import answer_text, final_block
-from redraft.extraction.polyglot.imports import one_by_one
-from redraft.extraction.polyglot.pieces import Piece, flattened, leaves, parse, parses, split
-from redraft.extraction.polyglot.replies import answer_pieces
+from redraft.extraction.polyglot.selection import answer_pieces
 from redraft.runtimes.grammars import Grammar
 from redraft.runtimes.languages import LANGUAGES
+from redraft.runtimes.pieces import Piece, flattened, leaves, one_by_one, parse, parses, split
 
 _FIRST = ("directive", "import")
 
 
-def whole_answer(reply: str, language: str, entry_point: str) -> str:
-    """The reply's code without its own `main` and tests, or "" where it holds none.
+def fitted(reply: str, stub: "Stub", entry_point: str) -> str:
+    """The reply's code without its own `main` and tests, or "" where it holds none."""
+    if stub.opens(entry_point):
+        return stub.fit(reply)
+    opening = stub.text.rstrip().rpartition("\n")[2]
 
-    With no entry point the answer is a program, and keeps its `main`.
-    """
-    if language == "python":
-        return _python(reply, "", entry_point)
-    if entry_point in ("", "main", "Main"):
-        block = final_block(reply, LANGUAGES[language], lambda code: "main" in code.lower())
-        return answer_text(reply) if block is None else block
-    return _joined(answer_pieces(reply, language, entry_point)).lstrip("\n")
+    def whole(code: str) -> str:
+        """A prompt may open a class, whose members the reply then gives alone."""
+        if not opening.endswith("{") or re.search(rf"\b{re.escape(entry_point)}\b.*\s*{{", code):
+            return code
+        versions = (f"{opening}\n{code}{end}" for end in ("", "}"))
+        return next((text for text in versions if parses(text, stub.language)), code)
 
-
-def continued(prompt: str, completion: str) -> str:
-    """A completion may have been made for the prompt with its last newline, or without it."""
-    return (prompt.rstrip() if re.match(r"[ \t\r]*\n", completion) else prompt) + completion
+    return _joined(answer_pieces(reply, stub.language, entry_point, whole=whole)).lstrip("\n")
 
 
 @dataclass(frozen=True)
@@ -51,10 +46,11 @@ class Stub:
     def entry_point(self) -> str:
         return self._signature[1]
 
+    def opens(self, name: str) -> bool:
+        return name in self.functions_in(self.text) and self.entry_point == name
+
     def fit(self, reply: str) -> str:
         """All that comes before the tests, or "" where the reply holds no code."""
-        if self.language == "python":
-            return _python(reply, self.text, self.entry_point)
         reply = self._undocumented(reply)
         own = answer_pieces(reply, self.language, self.entry_point, self.taken, self._whole)
         own = [piece for piece in own if piece.kind != "header"]
@@ -81,10 +77,6 @@ class Stub:
     def functions_in(self, code: str) -> set[str]:
         """A rough reading, which also finds some calls."""
         return set(re.findall(f"^{self._grammar.signature}", code, re.MULTILINE))
-
-    @property
-    def helpers(self) -> list[Piece]:
-        return [piece for piece in self._given if piece.kind == "function"]
 
     @property
     def _grammar(self) -> Grammar:
@@ -139,7 +131,7 @@ class Stub:
         ends = ["", *self._endings]
         is_fragment = returns or not has_function
         if is_body and (is_fragment or not parses(code, self.language)):
-            opening = self._undocumented(self.text) + " " * (self.text[-1] == "=")
+            opening = re.sub(r"=\Z", "= ", self._undocumented(self.text))
             versions = [f"{opening}{code}{end}" for end in ends]
             sound = (text for text in versions if parses(text, self.language))
             return next(sound, versions[1] if is_fragment else code)
@@ -150,7 +142,8 @@ class Stub:
     @property
     def _endings(self) -> list[str]:
         last = self._grammar.ending
-        return [f"\n{last}", *[f"\n{last}\n{self._grammar.wrapper_ending}"] * bool(self._wrapper)]
+        with_wrapper = [f"\n{last}\n{self._grammar.wrapper_ending}"] if self._wrapper else []
+        return [f"\n{last}", *with_wrapper]
 
     def _unwrapped(self, pieces: Sequence[Piece]) -> tuple[list[Piece], list[Piece]]:
         """What stands outside the prompt's wrapper, and what goes into it."""
@@ -193,12 +186,6 @@ class Stub:
 
     def _private(self, piece: Piece) -> Piece:
         return replace(piece, text=re.sub(f"^(?:{self._grammar.exported})", "", piece.text))
-
-
-def _python(reply: str, prompt: str, entry_point: str) -> str:
-    return extract(
-        reply, prompt=prompt, entry_point=entry_point, continues_prompt=False, method="answer"
-    )
 
 
 def _joined(pieces: Sequence[Piece]) -> str:

@@ -4,13 +4,14 @@ import ast
 import re
 import textwrap
 
-from redraft.extraction.fences import answer_text, final_block
+from redraft.extraction.blocks import final_block
 from redraft.python_source import parse
 from redraft.runtimes.languages import LANGUAGES
 
 _HEADER_BEFORE_THE_GAP = re.compile(
     r"^def (\w+)\(.*:\n(?:(?!    return\b)[ \t]+.*\n)*\[insert\]", re.MULTILINE
 )
+_MARKS = re.compile(r"^(?:BEGIN|END) SOLUTION$", re.MULTILINE)
 _DEFINITIONS = ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef
 
 
@@ -22,12 +23,9 @@ def cleaned(text: str) -> str:
 
 def snippet_of(reply: str, prompt: str, program: str) -> str:
     """A chat model often repeats the example's set-up, or a function's first line."""
-    block = final_block(reply, LANGUAGES["python"], _does_something)
-    text = answer_text(reply) if block is None else block
-    if tagged := re.findall(r"<code>(.*?)(?:</code>|\Z)", text, re.DOTALL):
-        text = tagged[-1]
-    code = textwrap.dedent(re.sub(r"(?m)^(BEGIN|END) SOLUTION$", "", text)).strip("\n")
-    if block is None and not tagged and parse(code) is None:
+    block = final_block(_MARKS.sub("", reply), LANGUAGES["python"], _does_something)
+    code = textwrap.dedent(block.code).strip("\n") if block else ""
+    if not block or (block.tag is None and parse(code) is None):
         return ""
     code = _without_set_up(code, prompt)
     if header := _HEADER_BEFORE_THE_GAP.search(program):

@@ -1,4 +1,4 @@
-"""Groups a block's lines into top-level statements, broken ones included."""
+"""Groups a block's lines into top-level statements, and notes how the reply presents each."""
 
 import ast
 import re
@@ -6,11 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from redraft.extraction.lines import PROSE
+from redraft.extraction.blocks import read_blocks
+from redraft.extraction.cues import announces_fix, labels_example, shows_aside
 from redraft.extraction.python.names import Names, find_names, guess_names
 from redraft.extraction.python.syntax import is_text
+from redraft.extraction.scanner import PROSE
 from redraft.python_source import parse
+from redraft.runtimes.languages import LANGUAGES
 
+PYTHON = LANGUAGES["python"]
+_INLINE_FUNCTION = re.compile(r"`(def \w++\((?=[^`]*?\breturn\b)[^`]*+)`")
 _HEADER = re.compile(r"(?:async|def|class|if|elif|else|for|while|try|except|with|match)\b|@")
 _CLAUSE = re.compile(r"(?:elif|else|except|finally)\b")
 _DEFINITION = re.compile(r"(?:async +)?(?:def|class) +\w|@\w")
@@ -104,6 +109,15 @@ class Statement:
         return indent(self.above + self.code, self.margin)
 
 
+@dataclass(eq=False)
+class Section:
+    """A block, as statements."""
+
+    statements: list[Statement]  # with its lines of prose
+    tag: str | None
+    may_be_python: bool = True
+
+
 def indent(code: str, margin: str) -> str:
     return "\n".join(margin + line if line else line for line in code.split("\n"))
 
@@ -155,3 +169,58 @@ def _margin(line: str) -> str:
 
 def _is_filler(line: str) -> bool:
     return line.lstrip()[:1] in "#"
+
+
+def read_sections(text: str) -> list[Section]:
+    sections: list[Section] = []
+    lead: list[str] = []
+    for block in read_blocks(text, PYTHON):
+        lines = _new_side(block.lines) if block.tag == "diff" else block.lines
+        section = Section(list(read_statements(lines)), block.tag, block.may_be_in(PYTHON))
+        if section.statements:
+            section.statements[-1].is_cut_off = block.is_last
+            sections.append(section)
+            lead = _note_cues(section, lead)
+        for statement in section.statements if block.is_retracted else ():
+            statement.is_aside, statement.is_correction = True, False
+        if block.tag is None:
+            # A Markdown heading reads as a comment, and belongs to no statement.
+            if (last := block.code.rstrip().rpartition("\n")[2]).startswith("#"):
+                lead.append(last)
+            for code in _INLINE_FUNCTION.findall(block.code):
+                sections.append(Section([Statement(code, is_aside=True)], ""))
+    return sections
+
+
+def _new_side(diff: list[str]) -> list[str]:
+    lines = "\n".join(diff).split("\n")
+    return [line[1:] for line in lines if line[:1] in "+ " and not line.startswith("+++")]
+
+
+def _note_cues(section: Section, lead: list[str]) -> list[str]:
+    """Marks each statement by the prose and comments before it. Returns the prose left over."""
+    introduction = words = ""
+    is_aside = is_correction = is_example = False
+    for statement in section.statements:
+        if statement.is_prose:
+            lead.append(statement.code)
+            continue
+        comment, previous_words = statement.above.strip(), words
+        if statement.is_definition:
+            comment = statement.code.partition("\n")[0].partition("  #")[2] or comment
+        if comment or lead or statement.is_definition:
+            is_example = not statement.is_definition and labels_example(comment)
+        if lead:
+            introduction = words = "\n".join(lead)[-2000:]
+            lead = []
+        if comment:  # it counts only as a short label: most describe the code below them
+            is_label = len(comment) <= 60 and (shows_aside(comment) or announces_fix(comment))
+            opens_code = statement.is_definition or statement.is_import
+            words = comment if is_label and opens_code else introduction
+        if words != previous_words:
+            is_aside, is_correction = shows_aside(words), announces_fix(words)
+        statement.is_aside = is_aside or is_example or not section.may_be_python
+        statement.is_correction = is_correction and not is_aside
+    # One missing fence turns the prose between two blocks into an untagged block.
+    is_prose = section.tag == "" and all(s.is_prose for s in section.statements)
+    return lead if section.tag is None or is_prose else []

@@ -96,6 +96,7 @@ HASKELL = Language(
     suffix="hs",
     comment=("--", ""),
     grammar=Grammar(
+        starts_at_main=True,
         signature=r"([\w']+) .*=$",
         ending="",
         header="header ",

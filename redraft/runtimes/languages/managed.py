@@ -61,6 +61,7 @@ JAVA = Language(
     ("java",),
     suffix="java",
     grammar=Grammar(
+        starts_at_main=True,
         filler="    static {",
         header="package_declaration ",
         imports="import_declaration ",
@@ -90,6 +91,7 @@ SCALA = Language(
     ("scala",),
     suffix="scala",
     grammar=Grammar(
+        starts_at_main=True,
         filler="    object End {",
         header="package_clause ",
         imports="import_declaration ",
@@ -174,6 +176,7 @@ CSHARP = Language(
     ("csharp", "cs", "c#"),
     suffix="cs",
     grammar=Grammar(
+        starts_at_main=True,
         filler="    class End {",
         header="file_scoped_namespace_declaration ",
         imports="using_directive ",
@@ -213,6 +216,7 @@ DART = Language(
     ("dart",),
     suffix="dart",
     grammar=Grammar(
+        starts_at_main=True,
         filler="void _end() {",
         header="library_name ",
         imports="import_or_export ",

@@ -50,6 +50,7 @@ CPP = Language(
     ("cpp", "c++", "cc", "cxx", "c"),
     suffix="cpp",
     grammar=Grammar(
+        starts_at_main=True,
         filler="namespace {",
         imports=r"preproc_include |using_declaration using namespace std\b",
         definitions=r"declaration [^=]*\)\s*;",
@@ -100,6 +101,7 @@ RUST = Language(
     ("rust", "rs"),
     suffix="rs",
     grammar=Grammar(
+        starts_at_main=True,
         signature=r"\s*(?:pub )?fn (\w+)",
         filler="mod end {",
         directives="inner_attribute_item ",
@@ -179,6 +181,7 @@ GO = Language(
     ("go", "golang"),
     suffix="go",
     grammar=Grammar(
+        starts_at_main=True,
         header="package_clause ",
         imports="import_declaration ",
         tests=r"function_declaration func (Example|Benchmark|Fuzz)\w*\((\)\s*\{|\w+ \*testing)",
@@ -203,6 +206,7 @@ D = Language(
     ("d", "dlang"),
     suffix="d",
     grammar=Grammar(
+        starts_at_main=True,
         ending="",
         header="module_declaration ",
         imports="import_declaration ",

@@ -5,7 +5,7 @@ import pickle
 import zipfile
 from functools import partial
 
-from redraft.benchmarks.libraries.catalog import LIBRARY_TASKS
+from redraft.benchmarks.catalog import LIBRARY_TASKS
 from redraft.benchmarks.registry import TASKS
 from redraft.runtimes.environments import Environment
 from tests.benchmarks.specimens.specimen import Specimen

@@ -1,1 +1,0 @@
-"""The BigCode evaluation harness's Python and text tasks."""

@@ -1,1 +1,0 @@
-"""BigCodeBench and DS-1000."""

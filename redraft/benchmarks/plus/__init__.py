@@ -1,1 +1,0 @@
-"""Tasks that call a function on stored inputs and compare it with a reference, as EvalPlus does."""

@@ -1,1 +1,0 @@
-"""MultiPL-E and HumanEvalPack."""

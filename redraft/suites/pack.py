@@ -1,0 +1,87 @@
+"""What HumanEvalPack adds to a candidate before its tests: imports, includes and helpers."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+from redraft.records import Answer, Verdict
+from redraft.runtimes.languages.native import PACK_HEADERS
+from redraft.runtimes.pieces import Piece, go_import, leaves, one_by_one, parse, split, text_of
+from redraft.sandbox.base import Sandbox
+from redraft.suites import preamble
+from redraft.suites.compiled import Compiled
+from redraft.suites.script import Script
+
+PYTHON_SECONDS = 10.0
+_PYTHON = [
+    *preamble.modules("math re sys copy datetime itertools collections heapq statistics functools"),
+    *preamble.modules("hashlib numpy"),
+    "import numpy as np",
+    "import string",
+    *preamble.imports("typing", "*"),
+    *preamble.imports("collections", "*"),
+]
+_CPP = "using namespace std;\n" + "".join(f"#include<{name}>\n" for name in PACK_HEADERS)
+_GO = "math strings fmt strconv time bytes regexp sort math/rand crypto/md5"
+
+
+@dataclass(frozen=True)
+class PackSuite:
+    language: str
+    entry_point: str
+    tests: str
+    prompt: str
+    setup: str  # Go's package clause, and the imports of its tests
+    seconds: float | None = None  # to run, in place of the benchmark's own limit
+
+    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
+        code = answer.code
+        if self.language == "python":
+            given = preamble.needed(_PYTHON, code + self.tests)
+            script = Script(self.tests, self.entry_point, self.seconds or PYTHON_SECONDS, given)
+            return script.check(answer, sandbox)
+        suite = Compiled(f"pack-{self.language}", self.tests, "\n\n", self.seconds)
+        return suite.check(Answer(code=self.prepared(code)), sandbox)
+
+    def prepared(self, code: str) -> str:
+        if self.language == "javascript":
+            return code
+        if self.language == "cpp":
+            return _CPP + re.split(r"\bint main\b", code, maxsplit=1)[0]
+        if self.language == "java":
+            return re.sub(r"public class Main \{\s*\}", "", code)
+        own = one_by_one(split(code, self.language), self.language)
+        return self._go(code, own) if self.language == "go" else self._rust(code, own)
+
+    def _go(self, code: str, own: list[Piece]) -> str:
+        defined = {name for piece in own for name in piece.names}
+        # The fix tasks' `declaration` lacks the helpers that four problems' tests call.
+        given = (p for p in split(self.prompt + "}", "go") if p.kind == "function")
+        helpers = [p for p in given if {*defined, self.entry_point}.isdisjoint(p.names)]
+        code = re.sub(r"(?m)^package main\b", "", code) + "".join(f"\n{p.text}" for p in helpers)
+        used = _packages_used(code)
+        wanted = [piece for piece in one_by_one(split(self.setup, "go"), "go") if piece.names]
+        wanted += [piece for piece in map(go_import, _GO.split()) if piece.names[0] in used]
+        lacking = dict.fromkeys(piece.text for piece in wanted if defined.isdisjoint(piece.names))
+        return "; ".join(["package main", *lacking]) + "\n" + code
+
+    def _rust(self, code: str, own: list[Piece]) -> str:
+        """These go last, where Rust takes them as well, so that every line keeps its number."""
+        code = "fn main()".join(code.split("fn main()")[:2])
+        defined = {name for piece in own for name in piece.names}
+        given = one_by_one(split(self.prompt + "}", "rust"), "rust")
+        lacking = [
+            piece.text
+            for piece in given
+            if defined.isdisjoint(piece.names) and not piece.defines(self.entry_point)
+        ]
+        return "\n".join([code, *lacking])
+
+
+def _packages_used(code: str) -> set[str]:
+    """A mention in a comment or a string is no use, and Go refuses an idle import."""
+    return {
+        text_of(token)
+        for token, following in pairwise(leaves(parse(code, "go")))
+        if token.type in ("identifier", "package_identifier") and following.type == "."
+    }
