@@ -28,7 +28,7 @@ class Program(NamedTuple):
         return self.code.count("\n") + 1
 
 
-class Execution(NamedTuple):
+class ProgramResult(NamedTuple):
     file: str
     built: bool
     result: StepResult  # of the last step that ran
@@ -66,7 +66,7 @@ def execute(
     limits: Limits,
     files: Mapping[str, bytes],
     inputs: Sequence[bytes],
-) -> list[Execution]:
+) -> list[ProgramResult]:
     """Builds once, and runs on each input. The list ends at a step that does not exit with 0."""
     mark = _Mark()
     fields = {"file": row.file, "mark": mark.text, "warm": warm, "exit": str(TESTS_EXIT)}
@@ -97,16 +97,18 @@ def execute(
 
     tests_may_exit = tests.count(fields["exit"]) > program.tests.count(fields["exit"])
 
-    def outcome(result: StepResult) -> Execution:
+    def outcome(result: StepResult) -> ProgramResult:
         finished, status = mark.seen, (result.exit_code or 0) - TESTS_EXIT
         if tests_may_exit and status >= 0:
             result, finished = StepResult("exited", status, result.stdout, result.stderr), True
-        return Execution(fields["file"], True, result, finished, _objection(row, tests, result))
+        return ProgramResult(fields["file"], True, result, finished, _objection(row, tests, result))
 
     if runs := results[len(building) :]:
         return list(map(outcome, runs))
     return [
-        Execution(fields["file"], results[0].ending == "killed_sandbox", results[0], False, None)
+        ProgramResult(
+            fields["file"], results[0].ending == "killed_sandbox", results[0], False, None
+        )
     ]
 
 

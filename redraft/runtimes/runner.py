@@ -8,7 +8,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from redraft.errors import NotReady, SampleFault
-from redraft.runtimes.jobs import BUILDING, Execution, Program, execute
+from redraft.runtimes.jobs import BUILDING, Program, ProgramResult, execute
 from redraft.runtimes.languages import LANGUAGES
 from redraft.runtimes.toolchains import Toolchain, shell
 from redraft.runtimes.warming import warm_folder
@@ -23,7 +23,7 @@ class Runner(NamedTuple):
 
     def run(
         self, program: Program, seconds: float | None = None, files: Mapping[str, bytes] = {}
-    ) -> Execution:
+    ) -> ProgramResult:
         """A program that holds its tests."""
         row = self.toolchain
         seconds = (seconds or row.seconds) + row.testing_seconds
@@ -41,7 +41,7 @@ class Runner(NamedTuple):
         seconds: float,
         files: Mapping[str, bytes],
         output_bytes: int = MIB,
-    ) -> list[Execution]:
+    ) -> list[ProgramResult]:
         """Builds once, and runs on each standard input until a run does not exit with 0."""
         seconds += self.toolchain.startup_seconds
         limits = Limits(seconds, address_space_bytes=None, processes=256, output_bytes=output_bytes)

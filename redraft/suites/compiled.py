@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from redraft.records import Answer, Failure, Verdict
-from redraft.runtimes.jobs import Execution, Program
+from redraft.runtimes.jobs import Program, ProgramResult
 from redraft.runtimes.languages import LANGUAGES, TOOLCHAINS
 from redraft.runtimes.runner import Runner, runner_for
 from redraft.sandbox.base import Sandbox
@@ -37,7 +37,7 @@ def runner_of(name: str, sandbox: Sandbox) -> Runner:
     return runner_for(TOOLCHAINS[name], sandbox, lambda note: None)
 
 
-def explain(outcome: Execution, program: Program, runner: Runner) -> Failure:
+def explain(outcome: ProgramResult, program: Program, runner: Runner) -> Failure:
     if not outcome.built and not blames_source(outcome):
         runner.control()  # a compiler that is starved or broken is no fault of the answer's
     return failure_of(outcome, program, runner.toolchain)

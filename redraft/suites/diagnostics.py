@@ -3,7 +3,7 @@
 import re
 
 from redraft.records import Failure, Frame, Status
-from redraft.runtimes.jobs import TEXT, Execution, Program
+from redraft.runtimes.jobs import TEXT, Program, ProgramResult
 from redraft.runtimes.toolchains import FailurePatterns, Toolchain, toolchains_dir
 from redraft.suites.driver import SHOWN_FRAMES, cut_short
 from redraft.suites.showing import CALL_CHARS, VALUE_CHARS, shorten
@@ -42,13 +42,13 @@ _NOISE = re.compile(
 )
 
 
-def blames_source(outcome: Execution) -> bool:
+def blames_source(outcome: ProgramResult) -> bool:
     result = outcome.result
     said = _clipped(result.stderr) + _clipped(result.stdout)
     return result.ending == "exited" and bool(_lines_named(_first_errors(said), outcome.file))
 
 
-def failure_of(outcome: Execution, program: Program, row: Toolchain) -> Failure:
+def failure_of(outcome: ProgramResult, program: Program, row: Toolchain) -> Failure:
     result, patterns = outcome.result, row.failures
     if result.ending != "exited":
         if outcome.built:
@@ -65,7 +65,7 @@ def failure_of(outcome: Execution, program: Program, row: Toolchain) -> Failure:
     return _run_failure(streams, outcome, program, patterns).updated(during_tests=True)
 
 
-def _build_error(said: str, outcome: Execution, program: Program) -> Failure:
+def _build_error(said: str, outcome: ProgramResult, program: Program) -> Failure:
     errors = _first_errors(said)
     frames = _frames(_lines_named(errors, outcome.file), program)
     unquoted = tuple(frame for frame in frames if frame.source not in errors)
@@ -73,7 +73,7 @@ def _build_error(said: str, outcome: Execution, program: Program) -> Failure:
 
 
 def _run_failure(
-    streams: list[str], outcome: Execution, program: Program, patterns: FailurePatterns
+    streams: list[str], outcome: ProgramResult, program: Program, patterns: FailurePatterns
 ) -> Failure:
     said = "\n".join(filter(str.strip, streams))
     named = _lines_named(said, outcome.file)
