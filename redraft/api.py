@@ -17,7 +17,7 @@ from redraft.report.text import printable
 from redraft.runs import scoring
 from redraft.runs.arms import split_into_arms
 from redraft.runs.folder import read_run
-from redraft.runs.progress import Progress
+from redraft.runs.progress import ProgressDisplay
 from redraft.runs.scheduler import RunOutcome
 from redraft.runs.settings import Settings, validated
 
@@ -78,7 +78,7 @@ async def arun(tasks: Tasks, *, model: Model, **options: Any) -> Result:
     settings = _settings(tasks, model=model if own is None else own.name, **options)
     if sum(len(group.arms) for group in split_into_arms(settings)) > 1:
         raise InputError("one call makes one run: call it again for each model or feedback mode")
-    [outcome] = await running.run(settings, Progress(), own_model=own)
+    [outcome] = await running.run(settings, ProgressDisplay(), own_model=own)
     return _result(outcome, outcome.path)
 
 
@@ -94,7 +94,7 @@ def score(tasks: Tasks, *, samples: str | os.PathLike[str], **options: Any) -> R
         raise InputError(f"{unused[0]} has no bearing on scoring")
 
     async def work() -> Result:
-        outcome = await scoring.score(settings, path, Progress())
+        outcome = await scoring.score(settings, path, ProgressDisplay())
         return _result(outcome, outcome.path if outcome.path.exists() else None)
 
     return _wait_for(work())

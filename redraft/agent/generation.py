@@ -1,25 +1,17 @@
-"""Gets replies from the models, and into the run folder."""
+"""Gets replies from the models, within the budget, and into the run folder."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from redraft.agent.budget import Budget, Prices
-from redraft.agent.prompts import PromptBuilder, Turn, described, seed_for
+from redraft.agent.prompts import PromptBuilder, Turn, described, describer_of, seed_for
 from redraft.benchmarks.base import Problem
 from redraft.errors import RunStopped
 from redraft.feedback.base import HintReply, Told
 from redraft.models.base import Model
-from redraft.records import (
-    DESCRIPTION,
-    Attempt,
-    Message,
-    Request,
-    SampleKey,
-    StoredReply,
-    Usage,
-)
+from redraft.records import DESCRIPTION, Attempt, Message, Request, SampleKey, StoredReply, Usage
 
 # A reply is stored twice, and its code once; JSON escapes add to each.
 DISK_BYTES_PER_TOKEN = 24
@@ -27,6 +19,66 @@ DISK_MARGIN_BYTES = 64 << 10
 # A greedy hint that was of no use twice would be of no use again.
 GREEDY_HINT_TRIES = 2
 LATER_HINT_TEMPERATURE = 0.7
+
+
+class Prices(NamedTuple):
+    """For a million tokens."""
+
+    input: float
+    output: float
+
+    def cost(self, usage: Usage) -> float:
+        return (usage.prompt_tokens * self.input + usage.completion_tokens * self.output) / 1e6
+
+
+@dataclass
+class _Amount:
+    tokens: int = 0
+    cost: float = 0.0
+
+    def add(self, usage: Usage, prices: Prices | None, sign: int = 1) -> None:
+        self.tokens += sign * (usage.prompt_tokens + usage.completion_tokens)
+        self.cost += sign * prices.cost(usage) if prices else 0
+
+
+class Budget:
+    """Requests in flight are held at their ceiling, so a limit is passed by one reply at most."""
+
+    def __init__(self, max_tokens: int | None = None, max_cost: float | None = None) -> None:
+        self._max_tokens = max_tokens
+        self._max_cost = max_cost
+        self._spent = _Amount()
+        self._held = _Amount()
+        self._released = asyncio.Condition()
+
+    def charge(self, reply: StoredReply, prices: Prices | None) -> None:
+        usage = reply.usage or reply.usage_ceiling
+        if usage and not reply.imported:
+            self._spent.add(usage, prices)
+
+    @asynccontextmanager
+    async def hold(self, ceiling: Usage, prices: Prices | None) -> AsyncIterator[None]:
+        async with self._released:
+            await self._released.wait_for(
+                lambda: not self._held.tokens or not self._reached(self._held)
+            )
+            if reached := self._reached(_Amount()):
+                raise RunStopped(f"{reached}; raise it to go on")
+            self._held.add(ceiling, prices)
+        try:
+            yield
+        finally:
+            self._held.add(ceiling, prices, sign=-1)
+            async with self._released:
+                self._released.notify_all()
+
+    def _reached(self, more: _Amount) -> str | None:
+        tokens, cost = self._spent.tokens + more.tokens, self._spent.cost + more.cost
+        if self._max_tokens is not None and tokens >= self._max_tokens:
+            return f"{tokens} tokens are used, and --max-total-tokens is {self._max_tokens}"
+        if self._max_cost is not None and cost >= self._max_cost:
+            return f"the cost is {cost:.4g}, and --max-cost is {self._max_cost:g}"
+        return None
 
 
 class RunStore(Protocol):
@@ -53,10 +105,6 @@ class StopSignal:
     def set(self, cause: Exception) -> None:
         self.cause = self.cause or cause
 
-    def check(self) -> None:
-        if self.cause:
-            raise RunStopped(str(self.cause))
-
 
 def usage_ceiling(request: Request) -> Usage:
     """A token is at least a byte, and a chat template adds a few dozen."""
@@ -66,23 +114,16 @@ def usage_ceiling(request: Request) -> Usage:
     return Usage(prompt_tokens=prompt_tokens, completion_tokens=request.max_new_tokens)
 
 
+@dataclass
 class ModelClient:
     """Asks one model for replies, and stores each before anything else can happen to it."""
 
-    def __init__(
-        self,
-        model: Model,
-        concurrency: int,
-        prices: Prices | None,
-        budget: Budget,
-        stop_signal: StopSignal,
-    ) -> None:
-        self._model = model
-        self._slots = asyncio.Semaphore(concurrency)
-        self._prices = prices
-        self._budget = budget
-        self._stop_signal = stop_signal
-        self._tokens_due = 0
+    model: Model
+    slots: asyncio.Semaphore
+    prices: Prices | None
+    budget: Budget
+    stop_signal: StopSignal
+    _tokens_due: int = 0
 
     async def ask(
         self, request: Request, store: RunStore, key: SampleKey, round: int, **labels: Any
@@ -90,12 +131,13 @@ class ModelClient:
         """`labels` are further fields that a StoredReply adds to a Reply."""
         failed = store.attempt(key, round - 1)
         ceiling = usage_ceiling(request)
-        async with self._slots, self._budget.hold(ceiling, self._prices):
-            self._stop_signal.check()
+        async with self.slots, self.budget.hold(ceiling, self.prices):
+            if cause := self.stop_signal.cause:
+                raise RunStopped(str(cause))
             self._tokens_due += request.max_new_tokens
             try:
                 store.require_room(self._tokens_due * DISK_BYTES_PER_TOKEN + DISK_MARGIN_BYTES)
-                reply = await self._model.generate(request)
+                reply = await self.model.generate(request)
                 stored = StoredReply(
                     # JSON can carry half a surrogate pair, which no encoder would send back.
                     **vars(reply) | {"text": reply.text.encode(errors="replace").decode()},
@@ -103,21 +145,17 @@ class ModelClient:
                     round=round,
                     continues_prompt=isinstance(request.prompt, str),
                     rules_version=failed.rules_version if failed else None,
-                    cost=self._prices.cost(reply.usage) if self._prices and reply.usage else None,
+                    cost=self.prices.cost(reply.usage) if self.prices and reply.usage else None,
                     usage_ceiling=ceiling if reply.billed and not reply.usage else None,
                 )
-                self._budget.charge(stored, self._prices)
+                self.budget.charge(stored, self.prices)
                 await store.add_reply(stored)
             except RunStopped as stop:
-                self._stop_signal.set(stop)  # before the slot passes to the next request
+                self.stop_signal.set(stop)  # before the slot passes to the next request
                 raise
             finally:
                 self._tokens_due -= request.max_new_tokens
         return stored
-
-
-def _last_text(request: Request) -> str:
-    return request.prompt if isinstance(request.prompt, str) else request.prompt[-1].content
 
 
 @dataclass(frozen=True)
@@ -133,7 +171,7 @@ class ReplyGenerator:
     async def problem(self, key: SampleKey) -> Problem:
         """As this sample is asked it. A description is asked for once, and stored."""
         benchmark = self.prompts.benchmarks[key.task]
-        if not self.prompts.describer(key.task):
+        if not describer_of(benchmark):
             return benchmark.problems[key.task_id]
         if not (reply := self.store.reply(key, 0, DESCRIPTION)):
             request = self.prompts.description_request(key)
@@ -144,8 +182,9 @@ class ReplyGenerator:
         self, key: SampleKey, round: int, turns: Sequence[Turn], told: Told
     ) -> StoredReply:
         request = self.prompts.request(key, round, turns, await self.problem(key))
-        keeps_prompt = round == 0 and (key.sample == 0 or self.prompts.describer(key.task))
-        prompt = _last_text(request) if keeps_prompt else None
+        keeps_prompt = round == 0 and (key.sample == 0 or self.store.reply(key, 0, DESCRIPTION))
+        text = request.prompt if isinstance(request.prompt, str) else request.prompt[-1].content
+        prompt = text if keeps_prompt else None
         return await self.answers.ask(
             request, self.store, key, round, prompt=prompt, feedback=told.text, hint=told.hint
         )

@@ -74,17 +74,14 @@ class PromptBuilder:
         problem = problem or benchmark.problems[key.task_id]
         return self._request(benchmark, problem, key, round, turns, ANSWER)
 
-    def describer(self, task: str) -> Benchmark | None:
-        return describer_of(self.benchmarks[task])
-
     def description_request(self, key: SampleKey) -> Request:
-        describer = self.describer(key.task)
+        describer = describer_of(self.benchmarks[key.task])
         assert describer
         return self._request(describer, describer.problems[key.task_id], key, 0, (), DESCRIPTION)
 
     def rehearse(self, task: str, task_ids: Collection[str]) -> None:
         """Words each first prompt, so that a faulty template shows before anything is paid for."""
-        for benchmark in filter(None, (self.benchmarks[task], self.describer(task))):
+        for benchmark in filter(None, (self.benchmarks[task], describer_of(self.benchmarks[task]))):
             for task_id in task_ids:
                 benchmark.prompt(benchmark.problems[task_id], self.settings.mode, self.templates)
 

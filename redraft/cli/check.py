@@ -6,7 +6,7 @@ from redraft.cli.flags import add_settings, settings_from
 from redraft.cli.output import raise_if_stopped, show, wait_for
 from redraft.errors import RedraftError
 from redraft.records import Attempt
-from redraft.runs.progress import Progress
+from redraft.runs.progress import ProgressDisplay
 from redraft.runs.scoring import SCORING, check
 
 MOST_NAMED = 20
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    outcome = wait_for(check(settings_from(arguments), Progress()))
+    outcome = wait_for(check(settings_from(arguments), ProgressDisplay()))
     if outcome is None:
         show({"tasks": {}, "warnings": [UNPROVEN]}, UNPROVEN, as_json=arguments.json)
         return 0

@@ -11,7 +11,6 @@ from pydantic import ValidationError
 from redraft.benchmarks.registry import select_tasks
 from redraft.errors import InputError
 from redraft.options import setting_name
-from redraft.runs.config import find_config, read_config
 from redraft.runs.settings import Settings, first_problem, flag, validated
 
 # The headings of --help, each by the first of its settings.
@@ -78,7 +77,7 @@ def _json(text: str) -> Any:
 def settings_from(arguments: argparse.Namespace) -> Settings:
     values: dict[str, Any] = {}
     for path in arguments.config:
-        values |= _checked_config(find_config(path))
+        values |= _checked_config(path)
     given = {k: v for k, v in vars(arguments).items() if k in Settings.model_fields}
     if not given["tasks"]:
         del given["tasks"]
@@ -97,7 +96,9 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
 
 
 def _checked_config(path: Path) -> dict[str, Any]:
-    values = read_config(path)
+    from redraft.runs.config import find_config, read_config  # most commands need no YAML
+
+    values = read_config(path := find_config(path))
     try:
         Settings.model_validate(values)
     except ValidationError as error:

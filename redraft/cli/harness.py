@@ -24,7 +24,7 @@ from redraft.runs.arms import folder_name
 from redraft.runs.folder import read_manifest, read_run
 from redraft.runs.planning import Selection, require_consent, within_plan
 from redraft.runs.preparing import Arm
-from redraft.runs.progress import Progress, tell
+from redraft.runs.progress import ProgressDisplay, tell
 from redraft.runs.resuming import fingerprint
 from redraft.runs.samples import read_samples
 from redraft.runs.scheduler import RunOutcome
@@ -156,7 +156,7 @@ def _metrics(outcome: RunOutcome, benchmarks: Mapping[str, Benchmark]) -> dict[s
     }
 
 
-class _HarnessProgress(Progress):
+class _HarnessProgress(ProgressDisplay):
     """Also saves the generations as they come."""
 
     def __init__(self, flags: argparse.Namespace) -> None:

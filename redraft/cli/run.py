@@ -6,7 +6,7 @@ from redraft.cli.flags import add_settings, settings_from
 from redraft.cli.output import raise_if_stopped, require_score, show, wait_for
 from redraft.cli.report import comparison_of, show_runs
 from redraft.report.comparison import NamedRun
-from redraft.runs.progress import Progress, tell
+from redraft.runs.progress import ProgressDisplay, tell
 from redraft.runs.settings import Settings
 
 
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     settings = settings_from(arguments)
     if settings.dry_run:
-        from redraft.runs.dry_run import dry_run
+        from redraft.runs.preparing import dry_run
 
         estimate = wait_for(dry_run(settings))
         show(estimate, _describe_estimate(estimate), as_json=arguments.json)
@@ -26,7 +26,7 @@ def main(arguments: argparse.Namespace) -> int:
 
     from redraft.runs.running import run  # LangGraph is slow to import, and --help needs none
 
-    outcomes = wait_for(run(settings, Progress()))
+    outcomes = wait_for(run(settings, ProgressDisplay()))
     stop = next((outcome.stop for outcome in outcomes if outcome.stop), None)
     if arguments.json or any(outcome.run.attempts for outcome in outcomes):
         runs = [NamedRun(str(outcome.path), outcome.run) for outcome in outcomes]

@@ -4,7 +4,7 @@ from pathlib import Path
 from redraft.cli.flags import add_settings, settings_from
 from redraft.cli.output import raise_if_stopped, require_score, show, wait_for
 from redraft.report.table import render
-from redraft.runs.progress import Progress
+from redraft.runs.progress import ProgressDisplay
 from redraft.runs.scoring import SCORING, score
 
 
@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     settings = settings_from(arguments)
-    outcome = wait_for(score(settings, arguments.samples, Progress()))
+    outcome = wait_for(score(settings, arguments.samples, ProgressDisplay()))
     show(outcome.summary, render(outcome.summary), as_json=arguments.json)
     raise_if_stopped(outcome.stop)
     require_score([outcome], settings.fail_under)

@@ -14,7 +14,7 @@ from redraft.records import HintNote, Message
 NEW_TRIES = 4
 
 
-class Execution(Feedback):
+class ExecutionFeedback(Feedback):
     async def respond(self, situation: Situation) -> Told:
         return Told(self.templates.render("execution", report=self.report(situation)))
 
@@ -79,7 +79,7 @@ class OracleHints(HumanHints):
 
 
 MODES: dict[str, type[Feedback]] = {
-    "execution": Execution,
+    "execution": ExecutionFeedback,
     "human": HumanHints,
     "oracle": OracleHints,
     "retry": Retry,

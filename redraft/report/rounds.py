@@ -205,9 +205,7 @@ def _usage(replies: list[StoredReply]) -> dict[str, Any]:
 def _as_sanitized(attempt: Attempt) -> Attempt:
     assert attempt.sanitizer
     status = Status.PASSED if attempt.sanitizer.passed else Status.WRONG_ANSWER
-    return attempt.model_copy(
-        update={"status": status, "base_passed": attempt.sanitizer.base_passed}
-    )
+    return attempt.updated(status=status, base_passed=attempt.sanitizer.base_passed)
 
 
 def by_problem(attempts: Iterable[Attempt]) -> list[list[Attempt]]:

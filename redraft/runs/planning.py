@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 from redraft import __version__
 from redraft.benchmarks.base import Benchmark
@@ -108,13 +108,12 @@ class Selection:
         """Without a checker, it asks only what can be asked without running anything."""
 
         def prepare(benchmark: Benchmark) -> None:
+            name = benchmark.name
             if own := as_own(benchmark):
-                own.choose(self.chosen[benchmark.name])
+                own.choose(self.chosen[name])
                 own.workers = (checker and checker.settings.workers) or local_cores()
             if self._settings.extract == "evalplus" and not benchmark.has_sanitizer:
-                raise InputError(
-                    f"--extract evalplus is for Python functions, not {benchmark.name}"
-                )
+                raise InputError(f"--extract evalplus is for Python functions, not {name}")
             if checker:
                 checker.prepare(benchmark)
 
@@ -196,16 +195,16 @@ def require_made_from(manifest: Manifest, benchmark: Benchmark, path: Path) -> N
         raise InputError(f"{name}'s data here is not the data that {path} was made from")
 
 
-def this_invocation(
-    settings: Settings, checker: Checker | None, benchmarks: Mapping[str, Benchmark]
-) -> dict[str, Any]:
-    """The fields of a manifest that say where and when a command ran."""
+def invoked(
+    manifest: Manifest, settings: Settings, checker: Checker | None, tasks: Mapping[str, Benchmark]
+) -> Manifest:
+    """With the record of where and when this command runs."""
     versions = {"redraft": __version__, "python": platform.python_version()}
     versions["rules"] = str(RULES_VERSION)
     for package in PACKAGES:
         with suppress(PackageNotFoundError):
             versions[package] = version(package)
-    for benchmark in benchmarks.values():
+    for benchmark in tasks.values():
         versions |= benchmark.versions
     fields = Settings.model_fields
     executor = checker.executor if checker and checker.settings.runs_code else None
@@ -216,4 +215,4 @@ def this_invocation(
         runtime=executor.runtime if executor else None,
         versions=versions,
     )
-    return {"sandbox": invocation.sandbox, "invocations": (invocation,)}
+    return manifest.updated(sandbox=invocation.sandbox, invocations=(invocation,))

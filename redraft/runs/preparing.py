@@ -1,24 +1,25 @@
-"""Everything about a run that can be settled, or refused, before the first request."""
+"""Everything about a run that can be settled, refused or estimated before the first request."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
+from typing import Any
 
-from redraft.agent.budget import Prices
-from redraft.agent.prompts import PromptBuilder, PromptSettings, Turn
+from redraft.agent.generation import Prices, usage_ceiling
+from redraft.agent.prompts import PromptBuilder, PromptSettings, Turn, describer_of
 from redraft.benchmarks.base import Benchmark
 from redraft.checking.checker import Checker
 from redraft.errors import InputError
 from redraft.feedback.base import Feedback
-from redraft.feedback.modes import feedback_class, feedback_templates
-from redraft.manifest import Manifest
+from redraft.feedback.modes import NEW_TRIES, feedback_class, feedback_templates
+from redraft.manifest import Manifest, Run
 from redraft.models.base import Model
 from redraft.models.choose import open_model
 from redraft.models.own import OwnBackend, OwnModel
 from redraft.models.settings import ModelSettings
-from redraft.records import Failure, Frame, ModelInfo, Reply, SampleKey, Status, StoredReply
-from redraft.runs.arms import answer_model, hint_model
+from redraft.records import Failure, Frame, ModelInfo, Reply, SampleKey, Status, StoredReply, Usage
+from redraft.runs.arms import answer_model, hint_model, is_demonstration, split_into_arms
 from redraft.runs.folder import is_run_folder, read_manifest
 from redraft.runs.planning import Selection, as_own, require_made_from, within_plan
 from redraft.runs.progress import tell
@@ -28,6 +29,10 @@ from redraft.templates import Templates
 from redraft.templates.defaults import LOOP
 
 HINT_TOKENS = 256
+# For a dry run: feedback is bounded, and so are the wordings around it.
+FEEDBACK_TOKENS = 2500
+# A description is cut to its docstring's length, under 1,500 characters of up to 4 bytes.
+DESCRIPTION_TOKENS = 6000
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,3 +186,58 @@ def _require_feedback_possible(
     lacking = [id for id in chosen[name] if not benchmark.problems[id].reference]
     if lacking and any(mode.needs_reference for mode in modes):
         raise InputError(f"oracle hints need a reference solution, and {lacking[0]} has none")
+
+
+async def dry_run(settings: Settings) -> dict[str, Any]:
+    """The first prompt, and the most that a whole run can ask for. Nothing is sent."""
+    requests: list[tuple[OpenModel, int, Usage]] = []
+    first_prompt = None
+    for group in split_into_arms(settings):
+        arms = await prepare_arms(group.arms, is_demonstration(settings))
+        for arm in arms:
+            paid_first = arm is arms[0] and not arm.first_attempts
+            pooled: set[SampleKey] = set()
+            for task, plan in arm.manifest.tasks.items():
+                for key in Run(arm.manifest).keys(task):
+                    if (twin := key._replace(task=arm.benchmarks[task].pool)) in pooled:
+                        continue
+                    pooled.add(twin)
+                    request = arm.prompts.request(key, 0, ())
+                    first = usage_ceiling(request)
+                    if describer_of(arm.benchmarks[task]):
+                        request = arm.prompts.description_request(key)
+                        if arm is arms[0] and (paid_first or plan.rounds):
+                            requests.append((arm.answers, 1, usage_ceiling(request)))
+                        first = first.updated(
+                            prompt_tokens=first.prompt_tokens + DESCRIPTION_TOKENS
+                        )
+                    first_prompt = first_prompt or request.model_dump(exclude_none=True)["prompt"]
+                    requests += _requests_of_sample(arm, first, paid_first, plan.rounds)
+    priced = all(model.prices for model, _, _ in requests)
+    return {
+        "first_prompt": first_prompt,
+        "most": {
+            "requests": sum(count for _, count, _ in requests),
+            "prompt_tokens": sum(count * usage.prompt_tokens for _, count, usage in requests),
+            "completion_tokens": sum(n * usage.completion_tokens for _, n, usage in requests),
+            "cost": sum(n * m.prices.cost(u) for m, n, u in requests if m.prices)
+            if priced
+            else None,
+        },
+    }
+
+
+def _requests_of_sample(
+    arm: Arm, first: Usage, paid_first: bool, rounds: int
+) -> list[tuple[OpenModel, int, Usage]]:
+    turn = first.completion_tokens + FEEDBACK_TOKENS
+    requests = [(arm.answers, 1, first)] if paid_first else []
+    for round in range(1, rounds + 1):
+        history = first.model_copy(update={"prompt_tokens": first.prompt_tokens + round * turn})
+        requests.append((arm.answers, 1, history))
+        if arm.hints:
+            # The problem, the reference, the attempt, the report and an earlier hint.
+            prompt_tokens = 2 * first.prompt_tokens + turn + arm.hint_max_new_tokens
+            hint = Usage(prompt_tokens=prompt_tokens, completion_tokens=arm.hint_max_new_tokens)
+            requests.append((arm.hints, NEW_TRIES, hint))
+    return requests

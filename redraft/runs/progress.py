@@ -12,7 +12,7 @@ from redraft.records import Attempt, SampleKey
 from redraft.report.text import printable
 
 if TYPE_CHECKING:
-    from rich.progress import Progress as Bar
+    from rich.progress import Progress
 
 PLAIN_LINE_SECONDS = 15
 LEAST_FOR_ESTIMATE = 5  # attempts
@@ -22,9 +22,9 @@ def tell(note: str) -> None:
     print(printable(note), file=sys.stderr, flush=True)
 
 
-class Progress:
+class ProgressDisplay:
     def __init__(self) -> None:
-        self._bar: Bar | None = None
+        self._bar: Progress | None = None
 
     def begin(self, run: Run, keys: Sequence[SampleKey]) -> None:
         self._run = run
@@ -101,12 +101,11 @@ class Progress:
         )
 
 
-def _live_bar() -> "Bar":
+def _live_bar() -> "Progress":
     from rich.console import Console
-    from rich.progress import BarColumn, SpinnerColumn, TextColumn
-    from rich.progress import Progress as Bar
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
-    bar = Bar(
+    bar = Progress(
         SpinnerColumn(),
         BarColumn(10),
         TextColumn("{task.description}", markup=False),

@@ -33,16 +33,14 @@ def resumed(stored: Manifest, wanted: Manifest, path: Path, *, hints_bind: bool)
         raise InputError(
             f"cannot resume {path}: {'; '.join(differences[:3])}. Use another --out for a new run"
         )
-    return wanted.model_copy(
-        update={
-            "tasks": stored.tasks | wanted.tasks,
-            "templates": stored.templates | wanted.templates,
-            "left_out": {k: v for k, v in wanted.left_out.items() if k not in stored.tasks},
-            "sandbox": wanted.sandbox or stored.sandbox,
-            "invocations": stored.invocations + wanted.invocations,
-            "hint_settings": wanted.hint_settings or stored.hint_settings,
-            "hint_model": wanted.hint_model or stored.hint_model,
-        }
+    return wanted.updated(
+        tasks=stored.tasks | wanted.tasks,
+        templates=stored.templates | wanted.templates,
+        left_out={k: v for k, v in wanted.left_out.items() if k not in stored.tasks},
+        sandbox=wanted.sandbox or stored.sandbox,
+        invocations=stored.invocations + wanted.invocations,
+        hint_settings=wanted.hint_settings or stored.hint_settings,
+        hint_model=wanted.hint_model or stored.hint_model,
     )
 
 

@@ -6,8 +6,7 @@ from contextlib import AsyncExitStack, closing
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from redraft.agent.budget import Budget
-from redraft.agent.generation import ModelClient, ReplyGenerator, StopSignal
+from redraft.agent.generation import Budget, ModelClient, ReplyGenerator, StopSignal
 from redraft.agent.graph import Loop
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.registry import TASKS
@@ -18,17 +17,17 @@ from redraft.models.own import OwnModel
 from redraft.records import ANSWER, SampleKey
 from redraft.runs.arms import is_demonstration, split_into_arms
 from redraft.runs.folder import RunFolder, read_run
-from redraft.runs.planning import open_checker, this_invocation
+from redraft.runs.planning import invoked, open_checker
 from redraft.runs.preparing import Arm, OpenModel, prepare_arms
-from redraft.runs.progress import Progress, tell
+from redraft.runs.progress import ProgressDisplay, tell
 from redraft.runs.resuming import arm_differences, other_sample
-from redraft.runs.scheduler import RunOutcome, run_samples, unfinished_samples
+from redraft.runs.scheduler import RunOutcome, run_samples
 from redraft.runs.settings import MOST_ROUNDS, Settings
 
 
 async def run(
     settings: Settings,
-    progress: Progress,
+    progress: ProgressDisplay,
     adjust: Callable[[Arm], Arm] = lambda arm: arm,
     own_model: OwnModel | None = None,
 ) -> list[RunOutcome]:
@@ -55,7 +54,9 @@ async def run(
             prepared.append((ablation, earlier))
             for arm, folder in ablation:
                 _require_same_first_attempts(arm, folder, earlier)
-                _charge_earlier_replies(arm, folder, budget)
+                for reply in folder.run.replies.values():
+                    model = arm.hints if reply.role.startswith("hint") else arm.answers
+                    budget.charge(reply, model.prices if model else None)
         if demonstration:
             tell(f"No --model was given: this is a demonstration with {groups[0].arms[0].model}.")
 
@@ -85,16 +86,7 @@ def _require_same_first_attempts(arm: Arm, folder: RunFolder, siblings: Mapping[
 
 def _open_folder(arm: Arm, checker: Checker | None) -> RunFolder:
     assert arm.settings.out
-    manifest = arm.manifest.model_copy(
-        update=this_invocation(arm.settings, checker, arm.benchmarks)
-    )
-    return RunFolder(arm.settings.out, manifest)
-
-
-def _charge_earlier_replies(arm: Arm, folder: RunFolder, budget: Budget) -> None:
-    for reply in folder.run.replies.values():
-        model = arm.hints if reply.role.startswith("hint") else arm.answers
-        budget.charge(reply, model.prices if model else None)
+    return RunFolder(arm.settings.out, invoked(arm.manifest, arm.settings, checker, arm.benchmarks))
 
 
 async def _run_ablation(
@@ -102,7 +94,7 @@ async def _run_ablation(
     earlier: Mapping[Path, Run],
     checker: Checker | None,
     budget: Budget,
-    progress: Progress,
+    progress: ProgressDisplay,
 ) -> list[RunOutcome]:
     """The arms share first attempts and verdicts. A model that stops, stops them all."""
     first, stop_signal = ablation[0][0], StopSignal()
@@ -111,7 +103,7 @@ async def _run_ablation(
         for model in filter(None, {first.answers} | {arm.hints for arm, _ in ablation}):
             stack.push_async_callback(model.model.close)
             assert model.settings.concurrency
-            slots = model.settings.concurrency
+            slots = asyncio.Semaphore(model.settings.concurrency)
             clients[model] = ModelClient(model.model, slots, model.prices, budget, stop_signal)
 
         outcomes: list[RunOutcome] = []
@@ -132,15 +124,16 @@ async def _run_ablation(
             loop = Loop(
                 folder, generator, checker, arm.settings.extract, arm.feedback, rounds, visible_only
             )
-            capacity = max(arm.settings.concurrency or 0, checker.executor.cores if checker else 0)
+            work = SharedProblems(folder, arm.benchmarks, loop.run).run
             outcomes.append(
                 await run_samples(
                     folder,
-                    unfinished_samples(folder.run, arm.benchmarks, checker),
-                    SharedProblems(folder, arm.benchmarks, loop.run).run,
-                    stop_signal=stop_signal,
-                    progress=progress,
-                    in_flight=4 * capacity,
+                    arm.benchmarks,
+                    checker,
+                    work,
+                    progress,
+                    stop_signal,
+                    arm.settings.concurrency or 0,
                 )
             )
         return outcomes

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -16,7 +16,7 @@ from redraft.manifest import Run
 from redraft.records import SampleKey
 from redraft.report.summary import summarize
 from redraft.runs.folder import SUMMARY, RunFolder
-from redraft.runs.progress import Progress
+from redraft.runs.progress import ProgressDisplay
 
 # Enough that the model never waits behind checks, and few enough to bound memory.
 LEAST_SAMPLES_IN_FLIGHT = 1024
@@ -82,7 +82,7 @@ class RunOutcome:
     stop: RedraftError | None = None  # why work was left undone
 
 
-def unfinished_samples(
+def _unfinished_samples(
     run: Run, benchmarks: Mapping[str, Benchmark], checker: Checker | None
 ) -> list[SampleKey]:
     """Long checks first, so that no worker is left alone with one at the end."""
@@ -98,13 +98,16 @@ def unfinished_samples(
 
 async def run_samples(
     folder: RunFolder,
-    keys: Sequence[SampleKey],
+    benchmarks: Mapping[str, Benchmark],
+    checker: Checker | None,
     work: Callable[[SampleKey], Awaitable[None]],
-    *,
-    stop_signal: StopSignal,
-    progress: Progress,
-    in_flight: int = 0,
+    progress: ProgressDisplay,
+    stop_signal: StopSignal | None = None,
+    concurrency: int = 0,
 ) -> RunOutcome:
+    keys = _unfinished_samples(folder.run, benchmarks, checker)
+    stop_signal = stop_signal or StopSignal()
+    in_flight = 4 * max(concurrency, checker.executor.cores if checker else 0)
     waiting, faults = iter(keys), FaultTracker(stop_signal, {key.task for key in keys})
 
     async def take_samples() -> None:

@@ -1,29 +1,26 @@
 """`score` and `check`: verdicts on answers that exist already."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from redraft.agent.generation import StopSignal
-from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.registry import names_again
-from redraft.checking.checker import Checker
 from redraft.errors import InputError
 from redraft.manifest import Command, Manifest
 from redraft.records import ANSWER, SampleKey, StoredReply
 from redraft.runs.folder import RunFolder, is_run_folder, read_manifest
 from redraft.runs.planning import (
     Selection,
+    invoked,
     open_checker,
     require_consent,
     require_made_from,
-    this_invocation,
     within_plan,
 )
-from redraft.runs.progress import Progress, tell
+from redraft.runs.progress import ProgressDisplay, tell
 from redraft.runs.samples import read_samples
-from redraft.runs.scheduler import RunOutcome, run_samples, unfinished_samples
+from redraft.runs.scheduler import RunOutcome, run_samples
 from redraft.runs.settings import RULES, Settings, flag, recordable, validated
 
 # The settings that bear on scoring. A config file shared with `run` may hold others.
@@ -31,7 +28,7 @@ SCORING = ["tasks", "limit", "limit_start", "ids", *RULES, "out"]
 SCORING += ["allow_code_execution", "sandbox", "docker_image", "workers", "ray_address"]
 
 
-async def score(settings: Settings, samples: Path, progress: Progress) -> RunOutcome:
+async def score(settings: Settings, samples: Path, progress: ProgressDisplay) -> RunOutcome:
     settings = for_scoring(settings)
     if is_run_folder(samples):
         if settings.out is None or settings.out.resolve() == samples.resolve():
@@ -47,7 +44,7 @@ async def score(settings: Settings, samples: Path, progress: Progress) -> RunOut
     return await score_replies("score", settings, selection, replies, progress)
 
 
-async def check(settings: Settings, progress: Progress) -> RunOutcome | None:
+async def check(settings: Settings, progress: ProgressDisplay) -> RunOutcome | None:
     """Gives None for task files that are sound, but have no references to run."""
     settings = for_scoring(settings).model_copy(update={"extract": "none"})
     selection = Selection.of(settings)
@@ -82,64 +79,44 @@ async def score_replies(
     settings: Settings,
     selection: Selection,
     replies: Sequence[StoredReply],
-    progress: Progress,
+    progress: ProgressDisplay,
 ) -> RunOutcome:
     plans = selection.plans(replies)
     if command != "check":  # which also proves the problems that have no reference
         selection.narrow(replies)
+    manifest = Manifest(command=command, settings=recordable(settings), tasks=plans)
     with ExitStack() as stack:
         path = settings.out or Path(stack.enter_context(tempfile.TemporaryDirectory("-redraft")))
-        checker = stack.enter_context(closing(open_checker(settings, [path])))
-        selection.prepare(checker)
-        plans = {name: plan for name, plan in plans.items() if name in selection.benchmarks}
-        manifest = Manifest(
-            command=command,
-            settings=recordable(settings),
-            tasks=plans,
-            left_out=selection.left_out,
-            **this_invocation(settings, checker, selection.benchmarks),
-        )
-        folder = stack.enter_context(closing(RunFolder(path, manifest)))
-        folder.require_same_samples(replies)
-        folder.begin(plans)
-        folder.import_replies(within_plan(replies, plans))
-        outcome = await _check_stored(folder, selection.benchmarks, checker, progress)
-        for name in plans if command == "check" else ():
-            attempts = [attempt for attempt in folder.run.attempts.values() if attempt.task == name]
-            checker.executor.note_references(selection.benchmarks[name], attempts)
-        return outcome
+        return await _check_folder(path, manifest, settings, selection, progress, replies)
 
 
-async def _score_in_place(settings: Settings, path: Path, progress: Progress) -> RunOutcome:
+async def _score_in_place(settings: Settings, path: Path, progress: ProgressDisplay) -> RunOutcome:
     """Checks whatever a run's folder has not had checked, by that run's own rules."""
     stored = read_manifest(path)
     rules = {name: stored.settings[name] for name in RULES}
     for name in (*RULES, "limit", "limit_start", "ids"):
-        if (
-            name in settings.model_fields_set
-            and recordable(settings)[name] != stored.settings[name]
-        ):
+        if name in settings.given() and recordable(settings)[name] != stored.settings[name]:
             raise InputError(
                 f"{flag(name)} differs from the run in {path}; score it to a new --out"
             )
     settings = validated(_tasks_of(stored, settings) | settings.given() | rules)
     selection = Selection.of(settings)
-    benchmarks = selection.benchmarks
     selection.require(lambda benchmark: require_made_from(stored, benchmark, path))
-    selection.chosen = {name: list(stored.tasks[name].samples) for name in benchmarks}
-    with closing(open_checker(settings, [path])) as checker:
-        selection.prepare(checker)
-        manifest = stored.model_copy(update=this_invocation(settings, checker, benchmarks))
-        with closing(RunFolder(path, manifest)) as folder:
-            folder.begin(benchmarks)
-            return await _check_stored(folder, benchmarks, checker, progress)
+    selection.chosen = {name: list(stored.tasks[name].samples) for name in selection.benchmarks}
+    return await _check_folder(path, stored, settings, selection, progress)
 
 
-async def _check_stored(
-    folder: RunFolder, benchmarks: Mapping[str, Benchmark], checker: Checker, progress: Progress
+async def _check_folder(
+    path: Path,
+    manifest: Manifest,
+    settings: Settings,
+    selection: Selection,
+    progress: ProgressDisplay,
+    given: Sequence[StoredReply] = (),
 ) -> RunOutcome:
-    method = folder.run.manifest.settings["extract"]
-    sanitizer = folder.run.manifest.command == "run" and method != "evalplus"
+    """Adds the `given` answers to the folder, and checks each reply there that has no verdict."""
+    benchmarks, method = selection.benchmarks, settings.extract
+    sanitizer = manifest.command == "run" and method != "evalplus"
 
     async def check_sample(key: SampleKey) -> None:
         benchmark = benchmarks[key.task]
@@ -150,8 +127,17 @@ async def _check_stored(
             answer = await checker.read(benchmark, reply, method)
             folder.add_attempt(await checker.judge(benchmark, reply, answer, sanitizer=sanitizer))
 
-    keys = unfinished_samples(folder.run, benchmarks, checker)
-    in_flight = 2 * checker.executor.cores
-    return await run_samples(
-        folder, keys, check_sample, stop_signal=StopSignal(), progress=progress, in_flight=in_flight
-    )
+    with closing(open_checker(settings, [path])) as checker:
+        selection.prepare(checker)
+        if given:
+            plans = {name: plan for name, plan in manifest.tasks.items() if name in benchmarks}
+            manifest = manifest.updated(tasks=plans, left_out=selection.left_out)
+        with closing(RunFolder(path, invoked(manifest, settings, checker, benchmarks))) as folder:
+            folder.require_same_samples(given)
+            folder.begin(manifest.tasks.keys() & benchmarks.keys())
+            folder.import_replies(within_plan(given, manifest.tasks))
+            outcome = await run_samples(folder, benchmarks, checker, check_sample, progress)
+            for name in manifest.tasks if given and manifest.command == "check" else ():
+                attempts = [one for one in folder.run.attempts.values() if one.task == name]
+                checker.executor.note_references(benchmarks[name], attempts)
+            return outcome

@@ -76,3 +76,7 @@ def _outcome(attempts: list[Attempt], executed: bool) -> str:
     if not attempts[1:]:
         return "stopped"
     return "unchanged" if all(is_unchanged(*pair) for pair in pairwise(attempts)) else "changed"
+
+
+def headline_metric(results: dict[str, Any]) -> str:
+    return next(iter(results["rounds"][0]["metrics"]), "")
