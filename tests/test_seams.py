@@ -1,0 +1,53 @@
+"""Replies whose verdict must not depend on which benchmark reads them.
+
+They are model-written and model-labelled.
+"""
+
+from pathlib import Path
+
+import pytest
+
+from redraft.runtimes.languages import TOOLCHAINS
+from tests.commands import fenced, read_lines, write_lines
+from tests.needs import require
+from tests.own.tasks import checked, statuses
+
+CASES = Path(__file__).parent / "cases"
+
+
+def marks(case):
+    if case["task"].endswith("js") or case["task_id"].endswith("js"):
+        yield pytest.mark.toolchain
+    if case["task"] != "programs.yaml":
+        yield pytest.mark.shared
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        pytest.param(case, id=case["case"], marks=list(marks(case)))
+        for case in read_lines(CASES / "seams.jsonl")
+    ],
+)
+def test_verdict(redraft, case):
+    if pytest.mark.toolchain in marks(case):
+        require(TOOLCHAINS["javascript"].packages)
+    task = CASES / case["task"] if case["task"] == "programs.yaml" else case["task"]
+    result = redraft.score([case], "--json", *case.get("flags", ()), task=task)
+    assert result.scores == [{"pass": 1, "fail": 0}[case["expect"]]]
+
+
+@pytest.mark.toolchain
+def test_a_prompt_that_opens_a_class_gets_its_verdict(redraft):
+    require(TOOLCHAINS["javascript"].packages)
+    problem = {
+        "task_id": "counter",
+        "language": "javascript",
+        "prompt": "// next() gives 1 at first.\nclass Counter {",
+        "entry_point": "Counter",
+        "test": 'require("node:assert").equal(new Counter().next(), 1);',
+    }
+    replies = [f"class Counter {{\n  next() {{ return {n}; }}\n}}" for n in (1, 2)]
+    answers = [("counter", fenced(reply).replace("python", "js")) for reply in replies]
+    attempts = checked(redraft, write_lines("tasks.jsonl", [problem]), *answers)
+    assert statuses(attempts) == ["passed", "wrong_answer"]
