@@ -18,7 +18,6 @@ from bench.measure import parser_for, print_heading, print_row, read_rows
 from redraft.benchmarks.registry import TASKS
 from redraft.records import Answer
 from redraft.runtimes.languages import TOOLCHAINS
-from redraft.runtimes.languages.managed import TUPLES
 from redraft.runtimes.runner import runner_for
 from redraft.sandbox.base import Job, Limits, Sandbox, Step
 from redraft.sandbox.choose import open_sandbox
@@ -26,6 +25,7 @@ from redraft.suites.compiled import Compiled
 from tests.toolchains.programs import CASES
 
 WORKERS = 2
+TUPLES = "/usr/share/java/javatuples.jar"
 ANSWERS = "qwen2.5-coder-1.5b.jsonl.gz"
 LIMITS = Limits(15, address_space_bytes=None, processes=256)
 # Debian has `mcs` for `csc`, `ldc2` for `rdmd`, and no `clojure -M`. `dart analyze` is left out.

@@ -130,6 +130,11 @@ class Failure(Record):
     traceback: tuple[Frame, ...] = ()
     visible_part: "Failure | None" = None  # the same, without what hidden tests found besides
 
+    def in_brief(self) -> str:
+        details = self.model_dump(include={"test", "input", "expected", "actual", "error"})
+        said = (f"{name} {' '.join(text.split())[:400]}" for name, text in details.items() if text)
+        return "; ".join([self.status, *said])
+
 
 class Verdict(Record):
     failure: Failure | None = None

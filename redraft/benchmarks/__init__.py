@@ -14,16 +14,10 @@ if TYPE_CHECKING:
     from redraft.suites.script import Script
 
 __all__ = ["Benchmark", "Problem", "Script", "Task", "extract"]
-_HOMES = {
-    "Benchmark": "benchmarks.base",
-    "Problem": "benchmarks.base",
-    "Script": "suites.script",
-    "Task": "benchmarks.task",
-    "extract": "extraction",
-}
+_HOMES = {"Script": "suites.script", "Task": "benchmarks.task", "extract": "extraction"}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"redraft.{_HOMES[name]}"), name)
+    return getattr(import_module(f"redraft.{_HOMES.get(name, 'benchmarks.base')}"), name)

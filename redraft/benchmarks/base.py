@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from redraft.benchmarks.task import Choices, Task
+from redraft.errors import InputError
 from redraft.extraction.kinds import Definition, Kind, Method
 from redraft.records import Answer, Attempt, Labels, Mode
 from redraft.runtimes.languages import LANGUAGES, Language
@@ -79,6 +80,13 @@ class Benchmark(ABC):
     def incomparable(self, mode: Mode, templates: Templates) -> str | None:
         """Why a score from these prompts cannot stand beside a published one."""
         return None
+
+    def choose(self, task_ids: Collection[str], workers: int) -> None:  # noqa: B027
+        """Learns which problems will be run, and how many checks may run at once."""
+
+    def require_visible_tests(self) -> None:
+        if not self.has_visible_tests:
+            raise InputError(f"{self.name} has no visible tests; use --feedback-tests all")
 
     def prepare(self, sandbox: Sandbox, tell: Callable[[str], None]) -> None:  # noqa: B027
         """Raises NotReady unless its checks can run in this sandbox. Comes before any request."""

@@ -76,20 +76,14 @@ def _release(name: str, version: str, md5: str) -> WebFile:
 _HUMANEVAL_PLUS = _release("HumanEvalPlus", "v0.1.10", "fe585eb4df8c88d844eeb463ea4d0302")
 _MBPP = _release("MbppPlus", "v0.2.0", "ee43ecabebf20deef4bb776a405ac5b1")
 _FIRST_MBPP = _release("MbppPlus", "v0.1.0", "ebe95df0d5220f00cedd6f4bddea35e4")
-_LOAD = "redraft.benchmarks.plus:load_"
+_PLUS, _MBPP_PLUS = f"{_HERE}.plus:PlusBenchmark", f"{_HERE}.plus:MbppPlus"
 
 PLUS_TASKS = (
-    Task("starter", 20, f"{_LOAD}starter", in_harness=False),
-    Task("humanevalplus", 164, f"{_LOAD}humaneval", _HUMANEVAL_PLUS),
-    Task(
-        "humanevalplus-unstripped",
-        164,
-        f"{_LOAD}humaneval",
-        _HUMANEVAL_PLUS,
-        variant=("unstripped",),
-    ),
-    Task("mbppplus", 378, f"{_LOAD}mbpp", _MBPP),
-    Task("mbppplus-v0.1.0", 399, f"{_LOAD}mbpp", _FIRST_MBPP, in_harness=False),
+    Task("starter", 20, f"{_HERE}.plus:Starter", in_harness=False),
+    Task("humanevalplus", 164, _PLUS, _HUMANEVAL_PLUS),
+    Task("humanevalplus-unstripped", 164, _PLUS, _HUMANEVAL_PLUS, variant=("unstripped",)),
+    Task("mbppplus", 378, _MBPP_PLUS, _MBPP),
+    Task("mbppplus-v0.1.0", 399, _MBPP_PLUS, _FIRST_MBPP, in_harness=False),
 )
 
 

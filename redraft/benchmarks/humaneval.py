@@ -32,7 +32,7 @@ def test_script(test: str, entry_point: str) -> str:
 class HumanEval(Dataset[HumanEvalRow]):
     has_sanitizer = True
     row_type = HumanEvalRow
-    stops = STOPS
+    stops: tuple[str, ...] = STOPS
 
     def problem(self, row: HumanEvalRow, number: int) -> Problem:
         return row.problem()
@@ -87,15 +87,13 @@ class Described(Dataset[DescribedRow]):
         )
 
 
-class Wizard(Dataset[HumanEvalRow]):
+class Wizard(HumanEval):
     """In WizardCoder's form."""
 
-    has_sanitizer = True
-    row_type = HumanEvalRow
-    own_wording = "wizard_completion"
+    own_wording, stops = "wizard_completion", ()
 
-    def problem(self, row: HumanEvalRow, number: int) -> Problem:
-        return row.problem()
+    def opening(self, problem: Problem) -> str:
+        return ""
 
     def raw_prompt(self, problem: Problem, templates: Templates) -> str:
         return templates.render("wizard_completion", prompt=problem.prompt.replace("    ", "\t"))

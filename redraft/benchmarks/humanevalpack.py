@@ -11,7 +11,7 @@ from redraft.benchmarks.rows import Dataset, Row
 from redraft.benchmarks.task import Choices, Task
 from redraft.extraction.edits import apply_character_patch, apply_hunks
 from redraft.extraction.kinds import Definition, Edits, Kind
-from redraft.extraction.polyglot.fitting import Stub
+from redraft.extraction.polyglot import Stub
 from redraft.runtimes.languages import LANGUAGES
 from redraft.runtimes.pieces import split
 from redraft.sandbox.base import Sandbox

@@ -27,7 +27,8 @@ class Infill(Dataset[GapRow]):
 
     @property
     def stops(self) -> tuple[str, ...]:  # type: ignore[override]
-        return ("<|endoftext|>", "<|filename|>", *["<file_sep>"] * (self.task.variant == ("_",)))
+        stops = ("<|endoftext|>", "<|filename|>")
+        return (*stops, "<file_sep>") if self.task.variant == ("_",) else stops
 
     def problem(self, row: GapRow, number: int) -> Problem:
         reference, labels = row.canonical_solution, Labels(groups=(row.language,))

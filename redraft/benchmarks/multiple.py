@@ -7,7 +7,7 @@ from redraft.benchmarks.base import Problem
 from redraft.benchmarks.rows import Dataset, Row
 from redraft.benchmarks.task import Choices, Task
 from redraft.extraction.kinds import Continuation, Kind
-from redraft.extraction.polyglot.fitting import Stub
+from redraft.extraction.polyglot import Stub
 from redraft.sandbox.base import Sandbox
 from redraft.suites.base import Suite
 from redraft.suites.compiled import Compiled, prepare_toolchain

@@ -5,10 +5,11 @@ base inputs, which are the visible tests, and plus inputs, which are the hidden 
 """
 
 import json
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
 from importlib.resources import files
 from typing import Any
+
+import yaml
 
 from redraft.benchmarks.base import Benchmark, Problem
 from redraft.benchmarks.data import digest
@@ -38,29 +39,19 @@ _DROPPED = "83 115 117 143 164 229 249 295 396 400 407 431 438 442 461 574 582 5
 MBPP_DROPPED_IN_V020 = frozenset(f"Mbpp/{number}" for number in _DROPPED.split())
 
 
-@dataclass(frozen=True)
-class Rules:
-    stops: tuple[str, ...]
-    oracles: Mapping[str, Acceptance] = field(default_factory=dict)
-    # JSON has no tuples, sets or complex numbers.
-    restore_inputs: Callable[[str, list[Any]], list[Any]] = lambda task_id, inputs: inputs
-    dropped_ids: frozenset[str] = frozenset()
-    published_with_sanitizer: bool = True
-    harness_stops: tuple[str, ...] = HUMANEVAL_HARNESS_STOPS
-    harness_ending: str = ""  # of its prompt
-
-
 class PlusBenchmark(Benchmark):
-    has_visible_tests = True
-    has_base_tests = True
-    has_sanitizer = True
+    has_visible_tests = has_base_tests = has_sanitizer = published_with_sanitizer = True
+    stops: tuple[str, ...] = HUMANEVAL_STOPS
+    harness_stops: tuple[str, ...] = HUMANEVAL_HARNESS_STOPS
+    harness_ending = ""  # of its prompt
+    oracles: Mapping[str, Acceptance] = HUMANEVAL_ORACLES
+    dropped_ids: frozenset[str] = frozenset()
 
-    def __init__(self, task: Task, choices: Choices, text: bytes, rules: Rules) -> None:
+    def __init__(self, task: Task, choices: Choices) -> None:
         super().__init__(task, choices)
-        self.stops = rules.harness_stops if choices.as_harness else rules.stops
-        self.published_with_sanitizer = rules.published_with_sanitizer and not choices.as_harness
-        self.data_hash = digest(text)
-        self._rules = rules
+        if choices.as_harness:
+            self.stops, self.published_with_sanitizer = self.harness_stops, False
+        self.data_hash = digest(text := self.read())
         self.suites: dict[str, PlusSuite] = {}
         where = task.data.path if task.data else task.name
         suites = ("base_input", "plus_input") if choices.tests == "plus" else ("base_input",)
@@ -72,6 +63,13 @@ class PlusBenchmark(Benchmark):
                 raise InputError(f"{where}, line {number}: not a problem ({error!r})") from error
         if not self.problems:
             raise InputError(f"{where} holds no problems")
+
+    def read(self) -> bytes:
+        return self.task.files[0].read()
+
+    @staticmethod
+    def restore_inputs(task_id: str, inputs: list[Any]) -> list[Any]:
+        return inputs
 
     def _add(self, line: bytes, suites: tuple[str, ...]) -> None:
         row = json.loads(line)
@@ -87,17 +85,13 @@ class PlusBenchmark(Benchmark):
             line,
             tuple(name for name in suites if row[name]),
             row["atol"],
-            self._rules.oracles.get(entry_point, Acceptance()),
-            self._rules.restore_inputs,
+            self.oracles.get(entry_point, Acceptance()),
+            self.restore_inputs,
         )
         self.problems[task_id] = Problem(task_id, row["prompt"], entry_point, reference, suite)
 
-    def find_id(self, written: str) -> str | None:
-        task_id = self._spelt_out(written)
-        return task_id if task_id in self.problems else None
-
     def other_release(self, written: Collection[str]) -> tuple[set[str], str | None]:
-        dropped = self._rules.dropped_ids
+        dropped = self.dropped_ids
         ids = {self._spelt_out(one): one for one in written}
         extra = sorted(dropped & (ids.keys() - self.problems.keys()))
         if extra:
@@ -132,7 +126,7 @@ class PlusBenchmark(Benchmark):
         """The raw prompt, as the harness gives it."""
         if "unstripped" in self.task.variant:
             return problem.prompt
-        return problem.prompt.strip() + self._rules.harness_ending
+        return problem.prompt.strip() + self.harness_ending
 
     def _spelt_out(self, written: str) -> str:
         """`2`, `Mbpp_2` and `mbpp/2` all mean `Mbpp/2`."""
@@ -141,38 +135,23 @@ class PlusBenchmark(Benchmark):
         return f"{prefix}/{number}" if family.lower() in ("", prefix.lower()) else written
 
 
-def load_humaneval(task: Task, choices: Choices) -> PlusBenchmark:
-    assert task.data
-    return PlusBenchmark(task, choices, task.data.read(), Rules(HUMANEVAL_STOPS, HUMANEVAL_ORACLES))
+class MbppPlus(PlusBenchmark):
+    stops, harness_stops, harness_ending = MBPP_STOPS, MBPP_HARNESS_STOPS, "\n"
+    oracles, dropped_ids = MBPP_ORACLES, MBPP_DROPPED_IN_V020
+
+    @staticmethod
+    def restore_inputs(task_id: str, inputs: list[Any]) -> list[Any]:
+        """JSON has no tuples, sets or complex numbers."""
+        from evalplus.data.mbpp import mbpp_deserialize_inputs  # slow: it imports `datasets`
+
+        return list(mbpp_deserialize_inputs(task_id, inputs))
 
 
-def load_mbpp(task: Task, choices: Choices) -> PlusBenchmark:
-    assert task.data
-    rules = Rules(
-        MBPP_STOPS,
-        MBPP_ORACLES,
-        _restore_mbpp_inputs,
-        MBPP_DROPPED_IN_V020,
-        harness_stops=MBPP_HARNESS_STOPS,
-        harness_ending="\n",
-    )
-    return PlusBenchmark(task, choices, task.data.read(), rules)
+class Starter(PlusBenchmark):
+    published_with_sanitizer = False
+    oracles = {}
 
-
-def load_starter(task: Task, choices: Choices) -> PlusBenchmark:
-    import yaml
-
-    rows = yaml.safe_load(files("redraft.benchmarks").joinpath("starter.yaml").read_bytes())
-    text = "\n".join(
-        json.dumps({"task_id": f"Starter/{number}", "atol": 0, **row})
-        for number, row in enumerate(rows)
-    )
-    rules = Rules(HUMANEVAL_STOPS, published_with_sanitizer=False)
-    return PlusBenchmark(task, choices, text.encode(), rules)
-
-
-def _restore_mbpp_inputs(task_id: str, inputs: list[Any]) -> list[Any]:
-    from evalplus.data.mbpp import mbpp_deserialize_inputs  # slow: it imports `datasets`
-
-    restored: list[Any] = mbpp_deserialize_inputs(task_id, inputs)
-    return restored
+    def read(self) -> bytes:
+        rows = yaml.safe_load(files("redraft.benchmarks").joinpath("starter.yaml").read_bytes())
+        rows = ({"task_id": f"Starter/{n}", "atol": 0, **row} for n, row in enumerate(rows))
+        return "\n".join(map(json.dumps, rows)).encode()

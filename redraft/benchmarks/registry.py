@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, NoReturn
+from typing import TYPE_CHECKING
 
 from redraft.benchmarks.catalog import BUNDLED
 from redraft.benchmarks.task import Task
@@ -54,7 +54,7 @@ def _matching(pattern: str) -> list[Task]:
     if found := found + [_plugin_task(added[name]) for name in added if fnmatchcase(name, spelt)]:
         return found
     if pattern and os.path.exists(path := os.path.expanduser(pattern)):
-        from redraft.benchmarks.own.catalog import own_task
+        from redraft.benchmarks.own.benchmark import own_task
 
         return [own_task(Path(path), {*RESERVED, *added})]
     if re.search(r"[/\\]|\.(ya?ml|jsonl?|gz)$", pattern):
@@ -75,30 +75,13 @@ def _plugin_task(entry_point: EntryPoint) -> Task:
     try:
         found = entry_point.load()
         if isinstance(found, Path):
-            from redraft.benchmarks.own.catalog import own_task
+            from redraft.benchmarks.own.benchmark import own_task
 
             found = own_task(found, ())
         if not isinstance(found, Task):
             raise TypeError("it should be a Task, or the Path of a task file")
     except Exception as error:  # another package can raise anything
-        broken = _Broken(f"{entry_point.value} cannot be loaded ({type(error).__name__}: {error})")
-        found = Task("", 0, f"{__name__}:_refuse", needs=(broken,))
+        cause = f"{entry_point.value} cannot be loaded ({type(error).__name__}: {error})"
+        found = Task("", 0, "", broken=cause)
     task: Task = found._replace(name=entry_point.name, in_harness=False, pool=None)
     return task
-
-
-class _Broken(NamedTuple):
-    cause: str
-
-    def missing(self) -> str:
-        return self.cause
-
-    def install(self, tell: Callable[[str], None]) -> None:
-        raise InputError(self.cause)
-
-    def build_image(self, base: str | None, tell: Callable[[str], None]) -> None:
-        raise InputError(self.cause)
-
-
-def _refuse(task: Task, choices: object) -> NoReturn:
-    raise InputError(f"{task.name}: {task.needs[0].missing()}")

@@ -8,12 +8,11 @@ from pkgutil import resolve_name
 from typing import Any, Literal, NamedTuple
 
 from redraft.benchmarks.data import DataFile
+from redraft.errors import InputError
 from redraft.runtimes.needs import Need
 
 Tests = Literal["base", "plus"]
-Summarizer = Callable[
-    ..., dict[str, float]
-]  # from each problem's attempts to rates, headline first
+Summarizer = Callable[..., dict[str, float]]  # from attempts by problem to rates, headline first
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,7 @@ class Task(NamedTuple):
     executes: bool = True  # else it is scored on text, in one round, with no sandbox
     in_harness: bool = True
     source: str | None = None  # the path of a user's own task
+    broken: str | None = None  # why the package that adds it cannot be loaded
 
     @property
     def refines(self) -> bool:
@@ -54,11 +54,13 @@ class Task(NamedTuple):
 
     def load(self, choices: Choices | None = None) -> Any:
         """Gives the `Benchmark`, whose module is imported only now."""
+        if self.broken:
+            raise InputError(f"{self.name}: {self.broken}")
         return resolve_name(self.loader)(self, choices or Choices())
 
     def missing(self) -> str | None:
         """What it lacks on this machine, found quickly and without running anything."""
-        if missing := next(filter(None, (need.missing() for need in self.needs)), None):
+        if missing := self.broken or next(filter(None, (n.missing() for n in self.needs)), None):
             return f"{missing}: `redraft setup {self.source or self.name}`"
         return None if all(exists(file.path) for file in self.files) else "downloads on first use"
 

@@ -14,9 +14,9 @@ from typing import Protocol
 
 from redraft.benchmarks.base import Benchmark
 from redraft.errors import NotReady, RunStopped
-from redraft.extraction import same_program
 from redraft.extraction.kinds import Method
 from redraft.extras import require
+from redraft.python_source import same_program
 from redraft.records import (
     RULES_VERSION,
     Answer,

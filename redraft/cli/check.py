@@ -37,7 +37,7 @@ def main(arguments: argparse.Namespace) -> int:
         for a in attempts
         if a and not _holds(a)
     }
-    lines += [f"{name}: {_cause(attempt)}" for name, attempt in failed.items()]
+    lines += [f"{n}: {a.failure.in_brief() if a.failure else a.status}" for n, a in failed.items()]
     sound = {
         name
         for name, plan in outcome.run.manifest.tasks.items()
@@ -60,10 +60,3 @@ def main(arguments: argparse.Namespace) -> int:
 
 def _holds(attempt: Attempt) -> bool:
     return attempt.passed or bool(attempt.measures.get("exact"))
-
-
-def _cause(attempt: Attempt) -> str:
-    shown = {"test", "input", "expected", "actual", "error"}
-    details = attempt.failure.model_dump(include=shown) if attempt.failure else {}
-    said = (f"{name} {' '.join(text.split())}" for name, text in details.items() if text)
-    return "; ".join([attempt.status, *said])

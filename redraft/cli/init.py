@@ -3,10 +3,13 @@ import os
 import shlex
 from pathlib import Path
 
-from redraft.benchmarks.own.example import FILES
 from redraft.cli.output import show
 from redraft.errors import InputError
 from redraft.paths import write_file
+
+EXAMPLE = Path(__file__).with_name(
+    "example"
+)  # its Python is saved as .txt, so that no tool runs it
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     path = arguments.path.expanduser()
     task = path if path.suffix in (".yaml", ".yml") else path / "tasks.yaml"
-    files = {task if n == "tasks.yaml" else task.parent / n: text for n, text in FILES.items()}
+    files = {task: (EXAMPLE / "tasks.yaml").read_text()}
+    for file in sorted(EXAMPLE.rglob("*.txt")):
+        files[task.parent / file.relative_to(EXAMPLE).with_suffix("")] = file.read_text()
     if taken := next(filter(os.path.lexists, files), None):
         raise InputError(f"{taken} exists already; name a new folder")
     for file, text in files.items():

@@ -45,7 +45,7 @@ def main(arguments: argparse.Namespace) -> int:
     lacks = {}
     for task in select_tasks(arguments.tasks):
         failures = [bring(part) for part in (*task.files, *task.needs)]
-        lacks[task.name] = next(filter(None, failures), None)
+        lacks[task.name] = next(filter(None, failures), task.broken)
     rows = [{"name": name, "ready": not lack, "lacks": lack} for name, lack in lacks.items()]
     text = columns([[name, lack or "ready"] for name, lack in lacks.items()])
     show(rows, text, as_json=arguments.json)

@@ -15,7 +15,7 @@ from redraft.benchmarks.repair import Repair
 from redraft.benchmarks.rows import Dataset
 from redraft.extraction.completions import rest_of_function
 from redraft.extraction.kinds import Definition, Method, Program
-from redraft.extraction.polyglot.fitting import Stub
+from redraft.extraction.polyglot import Stub
 from redraft.models.thoughts import cut_at_stop
 from redraft.records import Answer
 

@@ -1,9 +1,6 @@
 """Turns a model's reply into an answer. It never sees the tests, and never runs code."""
 
 from redraft.extraction.kinds import Definition, Method
-from redraft.extraction.python.syntax import same_program
-
-__all__ = ["extract", "same_program"]
 
 
 def extract(

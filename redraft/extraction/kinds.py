@@ -8,7 +8,7 @@ from typing import Literal
 
 from redraft.extraction import completions, text
 from redraft.extraction.blocks import answer_text, final_block, without_thoughts
-from redraft.extraction.polyglot.fitting import Stub, fitted
+from redraft.extraction.polyglot import Stub, fitted
 from redraft.extraction.programs import final_program
 from redraft.extraction.python.definitions import final_definition
 from redraft.extraction.python.sanitizer import sanitize

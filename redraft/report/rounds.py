@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from redraft.benchmarks.metrics import by_group, pass_rates
 from redraft.benchmarks.registry import TASKS
 from redraft.benchmarks.task import Summarizer
-from redraft.extraction import same_program
 from redraft.manifest import Run
+from redraft.python_source import same_program
 from redraft.records import ANSWER, Attempt, SampleKey, Status, StoredReply
 from redraft.report.special_cases import special_cases_shown_input
 from redraft.report.statistics import rate_interval

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from redraft import __version__
 from redraft.benchmarks.base import Benchmark
@@ -23,9 +23,6 @@ from redraft.records import RULES_VERSION, StoredReply
 from redraft.runs.progress import tell
 from redraft.runs.settings import Settings, recordable
 from redraft.sandbox.base import SandboxUnavailable
-
-if TYPE_CHECKING:
-    from redraft.benchmarks.own.benchmark import OwnTasks
 
 # After so many, the network is the cause, and each further try would only wait for it.
 MOST_FAILED_DOWNLOADS = 3
@@ -44,7 +41,7 @@ def open_checker(settings: Settings, private: Sequence[Path]) -> Checker:
     """Without a sandbox, `harness-all` goes on with the tasks that are scored on text."""
     runs_code = require_consent(settings)
     for task in (task for task in select_tasks(settings.tasks) if task.source):
-        from redraft.benchmarks.own.catalog import folders_of
+        from redraft.benchmarks.own.benchmark import folders_of
 
         private = [*private, *folders_of(task)]
     wanted = settings.part(CheckerSettings, private=tuple(private), runs_code=runs_code)
@@ -65,14 +62,6 @@ class TaskSettings:
     ids: Sequence[str]
     limit: int | None
     limit_start: int
-
-
-def as_own(benchmark: Benchmark) -> "OwnTasks | None":
-    if not benchmark.task.source:
-        return None
-    from redraft.benchmarks.own.benchmark import OwnTasks  # other tasks should not wait for it
-
-    return benchmark if isinstance(benchmark, OwnTasks) else None
 
 
 class Selection:
@@ -109,9 +98,8 @@ class Selection:
 
         def prepare(benchmark: Benchmark) -> None:
             name = benchmark.name
-            if own := as_own(benchmark):
-                own.choose(self.chosen[name])
-                own.workers = (checker and checker.settings.workers) or local_cores()
+            workers = (checker and checker.settings.workers) or local_cores()
+            benchmark.choose(self.chosen[name], workers)
             if self._settings.extract == "evalplus" and not benchmark.has_sanitizer:
                 raise InputError(f"--extract evalplus is for Python functions, not {name}")
             if checker:

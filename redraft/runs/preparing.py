@@ -21,7 +21,7 @@ from redraft.models.settings import ModelSettings
 from redraft.records import Failure, Frame, ModelInfo, Reply, SampleKey, Status, StoredReply, Usage
 from redraft.runs.arms import answer_model, hint_model, is_demonstration, split_into_arms
 from redraft.runs.folder import is_run_folder, read_manifest
-from redraft.runs.planning import Selection, as_own, require_made_from, within_plan
+from redraft.runs.planning import Selection, require_made_from, within_plan
 from redraft.runs.progress import tell
 from redraft.runs.samples import read_samples
 from redraft.runs.settings import Settings, recordable
@@ -179,10 +179,8 @@ def _require_feedback_possible(
     name = benchmark.name
     if not benchmark.task.refines:
         return
-    if settings.feedback_tests == "visible" and not benchmark.has_visible_tests:
-        if own := as_own(benchmark):
-            own.require_visible_tests()  # it names the row
-        raise InputError(f"{name} has no visible tests; use --feedback-tests all")
+    if settings.feedback_tests == "visible":
+        benchmark.require_visible_tests()
     lacking = [id for id in chosen[name] if not benchmark.problems[id].reference]
     if lacking and any(mode.needs_reference for mode in modes):
         raise InputError(f"oracle hints need a reference solution, and {lacking[0]} has none")

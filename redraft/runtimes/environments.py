@@ -13,7 +13,7 @@ from pathlib import Path
 
 from redraft.errors import InputError, NotReady
 from redraft.paths import atomic_write, cache_dir
-from redraft.runtimes.needs import CONDA, Runtime, Tell, run_installer
+from redraft.runtimes.needs import CONDA, Need, Tell, run_installer
 from redraft.sandbox.base import ENVIRONMENT, Job, Kit, Sandbox, SandboxUnavailable, Step, last_line
 
 OUR_PYTHON = "{}.{}".format(*sys.version_info)
@@ -43,7 +43,7 @@ print(json.dumps(inventory["versions"]))
 
 
 @dataclass(frozen=True)
-class Environment(Runtime):
+class Environment(Need):
     requirements: tuple[str, ...]  # the lines of a requirements file
     python: str | None = None  # such as "3.10"; by default the version that runs redraft
     name: str = "requirements"

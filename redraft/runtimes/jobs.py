@@ -72,7 +72,7 @@ def execute(
     fields = {"file": row.file, "mark": mark.text, "warm": warm, "exit": str(TESTS_EXIT)}
     fields["first_test_line"] = str(program.first_test_line)
     if row.adapt:
-        adapted = row.adapt(program.code + program.tests, program.tests)
+        adapted = row.adapt(row, program.code + program.tests, program.tests)
         fields |= {name: value.replace("<warm>", warm) for name, value in adapted.items()}
 
     def fill(text: str) -> str:

@@ -13,7 +13,6 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Protocol
 
 from redraft.errors import NotReady
 
@@ -22,26 +21,14 @@ CONDA = ("micromamba", "create", "-y", "-q", "--override-channels", "-c", "conda
 _PROGRESS = re.compile(r"\s*(Resolved|Download(ing|ed)|Buil(ding|t)|Prepared|Installed) ")
 
 
-class Need(Protocol):
-    """Hashable, so that tasks which share one bring it once."""
-
-    def missing(self) -> str | None:
-        """What is missing, in a few words. Runs nothing, and imports nothing heavy."""
-
-    def install(self, tell: Tell) -> None:
-        """Does nothing where nothing is missing. Raises NotReady with what the user must do."""
-
-    def build_image(self, base: str | None, tell: Tell) -> None:
-        """For `--sandbox docker`. `base` is the user's `--docker-image`."""
-
-
-class Runtime(ABC):
-    """The `Need` for a toolchain's packages, or for a Python environment."""
+class Need(ABC):
+    """A toolchain's packages, or a Python environment. Tasks that share one bring it once."""
 
     name: str
 
     @abstractmethod
-    def missing(self) -> str | None: ...
+    def missing(self) -> str | None:
+        """What is missing, in a few words. Runs nothing, and imports nothing heavy."""
 
     @property
     @abstractmethod
@@ -80,6 +67,7 @@ class Runtime(ABC):
         return "\n".join(["ARG BASE", "FROM ${BASE}", "USER root", *self._image_steps(), ""])
 
     def build_image(self, base: str | None, tell: Tell) -> None:
+        """For `--sandbox docker`. `base` is the user's `--docker-image`."""
         from redraft.sandbox.docker import build_on
 
         build_on(base, self.dockerfile(), self.image, tell)

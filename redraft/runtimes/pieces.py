@@ -5,9 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, cast
 
-from redraft.runtimes import grammars
-from redraft.runtimes.grammars import Grammar
-from redraft.runtimes.languages import LANGUAGES
+from redraft.runtimes.languages import LANGUAGES, Grammar
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -22,6 +20,29 @@ _NOT_A_USE = re.compile(r"comment|string|content|^(property|field)_identifier")
 _FUNCTION_VALUE = re.compile(r"function(_expression|_definition)?$|lambda|anonymous|^(do_)?block$")
 _END_OF_CODE = re.compile(r"^__END__$", re.MULTILINE)  # Perl and Ruby would read no tests after it
 _MOST_NESTED_WRAPPERS = 4
+# These hold in every language. A row's own patterns are tried first.
+FUNCTIONS = (
+    r"((local_|generator_)?function_(definition|declaration|item|signature|statement)"
+    r"|(singleton_)?method(_declaration)?|subroutine_declaration_statement) "
+)
+VARIABLES = (
+    r"(\w*assignment\w*|(lexical|\w*variable|var|field|const|auto|let|property)_declaration"
+    r"|declaration_command|va[lr]_definition|(const|static)_item|const_statement) "
+)
+DEFINITIONS = r"(\w+_(definition|declaration|item|specifier)|preproc_\w+|class|module|ERROR) "
+# Imports that only a reply's own tests need. Most of these libraries are not installed.
+TEST_LIBRARIES = (
+    r"(import|us(e|ing)|open|library|require|(const|let|var) [^=]+=\s*require)\b.*?"
+    r"\b(Test(::|\.)[A-Z]|testthat|package:test/|OUnit|NUnit|Xunit|org\.(junit|scalatest)|PHPUnit"
+    r"|(minitest|rspec|test/unit|chai|jest|mocha|node:test)\b)"
+)
+# Nodes that only carry the one that matters.
+CARRIERS = (
+    *("global_statement", "export_statement", "template_declaration", "expression_statement"),
+    *("macrocall_expression", "macro_argument_list"),
+)
+# Nodes whose children stand at the top level.
+GROUPS = ("module_def", "imports", "declarations")
 
 
 @dataclass(frozen=True)
@@ -85,9 +106,7 @@ def _prefaced(code: str, language: str) -> str:
 
 
 def _ungrouped(nodes: Sequence["Node"]) -> list["Node"]:
-    return [
-        one for node in nodes for one in (node.children if node.type in grammars.GROUPS else [node])
-    ]
+    return [one for node in nodes for one in (node.children if node.type in GROUPS else [node])]
 
 
 @dataclass(frozen=True)
@@ -158,14 +177,14 @@ class _Splitter:
             (own.functions, "function"),
             (own.definitions, "definition"),
             (own.variables, "variable"),
-            (grammars.FUNCTIONS, "function"),
-            (grammars.VARIABLES, "variable"),
-            (grammars.DEFINITIONS, "definition"),
+            (FUNCTIONS, "function"),
+            (VARIABLES, "variable"),
+            (DEFINITIONS, "definition"),
         )
         kind: Kind = next((kind for rule, kind in rules if re.match(rule, label)), "statement")
         if kind == "function" or (kind in ("variable", "import") and _holds_function(inner)):
             return "function"  # whatever it is called, and whatever it imports
-        return "test" if re.match(grammars.TEST_LIBRARIES, text) else kind
+        return "test" if re.match(TEST_LIBRARIES, text) else kind
 
     def _between(self, start: int, end: int) -> str:
         return self.source[start:end].decode(errors="replace")
@@ -176,7 +195,7 @@ def _label(node: "Node") -> str:
 
 
 def _carried(node: "Node") -> "Node":
-    while node.type in grammars.CARRIERS and node.named_children:
+    while node.type in CARRIERS and node.named_children:
         node = node.named_children[-1]
     return node
 

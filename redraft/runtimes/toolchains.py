@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from redraft.errors import NotReady
 from redraft.paths import cache_dir
-from redraft.runtimes.needs import CONDA, Runtime, Tell, run_installer
+from redraft.runtimes.needs import CONDA, Need, Tell, run_installer
 from redraft.sandbox.base import Kit, Sandbox, SandboxUnavailable
 
 # The folders that a sandbox shows. A compiler under the user's home is out of its sight.
@@ -31,7 +31,7 @@ def toolchains_dir() -> Path:
 
 
 @dataclass(frozen=True)
-class Packages(Runtime):
+class Packages(Need):
     """They come from conda-forge, which needs no root, or else from apt."""
 
     name: str  # of its folder and its image
@@ -174,10 +174,10 @@ class Toolchain(NamedTuple):
     packages: Packages
     file: str
     run: tuple[str, ...]  # empty for the sandbox's own Python, which runs the first guest file
-    seconds: float  # to run, as the benchmark has it
     version: str  # a shell command
     probe: Probe
-    failures: FailurePatterns = FailurePatterns()
+    failures: FailurePatterns
+    seconds: float = 15  # to run, as the benchmark has it
     build: tuple[str, ...] = ()
     startup_seconds: float = 0  # what the runtime's own threads may spend besides
     testing_seconds: float = 0  # what loading its test library may take besides
@@ -194,11 +194,8 @@ class Toolchain(NamedTuple):
     edits: tuple[tuple[str, str], ...] = ()  # of the tests; none changes what they check
     warm: str | None = None  # a shell script that fills the folder `warm`, once
     warm_guests: tuple[str, ...] = ()
-    adapt: Callable[[str, str], dict[str, str]] | None = None  # from the program and its tests
-
-
-def words(command: str) -> tuple[str, ...]:
-    return tuple(command.split())
+    headers: tuple[str, ...] = ()  # that `warm` precompiles, and `<includes>` includes
+    adapt: Callable[..., dict[str, str]] | None = None  # a function of `adapting`
 
 
 def shell(command: str) -> tuple[str, ...]:

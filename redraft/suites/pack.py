@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from redraft.records import Answer, Verdict
-from redraft.runtimes.languages.native import PACK_HEADERS
+from redraft.runtimes.languages import TOOLCHAINS
 from redraft.runtimes.pieces import Piece, go_import, leaves, one_by_one, parse, split, text_of
 from redraft.sandbox.base import Sandbox
 from redraft.suites import preamble
@@ -21,7 +21,9 @@ _PYTHON = [
     *preamble.imports("typing", "*"),
     *preamble.imports("collections", "*"),
 ]
-_CPP = "using namespace std;\n" + "".join(f"#include<{name}>\n" for name in PACK_HEADERS)
+_CPP = "using namespace std;\n" + "".join(
+    f"#include<{name}>\n" for name in TOOLCHAINS["pack-cpp"].headers
+)
 _GO = "math strings fmt strconv time bytes regexp sort math/rand crypto/md5"
 
 

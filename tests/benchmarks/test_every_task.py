@@ -42,7 +42,7 @@ def test_a_right_answer_scores_and_a_wrong_one_does_not(redraft, request, task, 
         if task.metric == "none":  # its replies feed another task
             assert run("--model", "able").rounds[0]["statuses"] == {"not_executed": 1}
             return
-        if task.refines:
+        if task.executes:
             assert headlines(run("--rounds", 1)) == [0, 1]
             told = attempts[-1]["messages"][-1]["content"]
             assert specimen.feedback and all(part in told for part in specimen.feedback), told

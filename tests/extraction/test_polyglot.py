@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from redraft.benchmarks.registry import TASKS
 from redraft.extraction.kinds import Definition, Program
-from redraft.extraction.polyglot.fitting import Stub
+from redraft.extraction.polyglot import Stub
 from redraft.runtimes.pieces import parses
 from tests.benchmarks.specimens import write_data
 from tests.benchmarks.specimens.polyglot import MULTIPLE, multiple_row, reply

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from redraft.extraction import extract, same_program
+from redraft.extraction import extract
+from redraft.python_source import same_program
 
 STUB = 'def add(x: int, y: int):\n    """Add two numbers.\n    """\n'
 OLD = "def add(x, y):\n    return x - y\n"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from redraft.benchmarks.own.slots import cut_out
+from redraft.benchmarks.own.replacing import cut_out
 from redraft.benchmarks.registry import select_tasks
 from redraft.errors import InputError
 from redraft.records import Answer

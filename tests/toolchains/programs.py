@@ -5,7 +5,7 @@ Of its three tests, only the second fails for the wrong answer, which gives 2 in
 
 from typing import NamedTuple
 
-from redraft.runtimes.languages.native import PACK_HEADERS
+from redraft.runtimes.languages import TOOLCHAINS
 
 
 class Case(NamedTuple):
@@ -33,7 +33,7 @@ def each(line):
                    ).replace("@", "A")  # fmt: skip
 
 
-PACK_INCLUDES = "".join(f"#include<{header}>\n" for header in PACK_HEADERS)
+PACK_INCLUDES = "".join(f"#include<{header}>\n" for header in TOOLCHAINS["pack-cpp"].headers)
 CPP = Case(
     "#include<assert.h>\n#include<bits/stdc++.h>\nlong add(long a, long b) {\n    BODY",
     "}\nint main() {\n    auto candidate = add;\n" + each("assert(candidate(A, B) == SUM);") + "}",

@@ -1,4 +1,4 @@
-"""A user's file as a benchmark."""
+"""A user's file as a row of the registry, and as a benchmark."""
 
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
@@ -9,19 +9,48 @@ from redraft.benchmarks.data import digest
 from redraft.benchmarks.humaneval import STOPS
 from redraft.benchmarks.own.building import build
 from redraft.benchmarks.own.columns import read_entries
+from redraft.benchmarks.own.reading import task_file
 from redraft.benchmarks.own.support import Support
 from redraft.benchmarks.own.trials import all_of, installed_copy, tried
 from redraft.benchmarks.task import Choices, Task
 from redraft.errors import InputError
 from redraft.extraction.kinds import Definition, Kind, Module, Program
 from redraft.records import Mode
-from redraft.runtimes.languages import LANGUAGES, Language
+from redraft.runtimes.languages import LANGUAGES, TOOLCHAINS, Language
+from redraft.runtimes.needs import Need
 from redraft.sandbox.base import Sandbox
 from redraft.suites.compiled import prepare_toolchain
 from redraft.templates import Templates
 
 CLOSING_FENCE = ("\n```",)
 WHOLE_FILE_TOKENS = 4096
+
+
+def own_task(written: Path, taken: Collection[str]) -> Task:
+    """It is named after its file, but never like one of the `taken`, whose rules differ."""
+    path = task_file(written.resolve())
+    entries = read_entries(path)
+    name = path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
+    needs: list[Need | None] = [
+        entry.environment if entry.language == "python" else TOOLCHAINS[entry.language].packages
+        for entry in entries
+    ]
+    languages = {entry.language for entry in entries}
+    return Task(
+        name=f"own-{name}" if name in taken else name,
+        problems=len(entries),
+        loader="redraft.benchmarks.own.benchmark:OwnTasks",
+        needs=tuple(dict.fromkeys(filter(None, needs))),
+        language=", ".join(sorted(languages)),
+        in_harness=False,
+        source=str(path),
+    )
+
+
+def folders_of(task: Task) -> set[Path]:
+    """Where its originals lie. A sandbox shows /usr, and projects do live in /usr/src."""
+    path = Path(str(task.source))
+    return {path if path.is_dir() else path.parent} | {entry.folder for entry in read_entries(path)}
 
 
 class OwnTasks(Benchmark):
@@ -34,12 +63,11 @@ class OwnTasks(Benchmark):
         self.data_hash = digest("".join(own.digest for own in self.own.values()).encode())
         if any(own.target and not own.target.name for own in self.own.values()):
             self.max_new_tokens = WHOLE_FILE_TOKENS
-        self.workers = 1
-        self.choose(list(self.problems))
+        self.choose(list(self.problems), 1)
 
-    def choose(self, task_ids: Collection[str]) -> None:
-        """The problems that will be run. Nothing is demanded of the others."""
-        self.planned = task_ids
+    def choose(self, task_ids: Collection[str], workers: int) -> None:
+        """Nothing is demanded of the other problems."""
+        self.planned, self.workers = task_ids, workers
         self.has_visible_tests = all(self.own[id].suite.stages[0].visible for id in task_ids)
         self.has_sanitizer = all(self.own[id].continues for id in task_ids)
 

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from redraft.benchmarks.base import Problem
 from redraft.benchmarks.own.columns import Entry
-from redraft.benchmarks.own.pytest_ids import TEST_FILE, marked, test_ids, without_hidden
 from redraft.benchmarks.own.python_code import (
     definitions,
     is_code,
@@ -20,7 +19,15 @@ from redraft.benchmarks.own.python_code import (
 )
 from redraft.benchmarks.own.replacing import Target, target_of
 from redraft.benchmarks.own.stages import Stage, Stages
-from redraft.benchmarks.own.support import Support, beside_tests, copies
+from redraft.benchmarks.own.support import (
+    TEST_FILE,
+    Support,
+    beside_tests,
+    copies,
+    marked,
+    test_ids,
+    without_hidden,
+)
 from redraft.extraction.completions import is_body
 from redraft.python_source import parse
 from redraft.records import Labels

@@ -9,11 +9,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from redraft.benchmarks.own.folders import folder_rows
 from redraft.benchmarks.own.places import Place, Placed
 from redraft.benchmarks.own.plain_yaml import NULLS, Unquoted, typed
 from redraft.benchmarks.own.python_code import is_for_pytest
-from redraft.benchmarks.own.reading import file_rows, read_text
+from redraft.benchmarks.own.reading import file_rows, folder_rows, read_text
 from redraft.errors import InputError
 from redraft.records import Record
 from redraft.runtimes.environments import Environment
@@ -101,7 +100,7 @@ class Entry(Record):
 
     @property
     def environment(self) -> Environment | None:
-        wanted = {*self.requirements, *["pytest>=8"] * self.uses_pytest}
+        wanted = {*self.requirements, "pytest>=8"} if self.uses_pytest else {*self.requirements}
         return Environment(tuple(sorted(wanted))) if self.requirements else None
 
     @property

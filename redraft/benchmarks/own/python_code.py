@@ -9,8 +9,7 @@ from textwrap import indent
 from typing import Any
 
 from redraft.extraction.python.definitions import split_prompt
-from redraft.extraction.python.syntax import is_text
-from redraft.python_source import parse
+from redraft.python_source import is_text, parse
 
 _MARK = "mark.visible"
 Function = ast.FunctionDef | ast.AsyncFunctionDef

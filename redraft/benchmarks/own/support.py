@@ -1,4 +1,4 @@
-"""Gathers the files that a problem's tests need, and leaves out whatever holds its answer."""
+"""Gathers a problem's tests and the files that they need, without whatever holds its answer."""
 
 import gzip
 import io
@@ -6,14 +6,14 @@ import os
 import re
 import tarfile
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from redraft.benchmarks.data import DAMAGED_GZIP
 from redraft.benchmarks.own.columns import Entry
-from redraft.benchmarks.own.folders import SETTINGS, column_in, is_problem
-from redraft.benchmarks.own.reading import MOST_BYTES
+from redraft.benchmarks.own.python_code import is_marked_visible
+from redraft.benchmarks.own.reading import MOST_BYTES, SETTINGS, column_in, is_problem
 
 MOST_FILES = 5000
 SHORTEST_TELLING_COPY = 40  # characters: `return a + b` may stand anywhere
@@ -24,6 +24,7 @@ _LITTER = re.compile(
 )
 # A virtual environment, a run folder, and one that is being made.
 _MARKS_OF_LITTER = ("pyvenv.cfg", "replies.jsonl", "run.json", ".lock")
+TEST_FILE = re.compile(r"(?:.*/)?(?:test_[^/]*|[^/]*_test)\.py")
 
 
 class Support:
@@ -158,3 +159,35 @@ def _unpacked(name: str, content: bytes) -> Iterator[tuple[str, bytes]]:
                         yield member.name, file.read(MOST_BYTES)
         elif name.endswith(".gz"):
             yield name, gzip.GzipFile(fileobj=io.BytesIO(content)).read(MOST_BYTES)
+
+
+def test_ids(entry: Entry, column: str) -> Iterator[str]:
+    for written in getattr(entry, column):
+        path, mark, test = written.partition("::")
+        path = inside(entry, column, path)
+        matches = [] if (entry.folder / path).exists() else sorted(entry.folder.glob(path))
+        for name in [inside(entry, column, str(match)) for match in matches] or [path]:
+            yield name + mark + test
+
+
+def marked(tests: Sequence[str], files: dict[str, bytes]) -> Iterator[str]:
+    """Problems may share a file, so a mark counts only among the tests that were chosen."""
+    for test in tests:
+        _, mark, within = test.partition("::")
+        for name in _files_of(test, files):
+            if is_marked_visible(files[name], within):
+                yield name + mark + within
+
+
+def without_hidden(
+    files: dict[str, bytes], tests: Sequence[str], visible: Sequence[str]
+) -> dict[str, bytes]:
+    hidden, shown = ({n for t in ids for n in _files_of(t, files)} for ids in (tests, visible))
+    return {name: content for name, content in files.items() if name not in hidden - shown}
+
+
+def _files_of(test: str, files: dict[str, bytes]) -> list[str]:
+    if (path := test.partition("::")[0]) in files:
+        return [path]
+    below = (name for name in files if path == "." or name.startswith(f"{path}/"))
+    return list(filter(TEST_FILE.fullmatch, below))

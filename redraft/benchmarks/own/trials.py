@@ -107,11 +107,9 @@ def _is_tests_fault(stage: Stage, failure: Failure) -> bool:
 
 
 def _cause(failure: Failure) -> str:
-    details = failure.model_dump(include={"test", "input", "expected", "actual", "error"})
-    said = [f"{name} {' '.join(text.split())[:400]}" for name, text in details.items() if text]
     if (failure.error or "").startswith("ModuleNotFoundError"):
-        said.append("name it under requirements, or under files")
-    return "; ".join([failure.status, *said])
+        return f"{failure.in_brief()}; name it under requirements, or under files"
+    return failure.in_brief()
 
 
 def all_of(errors: list[InputError], most: int = 5) -> InputError:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from redraft.extraction import same_program
 from redraft.manifest import Run
+from redraft.python_source import same_program
 from redraft.records import Attempt, SampleKey
 from redraft.report.comparison import NamedRun
 

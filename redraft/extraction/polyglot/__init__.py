@@ -1,1 +1,0 @@
-"""Reads code in the other languages, with tree-sitter."""
