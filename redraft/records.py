@@ -36,7 +36,9 @@ class ToolCall(Record):
 class Message(Record):
     role: Literal["system", "user", "assistant", "tool"]
     content: str
-    tool_call: ToolCall | None = None  # the call that an assistant makes, or that a tool answers
+    # The call that a tool answers. Under `python_tool`, also the one that an assistant makes.
+    tool_call: ToolCall | None = None
+    tool_calls: tuple[ToolCall, ...] = ()  # an assistant's calls of the request's tools
 
 
 class Request(Record):
@@ -48,6 +50,7 @@ class Request(Record):
     max_length: int | None = None  # of prompt plus reply, where the back end can count tokens
     seed: int = 0
     stop: tuple[str, ...] = ()  # only with a text prompt
+    tools: tuple[dict[str, Any], ...] = ()  # functions on offer, as OpenAI's chat API takes them
 
 
 class Usage(Record):
@@ -62,6 +65,8 @@ class Reply(Record):
     finish: Finish = "stop"
     reasoning: str | None = None  # stored, but neither graded nor sent back
     tool_call: ToolCall | None = None  # its code is in `text` too, as a fenced block
+    # Every call, where the request had tools. `text` is then the words alone.
+    tool_calls: tuple[ToolCall, ...] = Field((), repr=False)
     usage: Usage | None = None  # None is unknown, not zero
     model: str | None = None  # this and the next three: as the service reported them
     provider: str | None = None
@@ -83,6 +88,7 @@ class ModelInfo(Record):
     identity: dict[str, str] = {}
     # A reasoning model needs far more than a task's default. Used unless the user sets a limit.
     min_new_tokens: int = 0
+    takes_tools: bool = True  # false where a chat template has no place for them
 
 
 class Answer(Record):

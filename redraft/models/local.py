@@ -10,6 +10,7 @@ from redraft.models.base import ModelInfo
 from redraft.models.local_codec import Codec
 from redraft.models.local_files import Source, fingerprint, loading, locate
 from redraft.models.settings import ModelSettings
+from redraft.models.tools import python_tool
 from redraft.records import Message
 
 THINKING_TOKENS = 16384
@@ -71,7 +72,14 @@ def open_checkpoint(settings: ModelSettings, *, widen: bool) -> Checkpoint:
             "</think>"
         )
     info = ModelInfo(mode=mode, identity=identity, min_new_tokens=THINKING_TOKENS if thinks else 0)
+    info = info.updated(takes_tools=mode == "chat" and _takes_tools(codec))
     return Checkpoint(weights, adapter, config, codec, dtype, info)
+
+
+def _takes_tools(codec: Codec) -> bool:
+    with suppress(InputError):
+        return "Tool 42" in codec.render([_QUESTION], [python_tool("Tool 42", "Code")])
+    return False
 
 
 def _load(kind: Any, source: Source, settings: ModelSettings) -> Any:

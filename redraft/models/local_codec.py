@@ -8,6 +8,7 @@ from typing import Any
 from redraft.errors import InputError
 from redraft.models.local_files import one_line
 from redraft.models.thoughts import cut_at_stop, split_thoughts
+from redraft.models.tools import chat_turn
 from redraft.records import Message, Reply, Request, Usage
 
 _CONTEXT_TOKENS = 8  # of the prompt, decoded along with a reply
@@ -30,14 +31,20 @@ class Codec:
     template_kwargs: dict[str, Any]
     end_ids: frozenset[int]
 
-    def render(self, chat: Iterable[Message], *, add_generation_prompt: bool = True) -> str:
+    def render(
+        self,
+        chat: Iterable[Message],
+        tools: Sequence[dict[str, Any]] = (),
+        *,
+        add_generation_prompt: bool = True,
+    ) -> str:
         try:
             return str(
                 self.tokenizer.apply_chat_template(
-                    [{"role": message.role, "content": message.content} for message in chat],
+                    [chat_turn(message, decoded=True) for message in chat],
                     tokenize=False,
                     add_generation_prompt=add_generation_prompt,
-                    **self.template_kwargs,
+                    **self.template_kwargs | ({"tools": list(tools)} if tools else {}),
                 )
             )
         except Exception as error:  # a template is a program, and may raise anything
@@ -47,7 +54,7 @@ class Codec:
         if isinstance(request.prompt, str):
             text, ids, continued = request.prompt, self._text_ids(request.prompt), True
         else:
-            text = self.render(request.prompt)
+            text = self.render(request.prompt, request.tools)
             # The template writes its own BOS, if the model has one.
             ids = self._ids(text, special=self.seq2seq)
             # After a marker such as [/INST], a first space only says that a word begins.

@@ -209,7 +209,9 @@ async def dry_run(settings: Settings) -> dict[str, Any]:
                         first = first.updated(
                             prompt_tokens=first.prompt_tokens + DESCRIPTION_TOKENS
                         )
-                    first_prompt = first_prompt or request.model_dump(exclude_none=True)["prompt"]
+                    first_prompt = (
+                        first_prompt or request.model_dump(exclude_defaults=True)["prompt"]
+                    )
                     requests += _requests_of_sample(arm, first, paid_first, plan.rounds)
     priced = all(model.prices for model, _, _ in requests)
     return {

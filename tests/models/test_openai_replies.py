@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from redraft.models.tools import python_tool
 from redraft.records import Message, Reply, Request, ToolCall, Usage
 from tests.models.hosted import ask, chat, in_turn, plain
 from tests.server import Answer, Response
@@ -210,3 +211,23 @@ def test_feedback_goes_back_as_the_tools_result(arguments, text):
         },
         {"role": "tool", "content": "It failed.", "tool_call_id": "c1"},
     ]
+
+
+def test_with_tools_on_offer_every_call_comes_apart_from_the_words_and_goes_back():
+    given = [json.dumps({"code": CODE}), "{broken"]
+    calls = [ToolCall(id=f"c{n}", name="python", arguments=one) for n, one in enumerate(given)]
+    wire = [{"id": c.id, "function": {"name": c.name, "arguments": c.arguments}} for c in calls]
+    request = chat().updated(tools=(python_tool("Runs a cell.", "The cell."),))
+    reply, (body,) = ask(in_turn(Answer("So:", message={"tool_calls": wire})), request)
+    assert body["tools"] == list(request.tools)
+    assert (reply.text, reply.tool_call, list(reply.tool_calls)) == ("So:", None, calls)
+
+    results = (Message(role="tool", content=call.id, tool_call=call) for call in calls)
+    history = (Message(role="assistant", content="", tool_calls=calls), *results)
+    reply, (body,) = ask(in_turn("ok"), request.updated(prompt=history))
+    assert reply.tool_calls == ()
+    asked, *answered = body["messages"]
+    assert [list(json.loads(c["function"]["arguments"])) for c in asked["tool_calls"]] == [
+        ["code"]
+    ] * 2
+    assert answered == [{"role": "tool", "content": id, "tool_call_id": id} for id in ("c0", "c1")]

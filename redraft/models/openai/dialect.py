@@ -9,6 +9,7 @@ from redraft.models.openai.endpoint import Endpoint
 from redraft.models.openai.replies import PYTHON_TOOL, assistant_turn, opens_thoughts
 from redraft.models.openai.responses import Json, ServiceFailure, reply_cap
 from redraft.models.settings import ModelSettings
+from redraft.models.tools import chat_turn
 from redraft.records import Message, Mode, Request
 
 # OpenAI's advice for a first try: thoughts are paid for even when they leave no room to answer.
@@ -120,6 +121,8 @@ class Dialect:
         else:
             turns = [_turn(message) for message in request.prompt]
             body |= {"messages": turns, self._limit_field: budget, **self._chat_options()}
+            if request.tools:
+                body["tools"] = list(request.tools)
             if self._limit_field != self.traits.token_limit_field:
                 adaptations.append(f"token limit sent as {self._limit_field}")
             if self._fills_empty_turns and (empty := _empty_turns(body)):
@@ -182,11 +185,9 @@ def _is_unsupported(field: str, failure: ServiceFailure) -> bool:
 
 
 def _turn(message: Message) -> Json:
-    if message.tool_call is None:
-        return {"role": message.role, "content": message.content}
-    if message.role == "assistant":
+    if message.role == "assistant" and message.tool_call:
         return assistant_turn(message, message.tool_call)
-    return {"role": "tool", "content": message.content, "tool_call_id": message.tool_call.id}
+    return chat_turn(message) | ({"content": message.content or None} if message.tool_calls else {})
 
 
 def _empty_turns(body: Json) -> list[Json]:

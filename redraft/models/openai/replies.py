@@ -1,12 +1,8 @@
 """Turns a completion into a reply, with the code of any call of the Python tool."""
 
 import json
-import re
 import zlib
-from contextlib import suppress
 from typing import Any
-
-from pydantic_core import from_json
 
 from redraft.models.openai.responses import (
     Json,
@@ -17,6 +13,7 @@ from redraft.models.openai.responses import (
     first_choice,
 )
 from redraft.models.thoughts import cut_at_stop, split_thoughts
+from redraft.models.tools import as_sent, code_in, fenced, python_tool
 from redraft.records import Finish, Message, Reply, Request, ToolCall, Usage
 
 _FINISHES: dict[str, Finish] = {
@@ -26,21 +23,9 @@ _FINISHES: dict[str, Finish] = {
     "content_filter": "refused",
     "refusal": "refused",
 }
-PYTHON_TOOL = {
-    "type": "function",
-    "function": {
-        "name": "python",
-        "description": "Run a complete Python solution against the task's tests.",
-        "parameters": {
-            "type": "object",
-            "properties": {"code": {"type": "string", "description": "The whole program."}},
-            "required": ["code"],
-        },
-    },
-}
-
-_CODE_KEYS = ("code", "python_code", "source_code", "python", "source", "script", "program")
-_RUNS_PYTHON = re.compile(r"python|code|interpreter|jupyter|exec", re.IGNORECASE)
+PYTHON_TOOL = python_tool(
+    "Run a complete Python solution against the task's tests.", "The whole program."
+)
 
 
 def read_reply(completion: Json, request: Request, *, tool_offered: bool) -> Reply:
@@ -57,8 +42,10 @@ def read_reply(completion: Json, request: Request, *, tool_offered: bool) -> Rep
     else:
         message = as_object(choice.get("message"))
         thoughts, text = _thoughts_and_answer(message)
-        calls = [call for call in _tool_calls(message) if code_in(call).strip()]
-        text = "\n\n".join(filter(None, [text, *map(fenced, calls)]))
+        calls = _tool_calls(message)
+        if not request.tools:
+            calls = [call for call in calls if code_in(call).strip()]
+            text = "\n\n".join(filter(None, [text, *map(fenced, calls)]))
         if refusal := as_text(message.get("refusal")):
             text, finish = text or refusal, "refused"
     return Reply(
@@ -66,6 +53,7 @@ def read_reply(completion: Json, request: Request, *, tool_offered: bool) -> Rep
         finish=finish,
         reasoning=thoughts or None,
         tool_call=calls[-1] if calls and tool_offered else None,
+        tool_calls=tuple(calls) if request.tools else (),
         usage=read_usage(completion),
         model=as_text(completion.get("model")) or None,
         provider=as_text(completion.get("provider")) or None,
@@ -115,6 +103,8 @@ def _tool_calls(message: Json) -> list[ToolCall]:
     calls = []
     for entry in map(as_object, entries):
         function = as_object(entry.get("function") or entry.get("custom"))
+        if not function:
+            continue
         given = function.get("arguments") or function.get("input") or ""
         arguments = as_text(given) if isinstance(given, str) else json.dumps(given)
         calls.append(
@@ -128,56 +118,7 @@ def _tool_calls(message: Json) -> list[ToolCall]:
     return calls
 
 
-def code_in(call: ToolCall) -> str:
-    """Empty where the call is of some other kind, such as a web search."""
-    arguments = _decode(call.arguments)
-    if isinstance(arguments, str):
-        return arguments
-    if not isinstance(arguments, dict):
-        return ""
-    texts = {key.lower(): value for key, value in arguments.items() if isinstance(value, str)}
-    texts.pop("language", None)
-    for key in _CODE_KEYS:
-        if texts.get(key):
-            return texts[key]
-    return max(texts.values(), key=len, default="") if _RUNS_PYTHON.search(call.name) else ""
-
-
-def fenced(call: ToolCall) -> str:
-    code = code_in(call).strip("\r\n")
-    if code.startswith("```"):
-        return code
-    longest_run = max(map(len, re.findall(r"`+", code)), default=0)
-    fence = "`" * max(3, longest_run + 1)
-    return f"{fence}python\n{code}\n{fence}"
-
-
 def assistant_turn(message: Message, call: ToolCall) -> dict[str, Any]:
     before, block, after = message.content.rpartition(fenced(call))
     content = (before + after).strip() if block else message.content
-    # Servers decode past arguments to fill their chat template, and reject all but an object.
-    arguments = call.arguments
-    if not _is_json_object(arguments):
-        arguments = json.dumps({"code": code_in(call)})
-    function = {"name": call.name, "arguments": arguments}
-    return {
-        "role": "assistant",
-        "content": content or None,
-        "tool_calls": [{"id": call.id, "type": "function", "function": function}],
-    }
-
-
-def _decode(arguments: str) -> object:
-    with suppress(ValueError):
-        return json.loads(arguments, strict=False)  # models leave line breaks unescaped
-    if arguments.lstrip().startswith("{"):
-        with suppress(ValueError):
-            return from_json(arguments, allow_partial="trailing-strings")  # cut off by the limit
-    return arguments
-
-
-def _is_json_object(text: str) -> bool:
-    try:
-        return isinstance(json.loads(text), dict)
-    except ValueError:
-        return False
+    return {"role": "assistant", "content": content or None, "tool_calls": [as_sent(call)]}
