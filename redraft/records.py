@@ -7,7 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field
 
 Mode = Literal["chat", "base"]
 Finish = Literal["stop", "length", "refused", "context_overflow"]
-# The roles of a stored reply. The others are "hint", "hint-2", ...
+CellStyle = Literal["tool", "tags", "fence"]
+CellStatus = Literal["ok", "error", "timeout", "out_of_memory", "exited", "crashed", "not_run"]
+# The roles of a stored reply. The others are "hint", "hint-2", ... and "cell-0", "cell-1", ...
 ANSWER = "answer"
 DESCRIPTION = "description"  # HumanEvalExplain's first step
 # Raise it in any release that can give a reply another verdict. Release 0.1.0 recorded none: 1.

@@ -63,11 +63,11 @@ class WarmSandbox:
         self._equipping: dict[Kit, threading.Lock] = {}
         self._idle: list[Worker] = []
         self._workers: set[Worker] = set()
-        self._closed = False
+        self.closed = False
         self._lock = threading.Lock()
         self.turns = turns or Turns()  # all kits share them, as they share the machine's memory
         try:
-            with self._worker() as worker:
+            with self.worker() as worker:
                 results = _must_pass(worker, CONTROL if kit.python else PROBE)
         except BaseException:
             self.close()
@@ -81,7 +81,7 @@ class WarmSandbox:
             # A lock for each kit: one that takes seconds to start must not hold up the others.
             equipping = self._equipping.setdefault(kit, threading.Lock())
         with equipping:
-            if self._closed:
+            if self.closed:
                 raise RunStopped("the sandbox has been closed")
             if kit not in self._equipped:
                 try:
@@ -95,7 +95,7 @@ class WarmSandbox:
         for earlier_tries in range(TRIES):
             alone = earlier_tries > 0
             try:
-                with self.turns.take(alone), self._worker(fresh=alone) as worker:
+                with self.turns.take(alone), self.worker(fresh=alone) as worker:
                     if alone:
                         _must_pass(worker, CONTROL)
                     results = worker.run(job, listener)
@@ -108,13 +108,13 @@ class WarmSandbox:
                 cause = str(error)
             except SupervisorFault as error:
                 cause = str(error)
-        if losses_alone == TRIES - 1 and not self._closed:
+        if losses_alone == TRIES - 1 and not self.closed:
             return [StepResult("killed_sandbox")]
         raise SampleFault(f"the {self.name} sandbox failed: {cause}")
 
     def close(self) -> None:
         with self._lock:
-            self._closed = True
+            self.closed = True
             workers, self._workers = self._workers, set()
             kits = dict(self._equipping)
         for worker in workers:
@@ -125,9 +125,9 @@ class WarmSandbox:
                     other.close()
 
     @contextmanager
-    def _worker(self, fresh: bool = False) -> Iterator[Worker]:
+    def worker(self, fresh: bool = False) -> Iterator[Worker]:
         with self._lock:
-            if self._closed:
+            if self.closed:
                 raise RunStopped("the sandbox has been closed")
             worker = self._idle.pop() if self._idle else None
         if worker and fresh:
@@ -138,7 +138,7 @@ class WarmSandbox:
             yield worker
         finally:
             with self._lock:
-                kept = worker.reusable and not self._closed
+                kept = worker.reusable and not self.closed
                 if kept:
                     self._idle.append(worker)
             if not kept:
@@ -150,7 +150,7 @@ class WarmSandbox:
         except OSError as error:
             raise SupervisorFault(str(error)) from error
         with self._lock:
-            if not self._closed:
+            if not self.closed:
                 self._workers.add(worker)
                 return worker
         worker.channel.close()

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from functools import cache
 from importlib.resources import files
-from typing import Protocol
+from typing import Any, Protocol
 
 from redraft.sandbox.base import Job, Kit, Listener, StepResult
 
@@ -77,14 +77,7 @@ class Worker:
             raise SupervisorFault(channel.close() or str(error)) from error
 
     def run(self, job: Job, listener: Listener | None) -> list[StepResult]:
-        self.reusable = False
-        header = {
-            "steps": [vars(step) | {"limits": asdict(step.limits)} for step in job.steps],
-            "files": {name: len(content) for name, content in job.files.items()},
-            "environment": dict(job.environment),
-        }
-        body = json.dumps(header).encode()
-        self._send(b"".join([HEADER.pack(b"J", len(body)), body, *job.files.values()]))
+        self._begin(job, is_session=False)
         if listener:
             listener.start()
 
@@ -104,6 +97,36 @@ class Worker:
             elif kind == b"D":
                 self.reusable = json.loads(body)
                 return results
+
+    def open_session(self, job: Job) -> None:
+        self._begin(job, is_session=True)
+
+    def run_cell(self, cell: bytes) -> tuple[dict[str, Any], bytes]:
+        """How it ended, and its output."""
+        self._send(HEADER.pack(b"X", len(cell)) + cell)
+        output = self._wait_for(b"O")
+        return json.loads(self._wait_for(b"S")), output
+
+    def restart_kernel(self) -> None:
+        self._send(HEADER.pack(b"K", 0))
+
+    def close_session(self) -> None:
+        self._send(HEADER.pack(b"Q", 0))
+        self.reusable = json.loads(self._wait_for(b"D"))
+
+    def _begin(self, job: Job, is_session: bool) -> None:
+        self.reusable = False
+        header = {
+            "steps": [vars(step) | {"limits": asdict(step.limits)} for step in job.steps],
+            "files": {name: len(content) for name, content in job.files.items()},
+            "environment": dict(job.environment),
+            "is_session": is_session,
+        }
+        body = json.dumps(header).encode()
+        self._send(b"".join([HEADER.pack(b"J", len(body)), body, *job.files.values()]))
+
+    def _wait_for(self, wanted: bytes) -> bytes:
+        return next(body for kind, body in iter(self._next_frame, None) if kind == wanted)
 
     def _send(self, data: bytes) -> None:
         with suppress(OSError, ValueError):  # the next read says why

@@ -5,6 +5,7 @@ It is sent as the text of `python -c`, so it is one file.
 
 A frame is a kind, a length and a body. In: J a job, followed by its files' bytes; C cancel.
 Out: H hello; R report; O and E output; B still busy; S a step's end; D the job's end; F a fault.
+A session is a job whose one step, a kernel, lasts. In: X a cell; K end the kernel; Q end the job.
 """
 
 import builtins
@@ -38,6 +39,7 @@ PIPE_BYTES = 1 << 20
 STACK_BYTES = 64 << 20
 WATCH_SECONDS = 0.05
 NAP_SECONDS = 0.004
+GRACE_SECONDS = 1  # for an interrupted cell to stop by itself, and so keep its variables
 TICKS = os.sysconf("SC_CLK_TCK")
 
 prctl = ctypes.CDLL(None).prctl
@@ -82,14 +84,18 @@ def descendants() -> dict[int, list[bytes]]:
     return found
 
 
+def signal_descendants(isolated: bool, number: int) -> None:
+    for pid in [-1] if isolated else descendants():
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, number)
+
+
 def kill_descendants(isolated: bool) -> None:
     with contextlib.suppress(ChildProcessError):
         while True:
             if os.waitpid(-1, os.WNOHANG)[0]:
                 continue
-            for pid in [-1] if isolated else descendants():
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
+            signal_descendants(isolated, signal.SIGKILL)
             os.waitpid(-1, 0)
 
 
@@ -280,6 +286,112 @@ class RunningStep:
         return {"ending": ending, "exit_code": exit_code}
 
 
+class Kernel:
+    """Takes each cell on descriptor 3, and reports there when it has run."""
+
+    def __init__(self, step: dict[str, Any], config: dict[str, Any]) -> None:
+        import _socket  # checks should not wait for it
+
+        self.isolated, self.limits = config["isolated"], step["limits"]
+        self.meter = Meter(self.limits)
+        self.filled = self.omitted = 0
+        self.control, control = (end.detach() for end in _socket.socketpair())
+        (self.output, output), (setup_faults, faults) = os.pipe(), os.pipe()
+        compiled(step["python"])
+        self.pid = os.fork()
+        if not self.pid:
+            become_step(step, [output, output, control, faults], config)
+        for fd in (output, control, faults):
+            os.close(fd)
+        fault = os.read(setup_faults, 4096)
+        os.close(setup_faults)
+        if fault:
+            raise OSError(fault.decode())
+        os.set_blocking(self.output, False)
+
+    def run_cell(self, size: int, child_ended: int) -> bool:
+        """Whether the kernel lives on. It then stands still, with all that it has started."""
+        signal_descendants(self.isolated, signal.SIGCONT)
+        for start in range(0, size, len(transit)):
+            piece = receive(min(len(transit), size - start))
+            with contextlib.suppress(ConnectionError):  # the watch will see why
+                write_all(self.control, piece)
+        self.filled = self.omitted = 0
+        ending, exit_code, report = self.watch(child_ended)
+        signal_descendants(self.isolated, signal.SIGKILL if report is None else signal.SIGSTOP)
+        for _ in range(PIPE_BYTES >> 16):
+            if not self.gather():
+                break
+        write_all(1, HEADER.pack(b"O", self.filled))
+        write_all(1, transit[: self.filled])
+        end = {"ending": ending, "exit_code": exit_code, "report": report, "omitted": self.omitted}
+        send(b"S", end)
+        return report is not None
+
+    def gather(self) -> bool:
+        """Keeps the start and the end of the output. False if there is no more for now."""
+        try:
+            size = os.readv(self.output, [transit[self.filled :]])
+        except BlockingIOError:
+            return False
+        self.filled += size
+        kept = self.limits["output_bytes"]
+        if (excess := self.filled - kept) > 0:
+            transit[kept // 2 : kept] = transit[kept // 2 + excess : self.filled]
+            self.filled, self.omitted = kept, self.omitted + excess
+        return size > 0
+
+    def watch(self, child_ended: int) -> tuple[str, int | None, str | None]:
+        ending, watched = "exited", [0, child_ended, self.control, self.output]
+        self.meter.charged = 0
+        self.meter.read_at = heard_at = time.monotonic()
+        while True:
+            ready = select.select(watched, [], [], WATCH_SECONDS)[0]
+            if 0 in ready:  # nothing is sent to a busy session, so the host has gone
+                raise EOFError
+            if self.output in ready and not self.gather():
+                watched.remove(self.output)
+            if self.control in ready:
+                with contextlib.suppress(ConnectionError):
+                    if report := os.read(self.control, 4096):
+                        return ending, None, report.decode(errors="replace")
+                watched.remove(self.control)
+            if child_ended in ready:
+                os.read(child_ended, 4096)
+                while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                    if ended[0] == self.pid:
+                        return ending, os.waitstatus_to_exitcode(ended[1]), None
+            broken = self.meter.broken_limit()
+            if broken == "time" and ending != "time":
+                ending, self.meter.charged = "time", self.limits["seconds"] - GRACE_SECONDS
+                signal_descendants(self.isolated, signal.SIGINT)
+            elif broken:
+                return broken, None, None
+            if time.monotonic() - heard_at > 1:
+                heard_at = time.monotonic()
+                send(b"B")
+
+    def end(self) -> None:
+        kill_descendants(self.isolated)
+        os.close(self.control)
+        os.close(self.output)
+
+
+def run_session(step: dict[str, Any], config: dict[str, Any], child_ended: int) -> None:
+    """The files outlast a kernel: the next cell starts another."""
+    kernel, kind = None, b""
+    try:
+        while kind != b"Q":
+            kind, size = HEADER.unpack(receive(HEADER.size))
+            if kind == b"X":
+                kernel = kernel or Kernel(step, config)
+            if kernel and not (kind == b"X" and kernel.run_cell(size, child_ended)):
+                kernel.end()
+                kernel = None
+    finally:
+        kill_descendants(config["isolated"])
+
+
 def furnish_home() -> None:
     """An environment may bring files that its libraries would otherwise make in every job."""
     skeleton = os.environ.get("REDRAFT_HOME_SKELETON")
@@ -296,6 +408,9 @@ def run_job(job: dict[str, Any], config: dict[str, Any], child_ended: int) -> No
         for start in range(0, size, len(transit)):
             write_all(fd, receive(min(len(transit), size - start)))
         os.close(fd)
+    if job["is_session"]:
+        run_session(job["steps"][0] | {"environment": job["environment"]}, config, child_ended)
+        return
     for step in job["steps"]:
         result = RunningStep(step | {"environment": job["environment"]}, config).finish(child_ended)
         send(b"S", result)

@@ -1,0 +1,155 @@
+"""A Python process and its files, kept from cell to cell in a sandbox of their own."""
+
+import json
+import re
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from functools import cache
+from importlib.resources import files
+from typing import Literal, NamedTuple
+
+from pydantic import ValidationError
+
+from redraft.errors import RunStopped, SampleFault
+from redraft.python_source import parse
+from redraft.records import CellStatus, Record
+from redraft.sandbox.base import Job, Limits, Sandbox, Step
+from redraft.sandbox.pool import SIGKILL, TRIES, WarmSandbox
+from redraft.sandbox.worker import SupervisorFault, SupervisorLost, Worker
+
+Lost = Literal["variables", "everything"]
+_TIMED = re.compile(r"^([ \t]*)%%?time(?:it)?\b(?: +-[nr] *\d+)* *", re.MULTILINE)
+_MAGIC = re.compile(r"^([ \t]*)((?:! ?|%%?)[A-Za-z./].*|pip3? install .*)", re.MULTILINE)
+_STATUSES: dict[str, CellStatus] = {"time": "timeout", "memory": "out_of_memory"}
+
+
+class _Report(Record):
+    """The kernel's. A cell can write one too, which misleads nobody but its own model."""
+
+    status: Literal["ok", "error", "exited", "out_of_memory"]
+    lines: int
+    notes: tuple[Literal["install", "magic", "input", "plot"], ...]
+
+
+class CellResult(NamedTuple):
+    status: CellStatus
+    printed: str = ""
+    omitted: int = 0  # bytes, between `printed` and `tail`
+    tail: str = ""
+    lines: int | None = None  # of the cell that ran to their end, where that is known
+    notes: tuple[str, ...] = ()
+    lost: Lost | None = None
+
+
+class PastCell(NamedTuple):
+    code: str
+    lost: Lost | None
+
+
+def as_python(code: str, stand_in: Callable[[str], str] = lambda line: "pass") -> str:
+    """Replaces a notebook's lines that begin with ! or %. Each line keeps its number."""
+    if not _MAGIC.search(code) or parse(code):
+        return code
+    return _MAGIC.sub(lambda line: line[1] + stand_in(line[2]), _TIMED.sub(r"\1", code))
+
+
+@cache
+def _kernel_source() -> str:
+    return files("redraft.sandbox.guest").joinpath("kernel.py").read_text("utf-8")
+
+
+class Session:
+    """It starts with its first cell. After a fault, it is rebuilt by running its cells again."""
+
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        limits: Limits,
+        files: Mapping[str, bytes] = {},
+        import_from: Sequence[str] = (".",),
+    ) -> None:
+        """`limits` bind each cell. Of its output, half is kept from the start and half the end."""
+        assert isinstance(sandbox, WarmSandbox)
+        self._sandbox, self._limits = sandbox, limits
+        environment = {"REDRAFT_IMPORT_FROM": json.dumps(list(import_from))}
+        self._job = Job((Step(python=_kernel_source(), limits=limits),), files, environment)
+        self._past: list[PastCell] = []
+        self._worker: Worker | None = None
+        self._held = ExitStack()
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def run(self, code: str, past: Sequence[PastCell] | None = None) -> CellResult:
+        """Blocks. `past` is every earlier cell, where some were run by another process."""
+        with self._lock:
+            if self._closed:
+                raise RunStopped("the session has been closed")
+            if past is not None and list(past) != self._past:
+                self._release()
+                self._past = list(past)
+            result = self._despite_faults(code)
+            self._past.append(PastCell(code, result.lost))
+            return result
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._release()
+
+    def _despite_faults(self, code: str) -> CellResult:
+        losses = 0
+        for earlier_tries in range(TRIES):
+            try:
+                worker = self._worker or self._rebuilt(fresh=earlier_tries > 0)
+                try:
+                    result, was_killed = self._run(worker, code, len(self._past))
+                except SupervisorLost:
+                    losses += earlier_tries > 0
+                    raise
+                # The system's own killer may have chosen this session for a neighbour's greed.
+                if earlier_tries or not was_killed:
+                    return result
+            except (SupervisorLost, SupervisorFault) as error:
+                cause = str(error)
+                self._worker = None  # it cannot be asked to close
+            self._release()
+        if losses == TRIES - 1 and not self._sandbox.closed:
+            return CellResult("crashed", lost="everything")
+        raise SampleFault(f"a session in the {self._sandbox.name} sandbox failed: {cause}")
+
+    def _rebuilt(self, fresh: bool) -> Worker:
+        worker = self._worker = self._held.enter_context(self._sandbox.worker(fresh))
+        worker.open_session(self._job)
+        ends = [n + 1 for n, cell in enumerate(self._past) if cell.lost == "everything"]
+        for number in range(max(ends, default=0), len(self._past)):
+            code, lost = self._past[number]
+            result, _ = self._run(worker, code, number)
+            if result.lost and not lost:
+                raise SupervisorFault(f"cell {number + 1} ended its process when it was run again")
+            if lost and not result.lost:
+                worker.restart_kernel()
+        return worker
+
+    def _run(self, worker: Worker, code: str, number: int) -> tuple[CellResult, bool]:
+        python = as_python(code, lambda line: f"__magic__({line!r})")
+        cell = {"name": f"<cell {number + 1}>", "code": code, "python": python}
+        end, output = worker.run_cell(json.dumps(cell).encode() + b"\n")
+        half = self._limits.output_bytes // 2 if end["omitted"] else len(output)
+        printed, tail = (part.decode(errors="replace") for part in (output[:half], output[half:]))
+        result = CellResult("crashed", printed, end["omitted"], tail)
+        if end["report"] is None:
+            exit_code = end["exit_code"]
+            status = "exited" if exit_code is not None and exit_code >= 0 else result.status
+            result = result._replace(status=status, lost="variables")
+        else:
+            with suppress(ValidationError):
+                result = result._replace(**vars(_Report.model_validate_json(end["report"])))
+        status = _STATUSES.get(end["ending"], result.status)
+        return result._replace(status=status), end["exit_code"] == -SIGKILL
+
+    def _release(self) -> None:
+        worker, self._worker = self._worker, None
+        with self._held, suppress(SupervisorLost, SupervisorFault):
+            if worker:
+                worker.close_session()
