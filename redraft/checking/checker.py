@@ -29,6 +29,7 @@ from redraft.records import (
 )
 from redraft.sandbox.base import NoSandbox, Sandbox
 from redraft.sandbox.choose import SandboxName, open_sandbox
+from redraft.suites.spreading import join_workers
 
 MOST_VERDICTS_KEPT = 50_000
 ENDS_SAMPLE = {"refused": Status.REFUSED, "context_overflow": Status.CONTEXT_OVERFLOW}
@@ -68,7 +69,9 @@ class LocalExecutor:
         self._sandbox, self._tell = sandbox, tell
         self.cores = workers or local_cores()
         self.sandbox_name, self.runtime = sandbox.name, sandbox.runtime
-        self._threads = ThreadPoolExecutor(self.cores, "check")
+        self._threads: ThreadPoolExecutor = ThreadPoolExecutor(
+            self.cores, "check", lambda: join_workers(self._threads.submit)
+        )
 
     def prepare(self, benchmark: Benchmark) -> None:
         benchmark.prepare(self._sandbox, self._tell)

@@ -16,6 +16,7 @@ from redraft.suites.stdio import SameWords, Stdio, word_rows
 from redraft.suites.text_store import StoredText
 
 CASE_SECONDS, PROBLEM_SECONDS = 4.0, 60.0
+MOST_TIMEOUTS = 3
 PREAMBLE = [
     *modules("sys time itertools collections math fractions random heapq"),
     "import numpy as np",
@@ -61,6 +62,7 @@ class AppsSuite:
             "total_seconds": PROBLEM_SECONDS,
             "preamble": needed(PREAMBLE, answer.code),
             "to_the_end": True,
+            "most_timeouts": MOST_TIMEOUTS,
         }
         suite: Cases
         if function:
@@ -73,7 +75,7 @@ class AppsSuite:
         lenient = sum(
             not failure
             or (not function and actual is not None and _same_word_sets(case.expected, actual))
-            for case, failure, actual in results
+            for case, (failure, actual, _) in zip(cases, results, strict=False)
         )
         measures = {"share": verdict.share_passed, "lenient": lenient / len(cases)}
         return verdict.updated(measures=measures)
@@ -87,8 +89,15 @@ def allows_any_case(statement: str) -> bool:
 
 
 def load_json(text: str) -> Any:
-    with suppress(ValueError):  # int() refuses more than 4,300 digits, and some cases have more
-        return json.loads(text, parse_int=lambda n: int(Decimal(n) if len(n) > 4000 else n))
+    with suppress(ValueError):
+        return with_long_integers(text)
+
+
+def with_long_integers(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:  # int() refuses more than 4,300 digits, and some cases have more
+        return json.loads(text, parse_int=lambda digits: int(Decimal(digits)))
 
 
 def read_cases(input_output: str) -> tuple[str, list[Case]]:

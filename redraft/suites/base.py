@@ -1,6 +1,8 @@
 """What every suite offers."""
 
-from typing import Protocol
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 from redraft.records import Answer, Verdict
 from redraft.sandbox.base import Sandbox
@@ -11,3 +13,21 @@ class Suite(Protocol):
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
         """Blocks. Runs the visible tests first, so that a hidden failure means they passed."""
+
+
+def to_the_end(suite: Any) -> Suite:
+    """The same suite, running every test and giving `Verdict.share_passed`, if it can count."""
+    counting: Suite = replace(suite, to_the_end=True) if hasattr(suite, "to_the_end") else suite
+    return counting
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """A suite whose tests are read only when a check needs them, and are not kept after it."""
+
+    load: Callable[[], Suite]  # it must pickle, as a `partial` with a `StoredText` does
+    to_the_end: bool = False
+
+    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
+        suite = self.load()
+        return (to_the_end(suite) if self.to_the_end else suite).check(answer, sandbox)

@@ -1,13 +1,19 @@
 """Whole programs that read standard input."""
 
 import json
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
+from redraft.errors import SampleFault
 from redraft.records import Answer
 from redraft.runtimes.languages import TOOLCHAINS
+from redraft.suites import cases, output_checker, spreading
 from redraft.suites.apps import AppsSuite, allows_any_case
-from redraft.suites.cases import Case
+from redraft.suites.base import Deferred, to_the_end
+from redraft.suites.cases import Calls, Case
 from redraft.suites.stdio import SameWords, Stdio
 from tests.needs import require
 
@@ -92,6 +98,96 @@ def test_a_program_finds_its_files_whatever_their_names(check):
 def test_the_share_is_given_only_where_every_case_is_run(check):
     code = "print(int(input()) ** 2)"
     assert (check(code).share_passed, check(code, to_the_end=True).share_passed) == (None, 1 / 3)
+
+
+@pytest.mark.parametrize(
+    ("expected", "actual", "same"),
+    [("1.00", "1.04", True), ("1.00", "1.06", False), ("1", "1.04", True), ("100", "101", False)],
+)
+def test_a_stated_tolerance(expected, actual, same):
+    assert SameWords.of(0.05).accepts(Case("", expected), actual) is same
+
+
+ANY_MULTIPLE = "def check(stdin, expected, actual):\n    return int(actual) % int(expected) == 0"
+
+
+def test_a_checker_decides_in_place_of_the_rule(check):
+    assert check("print(12)", checker=ANY_MULTIPLE).passed
+    assert check("print('0' * 2**21)", checker=ANY_MULTIPLE).passed
+    verdict = check("print(6)", checker=ANY_MULTIPLE, to_the_end=True)
+    assert (verdict.failure.input, verdict.failure.actual) == ("'2\\n'", "'6\\n'")
+    assert verdict.share_passed == 2 / 3
+    assert check("print('words')", checker=ANY_MULTIPLE).failure.status == "wrong_answer"
+    assert check("(", checker=ANY_MULTIPLE).failure.error.startswith("SyntaxError")
+    crashes_later = "n = int(input())\nprint(2 // (3 - n) * 2)"
+    assert check(crashes_later, checker=ANY_MULTIPLE).failure.status == "exception"
+    assert (
+        check(crashes_later + ", print()", checker="check = lambda *_: 0").failure.input == "'1\\n'"
+    )
+
+
+@pytest.mark.parametrize(
+    "checker",
+    [
+        "def check(",
+        "def judge(stdin, expected, actual): return True",
+        "def check(expected, actual): return True",
+        "def check(stdin, expected, actual): return math.isclose(1, 1)",
+        "def check(stdin, expected, actual): return False, 'why'",
+        "def check(stdin, expected, actual):\n    while True: pass",
+    ],
+)
+def test_a_broken_checker_is_never_the_answers_fault(check, monkeypatch, checker):
+    monkeypatch.setattr(output_checker, "LEAST_SECONDS", 0)
+    with pytest.raises(SampleFault, match="checker"):
+        check(DOUBLES, seconds=0.2, checker=checker)
+
+
+def test_deferred_tests_travel_and_can_be_counted(sandbox):
+    suite = Deferred(partial(Stdio, cases=CASES, seconds=10, total_seconds=60))
+    suite = pickle.loads(pickle.dumps(to_the_end(suite)))
+    assert suite.check(Answer(code="print(4)"), sandbox).share_passed == 1 / 3
+
+
+def test_large_inputs_take_several_jobs(check, monkeypatch):
+    monkeypatch.setattr(cases, "JOB_BYTES", 3)
+    assert check(DOUBLES).passed
+    assert check("print(min(4, 2 * int(input())))").failure.input == "'3\\n'"
+
+
+def test_one_process_keeps_its_state_and_is_started_again_if_it_ends(sandbox):
+    code = "import os\nseen = []\ndef f(n):\n    seen.append(n or os._exit(1))\n    return seen"
+    counts = [Case([1], [1]), Case([2], [1, 2]), Case([0], []), Case([3], [3])]
+    suite = Calls(cases=counts, function="f", seconds=10, total_seconds=60, one_process=True)
+    verdict = to_the_end(suite).check(Answer(code=code), sandbox)
+    assert (verdict.failure.input, verdict.share_passed) == ("f(0)", 3 / 4)
+
+
+@pytest.mark.parametrize("wrong", [(), (11,), (5, 6, 11)])
+def test_cases_spread_over_idle_workers_and_the_first_failure_is_reported(sandbox, wrong):
+    # Those from 6 on are quick, so the later failures are found first.
+    code = f"import time\nn = int(input())\ntime.sleep(0.1 * (n < 6))\nprint(n in {wrong})"
+    suite = Stdio(cases=[Case(str(n), "False") for n in range(12)], seconds=10, total_seconds=60)
+    offers = []
+
+    def offer(work):
+        offers.append(workers.submit(work))
+
+    with ThreadPoolExecutor(3, initializer=spreading.join_workers, initargs=(offer,)) as workers:
+        first, counted = (
+            workers.submit(one.check, Answer(code=code), sandbox).result()
+            for one in (suite, to_the_end(suite))
+        )
+    assert offers and first.failure == counted.failure
+    assert (first.failure and first.failure.input) == (f"'{wrong[0]}'" if wrong else None)
+    assert counted.share_passed == (12 - len(wrong)) / 12
+
+
+def test_the_limit_on_a_whole_check_adds_up_over_its_jobs(sandbox, monkeypatch):
+    monkeypatch.setattr(cases, "JOB_BYTES", 1)
+    code = "import time\nwhile time.process_time() < 0.1: pass"
+    suite = Stdio(cases=[Case("1", "")] * 9, seconds=10, total_seconds=0.35)
+    assert suite.check(Answer(code=code), sandbox).failure.status == "timeout"
 
 
 def test_apps_keeps_its_authors_rules(sandbox):

@@ -1,21 +1,21 @@
 """Runs the candidate once for each input, in a process of its own, and reports what came of it.
 
-It knows no expected value and gives no verdict. There is one frame for each input: V the value
-returned, or a program's output and exit status; E an exception; K the status of a process that left
-no result.
+It knows no expected value and gives no verdict. For each input it sends T, the CPU time, and then
+one of these: V the value returned, or a program's output and exit status; E an exception; K the
+status of a process that left no result.
 """
 
-import ast
 import atexit
 import contextlib
 import gc
 import io
 import os
-import signal
+import random
 import sys
-import threading
-from marshal import dumps
+from marshal import dumps, loads
 from os import _exit
+from signal import ITIMER_PROF, setitimer
+from time import process_time
 from types import CodeType
 from typing import Any, BinaryIO
 
@@ -36,6 +36,7 @@ from redraft.suites.guest.reporting import (
 )
 
 MOST_BYTES = 30 << 20
+RAISED: list[Any] = []  # in a program's threads
 
 
 def compile_program(source: str, as_apps: bool) -> CodeType:
@@ -46,6 +47,8 @@ def compile_program(source: str, as_apps: bool) -> CodeType:
         needs_function = ("'return' outside function", "no binding for nonlocal")
         if not (as_apps and error.msg.startswith(needs_function)):
             raise
+    import ast  # it takes longer than most cases do
+
     statements = ast.parse(source, CANDIDATE).body
     imports = [node for node in statements if isinstance(node, ast.Import | ast.ImportFrom)]
     body = [node for node in statements if node not in imports]
@@ -62,51 +65,40 @@ def compile_program(source: str, as_apps: bool) -> CodeType:
     return compile(wrapper, CANDIDATE, "exec", dont_inherit=True)
 
 
-def call(code: CodeType, plan: dict[str, Any], arguments: list[Any]) -> bytes:
+def load_function(code: CodeType, plan: dict[str, Any]) -> Any:
     names = new_module("solution")
-    run_source(plan["preamble"], "<preamble>", names)
+    names.update(plan["names"])
     exec(code, names)
     name = plan["function"]
     if hasattr(names.get("Solution"), name):
-        return encode(getattr(names["Solution"](), name)(*arguments))
+        return getattr(names["Solution"](), name)
     if name not in names:
         raise NameError(f"the code does not define {name}")
-    return encode(names[name](*arguments))
+    return names[name]
 
 
-def run_as_program(code: CodeType, plan: dict[str, Any], text: bytes, output: BinaryIO) -> bytes:
-    with nameless_file() as file:
-        file.write(text)
-        file.seek(0)
-        os.dup2(file.fileno(), 0)
-    os.dup2(output.fileno(), 1)
-    stdin = open(0, encoding="utf-8", errors="replace", closefd=False)  # noqa: SIM115
-    stdout = open(1, "w", encoding="utf-8", errors="replace", closefd=False)  # noqa: SIM115
-    sys.stdin = sys.__stdin__ = stdin  # type: ignore[misc]
-    sys.stdout = sys.__stdout__ = stdout  # type: ignore[misc]
-    sys.argv[:] = [CANDIDATE]
-    raised: list[Any] = []
-    threading.excepthook = lambda event: raised.append(event.exc_value)
-    run_source(plan["preamble"], "<preamble>", new_module("__main__"))
+def run_as_program(code: CodeType, plan: dict[str, Any], output: BinaryIO) -> bytes:
+    new_module("__main__").update(plan["names"])
     status = 0
     try:
         exec(code, vars(sys.modules["__main__"]))
     except SystemExit as stop:
         status = stop.code & 255 if isinstance(stop.code, int) else int(stop.code is not None)
     end_as_the_interpreter_would()
-    errors = [describe(error) for error in raised if not isinstance(error, SystemExit)]
+    errors = [describe(error) for error in RAISED if not isinstance(error, SystemExit)]
     return ending(output, 0 if plan["as_apps"] else status, errors[0] if errors else b"")
 
 
 def end_as_the_interpreter_would() -> None:
     """Its own way takes longer than most programs do."""
-    threading._shutdown()  # type: ignore[attr-defined]  # programs use a thread for a deeper stack
+    if threading := sys.modules.get("threading"):  # programs use a thread for a deeper stack
+        threading._shutdown()
     atexit._run_exitfuncs()
     files = [one for one in gc.get_objects() if issubclass(type(one), io.IOBase.__base__)]  # type: ignore[arg-type]
     flush(sys.stdout, sys.__stdout__, *files)
     sys.modules.pop("__main__", None)
     gc.collect()  # runs each `__del__`
-    flush(sys.stdout, *files)
+    flush(sys.stdout, sys.__stdout__, *files)
 
 
 def flush(*files: Any) -> None:
@@ -128,45 +120,92 @@ def nameless_file() -> BinaryIO:
     return file
 
 
-def run_case(code: CodeType, plan: dict[str, Any], given: Any) -> None:
+def run_case(code: CodeType, plan: dict[str, Any], given: bytes) -> None:
+    """All that can be done before the fork is, since a child pays for each page that it touches."""
     with nameless_file() as result, nameless_file() as output:
+        if not plan["function"]:
+            with nameless_file() as file:
+                file.write(given)
+                file.seek(0)
+                os.dup2(file.fileno(), 0)
+            os.dup2(output.fileno(), 1)
         if not (child := os.fork()):
             try:
                 os.close(REPORT)
-                signal.setitimer(signal.ITIMER_PROF, plan["seconds"])
+                random.seed(0)  # a fork draws a new seed
+                setitimer(ITIMER_PROF, plan["seconds"])
                 try:
                     if plan["function"]:
-                        frame = b"V" + call(code, plan, given)
+                        frame = b"V" + encode(load_function(code, plan)(*loads(given)))
                     else:
-                        frame = b"V" + run_as_program(code, plan, given, output)
+                        frame = b"V" + run_as_program(code, plan, output)
                 except BaseException as error:
                     frame = b"E" + describe(error)
                 result.write(frame[: MOST_BYTES + (1 << 20)])
             finally:
                 _exit(0)
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        _, ended, usage = os.wait4(child, 0)
+        status = os.waitstatus_to_exitcode(ended)
         result.seek(0)
         frame = result.read()
         if not frame and status == 0 and not plan["function"]:  # os._exit, after printing
             frame = b"V" + ending(output, 0)
+    send(b"T", b"%f" % (usage.ru_utime + usage.ru_stime))
     send(*((frame[:1], frame[1:]) if frame else (b"K", dumps(status, 2))))
+
+
+def call_in_turn(code: CodeType, plan: dict[str, Any], inputs: list[bytes]) -> None:
+    """In this process. Loading the answer has a time limit of its own."""
+    function = None
+    for given in inputs:
+        began = process_time()
+        try:
+            if function is None:
+                setitimer(ITIMER_PROF, plan["seconds"])
+                function = load_function(code, plan)
+            arguments = loads(given)
+            setitimer(ITIMER_PROF, plan["seconds"])
+            frame = b"V", encode(function(*arguments))
+        except BaseException as error:
+            frame = b"E", describe(error)
+        setitimer(ITIMER_PROF, 0)
+        send(b"T", b"%f" % (process_time() - began))
+        send(*frame)
+    _exit(0)  # whatever threads it has left
 
 
 def main() -> None:
     plan, inputs, source = take(PLAN), take(INPUTS), candidate_source()
     if hasattr(sys, "set_int_max_str_digits"):  # the problems are older than this limit
         sys.set_int_max_str_digits(0)
-    sys.path.append(".")
-    if "numpy" in source + plan["preamble"]:  # once, and not for each input
+    sys.argv[:] = [CANDIDATE]
+    stdin = open(0, encoding="utf-8", errors="replace", closefd=False)  # noqa: SIM115
+    stdout = open(1, "w", encoding="utf-8", errors="replace", closefd=False)  # noqa: SIM115
+    sys.stdin = sys.__stdin__ = stdin  # type: ignore[misc]
+    sys.stdout = sys.__stdout__ = stdout  # type: ignore[misc]
+    # These happen once, and not for each input.
+    plan["names"] = {}
+    run_source(plan["preamble"], "<preamble>", plan["names"])
+    del plan["names"]["__builtins__"]  # the driver's own
+    if "numpy" in source:
         import numpy  # noqa: F401
+    if "thread" in source.lower():
+        import threading
+
+        threading.excepthook = lambda event: RAISED.append(event.exc_value)
+    sys.path.append(".")
     hand_over()
+    if not plan["function"]:
+        sys.stdout = stdout
     try:
-        code = compile_program(source, plan["as_apps"])
+        code = compile_program(source, plan.get("as_apps", False))
     except Exception as error:
         send(b"E", describe(error))
         return
     send(b"L", b"")
     gc.freeze()  # so that a program's end looks at its own objects alone
+    if plan.get("one_process"):
+        call_in_turn(code, plan, inputs)
     for given in inputs:
         run_case(code, plan, given)
 

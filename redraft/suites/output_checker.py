@@ -1,0 +1,73 @@
+"""A task's own judge of outputs, for a problem that has several right ones."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from redraft.errors import SampleFault
+from redraft.records import Failure, Status
+from redraft.sandbox.base import Sandbox
+from redraft.suites.cases import Calls, Case, LazyCases
+
+LEAST_SECONDS = 10.0
+# What this raises is the checker's own fault. `(False, "why")` and "WA" would count as true.
+_CALL = """
+
+def _redraft_check(*texts, check=check):
+    try:
+        verdict = check(*texts)
+    except (Exception, SystemExit) as error:
+        was_called = error.__traceback__.tb_next is not None
+        if not was_called or type(error) in (NameError, ImportError, ModuleNotFoundError):
+            raise
+        return False
+    if verdict and isinstance(verdict, (tuple, str)):
+        raise TypeError("check should return True or False")
+    return bool(verdict)
+"""
+
+
+@dataclass(frozen=True)
+class OutputChecker:
+    source: str  # defines `check(stdin, expected, actual)`
+    files: Mapping[str, bytes]
+    seconds: float
+
+    def rejected(
+        self,
+        cases: Sequence[Case],
+        printed: Sequence[tuple[int, object]],
+        sandbox: Sandbox,
+        to_the_end: bool = True,
+    ) -> list[int]:
+        """`printed` pairs the number of a case with an output. A broken checker is a fault."""
+        failures = self._failures(cases, printed, sandbox, to_the_end)
+        for number, failure in failures.items():
+            if failure.status is not Status.WRONG_ANSWER:
+                # An output that makes it hang is wrong only if the expected one does not.
+                again = self._failures(cases, [(number, cases[number].expected)], sandbox, False)
+                if failure.status is Status.EXCEPTION or again:
+                    raise SampleFault(f"the task's checker failed: {failure.error or 'timeout'}")
+        return list(failures)
+
+    def _failures(
+        self,
+        cases: Sequence[Case],
+        printed: Sequence[tuple[int, object]],
+        sandbox: Sandbox,
+        to_the_end: bool,
+    ) -> dict[int, Failure]:
+        def call(at: int) -> Case:
+            case = cases[printed[at][0]]
+            return Case([case.given, case.expected, str(printed[at][1])], True)
+
+        seconds = max(self.seconds, LEAST_SECONDS)
+        calls = Calls(
+            cases=LazyCases(len(printed), call),
+            function="_redraft_check",
+            seconds=seconds,
+            total_seconds=(seconds + 2) * len(printed),
+            files=self.files,
+            to_the_end=to_the_end,
+        )
+        results = zip(printed, calls.run(self.source + _CALL, sandbox), strict=False)
+        return {number: result.failure for (number, _), result in results if result.failure}
