@@ -1,6 +1,7 @@
 """Every bundled task's name, loader and data. It imports no loader, so that listing is instant."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from redraft.benchmarks.data import DataFile, WebFile
@@ -23,7 +24,15 @@ _RECODE = {"format": (5, 1), "func_name": (1, 5), "natgen": (5, 2), "nlaugmenter
 _MULTIPLE = ("nuprl/MultiPL-E", "28441b6024e71d4a1c1c0f6bf171c935cd5a43f2")
 _PACK = ("bigcode/humanevalpack", "9a41762f73a8cb23bb5811b73d5aab164efcf378")
 # Python is what the others were translated from, and that revision may have no part for it.
+# The authors' own copy indents its docstrings otherwise, so taking it would change every prompt.
 _PYTHON = "https://raw.githubusercontent.com/rowan-walshe/MultiPL-E/3c9a62a1a8f8/prompts"
+_PYTHON_MD5 = {
+    "humaneval": "c997ae81c0c4845f2fd233d736e6bc9f",
+    "mbpp": "530a9cdf516afdcbf3bf1865f9d3d097",
+}
+_MERCURY = "98946f8e1ab656b7acdbd308d0de1eade9b2aefe"
+_GSM_HARD = "960448f73503112d4226baeb8eb41d3fb5ae2506"
+_CODE_TO_TEXT_COMMIT = "2678080e78a4b20ad79d1f0a514f04d815912564"
 
 # How many problems of HumanEval and of MBPP each language has.
 MULTIPLE = {
@@ -142,7 +151,7 @@ def _programs() -> Iterator[Task]:
     yield _task(
         "mercury",
         "mercury:Mercury",
-        _hub("mercury/eval", "Elfsong/Mercury", "*eval*", 256),
+        _hub("mercury/eval", "Elfsong/Mercury", "*eval*", 256, _MERCURY),
         metric="pass@k, Beyond",
         summarizer=f"{_HERE}.mercury:rates_and_beyond",
     )
@@ -154,7 +163,9 @@ def _programs() -> Iterator[Task]:
             1319,
             "e53f048856ff4f594e959d75785d2c2d37b678ee",
         ),
-        "gsmhard": _hub("gsm-hard/train", "reasoning-machines/gsm-hard", "*.jsonl", 1319),
+        "gsmhard": _hub(
+            "gsm-hard/train", "reasoning-machines/gsm-hard", "*.jsonl", 1319, _GSM_HARD
+        ),
     }.items():
         for choice in ("greedy", "majority_voting"):
             yield _task(
@@ -175,6 +186,7 @@ def _perturbed() -> Iterator[Task]:
     for kind, (fixed, seeded) in _RECODE.items():
         rows = 164 * (fixed + 10 * seeded)
         data = _hub(f"recode/{kind}", "RaymondLi/perturbed_humaneval", f"*{kind}.tar.gz", rows)
+        data = replace(data, is_count_sure=False)
         for seeds in range(1, 11):
             yield _task(
                 f"perturbed-humaneval-{kind}-num_seeds_{seeds}",
@@ -221,10 +233,11 @@ def _texts() -> Iterator[Task]:
     for name in (*_CODE_TO_TEXT, "python-left"):
         language, *variant = name.split("-")
         repository, rows = "google/code_x_glue_ct_code_to_text", _CODE_TO_TEXT[language]
+        file, pattern = f"codexglue-code-to-text/{language}", f"{language}/test-*"
         yield _text(
             f"codexglue_code_to_text-{name}",
             "code_to_text:CodeToText",
-            _hub(f"codexglue-code-to-text/{language}", repository, f"{language}/test-*", rows),
+            _hub(file, repository, pattern, rows, _CODE_TO_TEXT_COMMIT),
             variant=tuple(variant),
             language=language,
             metric="sentence BLEU",
@@ -245,9 +258,9 @@ def _multiple() -> Iterator[Task]:
             ending = LANGUAGES[language].short_name
             part, rows = f"{source}-{ending}", sizes[column]
             name = f"multipl-e/{part}.jsonl.gz"
-            data: DataFile = HubFile(name, *_MULTIPLE, f"{part}/test-*", rows)
+            data: DataFile = HubFile(name, *_MULTIPLE, f"{part}/test-*", rows, is_count_sure=False)
             if language == "python":
-                data = WebFile(name, f"{_PYTHON}/{part}-reworded.jsonl")
+                data = WebFile(name, f"{_PYTHON}/{part}-reworded.jsonl", _PYTHON_MD5[source])
             if rows:
                 yield Task(
                     f"{stem}-{ending}",
@@ -285,7 +298,7 @@ def _pack() -> Iterator[Task]:
 def _bigcodebench() -> Iterator[Task]:
     for subset, file, revision, rows in (
         ("", "v0.1.4", "b74c0d0bf70d2c0bc459be537895cca163007f1a", 1140),
-        ("-hard", "hard-v0.1.4", "2025-07-22", 148),
+        ("-hard", "hard-v0.1.4", "298d2cc7b96612e15e47313c3603ee124cee0c1f", 148),
     ):
         repository = f"bigcode/bigcodebench{subset}"
         data = HubFile(f"bigcodebench/{file}.jsonl.gz", repository, revision, "data/v0.1.4-*", rows)

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import logging
 import os
 import re
 from collections.abc import Iterator
@@ -28,6 +29,7 @@ class HubFile(DataFile):
     pattern: str  # of the repository's files
     rows: int
     where: tuple[str, str] | None = None  # a column, and the value of the rows that are wanted
+    is_count_sure: bool = True  # else `rows` was counted in a copy, and not at the source
 
     def download(self, file: BinaryIO) -> None:
         count = 0
@@ -36,11 +38,15 @@ class HubFile(DataFile):
                 if self.where is None or row.get(self.where[0]) == self.where[1]:
                     packed.write(json.dumps(row, default=str).encode() + b"\n")
                     count += 1
-        if count != self.rows:
+        if count == self.rows:
+            return
+        found = f"{self.repository} has {count} rows in {self.pattern}, not {self.rows}"
+        if self.is_count_sure or not count:
             raise RunStopped(
-                f"{self.repository} has {count} rows in {self.pattern}, not {self.rows}; they "
-                f"were not kept. Save the right rows, as gzipped JSON Lines, in {self.path}"
+                f"{found}; they were not kept. Save the right rows, as gzipped JSON Lines, in "
+                f"{self.path}"
             )
+        logging.getLogger(__name__).warning("%s as in the copy that we know; they are kept", found)
 
 
 def _published_rows(data: HubFile) -> Iterator[Json]:

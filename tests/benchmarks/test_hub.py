@@ -14,8 +14,10 @@ import pytest
 from huggingface_hub import constants
 from pyarrow import parquet
 
+from redraft.benchmarks.data import digest
 from redraft.benchmarks.hub import HubFile
 from redraft.benchmarks.registry import TASKS
+from redraft.errors import RunStopped
 from tests.benchmarks.specimens import specimen_of
 from tests.commands import read_lines
 
@@ -133,6 +135,22 @@ def test_too_few_rows_or_a_damaged_file_is_not_kept(redraft, hub, content, words
     hub.files[file] = content or as_file(file, specimen_of(task).files[0])
     assert words in redraft("setup", "humaneval", "parity").complaint(1)
     assert not task.data.path.exists()
+
+
+def test_a_count_that_was_never_seen_at_the_source_only_warns(redraft, hub, caplog):
+    task, file = TASKS["multiple-js"], "humaneval-js/test-00000-of-00001.parquet"
+    with pytest.raises(RunStopped, match="has 0 rows"):
+        task.data.fetch()
+    row = {"name": "HumanEval_0_f", "prompt": "function f(){\n", "tests": "", "stop_tokens": []}
+    hub.files[file] = as_file(file, [row])
+    task.data.fetch()
+    assert "has 1 rows" in caplog.text and read_lines(task.data.path) == [row]
+
+
+@pytest.mark.shared
+@pytest.mark.parametrize("name", ["multiple-py", "multiple-mbpp-py"])
+def test_the_rows_from_a_fork_are_pinned_by_their_hash(redraft, name):
+    assert digest(TASKS[name].data.read()) == TASKS[name].data.md5
 
 
 @pytest.mark.shared
