@@ -3,13 +3,15 @@
 import json
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from redraft.errors import InputError
 from redraft.models.base import ModelInfo
 from redraft.models.local_codec import Codec
-from redraft.models.local_files import Source, fingerprint, loading, locate
+from redraft.models.local_files import Source, dtype_of_weights, fingerprint, loading, locate
 from redraft.models.settings import ModelSettings
+from redraft.models.thoughts import HARMONY
 from redraft.models.tools import python_tool
 from redraft.records import Message
 
@@ -54,7 +56,8 @@ def open_checkpoint(settings: ModelSettings, *, widen: bool) -> Checkpoint:
     )
     dtype: str = settings.dtype
     if dtype == "auto":
-        dtype = "float32" if widen else str(config.dtype or "float32").removeprefix("torch.")
+        with loading(settings.model):
+            dtype = "float32" if widen else _saved_dtype(config, weights)
     identity = {"weights": weights.identity(), "dtype": dtype}
     if adapter:
         identity["adapter"] = adapter.identity()
@@ -82,10 +85,15 @@ def _takes_tools(codec: Codec) -> bool:
     return False
 
 
-def _load(kind: Any, source: Source, settings: ModelSettings) -> Any:
+def _load(kind: Any, source: Source, settings: ModelSettings, **options: Any) -> Any:
     return kind.from_pretrained(
-        source.name, revision=source.commit, trust_remote_code=settings.trust_remote_code
+        source.name, revision=source.commit, trust_remote_code=settings.trust_remote_code, **options
     )
+
+
+def _saved_dtype(config: Any, weights: Source) -> str:
+    declared = config.dtype or config.get_text_config(decoder=True).dtype
+    return str(declared or dtype_of_weights(weights) or "float32").removeprefix("torch.")
 
 
 def _load_tokenizer(weights: Source, adapter: Source | None, settings: ModelSettings) -> Any:
@@ -97,7 +105,12 @@ def _load_tokenizer(weights: Source, adapter: Source | None, settings: ModelSett
         with suppress(OSError):
             if cached_file(adapter.name, "tokenizer_config.json", revision=adapter.commit):
                 weights = adapter
-    tokenizer = _load(AutoTokenizer, weights, settings)
+    # Where mistral-common is installed, Mistral's would else be a class with another interface.
+    tokenizer = _load(AutoTokenizer, weights, settings, mistral_format=False)
+    if not tokenizer.chat_template:  # a multimodal checkpoint may keep it for its processor
+        with suppress(OSError):
+            if file := cached_file(weights.name, "chat_template.json", revision=weights.commit):
+                tokenizer.chat_template = json.loads(Path(file).read_bytes())["chat_template"]
     # Without its files, transformers builds an empty tokenizer rather than fail.
     if not set(tokenizer.encode("def f(x): return 1")) - set(tokenizer.all_special_ids):
         raise InputError(f"{weights.name} holds no tokenizer: save one beside the weights")
@@ -111,6 +124,8 @@ def _length_limit(config: Any, settings: ModelSettings) -> int | None:
     rope = getattr(text_config, "rope_parameters", None) or {}
     if own and rope.get("rope_type") == "yarn":  # stretches the context past the stated length
         own = max(own, int(rope.get("original_max_position_embeddings", own) * rope["factor"]))
+    if settings.max_model_len == -1:  # vLLM lowers it to what fits, once it has started
+        return own
     if own and settings.max_model_len and settings.max_model_len > own:
         raise InputError(f"--max-model-len is over {settings.model}'s limit of {own} tokens")
     return settings.max_model_len or own
@@ -128,7 +143,10 @@ def _end_ids(tokenizer: Any, configs: list[Any]) -> frozenset[int]:
 def _end_of_turn(codec: Codec) -> set[int]:
     """The special token with which the template closes an answer, which many configs omit."""
     chat = codec.render([_QUESTION, _ANSWER], add_generation_prompt=False)
-    closing = chat.partition(_ANSWER.content)[2].lstrip()
+    answer, _, closing = chat.partition(_ANSWER.content)
+    closing = closing.lstrip()
+    if HARMONY in answer:  # whichever the template writes here, <|end|> also closes the thoughts
+        closing = "<|return|>"
     return {
         number
         for number, token in codec.tokenizer.added_tokens_decoder.items()

@@ -1,13 +1,14 @@
 """Requests to token ids, and token ids to replies: the same for every local engine."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from redraft.errors import InputError
 from redraft.models.local_files import one_line
-from redraft.models.thoughts import cut_at_stop, split_thoughts
+from redraft.models.thoughts import HARMONY, cut_at_stop, split_thoughts
 from redraft.models.tools import chat_turn
 from redraft.records import Message, Reply, Request, Usage
 
@@ -19,7 +20,7 @@ class Prompt:
     request: Request
     ids: list[int]
     budget: int  # new tokens that are both wanted and fit; 0 if the prompt leaves no room
-    opens_thoughts: bool
+    text: str
     context: list[int]  # the prompt's last tokens, where the reply continues its text
 
 
@@ -41,7 +42,7 @@ class Codec:
         try:
             return str(
                 self.tokenizer.apply_chat_template(
-                    [chat_turn(message, decoded=True) for message in chat],
+                    [chat_turn(_without_channels(message), decoded=True) for message in chat],
                     tokenize=False,
                     add_generation_prompt=add_generation_prompt,
                     **self.template_kwargs | ({"tools": list(tools)} if tools else {}),
@@ -68,7 +69,7 @@ class Codec:
         if request.max_length is not None and not self.seq2seq:
             budget = max(0, min(budget, request.max_length - len(ids)))
         context = ids[-_CONTEXT_TOKENS:] if continued and not self.seq2seq else []
-        return Prompt(request, ids, budget, text.rstrip().endswith("<think>"), context)
+        return Prompt(request, ids, budget, text, context)
 
     def has_ended(self, prompt: Prompt, new_ids: Sequence[int]) -> bool:
         """Whether the last token brought an end token, or a stop string in the answer."""
@@ -84,12 +85,16 @@ class Codec:
 
     def reply(self, prompt: Prompt, new_ids: Sequence[int], cached: int | None = None) -> Reply:
         thoughts, answer, ended = self._read(prompt, new_ids)
+        thought = min(len(self._ids(thoughts, special=False)), len(new_ids)) if thoughts else None
         return Reply(
             text=answer,
             reasoning=thoughts or None,
             finish="stop" if ended else "length" if prompt.budget else "context_overflow",
             usage=Usage(
-                prompt_tokens=len(prompt.ids), completion_tokens=len(new_ids), cached_tokens=cached
+                prompt_tokens=len(prompt.ids),
+                completion_tokens=len(new_ids),
+                reasoning_tokens=thought,
+                cached_tokens=cached,
             ),
         )
 
@@ -100,11 +105,26 @@ class Codec:
         # SentencePiece drops the first space of whatever it decodes, and with it an indent.
         before, whole = self._decode(prompt.context), self._decode([*prompt.context, *kept])
         text = whole[len(before) :] if whole.startswith(before) else self._decode(kept)
-        thoughts, answer = split_thoughts(text, opened=prompt.opens_thoughts)
+        thoughts, answer = self._parse(prompt, text) or split_thoughts(text, prompt=prompt.text)
         answer, stopped = cut_at_stop(answer, prompt.request.stop)
         for token in sorted(self.end_ids):  # a model can also spell one out in ordinary tokens
             answer = answer.removesuffix(self._decode([token]))
         return thoughts, answer, stopped or end is not None
+
+    def _parse(self, prompt: Prompt, text: str) -> tuple[str, str] | None:
+        """Thoughts and answer by transformers' parser, where the checkpoint declares its format."""
+        is_chat = not isinstance(prompt.request.prompt, str)
+        if not (is_chat and getattr(self.tokenizer, "response_template", None)):
+            return None
+        with suppress(ValueError):  # such as a tool call that is not JSON
+            parsed = self.tokenizer.parse_response(text, prefix=prompt.text)
+            thoughts = parsed.get("reasoning_content") or parsed.get("thinking")
+            answer = parsed.get("content") or ""
+            if isinstance(thoughts, str) and not parsed.get("tool_calls"):
+                before = text.rpartition(answer)[0] if answer else ""
+                # The parser strips the answer, and with it the indent of its first line.
+                return thoughts, before[len(before.rstrip(" \t")) :] + answer
+        return None
 
     @cached_property
     def _silent_ids(self) -> set[int]:
@@ -131,3 +151,10 @@ class Codec:
     def _decode(self, ids: list[int]) -> str:
         # The clean-up would turn `x != 'a'` into `x!= 'a'`, inside strings too.
         return str(self.tokenizer.decode(ids, clean_up_tokenization_spaces=False))
+
+
+def _without_channels(message: Message) -> Message:
+    """gpt-oss's template refuses channels, which a given first attempt may still hold."""
+    if message.role == "assistant" and HARMONY in message.content:
+        return message.updated(content=split_thoughts(message.content)[1])
+    return message

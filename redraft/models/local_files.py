@@ -4,7 +4,7 @@ import hashlib
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -14,6 +14,7 @@ from redraft.errors import InputError, RedraftError, RunStopped
 _MODEL_SUFFIXES = {".safetensors", ".bin", ".json", ".model", ".py", ".tiktoken"}
 # A trainer rewrites these beside the weights, and no reply depends on them.
 _TRAINER_FILES = ("trainer_state", "training_args", "optimizer", "scheduler", "rng_state")
+_DTYPES = {"BF16": "bfloat16", "F16": "float16", "F32": "float32"}
 T = TypeVar("T")
 
 
@@ -52,6 +53,27 @@ def locate(name: str, revision: str | None, marker: str) -> Source:
         ) from None
     except (errors.HfHubHTTPError, OSError) as error:
         raise RunStopped(f"cannot fetch {name}: {one_line(error)}") from error
+
+
+def dtype_of_weights(source: Source) -> str | None:
+    """The precision of most of the unquantized weights. It reads only the files' headers."""
+    import huggingface_hub as hub
+
+    absent = (hub.errors.NotASafetensorsRepoError, FileNotFoundError)
+    folder, metadata = Path(source.name), None
+    if source.commit:  # its weights may be in the cache, where no network is needed
+        folder = Path(
+            hub.hf_hub_download(source.name, "config.json", revision=source.commit)
+        ).parent
+    with suppress(*absent):
+        metadata = hub.get_local_safetensors_metadata(folder)
+    if source.commit and not (metadata or any(folder.glob("pytorch_model*.bin"))):
+        with suppress(*absent):
+            metadata = hub.get_safetensors_metadata(source.name, revision=source.commit)
+    if not metadata:
+        return None
+    counts = {_DTYPES[kind]: n for kind, n in metadata.parameter_count.items() if kind in _DTYPES}
+    return max(counts, key=counts.__getitem__, default=None)
 
 
 def _adapter_advice(folder: Path) -> str:

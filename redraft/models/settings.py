@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 
 from redraft.options import fixed, free
 from redraft.records import Mode
@@ -40,9 +40,18 @@ class ModelSettings(BaseModel):
     dtype: Literal["auto", "float32", "float16", "bfloat16"] = fixed("auto", "precision")
     quantization: str | None = fixed(None, "hf: 8bit or 4bit; vllm: any of its methods")
     trust_remote_code: bool = free(False, "run the code that comes with a model")
-    max_model_len: int | None = fixed(None, "limit on prompt plus reply, in tokens", ge=1)
+    max_model_len: int | None = fixed(
+        None, "limit on prompt plus reply, in tokens; -1 is the most that fits", ge=-1
+    )
     chat_template_kwargs: dict[str, Any] = fixed({}, "such as {enable_thinking: false}")
     batch_size: int = free(32, "hf: rows decoded together by each replica", ge=1)
     tensor_parallel: int = free(1, "GPUs that share one copy of the model", ge=1)
     data_parallel: int = free(1, "copies of the model", ge=1)
     engine_args: dict[str, Any] = free({}, "vllm: further engine arguments, for speed and memory")
+
+    @field_validator("max_model_len")
+    @classmethod
+    def _not_zero(cls, length: int | None) -> int | None:
+        if length == 0:
+            raise ValueError("should be at least 1, or -1 for the most that fits")
+        return length

@@ -20,7 +20,7 @@ from redraft.models.own import OwnBackend, OwnModel
 from redraft.models.settings import ModelSettings
 from redraft.records import Failure, Frame, ModelInfo, Reply, SampleKey, Status, StoredReply, Usage
 from redraft.runs.arms import answer_model, hint_model, is_demonstration, split_into_arms
-from redraft.runs.folder import is_run_folder, read_manifest
+from redraft.runs.folder import REPLIES, is_run_folder, read_manifest
 from redraft.runs.planning import Selection, require_made_from, within_plan
 from redraft.runs.progress import tell
 from redraft.runs.samples import read_samples
@@ -86,10 +86,14 @@ async def prepare_arms(
     selection.prepare(checker)
     selection.require(partial(_require_feedback_possible, settings, modes, selection.chosen))
 
-    answers, hints = await _open(answer_model(settings), own_model), None
+    begun = _begun(settings)
+    answers = await _open(answer_model(settings), own_model, begun.model if begun else None)
+    hints = None
     if settings.rounds and any(mode.needs_hint_model for mode in modes):
         wanted = hint_model(settings)
-        hints = answers if wanted == answers.settings else await _open(wanted, own_model)
+        hints = answers
+        if wanted != answers.settings:
+            hints = await _open(wanted, own_model, begun.hint_model if begun else None)
         if hints.info.mode != "chat":
             raise InputError(
                 f"hints need a chat model, and {wanted.model} is not: use --hint-model"
@@ -168,8 +172,22 @@ def _rehearse_feedback(templates: Templates) -> None:
         templates.render(name, **variables)
 
 
-async def _open(settings: ModelSettings, own: OwnModel | None) -> OpenModel:
-    model = OwnBackend(settings, own) if settings.backend == "python" else open_model(settings)
+def _begun(settings: Settings) -> Manifest | None:
+    """The run that this command would resume."""
+    out = settings.out
+    if out and is_run_folder(out) and (out / REPLIES).exists() and (out / REPLIES).stat().st_size:
+        return read_manifest(out)
+    return None
+
+
+async def _open(
+    settings: ModelSettings, own: OwnModel | None, earlier: ModelInfo | None
+) -> OpenModel:
+    opened = settings
+    # What `auto` means depends on the machine and the release, but a run keeps what it began with.
+    if settings.dtype == "auto" and earlier and "dtype" in earlier.identity:
+        opened = settings.model_copy(update={"dtype": earlier.identity["dtype"]})
+    model = OwnBackend(settings, own) if settings.backend == "python" else open_model(opened)
     return OpenModel(settings, model, await model.describe())
 
 

@@ -14,12 +14,13 @@ from tests.models import tiny
 from tests.models.tiny import ask, chat, outcome, torch
 
 # isort: split
-from redraft.models.hf import packed
+from redraft.models.hf import cache, packed
 from redraft.models.hf.batch import BatchRow
 from redraft.models.hf.loading import assign_gpus, load_model, make_batch
 from redraft.models.hf.packed import PackedBatch, PrefixCache
 from redraft.models.hf.padded import PaddedBatch
 
+GPUS = [0] if torch.cuda.is_available() else []
 PLAIN = {"head_dim": None, "num_key_value_heads": None}
 SEQ2SEQ = PLAIN | {"decoder_start_token_id": tiny.PAD}
 LONG_ROPE = {"rope_type": "longrope", "short_factor": [1.0] * 16, "long_factor": [4.0] * 16}
@@ -58,10 +59,11 @@ def mixed_requests(count, **options):
 
 
 def open_batch(folder, **options):
+    """On a GPU, where there is one."""
     settings = ModelSettings(model=str(folder), **options)
     checkpoint = tiny.checkpoint(folder, **options)
     with torch.no_grad():
-        batch = make_batch(load_model(checkpoint, settings, []), checkpoint, settings)
+        batch = make_batch(load_model(checkpoint, settings, GPUS), checkpoint, settings)
     return batch, checkpoint.codec
 
 
@@ -100,6 +102,30 @@ def test_prompts_split_over_steps_and_a_growing_cache_change_nothing(tmp_path, a
     batch, codec = open_batch(tmp_path, batch_size=4)
     batch._cache.decode_together = as_on_a_gpu
     assert_plain(drain(batch, codec, requests), model, codec, requests)
+
+
+@pytest.mark.parametrize("as_on_a_gpu", [False, True])
+def test_rows_that_move_between_blocks_keep_their_text(tmp_path, monkeypatch, as_on_a_gpu):
+    monkeypatch.setattr(cache, "SHORT_ROW", 4)
+    monkeypatch.setattr(cache, "_GROWTH", 2)
+    monkeypatch.setattr(packed, "PROMPT_TOKENS_PER_STEP", 20)
+    model, requests = tiny.save(tmp_path), mixed_requests(24)
+    batch, codec = open_batch(tmp_path, batch_size=7)
+    batch._cache.decode_together = as_on_a_gpu
+    assert_plain(drain(batch, codec, requests), model, codec, requests)
+    assert batch._cache.size == 0
+
+
+@torch.inference_mode()
+def test_one_long_row_does_not_lengthen_the_others(tmp_path):
+    tiny.save_scripted(tmp_path, "a", "b", "a", max_position_embeddings=4096)
+    batch, codec = open_batch(tmp_path, batch_size=32)
+    for prompt in ["a"] * 31 + ["ab" * 1500 + "a"]:
+        batch.add(BatchRow(codec.encode(Request(prompt=prompt, max_new_tokens=9)), codec))
+    while not batch.rows[-1].new_ids:
+        batch.step(lambda: 0)
+    a_token = 2 * 2 * 2 * 32 * 4  # layers, keys and values, heads, features, bytes
+    assert len(batch.rows) == 32 and 3000 < batch._cache.size / a_token < 32 * 3000 / 6
 
 
 @pytest.mark.parametrize("kind", ["llama", "mistral", "t5"])

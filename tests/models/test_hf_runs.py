@@ -128,6 +128,17 @@ def test_a_base_model_continues_the_raw_prompt_up_to_a_stop_string(
     assert json.loads((out / "run.json").read_text())["model"]["mode"] == "base"
 
 
+def test_auto_keeps_the_precision_that_a_run_began_with(redraft, tmp_path, model, out):
+    write_task(tmp_path, "mbppplus", ASSERTION, ASSERTION)
+    tiny.save_scripted(model, "\n", FUNCTION, "</s>")
+    assert redraft("mbppplus --allow-code-execution --limit 1") == 0
+    # As if it had begun on another machine.
+    tiny.edit_json(out / "run.json", lambda run: run["model"]["identity"].update(dtype="float16"))
+    assert redraft("mbppplus --allow-code-execution") == 0
+    assert json.loads((out / "run.json").read_text())["model"]["identity"]["dtype"] == "float16"
+    assert list(statuses(out).values()) == ["passed"] * 2
+
+
 def test_a_base_model_gets_its_later_rounds_as_plain_text(redraft, tmp_path, model, prompts):
     write_task(tmp_path, "humanevalplus", STUB)
     tiny.save_scripted(model, "\n", "    return n", "</s>")

@@ -69,9 +69,31 @@ def save(folder, kind="llama", tokenizer=None, seed=0, **changes):
     return model
 
 
-def save_scripted(folder, *pieces, template=None, **changes):
+def save_multimodal(folder, kind, vision, **text):
+    """Saves a model that also reads images, and returns it."""
+    tokenizer = make_tokenizer()
+    ids = {"pad_token_id": PAD, "bos_token_id": BOS, "eos_token_id": EOS}
+    text = SHAPE | ids | {"vocab_size": len(tokenizer)} | text
+    config = transformers.AutoConfig.for_model(
+        kind, text_config=text, vision_config=vision, tie_word_embeddings=False
+    )
+    torch.manual_seed(0)
+    model = transformers.AutoModelForImageTextToText.from_config(config).eval()
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return model
+
+
+def edit_json(file, change):
+    content = json.loads(file.read_text())
+    change(content)
+    file.write_text(json.dumps(content))
+
+
+def save_scripted(folder, *pieces, template=None, response_template=None, **changes):
     """Saves a model whose weights make it follow each of `pieces` with the next."""
     tokenizer = make_tokenizer(template, words=pieces)
+    tokenizer.response_template = response_template
     model = save(folder, tokenizer=tokenizer, **changes)
     ids = tokenizer.convert_tokens_to_ids([piece.replace(" ", "▁") for piece in pieces])
     with torch.no_grad():

@@ -1,5 +1,6 @@
 """Loads one copy of a model, and picks the fastest kind of batch that is right for it."""
 
+import os
 import warnings
 from functools import partial
 from typing import Any
@@ -18,10 +19,19 @@ from redraft.models.local_files import Source
 from redraft.models.settings import ModelSettings
 
 _PREFIX_SHARE = 0.2  # of the memory that is free once the weights are loaded
+APPLE_GPU = "mps"
+Gpus = list[int | str]  # of one replica: CUDA's numbers, or Apple's one GPU; none means the CPU
 
 
-def assign_gpus(settings: ModelSettings, available: int) -> list[list[int]]:
-    """The GPUs of each replica; none means the CPU."""
+def find_gpus(settings: ModelSettings) -> list[Gpus]:
+    is_plain = settings.tensor_parallel * settings.data_parallel == 1 and not settings.quantization
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if is_plain and not is_hidden and torch.backends.mps.is_available():
+        return [[APPLE_GPU]]
+    return assign_gpus(settings, torch.cuda.device_count())
+
+
+def assign_gpus(settings: ModelSettings, available: int) -> list[Gpus]:
     each, replicas = settings.tensor_parallel, settings.data_parallel
     if not available and each == 1:
         return [[] for _ in range(replicas)]
@@ -33,7 +43,7 @@ def assign_gpus(settings: ModelSettings, available: int) -> list[list[int]]:
     return [list(range(replica * each, (replica + 1) * each)) for replica in range(replicas)]
 
 
-def load_model(checkpoint: Checkpoint, settings: ModelSettings, gpus: list[int]) -> Any:
+def load_model(checkpoint: Checkpoint, settings: ModelSettings, gpus: Gpus) -> Any:
     _show_only_downloads()
     options: dict[str, Any] = {"device_map": {"": gpus[0] if gpus else "cpu"}}
     if len(gpus) > 1:
@@ -47,9 +57,7 @@ def load_model(checkpoint: Checkpoint, settings: ModelSettings, gpus: list[int])
             bnb_4bit_quant_type="nf4",
             bnb_4bit_compute_dtype=dtype,
         )
-    seq2seq = checkpoint.codec.seq2seq
-    kind = transformers.AutoModelForSeq2SeqLM if seq2seq else transformers.AutoModelForCausalLM
-    model, report = kind.from_pretrained(
+    model, report = _auto_class(checkpoint).from_pretrained(
         checkpoint.weights.name,
         revision=checkpoint.weights.commit,
         trust_remote_code=settings.trust_remote_code,
@@ -65,6 +73,16 @@ def load_model(checkpoint: Checkpoint, settings: ModelSettings, gpus: list[int])
     return model.eval()
 
 
+def _auto_class(checkpoint: Checkpoint) -> Any:
+    if checkpoint.codec.seq2seq:
+        return transformers.AutoModelForSeq2SeqLM
+    kind = type(checkpoint.config)
+    is_multimodal = kind in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+    if is_multimodal and kind not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
+        return transformers.AutoModelForImageTextToText  # given no image, it is its text model
+    return transformers.AutoModelForCausalLM
+
+
 def make_batch(model: Any, checkpoint: Checkpoint, settings: ModelSettings) -> Batch:
     codec = checkpoint.codec
     if model.device.type == "cpu":
@@ -74,10 +92,10 @@ def make_batch(model: Any, checkpoint: Checkpoint, settings: ModelSettings) -> B
     learns_prompts = checkpoint.adapter and model.active_peft_config.is_prompt_learning
     if learns_prompts or not switch_to_packed_attention(model, codec.limit):
         return PaddedBatch(model, settings.batch_size, codec)
-    if model.device.type == "cpu":
-        free = _free_host_memory() // settings.data_parallel
-    else:
+    if model.device.type == "cuda":
         free = torch.cuda.mem_get_info(model.device)[0]
+    else:  # Apple's GPU shares the host's memory
+        free = _free_host_memory() // settings.data_parallel
     return PackedBatch(model, settings.batch_size, PrefixCache(int(free * _PREFIX_SHARE)))
 
 

@@ -14,6 +14,7 @@ from redraft.models.settings import ModelSettings
 from redraft.records import Reply, Request
 
 if TYPE_CHECKING:
+    from redraft.models.hf.loading import Gpus
     from redraft.models.hf.replicas import Replicas
 
 
@@ -29,7 +30,7 @@ class HFModel:
             )
         self._settings = settings
         self._checkpoint: Future[Checkpoint] | None = None
-        self._gpus: list[list[int]] = []
+        self._gpus: list[Gpus] = []
         self._replicas: Replicas | None = None
 
     async def describe(self) -> ModelInfo:
@@ -58,10 +59,8 @@ class HFModel:
         return await asyncio.wrap_future(self._checkpoint)
 
     def _read_checkpoint(self) -> Checkpoint:
-        import torch
+        from redraft.models.hf.loading import find_gpus
 
-        from redraft.models.hf.loading import assign_gpus
-
-        self._gpus = assign_gpus(self._settings, torch.cuda.device_count())
+        self._gpus = find_gpus(self._settings)
         # Most CPUs have no half-precision arithmetic, and emulate it slowly.
         return open_checkpoint(self._settings, widen=not self._gpus[0])

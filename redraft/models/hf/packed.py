@@ -11,8 +11,9 @@ import torch
 from numpy.typing import NDArray
 
 from redraft.models.hf import attention
-from redraft.models.hf.attention import ForwardPass, SlotCache, Span
+from redraft.models.hf.attention import ForwardPass, Span
 from redraft.models.hf.batch import BatchRow, advance_rows, logits_agree
+from redraft.models.hf.cache import SlotCache
 from redraft.models.local_files import is_out_of_memory
 
 PROMPT_TOKENS_PER_STEP = 1024  # bounds the memory for activations
@@ -91,6 +92,7 @@ class PackedBatch:
         self._slot[row] = min(set(range(self._cache.slots)) - set(self._slot.values()))
         # The last token is always computed, for its logits.
         row.cached_tokens, states = self._prefixes.take(row.prompt.ids[:-1])
+        self._cache.place(self._slot[row], len(row.prompt.ids))
         self._cache.write(self._slot[row], states, row.cached_tokens)
 
     def step(self, waiting: Callable[[], int]) -> None:
@@ -103,9 +105,10 @@ class PackedBatch:
         for row in [row for row in self.rows if row.reply.done()]:
             self.rows.remove(row)
             slot = self._slot.pop(row)
+            known = row.ids[: self._cache.lengths[slot]]
+            states = self._cache.release(slot)
             if row.new_ids:
-                known = row.ids[: self._cache.lengths[slot]]
-                self._prefixes.put(known, len(row.prompt.ids), self._cache.read(slot))
+                self._prefixes.put(known, len(row.prompt.ids), states)
 
     def _plan(self) -> dict[BatchRow, Span]:
         """A token for each row that is decoding, and as much of the new prompts as fits."""

@@ -8,7 +8,7 @@ import torch
 
 from redraft.errors import RedraftError, RunStopped
 from redraft.models.hf.batch import Batch, BatchRow
-from redraft.models.hf.loading import load_model, make_batch
+from redraft.models.hf.loading import APPLE_GPU, Gpus, load_model, make_batch
 from redraft.models.local import Checkpoint
 from redraft.models.local_files import is_out_of_memory, loading, one_line
 from redraft.models.settings import ModelSettings
@@ -24,9 +24,7 @@ class _Halted(BaseException):
 
 
 class Replicas:
-    def __init__(
-        self, checkpoint: Checkpoint, settings: ModelSettings, gpus: list[list[int]]
-    ) -> None:
+    def __init__(self, checkpoint: Checkpoint, settings: ModelSettings, gpus: list[Gpus]) -> None:
         self._checkpoint = checkpoint
         self._settings = settings
         self._changed = threading.Condition()
@@ -64,7 +62,7 @@ class Replicas:
             self._changed.notify_all()
             return self._halt
 
-    def _serve(self, gpus: list[int]) -> None:
+    def _serve(self, gpus: Gpus) -> None:
         batch = None
         try:
             batch = self._load(gpus)
@@ -78,13 +76,13 @@ class Replicas:
             for row in batch.rows if batch else ():
                 row.fail(reason)
 
-    def _load(self, gpus: list[int]) -> Batch:
+    def _load(self, gpus: Gpus) -> Batch:
         with _LOADING, loading(self._checkpoint.weights.name):
             self._check_halt()
-            if gpus:
-                torch.cuda.set_device(gpus[0])
-            else:
+            if not gpus:
                 torch.set_num_threads(max(1, _CPU_THREADS // self._settings.data_parallel))
+            elif gpus != [APPLE_GPU]:
+                torch.cuda.set_device(gpus[0])
             model = load_model(self._checkpoint, self._settings, gpus)
             # One pass can take many seconds on a CPU, and Ctrl-C should not wait for it.
             for layers in model.modules():

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from redraft.errors import InputError
 from redraft.models.openai.endpoint import Endpoint
-from redraft.models.openai.replies import PYTHON_TOOL, assistant_turn, opens_thoughts
+from redraft.models.openai.replies import PYTHON_TOOL, assistant_turn
 from redraft.models.openai.responses import Json, ServiceFailure, reply_cap
 from redraft.models.settings import ModelSettings
+from redraft.models.thoughts import opened_by
 from redraft.models.tools import chat_turn
 from redraft.records import Message, Mode, Request
 
@@ -116,7 +117,7 @@ class Dialect:
             adaptations.append(f"token limit lowered to the model's most, {budget}")
         if isinstance(request.prompt, str):
             body |= {"prompt": request.prompt, "max_tokens": budget}
-            if request.stop and not opens_thoughts(request.prompt):
+            if request.stop and not opened_by(request.prompt):
                 body["stop"] = list(request.stop[:_MOST_STOPS])
         else:
             turns = [_turn(message) for message in request.prompt]

@@ -25,6 +25,7 @@ from redraft.models.openai.responses import (
 )
 from redraft.models.openai.retries import Sender
 from redraft.models.settings import ModelSettings
+from redraft.models.thoughts import ends_in_thoughts
 from redraft.records import Finish, Reply, Request, Usage
 
 _ENDINGS: dict[FailureKind, Finish] = {
@@ -137,8 +138,7 @@ class OpenAIModel:
 def _stopped_while_thinking(outcome: Json | ServiceFailure, reply: Reply) -> bool:
     if isinstance(outcome, ServiceFailure) or reply.finish != "stop":
         return False
-    text = as_text(first_choice(outcome).get("text"))
-    return text.lstrip().startswith(("<think>", "<thinking>")) and "</think" not in text
+    return ends_in_thoughts(as_text(first_choice(outcome).get("text")))
 
 
 def _added(first: Usage | None, second: Usage | None) -> Usage | None:

@@ -34,8 +34,7 @@ def read_reply(completion: Json, request: Request, *, tool_offered: bool) -> Rep
     finish = _FINISHES.get(reason, "stop")
     calls: list[ToolCall] = []
     if isinstance(request.prompt, str):
-        opened = opens_thoughts(request.prompt)
-        thoughts, text = split_thoughts(as_text(choice.get("text")), opened=opened)
+        thoughts, text = split_thoughts(as_text(choice.get("text")), prompt=request.prompt)
         text, stopped = cut_at_stop(text, request.stop)
         if stopped and finish == "length":
             finish = "stop"  # the answer had ended; the server had not been sent that stop
@@ -60,10 +59,6 @@ def read_reply(completion: Json, request: Request, *, tool_offered: bool) -> Rep
         fingerprint=as_text(completion.get("system_fingerprint")) or None,
         finish_reason=reason or None,
     )
-
-
-def opens_thoughts(prompt: str) -> bool:
-    return prompt.rstrip().endswith("<think>")
 
 
 def read_usage(completion: Json) -> Usage | None:
