@@ -49,6 +49,8 @@ class Step:
     python: str | None = None
     stdin: str | None = None  # the name of one of the job's files
     limits: Limits = Limits()
+    # Python of ours that the warm interpreter itself runs, once. `python` starts with its names.
+    definitions: str = ""
 
 
 @dataclass(frozen=True)

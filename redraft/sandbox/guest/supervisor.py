@@ -167,6 +167,14 @@ def compiled(source: str) -> CodeType:
     return compile(source, "<step>", "exec")
 
 
+@functools.lru_cache(maxsize=8)
+def defined(source: str) -> dict[str, Any]:
+    names = {"__name__": "definitions", "__builtins__": builtins}
+    exec(source, names)
+    gc.freeze()
+    return names
+
+
 def become_step(step: dict[str, Any], pipes: list[int], config: dict[str, Any]) -> NoReturn:
     """In the child. `pipes` become descriptors 1 to 4; the last is for faults in setting up."""
     try:
@@ -195,16 +203,17 @@ def become_step(step: dict[str, Any], pipes: list[int], config: dict[str, Any]) 
     except BaseException as error:
         os.write(4, f"cannot start {step['argv'] or 'Python'}: {error!r}".encode())
         os._exit(1)
-    run_python(compiled(step["python"]))
+    run_python(compiled(step["python"]), defined(step["definitions"]))
 
 
-def run_python(code: CodeType) -> NoReturn:
+def run_python(code: CodeType, names: dict[str, Any]) -> NoReturn:
     status, leave = 1, os._exit
     try:
         for name, seed in SEEDED.items():  # so that a program's luck is the same in every run
             if name in sys.modules:
                 getattr(sys.modules[name], seed)(0)
-        exec(code, {"__name__": "__main__", "__builtins__": builtins})
+        names["__name__"] = "__main__"
+        exec(code, names)
         status = 0
     except SystemExit as stop:
         status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
@@ -225,6 +234,7 @@ class RunningStep:
         self.room = {b"O": kept, b"E": kept, b"R": sys.maxsize}
         if step["python"] is not None:
             compiled(step["python"])  # once, here, and not in every child
+            defined(step["definitions"])
         readers, writers = zip(*(os.pipe() for _ in range(4)), strict=True)
         self.streams = dict(zip(readers[:3], self.room, strict=True))
         self.report = readers[2]
