@@ -1,6 +1,8 @@
 """Where data and derived files live."""
 
 import os
+import sys
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +11,8 @@ from typing import BinaryIO
 from platformdirs import user_cache_path
 
 from redraft.errors import InputError
+
+CHECKSUM_BYTES = 4
 
 
 def cache_dir() -> Path:
@@ -34,6 +38,15 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def checksum(path: Path, name: str, size: int = sys.maxsize) -> bytes:
+    """Of a cached file's name and its first `size` bytes. It finds damage, not forgery."""
+    value = zlib.crc32(os.fsencode(name))
+    with path.open("rb") as file:
+        while piece := file.read(min(size, 1 << 20)):
+            value, size = zlib.crc32(piece, value), size - len(piece)
+    return value.to_bytes(CHECKSUM_BYTES)
 
 
 def write_file(path: Path, text: str) -> None:

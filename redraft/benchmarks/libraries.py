@@ -90,6 +90,6 @@ def _why_reference_fails(problem: Problem, sandbox: Sandbox) -> str | None:
 
 
 def _read(path: Path) -> dict[str, bool]:
-    with suppress(FileNotFoundError, ValueError):
+    with suppress(FileNotFoundError, ValueError, TypeError):
         return dict(json.loads(path.read_bytes()))
     return {}

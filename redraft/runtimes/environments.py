@@ -7,6 +7,7 @@ import shutil
 import sys
 import sysconfig
 from base64 import b64encode
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -68,9 +69,10 @@ class Environment(Need):
         return f"redraft-{self.name}:{self.digest}"
 
     def missing(self) -> str | None:
-        folder = self.folder
-        is_built = (folder / FINISHED).exists() and (folder / "venv/bin/python").exists()
-        return None if is_built else "its Python environment is not built"
+        with suppress(OSError, ValueError, TypeError):
+            if self._mounts() and (self.folder / "venv/bin/python").exists():
+                return None
+        return "its Python environment is not built"
 
     def build_image(self, base: str | None, tell: Tell) -> None:
         # Not the slim image: that has no Tk, and no compiler for a package without a wheel.
@@ -106,10 +108,12 @@ class Environment(Need):
             return f"remove the image {self.image}, and run `redraft setup {task} --sandbox docker`"
         return f"remove {self.folder}, and run `redraft setup {task}`"
 
+    def _mounts(self) -> tuple[Path, ...]:
+        return (self.folder, *map(Path, json.loads((self.folder / FINISHED).read_bytes())))
+
     def _kit_on_host(self, preload: tuple[str, ...]) -> Kit:
         folder = self.folder
-        mounts = (folder, *map(Path, json.loads((folder / FINISHED).read_bytes())))
-        return _kit(folder / "venv", preload, mounts, ((folder / HOSTS, "/etc/hosts"),))
+        return _kit(folder / "venv", preload, self._mounts(), ((folder / HOSTS, "/etc/hosts"),))
 
     def _require_known_python(self) -> None:
         version = re.fullmatch(r"3\.(\d+)(\.\d+)?", self.version)

@@ -11,11 +11,13 @@ from typing import IO
 from filelock import FileLock
 
 from redraft.errors import SampleFault
+from redraft.paths import checksum
 from redraft.runtimes.jobs import BUILDING, guest
 from redraft.runtimes.toolchains import Toolchain, shell, toolchains_dir
 from redraft.sandbox.base import Job, Sandbox, Step
 
 WARMING = replace(BUILDING, seconds=900)
+CHECKSUMS = ".checksums"
 
 
 class _Archive:
@@ -36,15 +38,17 @@ def warm_folder(
 ) -> Path:
     """`identity` changes with the compiler and its libraries, and so does the folder."""
     sources = {name: guest(name).encode() for name in row.warm_guests}
-    key = hashlib.sha256(repr((row.warm, row.environment, sources, identity)).encode()).hexdigest()
+    recipe = (row.warm, row.environment, sources, identity, CHECKSUMS)
+    key = hashlib.sha256(repr(recipe).encode()).hexdigest()
     folder = toolchains_dir() / "warm" / f"{row.name}-{key[:12]}"
-    if folder.exists():
+    if _is_whole(folder):
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"), tempfile.TemporaryDirectory(dir=folder.parent) as draft:
-        if folder.exists():
+        if _is_whole(folder):
             return folder
-        tell(f"Building the caches of {row.name}, once.")
+        cause = "again, since they are damaged" if folder.exists() else "once"
+        tell(f"Building the caches of {row.name}, {cause}.")
         step = Step(shell(f"{row.warm} && tar --owner=0 --group=0 -cf - warm >&3"), limits=WARMING)
         with tempfile.TemporaryFile(dir=draft) as file:
             (result,) = sandbox.run(Job((step,), sources, dict(row.environment)), _Archive(file))
@@ -56,7 +60,23 @@ def warm_folder(
                 # No answer has had a part in it. Debian 12's Python, 3.11.2, has no filters.
                 archive.extraction_filter = getattr(tarfile, "data_filter", None)
                 archive.extractall(draft)
+        built = Path(draft, "warm")
+        (built / CHECKSUMS).write_bytes(_checksums(built))
         for path in Path(draft).rglob("*"):  # a sandbox may run as another user
             path.chmod(0o755 if path.is_dir() else 0o444)
-        Path(draft, "warm").rename(folder)
+        if folder.exists():
+            folder.rename(Path(draft, "damaged"))
+        built.rename(folder)
     return folder
+
+
+def _checksums(folder: Path) -> bytes:
+    files = sorted(path for path in folder.rglob("*") if path.is_file() and path.name != CHECKSUMS)
+    return b"".join(checksum(path, str(path.relative_to(folder))) for path in files)
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        return (folder / CHECKSUMS).read_bytes() == _checksums(folder)
+    except OSError:
+        return False

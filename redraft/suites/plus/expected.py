@@ -1,6 +1,7 @@
 """Expected outputs: the reference's own report, made once for each machine and read by piece.
 
-A file holds the report, the inputs, an index, and a footer that says where the last two start.
+A file holds the report, the inputs, an index, a footer that says where the last two start, and a
+checksum of it all.
 """
 
 import hashlib
@@ -15,7 +16,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from redraft.errors import RunStopped, SampleFault
-from redraft.paths import atomic_write, cache_dir
+from redraft.paths import CHECKSUM_BYTES, atomic_write, cache_dir, checksum
 from redraft.sandbox.base import Limits, Listener, Sandbox, StepResult
 from redraft.suites.driver import guest_source, run_guest
 from redraft.suites.guest.reporting import HEADER, INPUTS, MARSHAL_VERSION
@@ -24,6 +25,7 @@ FOOTER = struct.Struct(">QQ")
 REFERENCE_SECONDS = 600.0
 
 _locks: dict[Path, threading.Lock] = {}
+_verified: dict[Path, tuple[int, ...]] = {}  # as each file was when its checksum was right
 
 
 class Expected:
@@ -32,8 +34,8 @@ class Expected:
     def __init__(self, file: BinaryIO, whole_bytes: int) -> None:
         self._file = file
         self.whole_bytes = whole_bytes  # a larger result is held as its digest
-        footer_at = file.seek(-FOOTER.size, 2)
-        self._inputs_at, self._index_at = FOOTER.unpack(file.read())
+        footer_at = file.seek(-FOOTER.size - CHECKSUM_BYTES, 2)
+        self._inputs_at, self._index_at = FOOTER.unpack(file.read(FOOTER.size))
         self.offsets: list[int]  # of each frame, and of the end of the last
         self.seconds: list[float]
         self.reporting_seconds: float  # spent by the driver, outside the reference's own code
@@ -72,10 +74,12 @@ class Inputs:
     def open(self, sandbox: Sandbox, whole_bytes: int) -> Iterator[Expected]:
         path = self._path(sandbox, whole_bytes)
         with _locks.setdefault(path, threading.Lock()):
-            if not path.exists():
+            if not _is_whole(path):
                 try:
                     with atomic_write(path) as file:
                         _record(file, self, self.read(), sandbox, whole_bytes)
+                        file.flush()
+                        file.write(checksum(Path(file.name), path.name))
                 except OSError as error:
                     raise RunStopped(
                         f"cannot write expected outputs to {path.parent}: {error.strerror}; "
@@ -86,15 +90,31 @@ class Inputs:
 
     def known_seconds(self, sandbox: Sandbox, whole_bytes: int) -> float:
         """What the reference took, if it has run on this machine."""
-        if not self._path(sandbox, whole_bytes).exists():
+        if not _is_whole(self._path(sandbox, whole_bytes)):
             return 0
         with self.open(sandbox, whole_bytes) as expected:
             return sum(expected.seconds) + expected.reporting_seconds
 
     def _path(self, sandbox: Sandbox, whole_bytes: int) -> Path:
-        made_by = f"{sandbox.runtime} {whole_bytes} {guest_source('plus')}"
+        made_by = f"{sandbox.runtime} {whole_bytes} {CHECKSUM_BYTES} {guest_source('plus')}"
         key = hashlib.sha256(self.identity + made_by.encode())
         return cache_dir() / "expected" / key.hexdigest()[:32]
+
+
+def _is_whole(path: Path) -> bool:
+    """A file may be large, so it is read through again only once it has been touched."""
+    try:
+        status = path.stat()
+        state = (status.st_ino, status.st_size, status.st_ctime_ns)
+        if _verified.get(path) != state:
+            with path.open("rb") as file:
+                size = file.seek(-CHECKSUM_BYTES, 2)
+                if file.read() != checksum(path, path.name, size):
+                    return False
+            _verified[path] = state
+    except OSError:
+        return False
+    return True
 
 
 class _ReferenceReport:
