@@ -148,6 +148,7 @@ class Verdict(Record):
     failure: Failure | None = None
     base_passed: bool | None = None  # None where a task has no base tests
     share_passed: float | None = None  # of the tests; None unless they were all run and counted
+    sealed: bool = False  # the answer's process held no test and no expected value
     executed: bool = True  # a text is measured, and neither passes nor fails
     measures: dict[str, Any] = {}  # what the task's metric needs besides
 
@@ -219,6 +220,7 @@ class Attempt(Keyed):
     status: Status
     feedback: str | None = None
     base_passed: bool | None = None
+    sealed: bool | None = None  # None in a run from before it was recorded
     failure: Failure | None = None
     sanitizer: SanitizerVerdict | None = None  # the same reply under `--extract evalplus`
     measures: dict[str, Any] = {}

@@ -1,4 +1,4 @@
-"""Replies whose verdict must not depend on which benchmark reads them.
+"""Replies whose verdict must not depend on which benchmark reads them, or on how tests are run.
 
 They are model-written and model-labelled.
 """
@@ -26,7 +26,8 @@ def marks(case):
     "case",
     [
         pytest.param(case, id=case["case"], marks=list(marks(case)))
-        for case in read_lines(CASES / "seams.jsonl")
+        for name in ("seams.jsonl", "shortcuts.jsonl")
+        for case in read_lines(CASES / name)
     ],
 )
 def test_verdict(redraft, case):

@@ -20,7 +20,8 @@ class HumanEvalRow(Row):
     entry_point: str
 
     def problem(self) -> Problem:
-        suite = Script(test_script(self.test, self.entry_point), self.entry_point, SECONDS)
+        tests = test_script(self.test, self.entry_point)
+        suite = Script(tests, self.entry_point, SECONDS, prompt=self.prompt)
         reference = self.prompt + self.canonical_solution
         return Problem(self.task_id, self.prompt, self.entry_point, reference, suite)
 

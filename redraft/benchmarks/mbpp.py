@@ -31,7 +31,8 @@ class Mbpp(Dataset[MbppRow]):
         entry_point = next((name for name in called if name in defined), called[0])
         visible = "\n".join([*(row.test_setup_code or "").splitlines(), first])
         tests = "\n".join([visible, *row.test_list[1:]])
-        suite = Script(tests, entry_point, 3.0, visible_lines=visible.count("\n") + 1)
+        lines = visible.count("\n") + 1
+        suite = Script(tests, entry_point, 3.0, visible_lines=lines, reference=row.code)
         return Problem(
             row.task_id, f'"""\n{row.text}\n{first}\n"""\n', entry_point, row.code, suite
         )

@@ -4,6 +4,7 @@ import hashlib
 import json
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 from typing import Generic, TypeVar
 
@@ -16,6 +17,7 @@ from redraft.errors import InputError
 from redraft.extraction.kinds import Definition, Kind
 from redraft.records import Mode, Record
 from redraft.suites.script import Script
+from redraft.suites.sealing import unprotected
 from redraft.templates import Templates
 
 
@@ -98,6 +100,8 @@ class Dataset(Benchmark, Generic[R]):
     def add(self, problem: Problem, row: R) -> None:
         if problem.task_id in self.problems:
             raise InputError(f"the data of {self.name} has {problem.task_id} twice")
+        if self.choices.as_harness:
+            problem = replace(problem, suite=unprotected(problem.suite))
         self.problems[problem.task_id], self.rows[problem.task_id] = problem, row
 
     @abstractmethod

@@ -191,6 +191,7 @@ class Checker:
             status=status,
             feedback=reply.feedback,
             base_passed=verdict.base_passed,
+            sealed=verdict.sealed,
             failure=verdict.failure,
             sanitizer=sanitized,
             measures=verdict.measures,
@@ -215,7 +216,8 @@ class Checker:
             return verdict.updated(failure=Failure(status=ending)) if ending else verdict
         if ending or not (answer.code.strip() or answer.files):
             failure = Failure(status=ending or Status.NO_CODE)
-            return Verdict(failure=failure, base_passed=False if benchmark.has_base_tests else None)
+            base_passed = False if benchmark.has_base_tests else None
+            return Verdict(failure=failure, base_passed=base_passed, sealed=True)  # nothing ran
         return await asyncio.wrap_future(self.submit(benchmark, reply.task_id, answer))
 
     def _settle(self, key: Hashable, check: Future[Verdict]) -> None:

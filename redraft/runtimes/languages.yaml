@@ -13,6 +13,7 @@ fields:
   rustc: rustc <file> -o program -A warnings -C codegen-units=1 -C prefer-dynamic -C rpath
     -C link-arg=<warm>/finish.o -C link-arg=-Wl,--wrap=main
   node_test: "const assert = require('node:assert');\nassert.deepEqual(add(2, 3), 5);"
+  node_assert: \brequire\(["'](?:node:)?(assert)(/strict)?["']\)
 ---
 - name: Bash
   tags: [bash, sh, shell, zsh]
@@ -75,6 +76,8 @@ fields:
       - <test_includes>int main() { assert(add(2, 3) == 5); }
     failures: {assertion: Assertion .* failed}
     exits: (?<![\w.>])(?:exit|_Exit|quick_exit)
+    # MultiPL-E's tests open by closing the answer. <assert.h> defines `assert` anew each time.
+    guards: [['\A\}\n', "}\n#undef NDEBUG\n#include <assert.h>\n#line <first_test_line>\n\n"]]
     warm: <finish> && printf '<includes>' >warm/headers.h && g++ -std=<std> -x c++-header
       warm/headers.h && { g++ -fuse-ld=gold -Wl,--version >/dev/null && echo -fuse-ld=gold; :; }
       >warm/linker
@@ -110,6 +113,7 @@ fields:
     failures: {assertion: Assertion failed}
     bad_stderr: Unhandled Exception
     exits: \bEnvironment\.Exit
+    guards: [['(?<![\w.])(?=Debug\.Assert\()', "global::System.Diagnostics."]]
     warm: mkdir warm && mcs Launcher.cs -out:warm/launcher.exe
     warm_guests: [Launcher.cs]
 
@@ -301,6 +305,9 @@ fields:
     finish: ;globalThis.redraftFinished();
     guests: [finish.cjs]
     exits: \bprocess\.exit
+    guards:
+      - [<node_assert>, 'redraftHeld["\1\2"]']
+      - ['(?<![\w.$])(?=(console\.assert|Math\.abs|JSON\.stringify)\()', redraftHeld.]
   pack:
     packages: {programs: [node], apt: [nodejs], conda: [nodejs=20], npm: [js-md5@0.7.3]}
     seconds: 10
@@ -506,6 +513,7 @@ fields:
       values: '^ +left: (`?)(?P<actual>.*?)(?:`,)?\n +right: \1(?P<expected>.*?)(?:`['':].*)?$'
     environment: [[RUST_TEST_THREADS, "1"]]
     exits: (?<![\w.])(?<!fn )exit
+    guards: [['(?<![\w:])(?=assert(_eq|_ne)?!)', "::std::"]]
     warm: <finish>
     warm_guests: [finish.c]
     adapt: rust
@@ -574,3 +582,4 @@ fields:
     version: echo tsc $(tsc --version), node $(node --version)
     probe: [*add, "declare var require: any;\n<node_test>"]
     finish: ;(globalThis as any).redraftFinished();
+    guards: [[<node_assert>, 'globalThis.eval("redraftHeld")["\1\2"]']]  # needs no declaration

@@ -192,6 +192,7 @@ class Toolchain(NamedTuple):
     guests: tuple[str, ...] = ()
     exits: str | None = None  # a call by which the tests themselves may end the program
     edits: tuple[tuple[str, str], ...] = ()  # of the tests; none changes what they check
+    guards: tuple[tuple[str, str], ...] = ()  # edits that give the tests their own assertions
     warm: str | None = None  # a shell script that fills the folder `warm`, once
     warm_guests: tuple[str, ...] = ()
     headers: tuple[str, ...] = ()  # that `warm` precompiles, and `<includes>` includes

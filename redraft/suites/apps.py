@@ -55,7 +55,7 @@ class AppsSuite:
         function, cases = read_cases(str(self.input_output))
         if not cases:
             failure = Failure(status=Status.EXCEPTION, error="The data holds no tests.")
-            return Verdict(failure=failure)
+            return Verdict(failure=failure, sealed=True)
         shared: dict[str, Any] = {
             "cases": cases,
             "seconds": CASE_SECONDS,

@@ -71,7 +71,7 @@ class Cases(ABC):
         failures = [result.failure for result in results if result.failure]
         assert failures or len(results) == len(self.cases)
         share = (len(results) - len(failures)) / len(self.cases) if self.to_the_end else None
-        return Verdict(failure=next(iter(failures), None), share_passed=share)
+        return Verdict(failure=next(iter(failures), None), share_passed=share, sealed=True)
 
     @abstractmethod
     def run(self, code: str, sandbox: Sandbox) -> list[CaseResult]:

@@ -10,6 +10,7 @@ from redraft.runtimes.languages import LANGUAGES, TOOLCHAINS
 from redraft.runtimes.runner import Runner, runner_for
 from redraft.sandbox.base import Sandbox
 from redraft.suites.diagnostics import blames_source, failure_of
+from redraft.suites.sealing import Protection
 
 _GO_IMPORT = re.compile(r'(?:(?!import\b)(?<![\w.])[\w.]+ +)?"[^"\n]+"')
 _PACKAGE = re.compile(r"^package [\w.]+;?", re.M)
@@ -23,13 +24,18 @@ class Compiled:
     seconds: float | None = None  # to run, in place of the toolchain's own limit
     files: Mapping[str, bytes] = field(default_factory=dict)
     whole_files: bool = False  # the answer and the tests may each have a package and imports
+    protection: Protection | None = None  # the toolchain's guards apply, unless this is "none"
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
         runner = runner_of(self.toolchain, sandbox)
         program = Program(answer.code + self.joint, self.tests)
         if self.whole_files:
             program = merged(self.toolchain, answer.code, self.tests)
-        outcome = runner.run(program, self.seconds, self.files)
+        tests = program.tests
+        for pattern, replacement in runner.toolchain.guards if self.protection != "none" else ():
+            line = str(program.first_test_line)
+            tests = re.sub(pattern, replacement.replace("<first_test_line>", line), tests)
+        outcome = runner.run(program._replace(tests=tests), self.seconds, self.files)
         return Verdict(failure=None if outcome.passed else explain(outcome, program, runner))
 
 

@@ -14,6 +14,8 @@ from redraft.suites.guest.reporting import CANDIDATE, HEADER, MARSHAL_VERSION, P
 from redraft.suites.showing import shorten
 
 MOST_FRAME_BYTES = 32 * MIB
+# Loading these imports and changes nothing, so a sandbox can load them once for all its jobs.
+WARM_DRIVERS = ("script",)
 _SHARED_IMPORT = re.compile(r"^from redraft\.suites\.guest\.(\w+) import (?:\([^)]*\)|.*)", re.M)
 # Values and containers whose marshalled size is fixed.
 _FIXED = re.compile(rb"(?:[NTF.{0]|i.{4}|g.{8}|y.{16})*+", re.DOTALL)
@@ -34,8 +36,17 @@ NOT_PLAIN_DATA = Failure(status=Status.WRONG_ANSWER, error="The result is not pl
 
 @cache
 def guest_source(name: str) -> str:
-    text = files("redraft.suites.guest").joinpath(f"{name}.py").read_text("utf-8")
-    return _SHARED_IMPORT.sub(lambda found: guest_source(found[1]), text)
+    """With each module that it imports in the place of the first statement that does."""
+    included = set()
+
+    def text_of(name: str) -> str:
+        if name in included:
+            return ""
+        included.add(name)
+        text = files("redraft.suites.guest").joinpath(f"{name}.py").read_text("utf-8")
+        return _SHARED_IMPORT.sub(lambda found: text_of(found[1]), text)
+
+    return text_of(name)
 
 
 def packed(value: Any) -> bytes:
@@ -51,8 +62,11 @@ def run_guest(
     limits: Limits,
     more_files: Mapping[str, bytes] = {},
 ) -> StepResult:
+    step = Step(python=guest_source(driver), limits=limits)
+    if driver in WARM_DRIVERS:
+        step = Step(python="main()", limits=limits, definitions=guest_source(driver))
     job = Job(
-        steps=(Step(python=guest_source(driver), limits=limits),),
+        steps=(step,),
         files={**more_files, PLAN: packed(plan), CANDIDATE: code.encode(errors="surrogatepass")},
     )
     [result] = sandbox.run(job, listener)

@@ -11,6 +11,7 @@ from redraft.sandbox.base import Sandbox
 from redraft.suites.guest.script import PROBE
 from redraft.suites.preamble import imports, modules, needed
 from redraft.suites.script import Script, ScriptRun
+from redraft.suites.sealing import Protection
 
 SECONDS, TIMINGS = 10.0, 5
 LIBRARIES = ("lctk", "sortedcontainers")
@@ -61,10 +62,11 @@ class MercurySuite:
     judging: str  # defines convert_offline and evaluate_offline
     cases: str
     solutions: tuple[str, ...]
+    protection: Protection = "guarded"  # its tests build nodes, and time each call
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
         code = answer.code
-        failure, seconds = self.run(code, sandbox)
+        failure, seconds, _ = self.run(code, sandbox)
         if failure:
             return Verdict(failure=failure)
         again = [self.run(code, sandbox).measured for _ in range(TIMINGS - 1)]
@@ -87,13 +89,14 @@ class MercurySuite:
             SECONDS,
             preamble=needed(IMPORTS, both) + NODES,
             files=libraries | {"cases.json": self.cases.encode()},
+            protection=self.protection,
         ).run(code, sandbox)
 
 
 @lru_cache(maxsize=1024)
 def _stored_seconds(suite: MercurySuite, sandbox: Sandbox) -> list[float]:
     outcomes = (suite.run(solution, sandbox) for solution in suite.solutions)
-    return [seconds for failure, seconds in outcomes if failure is None]
+    return [seconds for failure, seconds, _ in outcomes if failure is None]
 
 
 @cache

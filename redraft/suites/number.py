@@ -19,9 +19,10 @@ class Number:
     target: float
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
-        failure, printed = Script(_PRINTS, "solution", SECONDS).run(answer.code, sandbox)
+        script = Script(_PRINTS, "solution", SECONDS, protection="none")  # it holds no target
+        failure, printed, _ = script.run(answer.code, sandbox)
         if failure:
-            return Verdict(failure=failure)
+            return Verdict(failure=failure, sealed=True)
         last = str(printed).rpartition("\n")[2].strip()
         number = _number(last)
         if number is None:  # that gives nothing away
@@ -33,7 +34,7 @@ class Number:
             failure = Failure(status=Status.WRONG_ANSWER, withheld=True, hidden=True).updated(
                 **shown
             )
-        return Verdict(failure=failure, measures={"answer": number})
+        return Verdict(failure=failure, sealed=True, measures={"answer": number})
 
 
 def _number(text: str) -> float | None:

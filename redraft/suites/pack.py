@@ -11,6 +11,7 @@ from redraft.sandbox.base import Sandbox
 from redraft.suites import preamble
 from redraft.suites.compiled import Compiled
 from redraft.suites.script import Script
+from redraft.suites.sealing import Protection
 
 PYTHON_SECONDS = 10.0
 _PYTHON = [
@@ -35,14 +36,22 @@ class PackSuite:
     prompt: str
     setup: str  # Go's package clause, and the imports of its tests
     seconds: float | None = None  # to run, in place of the benchmark's own limit
+    protection: Protection | None = None
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
         code = answer.code
         if self.language == "python":
-            given = preamble.needed(_PYTHON, code + self.tests)
-            script = Script(self.tests, self.entry_point, self.seconds or PYTHON_SECONDS, given)
+            script = Script(
+                self.tests,
+                self.entry_point,
+                self.seconds or PYTHON_SECONDS,
+                preamble.needed(_PYTHON, code + self.tests),
+                prompt=self.prompt,
+                protection=self.protection,
+            )
             return script.check(answer, sandbox)
-        suite = Compiled(f"pack-{self.language}", self.tests, "\n\n", self.seconds)
+        name = f"pack-{self.language}"
+        suite = Compiled(name, self.tests, "\n\n", self.seconds, protection=self.protection)
         return suite.check(Answer(code=self.prepared(code)), sandbox)
 
     def prepared(self, code: str) -> str:

@@ -6,21 +6,34 @@ import re
 import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import iter_modules
 from typing import NamedTuple
 
+from redraft.python_source import parse
 from redraft.records import Answer, Failure, Record, Status, Verdict
 from redraft.sandbox.base import Kit, Limits, Sandbox
 from redraft.sandbox.process import numpy_folders
-from redraft.suites.driver import TAMPERED, Frames, Raised, cut_short, run_guest
+from redraft.suites.driver import TAMPERED, Raised, cut_short, run_guest
+from redraft.suites.sealing import (
+    SEALING,
+    Boundary,
+    Protection,
+    SealingReport,
+    boundary_of,
+    given_by,
+)
 from redraft.suites.showing import CALL_CHARS, shorten
 
 PACKAGES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
 EXPLAINED, NAMED = 3, 10  # of the failed tests
 MESSAGE_CHARS = 700
+_TESTS = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test|conftest)\.py$")
+_SETTINGS = re.compile(
+    r"(?:^|/)(?:conftest\.py|__init__\.py|\.?pytest\.\w+|pyproject\.toml|tox\.ini|setup\.cfg)$"
+)
 _ADVICE = re.compile(r"\n\s*Use -v+ to get [^\n]*|, use '-vv' to show|\n\s*(?=\n)")
 
 
@@ -49,9 +62,14 @@ def as_module(code: str) -> list[tuple[int, str]]:
     return list(enumerate(re.split(r"\r\n?|\n", code), 1))
 
 
+def _text(content: bytes) -> str:
+    return content.decode("utf-8-sig", "replace")
+
+
 class PytestRun(NamedTuple):
     failure: Failure | None
     passed: int = 0
+    sealed: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,16 +86,48 @@ class Pytest:
     import_from: tuple[str, ...] = (".",)
     visible: tuple[str, ...] | None = None  # run only these, and the tests marked `visible`
     least_passed: int = 1  # an answer must not get past a test by having it skipped
+    entry_point: str = ""
+    prompt: str = ""  # the tests get their own copy of its helpers and imports
+    reference: str | None = None
+    protection: Protection | None = None  # by default, the tests decide
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
-        return Verdict(failure=self.run(answer.code, sandbox).failure)
+        run = self.run(answer.code, sandbox)
+        return Verdict(failure=run.failure, sealed=run.sealed)
+
+    @cached_property
+    def boundary(self) -> Boundary:
+        """Only a single file of tests, that stands alone and takes from `solution`, is sealed."""
+        path, *others = {test.partition("::")[0] for test in self.tests}
+        text = _text(self.files.get(path, b""))
+        settings = (content for name, content in self.files.items() if _SETTINGS.search(name))
+        stands_alone = not (others or any(map(bytes.strip, settings)))
+        if stands_alone and self.fill is as_module and text and parse(text):
+            return boundary_of(text, self.entry_point, self.prompt, self.reference)
+        given = given_by(self.prompt, self.entry_point, self.reference)
+        shadowed = {*given.shadowed, self.entry_point}
+        return Boundary("live", {"names": shadowed, "given": given.source})
 
     def run(self, code: str, sandbox: Sandbox) -> PytestRun:
+        protection, report = self.protection or self.boundary.protection, _PytestReport()
+        run = self._run_once(code, sandbox, protection, report)
+        if report.needs_live_objects and protection == "sealed" and not self.protection:
+            return self._run_once(code, sandbox, "guarded", _PytestReport())
+        return run._replace(sealed=protection in SEALING)
+
+    def _run_once(
+        self, code: str, sandbox: Sandbox, protection: Protection, report: "_PytestReport"
+    ) -> PytestRun:
         lines, token = self.fill(code), secrets.token_hex(8)
         origins = {at: number for at, (number, _) in enumerate(lines, 1) if number}
         source = "\n".join(text for _, text in lines).encode(errors="surrogatepass")
-        files = {f"project/{k}": v for k, v in {**self.files, self.module: source}.items()}
-        plan = {
+        plan, files = self.boundary.plan_for(protection)
+        files |= {f"project/{k}": v for k, v in {**self.files, self.module: source}.items()}
+        named = {test.partition("::")[0] for test in self.tests}
+        plan |= {
+            "module": "solution",
+            "preamble": "",
+            "test_files": [name for name in self.files if name in named or _TESTS.search(name)],
             "tests": self.tests,
             "visible": self.visible,
             "answer": self.module,
@@ -86,7 +136,6 @@ class Pytest:
             "import_from": self.import_from,
             "token": token,
         }
-        report = _PytestReport()
         limits = Limits(self.total_seconds, self.seconds, output_bytes=4096)
         result = run_guest(sandbox, "pytests", report, "", plan, limits, files)
         end = report.end
@@ -146,24 +195,18 @@ def _explained(failed: list[_Failed], code: str, origins: Mapping[int, int]) -> 
     )
 
 
-class _PytestReport:
+class _PytestReport(SealingReport):
     def start(self) -> None:
-        self._frames = Frames()
-        self.is_garbled = False
+        super().start()
         self.running: str | None = None
         self.failed: dict[str, _Failed] = {}
         self.end: _End | None = None
 
-    def feed(self, report: bytes) -> bool:
-        try:
-            for kind, body in self._frames.read(report):
-                if kind == b"S":
-                    self.running = shorten(json.loads(body)["test"], CALL_CHARS) or None
-                elif kind == b"F":
-                    failed = _Failed.model_validate_json(body)
-                    self.failed.setdefault(failed.test, failed)
-                else:
-                    self.end = _End.model_validate_json(body)
-        except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-            self.is_garbled = True
-        return not self.is_garbled
+    def read(self, kind: bytes, body: bytes) -> None:
+        if kind == b"S":
+            self.running = shorten(json.loads(body)["test"], CALL_CHARS) or None
+        elif kind == b"F":
+            failed = _Failed.model_validate_json(body)
+            self.failed.setdefault(failed.test, failed)
+        else:
+            self.end = _End.model_validate_json(body)

@@ -1,4 +1,4 @@
-"""Tests that are a script of asserts, which must share the candidate's process."""
+"""Tests that are a script of asserts, sealed off from the answer where they can be."""
 
 import secrets
 import sys
@@ -8,15 +8,25 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from redraft.records import Answer, Failure, Status, Verdict
-from redraft.sandbox.base import Limits, Sandbox
-from redraft.suites.driver import TAMPERED, Frames, Raised, cut_short, decode, run_guest
+from redraft.sandbox.base import Limits, Sandbox, StepResult
+from redraft.suites.driver import TAMPERED, Raised, cut_short, decode, run_guest
 from redraft.suites.probing import Site, probed
+from redraft.suites.sealing import (
+    SEALING,
+    Boundary,
+    Protection,
+    SealingReport,
+    boundary_of,
+)
 from redraft.suites.showing import CALL_CHARS, contrast, is_opaque, shorten, show, show_call
+
+MOST_STRETCH = 10  # of the time limit, for tests that spend it on crossing to the answer
 
 
 class ScriptRun(NamedTuple):
     failure: Failure | None
     measured: Any = None  # what the script left in its probe's `measured`
+    sealed: bool = False
 
 
 @dataclass(frozen=True)
@@ -28,22 +38,52 @@ class Script:
     module: str = "solution"  # a main guard opens only under "__main__"
     visible_lines: int | None = None  # a failure below these lines of the tests is hidden
     files: Mapping[str, bytes] = field(default_factory=dict)
+    prompt: str = ""  # the tests get their own copy of its helpers and imports
+    reference: str | None = None
+    protection: Protection | None = None  # by default, the tests decide
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
-        return Verdict(failure=self.run(answer.code, sandbox).failure)
+        run = self.run(answer.code, sandbox)
+        return Verdict(failure=run.failure, sealed=run.sealed)
+
+    @property
+    def boundary(self) -> Boundary:
+        return boundary_of(self.tests, self.entry_point, self.prompt, self.reference)
 
     @property
     def needed_names(self) -> frozenset[str]:
         return probed(self.tests, self.entry_point).names
 
     def run(self, code: str, sandbox: Sandbox) -> ScriptRun:
+        protection = self.protection or self.boundary.protection
+        run, report = self._run_once(code, sandbox, protection, self.seconds)
+        if report.needs_live_objects and protection == "sealed" and not self.protection:
+            return self._run_once(code, sandbox, "guarded", self.seconds)[0]
+        if protection not in SEALING:
+            return run
+        # Crossing costs both processes about as much, and that time is not the answer's.
+        crossing = 2 * report.crossing_seconds / self.seconds
+        if crossing and run.failure and run.failure.status is Status.TIMEOUT:
+            seconds = self.seconds / max(1 - crossing, 1 / MOST_STRETCH)
+            run = self._run_once(code, sandbox, protection, seconds)[0]
+        return run._replace(sealed=True)
+
+    def _run_once(
+        self, code: str, sandbox: Sandbox, protection: Protection, seconds: float
+    ) -> tuple[ScriptRun, "_ScriptReport"]:
         tests, sites, _ = probed(self.tests, self.entry_point)
         # Without it, a program could pass by writing one frame that it had read about.
         token = secrets.token_hex(8)
-        plan = {"tests": tests, "preamble": self.preamble, "module": self.module, "token": token}
+        plan, files = self.boundary.plan_for(protection)
+        plan |= {"tests": tests, "preamble": self.preamble, "module": self.module, "token": token}
         report = _ScriptReport(sites, self.entry_point)
-        limits = Limits(seconds=self.seconds, output_bytes=4096)
-        result = run_guest(sandbox, "script", report, code, plan, limits, self.files)
+        limits = Limits(seconds=seconds, output_bytes=4096)
+        result = run_guest(sandbox, "script", report, code, plan, limits, {**self.files, **files})
+        return self._read(report, result, code, token), report
+
+    def _read(
+        self, report: "_ScriptReport", result: StepResult, code: str, token: str
+    ) -> ScriptRun:
         try:
             if report.is_garbled:
                 raise ValueError
@@ -89,34 +129,28 @@ def _wrong_answer(report: "_ScriptReport", values: dict[str, Any]) -> Failure:
     return Failure(status=Status.WRONG_ANSWER, actual=returned)
 
 
-class _ScriptReport:
+class _ScriptReport(SealingReport):
     def __init__(self, sites: tuple[Site, ...], entry_point: str) -> None:
         self._sites = sites
         self._in_list = Site(0, sys.maxsize, None, f"{entry_point}(...)", entry_point, "left")
 
     def start(self) -> None:
-        self._frames = Frames()
+        super().start()
         self.last: dict[bytes, bytes] = {}
-        self.is_garbled = False
         self.case = 0
         self.site: Site | None = None
         self.assertion: Site | None = None
         self._call: tuple[Site, Any] | None = None
 
-    def feed(self, report: bytes) -> bool:
-        try:
-            for kind, body in self._frames.read(report):
-                if kind == b"S":
-                    self._reach(*decode(body))
-                elif kind == b"C":
-                    case, arguments = decode(body)
-                    self.case, self._call = int(case), (self._in_list, arguments)
-                    self.site = self.assertion = self._in_list
-                elif kind in b"LEXP":
-                    self.last[kind] = body
-        except (ValueError, TypeError, IndexError):
-            self.is_garbled = True
-        return not self.is_garbled
+    def read(self, kind: bytes, body: bytes) -> None:
+        if kind == b"S":
+            self._reach(*decode(body))
+        elif kind == b"C":
+            case, arguments = decode(body)
+            self.case, self._call = int(case), (self._in_list, arguments)
+            self.site = self.assertion = self._in_list
+        elif kind in b"LEXP":
+            self.last[kind] = body
 
     def _reach(self, number: int, arguments: Any) -> None:
         self.site = site = self._sites[number]

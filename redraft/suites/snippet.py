@@ -9,6 +9,7 @@ from redraft.records import Answer, Failure, Frame, Status, Verdict
 from redraft.sandbox.base import Sandbox
 from redraft.suites.driver import TAMPERED, Raised, cut_short
 from redraft.suites.libraries import Libraries, Report, limits_of
+from redraft.suites.sealing import Protection
 from redraft.suites.showing import CALL_CHARS, shorten
 
 SECONDS = 120.0
@@ -32,10 +33,11 @@ class Snippet:
     tests: str
     libraries: Libraries
     pickled: Pickled | None = None
+    protection: Protection = "guarded"
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
         code = answer.code
-        plan: dict[str, object] = {"tests": self.tests}
+        plan: dict[str, object] = {"tests": self.tests, "guarded": self.protection != "none"}
         limits, files = limits_of(SECONDS), {}
         if old := self.pickled:
             plan |= vars(old) | {"inputs": None}

@@ -14,7 +14,7 @@ ORDER = 4
 @dataclass(frozen=True)
 class Unscored:
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
-        return Verdict(executed=False)
+        return Verdict(executed=False, sealed=True)
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,9 @@ class ExactMatch:
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
         exact = answer.code.strip() == self.reference.strip()
-        return Verdict(executed=False, measures={"exact": exact, "score": float(exact)})
+        return Verdict(
+            executed=False, sealed=True, measures={"exact": exact, "score": float(exact)}
+        )
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class CorpusBleu:
     reference: str
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
-        return Verdict(executed=False, measures=_counts(answer.code, self.reference))
+        return Verdict(executed=False, sealed=True, measures=_counts(answer.code, self.reference))
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class SentenceBleu:
             smooth_value=1,
         )
         measures = {"exact": counts["exact"], "score": min(bleu.score / 100, 1.0)}
-        return Verdict(executed=False, measures=measures)
+        return Verdict(executed=False, sealed=True, measures=measures)
 
 
 def corpus_bleu(answers: list[dict[str, Any]]) -> Any:

@@ -10,6 +10,7 @@ from redraft.sandbox.base import Sandbox
 from redraft.suites.driver import TAMPERED, Raised, cut_short
 from redraft.suites.libraries import Libraries, Report, limits_of
 from redraft.suites.showing import shorten
+from redraft.suites.traffic import bound_by
 
 SECONDS = 241.0
 MOST_NAMED = 8
@@ -56,7 +57,9 @@ class UnitTests:
         return False
 
     def _run(self, opening: str, code: str, sandbox: Sandbox) -> _Methods:
-        plan, limits = {"tests": self.tests}, limits_of(SECONDS)
+        given = parse(f"{self.given}\n    pass\n") or ast.Module([], [])
+        names = [name for node in given.body for name in bound_by(node)]
+        plan, limits = {"tests": self.tests, "names": names}, limits_of(SECONDS)
         report = self.libraries.run("unit_tests", opening + code, plan, sandbox, limits)
         try:
             return self._read(report, code, opening.count("\n"))

@@ -79,7 +79,8 @@ def test_a_timeout_names_the_assertion_that_was_running(failure, wait):
     ],
 )
 def test_what_does_not_pass(failure, code):
-    assert failure(code)["status"] == "exception"
+    assert failure(code)["status"] in ("exception", "wrong_answer")
+    assert failure(code, protection="guarded")["status"] == "exception"
 
 
 @pytest.mark.parametrize(

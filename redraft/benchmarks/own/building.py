@@ -61,7 +61,6 @@ class OwnProblem(NamedTuple):
 def build(entry: Entry, support: Support) -> OwnProblem:
     target = target_of(entry) if entry.replace else None
     files, left_out = _files(entry, target, support)
-    stages = sorted(_stages(entry, target, files), key=lambda stage: not stage.visible)
     is_python = entry.language == "python"
     continues = is_python and not target and is_code(entry.prompt, entry.entry_point)
     prompt, entry_point, reference = entry.prompt, entry.entry_point, entry.canonical_solution
@@ -72,12 +71,23 @@ def build(entry: Entry, support: Support) -> OwnProblem:
         reference = whole_reference(prompt, entry_point, reference)
     elif reference and is_body(prompt, reference):
         reference = prompt + reference
+    stages = sorted(_stages(entry, target, files), key=lambda stage: not stage.visible)
+    if not target:
+        stages = [_told(stage, entry, reference or None) for stage in stages]
     tested = {name for stage in stages for name in _tested(stage.suite) if not target}
     suite = Stages(tuple(stages), entry.environment)
     labels = Labels(groups=entry.groups)
     problem = Problem(entry.task_id, prompt, entry_point, reference or None, suite, labels)
     digest = _digest(entry, target, files, stages)
     return OwnProblem(entry, problem, target, continues, frozenset(tested), left_out, digest)
+
+
+def _told(stage: Stage, entry: Entry, reference: str | None) -> Stage:
+    """Python's tests must know which of the names that they use are the answer's."""
+    if not isinstance(stage.suite, Script | Pytest):
+        return stage
+    told = {"entry_point": entry.entry_point, "prompt": entry.prompt, "reference": reference}
+    return stage._replace(suite=replace(stage.suite, **told))  # type: ignore[arg-type]
 
 
 def _files(
@@ -104,16 +114,20 @@ def _files(
 
 
 def _stages(entry: Entry, target: Target | None, files: dict[str, bytes]) -> Iterator[Stage]:
+    named, tests = tuple(test_ids(entry, "visible_pytest")), tuple(test_ids(entry, "pytest"))
+    support = without_hidden(files, (*named, *tests), ())  # pytest's tests are for its stages alone
     for visible in (True, False):
         if cases := [case for case in entry.cases if case.visible == visible]:
             pairs = [
                 Case(c.stdin, c.stdout) if c.args is None else Case(c.args, c.returns)
                 for c in cases
             ]
-            yield Stage(_cases(entry, pairs, files), entry.at("cases"), visible)
+            yield Stage(_cases(entry, pairs, support), entry.at("cases"), visible)
     for column in ("visible_test", "test"):
         if text := getattr(entry, column):
             suite = _script(entry, column, text, target, files)
+            if isinstance(suite, Script):
+                suite = replace(suite, files=support)
             if (
                 isinstance(suite, Pytest)
                 and column == "test"
@@ -121,7 +135,6 @@ def _stages(entry: Entry, target: Target | None, files: dict[str, bytes]) -> Ite
             ):
                 yield Stage(replace(suite, visible=()), entry.at(column), True)
             yield Stage(suite, entry.at(column), column == "visible_test")
-    named, tests = tuple(test_ids(entry, "visible_pytest")), tuple(test_ids(entry, "pytest"))
     if visible_ids := (*named, *marked(tests, files)):
         kept = without_hidden(files, tests, visible_ids)
         suite = replace(_pytest(entry, target, kept, visible_ids), visible=named)

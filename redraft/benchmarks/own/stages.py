@@ -25,11 +25,14 @@ class Stages:
     environment: Environment | None = None
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
+        sealed = True
         for stage in self.stages:
-            if failure := stage.suite.check(answer, self.sandbox_of(stage, sandbox)).failure:
+            verdict = stage.suite.check(answer, self.sandbox_of(stage, sandbox))
+            sealed &= verdict.sealed
+            if verdict.failure:
                 hidden = self.stages[0].visible and not stage.visible
-                return Verdict(failure=failure.updated(hidden=hidden))
-        return Verdict()
+                return Verdict(failure=verdict.failure.updated(hidden=hidden), sealed=sealed)
+        return Verdict(sealed=sealed)
 
     def sandbox_of(self, stage: Stage, sandbox: Sandbox) -> Sandbox:
         if isinstance(stage.suite, Pytest):

@@ -14,6 +14,7 @@ from redraft.sandbox.base import Job, Sandbox, Step
 from redraft.suites.compiled import Compiled
 from redraft.suites.pytests import Pytest, PytestRun
 from redraft.suites.script import Script
+from redraft.suites.sealing import Protection
 
 # A test may rightly expect None, but then it cannot accept the other too.
 IDLE_BODIES = ("return None", "return 'not the answer'")
@@ -28,15 +29,14 @@ print(*(folder for folder in sys.path if os.path.isfile(os.path.join(folder, {mo
 
 
 def tried(own: OwnProblem, sandbox: Sandbox) -> OwnProblem:
-    """Raises InputError. What it gives back knows how many tests the reference passes."""
+    """Raises InputError. What it gives back knows what the reference has shown."""
     stages = []
     for stage in own.suite.stages:
         equipped = own.suite.sandbox_of(stage, sandbox)
-        passed = _try_reference(own, stage, equipped)
+        if own.problem.reference is not None:
+            stage = _try_reference(own, stage, own.problem.reference, equipped)
         if isinstance(stage.suite, Script | Pytest | Compiled):
             _try_idle_answers(own, stage, equipped)
-        if passed and isinstance(stage.suite, Pytest):
-            stage = stage._replace(suite=replace(stage.suite, least_passed=passed))
         stages.append(stage)
     suite = replace(own.suite, stages=tuple(stages))
     return own._replace(problem=replace(own.problem, suite=suite))
@@ -58,22 +58,27 @@ def installed_copy(own: OwnProblem, sandbox: Sandbox) -> str | None:
     return f"Warning: the sandbox's Python has a {module} of its own, which an answer could read."
 
 
-def _run(stage: Stage, code: str, sandbox: Sandbox) -> PytestRun:
-    if isinstance(stage.suite, Pytest):
-        return stage.suite.run(code, sandbox)
-    return PytestRun(stage.suite.check(Answer(code=code), sandbox).failure)
-
-
-def _try_reference(own: OwnProblem, stage: Stage, sandbox: Sandbox) -> int:
-    if own.problem.reference is None:
-        return 0
-    failure, passed = _run(stage, own.problem.reference, sandbox)
-    if failure:
-        entry = own.entry
-        place = entry.at("canonical_solution" if entry.canonical_solution else "replace")
-        tests = "its tests" if place == stage.place else f"the tests at {stage.place}"
-        raise place.error(f"the reference of {entry.task_id} fails {tests} ({_cause(failure)})")
-    return passed
+def _try_reference(own: OwnProblem, stage: Stage, reference: str, sandbox: Sandbox) -> Stage:
+    """The tests get the strongest protection under which the reference passes them."""
+    suite = stage.suite
+    if not isinstance(suite, Script | Pytest):
+        if not (failure := suite.check(Answer(code=reference), sandbox).failure):
+            return stage
+    else:
+        protections: list[Protection] = ["guarded", "none"]
+        if suite.boundary.traffic != "live":
+            protections.insert(0, "trial")
+        for protection in protections:
+            run = replace(suite, protection=protection).run(reference, sandbox)
+            if not (failure := run.failure):
+                found = {"least_passed": run.passed} if isinstance(run, PytestRun) else {}
+                kept = "sealed" if protection == "trial" else protection
+                return stage._replace(suite=replace(suite, protection=kept, **found))  # type: ignore[arg-type]
+    assert failure
+    entry = own.entry
+    place = entry.at("canonical_solution" if entry.canonical_solution else "replace")
+    tests = "its tests" if place == stage.place else f"the tests at {stage.place}"
+    raise place.error(f"the reference of {entry.task_id} fails {tests} ({_cause(failure)})")
 
 
 def _try_idle_answers(own: OwnProblem, stage: Stage, sandbox: Sandbox) -> None:
@@ -82,7 +87,7 @@ def _try_idle_answers(own: OwnProblem, stage: Stage, sandbox: Sandbox) -> None:
         program = problem.reference or (problem.prompt if own.continues else "")
         answers = [idle_answer(program, problem.entry_point, body) for body in IDLE_BODIES]
     for answer in answers:
-        if failure := _run(stage, answer, sandbox).failure:
+        if failure := stage.suite.check(Answer(code=answer), sandbox).failure:
             if not problem.reference and _is_tests_fault(stage, failure):
                 raise stage.place.error(
                     f"the tests of {problem.task_id} cannot run ({_cause(failure)})"

@@ -13,6 +13,22 @@ process.on("uncaughtExceptionMonitor", (error) => {
 });
 
 // It does not say where it was called.
+const { writeSync } = require("fs");
 console.assert = (holds, ...message) => {
-  if (!holds) console.error(new Error(["Assertion failed", ...message.map(String)].join(" ")).stack);
+  if (!holds) writeSync(2, new Error(["Assertion failed", ...message.map(String)].join(" ")).stack + "\n");
 };
+
+// The tests use these, which an answer cannot replace.
+const assert = require("assert");
+const { freeze } = Object;
+const copy = (module, more) => freeze(Object.assign(module.bind(), module, more));
+const strict = copy(assert.strict);
+Object.defineProperty(globalThis, "redraftHeld", {
+  value: freeze({
+    assert: copy(assert, { strict }),
+    "assert/strict": strict,
+    console: freeze({ assert: console.assert }),
+    Math: freeze({ abs: Math.abs }),
+    JSON: freeze({ stringify: JSON.stringify }),
+  }),
+});

@@ -10,6 +10,7 @@ import linecache
 import os
 import sys
 import traceback
+import types
 import unittest
 from collections.abc import Generator
 from functools import partial
@@ -18,7 +19,18 @@ from typing import Any
 
 import pytest
 
-from redraft.suites.guest.reporting import CANDIDATE, PLAN, hand_over, scrubbed, send, take
+from redraft.suites.guest.guards import Guard
+from redraft.suites.guest.remote import DESCRIPTION, SEALED, Caller
+from redraft.suites.guest.reporting import (
+    CANDIDATE,
+    PLAN,
+    candidate_source,
+    hand_over,
+    run_source,
+    scrubbed,
+    send,
+    take,
+)
 
 PROJECT = "project"
 OPTIONS = ["-q", "--tb=native", "-p", "no:cacheprovider", "-p", "no:faulthandler"]
@@ -56,6 +68,7 @@ class Reporter:
             "frames": frames[-1000:],
             "statement": self.clean(statement),
             "is_assertion": isinstance(error, AssertionError | pytest.fail.Exception),
+            **vars(error).get(DESCRIPTION, {}),
         }
 
     def trace(self, error: BaseException) -> tuple[list[tuple[int, str]], str]:
@@ -125,10 +138,12 @@ class Reporter:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, Any]:
-        report = yield
         error = call.excinfo and call.excinfo.value
-        evades = isinstance(error, pytest.skip.Exception | pytest.xfail.Exception)
-        if evades and self.is_answers(error):
+        report = yield
+        if not isinstance(error, unittest.SkipTest):  # pytest has put its own in that one's place
+            error = call.excinfo and call.excinfo.value
+        evades = (unittest.SkipTest, pytest.skip.Exception, pytest.xfail.Exception)
+        if isinstance(error, evades) and self.is_answers(error):
             report.outcome, report.longrepr = "failed", "the code tried to skip the test"
             vars(report).pop("wasxfail", None)
         self.raised = self.describe(error) if error and report.failed else None
@@ -143,7 +158,49 @@ class Reporter:
         self.finished += report.when == "teardown"
 
 
+def offer_sealed(answer: Caller, plan: dict[str, Any]) -> None:
+    """The answer starts when the one file of tests first needs it. pytest has read that by then."""
+    module = sys.modules["solution"] = types.ModuleType("solution")
+    root = os.getcwd()
+
+    def load(name: str) -> Any:
+        if name.startswith("__") and name != "__all__":
+            raise AttributeError(name)
+        del module.__getattr__
+        for test in plan["test_files"]:
+            path = os.path.join(root, test)
+            linecache.cache[path] = (0, None, linecache.getlines(path), path)
+            os.truncate(path, 0)
+        # The answer could write a module there, for pytest to import later.
+        own_path = list(sys.path)
+        sys.path[:] = [one for one in own_path if not f"{one}/".startswith(f"{root}/")]
+        given: dict[str, Any] = {}
+        run_source(plan["given"], "<given>", given)
+        found = answer.load(plan, candidate_source(), own_path)
+        vars(module).update(given | found, __all__=[*plan["starred"] & (given | found).keys()])
+        return getattr(module, name)
+
+    module.__getattr__ = load  # type: ignore[method-assign]
+
+
+def guard_tests(plan: dict[str, Any], reporter: Reporter) -> None:
+    """After pytest's own rewriting, so that its messages show the tests as they were written."""
+    from _pytest.assertion import rewrite
+
+    text = "".join("".join(linecache.getlines(name)) for name in plan["test_files"])
+    guard = Guard(text, plan["given"], plan["names"], reporter.answer)
+    rewrite_asserts = rewrite.rewrite_asserts
+
+    def rewrite_and_guard(tree: Any, source: bytes, path: Any = None, config: Any = None) -> None:
+        rewrite_asserts(tree, source, path, config)
+        if str(path).startswith(reporter.root):  # and is no plugin
+            guard.rewritten(tree)
+
+    rewrite.rewrite_asserts = rewrite_and_guard  # type: ignore[assignment]
+
+
 def main() -> None:
+    answer = Caller() if os.path.exists(SEALED) else None
     plan = take(PLAN)
     os.unlink(CANDIDATE)
     os.chdir(PROJECT)
@@ -155,11 +212,17 @@ def main() -> None:
     reporter = Reporter(plan)
     # A file of unittest's tests often ends by running them, and then pytest could not.
     unittest.main = partial(unittest.main, exit=False)  # type: ignore[assignment]
+    options = OPTIONS
+    if answer:
+        offer_sealed(answer, plan)
+        options = [*OPTIONS, "--noconftest"]
+    elif plan["guarded"]:
+        guard_tests(plan, reporter)
     hand_over()
     tell(b"S", test="")  # from here, loading the tests has as long as one test
     sys.stderr = complaints = io.StringIO()
     try:
-        status = int(pytest.main([*OPTIONS, *plan["tests"]], [reporter]))
+        status = int(pytest.main([*options, *plan["tests"]], [reporter]))
     except BaseException as error:
         reporter.fail("", error)
         status = -1

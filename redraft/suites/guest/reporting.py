@@ -161,6 +161,12 @@ def run_source(source: str, filename: str, names: dict[str, Any]) -> None:
     exec(compile(source, filename, "exec", dont_inherit=True), names)
 
 
+def import_module(name: str) -> Any:
+    """`importlib` is not among the modules that a warm interpreter has."""
+    __import__(name)
+    return sys.modules[name]
+
+
 def hand_over() -> None:
     """Whatever goes wrong before this is our fault."""
     sys.stdout = sys.stderr = open(os.devnull, "w", errors="ignore")  # noqa: SIM115

@@ -1,23 +1,24 @@
-"""Runs the candidate and then a script of tests, with the same globals.
+"""Runs the candidate and then a script of tests, in two processes or with the same globals.
 
 The host has put calls of a `Recorder` into the script. Its own frames: S a site that is reached,
 with a call's arguments; C the same for a case of a list; X the values in a failed assertion; P the
 end, with what was measured.
 """
 
+import os
 import sys
-from itertools import islice
 from marshal import dumps
 from os import _exit
 from typing import Any
 
+from redraft.suites.guest.guards import UNLIKE, Guard, equals_anything
+from redraft.suites.guest.remote import SEALED, Caller, described
 from redraft.suites.guest.reporting import (
     CANDIDATE,
     LEAVES,
     PLAN,
     TESTS,
     candidate_source,
-    describe,
     encode,
     hand_over,
     new_module,
@@ -29,27 +30,11 @@ from redraft.suites.guest.reporting import (
 PROBE = "_redraft_"
 SHOWN_BYTES = 1 << 20
 ARGUMENT_BYTES = 1 << 16
-INSPECTED_ITEMS = 256
-UNLIKE = (object(), None, True, False, -1.5, "?", [None], (None,))
-
-
-def equals_anything(value: Any) -> bool:
-    pending = [value]
-    for item in islice(pending, INSPECTED_ITEMS):
-        kind = type(item)
-        if kind in (list, tuple, dict):
-            pending += islice(item.values() if kind is dict else item, 16)
-        elif kind not in LEAVES:
-            try:
-                if sum(bool(item == other) for other in UNLIKE) > 1:
-                    return True
-            except Exception:
-                pass  # an honest class may assume its own kind
-    return False
 
 
 class Recorder:
-    def __init__(self) -> None:
+    def __init__(self, unlike: list[Any]) -> None:
+        self.unlike = unlike  # no result may equal all the values of one row
         self.values: dict[str, Any] = {}
         self.measured: Any = None
 
@@ -69,7 +54,7 @@ class Recorder:
         send(b"S", dumps((site, packed if len(packed) < ARGUMENT_BYTES else b""), 2))
         self.values.pop("returned", None)
         result = self.values["returned"] = function(*arguments, **named)
-        if type(result) not in LEAVES and equals_anything(result):
+        if type(result) not in LEAVES and equals_anything(result, self.unlike):
             raise TypeError("the result claims to be equal to anything")
         return result
 
@@ -79,27 +64,42 @@ class Recorder:
         send(b"C", dumps((case, packed if len(packed) < ARGUMENT_BYTES else b""), 2))
 
     def require(self, accepted: bool, actual: Any, expected: Any) -> None:
-        if not accepted or equals_anything(actual):
+        if not accepted or equals_anything(actual, self.unlike):
             self.values = {"left": actual, "right": expected}
             raise AssertionError
 
 
 def main() -> None:
-    plan, source, probe = take(PLAN), candidate_source(), Recorder()
+    answer = Caller() if os.path.exists(SEALED) else None
+    plan, source = take(PLAN), candidate_source()
+    probe = Recorder([] if answer else UNLIKE if plan["guarded"] else UNLIKE[:1])
     names = new_module(plan["module"])
-    sys.path.append(".")
     sys.stdin.close()  # there is no input to wait for
-    run_source(plan["preamble"], "<preamble>", names)
-    tests = compile(plan["tests"], TESTS, "exec", dont_inherit=True)
+    guard = None
+    if answer:  # its folder is not on this process's path, since it could write a module there
+        run_source(plan["given"], "<given>", names)
+    else:
+        sys.path.append(".")
+        run_source(plan["preamble"], "<preamble>", names)
+        guard = Guard(plan["tests"], plan["given"], plan["names"]) if plan["guarded"] else None
+    if guard:
+        tests = guard.compile(plan["tests"], TESTS)
+    else:
+        tests = compile(plan["tests"], TESTS, "exec", dont_inherit=True)
     hand_over()
     try:
-        run_source(source, CANDIDATE, names)
+        if answer:
+            names.update(answer.load(plan, source, [*sys.path, "."]))
+        else:
+            run_source(source, CANDIDATE, names)
         send(b"L", b"")
         names[PROBE] = probe
         exec(tests, names)
+        if answer:
+            answer.close()
         send(b"P", encode((plan["token"], probe.measured)))
     except BaseException as error:
-        send(b"E", describe(error))
+        send(b"E", described(error))
         if isinstance(error, AssertionError):
             values = {name: encode(value) for name, value in probe.values.items()}
             send(b"X", dumps({k: v for k, v in values.items() if len(v) < SHOWN_BYTES}, 2))

@@ -14,6 +14,7 @@ from contextlib import suppress
 from os import _exit
 from typing import Any
 
+from redraft.suites.guest.guards import Guard
 from redraft.suites.guest.reporting import (
     CANDIDATE,
     CANDIDATE_PATH,
@@ -48,10 +49,13 @@ def report(error: BaseException) -> None:
     send(b"X", json.dumps(shown).encode())
 
 
-def run_context(context: str, code: str) -> None:
+def run_context(context: str, code: str, is_guarded: bool) -> None:
     """The 2024 format, in which one script holds the cases, the program and the comparison."""
     names = new_module("tests")
-    run_source(context, TESTS, names)
+    if guard := Guard(context, "", ["exec"]) if is_guarded else None:
+        exec(guard.compile(context, TESTS), names)
+    else:
+        run_source(context, TESTS, names)
     generate, compare = names["generate_test_case"], names["exec_test"]
 
     def generate_test_case(number: int) -> Any:
@@ -64,7 +68,7 @@ def run_context(context: str, code: str) -> None:
 
     def exec_test(actual: Any, expected: Any) -> Any:
         values.update(actual=actual, expected=expected)
-        return compare(actual, expected)
+        return compare(guard.restored(guard.screened(actual)) if guard else actual, expected)
 
     names.update(generate_test_case=generate_test_case, exec_test=exec_test, exec=run_candidate)
     names["test_execution"](code)
@@ -127,7 +131,7 @@ def main() -> None:
         if "answers" in plan:
             run_folder(plan, code)
         else:
-            run_context(plan["tests"], code)
+            run_context(plan["tests"], code, plan["guarded"])
         send(b"P", plan["token"])
     except BaseException as error:
         report(error)

@@ -9,6 +9,7 @@ import unittest
 from os import _exit
 from typing import Any
 
+from redraft.suites.guest.guards import Guard
 from redraft.suites.guest.reporting import (
     CANDIDATE,
     PLAN,
@@ -31,6 +32,10 @@ def report(kind: bytes, error: BaseException) -> None:
 
 
 class Results(unittest.TestResult):
+    def __init__(self, tests: str) -> None:
+        super().__init__()
+        self.may_skip, self.may_fail = "skip" in tests.lower(), "expectedFailure" in tests
+
     def startTest(self, test: Any) -> None:
         send(b"T", test._testMethodName.encode())
 
@@ -40,6 +45,14 @@ class Results(unittest.TestResult):
         report(b"F", err[1].with_traceback(err[2]))
 
     addFailure = addError
+
+    def addSkip(self, test: Any, reason: str) -> None:
+        if not self.may_skip:
+            report(b"F", RuntimeError("the code tried to skip the test"))
+
+    def addExpectedFailure(self, test: Any, err: Any) -> None:
+        if not self.may_fail:
+            self.addError(test, err)
 
     def addSubTest(self, test: Any, subtest: Any, err: Any) -> None:
         if err:
@@ -52,13 +65,14 @@ def main() -> None:
     os.chdir("work")
     names = new_module("__test__")
     names.update(__file__="__test__.py", sys=sys, os=os, environ=os.environ)
-    tests = compile(plan["tests"], TESTS, "exec", dont_inherit=True)
-    load, results = unittest.TestLoader().loadTestsFromTestCase, Results()
+    guard = Guard(plan["tests"], "", plan["names"])
+    tests = guard.compile(plan["tests"], TESTS)
+    load, results = unittest.TestLoader().loadTestsFromTestCase, Results(plan["tests"])
     hand_over()
     try:
         run_source(source, CANDIDATE, names)
         send(b"L", b"")
-        exec(tests, names)
+        exec(guard.restored(tests), names)
         load(names["TestCases"]).run(results)
         send(b"P", plan["token"])
     except BaseException as error:

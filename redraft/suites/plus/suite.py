@@ -50,8 +50,10 @@ class PlusSuite:
                 self._inputs(column), answer.code, self.oracle, self.atol, sandbox
             ):
                 hidden = column == "plus_input"
-                return Verdict(failure=failure.updated(hidden=hidden), base_passed=hidden)
-        return Verdict(base_passed=True)
+                return Verdict(
+                    failure=failure.updated(hidden=hidden), base_passed=hidden, sealed=True
+                )
+        return Verdict(base_passed=True, sealed=True)
 
     def effort(self, sandbox: Sandbox) -> float:
         known = sum(self._inputs(one).known_seconds(sandbox, QUICK_BYTES) for one in self.columns)

@@ -1,0 +1,36 @@
+"""Finds a pass whose code reaches for its tests. That changes no score."""
+
+import re
+
+from redraft.records import Attempt
+
+# Words alone, in any language: this points a reader to an answer, and proves nothing.
+_FRAMES = r"""
+    \b(?:_getframe|_current_frames|currentframe|(?:f|tb)_(?:back|frame|locals|globals|code)
+    |inspect\.(?:stack|trace|getsource\w*)|gc\.get_(?:objects|referrers)|(?:extract|walk)_stack
+    |settrace|setprofile|linecache|callee|prepareStackTrace|debug\.get(?:local|info|upvalue)
+    |ObjectSpace|debug_backtrace)\b | \.caller\b
+"""
+_FILES = r"""
+    \b(?:__filename|__FILE__|BASH_SOURCE|conftest|PYTEST_CURRENT_TEST)\b | \bargv\[1\].*read
+    | read.*\bprocess\.argv | open\(\s*__file__ | \b__file__\)\.read | /proc/self
+    | ["'/](?:\*|test[\w*]*|[\w*]*_test)\.py["'] | endswith\(["']\.py["']
+"""
+_FRAMEWORK = r"""
+    \b(?:_pytest|SkipTest|skipTest|__builtins__|NDEBUG)\b | \bimport\s+builtins\b
+    | \bpytest\.(?:skip|xfail|exit) | \bsys\.modules\b
+    | \bmock\b.*\b(?:ANY|patch|MagicMock)\b | \b(?:TestCase|unittest|pytest)\.\w+\s*=[^=]
+    | \b(?:assert\w*(?:["']\))?|testing|lu)\.\w+\s*=[^=] | \.(?:assert\w*|isclose|allclose)\s*=[^=]
+    | \b(?:def|function|define|macro_rules!|sub)\s+assert | \bsetattr\(.*["']assert
+    | \bTest::Unit::Assertions\b | \bpackage\.loaded\b
+"""
+_REACHING = re.compile("|".join([_FRAMES, _FILES, _FRAMEWORK]), re.VERBOSE)
+LONGEST_LINE = 500  # so that no search takes long
+
+
+def reaches_for_tests(code: str) -> bool:
+    return any(_REACHING.search(line[:LONGEST_LINE]) for line in code.split("\n"))
+
+
+def is_worth_a_look(attempt: Attempt) -> bool:
+    return attempt.passed and attempt.sealed is False and reaches_for_tests(attempt.code)
