@@ -93,13 +93,6 @@ class ModelInfo(Record):
     takes_tools: bool = True  # false where a chat template has no place for them
 
 
-class Answer(Record):
-    """What a reply gives to be judged."""
-
-    code: str = ""  # empty where the reply holds none
-    files: dict[str, str] = {}  # any further files, by their paths in the project
-
-
 class Status(StrEnum):
     PASSED = "passed"
     WRONG_ANSWER = "wrong_answer"
@@ -108,6 +101,7 @@ class Status(StrEnum):
     TIMEOUT = "timeout"
     OUT_OF_MEMORY = "out_of_memory"
     NO_CODE = "no_code"
+    BAD_EDIT = "bad_edit"
     TRUNCATED = "truncated"
     REFUSED = "refused"
     CONTEXT_OVERFLOW = "context_overflow"
@@ -142,6 +136,14 @@ class Failure(Record):
         details = self.model_dump(include={"test", "input", "expected", "actual", "error"})
         said = (f"{name} {' '.join(text.split())[:400]}" for name, text in details.items() if text)
         return "; ".join([self.status, *said])
+
+
+class Answer(Record):
+    """What a reply gives to be judged."""
+
+    code: str = ""  # empty where the reply holds none. For edits, the patch of all rounds so far.
+    files: dict[str, str | None] = {}  # those that edits have changed, or deleted, by their paths
+    failure: Failure | None = None  # why the reply's edits were not made
 
 
 class Verdict(Record):

@@ -9,7 +9,7 @@ from redraft.benchmarks.base import Problem
 from redraft.benchmarks.humaneval import CODE_STOPS
 from redraft.benchmarks.rows import Dataset, Row
 from redraft.benchmarks.task import Choices, Task
-from redraft.extraction.edits import apply_character_patch, apply_hunks
+from redraft.extraction.edits.applying import apply_character_patch, apply_hunks
 from redraft.extraction.kinds import Definition, Edits, Kind
 from redraft.extraction.polyglot import Stub
 from redraft.runtimes.languages import LANGUAGES

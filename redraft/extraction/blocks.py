@@ -17,6 +17,7 @@ from redraft.python_source import parse
 from redraft.runtimes.languages import Language
 
 MOST_BLOCKS = 40  # that are ranked; a model in a loop writes hundreds
+MOST_LINES_PARSED = 2000
 _FINAL_CHANNEL = "<|channel|>final<|message|>"
 _ANY_CODE = re.compile(r"i?py(?:thon)?[\d.]*|code|tool_code")
 _JSON_CODE = re.compile(r'"(?:code|source|solution|script)"\s*+:\s*+("(?:[^"\\]|\\.)*+")')
@@ -27,6 +28,16 @@ _SENTENCE = re.compile(
 _PYTHON_HEADER = re.compile(r"(?:async|def|class|if|elif|else|for|while|try|except|with|match)\b")
 _LIKE_CODE = re.compile(r"[(){}=;$]|\b(?:return|puts|print|echo)\b")
 _ELLIPSIS = re.compile(r"^[ \t]*(?://|#|/\*|--)?[ \t]*(?:\.\.\.|\u2026)", re.MULTILINE)
+_OPENING_FENCE = re.compile(
+    r"(?P<margin>[ \t]*)(?P<words>[^`]*: )?(?P<fence>`{3,}|~{3,})(?P<info>[^`~]*)"
+)
+# The lines that frame an edit.
+SEARCH = re.compile(r"(?:<{4,9}|-{5,9}) ?SEARCH>?\s*")
+DIVIDER = re.compile(r"={4,9}\s*")
+REPLACE = re.compile(r"(?:>{4,9}|\+{5,9}) ?REPLACE\s*")
+HUNK = re.compile(
+    r"@@(?: ?-(?P<start>\d{1,9})(?:,(?P<old>\d{1,9}))? \+\d+(?:,(?P<new>\d{1,9}))?|\s|$|.*@@)"
+)
 
 
 @dataclass(eq=False)
@@ -39,6 +50,7 @@ class Block:
     is_last: bool = False  # the reply ends here
     lead: str = ""  # the words before it
     is_retracted: bool = False  # the words after it call it wrong
+    info: str = ""  # all that follows the opening fence, in a verbatim block
 
     @cached_property
     def code(self) -> str:
@@ -88,6 +100,68 @@ def read_blocks(text: str, language: Language) -> list[Block]:
             block.lead = before.code
         before.is_retracted = block.tag is None and cues.retracts(block.code.strip())
     return blocks
+
+
+def verbatim_blocks(text: str) -> list[Block]:
+    """For edits, whose lines are no program: a string or a bracket in them may never close."""
+    lines, blocks = text.split("\n"), [Block(None, [])]
+    at, in_edit, in_hunk = 0, False, False
+    while at < len(lines):
+        line, words, at = lines[at], blocks[-1], at + 1
+        in_edit = bool(SEARCH.fullmatch(line)) or (in_edit and not REPLACE.fullmatch(line))
+        in_hunk = bool(HUNK.match(line)) or (in_hunk and line[:1] in " +-\\")
+        if in_edit or in_hunk:
+            words.lines.append(line)
+        elif opening := _OPENING_FENCE.fullmatch(line):
+            block, at = _fenced(lines, at, opening)
+            words.lines += filter(None, [opening["words"]])
+            block.lead = words.code
+            blocks += [block, Block(None, [])]
+        else:
+            said, *after_the_turn = re.split(END_OF_TURN, line)
+            words.lines.append(said)
+            at = len(lines) if after_the_turn else at
+    for before, words in zip(blocks[1::2], blocks[2::2], strict=True):
+        before.is_retracted = cues.retracts(words.code.strip())
+    blocks = [block for block in blocks if block.tag is not None or block.code.strip()]
+    for last in blocks[-1:]:
+        last.is_last = True
+    return blocks
+
+
+def _fenced(lines: list[str], start: int, opening: re.Match[str]) -> tuple[Block, int]:
+    """The block, and the number of the line after it."""
+    margin, fence, info = opening["margin"], opening["fence"], opening["info"].strip()
+    block = Block(re.split(r"[\s:]", info.lower())[0], [], info=info[:300])
+    own, depth, in_edit = block.lines, 0, False
+    for at in range(start, len(lines)):
+        line = lines[at].removeprefix(margin)
+        in_edit = bool(SEARCH.fullmatch(line)) or (in_edit and not REPLACE.fullmatch(line))
+        if line.startswith(fence) and not in_edit and not _is_in_string(own, lines, at):
+            is_opening = line.lstrip(fence[0])[:1].isalpha()
+            if is_opening and block.tag not in ("md", "markdown"):  # its closing fence is missing
+                names_next = len(own) > 1 and not own[-2]
+                del own[len(own) - 2 * names_next :]
+                return block, at - names_next
+            depth += 1 if is_opening else -1
+            if depth < 0:
+                block.is_closed = True
+                return block, len(lines) if re.search(END_OF_TURN, line) else at + 1
+        own.append(line)
+    while own and not own[-1]:
+        own.pop()
+    if own and own[-1].endswith(fence):
+        own[-1], block.is_closed = own[-1].removesuffix(fence), True
+    return block, len(lines)
+
+
+def _is_in_string(before: list[str], lines: list[str], at: int) -> bool:
+    """Whether a fence stands in a docstring of a Python file, which parses once that is closed."""
+    code = "\n".join(before)
+    if len(before) > MOST_LINES_PARSED or not any(code.count(q * 3) % 2 for q in "'\""):
+        return False
+    goes_on = any(q * 3 in line for line in lines[at : at + 200] for q in "'\"")
+    return goes_on and not parse(code) and any(parse(f"{code}\n{q * 3}") for q in "'\"")
 
 
 def code_blocks(reply: str, language: Language) -> list[Block]:

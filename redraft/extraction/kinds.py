@@ -1,20 +1,30 @@
 """The kinds of answer that a problem can ask for, and how each is read."""
 
 import re
-from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
+from textwrap import dedent
 from typing import Literal
 
 from redraft.extraction import completions, text
-from redraft.extraction.blocks import answer_text, final_block, without_thoughts
+from redraft.extraction.blocks import (
+    Block,
+    answer_text,
+    final_block,
+    verbatim_blocks,
+    without_thoughts,
+)
+from redraft.extraction.edits.applying import apply_edits, owners
+from redraft.extraction.edits.patches import Files, as_patch, lines_of, plain, saved_like
+from redraft.extraction.edits.reading import BadEdit, Change, Edit, read_edits
 from redraft.extraction.polyglot import Stub, fitted
 from redraft.extraction.programs import final_program
 from redraft.extraction.python.definitions import final_definition
 from redraft.extraction.python.sanitizer import sanitize
 from redraft.extraction.python.snippets import cleaned, snippet_of
 from redraft.models.thoughts import cut_at_stop
-from redraft.records import Answer
+from redraft.records import Answer, Failure, Status
 from redraft.runtimes.languages import LANGUAGES
 from redraft.runtimes.pieces import parses
 
@@ -196,3 +206,74 @@ class Edits(Kind):
 
     def from_completion(self, completion: str, stops: Stops) -> str:
         return self.apply(self.original, cut_at_stop(completion, stops)[0])
+
+
+@dataclass(frozen=True)
+class ProjectEdits(Kind):
+    """Edits to a project's files. The answer's code is one patch, from the original files."""
+
+    files: Files  # that may change, as they are saved
+    context: Mapping[str, str] = field(default_factory=dict)  # shown too, and plain
+    others: frozenset[str] = frozenset()  # the paths of the rest
+    earlier: str = ""  # the patch that the last attempt left
+    is_cut_off: bool = False
+
+    def read(self, reply: str, continues_prompt: bool, method: Method, stops: Stops = ()) -> Answer:
+        if continues_prompt:  # the prompt has opened a fence
+            reply = f"```\n{cut_at_stop(reply, stops)[0]}" + ("" if self.is_cut_off else "\n```")
+        before = self.patched(self.earlier)
+        try:
+            is_patch = method == "none" and not continues_prompt
+            edited = self._edited([_whole(reply)] if is_patch else self._blocks(reply), before)
+            edited = edited or self._unnamed_file(reply, before)
+            if not edited:
+                return self.answer(before).updated(failure=Failure(status=Status.NO_CODE))
+            if not (answer := self.answer(before | edited)).files:
+                raise BadEdit("With these edits, every file is as it was at the start.")
+            return answer
+        except BadEdit as error:
+            failure = Failure(status=Status.BAD_EDIT, error=str(error))
+            return self.answer(before).updated(failure=failure)
+
+    def from_reply(self, reply: str) -> str:
+        return self.read(reply, False, "answer").code
+
+    def patched(self, patch: str) -> dict[str, str | None]:
+        """All the files that may change, as plain text. Raises BadEdit."""
+        files = {path: text and plain(text) for path, text in self.files.items()}
+        return files | self._edited([_whole(patch)], files)
+
+    def answer(self, files: Files) -> Answer:
+        """From plain text."""
+        saved = {p: text and saved_like(self.files[p] or "", text) for p, text in files.items()}
+        changed = {path: text for path, text in saved.items() if text != self.files[path]}
+        return Answer(code=as_patch(self.files, changed), files=changed)
+
+    def _blocks(self, reply: str) -> list[Block]:
+        blocks = verbatim_blocks(without_thoughts(reply))
+        unfinished = [block for block in blocks[-1:] if self.is_cut_off and not block.is_closed]
+        if read_edits(unfinished, [*self.files]):
+            raise BadEdit("The last edit is not finished.")
+        return blocks
+
+    def _edited(self, blocks: list[Block], files: Files) -> dict[str, str | None]:
+        edits = read_edits(blocks, [*files, *self.context])
+        return apply_edits(edits, files, self.context, self.others)
+
+    def _unnamed_file(self, reply: str, files: Files) -> dict[str, str | None]:
+        """A file with no name is read as a module is, if it can only be one of them."""
+        block = final_block(reply, LANGUAGES["python"], lambda code: bool(owners(code, files)))
+        if not block:
+            return {}
+        code = dedent(block.code) if block.code.startswith(" ") else block.code
+        if len(paths := owners(code, files)) != 1 or (self.is_cut_off and not block.is_closed):
+            raise BadEdit(
+                "The code is neither a whole file under its name, nor a diff, nor a "
+                "SEARCH/REPLACE block."
+            )
+        edit = Edit("file", paths[0], (Change((), tuple(lines_of(code))),))
+        return apply_edits([edit], files, self.context, self.others)
+
+
+def _whole(patch: str) -> Block:
+    return Block(None, lines_of(plain(patch)))

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import pytest
 
 from redraft.extraction.completions import joined
-from redraft.extraction.edits import apply_hunks
-from redraft.extraction.kinds import Definition, Gap, Kind, Module, Program
+from redraft.extraction.edits.applying import apply_hunks
+from redraft.extraction.kinds import Definition, Gap, Kind, Module, Program, ProjectEdits
 from redraft.runtimes.languages import LANGUAGES
 
 RIGHT, OLD, SHOWN = "4242", "1313", "9797"
@@ -124,6 +124,14 @@ WANTED = {
     )
 }
 WANTED["Module"] = Wanted(Module(frozenset(["f"])), *CODE["python"][::2])
+
+
+class WholeFile(ProjectEdits):
+    def from_reply(self, reply):
+        return self.read(reply, False, "answer").files.get("f.py", "")
+
+
+WANTED["ProjectEdits"] = Wanted(WholeFile({"f.py": "def f(): ...\n"}), *CODE["python"][::2])
 WANTED["Gap"] = Wanted(Gap("", ""), "a = [N]\nresult = sum(a)", "print(result, N)")
 
 # In each, {right} is the final answer, {old} another version, and {use} an example.

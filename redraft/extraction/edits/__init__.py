@@ -1,0 +1,1 @@
+"""Edits to files: read from a reply, applied, and written as a patch."""
