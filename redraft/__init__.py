@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 from redraft.errors import InputError, RedraftError, RunStopped
 
 if TYPE_CHECKING:
-    from redraft.api import Result, arun, load, run, score
+    from redraft.api import Comparison, Result, arun, compare, load, run, score
     from redraft.models.own import OwnModel
     from redraft.records import Message, Reply, Request, Usage
 
 __version__ = "0.1.0"
 __all__ = [
+    "Comparison",
     "InputError",
     "Message",
     "OwnModel",
@@ -22,6 +23,7 @@ __all__ = [
     "RunStopped",
     "Usage",
     "arun",
+    "compare",
     "load",
     "run",
     "score",

@@ -3,23 +3,25 @@
 import asyncio
 import os
 import threading
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from redraft.errors import InputError
 from redraft.manifest import Run
 from redraft.models.own import OwnModel
-from redraft.report.summary import summarize
-from redraft.report.table import render
-from redraft.report.text import printable
+from redraft.report import comparison
+from redraft.report.leaderboard import render_runs
+from redraft.report.lineup import NamedRun
 from redraft.runs import scoring
 from redraft.runs.arms import split_into_arms
-from redraft.runs.folder import read_run
+from redraft.runs.exporting import read_runs
+from redraft.runs.folder import is_run_folder
 from redraft.runs.progress import ProgressDisplay
 from redraft.runs.scheduler import RunOutcome
-from redraft.runs.settings import Settings, validated
+from redraft.runs.settings import MOST_ROUNDS, Settings, validated
 
 if TYPE_CHECKING:
     import pandas
@@ -30,13 +32,35 @@ COLUMNS = ["task", "task_id", "sample", "round", "status", "passed", "base_passe
 COLUMNS += ["reply", "code", "failure"]
 
 
-class Result:
+class _Report:
+    """What `redraft report` and `redraft compare` can write."""
+
+    _comparison: comparison.Comparison
+    _ranked = False
+
+    def table(self, format: str = "text", layout: str = "rows") -> str:
+        """As text, markdown, latex or csv. The layout `grid` has a column for each task."""
+        return render_runs(self._comparison, format, layout, ranked=self._ranked)
+
+    def figures(self, folder: str | os.PathLike[str]) -> list[Path]:
+        """Writes each plot as PDF, SVG and PNG."""
+        from redraft.report.figures import write_figures  # matplotlib is slow to import
+
+        return write_figures(self._comparison, Path(folder).expanduser())
+
+    def __repr__(self) -> str:
+        return self.table()
+
+
+class Result(_Report):
     """A run. Printed, it gives the command line's table."""
 
     def __init__(self, run: Run, summary: dict[str, Any], path: Path | None) -> None:
         self._run = run
         self.summary = summary  # as in summary.json
         self.path = path  # None if it was not kept
+        self._named = NamedRun(str(path or "samples"), run, summary)
+        self._comparison = comparison.Comparison([self._named])
 
     @property
     def complete(self) -> bool:
@@ -55,14 +79,77 @@ class Result:
         ]
         return pandas.DataFrame(rows, columns=COLUMNS)
 
-    def __repr__(self) -> str:
-        return printable(render(self.summary))
+
+class Comparison(_Report):
+    """Several runs, in their order. Each is a Result, by its place or by its folder's name."""
+
+    def __init__(self, runs: Sequence[Result], round: int | None, *, ranked: bool) -> None:
+        self.runs = list(runs)
+        self._comparison = comparison.Comparison([run._named for run in runs], round)
+        self._ranked = ranked
+
+    @property
+    def complete(self) -> bool:
+        return all(run.complete for run in self.runs)
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """As `redraft compare --json` prints it."""
+        return self._comparison.document()
+
+    @property
+    def pairs(self) -> list[dict[str, Any]]:
+        return list(self.summary["pairs"])
+
+    def attempts(self) -> "pandas.DataFrame":
+        """Those of every run, with its name under `run`."""
+        import pandas
+
+        named = zip(self.runs, self._comparison.given, strict=True)
+        frames = [run.attempts().assign(run=one.label) for run, one in named]
+        return pandas.concat(frames, ignore_index=True)
+
+    def __len__(self) -> int:
+        return len(self.runs)
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self.runs)
+
+    def __getitem__(self, which: int | str) -> Result:
+        if isinstance(which, int):
+            return self.runs[which]
+        return dict(zip((one.label for one in self._comparison.given), self, strict=True))[which]
 
 
-def load(path: str | os.PathLike[str]) -> Result:
-    """Opens a run folder, finished or not."""
-    run = read_run(folder := Path(path).expanduser())
-    return Result(run, summarize(run), folder)
+Runs = str | os.PathLike[str] | Result | Comparison
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """A run folder, finished or not, as a Result; the folder of several, as a Comparison."""
+    runs = _results(path)
+    if is_run_folder(Path(path).expanduser()):
+        return runs[0]
+    return Comparison(runs, None, ranked=False)
+
+
+def compare(runs: Runs | Iterable[Runs], *, round: int | None = None) -> Comparison:
+    """Pairs runs problem by problem, at `round` or else at the highest that both have."""
+    given = [runs] if isinstance(runs, str | os.PathLike | Result) else runs
+    results = [result for one in given for result in _results(one)]
+    if len(results) < 2:
+        raise InputError("name at least two runs to compare")
+    if round not in (None, *range(MOST_ROUNDS + 1)):
+        raise InputError(f"round is 0, 1 or 2, not {round!r}")
+    compared = Comparison(results, round, ranked=True)
+    compared._comparison.require_pairs()
+    return compared
+
+
+def _results(runs: Runs) -> list[Result]:
+    if isinstance(runs, Result | Comparison):
+        return [runs] if isinstance(runs, Result) else runs.runs
+    found = read_runs([Path(runs).expanduser()])
+    return [Result(one.run, one.summary, Path(one.name)) for one in found]
 
 
 async def arun(tasks: Tasks, *, model: Model, **options: Any) -> Result:

@@ -49,9 +49,10 @@ def checksum(path: Path, name: str, size: int = sys.maxsize) -> bytes:
     return value.to_bytes(CHECKSUM_BYTES)
 
 
-def write_file(path: Path, text: str) -> None:
+def write_file(path: Path, content: str | bytes) -> None:
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     try:
         with atomic_write(path) as file:
-            file.write(text.encode(errors="backslashreplace"))
+            file.write(data)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error

@@ -2,14 +2,11 @@ import argparse
 from pathlib import Path
 
 from redraft.cli.output import show
-from redraft.cli.report import check_page_path, read_runs, write_page
+from redraft.cli.report import add_outputs, check_outputs, show_table, write_outputs
 from redraft.errors import InputError
-from redraft.report.comparison import compare
-from redraft.report.leaderboard import as_csv, as_markdown, as_text
-from redraft.report.summary import summarize
-from redraft.runs.progress import tell
+from redraft.report.comparison import Comparison
+from redraft.runs.exporting import read_runs
 
-FORMATS = {"text": as_text, "markdown": as_markdown, "csv": as_csv, "json": as_text}
 PAGE = "comparison.html"
 
 
@@ -24,28 +21,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--round", type=int, choices=range(3), help="default: the highest that both runs have"
     )
-    parser.add_argument("--format", choices=FORMATS, default="text")
-    parser.add_argument(
-        "--out",
-        type=Path,
-        metavar="FILE",
-        help=f"the page; default: {PAGE}, in the folder that holds the runs, or else in this one",
-    )
+    add_outputs(parser, page=f"{PAGE}, in the folder that holds the runs, or else in this one")
 
 
 def main(arguments: argparse.Namespace) -> int:
-    check_page_path(arguments.out)
+    check_outputs(arguments)
     runs = read_runs(arguments.runs)
     if len(runs) < 2:
         raise InputError("name at least two runs to compare")
-    comparison = compare(runs, arguments.round)
+    comparison = Comparison(runs, arguments.round)
     as_json = arguments.json or arguments.format == "json"
-    show(comparison, FORMATS[arguments.format](comparison), as_json=as_json)
-    if arguments.format == "csv":  # which has no place for them
-        for warning in comparison["warnings"]:
-            tell(f"Warning: {warning}")
-    summaries = [summarize(run) for _, run in runs]
-    write_page(runs, summaries, comparison, arguments.out, default=_home(arguments.runs) / PAGE)
+    if as_json or arguments.layout != "grid":  # a grid needs no problem in common
+        comparison.require_pairs()
+    if as_json:
+        show(comparison.document(), "", as_json=True)
+    else:
+        show_table(comparison, arguments.format, arguments.layout, ranked=True)
+    write_outputs(comparison, arguments, default_page=_home(arguments.runs) / PAGE)
     return 0
 
 

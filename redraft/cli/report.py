@@ -1,23 +1,18 @@
 import argparse
 import os
-from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from redraft.cli.output import show
 from redraft.errors import InputError
 from redraft.paths import write_file
-from redraft.report.comparison import NamedRun, compare
-from redraft.report.leaderboard import as_text
-from redraft.report.summary import summarize
-from redraft.report.table import render
-from redraft.runs.exporting import read_with_prompts
-from redraft.runs.folder import require_outside_records, run_folders
+from redraft.report.comparison import Comparison
+from redraft.report.formats import FORMATS
+from redraft.report.leaderboard import LAYOUTS, render_runs
+from redraft.runs.exporting import read_runs
+from redraft.runs.folder import require_outside_records
 from redraft.runs.progress import tell
 
 PAGE = "report.html"
-Json = dict[str, Any]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,66 +22,74 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="RUN",
         help="a run folder, finished or not, or the folder of an ablation or a sweep",
     )
-    parser.add_argument("--out", type=Path, metavar="FILE", help=f"default: RUN/{PAGE}")
+    add_outputs(parser, page=f"RUN/{PAGE}")
+
+
+def add_outputs(parser: argparse.ArgumentParser, *, page: str) -> None:
+    parser.add_argument("--format", choices=[*FORMATS, "json"], default="text")
+    parser.add_argument(
+        "--layout",
+        choices=LAYOUTS,
+        default="rows",
+        help="grid has a row for each run and a column for each task",
+    )
+    parser.add_argument(
+        "--figures", type=Path, metavar="DIR", help="write each plot there as PDF, SVG and PNG"
+    )
+    parser.add_argument("--out", type=Path, metavar="FILE", help=f"the page; default: {page}")
 
 
 def main(arguments: argparse.Namespace) -> int:
-    check_page_path(arguments.out)
-    runs = read_runs([arguments.run])
-    summaries = [summarize(run) for _, run in runs]
-    comparison = comparison_of(runs)
-    show_runs(runs, summaries, comparison, as_json=arguments.json)
-    write_page(runs, summaries, comparison, arguments.out, default=arguments.run / PAGE)
+    check_outputs(arguments)
+    comparison = Comparison(read_runs([arguments.run]))
+    show_runs(comparison, "json" if arguments.json else arguments.format, arguments.layout)
+    write_outputs(comparison, arguments, default_page=arguments.run / PAGE)
     return 0
 
 
-def read_runs(folders: Sequence[Path]) -> list[NamedRun]:
-    paths = [path for given in folders for path in run_folders(given) or [given]]
-    return [NamedRun(str(path), read_with_prompts(path)) for path in paths]
-
-
-def comparison_of(runs: Sequence[NamedRun]) -> Json | None:
-    with suppress(InputError):  # the arms of a sweep may have no finished problem in common
-        return compare(runs) if runs[1:] else None
-    return None
-
-
-def show_runs(
-    runs: Sequence[NamedRun], summaries: Sequence[Json], comparison: Json | None, *, as_json: bool
-) -> None:
-    if len(runs) == 1:
-        show(summaries[0], render(summaries[0]), as_json=as_json)
+def show_runs(comparison: Comparison, format: str, layout: str = "rows") -> None:
+    if format != "json":
+        show_table(comparison, format, layout)
         return
-    arms = {name: summary for (name, _), summary in zip(runs, summaries, strict=True)}
-    complete = all(summary["complete"] for summary in summaries)
-    parts = [*map(render, summaries), *([as_text(comparison)] if complete and comparison else [])]
-    show({"complete": complete, "arms": arms}, "\n\n\n".join(parts), as_json=as_json)
+    arms = {run.name: run.summary for run in comparison.given}
+    together = {"complete": all(summary["complete"] for summary in arms.values()), "arms": arms}
+    show(together if comparison.given[1:] else comparison.given[0].summary, "", as_json=True)
 
 
-def check_page_path(path: Path | None) -> None:
-    if path:
-        require_outside_records(path)
-        if os.path.exists(path) and not path.is_file():
-            raise InputError(f"--out {path} is not a file; name one, such as {PAGE}")
+def show_table(comparison: Comparison, format: str, layout: str, *, ranked: bool = False) -> None:
+    show(None, render_runs(comparison, format, layout, ranked=ranked), as_json=False)
+    if format in ("csv", "latex"):  # in which a reader would not see them
+        for warning in comparison.warnings:
+            tell(f"Warning: {warning}")
 
 
-def write_page(
-    runs: Sequence[NamedRun],
-    summaries: Sequence[Json],
-    comparison: Json | None,
-    chosen: Path | None,
-    *,
-    default: Path,
+def check_outputs(arguments: argparse.Namespace) -> None:
+    if page := arguments.out:
+        require_outside_records(page)
+        if os.path.exists(page) and not page.is_file():
+            raise InputError(f"--out {page} is not a file; name one, such as {PAGE}")
+    if (folder := arguments.figures) and os.path.exists(folder) and not folder.is_dir():
+        raise InputError(f"--figures {folder} is not a folder")
+
+
+def write_outputs(
+    comparison: Comparison, arguments: argparse.Namespace, *, default_page: Path
 ) -> None:
     """Only a place that the user chose must be writable: a run may be someone else's."""
-    from redraft.report.page.document import render_page  # matplotlib is slow to import
+    from redraft.report.figures import write_figures  # matplotlib is slow to import
+    from redraft.report.page.document import render_page
 
-    page, path = render_page(runs, summaries, comparison), chosen or default
+    if folder := arguments.figures:
+        if stems := dict.fromkeys(path.stem for path in write_figures(comparison, folder)):
+            tell(f"The figures are in {folder}, as PDF, SVG and PNG: {', '.join(stems)}.")
+        else:
+            tell("No figure was written: there is too little to plot.")
+    page, path = render_page(comparison), arguments.out or default_page
     try:
         write_file(path, page)
         note = f"The page is {path}."
     except InputError as error:
-        if chosen:
+        if arguments.out:
             raise
         note = f"No page was written: {error}. Choose a place with --out FILE."
     tell(note)

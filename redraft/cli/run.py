@@ -1,11 +1,14 @@
 import argparse
+import os
 import shlex
+from pathlib import Path
 from typing import Any
 
 from redraft.cli.flags import add_settings, settings_from
 from redraft.cli.output import raise_if_stopped, require_score, show, wait_for
-from redraft.cli.report import comparison_of, show_runs
-from redraft.report.comparison import NamedRun
+from redraft.cli.report import show_runs
+from redraft.report.comparison import Comparison
+from redraft.report.lineup import NamedRun
 from redraft.runs.progress import ProgressDisplay, tell
 from redraft.runs.settings import Settings
 
@@ -29,17 +32,16 @@ def main(arguments: argparse.Namespace) -> int:
     outcomes = wait_for(run(settings, ProgressDisplay()))
     stop = next((outcome.stop for outcome in outcomes if outcome.stop), None)
     if arguments.json or any(outcome.run.attempts for outcome in outcomes):
-        runs = [NamedRun(str(outcome.path), outcome.run) for outcome in outcomes]
-        summaries = [outcome.summary for outcome in outcomes]
-        comparison = None if stop else comparison_of(runs)
-        show_runs(runs, summaries, comparison, as_json=arguments.json)
+        runs = [NamedRun(str(one.path), one.run, one.summary) for one in outcomes]
+        show_runs(Comparison(runs), "json" if arguments.json else "text")
     raise_if_stopped(stop)
-    for outcome in outcomes:
-        folder = shlex.quote(str(outcome.path))
+    unchecked = [o.path for o in outcomes if settings.generation_only and not o.summary["complete"]]
+    for path in unchecked or [Path(os.path.commonpath([one.path for one in outcomes]))]:
+        folder = shlex.quote(str(path))
         advice = f"For a page of them, run `redraft report {folder}`."
-        if not outcome.summary["complete"] and settings.generation_only:
+        if unchecked:
             advice = f"Check them with `redraft score --samples {folder}`."
-        tell(f"The replies are in {outcome.path}. {advice}")
+        tell(f"The replies are in {path}. {advice}")
     require_score(outcomes, settings.fail_under)
     return 0
 

@@ -1,10 +1,10 @@
 """A summary as the table that `run`, `score` and `report` print."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from redraft.records import RULES_VERSION
-from redraft.report.text import columns, percent
+from redraft.report.formats import Block, Cell, Score, Table, formatted
 
 Round = dict[str, Any]
 HEADINGS = ["single turn", "after 1 round", "after 2 rounds"]
@@ -13,23 +13,34 @@ SHOWN_GROUPS = 12
 SPLITS = ("complete", "instruct")
 MOST_TABLES = 4  # more tasks get a line each
 SHOWN_NOTE = "* Feedback could show every test behind this score."
+MARKS = {"*": SHOWN_NOTE, "†": "† Partial: on only some of the problems, or unfinished."}
 
 
 def render(summary: dict[str, Any]) -> str:
+    return formatted(summary_blocks(summary))
+
+
+def summary_blocks(summary: dict[str, Any]) -> list[Block]:
     protocol = summary["protocol"]
-    parts = [describe_protocol(protocol, refined=_is_refined(summary))]
     tasks, warnings = summary["tasks"], summary["warnings"]
     if len(tasks) > MOST_TABLES or summary["left_out"]:
-        parts.append(_overview(summary))
+        tables = [_overview(summary)]
         # The table has a column for it.
         warnings = [warning for warning in warnings if " is partial: " not in warning]
     else:
-        parts += [_task_table(name, task, protocol) for name, task in tasks.items()]
-    parts += _splits_side_by_side(tasks, protocol)
-    notes = ["Scores are percentages, with 95% intervals."]
-    if _is_refined(summary):
-        notes.append(SHOWN_NOTE)
-    return "\n\n".join([*parts, "\n".join(notes + [f"Warning: {w}" for w in warnings])])
+        tables = [_task_table(name, task, protocol) for name, task in tasks.items()]
+    tables += _splits_side_by_side(tasks, protocol)
+    tables[-1:] = [last._replace(notes=[*last.notes, *legend(tables)]) for last in tables[-1:]]
+    opening = describe_protocol(protocol, refined=is_refined(summary))
+    return [[opening], *tables, [f"Warning: {warning}" for warning in warnings]]
+
+
+def legend(tables: Sequence[Table]) -> list[str]:
+    """What the figures are, and what each of their marks means."""
+    scores = [c for table in tables for row in table.rows for c in row if isinstance(c, Score)]
+    intervals = ", with 95% intervals" if any(score.interval for score in scores) else ""
+    marks = [note for sign, note in MARKS.items() if any(sign in score.mark for score in scores)]
+    return [f"Scores are percentages{intervals}.", *marks]
 
 
 def describe_protocol(protocol: dict[str, Any], *, refined: bool) -> str:
@@ -59,31 +70,36 @@ def describe_rules(versions: list[int]) -> str:
 
 
 def describe_feedback(protocol: dict[str, Any]) -> str:
+    if "resample_temperature" in protocol:
+        return (
+            f"resample (no feedback) at temperature {protocol['resample_temperature']:g} "
+            f"until {protocol['feedback_tests']} tests pass"
+        )
     detail = ""
     if "hint_model" in protocol:
         detail = f" (model-written hints, by {protocol['hint_model']})"
-    elif "resample_temperature" in protocol:
-        detail = f" (at temperature {protocol['resample_temperature']:g})"
     return f"{protocol['feedback']} feedback{detail} from {protocol['feedback_tests']} tests"
 
 
 def shown_mark(metric: str, protocol: dict[str, Any]) -> str:
     """A star, where feedback could show every test behind the metric."""
+    if protocol.get("feedback") in ("resample", "retry"):  # they show no test
+        return ""
     is_base = protocol["tests"] == "base" or metric.startswith("base_")
     return "*" if is_base or protocol.get("feedback_tests") == "all" else ""
 
 
-def _is_refined(summary: dict[str, Any]) -> bool:
+def is_refined(summary: dict[str, Any]) -> bool:
     return any(len(task["rounds"]) > 1 for task in summary["tasks"].values())
 
 
-def _overview(summary: dict[str, Any]) -> str:
+def _overview(summary: dict[str, Any]) -> Table:
     count = max(len(task["rounds"]) for task in summary["tasks"].values())
-    rows = [["task", "problems", "metric", *HEADINGS[:count], ""]]
+    rows: list[Sequence[Cell]] = [["task", "problems", "metric", *HEADINGS[:count], ""]]
     for name, task in summary["tasks"].items():
         rounds, metric = task["rounds"], next(iter(task["rounds"][0]["metrics"]), "")
         mark = shown_mark(metric, summary["protocol"])
-        scores = [_score(round, metric, mark) for round in rounds]
+        scores = [score_cell(round, metric, mark) for round in rounds]
         notes = {
             "unfinished": task["unfinished"],
             "partial": task["problems"] < task["of"],
@@ -93,32 +109,33 @@ def _overview(summary: dict[str, Any]) -> str:
         rows.append([name, f"{task['problems']} of {task['of']}", metric, *cells])
     for name, reason in summary["left_out"].items():
         rows.append([name, "not run", "", *[""] * count, reason])
-    return columns(rows)
+    return Table(rows)
 
 
-def _splits_side_by_side(tasks: dict[str, Any], protocol: dict[str, Any]) -> Iterator[str]:
+def _splits_side_by_side(tasks: dict[str, Any], protocol: dict[str, Any]) -> Iterator[Table]:
     """BigCodeBench asks each problem in two ways."""
     mark = shown_mark("pass@1", protocol)
     for name in ("bigcodebench", "bigcodebench-hard"):
         if all(splits := [tasks.get(f"{name}-{split}", {}) for split in SPLITS]):
-            rows = [[f"{name}, pass@1", *SPLITS]]
+            rows: list[Sequence[Cell]] = [[f"{name}, pass@1", *SPLITS]]
             rows.append(["problems", *(str(split["problems"]) for split in splits)])
             for heading, *rounds in zip(HEADINGS, *(s["rounds"] for s in splits), strict=False):
-                rows.append([heading, *(_score(round, "pass@1", mark) for round in rounds)])
-            yield columns(rows)
+                rows.append([heading, *(score_cell(round, "pass@1", mark) for round in rounds)])
+            yield Table(rows)
 
 
-def _task_table(name: str, task: dict[str, Any], protocol: dict[str, Any]) -> str:
+def _task_table(name: str, task: dict[str, Any], protocol: dict[str, Any]) -> Table:
     rounds: list[Round] = task["rounds"]
     title = f"{name}: {task['problems']} of {task['of']} problems"
     if task["samples"] != task["problems"]:
         title += f", {task['samples']} samples"
-    rows = [["", *HEADINGS[: len(rounds)]], *_score_rows(rounds, protocol), *_group_rows(rounds)]
+    rows: list[Sequence[Cell]] = [["", *HEADINGS[: len(rounds)]]]
+    rows += [*_score_rows(rounds, protocol), *_group_rows(rounds)]
     rows += _detail_rows(rounds, task["executed"])
-    return "\n".join([title, columns(rows), *_remarks(rounds)])
+    return Table(rows, title, list(_remarks(rounds)))
 
 
-def _score_rows(rounds: list[Round], protocol: dict[str, Any]) -> Iterator[list[str]]:
+def _score_rows(rounds: list[Round], protocol: dict[str, Any]) -> Iterator[list[Cell]]:
     metrics = rounds[0]["metrics"]
     split = "base_pass@1" in metrics
     largest = sum(name.startswith("pass@") for name in metrics)
@@ -128,9 +145,9 @@ def _score_rows(rounds: list[Round], protocol: dict[str, Any]) -> Iterator[list[
     others = [name for name in metrics if not name.startswith(("pass@", "base_pass@"))]
     headline = [name for name in others[:1] if name == next(iter(metrics))]
 
-    def row(metric: str, label: str) -> list[str]:
+    def row(metric: str, label: str) -> list[Cell]:
         mark = shown_mark(metric, protocol)
-        return [label, *(_score(round, metric, mark) for round in rounds)]
+        return [label, *(score_cell(round, metric, mark) for round in rounds)]
 
     yield from map(row, headline, headline)
     for k in sorted({*SHOWN_K, largest}):
@@ -140,35 +157,35 @@ def _score_rows(rounds: list[Round], protocol: dict[str, Any]) -> Iterator[list[
     yield from (row(metric, metric) for metric in others[len(headline) :])
     if sanitized := rounds[0].get("evalplus_sanitizer_metrics"):
         for prefix, suite in suites.items():
-            score = percent(sanitized[f"{prefix}pass@1"])
+            score = Score(sanitized[f"{prefix}pass@1"])
             yield [f"pass@1{suite}, EvalPlus's sanitizer", score, *[""] * (len(rounds) - 1)]
 
 
-def _group_rows(rounds: list[Round]) -> Iterator[list[str]]:
+def _group_rows(rounds: list[Round]) -> Iterator[list[Cell]]:
     """The headline metric of the largest groups. The summary has them all."""
     metric = next(iter(rounds[0]["metrics"]), "")
     for name, group in list(rounds[0].get("groups", {}).items())[:SHOWN_GROUPS]:
         rates = [round["groups"][name]["metrics"].get(metric) for round in rounds]
         if None not in rates:
-            yield [f"  {metric}, {name} ({group['problems']})", *map(percent, rates)]
+            yield [f"  {metric}, {name} ({group['problems']})", *map(Score, rates)]
 
 
-def _score(round: Round, metric: str, mark: str) -> str:
+def score_cell(round: Round, metric: str, mark: str) -> Score | str:
     if metric not in round["metrics"]:
         return ""
-    text = percent(round["metrics"][metric], round["intervals"].get(metric, ()))
-    if round["round"]:
-        text += mark
-    return f"{text} so far" if round["pending"] else text
+    interval = round["intervals"].get(metric, ())
+    return Score(
+        round["metrics"][metric], interval, mark if round["round"] else "", bool(round["pending"])
+    )
 
 
-def _detail_rows(rounds: list[Round], executed: bool) -> Iterator[list[str]]:
-    def row(label: str, key: str, text: Callable[[Any], str] = str) -> Iterator[list[str]]:
+def _detail_rows(rounds: list[Round], executed: bool) -> Iterator[list[Cell]]:
+    def row(label: str, key: str, text: Callable[[Any], Cell] = str) -> Iterator[list[Cell]]:
         cells = ["" if round.get(key) is None else text(round[key]) for round in rounds]
         if any(cells):
             yield [label, *cells]
 
-    yield from row("gain over single turn", "gain", lambda g: percent(g["pass@1"], g["interval"]))
+    yield from row("gain over single turn", "gain", lambda g: Score(g["pass@1"], g["interval"]))
     yield from row("fixed", "fixed")
     if executed:
         yield from row("failing", "still_failing")

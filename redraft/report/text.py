@@ -1,7 +1,7 @@
 """Plain text for a terminal or a spreadsheet."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -9,6 +9,11 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 def printable(text: str) -> str:
     """Text from models and files must not steer the terminal."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def spelt_out(text: str, can_show: Callable[[str], object]) -> str:
+    """A character that a font lacks is given by its number, so that names stay distinct."""
+    return "".join(one if can_show(one) else f"(U+{ord(one):04X})" for one in text)
 
 
 def columns(rows: Sequence[Sequence[str]]) -> str:

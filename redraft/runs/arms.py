@@ -24,6 +24,7 @@ CONNECTION |= {"request_timeout", "retry_for"}
 class Group(NamedTuple):
     arms: list[Settings]  # they differ in feedback alone
     earlier_arms: list[Path]  # left beside them by other commands
+    folder: Path
 
 
 def is_demonstration(settings: Settings) -> bool:
@@ -74,7 +75,7 @@ def _ablation(settings: Settings, out: Path) -> Group:
         resolved.model_copy(update={"feedback": (mode,), "out": path})
         for mode, path in zip(modes, paths, strict=True)
     ]
-    return Group(arms, [path for path in earlier if path not in paths])
+    return Group(arms, [path for path in earlier if path not in paths], out)
 
 
 def _stored_arms(out: Path) -> list[Path]:

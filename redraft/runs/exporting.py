@@ -19,16 +19,25 @@ from redraft.compat.files import generation_lists
 from redraft.errors import InputError, RedraftError
 from redraft.manifest import Run
 from redraft.records import ANSWER, DESCRIPTION, Attempt, Message, SampleKey, Status
+from redraft.report.lineup import NamedRun
 from redraft.report.rounds import TaskResults, by_problem
+from redraft.report.summary import summarize
 from redraft.report.text import not_a_formula
 from redraft.report.transcripts import as_chat
-from redraft.runs.folder import read_run
+from redraft.runs.folder import read_run, run_folders
 from redraft.runs.planning import Selection, require_made_from
 from redraft.runs.progress import tell
 from redraft.runs.settings import RULES, validated
 from redraft.templates import Templates
 
 CSV_FIELDS = ("task", "task_id", "sample", "round", "status", "base_passed", "feedback", "code")
+
+
+def read_runs(folders: Iterable[Path]) -> list[NamedRun]:
+    """Each is a run, or the folder of an ablation or a sweep."""
+    paths = [path for given in folders for path in run_folders(given) or [given]]
+    runs = zip(paths, map(read_with_prompts, paths), strict=True)
+    return [NamedRun(str(path), run, summarize(run)) for path, run in runs]
 
 
 def read_with_prompts(path: Path) -> Run:

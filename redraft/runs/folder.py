@@ -4,6 +4,7 @@ import asyncio
 import errno
 import json
 import os
+import re
 import shutil
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import closing, suppress
@@ -14,13 +15,14 @@ from filelock import FileLock, Timeout
 
 from redraft.errors import InputError, RedraftError, RunStopped
 from redraft.manifest import FORMAT, Manifest, Run
-from redraft.paths import atomic_write
+from redraft.paths import atomic_write, write_file
 from redraft.records import ANSWER, RULES_VERSION, Attempt, Record, SampleKey, StoredReply
 from redraft.runs.progress import tell
 from redraft.runs.resuming import hint_differences, other_sample, resumed, upgraded
 
 MANIFEST, REPLIES, ATTEMPTS, SUMMARY = "run.json", "replies.jsonl", "attempts.jsonl", "summary.json"
 ORPHANS = "orphans.jsonl"
+SWEEP = "sweep.json"  # beside the runs of a sweep: their folders, in the user's order
 R = TypeVar("R", bound=Record)
 
 
@@ -107,9 +109,36 @@ def run_folders(path: Path) -> list[Path]:
     """The folder itself, or its arms: a sweep has one for each model, each perhaps an ablation."""
     if is_run_folder(path):
         return [path]
-    return sorted(
-        file.parent for depth in ("*", "*/*") for file in path.glob(f"{depth}/{MANIFEST}")
-    )
+    order = _sweep_order(path)
+
+    def place(folder: Path) -> tuple[int, list[str | int]]:
+        """Where no order was recorded, step-200 comes before step-1000."""
+        own = folder.relative_to(path)
+        parts = enumerate(re.split(r"(\d+)", "\0".join(own.parts)))
+        listed = order.index(own.parts[0]) if own.parts[0] in order else len(order)
+        return listed, [int(part) if at % 2 else part for at, part in parts]
+
+    found = (file.parent for depth in ("*", "*/*") for file in path.glob(f"{depth}/{MANIFEST}"))
+    return sorted(sorted(found), key=place)
+
+
+def _sweep_order(path: Path) -> list[str]:
+    try:
+        return list(json.loads((path / SWEEP).read_bytes())["runs"])
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{path / SWEEP} is damaged; it holds only an order, so delete it"
+        ) from error
+
+
+def record_sweep(path: Path, names: list[str]) -> None:
+    """New runs follow the earlier ones, and to run some again changes nothing."""
+    earlier = _sweep_order(path)
+    if not set(names) < set(earlier):
+        order = [name for name in earlier if name not in names] + names
+        write_file(path / SWEEP, json.dumps({"runs": order}, indent=2) + "\n")
 
 
 def read_manifest(path: Path) -> Manifest:

@@ -16,7 +16,7 @@ from redraft.manifest import Run
 from redraft.models.own import OwnModel
 from redraft.records import ANSWER, SampleKey
 from redraft.runs.arms import is_demonstration, split_into_arms
-from redraft.runs.folder import RunFolder, read_run
+from redraft.runs.folder import RunFolder, read_run, record_sweep
 from redraft.runs.planning import invoked, open_checker
 from redraft.runs.preparing import Arm, OpenModel, prepare_arms
 from redraft.runs.progress import ProgressDisplay, tell
@@ -57,6 +57,8 @@ async def run(
                 for reply in folder.run.replies.values():
                     model = arm.hints if reply.role.startswith("hint") else arm.answers
                     budget.charge(reply, model.prices if model else None)
+        if settings.sweep:
+            record_sweep(groups[0].folder.parent, [group.folder.name for group in groups])
         if demonstration:
             tell(f"No --model was given: this is a demonstration with {groups[0].arms[0].model}.")
 

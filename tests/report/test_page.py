@@ -35,7 +35,7 @@ def test_report_prints_the_same_table_and_writes_the_page(redraft):
     assert "single turn 25.0 [4.6, 69.9] after 1 round 50.0* [15.0, 85.0] 1 fixed" in words
     assert "Before you quote this starter is partial: 4 of its 20 problems." in words
     assert "wrong_answer 3 1 fixed in round 1 1 fixed in round 2 1 changed, still failing" in words
-    assert "pass@1 against tokens" in words
+    assert "pass@1 plus against tokens" in words
 
 
 def test_an_ablation_is_reported_as_it_was_run(redraft):

@@ -1,10 +1,9 @@
 """The page as a reader meets it: from disk, in Chromium, with no network."""
 
+import asyncio
 import json
 import re
 import shutil
-from contextlib import ExitStack
-from functools import cache
 from pathlib import Path
 
 import pytest
@@ -18,18 +17,22 @@ HOSTILE = "</script></pre><img src=x onerror=document.title=1><b id=bold>$x^{ {{
 pytestmark = [pytest.mark.browser, pytest.mark.skipif(not CHROMIUM, reason="Chromium is missing")]
 
 
-@pytest.fixture
-def visit():
-    """Opens a page. Any error, breach of its policy or request for another file fails the test."""
-    troubles = []
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM) as b:
+        yield b, asyncio.get_running_loop()
 
-    @cache
-    def context():  # not sooner: Playwright runs an event loop, beside which no run can start
-        browser = stack.enter_context(sync_playwright()).chromium.launch(executable_path=CHROMIUM)
-        return stack.enter_context(browser).new_context(offline=True, color_scheme="light")
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page. Any error, breach of its policy or request for another file fails the test."""
+    (chromium, loop), troubles = browser, []
+    context = chromium.new_context(offline=True, color_scheme="light")
+    context.grant_permissions(["clipboard-read", "clipboard-write"])
 
     def visit(path="out/report.html", link=""):
-        page, address = context().new_page(), Path(path).resolve().as_uri()
+        asyncio._set_running_loop(loop)
+        page, address = context.new_page(), Path(path).resolve().as_uri()
         page.on("pageerror", troubles.append)
         page.on("console", troubles.append)
         page.on("request", lambda sent: sent.url.startswith(address) or troubles.append(sent))
@@ -37,8 +40,11 @@ def visit():
         page.wait_for_selector("#problems[aria-busy=false]")
         return page
 
-    with ExitStack() as stack:
-        yield visit
+    # No run can start beside Playwright's event loop, so that is hidden until the first visit.
+    asyncio._set_running_loop(None)
+    yield visit
+    asyncio._set_running_loop(loop)
+    context.close()
     assert not troubles
 
 
@@ -98,7 +104,7 @@ def test_filters_search_and_ribbons_find_problems(redraft, visit):
     expect_listed(page, 2, 3)
     page.get_by_label("Search").fill("[(")
     expect(page.locator("#count")).to_contain_text("of 6 problems")
-    page.locator(".flows a", has_text="no_code").click()
+    page.locator(".flows a", has_text="no_code, then").click()
     expect_listed(page, 4)
     expect(page.locator(".attempt .tag.unchanged")).to_have_count(2)
 
@@ -140,7 +146,7 @@ def test_runs_that_disagree_stand_side_by_side(redraft, visit):
     )
     expect_listed(page, 1, 2, 5)
     page.get_by_role("button", name="retry").click()
-    expect(page.locator(".names h3")).to_have_text(
+    expect(page.locator(".stage").last.locator(".names")).to_have_text(
         ["resample resubmitted unchanged", "execution fixed in round 1"]
     )
     expect(page.locator(".attempt", has_text="First attempt")).to_have_count(1)

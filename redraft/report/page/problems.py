@@ -10,13 +10,16 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import combinations
 from typing import Any, NamedTuple
 
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Keyword, Name, Operator
 
 from redraft.records import ANSWER, Attempt, SampleKey
-from redraft.report.page.arms import OUTCOMES, PageRun, is_unchanged, tasks_of
+from redraft.report.comparison import Comparison
+from redraft.report.lineup import OUTCOMES, NamedRun, is_unchanged, tasks_of
 from redraft.report.rounds import TaskResults
 from redraft.report.text import printable
 from redraft.report.transcripts import (
@@ -62,9 +65,8 @@ class Parcel:
         return _packed({"texts": texts, "problems": self.problems})
 
 
-def pack(arms: Sequence[PageRun], pairs: Sequence[Json]) -> Packed:
-    """`pairs` are those of the arms' comparison."""
-    disputed = set(_disputed(arms, pairs))
+def pack(comparison: Comparison) -> Packed:
+    arms, disputed = comparison.runs, set(_disputed(comparison))
     programs: defaultdict[str, list[str]] = defaultdict(list)
     parcel, parcels, listed = Parcel(), [], []
     for task, task_id in _problems(arms):
@@ -102,30 +104,32 @@ def pack(arms: Sequence[PageRun], pairs: Sequence[Json]) -> Packed:
     return Packed(_packed(index), [*parcels, parcel.packed()])
 
 
-def _problems(arms: Sequence[PageRun]) -> Iterator[tuple[str, str]]:
+def _problems(arms: Sequence[NamedRun]) -> Iterator[tuple[str, str]]:
     for task in tasks_of(arms):
         plans = filter(None, (arm.run.manifest.tasks.get(task) for arm in arms))
         ids = (task_id for plan in plans for task_id, count in plan.samples.items() if count)
         yield from ((task, task_id) for task_id in dict.fromkeys(ids))
 
 
-def _samples(arm: PageRun, task: str, task_id: str) -> list[SampleKey]:
+def _samples(arm: NamedRun, task: str, task_id: str) -> list[SampleKey]:
     plan = arm.run.manifest.tasks.get(task)
     return [SampleKey(task, task_id, n) for n in range(plan.samples.get(task_id, 0) if plan else 0)]
 
 
-def _disputed(arms: Sequence[PageRun], pairs: Sequence[Json]) -> Iterator[tuple[str, str]]:
-    """Problems on which some pair differs, at the round at which it was compared."""
-    runs = {arm.name: arm.run for arm in arms}
-    rates = {}
-    for name, task, round in {(p[side], p["task"], p["round"]) for p in pairs for side in "ab"}:
-        rates[name, task, round] = TaskResults.of(runs[name], task).finished_rates(round)
-    for pair in pairs:
-        left, right = (rates[pair[side], pair["task"], pair["round"]] for side in "ab")
-        yield from ((pair["task"], id) for id in left if right.get(id, left[id]) != left[id])
+def _disputed(comparison: Comparison) -> Iterator[tuple[str, str]]:
+    """Problems on which some two runs differ, at the round at which they are compared."""
+
+    @cache
+    def rates(run: NamedRun, task: str, round: int) -> dict[str, float]:
+        return TaskResults.of(run.run, task).finished_rates(round)
+
+    for task in comparison.tasks:
+        for pair in combinations(comparison.having(task), 2):
+            left, right = (rates(run, task, comparison.round_of(task, pair)) for run in pair)
+            yield from ((task, id) for id in left if right.get(id, left[id]) != left[id])
 
 
-def _conversations(arm: PageRun, keys: list[SampleKey], parcel: Parcel) -> Json | None:
+def _conversations(arm: NamedRun, keys: list[SampleKey], parcel: Parcel) -> Json | None:
     if not keys:
         return None
     return {
@@ -135,7 +139,7 @@ def _conversations(arm: PageRun, keys: list[SampleKey], parcel: Parcel) -> Json 
     }
 
 
-def _turns(arm: PageRun, conversation: list[Exchange], parcel: Parcel) -> Iterator[Json]:
+def _turns(arm: NamedRun, conversation: list[Exchange], parcel: Parcel) -> Iterator[Json]:
     before: Attempt | None = None
     for reply, attempt in conversation:
         failure = attempt.failure if attempt else None

@@ -76,11 +76,15 @@ function choice(name, label, pressed, changes) {
   return el("button", { "data-choice": name, "aria-pressed": String(pressed), click }, label);
 }
 
-// A row of the side-by-side view. What is the same in every run is shown once.
-function stage(contents, draw) {
+// A row of the side-by-side view, whose cells are headed by `names`. What is the same in every run
+// is shown once. In a narrow window the cells stand one under another.
+function stage(contents, names, draw) {
   const texts = contents.map((content) => JSON.stringify(content));
-  const shown = texts.every((text) => text === texts[0]) ? contents.slice(0, 1) : contents;
-  return el("div.stage", {}, shown.map((content) => el("div", {}, content && draw(content))));
+  const places = [...contents.keys()];
+  const cells = texts.every((text) => text === texts[0]) ? [places] : places.map((place) => [place]);
+  return el("div.stage", {}, cells.map((own) => el("div", {},
+    several && el("h3.names", {}, own.map((place, at) => [at && " · ", names(place)])),
+    contents[own[0]] ? draw(contents[own[0]]) : el("p.note", {}, "No further attempt."))));
 }
 
 function conversation(problem, runs, state, [matchedRun, matchedSample]) {
@@ -93,22 +97,20 @@ function conversation(problem, runs, state, [matchedRun, matchedSample]) {
     ? el(`span.tag.${fate(run).outcome}`, {}, listing.outcomes[fate(run).outcome])
     : el("span.tag", {}, "has no such sample");
   const toggled = (run) => columns.includes(run) ? columns.filter((one) => one !== run) : [...columns, run];
+  const names = (place) => [listing.runs[columns[place]], " ", outcome(columns[place])];
   const turns = columns.map((run) => runs[run].samples[sample] ?? []);
   const rounds = [...Array(Math.max(...turns.map((one) => one.length))).keys()].map((round) =>
-    stage(turns.map((one) => one[round] && one.slice(0, round + 1)), (sofar) => [
+    stage(turns.map((one) => one[round] && one.slice(0, round + 1)), names, (sofar) => [
       round && feedback(sofar[round], language),
       attempt(sofar, round, language, state.view),
     ]));
-  const names = several && el("div.stage.names", {},
-    columns.map((run) => el("h3", {}, listing.runs[run], " ", outcome(run))));
   const link = linkTo({ ...own, sample: samples[1] ? sample : "", columns: several ? columns : "" });
   const starts = columns.map((run) => ({ system: runs[run].system, prompt: runs[run].prompts[sample] ?? null }));
   const isAsked = rounds.length || starts.some((start) => start.prompt !== null);
-  const stages = isAsked ? [stage(starts, (start) => opening(start, language, state.view)), ...rounds] : [];
-  const parting = Math.max(0, stages.findIndex((one) => one.children.length > 1));
+  const stages = isAsked ? [stage(starts, names, (start) => opening(start, language, state.view)), ...rounds] : [];
   return [
     el("header", {},
-      el("h2", {}, el("a", { href: link, title: "The link to this conversation" }, problem.id)),
+      el("h2", {}, el("a", { href: link, "data-choice": "link", title: "The link to this conversation" }, problem.id)),
       el("span.note", {}, problem.task),
       !several && outcome(0),
       el("div.choices.views", {}, Object.entries(VIEWS).map(([view, label]) =>
@@ -121,9 +123,7 @@ function conversation(problem, runs, state, [matchedRun, matchedSample]) {
       const trails = columns.map((run) => problem.runs[run][one] && [" ", trail(problem.runs[run][one])]);
       return choice(`sample-${one}`, [String(one), trails], one === sample, { ...own, sample: one });
     })),
-    stages.slice(0, parting),
-    names,
-    stages.slice(parting),
+    stages,
     !rounds.length && el("p.empty", {}, "No reply has come yet."),
   ].flat(Infinity).filter(Boolean);
 }

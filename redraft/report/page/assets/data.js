@@ -9,7 +9,7 @@ function unpack(element) {
 
 const listing = await unpack($("#listing"));
 const several = listing.runs.length > 1;
-const parcels = [...document.querySelectorAll(".parcel")].map((element) => {
+const parcels = $$(".parcel").map((element) => {
   let unpacked;
   return () => (unpacked ??= unpack(element));
 });

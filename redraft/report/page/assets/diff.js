@@ -67,7 +67,7 @@ function numbered(line, blamed) {
   const { change = "same", number } = line;
   const gutter = { same: `${number}  `, added: `${number} +`, removed: "-" }[change];
   const isBlamed = change !== "removed" && blamed.includes(number);
-  return el(`div.line.${change}.${isBlamed ? "blamed" : ""}`, { "data-number": gutter }, coloured(line));
+  return codeLine(line, `${change}.${isBlamed ? "blamed" : ""}`, { "data-number": gutter });
 }
 
 function wholeProgram(turn, language) {

@@ -13,6 +13,7 @@ function el(tagAndClasses, attributes, ...children) {
 }
 
 const $ = (selector) => document.querySelector(selector);
+const $$ = (selector) => [...document.querySelectorAll(selector)];
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 const TONES = { passed: "passed", waiting: "waiting", not_executed: "measured" };

@@ -2,12 +2,13 @@
 
 const FILTERS = ["q", "task", "run", "status", "outcome", "disagree"];
 const SELECTION = ["of", "problem", "sample", "columns"]; // `of` is the problem's task
-const controls = [...document.querySelectorAll("#filters [name]")];
+const controls = $$("#filters [name]");
+const blank = (names) => Object.fromEntries(names.map((name) => [name, ""]));
 
-function readState() {
+function readState(hash = location.hash) {
   const disputed = listing.problems.some((problem) => problem.disputed);
-  const given = new URLSearchParams(location.hash.slice(1) || (disputed ? "disagree=1" : ""));
-  return Object.fromEntries([...FILTERS, ...SELECTION, "view"].map((name) => [name, given.get(name) ?? ""]));
+  const given = new URLSearchParams(hash.slice(1) || (disputed ? "disagree=1" : ""));
+  return Object.fromEntries([...FILTERS, ...SELECTION, "view", "plot"].map((name) => [name, given.get(name) ?? ""]));
 }
 
 function linkTo(state) {
@@ -20,8 +21,8 @@ function setUpFilters() {
   const present = (values) => [...new Set(values)].filter(Boolean);
   const option = (value, label) => el("option", { value }, label);
   const statuses = (which, at) => el("optgroup", { label: `${which} attempt` },
-    present(samples.map((sample) => sample.statuses.at(at))).sort()
-      .map((status) => option(`${which}:${status}`, `${which}: ${status}`)));
+    ["failed", ...present(samples.map((sample) => sample.statuses.at(at))).sort()]
+      .map((status) => option(`${which}:${status}`, `${which}: ${status === "failed" ? "any failure" : status}`)));
   const outcomes = present(samples.map((sample) => sample.outcome));
   const options = {
     task: present(listing.problems.map((problem) => problem.task)).map((task) => option(task, task)),
@@ -36,10 +37,23 @@ function setUpFilters() {
     control.hidden = ["task", "run"].includes(control.name) && options[control.name].length < 2;
     control.addEventListener("input", () => {
       const value = control.type === "checkbox" ? (control.checked ? "1" : "") : control.value;
-      const unselected = Object.fromEntries(SELECTION.map((name) => [name, ""]));
-      go({ ...unselected, [control.name]: value });
+      // A phrase is one step for Back, however many letters it has.
+      const typing = control.name === "q";
+      const how = typing && history.state?.typing ? "replaceState" : "pushState";
+      go({ ...blank(SELECTION), [control.name]: value }, how, { typing });
     });
   }
+  $("[name='q']").addEventListener("blur", () => history.replaceState({}, ""));
+  $("#filters").addEventListener("submit", (event) => event.preventDefault());
+  $("#clear").addEventListener("click", () => clearFilters());
+  $("#hidden-hits").addEventListener("click", () => {
+    clearFilters({ q: state.q });
+    toProblems();
+  });
+}
+
+function clearFilters(kept = {}) {
+  go({ ...blank(FILTERS), ...kept });
 }
 
 function showFilters(state) {
@@ -47,23 +61,41 @@ function showFilters(state) {
     if (control.type === "checkbox") control.checked = Boolean(state[control.name]);
     else if (control.value !== state[control.name]) control.value = state[control.name];
   }
+  $("#clear").ariaDisabled = String(!FILTERS.some((name) => state[name]));
 }
 
-// The problems of which one sample meets every filter, each with that run and sample.
+// The plots count samples, and the list problems, so this gives both.
+async function showCounts(state, matches) {
+  const samples = [...matches.values()].flat().length;
+  const ofSamples = state.q || state.status || state.outcome ? `, with ${counted(samples, "matching sample")}` : "";
+  const hidden = state.q.trim() ? (await filtered({ ...blank(FILTERS), q: state.q })).size - matches.size : 0;
+  $("#count").textContent = `${matches.size.toLocaleString("en")} of ${counted(listing.problems.length, "problem")}${ofSamples}`;
+  $("#hidden-hits").hidden = !hidden;
+  $("#hidden-hits").textContent = `Other filters hide ${counted(hidden, "problem")} with a hit: show all`;
+}
+
+// `plot` is the run whose failures are drawn. Where it has none, the first run's are.
+function showPlots(state) {
+  for (const select of $$(".flows select")) {
+    select.selectedIndex = Math.max(0, [...select.options].findIndex((option) => option.value === state.plot));
+    for (const plot of select.closest("figure").querySelectorAll(".plot")) plot.hidden = plot.dataset.run !== select.value;
+  }
+}
+
+// The problems of which a sample meets every filter, each with all such runs and samples.
 async function filtered(state) {
   const holdsPhrase = state.q.trim() ? await finder(state.q.trim()) : () => true;
   const [which, status] = state.status.split(":");
+  const hasStatus = (own) => own && (own === status || toneOf(own) === status);
   const matches = new Map();
   for (const problem of listing.problems) {
     if ((state.task && problem.task !== state.task) || (state.disagree && !problem.disputed)) continue;
-    for (const [run, samples] of problem.runs.entries()) {
-      if (matches.has(problem) || (state.run && state.run !== String(run))) continue;
-      const sample = samples.findIndex((one, number) =>
-        (!state.outcome || one.outcome === state.outcome) &&
-        (!status || one.statuses.at(which === "first" ? 0 : -1) === status) &&
-        holdsPhrase(problem, run, number));
-      if (sample >= 0) matches.set(problem, [run, sample]);
-    }
+    const found = problem.runs.flatMap((samples, run) => samples.flatMap((one, sample) =>
+      (!state.run || state.run === String(run)) &&
+      (!state.outcome || one.outcome === state.outcome) &&
+      (!status || hasStatus(one.statuses.at(which === "first" ? 0 : -1))) &&
+      holdsPhrase(problem, run, sample) ? [[run, sample]] : []));
+    if (found.length) matches.set(problem, found);
   }
   return matches;
 }

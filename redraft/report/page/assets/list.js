@@ -49,7 +49,7 @@ class ProblemList {
     this.#rows.clear();
     const earlier = () => go(selecting(this.problems[this.#from - 1]));
     this.#element.replaceChildren(
-      ...(this.#from ? [el("button", { click: earlier }, `${this.#from} earlier`)] : []),
+      ...(this.#from ? [el("button", { tabindex: -1, click: earlier }, `${this.#from} earlier`)] : []),
       ...(this.problems.length ? [] : [el("p.empty", {}, "No problem matches.")]));
     this.#extend(to);
     if (hadFocus) this.#element.querySelector("a")?.focus({ preventScroll: true });
@@ -62,6 +62,7 @@ class ProblemList {
         this.#element.append(el("h3", {}, problem.task));
       }
       this.#rows.set(problem, this.#element.appendChild(row(problem)));
+      markHits(this.#rows.get(problem), state.q.trim());
     }
     this.#watcher.disconnect();
     if (this.#to === this.problems.length) return;
@@ -79,7 +80,7 @@ function row(problem) {
   const click = (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault(); // the link itself would drop the filters
-    go(selecting(problem), "pushState");
+    go(selecting(problem));
   };
   const trails = problem.runs.map((samples, run) => el("span", { title: listing.runs[run] }, tally(samples)));
   return el("a", { href: linkTo(selecting(problem)), tabindex: -1, click },

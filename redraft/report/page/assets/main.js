@@ -1,14 +1,16 @@
-// Draws what the address asks for, and listens to the keys.
+// Draws what the address asks for. Each change is a step that Back undoes.
 
 const list = new ProblemList();
 let state = readState();
 let [filters, matches, selected] = [null, new Map(), null];
 let drawing = Promise.resolve();
 
-function go(changes, how = "replaceState") {
+function go(changes, how = "pushState", entry = {}) {
+  const before = linkTo(state);
   state = { ...state, ...Object.fromEntries(Object.entries(changes).map(([name, value]) => [name, String(value)])) };
+  if (linkTo(state) === before) return;
   redraw();
-  history[how](null, "", linkTo(state));
+  history[how](entry, "", linkTo(state));
 }
 
 // One at a time, and none for a state that a later key has already replaced.
@@ -27,69 +29,54 @@ function named({ of, problem }) {
 
 async function draw(wanted) {
   showFilters(wanted);
+  showPlots(wanted);
   const asked = JSON.stringify(FILTERS.map((name) => wanted[name]));
-  if (asked !== filters) {
+  const isNewSearch = asked !== filters;
+  if (isNewSearch) {
     [matches, filters] = [await filtered(wanted), asked];
     list.fill([...matches.keys()]);
-    $("#count").textContent = `${matches.size.toLocaleString("en")} of ${counted(listing.problems.length, "problem")}`;
+    await showCounts(wanted, matches);
   }
   const [pane, previous] = [$("#conversation"), selected];
   selected = wanted.problem ? named(wanted) : list.problems[0];
   list.select(selected);
-  if (!selected) {
-    pane.replaceChildren(el("p.empty", {}, wanted.problem && `This page has no problem ${wanted.problem}.`));
-    return;
-  }
-  const match = matches.get(selected) ?? [selected.runs.findIndex((samples) => samples.length), 0];
-  const focused = document.activeElement.dataset.choice;
-  pane.replaceChildren(...conversation(selected, await conversationsOf(selected), wanted, match));
-  if (selected !== previous) pane.scrollTop = 0;
-  if (focused) pane.querySelector(`[data-choice="${focused}"]`)?.focus({ preventScroll: true });
+  const parts = selected
+    ? conversation(selected, await conversationsOf(selected), wanted, matchOf(selected))
+    : [el("p.empty", {}, wanted.problem && `This page has no problem ${wanted.problem}.`)];
+  const focused = pane.contains(document.activeElement) && document.activeElement;
+  pane.replaceChildren(...parts);
+  headerWatcher.disconnect();
+  headerWatcher.observe(parts[0]);
+  markHits(pane, wanted.q.trim());
+  if (selected !== previous || isNewSearch) pane.scrollTop = 0;
+  revealHit(pane);
+  if (focused) (pane.querySelector(`[data-choice="${focused.dataset.choice}"]`) ?? pane).focus({ preventScroll: true });
 }
 
-function step(by) {
-  const place = list.problems.indexOf(state.problem ? named(state) : list.problems[0]);
-  const next = list.problems[place + by];
-  if (next) go(selecting(next));
-  $("#problems").scrollIntoView();
+function matchOf(problem) {
+  return matches.get(problem)?.[0] ?? [problem.runs.findIndex((samples) => samples.length), 0];
 }
 
-function toProblems() {
-  $("#problems").scrollIntoView();
-  $("#list [tabindex='0']")?.focus({ preventScroll: true });
-}
+// The runs' names stick just under the conversation's header, whose height varies.
+const headerWatcher = new ResizeObserver(([{ target }]) =>
+  $("#conversation").style.setProperty("--header", `${target.offsetHeight - 1}px`));
 
-addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  const keys = {};
-  if (event.target.matches("[type='search']")) keys.Enter = toProblems;
-  else if (!event.target.matches("select")) {
-    const views = Object.keys(VIEWS);
-    keys.j = () => step(1);
-    keys.k = () => step(-1);
-    keys.v = () => go({ view: views[(views.indexOf(state.view) + 1) % views.length] });
-    keys["/"] = () => {
-      $("#problems").scrollIntoView();
-      $("[name='q']").select();
-    };
-    if (event.target.closest("#list")) [keys.ArrowDown, keys.ArrowUp] = [keys.j, keys.k];
-  }
-  if (!keys[event.key]) return;
-  event.preventDefault();
-  keys[event.key]();
-});
-
-addEventListener("hashchange", () => {
+// An entry of the history that has no state is new: its address was typed, or followed as a link.
+function arrive() {
   state = readState();
   redraw();
-  $("#problems").scrollIntoView();
-});
+  if (!history.state && location.hash && (state.problem || !state.plot)) $("#problems").scrollIntoView();
+  history.replaceState({}, "");
+}
 
-for (const figure of document.querySelectorAll(".flows")) {
-  // A link that is already the address fires no hashchange.
-  figure.addEventListener("click", ({ target }) => target.closest("a") && toProblems());
-  figure.querySelector("select")?.addEventListener("input", ({ target }) => {
-    figure.querySelectorAll("div").forEach((one, at) => (one.hidden = at !== target.selectedIndex));
+for (const figure of $$(".flows")) {
+  figure.querySelector("select")?.addEventListener("input", ({ target }) => go({ plot: target.value }));
+  figure.addEventListener("click", (event) => {
+    const link = event.target.closest("a");
+    if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault(); // the link itself would drop the view and the plot
+    go({ ...readState(link.getAttribute("href")), view: state.view, plot: state.plot });
+    toProblems();
   });
 }
 
@@ -100,6 +87,9 @@ $("#theme").addEventListener("click", () => {
   dataset.theme = now === "dark" ? "light" : "dark";
 });
 
+addEventListener("popstate", arrive);
+
 setUpFilters();
-redraw();
-if (location.hash) $("#problems").scrollIntoView();
+setUpSaving();
+setUpKeys();
+arrive();

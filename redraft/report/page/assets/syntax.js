@@ -1,6 +1,7 @@
-// Colours comments, strings, numbers, and the words that Pygments knew (see syntax.py).
+// Colours comments, strings, numbers, and the words that Pygments knew (see problems.py).
 
 const LONGEST_COLOURED = 100_000;
+const DEEPEST_HANG = 20; // characters; deeper would leave a narrow column no room
 // Elsewhere a lone ' is a lifetime, a prime or a quoted list, and strings take double quotes.
 const CHARACTER_QUOTES = ["rust", "haskell", "ocaml", "racket", "clojure", "scala", "julia"];
 
@@ -59,6 +60,14 @@ function coloured({ pieces, from = 0, to = 0 }) {
   });
 }
 
+// What wraps hangs further in than the line's own indent.
+function codeLine(line, classes = "", attributes = {}) {
+  const element = el(`div.line.${classes}`, attributes, coloured(line));
+  const indent = line.text.match(/^[ \t]*/)[0].replaceAll("\t", "    ").length;
+  element.style.setProperty("--hang", `${Math.min(indent, DEEPEST_HANG) + 2}ch`);
+  return element;
+}
+
 // Text with fenced code in it. A fence that is never closed runs to the end.
 function message(text, language) {
   const parts = text.split(/^[ \t]*```[^`\n]*(?:\n|$)/m);
@@ -69,5 +78,5 @@ function message(text, language) {
 }
 
 function plainCode(code, language) {
-  return el("div.code", {}, linesOf(code, language).map((line) => el("div.line", {}, coloured(line))));
+  return el("div.code", {}, linesOf(code, language).map((line) => codeLine(line)));
 }
