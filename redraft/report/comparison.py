@@ -10,7 +10,7 @@ from typing import Any
 
 from redraft.errors import InputError
 from redraft.manifest import Run
-from redraft.report.lineup import NamedRun, labelled_by_folder, labelled_by_model, tasks_of
+from redraft.report.lineup import NamedRun, labelled_by_folder, labelled_by_model, letters, tasks_of
 from redraft.report.rounds import TaskResults, rules_versions
 from redraft.report.statistics import difference_interval, paired_test
 from redraft.report.table import describe_feedback, describe_protocol, is_refined
@@ -122,13 +122,13 @@ class Comparison:
 
     @cached_property
     def protocols(self) -> list[str]:
-        """One sentence for all the runs that differ only in feedback, or in a model named already."""
+        """One sentence for the runs that differ only in feedback, or in a model already named."""
         alike: defaultdict[str, list[NamedRun]] = defaultdict(list)
         several = len({run.model for run in self.runs}) > 1
         for run in self.runs:
             protocol = run.summary["protocol"]
             opening = describe_protocol(protocol, refined=False).removesuffix(".")
-            if several and run.model and _letters(run.model_name) in _letters(run.label):
+            if several and run.model and letters(run.model_name) in letters(run.label):
                 opening = opening.removeprefix(f"{protocol['model']}: ")
             alike[opening].append(run)
         sentences = []
@@ -197,10 +197,6 @@ class Comparison:
 
 def _listed(runs: Sequence[NamedRun]) -> str:
     return ", ".join(run.label for run in runs)
-
-
-def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, name))
 
 
 def _warnings_of(summary: Json) -> Iterator[str]:

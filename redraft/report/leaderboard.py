@@ -1,6 +1,6 @@
 """The tables of several runs: a row for each run and task, or a grid of runs against tasks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -9,7 +9,6 @@ from redraft.report.comparison import Comparison, Json
 from redraft.report.formats import Block, Cell, Score, Table, formatted
 from redraft.report.lineup import NamedRun, common_model
 from redraft.report.table import HEADINGS, legend, score_cell, shown_mark, summary_blocks
-from redraft.report.text import percent
 
 LAYOUTS = ("rows", "grid")
 
@@ -71,7 +70,7 @@ def standings(comparison: Comparison, *, ranked: bool = False) -> Iterator[Stand
             cells = (score_cell(round, metric, mark) for round in results["rounds"])
             scores = [cell for cell in cells if isinstance(cell, Score)]
             baseline = comparison.baseline(run)
-            pair = baseline and comparison.pair(baseline, run, task)
+            pair = comparison.pair(baseline, run, task) if baseline else None
             yield Standing(task, run, metric, results, scores, baseline, pair)
 
 
@@ -82,55 +81,64 @@ def leaderboard(comparison: Comparison, *, ranked: bool = False, brief: bool = F
     pairs = [row.pair for row in rows if row.pair]
     baselines = {row.baseline.label for row in rows if row.baseline and row.pair}
     minus = f"minus {baselines.pop() if len(baselines) == 1 else 'its resample'}"
-    compared = {pair["round"] for pair in pairs}
-
     heading = ["task", "run", *([] if brief else ["problems"]), *HEADINGS[:rounds]]
     heading += [minus, "p", *([] if brief else ["finding"])] if pairs else []
+
     lines: list[Sequence[Cell]] = [heading]
-    notes = []
+    for task in comparison.tasks:
+        own = [row for row in rows if row.task == task]
+        measures = " or ".join(dict.fromkeys(row.measure for row in own if row.measure))
+        name = task if measures in ("", "pass@1") else f"{task} ({measures})"
+        entries = list(_entries(own, rounds))
+        is_uniform = len({problems for _, problems, _ in entries}) == 1
+        for label, problems, figures in entries:
+            cells: list[Cell] = [name, label, problems]
+            if brief and is_uniform:
+                cells = [f"{name}, {problems} problems", label]
+            elif brief:
+                cells = [name, f"{label} ({problems})"]
+            lines.append([*cells, *figures, *[""] * len(heading)][: len(heading)])
+    return _with_notes(Table(lines, labels=2), _about_differences(pairs))
+
+
+def _entries(rows: Sequence[Standing], rounds: int) -> Iterator[tuple[str, str, list[Cell]]]:
+    """A difference stands only beside the scores that it is the difference of."""
     for row in rows:
-        own = [other for other in rows if other.task == row.task]
-        measures = " or ".join(dict.fromkeys(other.measure for other in own if other.measure))
-        task = row.task if measures in ("", "pass@1") else f"{row.task} ({measures})"
-        cells: list[Cell] = [task, row.run.label, row.problems]
-        if brief and len({other.problems for other in own}) == 1:
-            cells = [f"{task}, {row.problems} problems", row.run.label]
-        elif brief:
-            cells = [task, f"{row.run.label} ({row.problems})"]
-        cells += [*row.scores, *[""] * (rounds - len(row.scores))]
-        if (pair := row.pair) and row.baseline:
-            mark = "†" if pair["partial"] else ""
-            cells.append(Score(pair["difference"], (pair["low"], pair["high"]), mark, signed=True))
-            cells += [f"{pair['p']:.2g}", *([] if brief else [_finding(pair)])]
-            if pair["partial"] or (len(compared) > 1 and pair["round"] < len(row.scores) - 1):
-                notes.append(_on_the_same_problems(row, row.baseline, pair))
-        lines.append([*cells, *[""] * (len(heading) - len(cells))])
-
-    table = Table(lines, labels=2)
-    if pairs:
-        when = HEADINGS[compared.pop()] if len(compared) == 1 else "at the last round of both runs"
-        tested = f"Differences are in points, {when.replace('single', 'on the single')}."
-        if pairs[1:]:
-            tested += f" The p-values are not corrected for making {len(pairs)} comparisons."
-        notes.append(tested)
-    first, *marks = legend([table])
-    return table._replace(
-        notes=[first.replace("are", "are pass@1 unless named, as"), *marks, *notes]
-    )
+        scores: list[Cell] = [*row.scores, *[""] * (rounds - len(row.scores))]
+        if row.pair and not row.pair["partial"]:
+            scores += _difference(row.pair)
+        yield row.run.label, row.problems, scores
+    for row in rows:
+        if (pair := row.pair) and pair["partial"] and row.baseline:
+            before, after = (
+                [Score(pair[side], mark="†") if n == pair["round"] else "" for n in range(rounds)]
+                for side in ("rate_a", "rate_b")
+            )
+            problems = f"{pair['problems']} in common"
+            yield row.baseline.label, problems, [*before]
+            yield row.run.label, problems, [*after, *_difference(pair)]
 
 
-def _finding(pair: Json) -> str:
-    if pair["within_noise"]:
-        return "within noise"
-    return f"{'ahead' if pair['difference'] > 0 else 'behind'}, beyond noise"
+def _difference(pair: Json) -> list[Cell]:
+    finding = f"{'ahead' if pair['difference'] > 0 else 'behind'}, beyond noise"
+    return [
+        Score(pair["difference"], (pair["low"], pair["high"]), "†" * pair["partial"], signed=True),
+        f"{pair['p']:.2g}",
+        "within noise" if pair["within_noise"] else finding,
+    ]
 
 
-def _on_the_same_problems(row: Standing, baseline: NamedRun, pair: Json) -> str:
-    return (
-        f"{'† ' * pair['partial']}{row.task}, {HEADINGS[pair['round']]}: {row.run.label} has "
-        f"{percent(pair['rate_b'])} against {percent(pair['rate_a'])} for {baseline.label}, on the "
-        f"{pair['problems']} that both have finished."
-    )
+def _about_differences(pairs: Sequence[Json]) -> Iterator[str]:
+    if compared := {HEADINGS[pair["round"]].replace("single", "on the single") for pair in pairs}:
+        when = compared.pop() if len(compared) == 1 else "at the last round that both runs have"
+        yield f"Differences are in points, {when}."
+    if pairs[1:]:
+        yield f"The p-values are not corrected for making {len(pairs)} comparisons."
+
+
+def _with_notes(table: Table, notes: Iterable[str]) -> Table:
+    first, *marks = legend([table], "pass@1 unless named, as percentages")
+    return table._replace(notes=[first, *notes, *marks])
 
 
 def _findings(comparison: Comparison) -> Iterator[str]:
@@ -203,11 +211,7 @@ def grid(comparison: Comparison) -> Table:
     ]
     for place, run in enumerate(runs):
         lines.append([run.label, *(column[place] or "" for column in columns.values())])
-    table = Table(lines, spans=["", *(name for name, _ in columns)])
-    first, *marks = legend([table])
-    return table._replace(
-        notes=[first.replace("are", "are pass@1 unless named, as"), *notes, *marks]
-    )
+    return _with_notes(Table(lines, spans=["", *(name for name, _ in columns)]), notes)
 
 
 def _grid_score(row: Standing | None, round: int) -> Score | None:

@@ -8,8 +8,8 @@ from itertools import pairwise
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from redraft.python_source import same_program
 from redraft.manifest import Run
+from redraft.python_source import same_program
 from redraft.records import Attempt, SampleKey
 
 OUTCOMES = {
@@ -82,10 +82,25 @@ def labelled_by_folder(runs: Sequence[NamedRun]) -> list[NamedRun]:
     paths = [os.path.abspath(run.name) for run in runs]
     shared = os.path.commonpath([os.path.dirname(path) for path in paths])
     labels = [os.path.relpath(path, shared) for path in paths]
+    shortened = list(map(_shortened, labels, runs))
+    if len(set(shortened)) == len(runs):
+        labels = shortened
     return [
         replace(run, label=f"{label} ({place})" if labels.count(label) > 1 else label)
         for place, (run, label) in enumerate(zip(runs, labels, strict=True), 1)
     ]
+
+
+def _shortened(label: str, run: NamedRun) -> str:
+    """A sweep names a folder after the whole path of its model."""
+    first, slash, rest = label.partition("/")
+    is_model = run.model and letters(first) == letters(run.model)
+    return run.model_name + slash + rest if is_model else label
+
+
+def letters(name: str) -> str:
+    """What is left of a name in that of a folder."""
+    return "".join(filter(str.isalnum, name))
 
 
 def labelled_by_model(runs: Sequence[NamedRun]) -> list[NamedRun]:

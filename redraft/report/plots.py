@@ -1,6 +1,5 @@
 """The plots, for the page and for files. Each is one column wide, and complete in itself."""
 
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -216,7 +215,7 @@ def _plots(comparison: Comparison, title: str, rows: Sequence[Standing]) -> Iter
 
 
 def _curve(run: NamedRun, number: int, rows: Sequence[Standing]) -> Curve:
-    """The mean over the rows' tasks. One that has fewer rounds than the rest keeps its last score."""
+    """The mean over the rows' tasks. One with fewer rounds than the rest keeps its last score."""
     scores, spent = [], []
     for round in range(max(len(row.scores) for row in rows)):
         own = [row.scores[: round + 1][-1] for row in rows]
@@ -273,7 +272,8 @@ def _across_runs(title: str, measure: str, curves: Sequence[Curve]) -> Drawn:
             series.append(Series(heading, _look(round), list(own), list(own.values())))
     axes, tooltips = _lines(title, measure, _dodged(series))
     names = [curve.run.label.removesuffix(f" ({curve.run.feedback})") for curve in curves]
-    shared = re.sub(r"[^-_/@ ]*$", "", os.path.commonprefix(names))
+    starts = (names[0][: found.end()] for found in re.finditer("^|[-_/@ ]", names[0]))
+    shared = [start for start in starts if all(name.startswith(start) for name in names)][-1]
     names = [_shown(name.removeprefix(shared), 24) for name in names]
     longest = max(len(line) for name in names for line in name.splitlines() or [""])
     is_crowded = (longest + 1) * len(names) > LINE_LENGTH - 8

@@ -35,12 +35,12 @@ def summary_blocks(summary: dict[str, Any]) -> list[Block]:
     return [[opening], *tables, [f"Warning: {warning}" for warning in warnings]]
 
 
-def legend(tables: Sequence[Table]) -> list[str]:
+def legend(tables: Sequence[Table], scores_are: str = "percentages") -> list[str]:
     """What the figures are, and what each of their marks means."""
     scores = [c for table in tables for row in table.rows for c in row if isinstance(c, Score)]
     intervals = ", with 95% intervals" if any(score.interval for score in scores) else ""
     marks = [note for sign, note in MARKS.items() if any(sign in score.mark for score in scores)]
-    return [f"Scores are percentages{intervals}.", *marks]
+    return [f"Scores are {scores_are}{intervals}.", *marks]
 
 
 def describe_protocol(protocol: dict[str, Any], *, refined: bool) -> str:

@@ -34,20 +34,20 @@ def test_report_prints_the_same_table_and_writes_the_page(redraft):
     assert table.splitlines()[0] in words
     assert "single turn 25.0 [4.6, 69.9] after 1 round 50.0* [15.0, 85.0] 1 fixed" in words
     assert "Before you quote this starter is partial: 4 of its 20 problems." in words
-    assert "wrong_answer 3 1 fixed in round 1 1 fixed in round 2 1 changed, still failing" in words
     assert "pass@1 plus against tokens" in words
+    assert "wrong_answer 3 3 samples: wrong_answer 1 fixed in round 1 1 sample" in words
 
 
 def test_an_ablation_is_reported_as_it_was_run(redraft):
     table = run(redraft, "--feedback", "execution,resample").out
     assert redraft("report", "out", "--out", "new/page.html").out == table
-    assert "execution feedback from all tests; resample feedback" in words_of("new/page.html")
+    assert "until all tests pass; execution feedback from all" in words_of("new/page.html")
     assert not Path("out/report.html").exists()
     compared = redraft("compare", "out", "--json")
     assert compared.err == "The page is out/comparison.html.\n"
     assert compared.json["pairs"][0]["difference"] == -0.5
-    assert "minus execution" in words_of("out/comparison.html")
-    assert "-50.0" in words_of("out/comparison.html")
+    assert "minus resample" in words_of("out/comparison.html")
+    assert "+50.0" in words_of("out/comparison.html")
 
 
 @pytest.fixture

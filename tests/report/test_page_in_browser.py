@@ -129,7 +129,7 @@ def test_the_keyboard_is_enough(redraft, visit):
 def test_the_plots_follow_light_and_dark(redraft, visit):
     report(redraft)
     page = visit()
-    label = page.locator(".flows text").first
+    label = page.locator(".flows a text").first
     expect(label).to_have_css("fill", "rgb(26, 32, 41)")
     page.emulate_media(color_scheme="dark")
     expect(label).to_have_css("fill", "rgb(228, 232, 238)")

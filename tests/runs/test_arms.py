@@ -38,7 +38,7 @@ def test_an_ablation_pays_for_its_first_attempts_once(redraft):
     for mode in modes:
         expected = [0.25] * 3 if mode == "resample" else [0.25, 0.5, 0.75]
         assert redraft("report", f"out/{mode}", "--json").scores == expected
-    assert "out/execution minus out/resample is 50.0" in printed
+    assert "minus resample" in printed and printed.count("+50.0") == 4
     assert "model-written hints, by teacher" in printed
 
 
