@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from redraft.records import Attempt, ModelInfo, Record, SampleKey, StoredReply
+from redraft.records import Attempt, Cell, ModelInfo, Record, SampleKey, StoredReply, cell_role
 
 FORMAT = 1
 Command = Literal["run", "score", "check"]
@@ -45,6 +45,11 @@ class Manifest(Record):
     invocations: tuple[Invocation, ...] = ()
 
     @property
+    def cells(self) -> int:
+        """How many a model may run before each attempt."""
+        return int(self.settings["cells"][0])
+
+    @property
     def visible_only(self) -> bool:
         return bool(self.settings["feedback_tests"] == "visible")
 
@@ -54,6 +59,16 @@ class Run:
     manifest: Manifest
     replies: dict[tuple[SampleKey, int, str], StoredReply] = field(default_factory=dict)
     attempts: dict[tuple[SampleKey, int], Attempt] = field(default_factory=dict)
+    cells: dict[tuple[SampleKey, int, int], Cell] = field(default_factory=dict)
+
+    def steps(self, key: SampleKey, round: int) -> list[tuple[StoredReply, list[Cell]]]:
+        """The replies that asked for cells before an attempt, each with those that have run."""
+        steps: list[tuple[StoredReply, list[Cell]]] = []
+        while reply := self.replies.get((key, round, cell_role(len(steps)))):
+            slots = ((key, round, number) for number in range(self.manifest.cells))
+            cells = filter(None, map(self.cells.get, slots))
+            steps.append((reply, [cell for cell in cells if cell.step == reply.step]))
+        return steps
 
     def keys(self, task: str) -> list[SampleKey]:
         counts = self.manifest.tasks[task].samples

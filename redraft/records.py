@@ -9,11 +9,17 @@ Mode = Literal["chat", "base"]
 Finish = Literal["stop", "length", "refused", "context_overflow"]
 CellStyle = Literal["tool", "tags", "fence"]
 CellStatus = Literal["ok", "error", "timeout", "out_of_memory", "exited", "crashed", "not_run"]
+Lost = Literal["variables", "everything"]  # what of its session a cell took with it
 # The roles of a stored reply. The others are "hint", "hint-2", ... and "cell-0", "cell-1", ...
 ANSWER = "answer"
 DESCRIPTION = "description"  # HumanEvalExplain's first step
 # Raise it in any release that can give a reply another verdict. Release 0.1.0 recorded none: 1.
 RULES_VERSION = 2
+
+
+def cell_role(step: int) -> str:
+    """Of a reply that asks for cells."""
+    return f"cell-{step}"
 
 
 class Record(BaseModel):
@@ -81,6 +87,31 @@ class Reply(Record):
     def billed(self) -> bool:
         """A prompt that was turned away for its length costs nothing."""
         return self.usage is not None or self.finish != "context_overflow"
+
+
+class Turn(NamedTuple):
+    """A reply, and what the model was told next."""
+
+    reply: Reply
+    feedback: str
+    earlier_results: tuple[str, ...] = ()  # of its `tool_calls`; `feedback` answers the last
+
+    def messages(self) -> list[Message]:
+        reply = self.reply
+        # Several services refuse an assistant's turn that is empty.
+        words = reply.text if reply.tool_calls else reply.text or "..."
+        said = Message(
+            role="assistant", content=words, tool_call=reply.tool_call, tool_calls=reply.tool_calls
+        )
+        results = zip(
+            (*self.earlier_results, self.feedback),
+            reply.tool_calls or (reply.tool_call,),
+            strict=True,
+        )
+        return [said] + [
+            Message(role="tool" if call else "user", content=text, tool_call=call)
+            for text, call in results
+        ]
 
 
 class ModelInfo(Record):
@@ -194,6 +225,32 @@ class HintNote(Record):
     stripped: bool  # code had to be cut from the hint that was used
 
 
+class Cell(Keyed):
+    """A line of cells.jsonl."""
+
+    cell: int  # from 0 in each round
+    code: str
+    output: str
+    status: CellStatus
+    step: int  # of the reply that asked for it
+    lines: int | None = None  # how many of them ran to their end, where that is known
+    lost: Lost | None = None
+
+
+class CellCode(Record):
+    """Plain Python, without a notebook's commands."""
+
+    written: str
+    ran: str  # up to the statement that failed
+
+
+class Submission(Record):
+    """All that the answer is read from, where a model could run cells."""
+
+    text: str
+    cells: tuple[CellCode, ...]  # of the session, in every round so far
+
+
 class StoredReply(Reply, Keyed):
     """A line of replies.jsonl."""
 
@@ -207,11 +264,23 @@ class StoredReply(Reply, Keyed):
     imported: bool = False  # made and paid for outside this run
     # Of the verdict that led to it. It is not in the repr, which names `redraft harness`'s folders.
     rules_version: int | None = Field(None, repr=False)
+    step: int = Field(0, repr=False)  # how many replies of this round asked for cells before it
+    invented: str | None = Field(None, repr=False)  # a made-up observation, cut from `text`
+    submission: Submission | None = Field(None, repr=False)
 
 
 class SanitizerVerdict(Record):
     passed: bool
     base_passed: bool | None
+
+
+class FirstDraft(Record):
+    """The fields of an attempt, as they would be for the first code that the model wrote."""
+
+    code: str
+    status: Status
+    base_passed: bool | None
+    measures: dict[str, Any]
 
 
 class Attempt(Keyed):
@@ -225,6 +294,7 @@ class Attempt(Keyed):
     sealed: bool | None = None  # None in a run from before it was recorded
     failure: Failure | None = None
     sanitizer: SanitizerVerdict | None = None  # the same reply under `--extract evalplus`
+    first_draft: FirstDraft | None = None  # in round 0 of a run with cells
     measures: dict[str, Any] = {}
     labels: Labels = Labels()
     rules_version: int = 1

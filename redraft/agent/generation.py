@@ -1,17 +1,27 @@
 """Gets replies from the models, within the budget, and into the run folder."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from redraft.agent.prompts import PromptBuilder, Turn, described, describer_of, seed_for
+from redraft.agent.prompts import PromptBuilder, described, describer_of, seed_for
 from redraft.benchmarks.base import Problem
 from redraft.errors import RunStopped
 from redraft.feedback.base import HintReply, Told
 from redraft.models.base import Model
-from redraft.records import DESCRIPTION, Attempt, Message, Request, SampleKey, StoredReply, Usage
+from redraft.records import (
+    DESCRIPTION,
+    Attempt,
+    Cell,
+    Message,
+    Request,
+    SampleKey,
+    StoredReply,
+    Turn,
+    Usage,
+)
 
 # A reply is stored twice, and its code once; JSON escapes add to each.
 DISK_BYTES_PER_TOKEN = 24
@@ -19,6 +29,7 @@ DISK_MARGIN_BYTES = 64 << 10
 # A greedy hint that was of no use twice would be of no use again.
 GREEDY_HINT_TRIES = 2
 LATER_HINT_TEMPERATURE = 0.7
+Labeller = Callable[[StoredReply], StoredReply]  # sets the fields that depend on what a reply says
 
 
 class Prices(NamedTuple):
@@ -88,6 +99,10 @@ class RunStore(Protocol):
 
     def attempt(self, key: SampleKey, round: int) -> Attempt | None: ...
 
+    def cell(self, key: SampleKey, round: int, number: int) -> Cell | None: ...
+
+    def add_cell(self, cell: Cell) -> None: ...
+
     async def add_reply(self, reply: StoredReply) -> None:
         """Returns once the reply is on disk."""
 
@@ -110,7 +125,9 @@ def usage_ceiling(request: Request) -> Usage:
     """A token is at least a byte, and a chat template adds a few dozen."""
     prompt = request.prompt
     texts = [prompt] if isinstance(prompt, str) else [message.content for message in prompt]
-    prompt_tokens = sum(len(text.encode()) + 64 for text in texts)
+    if not isinstance(prompt, str):
+        texts += [call.arguments for message in prompt for call in message.tool_calls]
+    prompt_tokens = sum(len(text.encode()) + 64 for text in [*texts, *map(str, request.tools)])
     return Usage(prompt_tokens=prompt_tokens, completion_tokens=request.max_new_tokens)
 
 
@@ -126,7 +143,13 @@ class ModelClient:
     _tokens_due: int = 0
 
     async def ask(
-        self, request: Request, store: RunStore, key: SampleKey, round: int, **labels: Any
+        self,
+        request: Request,
+        store: RunStore,
+        key: SampleKey,
+        round: int,
+        labelled: Labeller | None = None,
+        **labels: Any,
     ) -> StoredReply:
         """`labels` are further fields that a StoredReply adds to a Reply."""
         failed = store.attempt(key, round - 1)
@@ -148,6 +171,7 @@ class ModelClient:
                     cost=self.prices.cost(reply.usage) if self.prices and reply.usage else None,
                     usage_ceiling=ceiling if reply.billed and not reply.usage else None,
                 )
+                stored = labelled(stored) if labelled else stored
                 self.budget.charge(stored, self.prices)
                 await store.add_reply(stored)
             except RunStopped as stop:
@@ -179,15 +203,21 @@ class ReplyGenerator:
         return described(benchmark, reply)
 
     async def answer(
-        self, key: SampleKey, round: int, turns: Sequence[Turn], told: Told
+        self,
+        key: SampleKey,
+        round: int,
+        turns: Sequence[Turn],
+        told: Told,
+        steps: Sequence[Turn] = (),
+        labelled: Labeller | None = None,
     ) -> StoredReply:
-        request = self.prompts.request(key, round, turns, await self.problem(key))
-        keeps_prompt = round == 0 and (key.sample == 0 or self.store.reply(key, 0, DESCRIPTION))
-        text = request.prompt if isinstance(request.prompt, str) else request.prompt[-1].content
-        prompt = text if keeps_prompt else None
-        return await self.answers.ask(
-            request, self.store, key, round, prompt=prompt, feedback=told.text, hint=told.hint
-        )
+        problem, prompt = await self.problem(key), None
+        request = self.prompts.request(key, round, turns, problem, steps)
+        if round == 0 and (key.sample == 0 or self.store.reply(key, 0, DESCRIPTION)):
+            first = (self.prompts.request(key, 0, (), problem) if steps else request).prompt
+            prompt = first if isinstance(first, str) else first[-1].content
+        labels = {"prompt": prompt, "feedback": told.text, "hint": told.hint, "step": len(steps)}
+        return await self.answers.ask(request, self.store, key, round, labelled, **labels)
 
     async def hint(
         self, key: SampleKey, round: int, number: int, chat: tuple[Message, ...]

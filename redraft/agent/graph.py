@@ -1,9 +1,12 @@
-"""The loop: generate -> extract -> check -> (done | feedback -> generate), for one sample.
+"""The loop, for one sample:
+
+    generate -> (cells -> generate)* -> extract -> check -> (done | feedback -> generate)
 
 Each step first looks in the run folder, so resuming is no more than running the graph again.
 """
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Literal, TypedDict
@@ -12,17 +15,23 @@ from langgraph.graph import END, START, StateGraph
 from langsmith import tracing_context
 
 from redraft.agent.generation import ReplyGenerator, RunStore
-from redraft.agent.prompts import Turn
+from redraft.agent.interpreter import Interpreter
 from redraft.checking.checker import Checker
 from redraft.extraction.kinds import Method
 from redraft.feedback.base import Feedback, Situation, Told
-from redraft.records import ANSWER, Answer, Failure, SampleKey, StoredReply
+from redraft.records import ANSWER, Answer, Cell, Failure, SampleKey, StoredReply, Turn, cell_role
+from redraft.sandbox.session import Session
+
+MOST_STEPS = 1000  # of the graph: three rounds of the most cells take some 600
 
 
 class State(TypedDict, total=False):
     key: SampleKey
     round: int
-    turns: tuple[Turn, ...]
+    turns: tuple[Turn, ...]  # of the earlier rounds
+    steps: tuple[Turn, ...]  # this round's, which ran cells
+    session: Session | None
+    cells: tuple[Cell, ...]  # all that the session has been given
     told: Told
     reply: StoredReply
     answer: Answer
@@ -38,33 +47,60 @@ class Loop:
     feedback: Feedback
     rounds: Mapping[str, int]  # by task
     visible_only: bool
+    interpreter: Interpreter | None = None
 
     async def run(self, key: SampleKey) -> None:
-        # Else a LANGSMITH_TRACING left in the user's shell would upload every prompt.
-        with tracing_context(enabled=False):
-            await self._graph.ainvoke(State(key=key, round=0, turns=(), told=Told(None)))
+        start = State(key=key, round=0, turns=(), steps=(), cells=(), told=Told(None))
+        async with self.interpreter.session(key) if self.interpreter else nullcontext() as session:
+            # Else a LANGSMITH_TRACING left in the user's shell would upload every prompt.
+            with tracing_context(enabled=False):
+                start["session"] = session
+                await self._graph.ainvoke(start, {"recursion_limit": MOST_STEPS})
 
     @cached_property
     def _graph(self) -> Any:
         graph = StateGraph(State)
         graph.add_node("generate", self._generate)
+        graph.add_node("cells", self._run_cells)
         graph.add_node("extract", self._extract)
         graph.add_node("check", self._check)
         graph.add_node("feedback", self._give_feedback)
         graph.add_edge(START, "generate")
-        graph.add_edge("generate", "extract")
+        graph.add_conditional_edges("generate", self._after_reply)
+        graph.add_edge("cells", "generate")
         graph.add_edge("extract", "check")
         graph.add_conditional_edges("check", self._after_check, {"again": "feedback", "done": END})
         graph.add_edge("feedback", "generate")
         return graph.compile()
 
+    def _stored_reply(self, key: SampleKey, round: int, step: int) -> StoredReply | None:
+        return self.store.reply(key, round, cell_role(step)) or self.store.reply(key, round, ANSWER)
+
     async def _generate(self, state: State) -> State:
-        key, round = state["key"], state["round"]
-        stored = self.store.reply(key, round, ANSWER)
-        return {
-            "reply": stored
-            or await self.generator.answer(key, round, state["turns"], state["told"])
-        }
+        key, round, steps = state["key"], state["round"], state["steps"]
+        if stored := self._stored_reply(key, round, len(steps)):
+            return {"reply": stored}
+        labelled = partial(self.interpreter.labelled, state["cells"]) if self.interpreter else None
+        turns, told = state["turns"], state["told"]
+        return {"reply": await self.generator.answer(key, round, turns, told, steps, labelled)}
+
+    async def _after_reply(self, state: State) -> Literal["cells", "extract"]:
+        return "extract" if state["reply"].role == ANSWER else "cells"
+
+    async def _run_cells(self, state: State) -> State:
+        """A stored cell is not run again, unless a later one needs the session rebuilt."""
+        interpreter, session, reply = self.interpreter, state["session"], state["reply"]
+        assert interpreter and session
+        past = state["cells"]
+        first = sum(cell.round == reply.round for cell in past)
+        new: list[Cell] = []
+        for number, wanted in enumerate(interpreter.wanted(past, reply), first):
+            if not (cell := self.store.cell(reply.key, reply.round, number)):
+                cell = await interpreter.run(session, [*past, *new], reply, wanted)
+                self.store.add_cell(cell)
+            new.append(cell)
+        step = interpreter.words.turn(reply, new)
+        return {"cells": (*past, *new), "steps": (*state["steps"], step)}
 
     async def _extract(self, state: State) -> State:
         key, attempt = state["key"], self.store.attempt(state["key"], state["round"])
@@ -77,8 +113,8 @@ class Loop:
         key, attempt = state["key"], self.store.attempt(state["key"], state["round"])
         if attempt is None and self.checker:
             benchmark = self.generator.prompts.benchmarks[key.task]
-            attempt = await self.checker.judge(
-                benchmark, state["reply"], state["answer"], sanitizer=self.extraction != "evalplus"
+            attempt = await self.checker.attempt(
+                benchmark, state["reply"], state["answer"], self.extraction
             )
             self.store.add_attempt(attempt)
         return {"failure": attempt.shown_failure(self.visible_only) if attempt else None}
@@ -89,13 +125,16 @@ class Loop:
 
     async def _give_feedback(self, state: State) -> State:
         round = state["round"] + 1
-        stored = self.store.reply(state["key"], round, ANSWER)
+        stored = self._stored_reply(state["key"], round, 0)
         if stored:
-            told = Told(stored.feedback)
+            told = Told(stored.feedback, stored.hint)
         else:
             told = await self.feedback.respond(await self._shown(state))
-        turns = () if told.text is None else (*state["turns"], Turn(state["reply"], told.text))
-        return {"round": round, "told": told, "turns": turns}
+        if told.text is None:  # afresh, and so in an empty session
+            return {"round": round, "told": told, "turns": (), "steps": (), "cells": ()}
+        as_turn = self.interpreter.words.failed_turn if self.interpreter else Turn
+        turns = (*state["turns"], *state["steps"], as_turn(state["reply"], told.text))
+        return {"round": round, "told": told, "turns": turns, "steps": ()}
 
     async def _shown(self, state: State) -> Situation:
         key, failure = state["key"], state["failure"]

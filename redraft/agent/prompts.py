@@ -3,8 +3,9 @@
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from redraft.agent.cell_words import CellWords
 from redraft.benchmarks.base import Benchmark, Problem
 from redraft.checking.checker import read_answer
 from redraft.records import (
@@ -12,19 +13,15 @@ from redraft.records import (
     DESCRIPTION,
     Message,
     Mode,
-    Reply,
     Request,
     SampleKey,
     StoredReply,
+    Turn,
+    cell_role,
 )
 from redraft.templates import Templates
 
 History = Literal["turns", "single-message"]
-
-
-class Turn(NamedTuple):
-    reply: Reply
-    feedback: str
 
 
 @dataclass(frozen=True)
@@ -66,13 +63,21 @@ class PromptBuilder:
     templates: Templates
     benchmarks: Mapping[str, Benchmark]
     max_new_tokens: Mapping[str, int]  # by task
+    cells: CellWords | None = None
 
     def request(
-        self, key: SampleKey, round: int, turns: Sequence[Turn], problem: Problem | None = None
+        self,
+        key: SampleKey,
+        round: int,
+        turns: Sequence[Turn],
+        problem: Problem | None = None,
+        steps: Sequence[Turn] = (),
     ) -> Request:
+        """`turns` are those of the earlier rounds, and `steps` this round's, which ran cells."""
         benchmark = self.benchmarks[key.task]
         problem = problem or benchmark.problems[key.task_id]
-        return self._request(benchmark, problem, key, round, turns, ANSWER)
+        role = cell_role(len(steps)) if steps else ANSWER
+        return self._request(benchmark, problem, key, round, turns, role, steps)
 
     def description_request(self, key: SampleKey) -> Request:
         describer = describer_of(self.benchmarks[key.task])
@@ -93,12 +98,15 @@ class PromptBuilder:
         round: int,
         turns: Sequence[Turn],
         role: str,
+        steps: Sequence[Turn] = (),
     ) -> Request:
         settings = self.settings
         opening = settings.prefix + benchmark.prompt(problem, settings.mode, self.templates)
+        if cells := None if role == DESCRIPTION else self.cells:
+            opening = cells.opening(opening)
         is_chat, is_resampled = settings.mode == "chat", round and not turns
         return Request(
-            prompt=self._chat(opening, turns)
+            prompt=self._chat(opening, [*turns, *steps])
             if is_chat
             else opening + self._later_text(benchmark, problem, turns),
             max_new_tokens=self.max_new_tokens[key.task],
@@ -109,6 +117,7 @@ class PromptBuilder:
             # Whichever task of a pool comes to a problem first asks for the same thing.
             seed=seed_for(settings.seed, key._replace(task=benchmark.pool), round, role),
             stop=() if is_chat else benchmark.stops_of(key.task_id),
+            tools=cells.tools if cells else (),
         )
 
     def _chat(self, opening: str, turns: Sequence[Turn]) -> tuple[Message, ...]:
@@ -119,12 +128,7 @@ class PromptBuilder:
             folded = self.templates.render("single_message", prompt=opening, turns=parts)
             return (*chat, Message(role="user", content=folded))
         chat.append(Message(role="user", content=opening))
-        for reply, feedback in turns:
-            call = reply.tool_call
-            # Several services refuse an assistant's turn that is empty.
-            chat.append(Message(role="assistant", content=reply.text or "...", tool_call=call))
-            chat.append(Message(role="tool" if call else "user", content=feedback, tool_call=call))
-        return tuple(chat)
+        return (*chat, *(message for turn in turns for message in turn.messages()))
 
     def _later_text(self, benchmark: Benchmark, problem: Problem, turns: Sequence[Turn]) -> str:
         if not turns:
@@ -133,5 +137,5 @@ class PromptBuilder:
         variables = {"prompt": again, "comment": benchmark.language_of(problem).comment}
         return "".join(
             reply.text + self.templates.render("base_turn", feedback=feedback, **variables)
-            for reply, feedback in turns
+            for reply, feedback, _ in turns
         )

@@ -1,14 +1,16 @@
 """What every benchmark offers: problems, and for each a prompt and a kind of answer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from redraft.benchmarks.task import Choices, Task
 from redraft.errors import InputError
 from redraft.extraction.kinds import Definition, Kind, Method
 from redraft.records import Answer, Attempt, Labels, Mode
+from redraft.runtimes.environments import Environment
 from redraft.runtimes.languages import LANGUAGES, Language
 from redraft.sandbox.base import Sandbox
 from redraft.suites.base import Suite
@@ -25,6 +27,14 @@ class Problem:
     reference: str | None  # a whole answer
     suite: Suite
     labels: Labels = Labels()  # noqa: RUF009 - it is frozen
+
+
+class Workspace(NamedTuple):
+    """What a model's cells may use: never a hidden test, an expected value or the reference."""
+
+    environment: Environment | None = None
+    files: Mapping[str, bytes] = {}
+    import_from: tuple[str, ...] = (".",)  # folders among the files
 
 
 class Benchmark(ABC):
@@ -76,6 +86,9 @@ class Benchmark(ABC):
         """A benchmark in a package may replace this, and give the code as text."""
         stops = self.stops_of(problem.task_id)
         return self.answer_kind(problem).read(text, continues_prompt, method, stops)
+
+    def workspace(self, problem: Problem) -> Workspace:
+        return Workspace(next((n for n in self.task.needs if isinstance(n, Environment)), None))
 
     def incomparable(self, mode: Mode, templates: Templates) -> str | None:
         """Why a score from these prompts cannot stand beside a published one."""

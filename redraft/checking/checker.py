@@ -14,6 +14,7 @@ from typing import Protocol
 
 from redraft.benchmarks.base import Benchmark
 from redraft.errors import NotReady, RunStopped
+from redraft.extraction.cells import CellReader
 from redraft.extraction.kinds import Method
 from redraft.extras import require
 from redraft.python_source import same_program
@@ -22,6 +23,7 @@ from redraft.records import (
     Answer,
     Attempt,
     Failure,
+    FirstDraft,
     SanitizerVerdict,
     Status,
     StoredReply,
@@ -108,7 +110,16 @@ def _open_executor(settings: CheckerSettings, tell: Callable[[str], None]) -> Ex
     return LocalExecutor(sandbox, settings.workers, tell)
 
 
+def _cell_reader(benchmark: Benchmark, reply: StoredReply, method: Method) -> CellReader:
+    def read(text: str) -> Answer:
+        return read_answer(benchmark, reply.updated(text=text, submission=None), method)
+
+    return CellReader(read, benchmark.problems[reply.task_id].entry_point)
+
+
 def read_answer(benchmark: Benchmark, reply: StoredReply, method: Method) -> Answer:
+    if reply.submission:
+        return _cell_reader(benchmark, reply, method).final(reply.submission)
     read = benchmark.extract
     if benchmark.choices.as_harness:
         from redraft.compat.answers import read_as_harness  # it imports most benchmarks
@@ -198,6 +209,18 @@ class Checker:
             labels=benchmark.problems[reply.task_id].labels,
             rules_version=RULES_VERSION,
         )
+
+    async def attempt(
+        self, benchmark: Benchmark, reply: StoredReply, answer: Answer, method: Method
+    ) -> Attempt:
+        """Of a reply in a run, with the verdicts that are given beside a first attempt's own."""
+        attempt = draft = await self.judge(benchmark, reply, answer, sanitizer=method != "evalplus")
+        if not reply.submission or reply.round:
+            return attempt
+        first = partial(_cell_reader(benchmark, reply, method).first_draft, reply.submission)
+        if written := await asyncio.wrap_future(self._reader.submit(first)):
+            draft = await self.judge(benchmark, reply.updated(finish="stop"), written)
+        return attempt.updated(first_draft=FirstDraft.model_validate(vars(draft)))
 
     def close(self) -> None:
         with self._lock:

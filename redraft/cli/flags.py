@@ -20,6 +20,7 @@ SECTIONS = {
     "revision": "a local model (hf and vllm)",
     "limit": "problems, prompts and verdicts",
     "rounds": "refinement",
+    "cells": "the interpreter",
     "n_samples": "sampling",
     "hint_model": "hints",
     "allow_code_execution": "running code",

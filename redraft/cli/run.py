@@ -51,9 +51,10 @@ def _describe_estimate(estimate: dict[str, Any]) -> str:
     if not isinstance(prompt, str):
         prompt = "\n".join(f"[{message['role']}]\n{message['content']}" for message in prompt)
     cost = "unknown without prices" if most["cost"] is None else f"at most {most['cost']:.2f}"
+    cells = f"{most['cells']:,} cells and " if "cells" in most else ""
     return (
         f"The first prompt:\n\n{prompt}\n\n"
-        f"If every attempt fails and fills its limit: {most['requests']:,} requests, with at most "
-        f"{most['completion_tokens']:,} generated tokens and about {most['prompt_tokens']:,} "
-        f"prompt tokens. The cost is {cost}. Nothing was sent."
+        f"If every attempt fails and fills its limit: {cells}{most['requests']:,} requests, with "
+        f"at most {most['completion_tokens']:,} generated tokens and about "
+        f"{most['prompt_tokens']:,} prompt tokens. The cost is {cost}. Nothing was sent."
     )

@@ -2,6 +2,8 @@
 
 import json
 import re
+import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -11,6 +13,13 @@ from redraft.records import Message, ToolCall
 
 _CODE_KEYS = ("code", "python_code", "source_code", "python", "source", "script", "program")
 _RUNS_PYTHON = re.compile(r"python|code|interpreter|jupyter|exec", re.IGNORECASE)
+# As Hermes and Qwen write one, as Mistral does, and Llama 3's two ways.
+_WRITTEN_CALL = re.compile(
+    r"<tool_call>(.*?)(?:</tool_call>|\Z)|\[TOOL_CALLS\](.*?)(?=\[TOOL_CALLS\]|\Z)"
+    r'|<\|python_tag\|>(.*?)(?:<\|eom_id\|>|\Z)|\A\s*(\{\s*"name"\s*:.*)',
+    re.DOTALL,
+)
+_XML_CALL = re.compile(r"<function=([^>]+)>\s*<parameter=\w+>(.*?)(?:</parameter>|\Z)", re.DOTALL)
 
 
 def python_tool(description: str, about_code: str) -> dict[str, Any]:
@@ -35,8 +44,44 @@ def code_in(call: ToolCall) -> str:
     return max(texts.values(), key=len, default="") if _RUNS_PYTHON.search(call.name) else ""
 
 
+def has_sound_arguments(call: ToolCall) -> bool:
+    """Bare code will do, but not a broken object, from which the code could only be guessed."""
+    try:
+        json.loads(call.arguments, strict=False)
+    except (ValueError, RecursionError):
+        return not call.arguments.lstrip().startswith("{")
+    return True
+
+
+def written_calls(text: str) -> Iterator[tuple[tuple[int, int], ToolCall]]:
+    """Calls that a model wrote into its text, as its chat template has them, with their places."""
+    for found in _WRITTEN_CALL.finditer(text):
+        body = next(part for part in found.groups() if part is not None).strip()
+        for number, (name, arguments) in enumerate(_named_arguments(body)):
+            # Mistral's templates demand nine letters or digits.
+            id = f"c{zlib.crc32(ascii((text, found.start(), number)).encode()):08x}"
+            yield found.span(), ToolCall(id=id, name=name, arguments=arguments)
+
+
+def _named_arguments(body: str) -> list[tuple[str, str]]:
+    if found := _XML_CALL.match(body):
+        return [(found[1], json.dumps({"code": found[2].strip("\n")}))]
+    if found := re.fullmatch(r"(\w+)\[ARGS\](.*)", body, re.DOTALL):
+        return [(found[1], found[2])]
+    with suppress(ValueError, RecursionError, KeyError, TypeError, AttributeError):
+        decoded = json.loads(body, strict=False)
+        calls = decoded if isinstance(decoded, list) else [decoded]
+        given = [(str(c["name"]), c.get("arguments", c.get("parameters"))) for c in calls]
+        return [(name, one if isinstance(one, str) else json.dumps(one)) for name, one in given]
+    return [("python", body)]
+
+
 def fenced(call: ToolCall) -> str:
-    code = code_in(call).strip("\r\n")
+    return fenced_code(code_in(call))
+
+
+def fenced_code(code: str) -> str:
+    code = code.strip("\r\n")
     if code.startswith("```"):
         return code
     longest_run = max(map(len, re.findall(r"`+", code)), default=0)
@@ -64,7 +109,7 @@ def chat_turn(message: Message, *, decoded: bool = False) -> dict[str, Any]:
 
 
 def _decode(arguments: str) -> object:
-    with suppress(ValueError):
+    with suppress(ValueError, RecursionError):
         return json.loads(arguments, strict=False)  # models leave line breaks unescaped
     if arguments.lstrip().startswith("{"):
         with suppress(ValueError):
@@ -75,5 +120,5 @@ def _decode(arguments: str) -> object:
 def _is_json_object(text: str) -> bool:
     try:
         return isinstance(json.loads(text), dict)
-    except ValueError:
+    except (ValueError, RecursionError):
         return False

@@ -1,6 +1,7 @@
 """Splits a sweep or an ablation into ordinary runs, and works out each one's models."""
 
 import re
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from redraft.models.choose import DEMONSTRATION_MODEL, with_defaults
 from redraft.models.settings import ModelSettings
 from redraft.runs.config import as_settings
 from redraft.runs.folder import is_run_folder, read_manifest, run_folders
-from redraft.runs.settings import Settings, first_problem, validated
+from redraft.runs.settings import CELL_SETTINGS, Settings, first_problem, validated
 
 DEMONSTRATION_TOKENS = 256
 # These belong to the command, not to one model of a sweep.
@@ -22,7 +23,7 @@ CONNECTION |= {"request_timeout", "retry_for"}
 
 
 class Group(NamedTuple):
-    arms: list[Settings]  # they differ in feedback alone
+    arms: list[Settings]  # they differ in feedback and cells alone
     earlier_arms: list[Path]  # left beside them by other commands
     folder: Path
 
@@ -61,30 +62,45 @@ def split_into_arms(settings: Settings) -> list[Group]:
 def _ablation(settings: Settings, out: Path) -> Group:
     if not settings.model:
         raise InputError("name the model with --model")
-    modes = list(dict.fromkeys(settings.feedback))
-    if modes[1:] and is_run_folder(out):
-        arm = folder_name(read_manifest(out).settings["feedback"][0])
+    kinds = list(product(dict.fromkeys(settings.cells), dict.fromkeys(settings.feedback)))
+    if kinds[1:] and is_run_folder(out):
         raise InputError(
             f"{out} holds a single run; to make it an arm of this ablation, move its files into "
-            f"{out / arm}, or use another --out"
+            f"{out / _stored_name(out)}, or use another --out"
         )
-    earlier = _stored_arms(out)
-    paths = [out / folder_name(mode) if modes[1:] or earlier else out for mode in modes]
+    earlier = [p for p in run_folders(out) if p.parent == out and p.name == _stored_name(p)]
+    paths = [out / _arm_name(*kind) if kinds[1:] or earlier else out for kind in kinds]
     resolved = with_defaults(settings)
     arms = [
-        resolved.model_copy(update={"feedback": (mode,), "out": path})
-        for mode, path in zip(modes, paths, strict=True)
+        _with_cells(resolved, cells).model_copy(update={"feedback": (mode,), "out": path})
+        for (cells, mode), path in zip(kinds, paths, strict=True)
     ]
     return Group(arms, [path for path in earlier if path not in paths], out)
 
 
-def _stored_arms(out: Path) -> list[Path]:
-    return [
-        path
-        for path in run_folders(out)
-        if path.parent == out
-        if path.name == folder_name(read_manifest(path).settings["feedback"][0])
-    ]
+def _with_cells(settings: Settings, cells: int) -> Settings:
+    """An arm with none is the very run that would be made without any of these settings."""
+    if not cells:
+        usual = {name: Settings.model_fields[name].default for name in CELL_SETTINGS}
+        return settings.model_copy(update=usual)
+    has_turns = settings.history == "turns"
+    style = settings.cell_style or (
+        "tool" if settings.backend == "openai" and has_turns else "tags"
+    )
+    if style == "tool" and not has_turns:
+        raise InputError(
+            "--history single-message has no place for calls: use another --cell-style"
+        )
+    return settings.model_copy(update={"cells": (cells,), "cell_style": style})
+
+
+def _arm_name(cells: int, mode: str) -> str:
+    return folder_name(f"{mode}-cells-{cells}" if cells else mode)
+
+
+def _stored_name(path: Path) -> str:
+    manifest = read_manifest(path)
+    return _arm_name(manifest.cells, manifest.settings["feedback"][0])
 
 
 def folder_name(name: str) -> str:

@@ -16,12 +16,21 @@ from filelock import FileLock, Timeout
 from redraft.errors import InputError, RedraftError, RunStopped
 from redraft.manifest import FORMAT, Manifest, Run
 from redraft.paths import atomic_write, write_file
-from redraft.records import ANSWER, RULES_VERSION, Attempt, Record, SampleKey, StoredReply
+from redraft.records import (
+    ANSWER,
+    RULES_VERSION,
+    Attempt,
+    Cell,
+    Record,
+    SampleKey,
+    StoredReply,
+    cell_role,
+)
 from redraft.runs.progress import tell
 from redraft.runs.resuming import hint_differences, other_sample, resumed, upgraded
 
 MANIFEST, REPLIES, ATTEMPTS, SUMMARY = "run.json", "replies.jsonl", "attempts.jsonl", "summary.json"
-ORPHANS = "orphans.jsonl"
+CELLS, ORPHANS = "cells.jsonl", "orphans.jsonl"
 SWEEP = "sweep.json"  # beside the runs of a sweep: their folders, in the user's order
 R = TypeVar("R", bound=Record)
 
@@ -101,7 +110,8 @@ def is_run_folder(path: Path) -> bool:
 
 
 def require_outside_records(path: Path) -> None:
-    if path.name in (MANIFEST, REPLIES, ATTEMPTS, SUMMARY, ORPHANS) and is_run_folder(path.parent):
+    records = (MANIFEST, REPLIES, ATTEMPTS, CELLS, SUMMARY, ORPHANS)
+    if path.name in records and is_run_folder(path.parent):
         raise InputError(f"{path} is a run's own record; write to another file")
 
 
@@ -168,6 +178,7 @@ def _read_every_record(path: Path) -> Run:
     run = Run(read_manifest(path))
     # Attempts first: a reply is written before its attempt, so none is then missing.
     run.attempts = {(a.key, a.round): a for a in read_journal(path / ATTEMPTS, Attempt)}
+    run.cells = {(c.key, c.round, c.cell): c for c in read_journal(path / CELLS, Cell)}
     run.replies = {(r.key, r.round, r.role): r for r in read_journal(path / REPLIES, StoredReply)}
     return run
 
@@ -175,9 +186,15 @@ def _read_every_record(path: Path) -> Run:
 def _take_orphans(run: Run) -> list[Record]:
     """What followed from a reply that the user has deleted does not hold for its successor."""
     orphans: list[Record] = []
-    for key, round, role in sorted(run.replies):
-        if round and (key, round - 1, ANSWER) not in run.replies:
+    for round, step, key, role in sorted(
+        (reply.round, reply.step, reply.key, reply.role) for reply in run.replies.values()
+    ):
+        before = (round, cell_role(step - 1)) if step else (round - 1, ANSWER)
+        if (round or step) and (key, *before) not in run.replies:
             orphans.append(run.replies.pop((key, round, role)))
+    for place, cell in list(run.cells.items()):
+        if (cell.key, cell.round, cell_role(cell.step)) not in run.replies:
+            orphans.append(run.cells.pop(place))
     for key, round in list(run.attempts):
         reply = run.replies.get((key, round, ANSWER))
         if reply is None or reply.text != run.attempts[key, round].reply:
@@ -199,6 +216,7 @@ class RunFolder:
             self._lock.acquire(blocking=False)
             self.run = self._continued(wanted)
             self._replies, self._attempts = Journal(path / REPLIES), Journal(path / ATTEMPTS)
+            self._cells = Journal(path / CELLS) if wanted.cells else None
         except Timeout as error:
             raise InputError(f"another redraft process is writing {path}") from error
         except OSError as error:
@@ -241,8 +259,29 @@ class RunFolder:
 
     async def add_reply(self, reply: StoredReply) -> None:
         self._append_reply(reply)
+        if self._cells and reply.step:  # it must not outlast the output that it answers
+            await asyncio.to_thread(self._cells.sync)
         await asyncio.to_thread(self._replies.sync)
         self.on_reply(reply.key)
+
+    def cell(self, key: SampleKey, round: int, number: int) -> Cell | None:
+        return self.run.cells.get((key, round, number))
+
+    def add_cell(self, cell: Cell) -> None:
+        assert self._cells
+        self._cells.append(cell)
+        self.run.cells[cell.key, cell.round, cell.cell] = cell
+
+    def import_steps(self, source: Run, key: SampleKey, round: int, task: str) -> None:
+        """Takes the cells that came before an attempt elsewhere, and the replies that ran them."""
+        own = key._replace(task=task)
+        for reply, cells in source.steps(key, round):
+            if self.reply(own, round, ANSWER):
+                return
+            self.import_replies([reply.updated(task=task)])
+            for cell in cells:
+                if not self.cell(own, round, cell.cell):
+                    self.add_cell(cell.updated(task=task))
 
     def import_replies(self, replies: Iterable[StoredReply]) -> None:
         for reply in replies:
@@ -283,6 +322,8 @@ class RunFolder:
     def close(self) -> None:
         self._replies.close()
         self._attempts.close()
+        if self._cells:
+            self._cells.close()
         self._lock.release()
 
     def _append_reply(self, reply: StoredReply) -> None:
@@ -296,7 +337,7 @@ class RunFolder:
 
     def _continued(self, wanted: Manifest) -> Run:
         if not is_run_folder(self.path):
-            for name in (REPLIES, ATTEMPTS, SUMMARY):
+            for name in (REPLIES, ATTEMPTS, CELLS, SUMMARY):
                 if (self.path / name).exists() and (self.path / name).stat().st_size:
                     raise InputError(f"{self.path} has a {name} but no run.json; use another --out")
             return Run(wanted)
@@ -314,5 +355,7 @@ class RunFolder:
         if set_aside := [*orphans, *_take_orphans(run)]:
             self._set_aside(set_aside)  # they were paid for
             rewrite_journal(self.path / ATTEMPTS, run.attempts.values())
+            if stored.cells:
+                rewrite_journal(self.path / CELLS, run.cells.values())
             rewrite_journal(self.path / REPLIES, run.replies.values())
         return run

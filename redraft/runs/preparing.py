@@ -1,13 +1,15 @@
 """Everything about a run that can be settled, refused or estimated before the first request."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
-from typing import Any
+from typing import Any, get_args
 
+from redraft.agent.cell_words import CellWords
 from redraft.agent.generation import Prices, usage_ceiling
-from redraft.agent.prompts import PromptBuilder, PromptSettings, Turn, describer_of
+from redraft.agent.interpreter import OUTPUT_BYTES
+from redraft.agent.prompts import PromptBuilder, PromptSettings, describer_of
 from redraft.benchmarks.base import Benchmark
 from redraft.checking.checker import Checker
 from redraft.errors import InputError
@@ -18,19 +20,32 @@ from redraft.models.base import Model
 from redraft.models.choose import open_model
 from redraft.models.own import OwnBackend, OwnModel
 from redraft.models.settings import ModelSettings
-from redraft.records import Failure, Frame, ModelInfo, Reply, SampleKey, Status, StoredReply, Usage
+from redraft.records import (
+    CellStatus,
+    Failure,
+    Frame,
+    ModelInfo,
+    Reply,
+    SampleKey,
+    Status,
+    StoredReply,
+    Turn,
+    Usage,
+)
 from redraft.runs.arms import answer_model, hint_model, is_demonstration, split_into_arms
 from redraft.runs.folder import REPLIES, is_run_folder, read_manifest
 from redraft.runs.planning import Selection, require_made_from, within_plan
 from redraft.runs.progress import tell
 from redraft.runs.samples import read_samples
 from redraft.runs.settings import Settings, recordable
+from redraft.sandbox.session import CellResult
 from redraft.templates import Templates
-from redraft.templates.defaults import LOOP
+from redraft.templates.defaults import CELLS, LOOP
 
 HINT_TOKENS = 256
 # For a dry run: feedback is bounded, and so are the wordings around it.
 FEEDBACK_TOKENS = 2500
+CELL_TOKENS = OUTPUT_BYTES + 500
 # A description is cut to its docstring's length, under 1,500 characters of up to 4 bytes.
 DESCRIPTION_TOKENS = 6000
 
@@ -83,6 +98,8 @@ async def prepare_arms(
             selection.require(partial(require_made_from, read_manifest(path), path=path))
         first_attempts = read_samples(path, list(benchmarks.values()), tell, settings.limit_start)
         selection.narrow(first_attempts)
+    if with_cells := [arm for arm in group if any(arm.cells)]:
+        selection.require(partial(_require_python, selection.chosen))
     selection.prepare(checker)
     selection.require(partial(_require_feedback_possible, settings, modes, selection.chosen))
 
@@ -106,6 +123,8 @@ async def prepare_arms(
                 f"--max-cost needs the prices of {model.settings.model}: --input-price and "
                 "--output-price, or those keys under `hint`"
             )
+    for arm in with_cells:
+        _require_cells_possible(arm, answers.info)
     if settings.system_prompt and answers.info.mode == "base":
         raise InputError("--system-prompt is for chat models, and this run is in base mode")
     if settings.as_harness and answers.info.mode == "chat":
@@ -144,6 +163,7 @@ async def prepare_arms(
         used = in_first_prompts
         if refined and own.feedback[0] != "resample":  # which only asks the first prompt again
             used = {*templates.used, *feedback_templates(own.feedback[0])}
+        own_prompts = replace(prompts, cells=_cell_words(own))
         manifest = Manifest(
             command="run",
             settings=recordable(own),
@@ -153,9 +173,11 @@ async def prepare_arms(
             model=answers.info,
             hint_settings=recordable(writer.settings) if writer else None,
             hint_model=writer.info if writer else None,
-            templates=templates.hashes(used),
+            templates=templates.hashes({*used, *(CELLS if own_prompts.cells else ())}),
         )
-        arms.append(Arm(own, manifest, benchmarks, first_attempts, prompts, mode, answers, writer))
+        arms.append(
+            Arm(own, manifest, benchmarks, first_attempts, own_prompts, mode, answers, writer)
+        )
     return arms
 
 
@@ -170,6 +192,43 @@ def _rehearse_feedback(templates: Templates) -> None:
         )
         variables["turns"] = [{"reply": "text", "feedback": "text"}]
         templates.render(name, **variables)
+
+
+def _cell_words(settings: Settings) -> CellWords | None:
+    """Each is tried, as the wordings of feedback are."""
+    if not settings.cell_style:
+        return None
+    templates = Templates(settings.templates)
+    words = CellWords(settings.cell_style, settings.cells[0], settings.cell_timeout, templates)
+    words.failed_turn(Reply(text="text"), words.opening("text") + str(words.tools))
+    for status in get_args(CellStatus):
+        output = words.output(CellResult(status, "text"))
+        for left in (0, 1):
+            words.result(output, left)
+    return words
+
+
+def _require_python(chosen: Mapping[str, list[str]], benchmark: Benchmark) -> None:
+    if not benchmark.task.executes:
+        raise InputError(
+            f"--cells is for tasks that run Python, and {benchmark.name} is scored on text"
+        )
+    for task_id in chosen[benchmark.name]:
+        language = benchmark.language_of(benchmark.problems[task_id])
+        if "python" not in language.tags:
+            raise InputError(
+                f"--cells is for Python tasks, and {task_id} of {benchmark.name} "
+                f"is in {language.name}"
+            )
+
+
+def _require_cells_possible(settings: Settings, model: ModelInfo) -> None:
+    if model.mode != "chat":
+        raise InputError("--cells is for chat models, and this run is in base mode")
+    if settings.cell_style == "tool" and not model.takes_tools:
+        raise InputError(
+            f"the chat template of {settings.model} has no place for tools: use --cell-style tags"
+        )
 
 
 def _begun(settings: Settings) -> Manifest | None:
@@ -207,11 +266,13 @@ def _require_feedback_possible(
 async def dry_run(settings: Settings) -> dict[str, Any]:
     """The first prompt, and the most that a whole run can ask for. Nothing is sent."""
     requests: list[tuple[OpenModel, int, Usage]] = []
-    first_prompt = None
+    first_prompt, cells = None, 0
     for group in split_into_arms(settings):
         arms = await prepare_arms(group.arms, is_demonstration(settings))
         for arm in arms:
-            paid_first = arm is arms[0] and not arm.first_attempts
+            # Arms with as many cells share their first attempts.
+            leads = arm is next(one for one in arms if one.manifest.cells == arm.manifest.cells)
+            paid_first = leads and not arm.first_attempts
             pooled: set[SampleKey] = set()
             for task, plan in arm.manifest.tasks.items():
                 for key in Run(arm.manifest).keys(task):
@@ -222,7 +283,7 @@ async def dry_run(settings: Settings) -> dict[str, Any]:
                     first = usage_ceiling(request)
                     if describer_of(arm.benchmarks[task]):
                         request = arm.prompts.description_request(key)
-                        if arm is arms[0] and (paid_first or plan.rounds):
+                        if leads and (paid_first or plan.rounds):
                             requests.append((arm.answers, 1, usage_ceiling(request)))
                         first = first.updated(
                             prompt_tokens=first.prompt_tokens + DESCRIPTION_TOKENS
@@ -231,11 +292,13 @@ async def dry_run(settings: Settings) -> dict[str, Any]:
                         first_prompt or request.model_dump(exclude_defaults=True)["prompt"]
                     )
                     requests += _requests_of_sample(arm, first, paid_first, plan.rounds)
+                    cells += arm.manifest.cells * (paid_first + plan.rounds)
     priced = all(model.prices for model, _, _ in requests)
     return {
         "first_prompt": first_prompt,
         "most": {
             "requests": sum(count for _, count, _ in requests),
+            **({"cells": cells} if cells else {}),
             "prompt_tokens": sum(count * usage.prompt_tokens for _, count, usage in requests),
             "completion_tokens": sum(n * usage.completion_tokens for _, n, usage in requests),
             "cost": sum(n * m.prices.cost(u) for m, n, u in requests if m.prices)
@@ -248,12 +311,14 @@ async def dry_run(settings: Settings) -> dict[str, Any]:
 def _requests_of_sample(
     arm: Arm, first: Usage, paid_first: bool, rounds: int
 ) -> list[tuple[OpenModel, int, Usage]]:
-    turn = first.completion_tokens + FEEDBACK_TOKENS
-    requests = [(arm.answers, 1, first)] if paid_first else []
-    for round in range(1, rounds + 1):
-        history = first.model_copy(update={"prompt_tokens": first.prompt_tokens + round * turn})
-        requests.append((arm.answers, 1, history))
-        if arm.hints:
+    turn, cells = first.completion_tokens + FEEDBACK_TOKENS, arm.manifest.cells
+    step = first.completion_tokens + CELL_TOKENS
+    requests = []
+    for round in range(0 if paid_first else 1, rounds + 1):
+        history = first.prompt_tokens + round * (turn + cells * step)
+        for steps in range(cells + 1):
+            requests.append((arm.answers, 1, first.updated(prompt_tokens=history + steps * step)))
+        if arm.hints and round:
             # The problem, the reference, the attempt, the report and an earlier hint.
             prompt_tokens = 2 * first.prompt_tokens + turn + arm.hint_max_new_tokens
             hint = Usage(prompt_tokens=prompt_tokens, completion_tokens=arm.hint_max_new_tokens)

@@ -10,7 +10,7 @@ from redraft.manifest import Manifest, Run
 from redraft.models.settings import ModelSettings
 from redraft.options import is_fixed
 from redraft.records import StoredReply
-from redraft.runs.settings import Settings, flag, recordable
+from redraft.runs.settings import CELL_SETTINGS, Settings, flag, recordable
 from redraft.templates import current_hashes
 
 
@@ -22,7 +22,9 @@ def upgraded(stored: Manifest) -> Manifest:
 
 def fingerprint(manifest: Manifest) -> str:
     """Of all that binds a run. Folders are named by it, so its form must not change."""
-    return hashlib.sha256(repr(sorted(_binding(manifest))).encode()).hexdigest()
+    unused = () if manifest.cells else tuple(map(flag, CELL_SETTINGS))
+    binding = sorted(one for one in _binding(manifest) if one[0] not in unused)
+    return hashlib.sha256(repr(binding).encode()).hexdigest()
 
 
 def resumed(stored: Manifest, wanted: Manifest, path: Path, *, hints_bind: bool) -> Manifest:
@@ -50,9 +52,9 @@ def hint_differences(stored: Manifest, wanted: Manifest) -> list[str]:
 
 def arm_differences(stored: Manifest, wanted: Manifest) -> list[str]:
     """What keeps two runs from being arms of one ablation."""
-    return [
-        one for one in _differences(_binding, stored, wanted) if not one.startswith("--feedback ")
-    ]
+    varied = ("feedback", *(CELL_SETTINGS if stored.cells != wanted.cells else ()))
+    names = tuple(f"{flag(name)} " for name in varied)
+    return [one for one in _differences(_binding, stored, wanted) if not one.startswith(names)]
 
 
 def other_sample(stored: Run, given: Iterable[StoredReply]) -> StoredReply | None:
@@ -91,7 +93,7 @@ def _binding(manifest: Manifest) -> Iterator[tuple[str, Any]]:
     for name, field in Settings.model_fields.items():
         if is_fixed(field) and name not in ("mode", "hint_max_new_tokens"):  # see their models
             value = settings[name]
-            yield flag(name), ",".join(value) if name == "feedback" else value
+            yield flag(name), ",".join(map(str, value)) if name in ("feedback", "cells") else value
     yield "the use of --first-attempts", settings["first_attempts"] is not None
     if manifest.model:
         yield "--mode", manifest.model.mode

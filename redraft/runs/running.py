@@ -8,9 +8,10 @@ from weakref import WeakValueDictionary
 
 from redraft.agent.generation import Budget, ModelClient, ReplyGenerator, StopSignal
 from redraft.agent.graph import Loop
+from redraft.agent.interpreter import MOST_SESSIONS_WITH_LIBRARIES, Interpreter, Sessions
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.registry import TASKS
-from redraft.checking.checker import Checker
+from redraft.checking.checker import Checker, local_cores
 from redraft.errors import InputError
 from redraft.manifest import Run
 from redraft.models.own import OwnModel
@@ -23,6 +24,7 @@ from redraft.runs.progress import ProgressDisplay, tell
 from redraft.runs.resuming import arm_differences, other_sample
 from redraft.runs.scheduler import RunOutcome, run_samples
 from redraft.runs.settings import MOST_ROUNDS, Settings
+from redraft.sandbox.choose import open_sandbox
 
 
 async def run(
@@ -34,13 +36,15 @@ async def run(
     """`adjust` may move each arm's folder, or give it first attempts, before it is opened."""
     groups, demonstration = split_into_arms(settings), is_demonstration(settings)
     async with AsyncExitStack() as stack:
-        checker = None
+        checker = sessions = None
         if not settings.generation_only:
             every_arm = [arm for group in groups for arm in group.arms]
             tasks = [task for arm in every_arm for task in arm.tasks]
             private = [arm.out for arm in every_arm if arm.out]
             checker = open_checker(settings.model_copy(update={"tasks": tasks}), private)
             stack.callback(checker.close)
+            if any(any(arm.cells) for arm in every_arm):
+                sessions = stack.enter_context(closing(_open_sessions(checker)))
 
         # Whatever can be refused is refused before any arm has cost anything.
         budget = Budget(settings.max_total_tokens, settings.max_cost)
@@ -49,9 +53,10 @@ async def run(
             arms = await prepare_arms(group.arms, demonstration, checker, own_model)
             arms = list(map(adjust, arms))
             earlier = {path: _earlier_arm(path, arms[0]) for path in group.earlier_arms}
+            interpreters = [_interpreter(arm, sessions) for arm in arms]
             folders = [stack.enter_context(closing(_open_folder(arm, checker))) for arm in arms]
             ablation = list(zip(arms, folders, strict=True))
-            prepared.append((ablation, earlier))
+            prepared.append((ablation, interpreters, earlier))
             for arm, folder in ablation:
                 _require_same_first_attempts(arm, folder, earlier)
                 for reply in folder.run.replies.values():
@@ -63,9 +68,34 @@ async def run(
             tell(f"No --model was given: this is a demonstration with {groups[0].arms[0].model}.")
 
         outcomes: list[RunOutcome] = []
-        for ablation, earlier in prepared:
-            outcomes += await _run_ablation(ablation, earlier, checker, budget, progress)
+        for ablation, interpreters, earlier in prepared:
+            outcomes += await _run_ablation(
+                ablation, interpreters, earlier, checker, budget, progress
+            )
         return outcomes
+
+
+def _open_sessions(checker: Checker) -> Sessions:
+    """On this machine, even where the checks go to a cluster."""
+    wanted = checker.settings
+    sandbox = open_sandbox(
+        wanted.sandbox, image=wanted.docker_image, private=wanted.private, tell=tell
+    )
+    return Sessions(sandbox, local_cores() if wanted.ray_address else checker.executor.cores)
+
+
+def _interpreter(arm: Arm, sessions: Sessions | None) -> Interpreter | None:
+    if not (sessions and arm.prompts.cells):
+        return None
+    # While some samples wait for a cell or a check, others keep the model busy.
+    seats = (arm.settings.concurrency or 1) + 2 * sessions.workers
+    for task, plan in arm.manifest.tasks.items():
+        benchmark = arm.benchmarks[task]
+        for task_id in plan.samples:
+            if (workspace := benchmark.workspace(benchmark.problems[task_id])).environment:
+                sessions.sandbox_for(workspace, task)  # it is refused before anything is paid for
+                seats = min(seats, MOST_SESSIONS_WITH_LIBRARIES)
+    return Interpreter(sessions, arm.prompts.cells, arm.benchmarks, arm.settings.sessions or seats)
 
 
 def _earlier_arm(path: Path, arm: Arm) -> Run:
@@ -93,12 +123,13 @@ def _open_folder(arm: Arm, checker: Checker | None) -> RunFolder:
 
 async def _run_ablation(
     ablation: list[tuple[Arm, RunFolder]],
+    interpreters: list[Interpreter | None],
     earlier: Mapping[Path, Run],
     checker: Checker | None,
     budget: Budget,
     progress: ProgressDisplay,
 ) -> list[RunOutcome]:
-    """The arms share first attempts and verdicts. A model that stops, stops them all."""
+    """Arms with as many cells share first attempts. A model that stops, stops them all."""
     first, stop_signal = ablation[0][0], StopSignal()
     async with AsyncExitStack() as stack:
         clients: dict[OpenModel | None, ModelClient] = {}
@@ -109,7 +140,7 @@ async def _run_ablation(
             clients[model] = ModelClient(model.model, slots, model.prices, budget, stop_signal)
 
         outcomes: list[RunOutcome] = []
-        for arm, folder in ablation:
+        for (arm, folder), interpreter in zip(ablation, interpreters, strict=True):
             folder.begin(arm.manifest.tasks if checker else ())
             folder.import_replies(arm.first_attempts)
             for sibling in [*earlier.values(), *(other.run for _, other in ablation)]:
@@ -124,7 +155,14 @@ async def _run_ablation(
             visible_only = arm.manifest.visible_only
             rounds = {name: plan.rounds for name, plan in arm.manifest.tasks.items()}
             loop = Loop(
-                folder, generator, checker, arm.settings.extract, arm.feedback, rounds, visible_only
+                folder,
+                generator,
+                checker,
+                arm.settings.extract,
+                arm.feedback,
+                rounds,
+                visible_only,
+                interpreter,
             )
             work = SharedProblems(folder, arm.benchmarks, loop.run).run
             outcomes.append(
@@ -142,6 +180,10 @@ async def _run_ablation(
 
 
 def _share_first_attempts(source: Run, target: RunFolder) -> None:
+    if source.manifest.cells != target.run.manifest.cells:
+        return
+    for key in {key for key, round, _ in source.cells if round == 0}:
+        target.import_steps(source, key, 0, key.task)
     for (key, round, _), reply in list(source.replies.items()):
         if round == 0:
             target.import_replies([reply])
@@ -185,6 +227,7 @@ class SharedProblems:
         folder = self._folder
         labels = self._benchmarks[key.task].problems[key.task_id].labels
         for round in range(MOST_ROUNDS + 1):
+            folder.import_steps(folder.run, source, round, key.task)
             if not (reply := folder.reply(source, round, ANSWER)):
                 return
             folder.import_replies([reply.updated(task=key.task)])

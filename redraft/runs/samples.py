@@ -95,6 +95,10 @@ def _problem_of(sample: _Sample, benchmarks: Sequence[Benchmark]) -> tuple[str, 
 def _first_replies(path: Path, run: Run, benchmark: Benchmark) -> list[StoredReply]:
     """Later rounds answered that run's own verdicts, so they mean nothing under other rules."""
     require_made_from(run.manifest, benchmark, path)
+    if run.manifest.cells:
+        raise InputError(
+            f"the first attempts of {path} came after cells, and would pass for single turns here"
+        )
     keys = run.keys(benchmark.name)
     replies = [reply for key in keys if (reply := run.replies.get((key, 0, ANSWER)))]
     if len(replies) < len(keys):

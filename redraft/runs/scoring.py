@@ -116,7 +116,6 @@ async def _check_folder(
 ) -> RunOutcome:
     """Adds the `given` answers to the folder, and checks each reply there that has no verdict."""
     benchmarks, method = selection.benchmarks, settings.extract
-    sanitizer = manifest.command == "run" and method != "evalplus"
 
     async def check_sample(key: SampleKey) -> None:
         benchmark = benchmarks[key.task]
@@ -125,7 +124,10 @@ async def _check_folder(
             if finished or not (reply := folder.reply(key, len(attempts), ANSWER)):
                 return
             answer = await checker.read(benchmark, reply, method)
-            folder.add_attempt(await checker.judge(benchmark, reply, answer, sanitizer=sanitizer))
+            if manifest.command == "run":
+                folder.add_attempt(await checker.attempt(benchmark, reply, answer, method))
+            else:
+                folder.add_attempt(await checker.judge(benchmark, reply, answer))
 
     with closing(open_checker(settings, [path])) as checker:
         selection.prepare(checker)

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import (
     BeforeValidator,
     ConfigDict,
+    Field,
     ValidationError,
     ValidationInfo,
     field_validator,
@@ -23,12 +24,15 @@ from redraft.errors import InputError
 from redraft.extraction.kinds import Method
 from redraft.models.settings import Backend, ModelSettings
 from redraft.options import fixed, free, setting_name
+from redraft.records import CellStyle
 from redraft.sandbox.choose import SandboxName
 
 MOST_ROUNDS = 2
+MOST_CELLS = 100
 MOST_SAMPLES = 10_000
 # The settings by which a reply gets its verdict.
 RULES = ("tests", "extract", "as_harness", "prompt_style", "instruction_tokens", "descriptions")
+CELL_SETTINGS = ("cells", "cell_style", "cell_timeout")
 
 Part = TypeVar("Part")
 
@@ -48,6 +52,7 @@ def _three_tokens(value: Any) -> object:
     return tokens
 
 
+CellCount = Annotated[int, Field(ge=0, le=MOST_CELLS)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
 
 
@@ -78,6 +83,15 @@ class Settings(ModelSettings):
     history: History = fixed("turns", "how a chat model sees its earlier attempts")
     first_attempts: Path | None = free(None, "a samples file or run folder to take round 0 from")
     templates: dict[str, str] = free({}, "wordings that replace the built-in ones")
+
+    cells: Annotated[tuple[CellCount, ...], BeforeValidator(_split)] = fixed(
+        (0,), "cells that the model may run before each attempt; 0,5 makes two arms", min_length=1
+    )
+    cell_style: CellStyle | None = fixed(None, "default: tool on openai, else tags")
+    cell_timeout: float = fixed(30.0, "seconds that a cell may take", gt=0, le=3600)
+    sessions: int | None = free(
+        None, "samples that hold a session at once; default: enough for --concurrency", ge=1
+    )
 
     n_samples: int = free(1, "samples of each problem", ge=1, le=MOST_SAMPLES)
     temperature: float = fixed(0.0, "0 is greedy", ge=0)
@@ -153,7 +167,19 @@ class Settings(ModelSettings):
             )
         if self.base_url and self.backend not in (None, "openai"):
             raise ValueError(f"--base-url is for the openai back end, not {self.backend}")
+        if any(self.cells):
+            self._require_cells_possible()
         return self
+
+    def _require_cells_possible(self) -> None:
+        conflicts = {
+            "--python-tool, whose calls are answers": self.python_tool,
+            "--first-attempts, which ran none": self.first_attempts,
+            "--generation-only, which runs no code": self.generation_only,
+            "--extract none, which runs a reply as it is": self.extract == "none",
+        }
+        for conflict in filter(conflicts.get, conflicts):
+            raise ValueError(f"--cells cannot go with {conflict}")
 
     def part(self, kind: type[Part], **further: Any) -> Part:
         """A part's own settings: a dataclass whose fields have the names of these."""

@@ -13,12 +13,11 @@ from pydantic import ValidationError
 
 from redraft.errors import RunStopped, SampleFault
 from redraft.python_source import parse
-from redraft.records import CellStatus, Record
+from redraft.records import CellStatus, Lost, Record
 from redraft.sandbox.base import Job, Limits, Sandbox, Step
 from redraft.sandbox.pool import SIGKILL, TRIES, WarmSandbox
 from redraft.sandbox.worker import SupervisorFault, SupervisorLost, Worker
 
-Lost = Literal["variables", "everything"]
 _TIMED = re.compile(r"^([ \t]*)%%?time(?:it)?\b(?: +-[nr] *\d+)* *", re.MULTILINE)
 _MAGIC = re.compile(r"^([ \t]*)((?:! ?|%%?)[A-Za-z./].*|pip3? install .*)", re.MULTILINE)
 _STATUSES: dict[str, CellStatus] = {"time": "timeout", "memory": "out_of_memory"}

@@ -6,13 +6,13 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from redraft.errors import InputError
-from redraft.templates.defaults import FIRST_PROMPTS, LOOP
+from redraft.templates.defaults import CELLS, FIRST_PROMPTS, LOOP
 
 if TYPE_CHECKING:
     from jinja2 import Environment, Template
 
 
-DEFAULTS = FIRST_PROMPTS | LOOP
+DEFAULTS = FIRST_PROMPTS | LOOP | CELLS
 
 
 @cache

@@ -395,3 +395,97 @@ English. Do not write any code.""",
         "@@ Instruction\n{{ turn.feedback }}{% endfor %}",
     ),
 }
+
+_SESSION = ("style", "cells", "seconds")
+CELLS = {
+    "cell_instruction": DefaultTemplate(
+        ("prompt", *_SESSION),
+        """\
+{{ prompt }}
+
+Before you answer, you may run up to {{ cells }} {{ "cell" if cells == 1 else "cells" }} \
+in a Python session, which keeps its variables and files. \
+{% if style == "tool" %}
+Call the python tool to run one. A reply with no call is your final answer.\
+{% elif style == "tags" %}
+To run one, put its code between <execute> and </execute>, and end your reply: you will be shown \
+the output. To answer, put the complete code between <solution> and </solution>.\
+{% else %}
+The Python block of each reply is run, and you will be shown the output. To answer, give the last \
+block again unchanged, or reply with no block.\
+{% endif %}""",
+    ),
+    "cell_tool": DefaultTemplate(
+        _SESSION,
+        "Runs a cell in a Python session that keeps its variables and files, and returns the "
+        "output. A cell may take {{ seconds }} seconds. There is no network.",
+    ),
+    "cell_output": DefaultTemplate(
+        ("printed", "omitted", "tail", "status", "lost", "notes", "obstacle", *_SESSION),
+        """\
+{% if omitted %}
+{{ printed }}
+[... {{ omitted }} bytes left out ...]
+{{ tail.rstrip("\\n") }}
+{% elif printed %}
+{{ printed.rstrip("\\n") }}
+{% endif %}
+{% if "input" in notes %}
+[Nobody can type here. To test code that reads input, set sys.stdin to an io.StringIO.]
+{% endif %}
+{% if "install" in notes %}
+[Nothing was installed: there is no network. Use the packages that are here.]
+{% endif %}
+{% if "magic" in notes %}
+[A line that begins with % was passed over: this is plain Python.]
+{% endif %}
+{% if "plot" in notes %}
+[A figure was drawn, but only text can be shown.]
+{% endif %}
+{% if obstacle == "format" %}
+Nothing was run. Put code to run between <execute> and </execute>, or your answer between \
+<solution> and </solution>.
+{% elif obstacle == "cut_off" %}
+Nothing was run: the reply was cut off at the length limit.
+{% elif obstacle == "arguments" %}
+Nothing was run: the arguments must be valid JSON, as in {"code": "print(1)"}.
+{% elif obstacle == "tool" %}
+Nothing was run: the only tool is python.
+{% elif obstacle == "spent" %}
+This call was not run: the cells had run out.
+{% elif status == "timeout" %}
+[The cell was stopped at the time limit of {{ seconds }} seconds.]
+{% elif status == "out_of_memory" %}
+[The cell ran out of memory.]
+{% elif status == "exited" %}
+[The cell exited.]
+{% elif status == "crashed" %}
+[The cell crashed Python.]
+{% endif %}
+{% if lost == "everything" %}
+[The session was restarted: its variables, imports and files are lost.]
+{% elif lost %}
+[The session was restarted: its variables and imports are lost, but not its files.]
+{% elif status in ("timeout", "out_of_memory", "exited") %}
+[The session's variables are kept.]
+{% endif %}
+""",
+    ),
+    "cell_result": DefaultTemplate(
+        ("output", "left", *_SESSION),
+        """\
+{% if style != "tool" %}
+{{ "Observation" if style == "tags" else "Execution result" }}:
+{% endif %}
+{{ output or "[No output.]" }}{% if not left %}
+
+
+You have no cells left. Give your final answer now\
+{{ ", between <solution> and </solution>" if style == "tags" else "" }}.{% endif %}""",
+    ),
+    "cell_feedback": DefaultTemplate(
+        ("feedback", *_SESSION),
+        "{{ feedback }}\n\nBefore you answer, you may run up to {{ cells }} more "
+        '{{ "cell" if cells == 1 else "cells" }} in the same session.',
+    ),
+}

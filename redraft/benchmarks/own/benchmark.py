@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from redraft.benchmarks.base import Benchmark, Problem
+from redraft.benchmarks.base import Benchmark, Problem, Workspace
 from redraft.benchmarks.data import digest
 from redraft.benchmarks.humaneval import STOPS
 from redraft.benchmarks.own.building import build
@@ -12,6 +12,7 @@ from redraft.benchmarks.own.columns import read_entries
 from redraft.benchmarks.own.reading import task_file
 from redraft.benchmarks.own.support import Support
 from redraft.benchmarks.own.trials import all_of, installed_copy, tried
+from redraft.benchmarks.own.workspace import workspace_of
 from redraft.benchmarks.task import Choices, Task
 from redraft.errors import InputError
 from redraft.extraction.kinds import Definition, Kind, Module, Program
@@ -106,6 +107,10 @@ class OwnTasks(Benchmark):
 
     def language_of(self, problem: Problem) -> Language:
         return LANGUAGES[self.own[problem.task_id].entry.language]
+
+    def workspace(self, problem: Problem) -> Workspace:
+        own = self.own[problem.task_id]
+        return workspace_of(own.entry, own.target, own.files)
 
     def stops_of(self, task_id: str) -> tuple[str, ...]:
         return STOPS if self.own[task_id].continues else CLOSING_FENCE

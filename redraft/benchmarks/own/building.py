@@ -49,6 +49,7 @@ class OwnProblem(NamedTuple):
     target: Target | None
     continues: bool  # the prompt is the start of the answer
     tested: frozenset[str]  # names that the tests take from the answer
+    files: dict[str, bytes]  # that the tests have
     left_out: list[str]  # files that hold the answer
     digest: str  # of all that bears on a prompt or a verdict, and not of how it was saved
 
@@ -79,7 +80,7 @@ def build(entry: Entry, support: Support) -> OwnProblem:
     labels = Labels(groups=entry.groups)
     problem = Problem(entry.task_id, prompt, entry_point, reference or None, suite, labels)
     digest = _digest(entry, target, files, stages)
-    return OwnProblem(entry, problem, target, continues, frozenset(tested), left_out, digest)
+    return OwnProblem(entry, problem, target, continues, frozenset(tested), files, left_out, digest)
 
 
 def _told(stage: Stage, entry: Entry, reference: str | None) -> Stage:

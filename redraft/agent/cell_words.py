@@ -1,0 +1,50 @@
+"""What a model is told of the interpreter, and of each of its cells."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from redraft.models.tools import python_tool
+from redraft.records import Cell, CellStyle, Reply, Turn
+from redraft.sandbox.session import CellResult
+from redraft.templates import Templates
+
+
+@dataclass(frozen=True)
+class CellWords:
+    style: CellStyle
+    cells: int  # before each attempt
+    seconds: float
+    templates: Templates
+
+    @property
+    def tools(self) -> tuple[dict[str, Any], ...]:
+        if self.style != "tool":
+            return ()
+        return (python_tool(self._render("cell_tool"), "The cell's Python code."),)
+
+    def opening(self, prompt: str) -> str:
+        return self._render("cell_instruction", prompt=prompt)
+
+    def output(self, result: CellResult, obstacle: str | None = None) -> str:
+        return self._render("cell_output", **result._asdict(), obstacle=obstacle).strip("\n")
+
+    def result(self, output: str, left: int) -> str:
+        return self._render("cell_result", output=output, left=left)
+
+    def turn(self, reply: Reply, cells: Sequence[Cell]) -> Turn:
+        """A reply that ran these cells. Each call is answered, even one that came too late."""
+        outputs, left = [cell.output for cell in cells], self.cells - cells[-1].cell - 1
+        if late := reply.tool_calls[len(cells) :]:
+            outputs += [self.output(CellResult("not_run"), "spent")] * len(late)
+        *earlier, last = (self.result(text, left) for text in outputs)
+        return Turn(reply, last, tuple(earlier))
+
+    def failed_turn(self, reply: Reply, feedback: str) -> Turn:
+        """An attempt, which holds calls only if the cells had run out."""
+        earlier = [self.output(CellResult("not_run"), "spent") for _ in reply.tool_calls[1:]]
+        return Turn(reply, self._render("cell_feedback", feedback=feedback), tuple(earlier))
+
+    def _render(self, name: str, **variables: object) -> str:
+        usual = {"style": self.style, "cells": self.cells, "seconds": f"{self.seconds:g}"}
+        return self.templates.render(name, **usual, **variables)
