@@ -14,7 +14,7 @@ from redraft.manifest import Run
 from redraft.python_source import same_program
 from redraft.records import ANSWER, Attempt, SampleKey, Status, StoredReply
 from redraft.report.special_cases import special_cases_shown_input
-from redraft.report.statistics import rate_interval
+from redraft.report.statistics import difference_interval, rate_interval
 
 History = Sequence[Attempt]
 
@@ -121,6 +121,8 @@ def summarize_round(
             "held_code": sum(note.held_code for note in notes),
             "stripped": sum(note.stripped for note in notes),
         }
+    if run.manifest.cells:
+        summary["cells"] = _cells(run, results, round)
     if run.manifest.visible_only:
         summary["fail_hidden_only"] = sum(bool(a.failure and a.failure.hidden) for a in latest)
     if round and metrics:
@@ -130,6 +132,26 @@ def summarize_round(
         if sanitized != metrics:
             summary["evalplus_sanitizer_metrics"] = sanitized
     return summary
+
+
+def summarize_first_drafts(results: TaskResults) -> dict[str, Any]:
+    """With what the cells of round 0 added to them, which can be less than nothing."""
+    attempts = (history[0] for history in results.histories)
+    drafts = results._replace(histories=[[a.updated(**vars(a.first_draft or a))] for a in attempts])
+    metrics = summarizer_of(results.task)(by_problem(drafts.latest(0)))
+    summary = {"first_draft": metrics, "first_draft_intervals": _intervals(drafts, 0, metrics)}
+    before, after = drafts.rates(0), results.rates(0)
+    if gains := results.clustered({id: after[id] - before[id] for id in before}):
+        interval = list(difference_interval(gains))
+        summary["gain_over_first_draft"] = {"pass@1": fmean(gains), "interval": interval}
+    return summary
+
+
+def _cells(run: Run, results: TaskResults, round: int) -> dict[str, Any]:
+    steps = (step for h in results.histories if h[round:] for step in run.steps(h[0].key, round))
+    statuses = [cell.status for _, cells in steps for cell in cells]
+    per_problem = len(statuses) / max(len(results.histories), 1)
+    return {"count": len(statuses), "per_problem": per_problem, "statuses": _counts(statuses)}
 
 
 def _intervals(results: TaskResults, round: int, metrics: dict[str, float]) -> dict[str, Any]:

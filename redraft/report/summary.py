@@ -7,7 +7,7 @@ from typing import Any
 from redraft.benchmarks.catalog import PLUS_TASKS
 from redraft.manifest import Run
 from redraft.records import ANSWER, Status, StoredReply
-from redraft.report.rounds import TaskResults, summarize_round
+from redraft.report.rounds import TaskResults, summarize_first_drafts, summarize_round
 from redraft.report.table import describe_rules
 
 # A share of the samples that is large enough to explain a score.
@@ -36,6 +36,8 @@ def summarize(run: Run) -> dict[str, Any]:
             "incomparable": plan.incomparable,
             "rounds": [summarize_round(run, results, n, replies[task, n]) for n in rounds],
         }
+        if run.manifest.cells:
+            tasks[task] |= summarize_first_drafts(results)
     return {
         "complete": not any(task["unfinished"] for task in tasks.values()),
         "protocol": _protocol(run) | {"rules_versions": _rules_versions(tasks)},
@@ -65,6 +67,8 @@ def _protocol(run: Run) -> dict[str, Any]:
         "feedback": settings["feedback"][0],
         "first_attempts_given": settings["first_attempts"] is not None,
     }
+    if manifest.cells:
+        protocol |= {"cells": manifest.cells, "cell_style": settings["cell_style"]}
     if manifest.hint_settings:
         protocol["hint_model"] = manifest.hint_settings["model"]
     if protocol["feedback"] == "resample":
