@@ -85,6 +85,12 @@ class Journal:
         except OSError as error:
             raise self._stopped(error) from error
 
+    def is_in_place(self) -> bool:
+        try:
+            return os.path.samestat(os.fstat(self._file.fileno()), self._path.stat())
+        except OSError:
+            return False
+
     def close(self) -> None:
         self._file.close()
 
@@ -229,6 +235,7 @@ class RunFolder:
 
     def begin(self, checked_tasks: Container[str]) -> None:
         """Those tasks' verdicts under other rules are set aside, to be given again."""
+        self._require_in_place()
         (self.path / SUMMARY).unlink(missing_ok=True)  # it must not outlive its plan
         self.write_json(MANIFEST, self.run.manifest.model_dump(mode="json"))
         attempts = self.run.attempts
@@ -299,6 +306,7 @@ class RunFolder:
         self._attempts.append(attempt)
         self.run.attempts[attempt.key, attempt.round] = attempt
         self.on_attempt(attempt)
+        self._require_in_place()
 
     def import_attempt(self, attempt: Attempt | None, **changes: Any) -> None:
         """Takes a verdict given elsewhere, if it is today's verdict on the reply that is here."""
@@ -309,10 +317,12 @@ class RunFolder:
                 self.add_attempt(attempt)
 
     def require_room(self, size: int) -> None:
+        self._require_in_place()
         if shutil.disk_usage(self.path).free < size:
             raise RunStopped(f"the disk of {self.path} is full: no space for further replies")
 
     def write_json(self, name: str, content: dict[str, Any]) -> None:
+        self._require_in_place()
         try:
             with atomic_write(self.path / name) as file:
                 file.write(json.dumps(content, indent=2).encode() + b"\n")
@@ -325,6 +335,14 @@ class RunFolder:
         if self._cells:
             self._cells.close()
         self._lock.release()
+
+    def _require_in_place(self) -> None:
+        """The journals follow a folder that is moved, so replies in flight are still kept."""
+        if not self._replies.is_in_place():
+            raise RunStopped(
+                f"the run folder {self.path} was moved or deleted during the run. If it was moved, "
+                "it holds what was done: put it back, or give its new path as --out"
+            )
 
     def _append_reply(self, reply: StoredReply) -> None:
         self._replies.append(reply)

@@ -64,6 +64,23 @@ def test_what_no_retry_can_mend_stops_the_run_at_once(redraft, refusal):
     assert read_lines("out/attempts.jsonl") == []
 
 
+def test_a_run_whose_folder_is_moved_stops_and_loses_nothing(redraft):
+    numbers = itertools.count()
+
+    def moving(request):
+        if next(numbers) == 1:
+            Path("out").rename("moved")
+        return learner(request)
+
+    options = ("--limit", 4, "--concurrency", 1, "--json")
+    with ScriptedServer(moving) as server:
+        assert "out was moved or deleted" in redraft.run(server, *options).complaint(1)
+        assert not Path("out").exists()
+        assert len(read_lines("moved/replies.jsonl")) == len(server.requests) == 2
+        assert redraft.run(server, *options, "--out", "moved").scores == [0.25, 0.5, 0.75]
+    assert len(server.requests) == 9
+
+
 def test_a_key_reaches_no_file_or_log(redraft, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-first-secret")
     headers = json.dumps({"api-key": "second-secret"})
