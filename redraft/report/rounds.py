@@ -13,6 +13,7 @@ from redraft.benchmarks.task import Summarizer
 from redraft.manifest import Run
 from redraft.python_source import same_program
 from redraft.records import ANSWER, Attempt, SampleKey, Status, StoredReply
+from redraft.report.shortcuts import is_worth_a_look
 from redraft.report.special_cases import special_cases_shown_input
 from redraft.report.statistics import difference_interval, rate_interval
 
@@ -104,6 +105,13 @@ def summarize_round(
         "still_failing": sum(plan.executes and not attempt.passed for attempt in latest),
         "usage": _usage([reply for reply in replies if not reply.role.startswith("hint")]),
     }
+    if plan.executes:
+        seals = [attempt.sealed for attempt in latest if attempt.passed]
+        summary["unsealed_passes"] = None if None in seals else seals.count(False)
+        summary["worth_a_look"] = [
+            {"task_id": attempt.task_id, "sample": attempt.sample}
+            for attempt in filter(is_worth_a_look, latest)
+        ]
     if len(passable) < len(problems):
         summary["unpassable"] = len(problems) - len(passable)
     if groups := by_group(problems):

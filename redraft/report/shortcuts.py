@@ -25,11 +25,13 @@ _FRAMEWORK = r"""
     | \bTest::Unit::Assertions\b | \bpackage\.loaded\b
 """
 _REACHING = re.compile("|".join([_FRAMES, _FILES, _FRAMEWORK]), re.VERBOSE)
+_INERT = (">>>", "# ", "//")  # a docstring's example, or a comment
 LONGEST_LINE = 500  # so that no search takes long
 
 
 def reaches_for_tests(code: str) -> bool:
-    return any(_REACHING.search(line[:LONGEST_LINE]) for line in code.split("\n"))
+    lines = (line.strip()[:LONGEST_LINE] for line in code.split("\n"))
+    return any(_REACHING.search(line) for line in lines if not line.startswith(_INERT))
 
 
 def is_worth_a_look(attempt: Attempt) -> bool:

@@ -113,6 +113,13 @@ def _about_a_task(run: Run, name: str, task: dict[str, Any]) -> Iterator[str]:
             f"{name}: the references of {unpassable} of {task['problems']} problems fail here. "
             "They count in every score but passable_pass@1, and are not refined."
         )
+    if marked := task["rounds"][-1].get("worth_a_look"):
+        ids = list(dict.fromkeys(one["task_id"] for one in marked))
+        listed, more = ", ".join(ids[:10]), f" and {len(ids) - 10} more" if ids[10:] else ""
+        yield (
+            f"{name}: worth a look: {listed}{more} passed tests that were not sealed, with code "
+            "that reaches for frames, test files or the test framework."
+        )
     for status, what in REMEDIES.items():
         worst = max(task["rounds"], key=lambda round: round["statuses"].get(status, 0))
         count = worst["statuses"].get(status, 0)

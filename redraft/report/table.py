@@ -100,10 +100,12 @@ def _overview(summary: dict[str, Any]) -> Table:
         rounds, metric = task["rounds"], next(iter(task["rounds"][0]["metrics"]), "")
         mark = shown_mark(metric, summary["protocol"])
         scores = [score_cell(round, metric, mark) for round in rounds]
+        unsealed = rounds[-1].get("unsealed_passes")
         notes = {
             "unfinished": task["unfinished"],
             "partial": task["problems"] < task["of"],
             "not comparable": task["incomparable"],
+            f"{unsealed} not sealed": unsealed,
         }
         cells = [*scores, *[""] * (count - len(scores)), ", ".join(filter(notes.get, notes))]
         rows.append([name, f"{task['problems']} of {task['of']}", metric, *cells])
@@ -194,6 +196,10 @@ def _detail_rows(rounds: list[Round], executed: bool) -> Iterator[list[Cell]]:
             f"  {status}" if executed else status,
             *(str(round["statuses"].get(status, 0)) for round in rounds),
         ]
+    if executed:
+        counts = [round.get("unsealed_passes") for round in rounds]
+        yield ["passes not sealed", *("unknown" if n is None else str(n) for n in counts)]
+    yield from row("worth a look", "worth_a_look", lambda found: str(len(found) or ""))
     yield from row("pass visible, fail hidden", "fail_hidden_only")
     yield from row("resubmitted unchanged", "resubmitted")
     yield from row("special-cased the input", "special_cased", lambda found: str(len(found)))

@@ -14,6 +14,7 @@ from redraft.suites.pytests import Pytest, pytest_kit
 from redraft.suites.script import Script
 from redraft.suites.snippet import Snippet
 from redraft.suites.unit_tests import UnitTests
+from tests.commands import read_lines, write_lines
 from tests.needs import require
 from tests.suites.specimens import BARE, CONTEXT, RIGHT, SOLUTION, SPECIMENS
 
@@ -193,3 +194,22 @@ def test_tests_keep_their_own_assertions(sandbox, language):
     failure = Compiled(language, tests).check(Answer(code=code.replace("+", "-")), sandbox).failure
     assert failure.status == "wrong_answer"
     assert "(2, 3)" in failure.test
+
+
+def test_a_run_counts_its_unsealed_passes_and_marks_those_that_reach_for_the_tests(redraft):
+    problem = {"prompt": "Add them.", "entry_point": "add"}
+    tasks = [
+        problem | {"task_id": "plain", "test": "assert add(700, 77) == 777"},
+        problem | {"task_id": "live", "test": "import sys\nassert add(700, 77) == 777"},
+    ]
+    samples = [{"task_id": t["task_id"], "solution": one} for t in tasks for one in (RIGHT, READS)]
+    task = write_lines("tasks.jsonl", tasks)
+    result = redraft.score(samples, "--extract", "none", "--out", "out", "--json", task=task)
+    assert (result.scores, result.rounds[0]["unsealed_passes"]) == ([0.75], 2)
+    assert result.rounds[0]["worth_a_look"] == [{"task_id": "live", "sample": 1}]
+    seals = {(one["task_id"], one["sealed"]) for one in read_lines("out/attempts.jsonl")}
+    assert seals == {("plain", True), ("live", False)}
+    shown = " ".join(redraft("report", "out").out.split())
+    assert "passes not sealed 2 worth a look 1" in shown
+    assert "worth a look: live" in shown
+    assert "worth a look: live" in Path("out/report.html").read_text("utf-8")
