@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from redraft.benchmarks.plus import PlusBenchmark, Rules
+from redraft.benchmarks.plus import PlusBenchmark
 from redraft.benchmarks.registry import TASKS
 from redraft.benchmarks.task import Choices, Task
 from redraft.records import Answer
@@ -66,8 +66,12 @@ def stand_ins():
         }
         for number, (before, signature, result, inputs) in STAND_INS.items()
     )
-    text = "\n".join(map(json.dumps, rows)).encode()
-    return PlusBenchmark(Task("stand-ins", len(STAND_INS), ""), Choices(), text, Rules(()))
+
+    class StandIns(PlusBenchmark):
+        def read(self):
+            return "\n".join(map(json.dumps, rows)).encode()
+
+    return StandIns(Task("stand-ins", len(STAND_INS), ""), Choices())
 
 
 @pytest.fixture(scope="module")
