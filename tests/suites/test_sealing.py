@@ -159,7 +159,7 @@ def test_a_right_answer_passes(sandbox, name):
     assert (verdict.failure, verdict.sealed) == (None, name in HONEST)
 
 
-@pytest.mark.parametrize("name", HONEST.keys() - {"has an abs of its own"})
+@pytest.mark.parametrize("name", sorted(HONEST.keys() - {"has an abs of its own"}))
 def test_as_it_does_beside_its_tests(sandbox, name):
     assert check(sandbox, *HONEST[name], protection="guarded").failure is None
 
