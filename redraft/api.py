@@ -3,22 +3,26 @@
 import asyncio
 import os
 import threading
-from collections.abc import Coroutine, Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
 from concurrent.futures import Future, wait
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from redraft.errors import InputError
 from redraft.manifest import Run
-from redraft.models.own import OwnModel
+from redraft.models.own import BatchModel, GivenModel, OwnModel
+from redraft.records import ANSWER, Request
 from redraft.report import comparison
 from redraft.report.leaderboard import render_runs
 from redraft.report.lineup import NamedRun
+from redraft.report.transcripts import first_prompt
 from redraft.runs import scoring
-from redraft.runs.arms import split_into_arms
+from redraft.runs.arms import out_of, split_into_arms
 from redraft.runs.exporting import read_runs
-from redraft.runs.folder import is_run_folder
+from redraft.runs.folder import has_replies, is_run_folder, run_folders, unused_folder
 from redraft.runs.progress import ProgressDisplay
 from redraft.runs.scheduler import RunOutcome
 from redraft.runs.settings import MOST_ROUNDS, Settings, validated
@@ -27,9 +31,9 @@ if TYPE_CHECKING:
     import pandas
 
 Tasks = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
-Model = str | os.PathLike[str] | OwnModel
+Model = str | os.PathLike[str] | OwnModel | BatchModel | Callable[[Request], Any]
 COLUMNS = ["task", "task_id", "sample", "round", "status", "passed", "base_passed", "feedback"]
-COLUMNS += ["reply", "code", "failure"]
+COLUMNS += ["reply", "code", "failure", "prompt", "thoughts"]
 
 
 class _Report:
@@ -66,13 +70,25 @@ class Result(_Report):
     def complete(self) -> bool:
         return bool(self.summary["complete"])
 
+    @property
+    def metrics(self) -> dict[str, float]:
+        """Each score under a name such as `starter/round_0/pass@1`, for a training log."""
+        return {
+            f"{name}/round_{round['round']}/{metric}": value
+            for name, task in self.summary["tasks"].items()
+            for round in task["rounds"]
+            for metric, value in round["metrics"].items()
+        }
+
     def attempts(self) -> "pandas.DataFrame":
         """A row for each checked attempt that the summary counts."""
         import pandas
 
         run = self._run
         rows = [
-            attempt.model_dump(mode="json") | {"passed": attempt.passed}
+            attempt.model_dump(mode="json")
+            | {"passed": attempt.passed, "prompt": first_prompt(run, key)}
+            | {"thoughts": run.replies[key, attempt.round, ANSWER].reasoning}
             for task in run.manifest.tasks
             for key in run.keys(task)
             for attempt in run.history(key)[0]
@@ -152,26 +168,46 @@ def _results(runs: Runs) -> list[Result]:
     return [Result(one.run, one.summary, Path(one.name)) for one in found]
 
 
-async def arun(tasks: Tasks, *, model: Model, **options: Any) -> Result:
+async def arun(
+    tasks: Tasks, *, model: Model, tokenizer: Any = None, fresh: bool = False, **options: Any
+) -> Result:
     """`run`, on the caller's event loop, for a model object that is bound to it."""
     from redraft.runs import running  # LangGraph is slow to import
 
-    model = os.fspath(model) if isinstance(model, os.PathLike) else model
-    own = None if isinstance(model, str) else model
-    if own is not None:
-        if not (isinstance(getattr(own, "name", None), str) and hasattr(own, "generate")):
-            raise InputError("a model object needs a `name`, and a method `generate(request)`")
-        options["backend"] = "python"
-    settings = _settings(tasks, model=model if own is None else own.name, **options)
+    own = None
+    if isinstance(model, str | os.PathLike) and tokenizer is None:
+        settings = _settings(tasks, model=os.fspath(model), **options)
+    else:
+        own = GivenModel.of(model, tokenizer)
+        settings = _settings(tasks, model=own.name, **options | {"backend": "python"})
+        concurrency = settings.concurrency or own.concurrency(settings.batch_size)
+        settings = settings.model_copy(update={"concurrency": concurrency})
     if sum(len(group.arms) for group in split_into_arms(settings)) > 1:
         raise InputError("one call makes one run: call it again for each model or feedback mode")
-    [outcome] = await running.run(settings, ProgressDisplay(), own_model=own)
+    out = out_of(settings)
+    with ExitStack() as stack:
+        if fresh or (own and not own.resumes):
+            out = stack.enter_context(unused_folder(out, is_named=settings.out is not None))
+            settings = settings.model_copy(update={"out": out})
+        is_reused = any(map(has_replies, run_folders(out)))
+        [outcome] = await running.run(settings, ProgressDisplay(), own_model=own)
+    if own and is_reused:
+        warnings.warn(
+            f"{out} already held replies under the name {own.name!r}, and the model was not asked "
+            "for those again. If it has changed since, pass fresh=True.",
+            stacklevel=1,
+        )
     return _result(outcome, outcome.path)
 
 
-def run(tasks: Tasks, *, model: Model, **options: Any) -> Result:
-    """Generates, checks and refines. After a RunStopped, the same call resumes the run."""
-    return _wait_for(arun(tasks, model=model, **options))
+def run(
+    tasks: Tasks, *, model: Model, tokenizer: Any = None, fresh: bool = False, **options: Any
+) -> Result:
+    """Generates, checks and refines. After a RunStopped, the same call resumes the run.
+
+    With `fresh`, a function or a live transformers model, it starts anew in a folder of its own.
+    """
+    return _wait_for(arun(tasks, model=model, tokenizer=tokenizer, fresh=fresh, **options))
 
 
 def score(tasks: Tasks, *, samples: str | os.PathLike[str], **options: Any) -> Result:

@@ -59,6 +59,12 @@ class Request(Record):
     seed: int = 0
     stop: tuple[str, ...] = ()  # only with a text prompt
     tools: tuple[dict[str, Any], ...] = ()  # functions on offer, as OpenAI's chat API takes them
+    # What it is for, as in replies.jsonl. No back end sends these.
+    task: str = ""
+    task_id: str = ""
+    sample: int = 0
+    round: int = 0
+    role: str = ANSWER
 
 
 class Usage(Record):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import redraft as api
-from tests.commands import learner, starter, write_lines
+from tests.commands import learner, right, starter, write_lines, wrong
 from tests.server import ScriptedServer
 
 OPTIONS = {"allow_code_execution": True, "limit": 4, "out": "out"}
@@ -29,7 +29,8 @@ def scores(result):
 
 def test_a_model_object_is_run_resumed_and_loaded(redraft):
     model = Learner()
-    for _ in range(2):
+    api.run("starter", model=model, **OPTIONS)
+    with pytest.warns(UserWarning, match="fresh=True"):
         result = api.run("starter", model=model, **OPTIONS)
     assert (scores(result), model.calls, result.complete) == ([0.25, 0.5, 0.75], 9, True)
     assert repr(api.load("out")) + "\n" == redraft("report", "out").out
@@ -42,6 +43,68 @@ def test_a_model_object_is_run_resumed_and_loaded(redraft):
     model.name = "another"
     with pytest.raises(api.InputError, match="--model was 'learner'"):
         api.run("starter", model=model, **OPTIONS)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_fresh_run_asks_again_and_keeps_the_earlier_ones(redraft):
+    model, options = Learner(), OPTIONS | {"limit": 1, "fresh": True}
+    with pytest.raises(api.InputError, match="no problem"):
+        api.run("starter", model=model, ids="99", **options)
+    paths = [api.run("starter", model=model, **options).path for _ in range(3)]
+    assert (list(map(str, paths)), model.calls) == (["out", "out-2", "out-3"], 3)
+    assert all(api.load(path).complete for path in paths)
+
+
+def test_a_function_starts_afresh_and_is_told_what_each_request_is_for(redraft):
+    asked, step = [], 0
+
+    def policy(request):
+        asked.append((request.task, request.task_id, request.sample, request.round))
+        return "<think>Hm.</think>" + (right if request.round + step else wrong)(0)
+
+    options = {"allow_code_execution": True, "limit": 1, "rounds": 1, "n_samples": 2}
+    before = api.run("starter", model=policy, **options)
+    assert sorted(asked) == [("starter", "Starter/0", n, round) for n in (0, 1) for round in (0, 1)]
+    step = 1
+    after = api.run("starter", model=policy, **options)
+    assert [one.metrics["starter/round_0/pass@1"] for one in (before, after)] == [0, 1]
+    assert before.metrics["starter/round_1/pass@2"] == 1 and after.path == Path("runs/policy-2")
+    assert {type(value) for value in before.metrics.values()} == {float}
+    attempts = before.attempts()
+    assert list(attempts.thoughts) == ["Hm."] * 4
+    assert all(starter()[0].prompt.strip() in prompt for prompt in attempts.prompt)
+
+
+class Batched:
+    name = "batched"
+
+    def __init__(self):
+        self.sizes = []
+
+    def generate_batch(self, requests):
+        self.sizes.append(len(requests))
+        return list(map(Learner().generate, requests))
+
+
+def test_an_object_generates_in_batches(redraft):
+    model = Batched()
+    result = api.run("starter", model=model, batch_size=3, **OPTIONS)
+    assert (scores(result), sum(model.sizes), max(model.sizes)) == ([0.25, 0.5, 0.75], 9, 3)
+
+
+@pytest.mark.parametrize(
+    ("answer", "error", "words"),
+    [
+        (lambda requests: ["text"], api.InputError, "a reply for each"),
+        (lambda requests: "text", api.InputError, "a reply for each"),
+        (lambda requests: 1 / 0, api.RunStopped, "ZeroDivisionError"),
+    ],
+)
+def test_a_batch_that_goes_wrong_never_counts_against_the_model(redraft, answer, error, words):
+    (model := Batched()).generate_batch = answer
+    with pytest.raises(error, match=words):
+        api.run("starter", model=model, batch_size=4, **OPTIONS)
+    assert api.load("out").attempts().empty
 
 
 def test_it_works_inside_a_running_event_loop(redraft):
@@ -127,6 +190,8 @@ def test_samples_are_scored(redraft):
         ({"dry_run": True}, "command line alone"),
         ({"feedback": "retry,resample"}, "one call makes one run"),
         ({"model": object()}, "needs a `name`"),
+        ({"tokenizer": object()}, "goes with a transformers model"),
+        ({"model": "name", "tokenizer": object()}, "goes with a transformers model"),
         ({"allow_code_execution": False}, "allow"),
     ],
 )

@@ -12,6 +12,7 @@ from redraft.errors import RunStopped
 from redraft.feedback.base import HintReply, Told
 from redraft.models.base import Model
 from redraft.records import (
+    ANSWER,
     DESCRIPTION,
     Attempt,
     Cell,
@@ -152,6 +153,7 @@ class ModelClient:
         **labels: Any,
     ) -> StoredReply:
         """`labels` are further fields that a StoredReply adds to a Reply."""
+        request = request.updated(**key._asdict(), round=round, role=labels.get("role", ANSWER))
         failed = store.attempt(key, round - 1)
         ceiling = usage_ceiling(request)
         async with self.slots, self.budget.hold(ceiling, self.prices):

@@ -47,13 +47,6 @@ def open_checkpoint(settings: ModelSettings, *, widen: bool) -> Checkpoint:
         with suppress(OSError):  # the file is optional
             declared.append(_load(transformers.GenerationConfig, weights, settings))
 
-    codec = Codec(
-        tokenizer,
-        limit=_length_limit(config, settings),
-        seq2seq=bool(getattr(config, "is_encoder_decoder", False)),
-        template_kwargs=settings.chat_template_kwargs,
-        end_ids=_end_ids(tokenizer, declared),
-    )
     dtype: str = settings.dtype
     if dtype == "auto":
         with loading(settings.model):
@@ -61,7 +54,25 @@ def open_checkpoint(settings: ModelSettings, *, widen: bool) -> Checkpoint:
     identity = {"weights": weights.identity(), "dtype": dtype}
     if adapter:
         identity["adapter"] = adapter.identity()
+    codec, info = describe_model(config, tokenizer, declared, settings, identity)
+    return Checkpoint(weights, adapter, config, codec, dtype, info)
 
+
+def describe_model(
+    config: Any,
+    tokenizer: Any,
+    declared: list[Any],
+    settings: ModelSettings,
+    identity: dict[str, str],
+) -> tuple[Codec, ModelInfo]:
+    """`declared` are the configs that may name end tokens."""
+    codec = Codec(
+        tokenizer,
+        limit=_length_limit(config, settings),
+        seq2seq=bool(getattr(config, "is_encoder_decoder", False)),
+        template_kwargs=settings.chat_template_kwargs,
+        end_ids=_end_ids(tokenizer, declared),
+    )
     mode = settings.mode or ("chat" if tokenizer.chat_template else "base")
     thinks = False
     if mode == "chat":
@@ -75,8 +86,7 @@ def open_checkpoint(settings: ModelSettings, *, widen: bool) -> Checkpoint:
             "</think>"
         )
     info = ModelInfo(mode=mode, identity=identity, min_new_tokens=THINKING_TOKENS if thinks else 0)
-    info = info.updated(takes_tools=mode == "chat" and _takes_tools(codec))
-    return Checkpoint(weights, adapter, config, codec, dtype, info)
+    return codec, info.updated(takes_tools=mode == "chat" and _takes_tools(codec))
 
 
 def _takes_tools(codec: Codec) -> bool:

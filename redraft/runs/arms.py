@@ -41,7 +41,7 @@ def split_into_arms(settings: Settings) -> list[Group]:
         settings = validated(settings.model_dump() | {
             name: value for name, value in chosen.items() if getattr(settings, name) is None
         })  # fmt: skip
-    out = settings.out or Path("runs", folder_name(settings.model or "sweep"))
+    out = out_of(settings)
     shared = settings.model_dump(exclude={"sweep"})
     members = {out: settings}
     if settings.sweep:
@@ -57,6 +57,10 @@ def split_into_arms(settings: Settings) -> list[Group]:
                 raise InputError(f"{origin} would share the folder {path}; give it a `name`")
             members[path] = validated(shared | own, f"{origin}: ")
     return [_ablation(member, path) for path, member in members.items()]
+
+
+def out_of(settings: Settings) -> Path:
+    return settings.out or Path("runs", folder_name(settings.model or "sweep"))
 
 
 def _ablation(settings: Settings, out: Path) -> Group:

@@ -2,12 +2,13 @@
 
 import asyncio
 import errno
+import itertools
 import json
 import os
 import re
 import shutil
 from collections.abc import Callable, Container, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -113,6 +114,32 @@ class Journal:
 
 def is_run_folder(path: Path) -> bool:
     return (path / MANIFEST).is_file()
+
+
+def has_replies(path: Path) -> bool:
+    return is_run_folder(path) and (path / REPLIES).exists() and (path / REPLIES).stat().st_size > 0
+
+
+@contextmanager
+def unused_folder(out: Path, *, is_named: bool) -> Iterator[Path]:
+    """`out`, or else the first of `out-2`, `out-3`, ... that is not there."""
+    if is_named and out.is_dir() and not run_folders(out):
+        yield out
+        return
+    path, stem = out, os.path.abspath(out) if out.name in ("", "..") else out
+    for number in itertools.count(2):
+        try:
+            path.mkdir(parents=True)  # so that no other call can take it
+            break
+        except FileExistsError:
+            path = Path(f"{stem}-{number}")
+        except OSError as error:
+            raise InputError(f"cannot write the run folder {path}: {error.strerror}") from error
+    try:
+        yield path
+    finally:
+        with suppress(OSError):
+            path.rmdir()  # it is empty if the call was refused
 
 
 def require_outside_records(path: Path) -> None:

@@ -18,7 +18,7 @@ from redraft.feedback.modes import NEW_TRIES, feedback_class, feedback_templates
 from redraft.manifest import Manifest, Run
 from redraft.models.base import Model
 from redraft.models.choose import open_model
-from redraft.models.own import OwnBackend, OwnModel
+from redraft.models.own import GivenModel, open_given
 from redraft.models.settings import ModelSettings
 from redraft.records import (
     CellStatus,
@@ -33,7 +33,7 @@ from redraft.records import (
     Usage,
 )
 from redraft.runs.arms import answer_model, hint_model, is_demonstration, split_into_arms
-from redraft.runs.folder import REPLIES, is_run_folder, read_manifest
+from redraft.runs.folder import has_replies, is_run_folder, read_manifest
 from redraft.runs.planning import Selection, require_made_from, within_plan
 from redraft.runs.progress import tell
 from redraft.runs.samples import read_samples
@@ -84,7 +84,7 @@ async def prepare_arms(
     group: list[Settings],
     demonstration: bool,
     checker: Checker | None = None,
-    own_model: OwnModel | None = None,
+    own_model: GivenModel | None = None,
 ) -> list[Arm]:
     """The arms of an ablation share their data, their first attempts and their models."""
     settings = group[0]
@@ -129,7 +129,8 @@ async def prepare_arms(
         raise InputError("--system-prompt is for chat models, and this run is in base mode")
     if settings.as_harness and answers.info.mode == "chat":
         raise InputError("--as-harness gives raw prompts, so it needs --mode base")
-    if settings.max_length and settings.backend in ("openai", "python"):
+    is_live = own_model and own_model.tokenizer is not None
+    if settings.max_length and settings.backend in ("openai", "python") and not is_live:
         raise InputError("--max-length needs a tokenizer; for a server, use --max-new-tokens")
     if settings.n_samples > 1 and not settings.temperature:
         tell("At temperature 0 the samples of a problem are all alike; pass@k needs --temperature.")
@@ -233,20 +234,17 @@ def _require_cells_possible(settings: Settings, model: ModelInfo) -> None:
 
 def _begun(settings: Settings) -> Manifest | None:
     """The run that this command would resume."""
-    out = settings.out
-    if out and is_run_folder(out) and (out / REPLIES).exists() and (out / REPLIES).stat().st_size:
-        return read_manifest(out)
-    return None
+    return read_manifest(settings.out) if settings.out and has_replies(settings.out) else None
 
 
 async def _open(
-    settings: ModelSettings, own: OwnModel | None, earlier: ModelInfo | None
+    settings: ModelSettings, own: GivenModel | None, earlier: ModelInfo | None
 ) -> OpenModel:
     opened = settings
     # What `auto` means depends on the machine and the release, but a run keeps what it began with.
     if settings.dtype == "auto" and earlier and "dtype" in earlier.identity:
         opened = settings.model_copy(update={"dtype": earlier.identity["dtype"]})
-    model = OwnBackend(settings, own) if settings.backend == "python" else open_model(opened)
+    model = open_given(settings, own) if settings.backend == "python" else open_model(opened)
     return OpenModel(settings, model, await model.describe())
 
 

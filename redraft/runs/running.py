@@ -14,7 +14,7 @@ from redraft.benchmarks.registry import TASKS
 from redraft.checking.checker import Checker, local_cores
 from redraft.errors import InputError
 from redraft.manifest import Run
-from redraft.models.own import OwnModel
+from redraft.models.own import GivenModel
 from redraft.records import ANSWER, SampleKey
 from redraft.runs.arms import is_demonstration, split_into_arms
 from redraft.runs.folder import RunFolder, read_run, record_sweep
@@ -31,7 +31,7 @@ async def run(
     settings: Settings,
     progress: ProgressDisplay,
     adjust: Callable[[Arm], Arm] = lambda arm: arm,
-    own_model: OwnModel | None = None,
+    own_model: GivenModel | None = None,
 ) -> list[RunOutcome]:
     """`adjust` may move each arm's folder, or give it first attempts, before it is opened."""
     groups, demonstration = split_into_arms(settings), is_demonstration(settings)

@@ -70,6 +70,8 @@ def load_model(checkpoint: Checkpoint, settings: ModelSettings, gpus: Gpus) -> A
         raise InputError(f"{settings.model} lacks {len(missing)} weights, such as {missing[0]}")
     if checkpoint.adapter:
         model = _add_adapter(model, checkpoint.adapter, len(checkpoint.codec.tokenizer))
+    if model.device.type == "cpu":
+        _prepack_linears(model)
     return model.eval()
 
 
@@ -85,11 +87,11 @@ def _auto_class(checkpoint: Checkpoint) -> Any:
 
 def make_batch(model: Any, checkpoint: Checkpoint, settings: ModelSettings) -> Batch:
     codec = checkpoint.codec
-    if model.device.type == "cpu":
-        _prepack_linears(model)
     if _positions_depend_on_batch(model.config, codec.limit):
         return PaddedBatch(model, 1, codec)
-    learns_prompts = checkpoint.adapter and model.active_peft_config.is_prompt_learning
+    learns_prompts = hasattr(model, "active_peft_config") and (
+        model.active_peft_config.is_prompt_learning
+    )
     if learns_prompts or not switch_to_packed_attention(model, codec.limit):
         return PaddedBatch(model, settings.batch_size, codec)
     if model.device.type == "cuda":

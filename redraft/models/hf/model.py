@@ -39,13 +39,12 @@ class HFModel:
     async def generate(self, request: Request) -> Reply:
         checkpoint = await self._open()
         from redraft.models.hf.batch import BatchRow
-        from redraft.models.hf.replicas import Replicas
 
         prompt = checkpoint.codec.encode(request)
         if not prompt.budget:
             return checkpoint.codec.reply(prompt, [])
         if self._replicas is None:
-            self._replicas = Replicas(checkpoint, self._settings, self._gpus)
+            self._replicas = self._start(checkpoint)
         row = BatchRow(prompt, checkpoint.codec)
         self._replicas.submit(row)
         return await asyncio.wrap_future(row.reply)
@@ -53,6 +52,11 @@ class HFModel:
     async def close(self) -> None:
         if self._replicas:
             await asyncio.to_thread(self._replicas.close)
+
+    def _start(self, checkpoint: Checkpoint) -> "Replicas":
+        from redraft.models.hf.replicas import Replicas
+
+        return Replicas(checkpoint, self._settings, self._gpus)
 
     async def _open(self) -> Checkpoint:
         self._checkpoint = self._checkpoint or in_background(self._read_checkpoint)

@@ -46,10 +46,10 @@ class Replicas:
                 self._waiting.append(row)
                 self._changed.notify_all()
 
-    def close(self) -> None:
+    def close(self, wait: float | None = _JOIN_SECONDS) -> None:
         self._stop(RunStopped("the model was closed"))
         for thread in self._threads:
-            thread.join(_JOIN_SECONDS)  # a download or a load cannot be interrupted
+            thread.join(wait)  # a download or a load cannot be interrupted
 
     def _stop(self, reason: RedraftError) -> RedraftError:
         """Fails the waiting rows, and returns the first reason that was given."""
@@ -79,11 +79,7 @@ class Replicas:
     def _load(self, gpus: Gpus) -> Batch:
         with _LOADING, loading(self._checkpoint.weights.name):
             self._check_halt()
-            if not gpus:
-                torch.set_num_threads(max(1, _CPU_THREADS // self._settings.data_parallel))
-            elif gpus != [APPLE_GPU]:
-                torch.cuda.set_device(gpus[0])
-            model = load_model(self._checkpoint, self._settings, gpus)
+            model = self._model_on(gpus)
             # One pass can take many seconds on a CPU, and Ctrl-C should not wait for it.
             for layers in model.modules():
                 if isinstance(layers, torch.nn.ModuleList):
@@ -91,6 +87,13 @@ class Replicas:
                         layer.register_forward_pre_hook(self._check_halt)
             with torch.inference_mode():
                 return make_batch(model, self._checkpoint, self._settings)
+
+    def _model_on(self, gpus: Gpus) -> Any:
+        if not gpus:
+            torch.set_num_threads(max(1, _CPU_THREADS // self._settings.data_parallel))
+        elif gpus != [APPLE_GPU]:
+            torch.cuda.set_device(gpus[0])
+        return load_model(self._checkpoint, self._settings, gpus)
 
     def _check_halt(self, *_: Any) -> None:
         if self._halt:

@@ -1,0 +1,97 @@
+"""A transformers model that is in memory already, borrowed for one run."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+from weakref import WeakSet
+
+import torch
+from accelerate.utils import extract_model_from_parallel
+
+from redraft.errors import InputError
+from redraft.models.hf.loading import Gpus
+from redraft.models.hf.model import HFModel
+from redraft.models.hf.replicas import Replicas
+from redraft.models.local import Checkpoint, describe_model
+from redraft.models.local_files import Source
+from redraft.models.settings import ModelSettings
+
+_LOADING = ("revision", "adapter", "dtype", "quantization", "tensor_parallel", "data_parallel")
+_SHARDED = ("ds_id", "device_mesh", "_fsdp_flattened")  # how ZeRO-3 and FSDP mark a parameter
+_borrowed: WeakSet[Any] = WeakSet()
+
+
+def unwrapped(model: Any) -> Any:
+    """Without the layers that a trainer or torch.compile puts around it."""
+    model = extract_model_from_parallel(model, keep_torch_compile=False)
+    if not (hasattr(model, "config") and hasattr(model, "generate")):
+        raise InputError(f"{type(model).__name__} is not a transformers model that generates text")
+    if any(hasattr(weight, mark) for weight in model.parameters() for mark in _SHARDED):
+        raise InputError("this model is sharded over processes: save it, and name its folder")
+    return model
+
+
+class LiveModel(HFModel):
+    def __init__(self, settings: ModelSettings, model: Any, tokenizer: Any) -> None:
+        for name in _LOADING:
+            if getattr(settings, name) != ModelSettings.model_fields[name].default:
+                raise InputError(f"{name} is for a model that is loaded by name, not a live one")
+        super().__init__(settings)
+        self._model, self._loan = model, ExitStack()
+        self._tokenizer = getattr(tokenizer, "tokenizer", tokenizer)  # TRL may hold a processor
+
+    async def close(self) -> None:
+        # Even if this task is cancelled, the model goes back only once its thread has let go.
+        await asyncio.shield(asyncio.to_thread(self._loan.close))
+
+    def _read_checkpoint(self) -> Checkpoint:
+        model, config = self._model, self._model.config
+        declared = [config.get_text_config(decoder=True), model.generation_config]
+        dtype = str(model.dtype).removeprefix("torch.")
+        codec, info = describe_model(
+            config, self._tokenizer, declared, self._settings, {"dtype": dtype}
+        )
+        return Checkpoint(Source(str(self._settings.model), None), None, config, codec, dtype, info)
+
+    def _start(self, checkpoint: Checkpoint) -> Replicas:
+        self._loan.enter_context(_borrowing(self._model))
+        replica = _LiveReplica(checkpoint, self._settings, self._model)
+        self._loan.callback(replica.close, wait=None)
+        return replica
+
+
+class _LiveReplica(Replicas):
+    def __init__(self, checkpoint: Checkpoint, settings: ModelSettings, model: Any) -> None:
+        self._model = model
+        super().__init__(checkpoint, settings, [[]])
+
+    def _model_on(self, gpus: Gpus) -> Any:
+        if self._model.device.type == "cuda":
+            torch.cuda.set_device(self._model.device)
+        for module in self._model.modules():
+            # Under a trainer's autocast, rounding would be taken for a model that cannot batch.
+            if plain := vars(module).get("_original_forward"):
+                module.forward = plain
+        return self._model.eval()
+
+
+@contextmanager
+def _borrowing(model: Any) -> Iterator[None]:
+    """Puts back each module's mode, hooks, buffers and settings. No weight is ever changed."""
+    if model in _borrowed:
+        raise InputError("this model is being evaluated already")
+    tables: list[dict[Any, Any]] = []
+    for module in model.modules():
+        tables += [vars(module), module._buffers, module._forward_pre_hooks]
+        if hasattr(config := vars(module).get("config"), "_attn_implementation"):
+            tables.append(vars(config))
+    saved = [(table, dict(table)) for table in tables]
+    _borrowed.add(model)
+    try:
+        yield
+    finally:
+        for table, before in saved:
+            table.clear()
+            table.update(before)
+        _borrowed.remove(model)
