@@ -11,11 +11,10 @@ _DEPTH = {"{": 1, "${": 1, "}": -1}
 def joined(start: str, completion: str, language: str) -> str:
     """A completion may have been made for the prompt with its last newline, or without it."""
     bare = start.rstrip()
+    usual = (bare if re.match(r"[ \t\r]*\n", completion) else start) + completion
     if language == "python" and start:
-        readings = (bare + completion, start + completion, f"{bare}\n{completion}")
-        if program := next(filter(parse, readings), None):
-            return program
-    return (bare if re.match(r"[ \t\r]*\n", completion) else start) + completion
+        return next(filter(parse, (usual, bare + completion, f"{bare}\n{completion}")), usual)
+    return usual
 
 
 def is_body(start: str, text: str) -> bool:

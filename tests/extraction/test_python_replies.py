@@ -11,6 +11,7 @@ import pytest
 from redraft.benchmarks.plus import PlusBenchmark
 from redraft.benchmarks.registry import TASKS
 from redraft.benchmarks.task import Choices, Task
+from redraft.extraction import extract
 from redraft.records import Answer
 from redraft.sandbox.choose import open_sandbox
 
@@ -125,3 +126,11 @@ def test_an_end_token_stuck_to_a_body(judge, token, continues_prompt):
     code, passed = judge("HumanEval/53", f"    return x + y{token}", continues_prompt)
     assert code.endswith("    return x + y\n")
     assert passed
+
+
+def test_a_completion_never_joins_the_comment_that_ends_its_prompt():
+    prompt, completion = "def f(x):\n    # Doubles it.\n", "    x *= 2\n    return x"
+    program = extract(
+        completion, prompt=prompt, entry_point="f", continues_prompt=True, method="none"
+    )
+    assert program == prompt + completion
