@@ -34,7 +34,7 @@ def measure(command: Sequence[str | Path], environment: Mapping[str, str] = {}) 
             command, stdout=log, stderr=log, env=os.environ | dict(environment)
         )
         while process.returncode is None:
-            peak = max(peak, _tree_memory(process.pid))
+            peak = max(peak, tree_memory(process.pid))
             with suppress(subprocess.TimeoutExpired):
                 process.wait(SAMPLE_SECONDS)
         seconds = time.perf_counter() - started
@@ -44,7 +44,7 @@ def measure(command: Sequence[str | Path], environment: Mapping[str, str] = {}) 
     return Measured(seconds, peak / 1e6)
 
 
-def _tree_memory(pid: int) -> int:
+def tree_memory(pid: int) -> int:
     total = 0
     with suppress(psutil.Error):
         for process in [root := psutil.Process(pid), *root.children(recursive=True)]:

@@ -94,6 +94,13 @@ class Reply(Record):
         """A prompt that was turned away for its length costs nothing."""
         return self.usage is not None or self.finish != "context_overflow"
 
+    def as_message(self) -> Message:
+        # Several services refuse an assistant's turn that is empty.
+        words = self.text if self.tool_calls else self.text or "..."
+        return Message(
+            role="assistant", content=words, tool_call=self.tool_call, tool_calls=self.tool_calls
+        )
+
 
 class Turn(NamedTuple):
     """A reply, and what the model was told next."""
@@ -104,17 +111,12 @@ class Turn(NamedTuple):
 
     def messages(self) -> list[Message]:
         reply = self.reply
-        # Several services refuse an assistant's turn that is empty.
-        words = reply.text if reply.tool_calls else reply.text or "..."
-        said = Message(
-            role="assistant", content=words, tool_call=reply.tool_call, tool_calls=reply.tool_calls
-        )
         results = zip(
             (*self.earlier_results, self.feedback),
             reply.tool_calls or (reply.tool_call,),
             strict=True,
         )
-        return [said] + [
+        return [reply.as_message()] + [
             Message(role="tool" if call else "user", content=text, tool_call=call)
             for text, call in results
         ]

@@ -21,6 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="each sample's latest answer up to this round; default: the last, or for csv all",
     )
     parser.add_argument("--task", help="needed where the run has several, and the format holds one")
+    parser.add_argument(
+        "--thoughts", action="store_true", help="for chat, sft and preference: keep the reasoning"
+    )
     parser.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
 
 
@@ -29,7 +32,8 @@ def main(arguments: argparse.Namespace) -> int:
         raise InputError("with --json, name the file to write with --out")
     task = ALIASES.get(arguments.task, arguments.task)
     run = read_with_prompts(arguments.run)
-    text = FORMATS[arguments.format](Export(arguments.run, run, task, arguments.round))
+    export = Export(arguments.run, run, task, arguments.round, arguments.thoughts)
+    text = FORMATS[arguments.format](export)
     if arguments.out:
         require_outside_records(arguments.out)
         write_file(arguments.out, text)

@@ -13,7 +13,7 @@ from rich.text import Text
 from redraft.cli.output import show
 from redraft.errors import InputError
 from redraft.manifest import Run
-from redraft.records import DESCRIPTION, Attempt, SampleKey, Status
+from redraft.records import DESCRIPTION, Attempt, Cell, SampleKey, Status, StoredReply
 from redraft.report.text import printable
 from redraft.report.transcripts import (
     NO_PROMPT,
@@ -83,15 +83,22 @@ def _as_document(run: Run, key: SampleKey) -> dict[str, Any]:
         "prompt": first_prompt(run, key),
         "rounds": [
             {
-                "feedback": reply.feedback,
-                "reasoning": reply.reasoning,
-                "reply": reply.text,
-                "attempt": attempt.model_dump(mode="json") if attempt else None,
+                "feedback": one.opening.feedback,
+                **({"steps": list(map(_step_document, one.steps))} if run.manifest.cells else {}),
+                "reasoning": one.reply and one.reply.reasoning,
+                "reply": one.reply and one.reply.text,
+                "attempt": one.attempt and one.attempt.model_dump(mode="json"),
             }
-            for reply, attempt in exchanges(run, key)
+            for one in exchanges(run, key)
         ],
         "finished": run.history(key)[1],
     }
+
+
+def _step_document(step: tuple[StoredReply, list[Cell]]) -> dict[str, Any]:
+    reply, cells = step
+    ran = [cell.model_dump(include={"cell", "code", "output", "status"}) for cell in cells]
+    return {"reasoning": reply.reasoning, "reply": reply.text, "cells": ran}
 
 
 def _paragraphs(run: Run, key: SampleKey) -> Iterator[Text]:
@@ -108,20 +115,38 @@ def _paragraphs(run: Run, key: SampleKey) -> Iterator[Text]:
         if description := run.replies.get((key, 0, DESCRIPTION)):
             yield from (_heading("Its own description, uncut"), _text(description.text))
     before = None
-    for reply, attempt in turns:
-        if reply.round:
-            yield _heading("Feedback, with a model-written hint" if reply.hint else "Feedback")
-            yield _text(reply.feedback or "None: the first prompt was asked again.", "cyan")
-        if reply.reasoning:
-            yield from (_heading("Reasoning"), _text(reply.reasoning, "dim"))
-        yield _heading(f"Reply in round {reply.round}" if reply.round else "First reply")
-        yield _coloured(reply.text, language if reply.continues_prompt else "markdown")
+    for round, exchange in enumerate(turns):
+        if round:
+            told = exchange.opening
+            yield _heading("Feedback, with a model-written hint" if told.hint else "Feedback")
+            yield _text(told.feedback or "None: the first prompt was asked again.", "cyan")
+        for step, cells in exchange.steps:
+            yield from _reply(step, "Reply", language)
+            for cell in cells:
+                yield from (_heading(f"Cell {cell.cell}"), _coloured(cell.code, "python"))
+                yield from (_heading(f"Output: {cell.status}"), _text(cell.output, "cyan"))
+        if exchange.reply:
+            first = "First attempt" if exchange.steps else "First reply"
+            yield from _reply(
+                exchange.reply, f"Reply in round {round}" if round else first, language
+            )
+        attempt = exchange.attempt
+        if attempt and run.manifest.cells:  # it may come from the cells, and not from the reply
+            yield from (_heading("The code that was judged"), _coloured(attempt.code, language))
         if before and attempt:
             yield from (_heading("Changes to the code"), _changes(before, attempt))
         if before := attempt:
             yield from _verdict(run, attempt)
     if not run.history(key)[1]:
         yield _heading("Unfinished: it waits for a reply or a check", "bold yellow")
+
+
+def _reply(reply: StoredReply, title: str, language: str) -> Iterator[Text]:
+    if reply.reasoning:
+        yield from (_heading("Reasoning"), _text(reply.reasoning, "dim"))
+    if reply.text or not reply.tool_calls:
+        yield _heading(title)
+        yield _coloured(reply.text, language if reply.continues_prompt else "markdown")
 
 
 def _changes(before: Attempt, after: Attempt) -> Text:

@@ -80,13 +80,13 @@ def fenced(call: ToolCall) -> str:
     return fenced_code(code_in(call))
 
 
-def fenced_code(code: str) -> str:
+def fenced_code(code: str, language: str = "python") -> str:
     code = code.strip("\r\n")
     if code.startswith("```"):
         return code
     longest_run = max(map(len, re.findall(r"`+", code)), default=0)
     fence = "`" * max(3, longest_run + 1)
-    return f"{fence}python\n{code}\n{fence}"
+    return f"{fence}{language}\n{code}\n{fence}"
 
 
 def as_sent(call: ToolCall, *, decoded: bool = False) -> dict[str, Any]:

@@ -13,8 +13,8 @@ from redraft.manifest import Run
 from redraft.report.lineup import NamedRun, labelled_by_folder, labelled_by_model, letters, tasks_of
 from redraft.report.rounds import TaskResults, rules_versions
 from redraft.report.statistics import difference_interval, paired_test
-from redraft.report.table import describe_feedback, describe_protocol, is_refined
-from redraft.templates.defaults import FIRST_PROMPTS
+from redraft.report.table import describe_feedback, describe_protocol, headings, is_refined
+from redraft.templates.defaults import CELLS, FIRST_PROMPTS
 
 Json = dict[str, Any]
 SIGNIFICANCE = 0.05
@@ -22,7 +22,7 @@ DECODING = ["temperature", "top_p", "system_prompt", "reasoning_effort", "max_mo
 DECODING += ["python_tool", "chat_template_kwargs", "extra_body", "top_k", "max_length"]
 DECODING += ["prefix", "prompt_style", "instruction_tokens"]
 REFINEMENT = ["feedback", "feedback_tests", "history"]
-ABLATED = ["the protocol, --feedback"]  # an ablation is there to compare these
+ABLATED = ["the protocol, --feedback", "the protocol, --cells"]  # an ablation is there for these
 
 
 class Comparison:
@@ -37,6 +37,7 @@ class Comparison:
         if sum(run.is_resampled for run in runs) == 1:
             self.runs = sorted(self.given, key=lambda run: not run.is_resampled)
         self.tasks = tasks_of(self.runs)
+        self.headings = headings(run.summary["protocol"] for run in runs)
         self._pairs: dict[tuple[int, int, str], Json | None] = {}
         for task in self.tasks if round else ():
             having = self.having(task)
@@ -78,15 +79,21 @@ class Comparison:
         resampled = [one for one in self.runs if one.is_resampled]
         if 1 < len(resampled) < len(self.runs):
             folder = os.path.dirname(run.name)
-            found = next((one for one in resampled if os.path.dirname(one.name) == folder), None)
+            beside = [one for one in resampled if os.path.dirname(one.name) == folder]
+            found = next((one for one in beside if one.cells == run.cells), None)
         else:
             found = self.runs[0]
         return None if found is run else found
 
+    def without_cells(self, run: NamedRun, task: str) -> NamedRun | None:
+        """The run that has this model's true single turn."""
+        plain = [one for one in self.scored(task) if not one.cells and one.model == run.model]
+        return min(plain, key=lambda one: one.feedback != run.feedback, default=None)
+
     def pair(self, a: NamedRun, b: NamedRun, task: str) -> Json | None:
         key = self.given.index(a), self.given.index(b), task
         if key not in self._pairs and {a, b} <= set(self.having(task)):
-            self._pairs[key] = _pair(a, b, task, self.round_of(task, [a, b]))
+            self._pairs[key] = paired(a, b, task, self.round_of(task, [a, b]))
         return self._pairs.get(key)
 
     def require_pairs(self) -> None:
@@ -100,10 +107,17 @@ class Comparison:
         if runs[2:]:
             runs = sorted(runs, key=lambda run: not run.is_resampled)
         pairs = (self.pair(a, b, task) for a, b in combinations(runs, 2) for task in self.tasks)
+        by_cells = [
+            paired(plain, run, task, 0)
+            for task in self.tasks
+            for run in self.scored(task)
+            if run.cells and (plain := self.without_cells(run, task))
+        ]
         return {
             "runs": [run.name for run in runs],
             "leaderboard": list(self.leaderboard()),
             "pairs": list(filter(None, pairs)),
+            **({"added_by_cells": list(filter(None, by_cells))} if by_cells else {}),
             "warnings": self.warnings,
         }
 
@@ -210,7 +224,7 @@ def _warnings_of(summary: Json) -> Iterator[str]:
             yield f"{task}: repairs that newly test for the very input shown: {listed}."
 
 
-def _pair(a: NamedRun, b: NamedRun, task: str, round: int) -> dict[str, Any] | None:
+def paired(a: NamedRun, b: NamedRun, task: str, round: int) -> dict[str, Any] | None:
     results = [TaskResults.of(one.run, task) for one in (a, b)]
     left, right = (one.finished_rates(round) for one in results)
     ids = [task_id for task_id in left if task_id in right]
@@ -270,8 +284,11 @@ def _conditions(run: Run, task: str, round: int) -> Iterator[tuple[str, Any]]:
     for name in DECODING + REFINEMENT if round else DECODING:
         value = ",".join(settings[name]) if name == "feedback" else settings[name]
         yield f"the protocol, --{name.replace('_', '-')}", value
+    yield "the protocol, --cells", manifest.cells
+    for name in ("cell_style", "cell_timeout") if manifest.cells else ():
+        yield f"the protocol, --{name.replace('_', '-')}", settings[name]
     if round and manifest.hint_settings:
         yield "the protocol, --hint-model", manifest.hint_settings["model"]
     for name, digest in manifest.templates.items():
-        if round or name in FIRST_PROMPTS:
+        if round or name in FIRST_PROMPTS or name in CELLS:
             yield f"the template {name}", digest

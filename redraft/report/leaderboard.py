@@ -5,10 +5,10 @@ from statistics import fmean
 from typing import NamedTuple
 
 from redraft.errors import InputError
-from redraft.report.comparison import Comparison, Json
+from redraft.report.comparison import Comparison, Json, paired
 from redraft.report.formats import Block, Cell, Score, Table, formatted
 from redraft.report.lineup import NamedRun, common_model
-from redraft.report.table import HEADINGS, legend, score_cell, shown_mark, summary_blocks
+from redraft.report.table import legend, score_cell, shown_mark, summary_blocks
 
 LAYOUTS = ("rows", "grid")
 
@@ -31,7 +31,8 @@ def render_runs(
         blocks = summary_blocks(comparison.runs[0].summary)
     else:
         table = leaderboard(comparison, ranked=ranked, brief=format == "latex")
-        blocks = [table, list(_findings(comparison)), [*comparison.protocols, *warnings]]
+        blocks = [table, list(_findings(comparison)), *what_cells_added(comparison)]
+        blocks.append([*comparison.protocols, *warnings])
     return formatted(blocks, format)
 
 
@@ -81,7 +82,7 @@ def leaderboard(comparison: Comparison, *, ranked: bool = False, brief: bool = F
     pairs = [row.pair for row in rows if row.pair]
     baselines = {row.baseline.label for row in rows if row.baseline and row.pair}
     minus = f"minus {baselines.pop() if len(baselines) == 1 else 'its resample'}"
-    heading = ["task", "run", *([] if brief else ["problems"]), *HEADINGS[:rounds]]
+    heading = ["task", "run", *([] if brief else ["problems"]), *comparison.headings[:rounds]]
     heading += [minus, "p", *([] if brief else ["finding"])] if pairs else []
 
     lines: list[Sequence[Cell]] = [heading]
@@ -98,7 +99,7 @@ def leaderboard(comparison: Comparison, *, ranked: bool = False, brief: bool = F
             elif brief:
                 cells = [name, f"{label} ({problems})"]
             lines.append([*cells, *figures, *[""] * len(heading)][: len(heading)])
-    return _with_notes(Table(lines, labels=2), _about_differences(pairs))
+    return _with_notes(Table(lines, labels=2), _about_differences(pairs, comparison.headings))
 
 
 def _entries(rows: Sequence[Standing], rounds: int) -> Iterator[tuple[str, str, list[Cell]]]:
@@ -128,8 +129,9 @@ def _difference(pair: Json) -> list[Cell]:
     ]
 
 
-def _about_differences(pairs: Sequence[Json]) -> Iterator[str]:
-    if compared := {HEADINGS[pair["round"]].replace("single", "on the single") for pair in pairs}:
+def _about_differences(pairs: Sequence[Json], headings: Sequence[str]) -> Iterator[str]:
+    named = [f"on the {headings[0]}", *headings[1:]]
+    if compared := {named[pair["round"]] for pair in pairs}:
         when = compared.pop() if len(compared) == 1 else "at the last round that both runs have"
         yield f"Differences are in points, {when}."
     if pairs[1:]:
@@ -155,13 +157,46 @@ def _findings(comparison: Comparison) -> Iterator[str]:
             )
 
 
+def what_cells_added(comparison: Comparison) -> Iterator[Table]:
+    """From the single turn to the last round, step by step, for each run that has cells."""
+    for row in standings(comparison):
+        plain = comparison.without_cells(row.run, row.task) if row.run.cells else None
+        if not (plain and (pair := paired(plain, row.run, row.task, 0))):
+            continue
+        rounds, first = row.results["rounds"], plain.summary["tasks"][row.task]
+        mark = "†" * pair["partial"]
+        added = Score(pair["difference"], (pair["low"], pair["high"]), mark, signed=True)
+        lines: list[Sequence[Cell]] = [
+            ["", row.measure, "added", "cells a problem", "tokens a problem"],
+            ["single turn", Score(pair["rate_a"], mark=mark), "", *_spent(first, 0)],
+            ["with cells", Score(pair["rate_b"], mark=mark), added, *_spent(row.results, 0)],
+        ]
+        if gain := rounds[-1].get("gain"):
+            added = Score(gain["pass@1"], gain["interval"], signed=True)
+            spent = _spent(row.results, len(rounds) - 1)
+            lines.append(["with feedback too", row.scores[-1]._replace(interval=()), added, *spent])
+        notes = [f"Its first drafts score {Score(row.results['first_draft'][row.metric])}."]
+        yield Table(lines, f"{row.task}: what each step added in {row.run.label}", notes)
+
+
+def _spent(results: Json, round: int) -> list[str]:
+    """Cells and tokens for each sample, up to that round."""
+    rounds, samples = results["rounds"][: round + 1], results["samples"]
+    cells = sum(one["cells"]["count"] for one in rounds if "cells" in one)
+    tokens = [one[key]["tokens"] for one in rounds for key in ("usage", "hint_usage") if key in one]
+    return [
+        f"{cells / samples:.1f}",
+        "unknown" if None in tokens else f"{sum(tokens) / samples:,.0f}",
+    ]
+
+
 def spreadsheet(comparison: Comparison) -> Table:
     """Scripts read these columns, so a new one goes at the end."""
     labels = ["model", "tests", "extract", "feedback", "feedback_tests", "hint_model"]
     counts = ["problems", "of", "unfinished"]
     scores = [f"{name}_round_{n}" for n in range(3) for name in ("pass@1", "low", "high")]
     lines: list[Sequence[Cell]] = [
-        ["run", "task", *labels, *counts, *scores, "metric", "score", "round"]
+        ["run", "task", *labels, *counts, *scores, "metric", "score", "round", "cells"]
     ]
     for row in comparison.leaderboard():
         texts = [row["run"], row["task"], *(row["protocol"].get(name, "") for name in labels)]
@@ -169,13 +204,14 @@ def spreadsheet(comparison: Comparison) -> Table:
         rates = [rate for round in rounds for rate in (round["pass@1"], *round["interval"])]
         rates += [""] * (len(scores) - len(rates))
         rates += [row["metric"], row["rounds"][row["round"]][row["metric"]], row["round"]]
+        rates.append(row["protocol"].get("cells", 0))
         lines.append([*texts, *(row[name] for name in counts), *rates])
     return Table(lines)
 
 
 def grid(comparison: Comparison) -> Table:
     """A row for each run, in the user's order. No mean is taken over unlike metrics."""
-    runs = comparison.given
+    runs, first = comparison.given, comparison.headings[0].split()[0]
     found = {(row.task, row.run): row for row in standings(comparison) if row.scores}
     columns: dict[tuple[str, str], list[Score | None]] = {}
     averaged: list[list[list[Score | None]]] = []
@@ -189,19 +225,19 @@ def grid(comparison: Comparison) -> Table:
         single, refined = ([_grid_score(row, round) for row in rows] for round in (0, last))
         metric = next(row.metric for row in rows if row)
         name = task if metric == "pass@1" else f"{task} ({metric})"
-        columns[name, "single"] = single
+        columns[name, first] = single
         if last:
             columns[name, "refined"] = refined
             refined_by.setdefault(last, []).append(task)
         if metric == "pass@1" or len(metrics) == 1:
             averaged.append([single, refined])
 
-    notes = ["Single is the first attempt."]
+    notes = [f"{first.capitalize()} is the first attempt."]
     for round, names in refined_by.items():
         which = f" on {', '.join(names)}" if len(refined_by) > 1 else ""
-        notes[0] += f" Refined is {HEADINGS[round]}{which}."
+        notes[0] += f" Refined is {comparison.headings[round]}{which}."
     if averaged[1:]:
-        for place, kind in enumerate(["single", "refined"][: 1 + bool(refined_by)]):
+        for place, kind in enumerate([first, "refined"][: 1 + bool(refined_by)]):
             own = zip(*(task[place] for task in averaged), strict=True)
             columns["mean of tasks", kind] = list(map(_mean, own))
         which = "every task" if len(averaged) == len(tasks) else "the tasks that have a pass@1"

@@ -41,6 +41,15 @@ class NamedRun:
         return str(self.summary["protocol"].get("feedback", ""))
 
     @property
+    def cells(self) -> int:
+        return self.run.manifest.cells
+
+    @property
+    def arm(self) -> str:
+        """What sets it apart from the other runs of an ablation."""
+        return f"{self.feedback}, {self.cells} cells" if self.cells else self.feedback
+
+    @property
     def is_resampled(self) -> bool:
         return self.feedback == "resample"
 
@@ -110,8 +119,8 @@ def labelled_by_model(runs: Sequence[NamedRun]) -> list[NamedRun]:
         alike = [other for other in runs if other.model_name == run.model_name]
         if not run.model or len(alike) == 1:
             return run.model_name or run.label
-        is_ablation = len({other.feedback for other in alike}) == len(alike)
-        own = run.feedback if is_ablation else run.label
+        is_ablation = len({other.arm for other in alike}) == len(alike)
+        own = run.arm if is_ablation else run.label
         return own if len(alike) == len(runs) else f"{run.model_name} ({own})"
 
     return [replace(run, label=label(run)) for run in labelled_by_folder(runs)]

@@ -22,7 +22,7 @@ from redraft.report.comparison import Comparison
 from redraft.report.formats import Score
 from redraft.report.leaderboard import Standing, standings
 from redraft.report.lineup import OUTCOMES, NamedRun, common_model
-from redraft.report.table import HEADINGS, MOST_TABLES, SHOWN_NOTE
+from redraft.report.table import MOST_TABLES, SHOWN_NOTE, headings
 from redraft.report.text import percent, printable, spelt_out
 
 # By the names of the page's CSS variables, which replace them there. No two may be alike.
@@ -191,12 +191,12 @@ def _plots(comparison: Comparison, title: str, rows: Sequence[Standing]) -> Iter
     if runs[1:] and (model := common_model(runs)):
         heading = f"{model}\n{heading}"
 
-    by_feedback = defaultdict(list)
+    by_arm = defaultdict(list)
     for curve in sorted(curves, key=lambda curve: comparison.given.index(curve.run)):
-        by_feedback[curve.run.feedback].append(curve)
-    for feedback, sweep in by_feedback.items():
+        by_arm[curve.run.arm].append(curve)
+    for arm, sweep in by_arm.items():
         if sweep[1:]:
-            which = feedback if len(by_feedback) > 1 else ""
+            which = arm if len(by_arm) > 1 else ""
             figure = _across_runs(", ".join(filter(None, [heading, which])), measure, sweep)
             yield Plot(f"runs-{which}".rstrip("-"), f"{measure} across runs", *figure)
     # A lone point says no more than the table.
@@ -239,7 +239,7 @@ def _by_round(title: str, measure: str, runs: Sequence[NamedRun], curves: Sequen
     ]
     axes, tooltips = _lines(title, measure, _dodged(series))
     rounds = max(len(curve.scores) for curve in curves)
-    axes.set_xticks(range(rounds), HEADINGS[:rounds])
+    axes.set_xticks(range(rounds), _headings(curves)[:rounds])
     axes.set_xlim(-0.4, rounds - 0.6)
     return _figure_of(axes), tooltips
 
@@ -267,11 +267,11 @@ def _by_tokens(
 def _across_runs(title: str, measure: str, curves: Sequence[Curve]) -> Drawn:
     """A line for each round. What begins every run's name, such as `step-`, names the axis."""
     series = []
-    for round, heading in enumerate(HEADINGS):
+    for round, heading in enumerate(_headings(curves)):
         if own := {place: c.scores[round] for place, c in enumerate(curves) if c.scores[round:]}:
             series.append(Series(heading, _look(round), list(own), list(own.values())))
     axes, tooltips = _lines(title, measure, _dodged(series))
-    names = [curve.run.label.removesuffix(f" ({curve.run.feedback})") for curve in curves]
+    names = [curve.run.label.removesuffix(f" ({curve.run.arm})") for curve in curves]
     starts = (names[0][: found.end()] for found in re.finditer("^|[-_/@ ]", names[0]))
     shared = [start for start in starts if all(name.startswith(start) for name in names)][-1]
     names = [_shown(name.removeprefix(shared), 24) for name in names]
@@ -283,6 +283,10 @@ def _across_runs(title: str, measure: str, curves: Sequence[Curve]) -> Drawn:
     figure = _figure_of(axes)
     figure.set_figheight(figure.get_figheight() + is_crowded * longest * WIDTH / LINE_LENGTH)
     return figure, tooltips
+
+
+def _headings(curves: Sequence[Curve]) -> list[str]:
+    return headings(curve.run.summary["protocol"] for curve in curves)
 
 
 def _dodged(series: Sequence[Series]) -> list[Series]:

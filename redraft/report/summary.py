@@ -87,7 +87,7 @@ def _warnings(run: Run, tasks: dict[str, Any]) -> Iterator[str]:
         first = {one for task in tasks.values() for one in task["rounds"][0]["rules_versions"]}
         cause = "its tasks or samples were not all judged alike; `redraft score` mends that"
         if len(first) == 1:
-            cause = "some feedback was given under the older; the single-turn scores are not mixed"
+            cause = "some feedback was given under the older; the first attempts are not mixed"
         yield f"This result mixes {describe_rules(versions)}: {cause}."
     reasons: dict[str, list[str]] = {}
     for name, task in tasks.items():

@@ -1,6 +1,6 @@
 """A summary as the table that `run`, `score` and `report` print."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from redraft.records import RULES_VERSION
@@ -14,6 +14,12 @@ SPLITS = ("complete", "instruct")
 MOST_TABLES = 4  # more tasks get a line each
 SHOWN_NOTE = "* Feedback could show every test behind this score."
 MARKS = {"*": SHOWN_NOTE, "†": "† Partial: on only some of the problems, or unfinished."}
+
+
+def headings(protocols: Iterable[dict[str, Any]]) -> list[str]:
+    """Of the rounds. A first attempt that could run cells is no single turn."""
+    has_cells = any("cells" in protocol for protocol in protocols)
+    return ["first attempt", *HEADINGS[1:]] if has_cells else HEADINGS
 
 
 def render(summary: dict[str, Any]) -> str:
@@ -59,6 +65,8 @@ def describe_protocol(protocol: dict[str, Any], *, refined: bool) -> str:
     parts = [f"{protocol['model']}: {protocol['mode']} mode, {decoding}, {rules}"]
     if protocol["first_attempts_given"]:
         parts.append("first attempts given, not its own")
+    if "cells" in protocol:
+        parts.append(describe_cells(protocol))
     if refined:
         parts.append(describe_feedback(protocol))
     return "; ".join(parts) + "."
@@ -67,6 +75,11 @@ def describe_protocol(protocol: dict[str, Any], *, refined: bool) -> str:
 def describe_rules(versions: list[int]) -> str:
     numbers = " and ".join(map(str, versions))
     return f"{'versions' if versions[1:] else 'version'} {numbers} of the judging rules"
+
+
+def describe_cells(protocol: dict[str, Any]) -> str:
+    cells = f"{protocol['cells']} cell{'s' * (protocol['cells'] != 1)}"
+    return f"up to {cells} before each attempt (--cell-style {protocol['cell_style']})"
 
 
 def describe_feedback(protocol: dict[str, Any]) -> str:
@@ -95,7 +108,8 @@ def is_refined(summary: dict[str, Any]) -> bool:
 
 def _overview(summary: dict[str, Any]) -> Table:
     count = max(len(task["rounds"]) for task in summary["tasks"].values())
-    rows: list[Sequence[Cell]] = [["task", "problems", "metric", *HEADINGS[:count], ""]]
+    rounds_named = headings([summary["protocol"]])[:count]
+    rows: list[Sequence[Cell]] = [["task", "problems", "metric", *rounds_named, ""]]
     for name, task in summary["tasks"].items():
         rounds, metric = task["rounds"], next(iter(task["rounds"][0]["metrics"]), "")
         mark = shown_mark(metric, summary["protocol"])
@@ -121,7 +135,8 @@ def _splits_side_by_side(tasks: dict[str, Any], protocol: dict[str, Any]) -> Ite
         if all(splits := [tasks.get(f"{name}-{split}", {}) for split in SPLITS]):
             rows: list[Sequence[Cell]] = [[f"{name}, pass@1", *SPLITS]]
             rows.append(["problems", *(str(split["problems"]) for split in splits)])
-            for heading, *rounds in zip(HEADINGS, *(s["rounds"] for s in splits), strict=False):
+            columns = (split["rounds"] for split in splits)
+            for heading, *rounds in zip(headings([protocol]), *columns, strict=False):
                 rows.append([heading, *(score_cell(round, "pass@1", mark) for round in rounds)])
             yield Table(rows)
 
@@ -131,10 +146,24 @@ def _task_table(name: str, task: dict[str, Any], protocol: dict[str, Any]) -> Ta
     title = f"{name}: {task['problems']} of {task['of']} problems"
     if task["samples"] != task["problems"]:
         title += f", {task['samples']} samples"
-    rows: list[Sequence[Cell]] = [["", *HEADINGS[: len(rounds)]]]
-    rows += [*_score_rows(rounds, protocol), *_group_rows(rounds)]
-    rows += _detail_rows(rounds, task["executed"])
+    named = headings([protocol])
+    rows: list[Sequence[Cell]] = [["", *named[: len(rounds)]]]
+    rows += [*_score_rows(rounds, protocol), *_first_draft_rows(task), *_group_rows(rounds)]
+    rows += _detail_rows(rounds, task["executed"], named[0])
     return Table(rows, title, list(_remarks(rounds)))
+
+
+def _first_draft_rows(task: dict[str, Any]) -> Iterator[list[Cell]]:
+    if gain := task.get("gain_over_first_draft"):
+        metric, later = next(iter(task["first_draft"])), [""] * (len(task["rounds"]) - 1)
+        metric = "pass@1" if "pass@1" in task["first_draft"] else metric
+        draft = Score(task["first_draft"][metric], task["first_draft_intervals"].get(metric, ()))
+        yield [f"{metric} of the first draft", draft, *later]
+        yield [
+            "gain over first draft",
+            Score(gain["pass@1"], gain["interval"], signed=True),
+            *later,
+        ]
 
 
 def _score_rows(rounds: list[Round], protocol: dict[str, Any]) -> Iterator[list[Cell]]:
@@ -181,13 +210,13 @@ def score_cell(round: Round, metric: str, mark: str) -> Score | str:
     )
 
 
-def _detail_rows(rounds: list[Round], executed: bool) -> Iterator[list[Cell]]:
+def _detail_rows(rounds: list[Round], executed: bool, first: str) -> Iterator[list[Cell]]:
     def row(label: str, key: str, text: Callable[[Any], Cell] = str) -> Iterator[list[Cell]]:
         cells = ["" if round.get(key) is None else text(round[key]) for round in rounds]
         if any(cells):
             yield [label, *cells]
 
-    yield from row("gain over single turn", "gain", lambda g: Score(g["pass@1"], g["interval"]))
+    yield from row(f"gain over {first}", "gain", lambda g: Score(g["pass@1"], g["interval"]))
     yield from row("fixed", "fixed")
     if executed:
         yield from row("failing", "still_failing")
@@ -204,6 +233,7 @@ def _detail_rows(rounds: list[Round], executed: bool) -> Iterator[list[Cell]]:
     yield from row("resubmitted unchanged", "resubmitted")
     yield from row("special-cased the input", "special_cased", lambda found: str(len(found)))
     yield from row("hints that held code", "hints", lambda h: f"{h['held_code']} of {h['given']}")
+    yield from row("cells a problem", "cells", lambda cells: f"{cells['per_problem']:.1f}")
     yield from row("waiting", "pending", lambda count: str(count or ""))
     for label, key in (("", "usage"), ("hint ", "hint_usage")):
         if any(round.get(key, {}).get("tokens") for round in rounds) or len(rounds) > 1:

@@ -3,43 +3,69 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from redraft.agent.cell_words import CellWords
 from redraft.benchmarks.registry import TASKS
 from redraft.manifest import Run
 from redraft.records import (
     ANSWER,
     DESCRIPTION,
     Attempt,
+    Cell,
     Failure,
     Frame,
     Message,
     SampleKey,
     StoredReply,
+    Turn,
+    cell_role,
 )
 from redraft.runtimes.languages import language_key
+from redraft.templates import Templates
 
 NO_PROMPT = "The prompt was not recorded."
 
 
 class Exchange(NamedTuple):
-    reply: StoredReply  # its `feedback` led to it; a resampled reply has none
-    attempt: Attempt | None  # None while it waits for its check
+    """One round. The `feedback` of each of its replies led to it; a resampled one has none."""
+
+    steps: list[tuple[StoredReply, list[Cell]]]  # the replies that asked for cells
+    reply: StoredReply | None  # None while the model still runs cells
+    attempt: Attempt | None  # None until it is checked
+
+    @property
+    def opening(self) -> StoredReply:
+        first = self.steps[0][0] if self.steps else self.reply
+        assert first
+        return first
 
 
 def exchanges(run: Run, key: SampleKey) -> list[Exchange]:
     """One for each round that has a reply, within the plan."""
     attempts, finished = run.history(key)
-    found = [Exchange(run.replies[key, attempt.round, ANSWER], attempt) for attempt in attempts]
-    if not finished and (unchecked := run.replies.get((key, len(attempts), ANSWER))):
-        found.append(Exchange(unchecked, None))
-    return found
+    rounds = [
+        Exchange(run.steps(key, round), run.replies.get((key, round, ANSWER)), attempt)
+        for round, attempt in enumerate(attempts if finished else [*attempts, None])
+    ]
+    return [round for round in rounds if round.steps or round.reply]
 
 
 def first_prompt(run: Run, key: SampleKey) -> str | None:
     """Sample 0 keeps it for all the samples of a problem, unless each wrote its own description."""
     is_described = (key._replace(sample=0), 0, DESCRIPTION) in run.replies
     is_described |= (key, 0, DESCRIPTION) in run.replies
-    first = run.replies.get((key if is_described else key._replace(sample=0), 0, ANSWER))
+    keeper = key if is_described else key._replace(sample=0)
+    first = run.replies.get((keeper, 0, ANSWER)) or run.replies.get((keeper, 0, cell_role(0)))
     return first.prompt if first else None
+
+
+def cell_words(run: Run) -> CellWords | None:
+    settings = run.manifest.settings
+    if not run.manifest.cells:
+        return None
+    templates = Templates(settings["templates"])
+    return CellWords(
+        settings["cell_style"], run.manifest.cells, settings["cell_timeout"], templates
+    )
 
 
 def system_prompt(run: Run) -> str | None:
@@ -96,25 +122,32 @@ def notes_on(run: Run, attempt: Attempt) -> Iterator[str]:
         yield "It passes the base tests."
 
 
-def as_chat(run: Run, key: SampleKey) -> list[Message] | None:
-    """Up to the last checked reply. None if there is none, or the first prompt was not recorded.
+class ChatRound(NamedTuple):
+    seen: list[Message]  # before the round's first reply
+    written: list[Message]  # its replies, with the cells' output between them
+    replies: list[StoredReply]  # one for each of the assistant's turns in `written`
+    attempt: Attempt
 
-    It holds what that reply saw, so a resampled one follows the first prompt directly.
+
+def chat_rounds(run: Run, key: SampleKey, words: CellWords | None) -> Iterator[ChatRound]:
+    """Each checked round as the model saw it, so a resampled one follows the first prompt.
+
+    There is none if the first prompt was not recorded.
     """
-    checked = [exchange for exchange in exchanges(run, key) if exchange.attempt]
-    if not checked or (prompt := first_prompt(run, key)) is None:
-        return None
+    if (prompt := first_prompt(run, key)) is None:
+        return
     system = system_prompt(run)
     opening = [Message(role="system", content=system)] if system else []
     opening.append(Message(role="user", content=prompt))
-    chat: list[Message] = []
-    for reply, _ in checked:
-        if reply.feedback is None:
-            chat = [*opening]
-        else:
-            call = chat[-1].tool_call
-            chat.append(
-                Message(role="tool" if call else "user", content=reply.feedback, tool_call=call)
-            )
-        chat.append(Message(role="assistant", content=reply.text, tool_call=reply.tool_call))
-    return chat
+    last: ChatRound | None = None
+    for steps, reply, attempt in exchanges(run, key):
+        if not (reply and attempt):
+            return
+        seen = opening
+        if last and reply.feedback is not None:
+            failed = (words.failed_turn if words else Turn)(last.replies[-1], reply.feedback)
+            seen = [*last.seen, *last.written[:-1], *failed.messages()]
+        turns = [words.turn(*step) for step in steps if words]
+        written = [message for turn in turns for message in turn.messages()]
+        replies = [*(step for step, _ in steps), reply]
+        yield (last := ChatRound(seen, [*written, reply.as_message()], replies, attempt))

@@ -18,16 +18,16 @@ from redraft.checking.checker import read_answer
 from redraft.compat.files import generation_lists
 from redraft.errors import InputError, RedraftError
 from redraft.manifest import Run
-from redraft.records import ANSWER, DESCRIPTION, Attempt, Message, SampleKey, Status
+from redraft.records import ANSWER, DESCRIPTION, Attempt, SampleKey, Status
 from redraft.report.lineup import NamedRun
 from redraft.report.rounds import TaskResults, by_problem
 from redraft.report.summary import summarize
 from redraft.report.text import not_a_formula
-from redraft.report.transcripts import as_chat
 from redraft.runs.folder import read_run, run_folders
 from redraft.runs.planning import Selection, require_made_from
 from redraft.runs.progress import tell
 from redraft.runs.settings import RULES, validated
+from redraft.runs.training_data import TrainingData
 from redraft.templates import Templates
 
 CSV_FIELDS = ("task", "task_id", "sample", "round", "status", "base_passed", "feedback", "code")
@@ -92,6 +92,7 @@ class Export:
     run: Run
     task: str | None
     round: int | None  # default: the last
+    thoughts: bool = False
 
     def __post_init__(self) -> None:
         tasks = self.run.manifest.tasks
@@ -123,6 +124,9 @@ class Export:
         return (
             self.run.history(key)[0][:end] for task in self.tasks for key in self.run.keys(task)
         )
+
+    def training_data(self) -> TrainingData:
+        return TrainingData(self.run, list(filter(None, self.histories())), self.thoughts)
 
     def answers(self) -> list[ExportedAnswer]:
         plan = self.run.manifest.tasks[self.only_task]
@@ -166,25 +170,16 @@ def as_bigcodebench(export: Export) -> str:
     )
 
 
-def as_chat_lines(export: Export) -> str:
-    """The conversations in which feedback led to a pass, for fine-tuning."""
-    repaired = [h for h in export.histories() if h[1:] and h[-1].passed and h[-1].feedback]
-    chats = [chat for history in repaired if (chat := as_chat(export.run, history[0].key))]
-    if lost := len(repaired) - len(chats):
-        tell(f"Warning: {lost} repairs are left out: the run lacks their first prompt.")
-    tell(f"{len(chats)} repaired conversation{'' if len(chats) == 1 else 's'}.")
-    return _lines({"messages": list(map(_as_sent, chat))} for chat in chats)
+def as_chats(export: Export) -> str:
+    return _lines(export.training_data().repairs())
 
 
-def _as_sent(message: Message) -> dict[str, Any]:
-    """In OpenAI's format."""
-    fields: dict[str, Any] = {"role": message.role, "content": message.content}
-    if (call := message.tool_call) and message.role == "tool":
-        fields["tool_call_id"] = call.id
-    elif call:
-        function = {"name": call.name, "arguments": call.arguments}
-        fields["tool_calls"] = [{"id": call.id, "type": "function", "function": function}]
-    return fields
+def as_sft(export: Export) -> str:
+    return _lines(export.training_data().passes())
+
+
+def as_preference(export: Export) -> str:
+    return _lines(export.training_data().preferences())
 
 
 def as_harness(export: Export) -> str:
@@ -252,6 +247,8 @@ FORMATS = {
     "bigcodebench": as_bigcodebench,
     "bigcodebench-results": as_bigcodebench_results,
     "bigcodebench-pass-at-k": as_bigcodebench_scores,
-    "chat": as_chat_lines,
+    "chat": as_chats,
+    "sft": as_sft,
+    "preference": as_preference,
     "csv": as_csv,
 }

@@ -142,6 +142,46 @@ def test_arms_show_the_single_turn_the_cells_and_the_feedback_apart(redraft):
     assert tasks["retry-cells-5"]["rounds"][0]["cells"]["per_problem"] == 2
 
 
+def test_nothing_calls_an_attempt_with_cells_a_single_turn(redraft):
+    def script(request):
+        if "tools" not in request:
+            return fenced(WRONG)
+        return [calling(WRONG), calling("double(4)"), fenced(WRONG), fenced(RIGHT)][
+            round_of(request)
+        ]
+
+    with ScriptedServer(script) as server:
+        both = redraft.run(server, "--limit", 1, "--cells", "0,5")
+    steps = [line.split("  ")[0] for line in both.out.splitlines() if "  " in line]
+    assert steps[-3:] == ["single turn", "with cells", "with feedback too"]
+    assert both.out.count("single") == 1
+    assert "differ in" not in both.out
+    [added] = redraft("compare", "out", "--json").json["added_by_cells"]
+    assert (added["round"], added["difference"]) == (0, 0)
+    for options in (["--format", "text"], ["--format", "latex"]):
+        alone = redraft("report", "out/execution-cells-5", *options).out
+        assert "first draft" in alone
+        assert "single" not in alone
+    assert redraft("report", "out/execution-cells-5", "--out", "page.html").status == 0
+    assert "single turn" not in Path("page.html").read_text()
+
+
+def test_show_and_the_exports_hold_the_cells_as_the_model_saw_them(redraft):
+    replies = calling(HELPER, "twice(21)"), fenced(WRONG), calling(DOUBLE), "Done."
+    with in_order(*replies) as server:
+        assert redraft.run(server, *ONE, "--cells", 3).scores == [0, 1, 1]
+    shown = redraft("show", "out", 0).out
+    assert shown.index("twice(21)") < shown.index("42") < shown.index("Feedback")
+    steps = redraft("show", "out", 0, "--json").json["rounds"][0]["steps"]
+    assert [cell["output"] for cell in steps[0]["cells"]] == ["", "42"]
+    sent = [m | {"content": m["content"] or ""} for m in server.requests[-1]["messages"]]
+    sent.append({"role": "assistant", "content": "Done."})
+    assert redraft("export", "out", "--format", "chat").json["messages"] == sent
+    row = redraft("export", "out", "--format", "sft").json
+    assert (row["prompt"], row["completion"]) == (sent[:-3], sent[-3:])
+    assert row["tools"] == server.requests[-1]["tools"]
+
+
 def test_resuming_rebuilds_the_session_and_shows_what_was_first_seen(redraft):
     replies = [calling("import os; x = 20; os.urandom(8)"), calling("x + 1"), fenced(RIGHT)]
     with in_order(replies[0], error(401, "No such key")) as server:

@@ -7,8 +7,18 @@ from pathlib import Path
 
 import pytest
 
-from tests.commands import learner, read_lines, starter, write_lines, write_task
-from tests.server import ScriptedServer
+from tests.commands import (
+    learner,
+    number_of,
+    read_lines,
+    right,
+    round_of,
+    starter,
+    write_lines,
+    write_task,
+    wrong,
+)
+from tests.server import Answer, ScriptedServer
 
 
 @pytest.fixture
@@ -22,10 +32,10 @@ def is_right(row):
     return row["solution"].strip() == starter()[int(row["task_id"][-1])].reference.strip()
 
 
-@pytest.mark.parametrize(("round", "right"), [(0, [0, 0]), (1, [1, 0]), (2, [1, 1])])
-def test_each_round_gives_each_samples_latest_answer(export, round, right):
+@pytest.mark.parametrize(("round", "expected"), [(0, [0, 0]), (1, [1, 0]), (2, [1, 1])])
+def test_each_round_gives_each_samples_latest_answer(export, round, expected):
     result = export("evalplus", "--round", round)
-    assert [is_right(json.loads(line)) for line in result.out.splitlines()] == right
+    assert [is_right(json.loads(line)) for line in result.out.splitlines()] == expected
     assert "2 of the task's 20 problems" in result.err
 
 
@@ -83,3 +93,48 @@ def test_evalplus_accepts_the_file(redraft, monkeypatch, tmp_path):
         (own[0]["base_status"], own[0]["plus_status"]) for _, own in sorted(results.items())
     ]
     assert verdicts == [("pass", "fail"), ("pass", "pass")]
+
+
+@pytest.fixture
+def sampled(redraft):
+    """Problem 0 is passed twice alike and failed twice alike; 1 is repaired; 2 is never passed."""
+    replies = [right(0), right(0), wrong(0), wrong(0)]
+
+    def script(request):
+        number, round = number_of(request), round_of(request)
+        text = replies.pop() if (number, round) == (0, 0) else wrong(number)
+        text = f"Sorry.\n{right(1)}" if (number, round) == (1, 1) else text
+        return Answer(text, message={"reasoning_content": "Hmm."})
+
+    with ScriptedServer(script) as server:
+        options = ("--limit", 3, "--n-samples", 4, "--temperature", 1, "--concurrency", 1)
+        assert redraft.run(server, *options).status == 0
+
+    def rows(*options):
+        return list(
+            map(json.loads, redraft("export", "out", "--format", *options).out.splitlines())
+        )
+
+    return rows
+
+
+def test_sft_has_each_pass_once_and_failed_turns_only_in_the_prompt(sampled):
+    first, repaired = sampled("sft")
+    assert (first["task"], first["task_id"], first["round"]) == ("starter", "Starter/0", 0)
+    assert [turn["role"] for turn in first["prompt"]] == ["user"]
+    assert first["completion"] == [{"role": "assistant", "content": right(0)}]
+    assert (repaired["round"], repaired["prompt"][1]["content"]) == (1, wrong(1))
+    assert [turn["content"] for turn in repaired["completion"]] == [f"Sorry.\n{right(1)}"]
+    assert sampled("sft", "--round", 0) == [first]
+    thoughtful = sampled("sft", "--thoughts")[1]
+    assert thoughtful["prompt"] == repaired["prompt"]
+    assert thoughtful["completion"][0]["content"].startswith("<think>\nHmm.\n</think>")
+
+
+def test_a_preference_sets_a_pass_against_a_failure_under_one_prompt(sampled):
+    rows = sampled("preference")
+    assert [len(row["prompt"]) for row in rows] == [1, 1]
+    for number, row in enumerate(rows):
+        assert starter()[number].reference.strip() in row["chosen"][0]["content"]
+        assert row["chosen"][0]["content"].startswith("```python")
+        assert row["rejected"] == [{"role": "assistant", "content": wrong(number)}]

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from redraft.records import Failure, Frame, SampleKey
-from redraft.report.transcripts import as_chat, facts_of
+from redraft.report.transcripts import chat_rounds, facts_of
 from redraft.runs.folder import read_run
 from tests.commands import fenced, learner, right
 from tests.conftest import ROOT
@@ -58,8 +58,8 @@ def test_a_reply_cannot_steer_the_terminal(redraft, monkeypatch):
 def test_a_chat_is_the_last_request_and_its_reply(redraft, feedback):
     options = ("--system-prompt", "Be brief.", "--n-samples", 2, "--temperature", 1)
     requests = run(redraft, "--feedback", feedback, *options)
-    chat = as_chat(read_run(Path("out")), SampleKey("starter", "Starter/1", 1))
-    messages = [message.model_dump(exclude_none=True) for message in chat]
+    *_, last = chat_rounds(read_run(Path("out")), SampleKey("starter", "Starter/1", 1), None)
+    messages = [message.model_dump(exclude_defaults=True) for message in last.seen + last.written]
     assert messages[:-1] == requests[-1]["messages"]
     assert messages[-1] == {"role": "assistant", "content": learner(requests[-1])}
 
@@ -67,7 +67,7 @@ def test_a_chat_is_the_last_request_and_its_reply(redraft, feedback):
 def test_an_older_folder_has_no_prompt(redraft):
     shutil.copytree(ROOT / "tests" / "cases" / "format-1", "out")
     assert "The prompt was not recorded." in redraft("show", "out", "1").out
-    assert as_chat(read_run(Path("out")), SampleKey("starter", "Starter/1", 0)) is None
+    assert not list(chat_rounds(read_run(Path("out")), SampleKey("starter", "Starter/1", 0), None))
 
 
 def test_a_line_at_the_top_level_names_no_function():

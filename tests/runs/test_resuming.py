@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import signal
 import threading
@@ -69,7 +70,7 @@ def test_files_cut_at_any_byte_resume_to_the_same_summary(redraft):
         for replies, attempts in [(0, 0), (0.31, 0.1), (0.6, 0.55), (1, 0.97), (0.9999, 0.5)]:
             for (name, data), share in zip(files.items(), (replies, attempts), strict=True):
                 Path("out", name).write_bytes(data[: int(share * len(data))])
-            kept = Path("out/replies.jsonl").read_bytes().count(b'"imported": false}')
+            kept = len(re.findall(rb"(?m)^.*}$", Path("out/replies.jsonl").read_bytes()))
             server.requests.clear()
             assert redraft.run(server, *FOUR).json == whole
             assert len(server.requests) == 9 - kept

@@ -9,7 +9,7 @@ import pytest
 
 from redraft.sandbox.docker import RECIPE
 from tests.sandbox.hosts import Host
-from tests.sandbox.programs import EVERY, IMAGE, ISOLATING, images
+from tests.sandbox.programs import EVERY, IMAGE, ISOLATING, SESSIONS, images
 
 
 def pytest_runtest_setup(item):
@@ -63,7 +63,7 @@ def sandbox(request, opened):
     return opened(request.param)
 
 
-@pytest.fixture(params=ISOLATING)
+@pytest.fixture(params=[*ISOLATING, *SESSIONS])
 def isolated(request, opened):
     return opened(request.param)
 

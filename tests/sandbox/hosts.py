@@ -44,7 +44,7 @@ class Host:
         """`bubblewrap-user` is bubblewrap for an ordinary user whose Python is under their home."""
         python, environment, user = sys.executable, dict(self.environment), {}
         for name, value in os.environ.items():
-            if name == "LD_LIBRARY_PATH" or (kind == "docker" and name.startswith("DOCKER_")):
+            if name == "LD_LIBRARY_PATH" or ("docker" in kind and name.startswith("DOCKER_")):
                 environment[name] = value
         if kind == "bubblewrap-user":
             python = self.home_python

@@ -15,6 +15,7 @@ from redraft.sandbox.docker import LABEL
 IMAGE = os.environ.get("REDRAFT_TEST_DOCKER_IMAGE", "")
 DOCKER = pytest.param("docker", marks=pytest.mark.docker)
 ISOLATING = ["bubblewrap", "bubblewrap-user", DOCKER]
+SESSIONS = ["bubblewrap-session", pytest.param("docker-session", marks=pytest.mark.docker)]
 EVERY = [*ISOLATING, "unsafe-local"]
 
 

@@ -90,7 +90,7 @@ def test_the_scratch_folder_is_not_the_hosts(isolated, unguarded, tmp_path):
 
 
 def test_the_starter_tasks_answers_cannot_be_read(isolated, unguarded):
-    answers = Path(redraft.__file__).parent / "benchmarks/plus/starter.yaml"
+    answers = Path(redraft.__file__).parent / "benchmarks/starter.yaml"
     program = attempt(f"open('{answers}').read()")
     assert printed(isolated, program) == "refused"
     assert "canonical_solution" in printed(unguarded, program)

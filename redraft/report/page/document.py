@@ -12,11 +12,11 @@ from redraft import __version__
 from redraft.report.comparison import Comparison
 from redraft.report.figures import file_stems
 from redraft.report.formats import Score, Table, formatted
-from redraft.report.leaderboard import grid, leaderboard, render_runs, standings
+from redraft.report.leaderboard import grid, leaderboard, render_runs, standings, what_cells_added
 from redraft.report.page.problems import pack
 from redraft.report.page.svg import THEME, inline_svg
 from redraft.report.plots import look_of, panels, plot_style
-from redraft.report.table import HEADINGS, legend, summary_blocks
+from redraft.report.table import legend, summary_blocks
 from redraft.report.text import percent, printable
 
 STYLES = ["theme.css", "overview.css", "problems.css", "print.css"]
@@ -49,7 +49,8 @@ def render_page(comparison: Comparison) -> str:
                 board=leaderboard(comparison),
                 grid=grid(comparison.by_model) if runs[1:] and comparison.tasks[1:] else None,
                 render_runs=render_runs,
-                headings=HEADINGS,
+                headings=comparison.headings,
+                cell_steps=list(what_cells_added(comparison)),
                 details=[summary_blocks(run.summary) for run in runs],
                 panels=drawn,
                 stems=file_stems(drawn),

@@ -141,12 +141,24 @@ def _conversations(arm: NamedRun, keys: list[SampleKey], parcel: Parcel) -> Json
 
 def _turns(arm: NamedRun, conversation: list[Exchange], parcel: Parcel) -> Iterator[Json]:
     before: Attempt | None = None
-    for reply, attempt in conversation:
+    for exchange in conversation:
+        steps, reply, attempt = exchange
+        reply = reply or exchange.opening.updated(text="", reasoning=None, usage=None)
         failure = attempt.failure if attempt else None
         facts = facts_of(failure) if failure else []
         yield {
             "feedback": parcel.number(reply.feedback),
             "hinted": reply.hint is not None,
+            "steps": [
+                {
+                    "reasoning": parcel.number(step.reasoning or None),
+                    "reply": parcel.number(step.text),
+                    "cells": [
+                        (c.status, parcel.number(c.code), parcel.number(c.output)) for c in cells
+                    ],
+                }
+                for step, cells in steps
+            ],
             "reasoning": parcel.number(reply.reasoning or None),
             "reply": parcel.number(reply.text),
             "completion": reply.continues_prompt,

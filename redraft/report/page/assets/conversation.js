@@ -22,13 +22,32 @@ function feedback(turn, language) {
   return told(title, el(turn.hinted ? "div" : "div.verbatim", {}, message(turn.feedback, language)), true);
 }
 
+function folded(title, body) {
+  return el("details", {}, el("summary", {}, title), body);
+}
+
+function thoughts({ reasoning }) {
+  return reasoning !== null && folded("Reasoning", el("p.prose", {}, reasoning));
+}
+
+// A reply that ran cells before an attempt.
+function cellStep(step, language) {
+  return el("section.attempt.card", {},
+    step.cells.map(([status, code, output]) => [
+      el("header", {}, el("h3", {}, "Cell"), status !== "ok" && el("span.tag.failed", {}, status)),
+      code && plainCode(code, language),
+      el("dl.facts", {}, el("dt", {}, "output"), el("dd", {}, output)),
+    ]),
+    thoughts(step),
+    step.reply && folded("The reply as written", message(step.reply, language)));
+}
+
 function attempt(turns, round, language, view) {
   const [before, turn] = [turns[round - 1], turns[round]];
   const reply = () => turn.reply.trim()
     ? (turn.completion ? plainCode : message)(turn.reply, language)
     : el("p.note", {}, "The reply is empty.");
   const showsCode = view !== "replies" && turn.code?.trim();
-  const folded = (title, body) => el("details", {}, el("summary", {}, title), body);
   let body;
   if (!showsCode) body = el("div.message", {}, reply());
   else if (view !== "code" && before?.code.trim()) body = changedProgram(before, turn, language);
@@ -39,7 +58,7 @@ function attempt(turns, round, language, view) {
       el(`span.tag.${toneOf(turn.status)}`, {}, turn.status === "waiting" ? "not checked yet" : turn.status),
       turn.unchanged && el("span.tag.unchanged", {}, "same program"),
       turn.tokens !== null && el("span.note.tokens", {}, counted(turn.tokens, "token"))),
-    turn.reasoning !== null && folded("Reasoning", el("p.prose", {}, turn.reasoning)),
+    thoughts(turn),
     body,
     turn.facts.length && el("dl.facts", {}, turn.facts.map(([label, text]) => [
       el("dt", {}, label),
@@ -102,6 +121,7 @@ function conversation(problem, runs, state, [matchedRun, matchedSample]) {
   const rounds = [...Array(Math.max(...turns.map((one) => one.length))).keys()].map((round) =>
     stage(turns.map((one) => one[round] && one.slice(0, round + 1)), names, (sofar) => [
       round && feedback(sofar[round], language),
+      sofar[round].steps.map((step) => cellStep(step, language)),
       attempt(sofar, round, language, state.view),
     ]));
   const link = linkTo({ ...own, sample: samples[1] ? sample : "", columns: several ? columns : "" });

@@ -22,6 +22,11 @@ async function conversationsOf(problem) {
   const turnOf = (turn) => ({
     ...turn,
     feedback: text(turn.feedback),
+    steps: turn.steps.map((step) => ({
+      reasoning: text(step.reasoning),
+      reply: text(step.reply),
+      cells: step.cells.map(([status, code, output]) => [status, text(code), text(output)]),
+    })),
     reasoning: text(turn.reasoning),
     reply: text(turn.reply),
     code: text(turn.code),
@@ -46,7 +51,8 @@ async function finder(phrase) {
     const { prompts, samples } = problems[problem.place[1]][run];
     const holds = (turn) =>
       [turn.feedback, turn.reasoning, turn.reply, turn.code].some((number) => hits[number]) ||
-      turn.facts.some(([, number]) => hits[number]);
+      turn.facts.some(([, number]) => hits[number]) ||
+      turn.steps.some((step) => [step.reasoning, step.reply, ...step.cells.flat()].some((number) => hits[number]));
     return pattern.test(problem.id) || hits[prompts[sample]] || samples[sample].some(holds);
   };
 }
