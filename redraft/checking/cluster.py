@@ -239,7 +239,9 @@ def _connect(address: str) -> None:
     except ValueError as error:
         raise InputError(f"--ray-address should be HOST:PORT or auto ({error})") from error
     except (OSError, RuntimeError, RayError) as error:
-        raise RunStopped(f"cannot join the Ray cluster at {address}: {error}") from error
+        raise RunStopped(
+            f"cannot join the Ray cluster at {address}; run this on one of its nodes ({error})"
+        ) from error
 
 
 def _start_actors(most_cores: int | None) -> Iterator[RemoteActor]:

@@ -10,7 +10,7 @@ from base64 import b64encode
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath, PurePosixPath
 
 from redraft.errors import InputError, NotReady
 from redraft.paths import atomic_write, cache_dir
@@ -21,7 +21,7 @@ OUR_PYTHON = "{}.{}".format(*sys.version_info)
 OLDEST_PYTHON = 10  # the sandbox's supervisor runs on it
 NLTK_RELEASE = "nltk_data=2022.05.27"
 FINISHING = Path(__file__).parent / "guest" / "finish_environment.py"
-IN_IMAGE = Path("/opt/environment")
+IN_IMAGE = PurePosixPath("/opt/environment")
 FINISHED = "finished.json"  # written last; lists what a sandbox must mount
 HOSTS = "hosts"
 VARIABLES = {
@@ -75,8 +75,13 @@ class Environment(Need):
         return "its Python environment is not built"
 
     def build_image(self, base: str | None, tell: Tell) -> None:
+        from redraft.sandbox.docker import build_on
+
+        # A lock names wheels that exist only for x86-64, which Apple Silicon emulates.
+        platform = "linux/amd64" if self.is_locked and not base else None
         # Not the slim image: that has no Tk, and no compiler for a package without a wheel.
-        super().build_image(base or f"python:{self.version}", tell)
+        base = base or f"python:{self.version}-bookworm"
+        build_on(base, self.dockerfile(), self.image, tell, platform)
 
     def equip(self, sandbox: Sandbox, preload: tuple[str, ...] = (), task: str = "TASK") -> Sandbox:
         """The same kind of sandbox, on this Python. Its programs start with `preload` imported."""
@@ -214,7 +219,7 @@ def _our_python() -> tuple[Path, list[Path]]:
 
 
 def _kit(
-    prefix: Path,
+    prefix: PurePath,
     preload: tuple[str, ...],
     mounts: tuple[Path, ...] = (),
     binds: tuple[tuple[Path, str], ...] = (),

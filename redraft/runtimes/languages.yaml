@@ -22,7 +22,8 @@ fields:
   grammar: {filler: "_end() { :"}
   idle_answers: ["NAME() { :; }", "NAME() { echo not the answer; false; }"]
   toolchain:
-    packages: {programs: [bash, awk, bc], apt: [bash, mawk, bc], conda: [bash, gawk, bc]}
+    packages: {programs: [bash, awk, bc], apt: [bash, mawk, bc],
+      conda: [bash=5.2, gawk=5.4, bc=1.07]}
     run: env BASH_ENV=./finish.bash bash <file>
     probe: ['add() { echo "$1 + $2" | bc | awk 1; }', "set -e\n[[ $(add 2 3) = \"5\" ]]"]
     failures:
@@ -65,7 +66,7 @@ fields:
     imports: 'preproc_include |using_declaration using namespace std\b',
     definitions: 'declaration [^=]*\)\s*;', variables: "declaration "}
   toolchain:
-    packages: {programs: [g++, cc], apt: [g++], conda: [gxx, gcc]}
+    packages: {programs: [g++, cc], apt: [g++], conda: [gxx=16, gcc=16]}
     headers: [bits/stdc++.h]
     fields: {std: c++17, libraries: "", test_includes: ""}
     build: g++ -std=<std> -pipe <header> <file> -o program <warm>/finish.o -Wl,--wrap=main
@@ -85,7 +86,8 @@ fields:
     adapt: precompiled
   pack:
     packages: {programs: [g++, cc], libraries: [include/boost, include/openssl],
-      apt: [g++, libboost-dev, libssl-dev], conda: [gxx, gcc, libboost-headers, openssl]}
+      apt: [g++, libboost-dev, libssl-dev],
+      conda: [gxx=16, gcc=16, libboost-headers=1.91, openssl=4]}
     headers: [stdlib.h, algorithm, cmath, math.h, numeric, stdio.h, vector, set, map, queue, stack,
       list, deque, boost/any.hpp, string, climits, cstring, iostream, sstream, fstream]
     fields: {std: c++11, libraries: -lcrypto -lssl, test_includes: "#include <openssl/md5.h>\n"}
@@ -100,7 +102,7 @@ fields:
     wrappers: "(class|namespace)_declaration "}
   toolchain:
     packages: {programs: [mcs, mono], apt: [mono-mcs, libmono-system-numerics4.0-cil],
-      conda: [mono], settings: [/etc/mono]}
+      conda: [mono=6.12], settings: [/etc/mono]}
     file: Program.cs
     build: mcs -d:DEBUG -debug -warn:0 -r:System.Numerics.dll <file> -out:program.exe
     run: mono --debug <warm>/launcher.exe
@@ -122,7 +124,8 @@ fields:
   grammar: {starts_at_main: true, ending: "", header: "module_declaration ",
     imports: "import_declaration ", tests: "unittest_declaration "}
   toolchain:
-    packages: {programs: [ldc2, cc], apt: [ldc, gcc], conda: [ldc, gcc], settings: [/etc/ldc2.conf]}
+    packages: {programs: [ldc2, cc], apt: [ldc, gcc],
+      conda: [ldc=1.42, gcc=16], settings: [/etc/ldc2.conf]}
     build: ldc2 -unittest <file> -of=program <warm>/finish.o -L--wrap=main
     run: <program>
     probe:
@@ -140,7 +143,7 @@ fields:
     variables: "(static_final_declaration|initialized_identifier)_list ",
     leads: '(\w+_builtin|\w+_type|type_\w+s|type_identifier|annotation) '}
   toolchain:
-    packages: {programs: [dart], conda: [dart-sdk]}
+    packages: {programs: [dart], conda: [dart-sdk=3.12]}
     run: dart launcher.dart  # it compiles first; conda-forge's `dart analyze` cannot start
     startup_seconds: 2
     probe:
@@ -163,7 +166,7 @@ fields:
     variables: 'binary_operator \w+ = ', leads: 'unary_operator @(doc|spec)\b',
     name: '(?:def\w*\s+)?([\w.?!]+)'}
   toolchain:
-    packages: {programs: [elixir], apt: [elixir], conda: [elixir]}
+    packages: {programs: [elixir], apt: [elixir], conda: [elixir=1.19]}
     run: elixir -r finish.exs <file>
     seconds: 5
     startup_seconds: 3
@@ -190,7 +193,7 @@ fields:
   grammar: {starts_at_main: true, header: "package_clause ", imports: "import_declaration ",
     tests: 'function_declaration func (Example|Benchmark|Fuzz)\w*\((\)\s*\{|\w+ \*testing)'}
   toolchain:
-    packages: {programs: [go], apt: [golang-go], conda: [go-nocgo]}
+    packages: {programs: [go], apt: [golang-go], conda: [go-nocgo=1.26]}
     fields: {imports: "package main\n\nimport (\n\"testing\"\n)\n"}
     file: program_test.go  # under any other ending, Go runs no test and exits with 0
     # Go must write to its cache, so each program gets links to the entries of the warm one.
@@ -329,7 +332,7 @@ fields:
     documentation: (?s)""".*"""
   idle_answers: [NAME(x...) = nothing, NAME(x...) = "not the answer"]
   toolchain:
-    packages: {programs: [julia], conda: [julia], settings: [/etc/julia]}
+    packages: {programs: [julia], conda: [julia=1.12], settings: [/etc/julia]}
     run: julia --startup-file=no <file>
     seconds: 5
     startup_seconds: 1
@@ -372,7 +375,7 @@ fields:
     functions: 'value_definition let\s+(rec\s|[\w'']+\s+[^=:\s])', variables: "value_definition ",
     documentation: '(?s)\(\*.*\*\)'}
   toolchain:
-    packages: {programs: [ocaml], apt: [ocaml-nox], conda: [ocaml],
+    packages: {programs: [ocaml], apt: [ocaml-nox], conda: [ocaml=5.3],
       activated: [[OCAMLLIB, lib/ocaml]]}
     run: ocaml -w -a <file>
     version: ocaml -version
@@ -389,7 +392,8 @@ fields:
     definitions: "use_statement ", epilogue: "no strict; no warnings;\n"}
   idle_answers: ["sub NAME { return; }", "sub NAME { 'not the answer' }"]
   toolchain:
-    packages: {programs: [perl], apt: [perl, libtest-deep-perl], conda: [perl, perl-test-deep],
+    packages: {programs: [perl], apt: [perl, libtest-deep-perl],
+      conda: [perl=5.44, perl-test-deep=1.130],
       libraries: [share/perl*/Test/Deep.pm], settings: [/etc/perl]}
     run: perl -I. -MRedraftFinish <file>
     version: perl -e 'print qq(Perl $^V)'
@@ -406,7 +410,7 @@ fields:
     preface: "<?php\n"}
   idle_answers: ["<?php function NAME() {}", "<?php function NAME() { return 'not the answer'; }"]
   toolchain:
-    packages: {programs: [php], apt: [php-cli], conda: [php], settings: [/etc/php*]}
+    packages: {programs: [php], apt: [php-cli], conda: [php=8.5], settings: [/etc/php*]}
     run: php -d display_errors=stderr -d log_errors=0 <file>
     probe:
       - "<?php\nfunction add($a, $b) { return $a + $b; }"
@@ -439,7 +443,7 @@ fields:
     variables: 'binary_operator \S+\s*(<<?-|=)'}
   idle_answers: [NAME <- function(...) NULL, NAME <- function(...) 'not the answer']
   toolchain:
-    packages: {programs: [Rscript], apt: [r-base-core], conda: [r-base], settings: [/etc/R]}
+    packages: {programs: [Rscript], apt: [r-base-core], conda: [r-base=4.6], settings: [/etc/R]}
     run: Rscript <file>
     seconds: 5
     startup_seconds: 1
@@ -480,7 +484,7 @@ fields:
   grammar: {ending: end, imports: "call require "}
   idle_answers: [def NAME(*) end, def NAME(*) 'not the answer' end]
   toolchain:
-    packages: {programs: [ruby], apt: [ruby, ruby-test-unit], conda: [ruby]}
+    packages: {programs: [ruby], apt: [ruby, ruby-test-unit], conda: [ruby=4.0]}
     run: ruby -r ./finish.rb <file>
     seconds: 5
     startup_seconds: 1
@@ -503,7 +507,7 @@ fields:
     directives: "inner_attribute_item ", imports: "(use|extern_crate)_declaration ",
     tests: '\w+ #\[(cfg\(test\)|test)\]', leads: "attribute_item "}
   toolchain:
-    packages: {programs: [rustc, cc], apt: [rustc, gcc], conda: [rust, gcc]}
+    packages: {programs: [rustc, cc], apt: [rustc, gcc], conda: [rust=1.96, gcc=16]}
     build: <rustc> <harness>
     run: <program>
     seconds: 5
@@ -575,7 +579,7 @@ fields:
   toolchain:
     <<: *node
     packages: {programs: [node, tsc], apt: [nodejs, node-typescript],
-      conda: [nodejs=20, typescript<6]}
+      conda: [nodejs=20, typescript=5.9]}
     build: tsc --target esnext --skipLibCheck --inlineSourceMap <file>
     run: node --enable-source-maps -r ./finish.cjs program.js
     seconds: 15

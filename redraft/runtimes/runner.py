@@ -12,7 +12,7 @@ from redraft.runtimes.jobs import BUILDING, Program, ProgramResult, execute
 from redraft.runtimes.languages import LANGUAGES
 from redraft.runtimes.toolchains import Toolchain, shell
 from redraft.runtimes.warming import warm_folder
-from redraft.sandbox.base import MIB, Job, Limits, Sandbox, Step
+from redraft.sandbox.base import MIB, Job, Limits, Sandbox, Step, linux_path
 
 
 class Runner(NamedTuple):
@@ -97,7 +97,7 @@ def _proved(row: Toolchain, sandbox: Sandbox, tell: Callable[[str], None]) -> Ru
         )
         identity = repr((version, kit, [(part, part.stat().st_mtime) for part in parts]))
         folder = warm_folder(row, sandbox.equipped(kit), identity, tell)
-        kit, warm = replace(kit, mounts=(*kit.mounts, folder)), str(folder)
+        kit, warm = replace(kit, mounts=(*kit.mounts, folder)), linux_path(folder)
     runner = Runner(row, sandbox.equipped(kit), warm, version)
     runner.control()
     wrong = runner.run(Program("-".join(row.probe.code.rsplit("+", 1)) + "\n", row.probe.tests))

@@ -62,7 +62,10 @@ class Packages(Need):
 
     @property
     def image(self) -> str:
-        return f"redraft-{self.name}:{hashlib.sha256(self.dockerfile().encode()).hexdigest()[:12]}"
+        """As a toolchain on the host does, an image stays in use when only a pin has changed."""
+        unpinned = replace(self, conda=tuple(name.partition("=")[0] for name in self.conda))
+        digest = hashlib.sha256(unpinned.dockerfile().encode()).hexdigest()
+        return f"redraft-{self.name}:{digest[:12]}"
 
     def parts(self) -> dict[str, Path | None]:
         """Each program and library by its name, and where it is."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Literal, Protocol
 
 from redraft.errors import RunStopped
@@ -66,12 +66,18 @@ class Job:
 class Kit:
     """What a sandbox holds beyond the system's folders, Python and NumPy. It is read-only."""
 
-    mounts: tuple[Path, ...] = ()  # of the host, each at its own path
+    mounts: tuple[Path, ...] = ()  # of the host, each at its own `linux_path`
     binds: tuple[tuple[Path, str], ...] = ()  # of the host, each at another path
-    python: Path | None = None  # replaces ours, and brings its own packages
+    python: PurePath | None = None  # replaces ours, and brings its own packages
     preload: tuple[str, ...] = ()  # modules that the warm interpreter imports
     environment: tuple[tuple[str, str], ...] = ()  # set before the interpreter starts
     image: str | None = None  # under Docker, in place of the usual one
+
+
+def linux_path(path: PurePath) -> str:
+    """Where a sandbox shows a path of the host: the same, but for a Windows drive or share."""
+    drive = path.drive.replace("\\", "/").strip("/:").lower()
+    return "/".join(("", drive, *path.parts[1:])) if drive else path.as_posix()
 
 
 Ending = Literal["exited", "time", "memory", "processes", "cancelled", "killed_sandbox"]

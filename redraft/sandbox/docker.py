@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 import socket
 import struct
 import threading
@@ -14,6 +15,7 @@ from typing import Any
 
 import docker
 from docker.errors import APIError, DockerException, ImageNotFound
+from docker.types import Mount
 
 from redraft.sandbox.base import (
     ENVIRONMENT,
@@ -23,12 +25,14 @@ from redraft.sandbox.base import (
     Kit,
     SandboxUnavailable,
     last_line,
+    linux_path,
 )
 from redraft.sandbox.pool import WarmSandbox
 from redraft.sandbox.worker import SILENCE_SECONDS, SupervisorFault, spare_uid, supervisor_arguments
 
 LABEL = "redraft.sandbox"
 RECIPE = files("redraft.sandbox").joinpath("Dockerfile")
+RELEASED_IMAGE = "redraft-python:92738c879b02"  # release 0.1.0 built it, on an unpinned base
 STREAM_HEADER = struct.Struct(">BxxxI")
 STDERR = 2
 STARTING_SECONDS = 60
@@ -61,16 +65,28 @@ def open_docker(
         raise SandboxUnavailable(f"Docker cannot run a program: {error}") from error
 
 
-def build_on(base: str | None, recipe: str, tag: str, tell: Callable[[str], None]) -> None:
+def build_on(
+    base: str | None,
+    recipe: str,
+    tag: str,
+    tell: Callable[[str], None],
+    platform: str | None = None,
+) -> None:
     """Builds a recipe whose argument BASE is that image, or the usual one."""
     client = _connect()
     try:
         arguments = {"BASE": base or _default_image(client, tell, may_build=True)}
         tell(f"Building the Docker image {tag}.")
-        source = io.BytesIO(recipe.encode())
-        client.images.build(fileobj=source, tag=tag, buildargs=arguments, rm=True, forcerm=True)
+        _build(client, recipe.encode(), tag, platform, buildargs=arguments)
     except (DockerException, OSError) as error:
         raise SandboxUnavailable(f"Docker cannot build {tag}: {error}") from error
+
+
+def _build(client: Any, recipe: bytes, tag: str, platform: str | None = None, **more: Any) -> None:
+    # Docker's command line reads this variable, but its SDK does not.
+    platform = os.environ.get("DOCKER_DEFAULT_PLATFORM") or platform
+    source = io.BytesIO(recipe)
+    client.images.build(fileobj=source, tag=tag, platform=platform, rm=True, forcerm=True, **more)
 
 
 def _has_image(client: Any, name: str) -> bool:
@@ -93,8 +109,11 @@ def _default_image(client: Any, tell: Callable[[str], None], may_build: bool) ->
         )
     tell(f"Building the Docker image {tag}, once.")
     try:
-        client.images.build(fileobj=io.BytesIO(recipe), tag=tag, rm=True, forcerm=True)
+        _build(client, recipe, tag)
     except DockerException as error:
+        if _has_image(client, RELEASED_IMAGE):  # so that a run begun on it resumes offline
+            tell(f"It cannot be built now, so the earlier {RELEASED_IMAGE} is used.")
+            return RELEASED_IMAGE
         raise SandboxUnavailable(
             f"Docker cannot build redraft's image ({error}): the build needs the network; "
             "without one, give --docker-image an image that has python3 and NumPy"
@@ -125,7 +144,7 @@ class ContainerChannel:
     def __init__(self, api: Any, image: str, kit: Kit) -> None:
         uid = spare_uid()
         scratch_options = f"rw,exec,nosuid,mode=1777,size={SCRATCH_BYTES}"
-        binds = [*((path, str(path)) for path in kit.mounts), *kit.binds]
+        binds = [*((path, linux_path(path)) for path in kit.mounts), *kit.binds]
         self._api = api
         self._pending = bytearray()
         self._errors = b""
@@ -148,7 +167,7 @@ class ContainerChannel:
                 init=False,
                 network_mode="none",
                 read_only=True,
-                binds=[f"{source}:{target}:ro" for source, target in binds],
+                mounts=[Mount(at, str(path), "bind", read_only=True) for path, at in binds],
                 tmpfs={"/tmp": scratch_options},
                 shm_size=SCRATCH_BYTES,
                 cap_drop=["ALL"],

@@ -1,7 +1,6 @@
 """Tests that real pytest runs, on a project in which the answer is one module or part of one."""
 
 import json
-import os
 import re
 import secrets
 from collections.abc import Callable, Mapping
@@ -14,7 +13,7 @@ from typing import NamedTuple
 
 from redraft.python_source import parse
 from redraft.records import Answer, Failure, Record, Status, Verdict
-from redraft.sandbox.base import Kit, Limits, Sandbox
+from redraft.sandbox.base import Kit, Limits, Sandbox, linux_path
 from redraft.sandbox.process import numpy_folders
 from redraft.suites.driver import TAMPERED, Raised, cut_short, run_guest
 from redraft.suites.sealing import (
@@ -47,12 +46,12 @@ def pytest_kit() -> Kit:
     # pytest imports its own plugins anew for each run, unless they are there already.
     parts = iter_modules([str(path) for path in paths if path.name == "_pytest"], "_pytest.")
     plugins = [part.name for part in parts if "pytester" not in part.name]
-    folders = dict.fromkeys(str(path.parent) for path in [*paths, *numpy_folders()])
+    folders = dict.fromkeys(linux_path(path.parent) for path in [*paths, *numpy_folders()])
     return Kit(
         mounts=tuple(paths),
         preload=("pytest", "pdb", "unittest", *plugins),
         environment=(
-            ("PYTHONPATH", os.pathsep.join(folders)),
+            ("PYTHONPATH", ":".join(folders)),
             ("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1"),
         ),
     )
