@@ -206,6 +206,7 @@ class Labels(Record):
     same_as: str | None = None  # an earlier problem that is a copy of this one
     baseline: bool = False  # only there for the others to be measured against
     unpassable: bool = False  # not even its reference passes here
+    date: str | None = None  # when it was published, as 2024-08-31
 
 
 class SampleKey(NamedTuple):

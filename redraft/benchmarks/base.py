@@ -43,6 +43,7 @@ class Benchmark(ABC):
     max_new_tokens = 1024
     stops: tuple[str, ...] = ()  # for base models
     has_visible_tests = False
+    has_secret_references = False  # any hint that is drawn from one would give the answer away
     has_base_tests = False  # a second score is given on those alone
     has_sanitizer = False  # `--extract evalplus` makes sense
     published_with_sanitizer = False  # its leaderboards use that

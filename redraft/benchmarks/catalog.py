@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from redraft.benchmarks.data import DataFile, WebFile
-from redraft.benchmarks.hub import HubFile
+from redraft.benchmarks.hub import HubFile, LargeHubFile
 from redraft.benchmarks.task import Task
 from redraft.runtimes.environments import locked
 from redraft.runtimes.languages import LANGUAGES, TOOLCHAINS
@@ -341,6 +341,34 @@ def _ds1000() -> Iterator[Task]:
         )
 
 
+def _livecodebench() -> Iterator[Task]:
+    place = ("livecodebench/code_generation_lite", "0fe84c3912ea0c4d4a78037083943e8f0c4dd505")
+    sizes = [400, 111, 101, 101, 167, 175]
+    files = [LargeHubFile(f"livecodebench/test{n}.jsonl", *place) for n in ("", *range(2, 7))]
+    parts = {"": (0, 6)} | {f"-release_v{n}": (0, n) for n in range(1, 7)}
+    for name, (start, end) in (parts | {f"-v{n}": (n - 1, n) for n in range(2, 7)}).items():
+        first, *more = files[start:end]
+        yield Task(
+            f"livecodebench{name}",
+            sum(sizes[start:end]),
+            f"{_HERE}.livecodebench:LiveCodeBench",
+            first,
+            tuple(more),
+            pool="livecodebench",
+            in_harness=False,
+        )
+
+
+def _cruxeval() -> Iterator[Task]:
+    url = f"{_GITHUB}/facebookresearch/cruxeval/190faf16d175/data/cruxeval.jsonl"
+    data = WebFile("cruxeval/test.jsonl.gz", url)
+    for side in ("input", "output"):
+        loader = f"{_HERE}.cruxeval:CruxEval"
+        yield Task(f"cruxeval-{side}", 800, loader, data, variant=(side,), in_harness=False)
+
+
+# Release 0.1.0 lacked these, so a user's own task or a package's may have the name of one.
+LATER_TASKS = (*_livecodebench(), *_cruxeval())
 LIBRARY_TASKS = (*_bigcodebench(), *_ds1000())
 _HARNESS_TASKS = (*_functions(), *_programs(), *_perturbed(), *_repairs(), *_texts())
-BUNDLED = (*PLUS_TASKS, *_HARNESS_TASKS, *_multiple(), *_pack(), *LIBRARY_TASKS)
+BUNDLED = (*PLUS_TASKS, *_HARNESS_TASKS, *_multiple(), *_pack(), *LIBRARY_TASKS, *LATER_TASKS)

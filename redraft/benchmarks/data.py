@@ -2,9 +2,10 @@
 
 import gzip
 import hashlib
+import io
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,19 +27,22 @@ class DataFile(ABC):
 
     @property
     def is_packed(self) -> bool:
-        return self.name.endswith(".gz")
+        return self.path.name.endswith(".gz")
 
     def fetch(self) -> None:
         if self.path.exists():
             return
         try:
-            with atomic_write(self.path) as file:
-                self.download(file)
+            self._save()
         except OSError as error:
             raise InputError(
                 f"{self.path} is missing and cannot be written ({error.strerror}); "
                 "set REDRAFT_DATA to another folder"
             ) from error
+
+    def _save(self) -> None:
+        with atomic_write(self.path) as file:
+            self.download(file)
 
     @abstractmethod
     def download(self, file: BinaryIO) -> None:
@@ -66,24 +70,13 @@ class WebFile(DataFile):
     md5: str | None = None  # of the unpacked text, which is how EvalPlus names its releases
 
     def download(self, file: BinaryIO) -> None:
-        import requests  # these are slow to import, and rarely needed
-        from rich.console import Console
-        from rich.progress import DownloadColumn, Progress
+        import requests  # slow to import, and rarely needed
 
-        columns = (*Progress.get_default_columns(), DownloadColumn())
-        content = bytearray()
+        content = io.BytesIO()
         try:
-            with (
-                requests.get(self.url, stream=True, timeout=30) as response,
-                Progress(*columns, console=Console(stderr=True)) as progress,
-            ):
-                response.raise_for_status()
-                size = int(response.headers.get("Content-Length", 0))
-                bar = progress.add_task(self.name, total=size or None)
-                for piece in response.iter_content(1 << 16):
-                    content += piece
-                    progress.update(bar, completed=len(content))
-            text = gzip.decompress(content) if self.url.endswith(".gz") else bytes(content)
+            download_rest(self.url, content, self.name)
+            text = content.getvalue()
+            text = gzip.decompress(text) if self.url.endswith(".gz") else text
         except (requests.RequestException, *DAMAGED_GZIP) as error:
             raise RunStopped(
                 f"cannot download {self.url} ({type(error).__name__}); try again, or save that "
@@ -92,6 +85,29 @@ class WebFile(DataFile):
         if self.md5 not in (None, found := digest(text)):
             raise RunStopped(f"{self.url} has the hash {found}, not {self.md5}; it was not kept")
         file.write(gzip.compress(text, 6) if self.is_packed else text)
+
+
+def download_rest(url: str, file: BinaryIO, name: str, headers: Mapping[str, str] = {}) -> None:
+    """Adds what the file still lacks, with a progress bar."""
+    import requests
+    from rich.console import Console
+    from rich.progress import DownloadColumn, Progress
+
+    # The last byte is fetched again, since a server refuses a range that is empty.
+    start = max(file.seek(0, io.SEEK_END) - 1, 0)
+    wanted = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={start}-"} if start else {})
+    columns = (*Progress.get_default_columns(), DownloadColumn())
+    with (
+        requests.get(url, headers={**headers, **wanted}, stream=True, timeout=30) as response,
+        Progress(*columns, console=Console(stderr=True)) as progress,
+    ):
+        response.raise_for_status()
+        start = start if response.status_code == requests.codes.partial_content else 0
+        file.truncate(file.seek(start))
+        size = int(response.headers.get("Content-Length", 0))
+        bar = progress.add_task(name, total=start + size if size else None, completed=start)
+        for piece in response.iter_content(1 << 16):
+            progress.advance(bar, file.write(piece))
 
 
 def digest(text: bytes) -> str:

@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from redraft.benchmarks.data import DataFile
+from redraft.benchmarks.data import DataFile, download_rest
 from redraft.errors import RunStopped
 
 Json = dict[str, Any]
@@ -47,6 +47,54 @@ class HubFile(DataFile):
                 f"{self.path}"
             )
         logging.getLogger(__name__).warning("%s as in the copy that we know; they are kept", found)
+
+
+@dataclass(frozen=True)
+class LargeHubFile(DataFile):
+    """A file that is kept as it is published. A broken download goes on where it stopped.
+
+    The Hub's client would start again.
+    """
+
+    repository: str
+    revision: str
+
+    @property
+    def path(self) -> Path:
+        """A gzipped copy will do."""
+        plain, packed = super().path, Path(f"{super().path}.gz")
+        return packed if os.path.exists(packed) and not os.path.exists(plain) else plain
+
+    def _save(self) -> None:
+        from filelock import FileLock
+
+        draft = self.path.with_name(f"{self.path.name}.{self.revision[:12]}.part")
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{draft}.lock"):
+            if not self.path.exists():  # another command may have fetched it meanwhile
+                with draft.open("ab") as file:
+                    self.download(file)
+                draft.replace(self.path)
+
+    def download(self, file: BinaryIO) -> None:
+        import requests
+        from huggingface_hub import constants, hf_hub_url
+        from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
+
+        place: Any = {"repo_type": "dataset", "revision": self.revision}
+        name, endpoint = self.name.rpartition("/")[2], os.environ.get("HF_ENDPOINT")
+        url = hf_hub_url(self.repository, name, endpoint=endpoint, **place)
+        cause, reached = "HF_HUB_OFFLINE is set", -1
+        while not constants.HF_HUB_OFFLINE and file.tell() > reached:  # while each try gains ground
+            reached = file.tell()
+            try:
+                return download_rest(url, file, self.name, build_hf_headers())
+            except requests.RequestException as error:
+                cause = type(error).__name__
+        raise RunStopped(
+            f"cannot download {url} ({cause}); try again, which goes on where this stopped, or "
+            f"save that file as {self.path}"
+        )
 
 
 def _published_rows(data: HubFile) -> Iterator[Json]:

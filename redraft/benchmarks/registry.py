@@ -9,7 +9,7 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from redraft.benchmarks.catalog import BUNDLED
+from redraft.benchmarks.catalog import BUNDLED, LATER_TASKS
 from redraft.benchmarks.task import Task
 from redraft.errors import InputError
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 TASKS = {task.name: task for task in BUNDLED}
 ALIASES = {"humaneval+": "humanevalplus", "mbpp+": "mbppplus"}
 HARNESS_ALL = "harness-all"
-RESERVED = {*TASKS, *ALIASES, HARNESS_ALL}
+RESERVED = {*TASKS, *ALIASES, HARNESS_ALL} - {task.name for task in LATER_TASKS}
 
 
 def select_tasks(patterns: Iterable[str]) -> list[Task]:
@@ -47,10 +47,10 @@ def names_again(plans: Mapping[str, "TaskPlan"]) -> list[str]:
 def _matching(pattern: str) -> list[Task]:
     if pattern == HARNESS_ALL:
         return [task for task in TASKS.values() if task.in_harness]
-    if (spelt := ALIASES.get(pattern, pattern)) in TASKS:
+    if (spelt := ALIASES.get(pattern, pattern)) in RESERVED:
         return [TASKS[spelt]]
     added = _installed()
-    found = [task for name, task in TASKS.items() if fnmatchcase(name, spelt)]
+    found = [task for name, task in TASKS.items() if fnmatchcase(name, spelt) and name not in added]
     if found := found + [_plugin_task(added[name]) for name in added if fnmatchcase(name, spelt)]:
         return found
     if pattern and os.path.exists(path := os.path.expanduser(pattern)):
@@ -65,7 +65,7 @@ def _matching(pattern: str) -> list[Task]:
 
 
 def _installed() -> dict[str, EntryPoint]:
-    """The tasks that packages add. None can take a bundled task's name."""
+    """The tasks that packages add. None can take a reserved name."""
     found = sorted(entry_points(group="redraft.tasks"))
     return {one.name: one for one in found if one.name not in RESERVED}
 

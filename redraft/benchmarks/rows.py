@@ -48,11 +48,11 @@ class Rows(Generic[R]):
                 self._hash.update(line)
                 if line.strip():
                     found = True
-                    yield self._parsed(line, number)
+                    yield self.parsed(line, number)
         if not found:
             raise InputError(f"{self._data.path} holds no problems")
 
-    def _parsed(self, line: bytes, number: int) -> R:
+    def parsed(self, line: bytes, number: int) -> R:
         try:
             return self._kind.model_validate(json.loads(line))
         except ValidationError as error:

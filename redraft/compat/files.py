@@ -31,6 +31,8 @@ def name_rows(
     if others:
         raise InputError(f"{path} is a list of lists, which has no ids; name one task")
     ids = list(benchmark.problems)[start:]
+    if len(rows) != len(ids) and any(one.labels.date for one in benchmark.problems.values()):
+        raise InputError(f"{path} has no ids, and may be of any dates; give each its question_id")
     # It may be the first problems alone, but hardly just as many as another release has.
     alike = [task.name for task in PLUS_TASKS if task.data and task.problems == len(rows)]
     alike = alike[:1] if benchmark.task in PLUS_TASKS else []

@@ -18,6 +18,7 @@ from redraft.extraction.blocks import (
 from redraft.extraction.edits.applying import apply_edits, owners
 from redraft.extraction.edits.patches import Files, as_patch, lines_of, plain, saved_like
 from redraft.extraction.edits.reading import BadEdit, Change, Edit, read_edits
+from redraft.extraction.expressions import final_expression
 from redraft.extraction.polyglot import Stub, fitted
 from redraft.extraction.programs import final_program
 from redraft.extraction.python.definitions import final_definition
@@ -180,6 +181,20 @@ class Line(Kind):
 
     def from_completion(self, completion: str, stops: Stops) -> str:
         return cut_at_stop(completion, stops)[0].strip().partition("\n")[0].strip()
+
+
+@dataclass(frozen=True)
+class Expression(Kind):
+    """One side of `assert f(...) == value`, in Python. A reply may give the whole assertion."""
+
+    function: str
+    is_call: bool  # else the value
+
+    def from_reply(self, reply: str) -> str:
+        return final_expression(reply, self.function, self.is_call)
+
+    def from_completion(self, completion: str, stops: Stops) -> str:
+        return self.from_reply(cut_at_stop(completion, stops)[0])
 
 
 @dataclass(frozen=True)

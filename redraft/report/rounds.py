@@ -119,6 +119,8 @@ def summarize_round(
             name: {"problems": len(own), "metrics": _at_one(summarize(own))}
             for name, own in sorted(groups.items(), key=lambda item: (-len(item[1]), item[0]))
         }
+    if dated := sorted(filter(_month, problems), key=_month):
+        summary["months"] = {name: _month_score(list(own)) for name, own in groupby(dated, _month)}
     if run.manifest.hint_model and round:
         summary["hint_usage"] = _usage(
             [reply for reply in replies if reply.role.startswith("hint")]
@@ -160,6 +162,19 @@ def _cells(run: Run, results: TaskResults, round: int) -> dict[str, Any]:
     statuses = [cell.status for _, cells in steps for cell in cells]
     per_problem = len(statuses) / max(len(results.histories), 1)
     return {"count": len(statuses), "per_problem": per_problem, "statuses": _counts(statuses)}
+
+
+def _month(samples: History) -> str:
+    return (samples[0].labels.date or "")[:7]
+
+
+def _month_score(problems: Sequence[History]) -> dict[str, Any]:
+    rates = [fmean(attempt.passed for attempt in samples) for samples in problems]
+    return {
+        "problems": len(problems),
+        "metrics": {"pass@1": fmean(rates)},
+        "intervals": {"pass@1": list(rate_interval(rates, fmean(rates)))},
+    }
 
 
 def _intervals(results: TaskResults, round: int, metrics: dict[str, float]) -> dict[str, Any]:

@@ -20,7 +20,7 @@ REMEDIES = {
 
 
 def summarize(run: Run) -> dict[str, Any]:
-    tasks = {}
+    tasks: dict[str, Any] = {}
     replies: defaultdict[tuple[str, int], list[StoredReply]] = defaultdict(list)
     for reply in run.replies.values():
         replies[reply.task, reply.round].append(reply)
@@ -38,6 +38,8 @@ def summarize(run: Run) -> dict[str, Any]:
         }
         if run.manifest.cells:
             tasks[task] |= summarize_first_drafts(results)
+        if dates := [date for history in results.histories if (date := history[0].labels.date)]:
+            tasks[task]["dates"] = {"first": min(dates), "last": max(dates)}
     return {
         "complete": not any(task["unfinished"] for task in tasks.values()),
         "protocol": _protocol(run) | {"rules_versions": _rules_versions(tasks)},

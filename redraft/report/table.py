@@ -144,6 +144,8 @@ def _splits_side_by_side(tasks: dict[str, Any], protocol: dict[str, Any]) -> Ite
 def _task_table(name: str, task: dict[str, Any], protocol: dict[str, Any]) -> Table:
     rounds: list[Round] = task["rounds"]
     title = f"{name}: {task['problems']} of {task['of']} problems"
+    if "dates" in task:
+        title += " ({first} to {last})".format(**task["dates"])
     if task["samples"] != task["problems"]:
         title += f", {task['samples']} samples"
     named = headings([protocol])

@@ -14,6 +14,7 @@ from redraft.agent.prompts import described
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.metrics import pass_rates
 from redraft.benchmarks.registry import TASKS, names_again
+from redraft.benchmarks.rows import Dataset
 from redraft.checking.checker import read_answer
 from redraft.compat.files import generation_lists
 from redraft.errors import InputError, RedraftError
@@ -170,6 +171,31 @@ def as_bigcodebench(export: Export) -> str:
     )
 
 
+def as_livecodebench(export: Export) -> str:
+    """What its `custom_evaluator` reads."""
+    rows: dict[str, dict[str, Any]] = {}
+    for task_id, code, reply in sorted(export.answers(), key=lambda answer: answer.task_id):
+        row = rows.setdefault(task_id, {"question_id": task_id, "output_list": [], "code_list": []})
+        row["output_list"].append(reply)
+        row["code_list"].append(code)
+    return json.dumps(list(rows.values()), indent=2) + "\n"
+
+
+def as_livecodebench_results(export: Export) -> str:
+    """LiveCodeBench's `*_eval_all.json`."""
+    problems, benchmark, rows = by_problem(export.verdicts()), export.benchmark, []
+    if benchmark.pool != "livecodebench" or not isinstance(benchmark, Dataset):
+        raise InputError(f"that format is for LiveCodeBench's tasks, not {export.only_task}")
+    left_out = {"metadata", "public_test_cases", "private_test_cases"}
+    for samples in problems:
+        row = benchmark.rows[samples[0].task_id].model_dump(mode="json", exclude=left_out)
+        row["output_list"] = [attempt.reply for attempt in samples]
+        row["code_list"] = [attempt.code for attempt in samples]
+        row["graded_list"] = [attempt.passed for attempt in samples]
+        rows.append(row | {"pass@1": pass_rates([samples])["pass@1"]})
+    return json.dumps(rows, indent=2) + "\n"
+
+
 def as_chats(export: Export) -> str:
     return _lines(export.training_data().repairs())
 
@@ -247,6 +273,8 @@ FORMATS = {
     "bigcodebench": as_bigcodebench,
     "bigcodebench-results": as_bigcodebench_results,
     "bigcodebench-pass-at-k": as_bigcodebench_scores,
+    "livecodebench": as_livecodebench,
+    "livecodebench-results": as_livecodebench_results,
     "chat": as_chats,
     "sft": as_sft,
     "preference": as_preference,

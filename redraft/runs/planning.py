@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Self
@@ -62,6 +62,8 @@ class TaskSettings:
     ids: Sequence[str]
     limit: int | None
     limit_start: int
+    since: date | None
+    until: date | None
 
 
 class Selection:
@@ -130,7 +132,7 @@ class Selection:
                     executes=benchmark.task.executes,
                 )
         if not plans:
-            raise InputError("no sample is left after --ids and --limit")
+            raise InputError("no sample is left after --ids, --limit, --since and --until")
         return plans
 
     def require(self, demand: Callable[[Benchmark], None]) -> None:
@@ -155,7 +157,22 @@ class Selection:
         settings = self._settings
         wanted = {id for written in settings.ids for id in benchmark.find_ids(written)}
         ids = [id for id in benchmark.problems if id in wanted or not settings.ids]
+        if settings.since or settings.until:
+            in_window = self._in_window(benchmark)
+            ids = [id for id in ids if id in in_window]
         return benchmark.first(ids[settings.limit_start :], settings.limit)
+
+    def _in_window(self, benchmark: Benchmark) -> set[str]:
+        since, until = str(self._settings.since or date.min), str(self._settings.until or date.max)
+        dates = {id: one.labels.date for id, one in benchmark.problems.items() if one.labels.date}
+        if not dates:
+            raise InputError(f"--since and --until need dates, and {benchmark.name} has none")
+        if not (ids := {id for id, day in dates.items() if since <= day <= until}):
+            raise InputError(
+                f"{benchmark.name} has no problem of those dates; its own run from "
+                f"{min(dates.values())} to {max(dates.values())}"
+            )
+        return ids
 
     def _fetch(self, task: Task) -> None:
         if task.name in self._named:

@@ -96,7 +96,8 @@ async def prepare_arms(
     if path := settings.first_attempts:
         if is_run_folder(path):
             selection.require(partial(require_made_from, read_manifest(path), path=path))
-        first_attempts = read_samples(path, list(benchmarks.values()), tell, settings.limit_start)
+        start, as_is = settings.limit_start, settings.extract == "none"
+        first_attempts = read_samples(path, list(benchmarks.values()), tell, start, as_is)
         selection.narrow(first_attempts)
     if with_cells := [arm for arm in group if any(arm.cells)]:
         selection.require(partial(_require_python, selection.chosen))
@@ -256,6 +257,8 @@ def _require_feedback_possible(
         return
     if settings.feedback_tests == "visible":
         benchmark.require_visible_tests()
+    if benchmark.has_secret_references and any(mode.needs_reference for mode in modes):
+        raise InputError(f"oracle hints would give away {name}'s answers")
     lacking = [id for id in chosen[name] if not benchmark.problems[id].reference]
     if lacking and any(mode.needs_reference for mode in modes):
         raise InputError(f"oracle hints need a reference solution, and {lacking[0]} has none")

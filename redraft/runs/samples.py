@@ -1,4 +1,4 @@
-"""Answers made elsewhere: a samples file, the harness's list of lists, or a folder."""
+"""Answers made elsewhere: a samples file, another tool's results, or a folder."""
 
 import gzip
 import io
@@ -7,6 +7,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
@@ -23,7 +24,8 @@ from redraft.runs.planning import require_made_from
 MOST_REPLY_CHARACTERS = 1_000_000
 MOST_LINE_CHARACTERS = 16_000_000
 MOST_LIST_CHARACTERS = 1_000_000_000  # the harness writes a whole run on one line
-_ONE_DOCUMENT = re.compile(r'\s*(?:\[|\{\s*$|\{\s*"(?:date": "[^"]*",\s*")?eval":)')
+_ONE_DOCUMENT = re.compile(r'\s*(?:\[|\{\s*$|\{\s*(?:"(?:date|hash)":\s*"[^"]*",\s*)*"eval":)')
+_ID_COLUMNS = ("task_id", "question_id", "id")
 # Gives the task_id of each row of a list of lists.
 NameRows = Callable[[list[list[Any]]], list[str]]
 
@@ -35,16 +37,28 @@ class _Sample(NamedTuple):
     continues_prompt: bool = False
 
 
+ReadRow = Callable[[Any, str], list[_Sample]]  # from a row, and its place
+
+
 def read_samples(
-    path: Path, benchmarks: Sequence[Benchmark], tell: Callable[[str], None], start: int = 0
+    path: Path,
+    benchmarks: Sequence[Benchmark],
+    tell: Callable[[str], None],
+    start: int = 0,
+    as_is: bool = False,
 ) -> list[StoredReply]:
-    """`start` is the number of the problem with which a list of lists begins."""
+    """`start` is the number of the problem with which a list of lists begins.
+
+    `as_is` says that nothing will be extracted. Then a results file gives the code that its tool
+    ran, and not the raw replies.
+    """
     if is_run_folder(path):
         run = read_run(path)
         return [reply for benchmark in benchmarks for reply in _first_replies(path, run, benchmark)]
     try:
         ids_of = partial(name_rows, path, benchmarks, tell, start)
-        samples = list(_from_folder(path) if path.is_dir() else _from_file(path, ids_of))
+        read_row = _RowReader(as_is).samples
+        samples = list(_from_folder(path) if path.is_dir() else _from_file(path, ids_of, read_row))
     except DAMAGED_GZIP as error:
         raise InputError(f"{path} is a damaged or cut-off gzip file: {error}") from error
     except OSError as error:
@@ -129,7 +143,7 @@ def _decoded(text: str, where: str) -> str:
     return text
 
 
-def _from_file(path: Path, ids_of: NameRows) -> Iterator[_Sample]:
+def _from_file(path: Path, ids_of: NameRows, read_row: ReadRow) -> Iterator[_Sample]:
     with _open_text(path) as file:
         lines = iter(lambda: file.readline(MOST_LINE_CHARACTERS + 1), "")
         numbered = ((n, line) for n, line in enumerate(lines, 1) if line.strip())
@@ -138,15 +152,17 @@ def _from_file(path: Path, ids_of: NameRows) -> Iterator[_Sample]:
         if _ONE_DOCUMENT.match(first[1]):
             text = "\n" * (first[0] - 1) + first[1] + file.read(MOST_LIST_CHARACTERS)
             whole = _parsed(text, str(path))
-            is_list = isinstance(whole, list)
-            yield from _from_list(path, whole, ids_of) if is_list else _from_results(path, whole)
+            if isinstance(whole, list):
+                yield from _from_list(path, whole, ids_of, read_row)
+            else:
+                yield from _from_results(path, whole)
             return
         for number, line in itertools.chain([first], numbered):
             where = f"{path}, line {number}"
             if len(line) > MOST_LINE_CHARACTERS:
                 raise InputError(f"{where} is longer than {MOST_LINE_CHARACTERS:,} characters")
             # Files that were joined end to end keep their byte-order marks.
-            yield _from_row(_parsed(line.lstrip("\ufeff").rstrip(), where), where)
+            yield from read_row(_parsed(line.lstrip("\ufeff").rstrip(), where), where)
 
 
 def _parsed(text: str, where: str) -> Any:
@@ -163,22 +179,66 @@ def _parsed(text: str, where: str) -> Any:
 
 
 def _from_results(path: Path, results: dict[str, Any]) -> Iterator[_Sample]:
-    """BigCodeBench's results file. Its verdicts are not read."""
+    """EvalPlus's or BigCodeBench's results file. Its verdicts are not read."""
     problems = results.get("eval")
+    if isinstance(problems, dict) and any(isinstance(rows, dict) for rows in problems.values()):
+        raise InputError(f"{path} holds verdicts but no answers; give the samples that it scored")
     if not isinstance(problems, dict) or not all(isinstance(r, list) for r in problems.values()):
         raise InputError(f"{path}, line 1: each line should be one whole object, with a task_id")
     for task_id, rows in problems.items():
         yield from (_from_row(row, f"{path}, under {task_id[:80]}") for row in rows)
 
 
-def _from_list(path: Path, items: list[Any], ids_of: NameRows) -> Iterable[_Sample]:
+def _from_list(
+    path: Path, items: list[Any], ids_of: NameRows, read_row: ReadRow
+) -> Iterable[_Sample]:
     if not all(isinstance(item, list) for item in items):
-        return [_from_row(row, f"{path}, item {n}") for n, row in enumerate(items, 1)]
+        return [one for n, row in enumerate(items, 1) for one in read_row(row, f"{path}, item {n}")]
     return [
         _sample(f"{path}, item {n}", task_id, text)
         for n, (task_id, texts) in enumerate(zip(ids_of(items), items, strict=True), 1)
         for text in texts
     ]
+
+
+@dataclass
+class _RowReader:
+    as_is: bool
+    first_filter: Any = None
+
+    def samples(self, row: Any, where: str) -> list[_Sample]:
+        if isinstance(row, dict) and not {"solution", "completion"} & row.keys():
+            if type(row.get("question_id")) in (str, int):
+                return self._from_livecodebench(row, where)
+            if isinstance(row.get("doc"), dict) and "resps" in row:
+                return self._from_lm_eval(row, where)
+        return [_from_row(row, where)]
+
+    def _from_livecodebench(self, row: dict[str, Any], where: str) -> list[_Sample]:
+        raw, code = row.get("output_list"), row.get("code_list")
+        texts = (code or raw) if self.as_is else (raw or code)
+        if not isinstance(texts, list):
+            raise InputError(f"{where}: there is no list under `output_list` or `code_list`")
+        return [_sample(where, str(row["question_id"]), text) for text in texts]
+
+    def _from_lm_eval(self, row: dict[str, Any], where: str) -> list[_Sample]:
+        """A line of `--log_samples`. A task with several filters logs each reply once for each."""
+        self.first_filter = self.first_filter or row.get("filter")
+        if row.get("filter") != self.first_filter:
+            return []
+        doc = row["doc"]
+        task_id = next((doc[name] for name in _ID_COLUMNS if name in doc), row.get("doc_id"))
+        match row.get("filtered_resps" if self.as_is else "resps"):
+            case [list(texts)] | ([str()] as texts):
+                pass
+            case _:
+                raise InputError(f"{where}: `resps` should hold the replies to one request")
+        match row.get("arguments"), doc.get("prompt"):
+            case {"gen_args_0": {"arg_0": str(sent)}}, str(prompt) if not self.as_is:
+                continues = bool(prompt.strip()) and sent.rstrip().endswith(prompt.strip())
+            case _:
+                continues = False
+        return [_sample(where, str(task_id), text, continues) for text in texts]
 
 
 def _from_row(row: Any, where: str) -> _Sample:

@@ -23,8 +23,9 @@ from redraft.runs.samples import read_samples
 from redraft.runs.scheduler import RunOutcome, run_samples
 from redraft.runs.settings import RULES, Settings, flag, recordable, validated
 
+CHOOSING = ("limit", "limit_start", "ids", "since", "until")
 # The settings that bear on scoring. A config file shared with `run` may hold others.
-SCORING = ["tasks", "limit", "limit_start", "ids", *RULES, "out"]
+SCORING = ["tasks", *CHOOSING, *RULES, "out"]
 SCORING += ["allow_code_execution", "sandbox", "docker_image", "workers", "ray_address"]
 
 
@@ -40,7 +41,9 @@ async def score(settings: Settings, samples: Path, progress: ProgressDisplay) ->
     selection = Selection.of(settings)
     require_consent(settings)
     benchmarks = list(selection.benchmarks.values())
-    replies = read_samples(samples, benchmarks, tell, settings.limit_start)
+    replies = read_samples(
+        samples, benchmarks, tell, settings.limit_start, settings.extract == "none"
+    )
     return await score_replies("score", settings, selection, replies, progress)
 
 
@@ -94,7 +97,7 @@ async def _score_in_place(settings: Settings, path: Path, progress: ProgressDisp
     """Checks whatever a run's folder has not had checked, by that run's own rules."""
     stored = read_manifest(path)
     rules = {name: stored.settings[name] for name in RULES}
-    for name in (*RULES, "limit", "limit_start", "ids"):
+    for name in (*RULES, *CHOOSING):
         if name in settings.given() and recordable(settings)[name] != stored.settings[name]:
             raise InputError(
                 f"{flag(name)} differs from the run in {path}; score it to a new --out"

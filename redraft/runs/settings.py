@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import fields
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -52,6 +53,14 @@ def _three_tokens(value: Any) -> object:
     return tokens
 
 
+def _day(value: object) -> object:
+    try:
+        return value if value is None else date.fromisoformat(str(value).strip())
+    except ValueError:
+        raise ValueError(f"should be a date such as 2024-08-01, not {str(value)!r}") from None
+
+
+Day = Annotated[date | None, BeforeValidator(_day)]
 CellCount = Annotated[int, Field(ge=0, le=MOST_CELLS)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
 
@@ -63,6 +72,8 @@ class Settings(ModelSettings):
     limit: int | None = free(None, "only the first N problems of each task", ge=1)
     limit_start: int = free(0, "pass over the first N problems of each task", ge=0)
     ids: Names = free((), "only these problems, separated by commas")
+    since: Day = free(None, "only the problems of this date or later, as 2024-08-01")
+    until: Day = free(None, "only the problems of this date or earlier")
     tests: Tests = fixed("plus", "which suite of a plus task is run; plus includes base")
     extract: Method = fixed("answer", "how code is taken from a reply")
     as_harness: bool = fixed(False, "the BigCode harness's rows, stops and post-processing alone")
@@ -165,6 +176,8 @@ class Settings(ModelSettings):
             raise ValueError(
                 "--first-attempts decides the number of samples; leave out --n-samples"
             )
+        if self.since and self.until and self.since > self.until:
+            raise ValueError(f"--since {self.since} is after --until {self.until}")
         if self.base_url and self.backend not in (None, "openai"):
             raise ValueError(f"--base-url is for the openai back end, not {self.backend}")
         if any(self.cells):

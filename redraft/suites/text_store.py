@@ -3,38 +3,40 @@
 import tempfile
 import threading
 import weakref
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import IO, Any
 
 from redraft.errors import RunStopped
 from redraft.paths import cache_dir
 
 
 class TextStore:
-    def __init__(self) -> None:
-        try:
-            cache_dir().mkdir(parents=True, exist_ok=True)
-            # Not in /tmp, which is often memory.
-            self._file = tempfile.TemporaryFile(dir=cache_dir())  # noqa: SIM115
-        except OSError as error:
-            raise _no_room(error) from error
+    def __init__(self, existing: Path | None = None) -> None:
+        """An existing file is only read."""
+        self._file = existing.open("rb") if existing else _temporary_file()
         self._lock = threading.Lock()
         weakref.finalize(self, self._file.close)
 
     def put(self, text: str) -> "StoredText":
+        return StoredText(self, *self.write(text.encode(errors="surrogatepass")))
+
+    def write(self, data: bytes) -> tuple[int, int]:
+        """Gives its start and size."""
         try:
             with self._lock:
                 start = self._file.seek(0, 2)
-                size = self._file.write(text.encode(errors="surrogatepass"))
+                size = self._file.write(data)
                 self._file.flush()
         except OSError as error:
-            raise _no_room(error) from error
-        return StoredText(self, start, size)
+            raise no_room(error) from error
+        return start, size
 
-    def read(self, start: int, size: int) -> str:
+    def read(self, start: int, size: int) -> bytes:
         with self._lock:
             self._file.seek(start)
-            return self._file.read(size).decode(errors="surrogatepass")
+            return self._file.read(size)
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,24 @@ class StoredText:
     size: int
 
     def __str__(self) -> str:
-        return self.store.read(self.start, self.size)
+        return self.store.read(self.start, self.size).decode(errors="surrogatepass")
+
+    def pieces(self, size: int = 1 << 20) -> Iterator[bytes]:
+        for at in range(0, self.size, size):
+            yield self.store.read(self.start + at, min(size, self.size - at))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another machine gets the text itself."""
         return str, (str(self),)
 
 
-def _no_room(error: OSError) -> RunStopped:
+def _temporary_file() -> IO[bytes]:
+    try:
+        cache_dir().mkdir(parents=True, exist_ok=True)
+        return tempfile.TemporaryFile(dir=cache_dir())  # not in /tmp, which is often memory
+    except OSError as error:
+        raise no_room(error) from error
+
+
+def no_room(error: OSError) -> RunStopped:
     return RunStopped(f"cannot write to {cache_dir()}: {error.strerror}; set XDG_CACHE_HOME")

@@ -54,6 +54,40 @@ FIRST_PROMPTS = {
         "answer.{% endif %} Give all of the code in one Markdown code block."
         "{% if starter %} Begin like this:\n\n```python\n{{ starter }}\n```{% endif %}",
     ),
+    "livecodebench_instruction": DefaultTemplate(
+        ("prompt", "starter"),
+        "{{ prompt | trim }}\n\n{% if starter %}\n"
+        "Solve this problem in Python, by completing this class:\n\n"
+        "```python\n{{ starter | trim }}\n```\n\n{% else %}\n"
+        "Solve this problem in Python, as a program that reads standard input and prints the "
+        "answer. {% endif %}Give all of the code in one Markdown code block.",
+    ),
+    "cruxeval_instruction": DefaultTemplate(
+        ("prompt", "wanted"),
+        """\
+{% if wanted == "input" %}
+Replace ?? with any arguments for which the assertion holds.\
+{% else %}
+Replace ?? with what the call returns, written as a literal.\
+{% endif %} Give the completed assertion between [ANSWER] and [/ANSWER], as in the two examples.
+
+{% for code, given, result in [
+    ("def f(words):\\n    return len(words) * 2", "['a', 'b']", "4"),
+    ("def f(text, end):\\n    return text[1:] + end", "'spin', 'e'", "'pine'"),
+] %}
+[PYTHON]
+{{ code }}
+assert f({{ "??" if wanted == "input" else given }}) == {{ result if wanted == "input" else "??" }}
+[/PYTHON]
+[ANSWER]
+assert f({{ given }}) == {{ result }}
+[/ANSWER]
+
+{% endfor %}
+[PYTHON]
+{{ prompt }}
+[/PYTHON]""",
+    ),
     "mercury_instruction": DefaultTemplate(
         ("prompt", "starter"),
         "{{ prompt }}\n\nSolve this problem in Python, as efficiently as you can. Give the "

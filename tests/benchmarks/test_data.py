@@ -1,14 +1,17 @@
 import gzip
 import threading
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from huggingface_hub import constants
 
 from redraft.benchmarks.data import WebFile, digest
+from redraft.benchmarks.hub import LargeHubFile
 from redraft.errors import InputError, RunStopped
 
 TEXT = b'{"task_id": "Own/0"}\n'
+LARGE = b"".join(b"%d\n" % number for number in range(50_000))
 
 
 @pytest.fixture
@@ -53,3 +56,39 @@ def test_what_is_in_the_data_folder_is_used_as_it_is(published):
     data.path.write_bytes(gzip.compress(TEXT)[:-9])
     with pytest.raises(InputError, match="remove it"):
         data.read()
+
+
+class Breaking(BaseHTTPRequestHandler):
+    """Sends as many bytes as it is next told to, and hangs up."""
+
+    def do_GET(self):
+        asked = self.headers.get("Range") if self.server.takes_ranges else None
+        start = int(asked[6:-1]) if asked else 0
+        self.server.asked.append((self.path, start))
+        self.send_response(206 if asked else 200)
+        self.send_header("Content-Length", str(len(LARGE) - start))
+        self.end_headers()
+        self.wfile.write(LARGE[start:][: self.server.amounts.pop(0)])
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.mark.parametrize("takes_ranges", [True, False])
+def test_a_broken_download_goes_on_where_it_stopped(tmp_path, monkeypatch, capsys, takes_ranges):
+    data = LargeHubFile("own/rows.jsonl", "some/one", "a" * 40)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Breaking) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        server.asked, server.takes_ranges = [], takes_ranges
+        server.amounts = [1 << 17, 1, len(LARGE)]
+        monkeypatch.setenv("REDRAFT_DATA", str(tmp_path))
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        with pytest.raises(RunStopped, match="try again"):
+            data.fetch()
+        assert not data.path.exists()
+        assert data.read() == LARGE
+        server.shutdown()
+    path, start = server.asked[-1]
+    assert path == f"/datasets/some/one/resolve/{'a' * 40}/rows.jsonl"
+    assert (start > 1 << 16) == takes_ranges and "100%" in capsys.readouterr().err

@@ -10,7 +10,7 @@ import pytest
 
 from redraft.extraction.completions import joined
 from redraft.extraction.edits.applying import apply_hunks
-from redraft.extraction.kinds import Definition, Gap, Kind, Module, Program, ProjectEdits
+from redraft.extraction.kinds import Definition, Expression, Gap, Kind, Module, Program, ProjectEdits
 from redraft.runtimes.languages import LANGUAGES
 
 RIGHT, OLD, SHOWN = "4242", "1313", "9797"
@@ -133,6 +133,8 @@ class WholeFile(ProjectEdits):
 
 WANTED["ProjectEdits"] = Wanted(WholeFile({"f.py": "def f(): ...\n"}), *CODE["python"][::2])
 WANTED["Gap"] = Wanted(Gap("", ""), "a = [N]\nresult = sum(a)", "print(result, N)")
+WANTED["Call"] = Wanted(Expression("f", is_call=True), "f([N])", "print(f(), N)")
+WANTED["Value"] = Wanted(Expression("f", is_call=False), "(N, 'a')", "print(f(), N)")
 
 # In each, {right} is the final answer, {old} another version, and {use} an example.
 REPLIES = {
@@ -222,6 +224,34 @@ def test_the_final_answer_is_found(name):
 @pytest.mark.parametrize("text", ["", "I can't help with that (sorry).", "```\n```", "<think>f()"])
 def test_a_reply_with_no_code_gives_none(name, text):
     assert WANTED[name].kind.from_reply(text) == ""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[ANSWER]\nassert f('a == b', 2) == ['[x]', 1]\n[/ANSWER]",
+        "[ANSWER] assert ['[x]', 1] == f('a == b', 2), 'why' [/ANSWER] Done.",
+        "assert f(0) == 0 fails.\n[ANSWER]\n```python\nassert f('a == b', 2) == ['[x]', 1]\n```",
+        "[ANSWER]assert f(0) == 0[/ANSWER] No:\n[ANSWER]f('a == b', 2) == ['[x]', 1][/ANSWER]",
+        "[ANSWER]assert f('a == b', 2) == ['[x]', 1][/ANSWER]\nI used the [ANSWER] tags.",
+        "<think>[ANSWER]f(0) == 0[/ANSWER]</think>assert f('a == b', 2) == ['[x]', 1]\n[/ANSWER]",
+        "```python\ndef f(a, b):\n    return 0\nassert f('a == b', 2) == ['[x]', 1]  # so\n```",
+        "It's not `assert f(??) == 1` but `assert f('a == b', 2) == ['[x]', 1]`. That's all.",
+    ],
+)
+def test_either_side_of_an_assertion(text):
+    sides = [Expression("f", is_call).from_reply(text) for is_call in (True, False)]
+    assert sides == ["f('a == b', 2)", "['[x]', 1]"]
+
+
+@pytest.mark.parametrize("value", ["'[ANSWER]</s>'", "'<think>'", "''", "None", "-1", "{1: (2,)}"])
+def test_a_value_alone_is_taken_as_it_is(value):
+    assert Expression("f", is_call=False).from_reply(f" {value}\n") == value
+
+
+def test_a_broken_final_answer_does_not_give_way_to_a_draft():
+    text = "Perhaps `assert f(1) == 2`.\n[ANSWER]assert f(1) == [3[/ANSWER]"
+    assert Expression("f", is_call=False).from_reply(text) == "assert f(1) == [3"
 
 
 def fenced(*parts, tag="python"):

@@ -15,6 +15,13 @@ ROWS = [
 ]
 LINES = [json.dumps(row, ensure_ascii=False) for row in ROWS]
 CLEAN = "\n".join(LINES) + "\n"
+BY_ID = {"Starter/0": ROWS[:2], "Starter/1": ROWS[2:3], "Starter/2": ROWS[3:]}
+
+
+def texts(rows):
+    return [row["solution"] for row in rows]
+
+
 VARIANTS = {
     "clean": CLEAN.encode(),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
@@ -28,6 +35,21 @@ VARIANTS = {
     "bare numbers": CLEAN.replace('"Starter/0"', "0").replace("Starter/1", "1").encode(),
     "other keys": CLEAN.replace("{", '{"passed": true, "completion": null, ').encode(),
     "json array": json.dumps(ROWS, indent=2).encode(),
+    "EvalPlus's results": json.dumps({"date": "2024", "hash": "0", "eval": BY_ID}).encode(),
+    "LiveCodeBench's results": json.dumps(
+        [
+            {"question_id": id, "output_list": texts(rows), "code_list": [""] * len(rows)}
+            for id, rows in BY_ID.items()
+        ]
+    ).encode(),
+    "LiveCodeBench's answers": json.dumps(
+        [{"question_id": id, "code_list": texts(rows)} for id, rows in BY_ID.items()]
+    ).encode(),
+    "lm-evaluation-harness's log, with two filters": "\n".join(
+        json.dumps({"doc_id": 0, "doc": {"task_id": id}, "resps": [texts(rows)], "filter": name})
+        for name in ("strict", "loose")
+        for id, rows in BY_ID.items()
+    ).encode(),
     "list of lists": json.dumps([[right(0), wrong(0)], [right(1)], [wrong(2)]]).encode(),
 }
 
@@ -62,6 +84,25 @@ def test_a_completion_may_repeat_the_prompt(redraft, method):
     assert redraft.score(rows, "--extract", method, "--json").scores == [1]
 
 
+@pytest.mark.parametrize("method", ["answer", "none"])
+def test_lm_evaluation_harness_logs_completions_and_replies(redraft, method):
+    def logged(number, sent, reply):
+        problem = starter()[number]
+        return {
+            "doc": {"task_id": problem.task_id, "prompt": problem.prompt},
+            "arguments": {"gen_args_0": {"arg_0": sent.replace("PROMPT", problem.prompt)}},
+            "resps": [[reply.replace("BODY", problem.reference.removeprefix(problem.prompt))]],
+            "filtered_resps": [[problem.reference]],
+        }
+
+    rows = [
+        logged(0, "PROMPT", "BODY"),
+        logged(1, "Here it is:\n```python\nPROMPT\n", "BODY\n```\nIt's short."),
+        logged(2, "<user>PROMPT<assistant>", f"Sure.\n{right(2)}"),
+    ]
+    assert redraft.score(rows, "--extract", method, "--json").scores == [1]
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
@@ -69,6 +110,8 @@ def test_a_completion_may_repeat_the_prompt(redraft, method):
         (b'{"task_id": "Starter/1", "solution": "def', "not JSON"),
         (b"{'task_id': 'Starter/1'}", "not JSON"),
         (b'{"solution": "pass"}', "task_id"),
+        (b'{"question_id": "Starter/1"}', "`code_list`"),
+        (b'{"doc": {}, "resps": [["a"], ["b"]]}', "one request"),
         (b'{"task_id": "Starter/1", "code": "pass"}', "`solution` or `completion`"),
         (b'{"task_id": "Starter/1", "solution": ["pass"]}', "should be text"),
         (b'{"task_id": "Starter/1", "solution": "ann\xe9e"}', "not UTF-8"),
