@@ -10,7 +10,15 @@ import pytest
 
 from redraft.extraction.completions import joined
 from redraft.extraction.edits.applying import apply_hunks
-from redraft.extraction.kinds import Definition, Expression, Gap, Kind, Module, Program, ProjectEdits
+from redraft.extraction.kinds import (
+    Definition,
+    Expression,
+    Gap,
+    Kind,
+    Module,
+    Program,
+    ProjectEdits,
+)
 from redraft.runtimes.languages import LANGUAGES
 
 RIGHT, OLD, SHOWN = "4242", "1313", "9797"
