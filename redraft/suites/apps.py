@@ -2,8 +2,9 @@
 
 import json
 import re
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
@@ -50,6 +51,11 @@ _ANY_CASE = re.compile(
 class AppsSuite:
     input_output: StoredText | str
     ignore_case: bool = False
+    # For a user's rows in this form.
+    tolerance: float | None = None
+    checker: str = ""
+    seconds: float = CASE_SECONDS
+    files: Mapping[str, bytes] = field(default_factory=dict)
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
         function, cases = read_cases(str(self.input_output))
@@ -58,8 +64,9 @@ class AppsSuite:
             return Verdict(failure=failure, sealed=True)
         shared: dict[str, Any] = {
             "cases": cases,
-            "seconds": CASE_SECONDS,
-            "total_seconds": PROBLEM_SECONDS,
+            "seconds": self.seconds,
+            "total_seconds": PROBLEM_SECONDS * self.seconds / CASE_SECONDS,
+            "files": self.files,
             "preamble": needed(PREAMBLE, answer.code),
             "to_the_end": True,
             "most_timeouts": MOST_TIMEOUTS,
@@ -69,7 +76,9 @@ class AppsSuite:
             suite = Calls(function=function, accepts=_same_value, contrast=_contrast, **shared)
         else:
             rule = SameWords(relative=1e-5, exact_decimals=-1, ignore_case=self.ignore_case)
-            suite = Stdio(rule=rule, as_apps=True, **shared)
+            if self.tolerance is not None:
+                rule = SameWords.of(self.tolerance, self.ignore_case)
+            suite = Stdio(rule=rule, checker=self.checker, as_apps=True, **shared)
         results = suite.run(answer.code, sandbox)
         verdict = suite.verdict(results)
         lenient = sum(

@@ -1,7 +1,8 @@
 """The columns of a problem, and what each may hold."""
 
+import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
@@ -9,16 +10,20 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
+from redraft.benchmarks.own.added import ADDED, CHECK, RELEASED_TESTS, foreign
 from redraft.benchmarks.own.places import Place, Placed
 from redraft.benchmarks.own.plain_yaml import NULLS, Unquoted, typed
-from redraft.benchmarks.own.python_code import is_for_pytest
+from redraft.benchmarks.own.python_code import called_name, is_for_pytest
 from redraft.benchmarks.own.reading import file_rows, folder_rows, read_text
+from redraft.benchmarks.own.shapes import reshape
 from redraft.errors import InputError
 from redraft.records import Record
 from redraft.runtimes.environments import Environment
 from redraft.runtimes.languages import LANGUAGES, language_key
+from redraft.suites.apps import load_json
 
-TESTS = ("test", "visible_test", "cases", "pytest", "visible_pytest")
+TESTS = (*RELEASED_TESTS, "input_output")
+Renamed = Mapping[str, str]  # --columns: the file's name for each of ours, or "" for none
 
 
 def _text(value: Any) -> Any:
@@ -86,10 +91,24 @@ class Entry(Record):
     requirements: Words = ()
     timeout: float = Field(10, gt=0, le=3600)
     groups: Words = ()
+    # Each further column has a row in `added.py`.
+    input_output: str = ""
+    starter_code: Text = ""
+    checker: Text = ""
+    tolerance: float | None = Field(None, ge=0, le=1)
+    ignore_case: bool | None = None
+    # These are no columns.
+    test_ends: tuple[int, ...] = ()  # where `test` was a list: the last line of each item
+    ignored: tuple[str, ...] = Field((), exclude=True)  # named like an added column, or nearly
     row: Placed = Field(exclude=True)
 
     def at(self, column: str) -> Place:
         return self.row.place_of(column)
+
+    @property
+    def reads_input(self) -> bool:
+        is_program = bool(self.input_output) and not self.entry_point
+        return is_program or any(case.args is None for case in self.cases)
 
     @property
     def uses_pytest(self) -> bool:
@@ -109,14 +128,16 @@ class Entry(Record):
         return (self.at("root").path.parent / Path(self.root).expanduser()).resolve()
 
 
-COLUMNS = [name for name in Entry.model_fields if name != "row"]
+_DERIVED = ("test_ends", "ignored", "row")
+RELEASED = [name for name in Entry.model_fields if name not in (*ADDED, *_DERIVED)]
+COLUMNS = [*RELEASED, *ADDED]
 # What other formats call our columns. Ignoring one of these would lose tests without a word.
 MISNOMERS = {"hidden_test": "test", "hidden_tests": "test", "hidden_pytest": "pytest"}
 
 
 def read_entries(path: Path) -> list[Entry]:
     entries: dict[str, Entry] = {}
-    for entry in map(_entry, folder_rows(path) if path.is_dir() else file_rows(path)):
+    for entry in map(entry_of, folder_rows(path) if path.is_dir() else file_rows(path)):
         if (first := entries.setdefault(entry.task_id, entry)) is not entry:
             raise entry.at("task_id").error(
                 f"the task_id {entry.task_id} is used twice; the first is at {first.at('task_id')}"
@@ -126,38 +147,80 @@ def read_entries(path: Path) -> list[Entry]:
     return list(entries.values())
 
 
-def _entry(row: Placed) -> Entry:
-    given = {_spelt(key): key for key, value in row.items() if not _is_empty(value)}
-    for name in sorted(given.keys() - set(COLUMNS)):  # other data sets have columns of their own
-        meant = MISNOMERS.get(name) or _resembled(name)
-        if meant and (name in MISNOMERS or meant not in given):
-            raise row.place_of(given[name]).error(f"unknown column {name}; did you mean {meant}?")
-    own = Placed(row.place)
-    for name in filter(given.__contains__, COLUMNS):
-        own.put(name, row[given[name]], row.place_of(given[name]))
+def entry_of(row: Placed, renamed: Renamed = {}, number: int | None = None) -> Entry:
+    """`number` stands in for a task_id."""
+    own = _our_columns(row, renamed)
+    may_be_released = row.is_released_format and "task_id" in own and not renamed
+    ignored = [name for name in foreign(own, may_be_released) if name not in renamed]
+    for name in ignored:
+        del own[name]
+    ignored += [key for key in row if key not in renamed.values() and _is_nearly_added(key)]
+    if number is not None:
+        own.setdefault("task_id", number)
+    reshape(own, language_key(str(own.get("language", "python"))) == "python")
     try:
-        entry = Entry.model_validate({**own, "row": own})
+        entry = Entry.model_validate({**own, "ignored": ignored, "row": own})
     except ValidationError as error:
         raise _explained(error, own) from error
     except RecursionError as error:
         raise row.place.error("this is nested too deeply") from error
+    entry = _with_entry_point(entry, "prompt" in renamed)
     _require_columns(entry)
     return entry.updated(requirements=tuple(_requirements(entry)))
 
 
-def _spelt(key: str) -> str:
+def _our_columns(row: Placed, renamed: Renamed) -> Placed:
+    filled = {spelt(key): key for key, value in row.items() if not _is_empty(value)}
+    theirs = {name: spelt(written) for name, written in renamed.items()}
+    given = {n: key for n, key in filled.items() if n not in theirs and n not in theirs.values()}
+    given |= {name: filled[written] for name, written in theirs.items() if written in filled}
+    for name in sorted(given.keys() - set(COLUMNS)):  # other data sets have columns of their own
+        meant = MISNOMERS.get(name) or _resembled(name)
+        if meant and meant not in renamed and (name in MISNOMERS or meant not in given):
+            raise row.place_of(given[name]).error(f"unknown column {name}; did you mean {meant}?")
+    own = Placed(row.place)
+    for name in filter(given.__contains__, COLUMNS):
+        own.put(name, row[given[name]], row.place_of(given[name]))
+    return own
+
+
+def _with_entry_point(entry: Entry, is_data_set: bool) -> Entry:
+    """Where no column names it. Tests for pytest need none, but a data set's prompt may."""
+    if entry.input_output:
+        function = load_json(entry.input_output).get("fn_name") or ""
+        if entry.entry_point not in ("", function):
+            raise entry.at("entry_point").error("entry_point should be input_output's fn_name")
+        return entry.updated(entry_point=function)
+    if entry.entry_point or entry.replace or entry.cases or entry.language != "python":
+        return entry
+    if not (tests := entry.test or entry.visible_test):
+        return entry
+    if is_for_pytest(tests) and not is_data_set:
+        return entry
+    name = called_name(tests, entry.canonical_solution, entry.test_ends)
+    return entry.updated(entry_point=name)
+
+
+@lru_cache
+def spelt(key: str) -> str:
     return re.sub(r"[- ]", "_", key.strip().lower())
+
+
+def _is_nearly_added(key: str) -> bool:
+    return spelt(key) not in COLUMNS and bool(_resembled(spelt(key), True))
 
 
 def _is_empty(value: Any) -> bool:
     if isinstance(value, str):
         return not value.strip() or (isinstance(value, Unquoted) and value in NULLS)
+    if isinstance(value, float):
+        return math.isnan(value)  # pandas's empty cell
     return value is None or value == []
 
 
 @lru_cache
-def _resembled(name: str) -> str | None:
-    return next(iter(get_close_matches(name, COLUMNS, 1, 0.82)), None)
+def _resembled(name: str, is_added: bool = False) -> str | None:
+    return next(iter(get_close_matches(name, list(ADDED) if is_added else RELEASED, 1, 0.82)), None)
 
 
 def _explained(error: ValidationError, row: Placed) -> Exception:
@@ -183,7 +246,10 @@ def _require_columns(entry: Entry) -> None:
         raise place.error("the column prompt is missing")
     if not any(getattr(entry, name) for name in TESTS):
         raise place.error("the column test is missing; cases or pytest may stand in for it")
+    if entry.checker and not (entry.reads_input and CHECK.search(entry.checker)):
+        raise entry.at("checker").error(f"checker cannot be used: {ADDED['checker'].wanted}")
     calls = {case.args is not None for case in entry.cases}
+    calls |= {bool(entry.entry_point)} if entry.input_output else set()
     if len(calls) > 1:
         raise entry.at("cases").error("the cases should all have args, or all have stdin")
     if entry.entry_point and False in calls:
@@ -196,7 +262,7 @@ def _require_columns(entry: Entry) -> None:
             raise entry.at("cases").error("args are for Python alone; use stdin, or a test")
         if not (entry.entry_point or calls):
             raise place.error("the column entry_point is missing")
-    elif entry.replace and entry.cases:
+    elif entry.replace and calls:
         raise entry.at("cases").error("with replace, the tests are run by pytest")
     elif entry.entry_point and not entry.entry_point.isidentifier():
         raise entry.at("entry_point").error("entry_point should name one function or class")

@@ -9,16 +9,25 @@ from redraft.errors import InputError
 class Place(NamedTuple):
     path: Path
     line: int = 0
+    unit: str = "line"  # or "row", where a format has no lines
 
     def __str__(self) -> str:
-        return f"{self.path}, line {self.line}" if self.line else str(self.path)
+        return f"{self.path}, {self.unit} {self.line}" if self.line else str(self.path)
 
     def error(self, complaint: str) -> InputError:
-        return InputError(f"{self}: {complaint}")
+        error = PlacedError(f"{self}: {complaint}")
+        error.place = self
+        return error
+
+
+class PlacedError(InputError):
+    place: Place
 
 
 class Placed(dict[Any, Any]):
     """A mapping that knows where it begins, and where each of its keys is."""
+
+    is_released_format = True  # JSON, YAML or a problem's folder, which release 0.1.0 read
 
     def __init__(self, place: Place) -> None:
         self.place = place

@@ -1,9 +1,10 @@
 """Reads and reshapes the Python in a task."""
 
 import ast
+import builtins
 import copy
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from textwrap import indent
 from typing import Any
@@ -97,7 +98,7 @@ def idle_answer(program: str, entry_point: str, statement: str) -> str:
     return f"{ast.unparse(others)}\n{hollowed(found[-1], statement) if found else plain}"
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=256)
 def is_for_pytest(tests: str) -> bool:
     """Whether it defines tests that nothing in it runs."""
     if not (re.search(r"\bdef +test", tests) and (tree := parse(tests))):
@@ -109,6 +110,29 @@ def is_for_pytest(tests: str) -> bool:
         if node.name not in mentioned
         for function in functions(node)
     )
+
+
+def called_name(tests: str, reference: str, ends: Sequence[int] = ()) -> str:
+    """What the tests call in the answer, or "". With `ends`, their first item mostly shows it."""
+    defined = set(re.findall(r"^(?:def|class) +(\w+)", reference, re.MULTILINE))
+    own = {*re.findall(r"\b(?:def|class) +(\w+)", tests), "candidate"}
+    calls: list[str] = []
+    for end in (*ends[:1], None):
+        nodes = list(ast.walk(parse("\n".join(tests.split("\n")[:end])) or ast.Pass()))
+        for node in nodes:
+            match node:
+                case ast.ImportFrom(module=origin, names=aliases) if origin != "solution":
+                    own |= {alias.asname or alias.name for alias in aliases}
+                case ast.arg(name) | ast.Name(name, ast.Store()):
+                    own.add(name)
+        # The outermost call of the first assert comes first.
+        within = (n for one in nodes if isinstance(one, ast.Assert) for n in ast.walk(one))
+        called = (node.func for node in (*within, *nodes) if isinstance(node, ast.Call))
+        calls = [one.id for one in called if isinstance(one, ast.Name) and one.id not in own]
+        free = [name for name in calls if not hasattr(builtins, name)]
+        if found := [name for name in calls if name in defined] or free:
+            return found[0]
+    return calls[0] if calls and ends else ""
 
 
 def is_marked_visible(source: bytes, test: str) -> bool:

@@ -1,0 +1,78 @@
+"""The columns that came after release 0.1.0, and when a row's column of that name is ours.
+
+That release ignored what it did not know, so a file that it took may have a `checker` who is a
+person. To add a column, give `Entry` a field with a default, and give it a row here.
+"""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from redraft.benchmarks.own.places import Placed
+from redraft.benchmarks.own.shapes import CONTEST_TESTS, SETUP, is_listed
+
+RELEASED_TESTS = ("test", "visible_test", "cases", "pytest", "visible_pytest")
+ADDED_TESTS = ("input_output", *CONTEST_TESTS)
+CHECK = re.compile(r"^def +check *\((?:[^:]*\*|(?:[^,]*,){2})|^check *=", re.MULTILINE)
+_SWITCH = re.compile(r"true|false|yes|no|on|off|[01](\.0)?", re.IGNORECASE)
+
+
+class Added(NamedTuple):
+    """Both tests get the row's values as they were written, under our names, with no empty one.
+
+    A column that --columns names is always ours.
+    """
+
+    wanted: str  # what a user is told where the column is ignored
+    applies: Callable[[Placed], bool]  # else it is ignored in any row
+    # Else it is ignored in a row that the release could read, and is a fault in any other.
+    fits: Callable[[Placed], bool] = lambda row: True
+
+
+def _has_no_other_tests(row: Placed) -> bool:
+    return row.keys().isdisjoint(RELEASED_TESTS)
+
+
+def _reads_input(row: Placed) -> bool:
+    if "cases" in row:
+        return "entry_point" not in row
+    return _has_no_other_tests(row) and not row.keys().isdisjoint(ADDED_TESTS)
+
+
+def _has_tolerance(row: Placed) -> bool:
+    with suppress(ValueError, TypeError, OverflowError):
+        return not isinstance(row["tolerance"], bool) and 0 <= float(row["tolerance"]) <= 1
+    return False
+
+
+_FOR_OUTPUT = "it is for standard output, and should be "
+ADDED = {
+    **dict.fromkeys(ADDED_TESTS, Added("the row has other tests", _has_no_other_tests)),
+    **dict.fromkeys(
+        SETUP, Added("it is for a list of asserts", lambda row: is_listed(row.get("test")))
+    ),
+    "starter_code": Added(
+        "it is for input_output", lambda row: "input_output" in row and _has_no_other_tests(row)
+    ),
+    "checker": Added(
+        _FOR_OUTPUT + "Python that defines check(stdin, expected, actual)",
+        _reads_input,
+        lambda row: bool(CHECK.search(str(row["checker"]))),
+    ),
+    "tolerance": Added(_FOR_OUTPUT + "a number from 0 to 1", _reads_input, _has_tolerance),
+    "ignore_case": Added(
+        _FOR_OUTPUT + "true or false",
+        _reads_input,
+        lambda row: bool(_SWITCH.fullmatch(str(row["ignore_case"]))),
+    ),
+}
+
+
+def foreign(row: Placed, may_be_released: bool) -> list[str]:
+    """The row's columns that only share a name with one of these."""
+    return [
+        name
+        for name, added in ADDED.items()
+        if name in row and not (added.applies(row) and (not may_be_released or added.fits(row)))
+    ]
