@@ -56,6 +56,7 @@ class AppsSuite:
     checker: str = ""
     seconds: float = CASE_SECONDS
     files: Mapping[str, bytes] = field(default_factory=dict)
+    language: str = "python"
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
         function, cases = read_cases(str(self.input_output))
@@ -78,7 +79,9 @@ class AppsSuite:
             rule = SameWords(relative=1e-5, exact_decimals=-1, ignore_case=self.ignore_case)
             if self.tolerance is not None:
                 rule = SameWords.of(self.tolerance, self.ignore_case)
-            suite = Stdio(rule=rule, checker=self.checker, as_apps=True, **shared)
+            suite = Stdio(
+                language=self.language, rule=rule, checker=self.checker, as_apps=True, **shared
+            )
         results = suite.run(answer.code, sandbox)
         verdict = suite.verdict(results)
         lenient = sum(

@@ -5,7 +5,7 @@ person. To add a column, give `Entry` a field with a default, and give it a row 
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -69,10 +69,16 @@ ADDED = {
 }
 
 
-def foreign(row: Placed, may_be_released: bool) -> list[str]:
-    """The row's columns that only share a name with one of these."""
-    return [
-        name
-        for name, added in ADDED.items()
-        if name in row and not (added.applies(row) and (not may_be_released or added.fits(row)))
-    ]
+def drop_foreign(row: Placed, may_be_released: bool, named: Collection[str]) -> list[str]:
+    """Removes the columns that only share a name with one of these, and gives their names.
+
+    It goes down the table, so a column's tests see no foreign column that stands above it.
+    """
+    dropped = []
+    for name, added in ADDED.items():
+        if name not in row or name in named:
+            continue
+        if not added.applies(row) or (may_be_released and not added.fits(row)):
+            del row[name]
+            dropped.append(name)
+    return dropped

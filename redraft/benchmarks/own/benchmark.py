@@ -1,15 +1,17 @@
 """A user's file as a row of the registry, and as a benchmark."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from redraft.benchmarks.base import Benchmark, Problem, Workspace
 from redraft.benchmarks.data import digest
 from redraft.benchmarks.humaneval import STOPS
 from redraft.benchmarks.own.building import build
-from redraft.benchmarks.own.columns import read_entries
-from redraft.benchmarks.own.reading import task_file
+from redraft.benchmarks.own.columns import Entry, Renamed, entry_of, read_entries
+from redraft.benchmarks.own.places import Place
+from redraft.benchmarks.own.reading import placed_row, task_file
 from redraft.benchmarks.own.support import Support
 from redraft.benchmarks.own.trials import all_of, installed_copy, tried
 from redraft.benchmarks.own.workspace import workspace_of
@@ -32,13 +34,27 @@ def own_task(written: Path, taken: Collection[str]) -> Task:
     path = task_file(written.resolve())
     entries = read_entries(path)
     name = path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
+    return _task(f"own-{name}" if name in taken else name, path, entries)
+
+
+def benchmark_of(row: Mapping[str, Any], renamed: Renamed = {}) -> "OwnTasks":
+    """A benchmark whose one problem is a row in memory. Raises InputError, as `prepare` may.
+
+    Its paths start in the working folder, and its task_id is "0" unless it has one.
+    """
+    path = Path("the problem")
+    entries = [entry_of(placed_row(row, Place(path)), renamed, number=0)]
+    return OwnTasks(_task("row", path, entries), Choices(), entries)
+
+
+def _task(name: str, path: Path, entries: Sequence[Entry]) -> Task:
     needs: list[Need | None] = [
         entry.environment if entry.language == "python" else TOOLCHAINS[entry.language].packages
         for entry in entries
     ]
     languages = {entry.language for entry in entries}
     return Task(
-        name=f"own-{name}" if name in taken else name,
+        name=name,
         problems=len(entries),
         loader="redraft.benchmarks.own.benchmark:OwnTasks",
         needs=tuple(dict.fromkeys(filter(None, needs))),
@@ -55,11 +71,12 @@ def folders_of(task: Task) -> set[Path]:
 
 
 class OwnTasks(Benchmark):
-    def __init__(self, task: Task, choices: Choices) -> None:
+    def __init__(self, task: Task, choices: Choices, entries: Iterable[Entry] = ()) -> None:
         super().__init__(task, choices)
         assert task.source
         support = Support(path := Path(task.source))
-        self.own = {entry.task_id: build(entry, support) for entry in read_entries(path)}
+        entries = entries or read_entries(path)
+        self.own = {entry.task_id: build(entry, support) for entry in entries}
         self.problems = {task_id: own.problem for task_id, own in self.own.items()}
         self.data_hash = digest("".join(own.digest for own in self.own.values()).encode())
         if any(own.target and not own.target.name for own in self.own.values()):
@@ -132,13 +149,18 @@ class OwnTasks(Benchmark):
                 path=target.module,
                 context=target.context.strip(),
             )
+        elif own.entry.input_output and own.entry.language == "python":
+            starter = own.entry.starter_code.strip()
+            text = templates.render(
+                "apps_instruction", prompt=words, starter=starter, entry_point=name
+            )
         else:
             text = templates.render(
                 "own_instruction",
                 prompt=words,
                 entry_point=name,
                 language=language.name,
-                reads_input=any(case.args is None for case in own.entry.cases),
+                reads_input=own.entry.reads_input,
             )
         if mode == "chat":
             return text
@@ -155,10 +177,12 @@ class OwnTasks(Benchmark):
                 return Program(language=language, start=start, completion="search")
             given = start if start.rstrip().endswith("{") else ""  # else it is in words
             return Definition(name, given, language=language, start=start, completion="search")
+        if name and own.entry.input_output:
+            return Definition(name, "", frozenset([name]), "Solution", completion="search")
         if name:
             given, owner = (target.stub, target.owner) if target else ("", "")
             return Definition(name, given, own.tested, owner, completion="search")
-        if own.entry.cases:
+        if own.entry.reads_input:
             return Program(completion="search")
         return Module(
             frozenset(target.names if target else own.tested - {"*"}), completion="search"

@@ -31,13 +31,14 @@ from redraft.benchmarks.own.support import (
 from redraft.extraction.completions import is_body
 from redraft.python_source import parse
 from redraft.records import Labels
+from redraft.suites.apps import AppsSuite, allows_any_case
 from redraft.suites.base import Suite
 from redraft.suites.cases import Calls, Case
 from redraft.suites.compiled import Compiled
 from redraft.suites.probing import probed
 from redraft.suites.pytests import Pytest
 from redraft.suites.script import Script
-from redraft.suites.stdio import Stdio
+from redraft.suites.stdio import SameWords, Stdio
 
 TOTAL_TIMEOUTS = 12  # the time for all of a stage's tests, in timeouts of one
 _RUNS_UNITTEST = re.compile(r"\bunittest\.main\(|\bTextTestRunner\(")
@@ -63,16 +64,19 @@ def build(entry: Entry, support: Support) -> OwnProblem:
     target = target_of(entry) if entry.replace else None
     files, left_out = _files(entry, target, support)
     is_python = entry.language == "python"
-    continues = is_python and not target and is_code(entry.prompt, entry.entry_point)
+    is_words = bool(target or entry.input_output)
+    continues = is_python and not is_words and is_code(entry.prompt, entry.entry_point)
     prompt, entry_point, reference = entry.prompt, entry.entry_point, entry.canonical_solution
     if target:
         entry_point, reference = target.name, target.reference
         prompt = "\n\n".join(filter(None, [prompt.strip(), target.stub or target.context]))
-    elif reference and is_python:
+    elif reference and continues:
         reference = whole_reference(prompt, entry_point, reference)
-    elif reference and is_body(prompt, reference):
+    elif reference and not is_python and is_body(prompt, reference):
         reference = prompt + reference
     stages = sorted(_stages(entry, target, files), key=lambda stage: not stage.visible)
+    if not stages[0].visible:
+        stages[0] = _with_first_visible(stages[0], entry)
     if not target:
         stages = [_told(stage, entry, reference or None) for stage in stages]
     tested = {name for stage in stages for name in _tested(stage.suite) if not target}
@@ -81,6 +85,17 @@ def build(entry: Entry, support: Support) -> OwnProblem:
     problem = Problem(entry.task_id, prompt, entry_point, reference or None, suite, labels)
     digest = _digest(entry, target, files, stages)
     return OwnProblem(entry, problem, target, continues, frozenset(tested), files, left_out, digest)
+
+
+def _with_first_visible(stage: Stage, entry: Entry) -> Stage:
+    """As in MBPP and APPS, whose shapes have no place for a mark."""
+    suite = stage.suite
+    if isinstance(suite, Script) and entry.test_ends:
+        added = suite.tests[: suite.tests.index(entry.test)].count("\n")
+        suite = replace(suite, visible_lines=added + entry.test_ends[0])
+    elif not isinstance(suite, AppsSuite):
+        return stage
+    return stage._replace(suite=suite, visible=True, only_first=True)
 
 
 def _told(stage: Stage, entry: Entry, reference: str | None) -> Stage:
@@ -124,6 +139,8 @@ def _stages(entry: Entry, target: Target | None, files: dict[str, bytes]) -> Ite
                 for c in cases
             ]
             yield Stage(_cases(entry, pairs, support), entry.at("cases"), visible)
+    if entry.input_output:
+        yield Stage(_input_output(entry, support), entry.at("input_output"))
     for column in ("visible_test", "test"):
         if text := getattr(entry, column):
             suite = _script(entry, column, text, target, files)
@@ -149,7 +166,16 @@ def _cases(entry: Entry, cases: list[Case], files: dict[str, bytes]) -> Suite:
     shared["total_seconds"] = TOTAL_TIMEOUTS * entry.timeout
     if entry.language == "python" and entry.entry_point:
         return Calls(function=entry.entry_point, **shared)
-    return Stdio(language=entry.language, **shared)
+    rule = SameWords.of(entry.tolerance, bool(entry.ignore_case))
+    return Stdio(language=entry.language, rule=rule, checker=entry.checker, **shared)
+
+
+def _input_output(entry: Entry, files: dict[str, bytes]) -> Suite:
+    """By the rules of the bundled APPS, unless a column says otherwise."""
+    ignore_case = allows_any_case(entry.prompt) if entry.ignore_case is None else entry.ignore_case
+    suite = AppsSuite(entry.input_output, ignore_case, entry.tolerance, entry.checker, files=files)
+    suite = replace(suite, language=entry.language)
+    return replace(suite, seconds=entry.timeout) if "timeout" in entry.row else suite
 
 
 def _script(
@@ -219,6 +245,8 @@ def _digest(
     """No path of this machine goes into it, so a task can be moved."""
     paths = {"root", "files", "pytest", "visible_pytest"}
     columns = entry.model_dump(exclude=paths, exclude_defaults=True)
+    if entry.input_output and "timeout" in entry.row:  # its default is another
+        columns["timeout"] = entry.timeout
     tests = [(s.suite.tests, s.suite.visible) for s in stages if isinstance(s.suite, Pytest)]
     module = target and (target.fill(""), target.reference)
     digest = hashlib.sha256(ascii((columns, tests, module)).encode())

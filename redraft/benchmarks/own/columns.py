@@ -10,7 +10,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from redraft.benchmarks.own.added import ADDED, CHECK, RELEASED_TESTS, foreign
+from redraft.benchmarks.own.added import ADDED, CHECK, RELEASED_TESTS, drop_foreign
 from redraft.benchmarks.own.places import Place, Placed
 from redraft.benchmarks.own.plain_yaml import NULLS, Unquoted, typed
 from redraft.benchmarks.own.python_code import called_name, is_for_pytest
@@ -151,9 +151,7 @@ def entry_of(row: Placed, renamed: Renamed = {}, number: int | None = None) -> E
     """`number` stands in for a task_id."""
     own = _our_columns(row, renamed)
     may_be_released = row.is_released_format and "task_id" in own and not renamed
-    ignored = [name for name in foreign(own, may_be_released) if name not in renamed]
-    for name in ignored:
-        del own[name]
+    ignored = drop_foreign(own, may_be_released, renamed)
     ignored += [key for key in row if key not in renamed.values() and _is_nearly_added(key)]
     if number is not None:
         own.setdefault("task_id", number)

@@ -3,7 +3,7 @@
 import gzip
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -91,6 +91,23 @@ def _json_values(text: str, path: Path) -> Iterator[Placed]:
         if not isinstance(row, Placed):
             raise place.error("expected an object, with columns such as task_id and prompt")
         yield row
+
+
+def placed_row(row: Mapping[str, Any], place: Place) -> Placed:
+    """A row that came from memory or from a table."""
+    placed = Placed(place)
+    placed.is_released_format = False
+    placed.update((str(key), _plain(value)) for key, value in row.items())
+    return placed
+
+
+def _plain(value: Any) -> Any:
+    """pandas holds lists as NumPy's arrays."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    return list(map(_plain, value)) if isinstance(value, list) else value
 
 
 def folder_rows(path: Path) -> Iterator[Placed]:

@@ -15,6 +15,7 @@ class Stage(NamedTuple):
     suite: Suite
     place: Place
     visible: bool = False
+    only_first: bool = False  # of its tests is visible, and the suite says if that one failed
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Stages:
             sealed &= verdict.sealed
             if verdict.failure:
                 hidden = self.stages[0].visible and not stage.visible
+                hidden |= stage.only_first and verdict.failure.hidden
                 return Verdict(failure=verdict.failure.updated(hidden=hidden), sealed=sealed)
         return Verdict(sealed=sealed)
 
