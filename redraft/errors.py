@@ -1,5 +1,8 @@
 """The ways in which a command can stop. None of them ever counts against a model."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 
 class RedraftError(Exception):
     """Carries one line for the user, and the exit status that goes with it."""
@@ -11,6 +14,21 @@ class InputError(RedraftError):
     """The user's input is wrong: the same command would fail again."""
 
     exit_status = 2
+
+
+class InvalidRow(NamedTuple):
+    task_id: str | None  # None where not even that can be read
+    cause: str  # it begins with the file and the line
+
+
+class InvalidRows(InputError):
+    """Rows of a user's task that cannot be judged."""
+
+    def __init__(self, rows: Sequence[InvalidRow]) -> None:
+        others = f". It is one of {len(rows)} rows that cannot be judged" if rows[1:] else ""
+        advice = ". Mend them, or pass --skip-invalid" if rows[1:] else ""
+        super().__init__(rows[0].cause + others + advice)
+        self.rows = rows
 
 
 class RunStopped(RedraftError):

@@ -20,6 +20,7 @@ class TaskPlan(Record):
     source: str | None = None  # the path of a user's own task
     executes: bool = True  # else it is scored on text
     incomparable: str | None = None  # why its score cannot stand beside a published one
+    skipped: tuple[str, ...] = ()  # why each row was left out, under --skip-invalid
 
 
 class Invocation(Record):

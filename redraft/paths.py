@@ -4,7 +4,7 @@ import os
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -47,6 +47,24 @@ def checksum(path: Path, name: str, size: int = sys.maxsize) -> bytes:
         while piece := file.read(min(size, 1 << 20)):
             value, size = zlib.crc32(piece, value), size - len(piece)
     return value.to_bytes(CHECKSUM_BYTES)
+
+
+def write_cached(path: Path, content: bytes) -> None:
+    """For what can be made again, and so is no loss if the cache cannot be written."""
+    with suppress(OSError), atomic_write(path) as file:
+        file.write(content)
+        file.flush()
+        file.write(checksum(Path(file.name), path.name))
+
+
+def read_cached(path: Path) -> bytes | None:
+    """None if it is missing or damaged."""
+    with suppress(OSError):
+        saved = path.read_bytes()
+        content = saved[:-CHECKSUM_BYTES]
+        if saved[-CHECKSUM_BYTES:] == checksum(path, path.name, len(content)):
+            return content
+    return None
 
 
 def write_file(path: Path, content: str | bytes) -> None:

@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 from redraft.benchmarks.task import Choices, Task
-from redraft.errors import InputError
+from redraft.errors import InputError, InvalidRow
 from redraft.extraction.kinds import Definition, Kind, Method
 from redraft.records import Answer, Attempt, Labels, Mode
 from redraft.runtimes.environments import Environment
@@ -54,6 +55,8 @@ class Benchmark(ABC):
         self.task, self.choices, self.name = task, choices, task.name
         self.problems: dict[str, Problem] = {}
         self.versions: dict[str, str] = {}  # of its toolchain or libraries, once it is prepared
+        self.skipped: list[InvalidRow] = []  # under --skip-invalid
+        self.private: tuple[Path, ...] = ()  # folders that hold its answers
 
     @property
     def size(self) -> int:

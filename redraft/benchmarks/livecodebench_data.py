@@ -8,6 +8,7 @@ import hashlib
 import json
 import marshal
 import mmap
+import os
 import re
 import zlib
 from base64 import b64decode
@@ -17,19 +18,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
 from itertools import chain
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from pydantic import Json
 
 from redraft.benchmarks.data import DataFile, digest
 from redraft.benchmarks.rows import Row, Rows
 from redraft.errors import InputError, SampleFault
-from redraft.paths import atomic_write, cache_dir
+from redraft.paths import cache_dir, read_cached, write_cached
 from redraft.sandbox.base import MIB
 from redraft.suites.apps import with_long_integers
 from redraft.suites.cases import Case, LazyCases
-from redraft.suites.text_store import StoredText, TextStore, no_room
+from redraft.suites.text_store import StoredText, TextStore
 
 _PRIVATE = re.compile(rb'"private_test_cases"\s*:\s*"')
 _IN_STRING = re.compile(rb'(?:[^"\\]++|\\.)*+')
@@ -84,45 +84,29 @@ class Tests:
 
 def read_file(data: DataFile) -> tuple[list[tuple[LiveRow, Tests]], str]:
     """Its problems and its hash. One pass finds them, and the cache keeps what it found."""
-    with data.open():
-        status = data.path.stat()
-    version = repr((str(data.path.resolve()), status.st_size, status.st_mtime_ns))
-    index = cache_dir() / "livecodebench" / f"{digest(version.encode())}.index"
-    path = _unpacked(data, index.with_suffix(".jsonl")) if data.is_packed else data.path
-    if not path.stat().st_size:
+    with data.open() as file:
+        status, store = data.path.stat(), TextStore(None if data.is_packed else data.path)
+        while data.is_packed and (piece := file.read(MIB)):  # gzip cannot be read from its middle
+            store.write(piece)
+    if not store.file.seek(0, os.SEEK_END):
         raise InputError(f"{data.path} holds no problems")
-    is_known = index.exists()
-    *lines, content = index.read_bytes().split(b"\n") if is_known else _short_lines(path)
-    store, parse, problems = TextStore(path), Rows(data, LiveRow).parsed, []
+    version = repr((str(data.path.resolve()), status.st_size, status.st_mtime_ns))
+    index = cache_dir() / "livecodebench" / digest(version.encode())
+    known = read_cached(index)
+    *lines, content = known.split(b"\n") if known else _short_lines(store.file)
+    parse, problems = Rows(data, LiveRow).parsed, []
     for row in (parse(line, number) for number, line in enumerate(lines, 1) if line.strip()):
         where, function = f"{row.question_id} in {data.path}", row.metadata.get("func_name") or ""
         private = StoredText(store, *row.private_test_cases)
         problems.append((row, Tests(where, function, row.public_test_cases, private)))
-    if not is_known:
-        with suppress(OSError), atomic_write(index) as file:
-            file.write(b"\n".join([*lines, content]))
+    if not known:
+        write_cached(index, b"\n".join([*lines, content]))
     return problems, content.decode()
 
 
-def _unpacked(data: DataFile, copy: Path) -> Path:
-    """A gzip file cannot be read from its middle."""
-
-    def pieces() -> Iterator[bytes]:
-        with data.open() as file:
-            yield from iter(lambda: file.read(MIB), b"")
-
-    try:
-        if not copy.exists():
-            with atomic_write(copy) as file:
-                file.writelines(pieces())
-    except OSError as error:
-        raise no_room(error) from error
-    return copy
-
-
-def _short_lines(path: Path) -> Iterator[bytes]:
+def _short_lines(file: IO[bytes]) -> Iterator[bytes]:
     """Each line with the place of its private tests in their stead, and last the file's hash."""
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
         at = 0
         while at < len(text):
             end = text.find(b"\n", at)
@@ -139,8 +123,9 @@ def _short_lines(path: Path) -> Iterator[bytes]:
             at = end + 1
             if hasattr(mmap, "MADV_DONTNEED"):
                 text.madvise(mmap.MADV_DONTNEED)
-        content = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False))
-        yield content.hexdigest().encode()
+    file.seek(0)
+    content = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False))  # type: ignore[call-overload]
+    yield content.hexdigest().encode()
 
 
 def _private_tests(stored: StoredText | str) -> Iterable[dict[str, str]]:

@@ -39,7 +39,7 @@ def names_again(plans: Mapping[str, "TaskPlan"]) -> list[str]:
     added = _installed() if any(plan.source for plan in plans.values()) else {}
     sources = {name: plan.source for name, plan in plans.items() if name not in added}
     for source in filter(None, sources.values()):
-        if not os.path.exists(source):
+        if not (source.startswith("hf://") or os.path.exists(source)):
             raise InputError(f"the run was made from {source}, which is no longer there")
     return [sources.get(name) or name for name in plans]
 
@@ -53,11 +53,11 @@ def _matching(pattern: str) -> list[Task]:
     found = [task for name, task in TASKS.items() if fnmatchcase(name, spelt) and name not in added]
     if found := found + [_plugin_task(added[name]) for name in added if fnmatchcase(name, spelt)]:
         return found
-    if pattern and os.path.exists(path := os.path.expanduser(pattern)):
+    if os.path.exists(path := os.path.expanduser(pattern)) or path.startswith("hf://"):
         from redraft.benchmarks.own.benchmark import own_task
 
-        return [own_task(Path(path), {*RESERVED, *added})]
-    if re.search(r"[/\\]|\.(ya?ml|jsonl?|gz)$", pattern):
+        return [own_task(path, {*RESERVED, *added})]
+    if re.search(r"[/\\]|\.(ya?ml|jsonl?|gz|[ct]sv|parquet)$", pattern):
         raise InputError(f"there is no task file or folder {pattern}")
     near = get_close_matches(pattern.lower(), [*TASKS, *added, HARNESS_ALL], cutoff=0.5)
     advice = f"did you mean {' or '.join(near)}?" if near else "`redraft tasks` lists them"
@@ -77,7 +77,7 @@ def _plugin_task(entry_point: EntryPoint) -> Task:
         if isinstance(found, Path):
             from redraft.benchmarks.own.benchmark import own_task
 
-            found = own_task(found, ())
+            found = own_task(str(found), ()).described()
         if not isinstance(found, Task):
             raise TypeError("it should be a Task, or the Path of a task file")
     except Exception as error:  # another package can raise anything

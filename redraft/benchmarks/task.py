@@ -11,6 +11,7 @@ from redraft.benchmarks.data import DataFile
 from redraft.errors import InputError
 from redraft.runtimes.needs import Need
 
+OWN_LOADER = "redraft.benchmarks.own.benchmark:OwnTasks"
 Tests = Literal["base", "plus"]
 Summarizer = Callable[..., dict[str, float]]  # from attempts by problem to rates, headline first
 
@@ -25,6 +26,8 @@ class Choices:
     instruction_tokens: tuple[str, ...] = ()
     descriptions: Path | None = None  # for HumanEvalExplain's second step
     model: str | None = None  # some layouts of a raw prompt depend on it
+    columns: tuple[str, ...] = ()  # for a user's task, as prompt=question
+    skip_invalid: bool = False
 
 
 class Task(NamedTuple):
@@ -57,6 +60,11 @@ class Task(NamedTuple):
         if self.broken:
             raise InputError(f"{self.name}: {self.broken}")
         return resolve_name(self.loader)(self, choices or Choices())
+
+    def described(self, choices: Choices | None = None) -> "Task":
+        """A user's task must be read to know its size, its languages and its needs."""
+        task: Task = self.load(choices).task if self.loader == OWN_LOADER else self
+        return task
 
     def missing(self) -> str | None:
         """What it lacks on this machine, found quickly and without running anything."""

@@ -4,6 +4,7 @@ import argparse
 import atexit
 import gc
 import io
+import json
 import os
 import sys
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from types import ModuleType
 from typing import NoReturn
 
 from redraft import __version__
-from redraft.errors import InputError, RedraftError
+from redraft.errors import InputError, InvalidRow, InvalidRows, RedraftError
 from redraft.report.text import printable
 
 INTERRUPTED = 130
@@ -44,9 +45,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a table must not be lost to one character
         sys.stdout.reconfigure(errors="backslashreplace")
+    argv = list(sys.argv[1:] if argv is None else argv)
     try:
-        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+        return _dispatch(argv)
     except RedraftError as error:
+        if isinstance(error, InvalidRows):
+            _list_rows(error.rows, as_json="--json" in argv)
         complain(str(error))
         return error.exit_status
     except KeyboardInterrupt:
@@ -59,6 +63,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def complain(message: str) -> None:
     print("redraft:", printable(" ".join(message.splitlines())), file=sys.stderr)
+
+
+def _list_rows(rows: Sequence[InvalidRow], *, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps({"invalid": [row._asdict() for row in rows]}, indent=2))
+    for row in rows if rows[1:] else ():
+        print(printable(" ".join(row.cause.splitlines())), file=sys.stderr)
 
 
 def add_command(parser: argparse.ArgumentParser, name: str) -> ModuleType:

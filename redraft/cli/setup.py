@@ -4,8 +4,8 @@ from functools import cache, partial
 from typing import get_args
 
 from redraft.benchmarks.data import DataFile
-from redraft.benchmarks.registry import select_tasks
 from redraft.cli.output import show
+from redraft.cli.tasks import add_columns, described_tasks
 from redraft.errors import NotReady, RedraftError
 from redraft.report.text import columns
 from redraft.runs.progress import tell
@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="with docker, build images, and install nothing on this machine",
     )
     parser.add_argument("--docker-image", metavar="IMAGE", help="the image to build them on")
+    add_columns(parser)
 
 
 def _failure(step: Callable[[], None]) -> str | None:
@@ -43,7 +44,7 @@ def main(arguments: argparse.Namespace) -> int:
         return _failure(partial(part.install, tell))
 
     lacks = {}
-    for task in select_tasks(arguments.tasks):
+    for task in described_tasks(arguments.tasks, arguments.columns):
         failures = [bring(part) for part in (*task.files, *task.needs)]
         lacks[task.name] = next(filter(None, failures), task.broken)
     rows = [{"name": name, "ready": not lack, "lacks": lack} for name, lack in lacks.items()]

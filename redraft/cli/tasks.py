@@ -2,11 +2,23 @@ import argparse
 import json
 
 from redraft.benchmarks.registry import select_tasks
+from redraft.benchmarks.task import Choices, Task
 from redraft.report.text import columns
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("patterns", nargs="*", metavar="PATTERN", help="a name or a shell pattern")
+    add_columns(parser)
+
+
+def add_columns(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--columns", default="", help="for your own data, as prompt=question")
+
+
+def described_tasks(patterns: list[str], pairs: str) -> list[Task]:
+    """Rows that cannot be judged are for `check` to name."""
+    choices = Choices(columns=tuple(filter(None, pairs.split(","))), skip_invalid=True)
+    return [task.described(choices) for task in select_tasks(patterns)]
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -20,7 +32,7 @@ def main(arguments: argparse.Namespace) -> int:
             "ready": not (lack := task.missing()),
             "lacks": lack,
         }
-        for task in select_tasks(arguments.patterns or ["*"])
+        for task in described_tasks(arguments.patterns or ["*"], arguments.columns)
     ]
     if arguments.json:
         print(json.dumps(rows, indent=2))

@@ -202,6 +202,8 @@ def _plots(comparison: Comparison, title: str, rows: Sequence[Standing]) -> Iter
     # A lone point says no more than the table.
     if sum(len(curve.scores) for curve in curves) > 1:
         yield Plot("rounds", f"{measure} by round", *_by_round(heading, measure, runs, curves))
+    if not tasks[1:] and "months" in rows[0].results["rounds"][0]:
+        yield Plot("months", "pass@1 by month of publication", *_by_month(heading, runs, rows))
     for curve in sorted(curves, key=lambda curve: curve.run.is_resampled):
         if flows := _flows_of(curve.run, tasks):
             filters = {"run": str(curve.number)} | ({} if tasks[1:] else {"task": printable(title)})
@@ -241,6 +243,27 @@ def _by_round(title: str, measure: str, runs: Sequence[NamedRun], curves: Sequen
     rounds = max(len(curve.scores) for curve in curves)
     axes.set_xticks(range(rounds), _headings(curves)[:rounds])
     axes.set_xlim(-0.4, rounds - 0.6)
+    return _figure_of(axes), tooltips
+
+
+def _by_month(title: str, runs: Sequence[NamedRun], rows: Sequence[Standing]) -> Drawn:
+    """Of first attempts. A fall after the end of a model's training data suggests contamination."""
+
+    def place(month: str) -> int:
+        return 12 * int(month[:4]) + int(month[5:]) - 1
+
+    series = []
+    for row in rows:
+        months = row.results["rounds"][0].get("months", {})
+        scores = [Score(m["metrics"]["pass@1"], m["intervals"]["pass@1"]) for m in months.values()]
+        look = look_of(runs, runs.index(row.run))
+        series.append(Series(row.run.label, look, list(map(place, months)), scores))
+    axes, tooltips = _lines(title, "pass@1", _dodged(series))
+    places = [position for one in series for position in one.positions]
+    axes.set_xlim(min(places) - 0.6, max(places) + 0.6)
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 3, 6], integer=True, min_n_ticks=1))
+    axes.xaxis.set_major_formatter(lambda at, _: f"{at // 12:.0f}-{at % 12 + 1:02.0f}")
+    axes.set_xlabel("month in which the problem was published")
     return _figure_of(axes), tooltips
 
 

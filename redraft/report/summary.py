@@ -36,6 +36,8 @@ def summarize(run: Run) -> dict[str, Any]:
             "incomparable": plan.incomparable,
             "rounds": [summarize_round(run, results, n, replies[task, n]) for n in rounds],
         }
+        if plan.skipped:
+            tasks[task] |= {"skipped": len(plan.skipped), "invalid": list(plan.skipped)}
         if run.manifest.cells:
             tasks[task] |= summarize_first_drafts(results)
         if dates := [date for history in results.histories if (date := history[0].labels.date)]:
@@ -110,6 +112,8 @@ def _about_a_task(run: Run, name: str, task: dict[str, Any]) -> Iterator[str]:
         )
     if (planned := len(run.manifest.tasks[name].samples)) < task["of"]:
         yield f"{name} is partial: {planned} of its {task['of']} problems."
+    if skipped := task.get("skipped"):
+        yield f"{name}: --skip-invalid left out {skipped} of its rows, which cannot be judged."
     if unpassable := task["rounds"][0].get("unpassable"):
         yield (
             f"{name}: the references of {unpassable} of {task['problems']} problems fail here. "

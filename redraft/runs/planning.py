@@ -37,13 +37,12 @@ def require_consent(settings: Settings) -> bool:
     return executes
 
 
-def open_checker(settings: Settings, private: Sequence[Path]) -> Checker:
+def open_checker(
+    settings: Settings, selections: Sequence["Selection"], private: Sequence[Path] = ()
+) -> Checker:
     """Without a sandbox, `harness-all` goes on with the tasks that are scored on text."""
     runs_code = require_consent(settings)
-    for task in (task for task in select_tasks(settings.tasks) if task.source):
-        from redraft.benchmarks.own.benchmark import folders_of
-
-        private = [*private, *folders_of(task)]
+    private = [*private, *(f for s in selections for b in s.benchmarks.values() for f in b.private)]
     wanted = settings.part(CheckerSettings, private=tuple(private), runs_code=runs_code)
     try:
         return Checker(wanted, tell)
@@ -82,6 +81,8 @@ class Selection:
             with self._leaving_out(task.name):
                 self._fetch(task)
                 self.benchmarks[task.name] = task.load(settings.choices)
+        if settings.choices.columns and not any(task.source for task in named):
+            raise InputError("--columns is for a file or a data set of your own")
         # The ids of the problems that will be run. Nothing is demanded of the others.
         self.chosen = {name: self._chosen_ids(one) for name, one in self.benchmarks.items()}
 
@@ -99,13 +100,18 @@ class Selection:
         """Without a checker, it asks only what can be asked without running anything."""
 
         def prepare(benchmark: Benchmark) -> None:
-            name = benchmark.name
+            name, known = benchmark.name, len(benchmark.skipped)
             workers = (checker and checker.settings.workers) or local_cores()
             benchmark.choose(self.chosen[name], workers)
             if self._settings.extract == "evalplus" and not benchmark.has_sanitizer:
                 raise InputError(f"--extract evalplus is for Python functions, not {name}")
             if checker:
                 checker.prepare(benchmark)
+            for row in benchmark.skipped:
+                tell(f"Left out: {row.cause}")
+            # The second row that has an id is skipped, and the first is not.
+            gone = {row.task_id for row in benchmark.skipped[known:]}
+            self.chosen[name] = [id for id in self.chosen[name] if id not in gone]
 
         self.require(prepare)
 
@@ -130,6 +136,7 @@ class Selection:
                     rounds=rounds if benchmark.task.refines else 0,
                     source=benchmark.task.source,
                     executes=benchmark.task.executes,
+                    skipped=tuple(row.cause for row in benchmark.skipped),
                 )
         if not plans:
             raise InputError("no sample is left after --ids, --limit, --since and --until")

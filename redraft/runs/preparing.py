@@ -82,6 +82,7 @@ class Arm:
 
 async def prepare_arms(
     group: list[Settings],
+    selection: Selection,
     demonstration: bool,
     checker: Checker | None = None,
     own_model: GivenModel | None = None,
@@ -91,8 +92,7 @@ async def prepare_arms(
     templates = Templates(settings.templates)
     _rehearse_feedback(Templates(settings.templates))
     modes = [feedback_class(arm.feedback[0])(templates) for arm in group]
-    selection, first_attempts = Selection.of(settings), []
-    benchmarks = selection.benchmarks
+    benchmarks, first_attempts = selection.benchmarks, []
     if path := settings.first_attempts:
         if is_run_folder(path):
             selection.require(partial(require_made_from, read_manifest(path), path=path))
@@ -257,10 +257,11 @@ def _require_feedback_possible(
         return
     if settings.feedback_tests == "visible":
         benchmark.require_visible_tests()
-    if benchmark.has_secret_references and any(mode.needs_reference for mode in modes):
+    if not any(mode.needs_reference for mode in modes):
+        return
+    if benchmark.has_secret_references:
         raise InputError(f"oracle hints would give away {name}'s answers")
-    lacking = [id for id in chosen[name] if not benchmark.problems[id].reference]
-    if lacking and any(mode.needs_reference for mode in modes):
+    if lacking := [id for id in chosen[name] if not benchmark.problems[id].reference]:
         raise InputError(f"oracle hints need a reference solution, and {lacking[0]} has none")
 
 
@@ -269,7 +270,9 @@ async def dry_run(settings: Settings) -> dict[str, Any]:
     requests: list[tuple[OpenModel, int, Usage]] = []
     first_prompt, cells = None, 0
     for group in split_into_arms(settings):
-        arms = await prepare_arms(group.arms, is_demonstration(settings))
+        arms = await prepare_arms(
+            group.arms, Selection.of(group.arms[0]), is_demonstration(settings)
+        )
         for arm in arms:
             # Arms with as many cells share their first attempts.
             leads = arm is next(one for one in arms if one.manifest.cells == arm.manifest.cells)

@@ -18,7 +18,7 @@ from redraft.models.own import GivenModel
 from redraft.records import ANSWER, SampleKey
 from redraft.runs.arms import is_demonstration, split_into_arms
 from redraft.runs.folder import RunFolder, read_run, record_sweep
-from redraft.runs.planning import invoked, open_checker
+from redraft.runs.planning import Selection, invoked, open_checker, require_consent
 from redraft.runs.preparing import Arm, OpenModel, prepare_arms
 from redraft.runs.progress import ProgressDisplay, tell
 from redraft.runs.resuming import arm_differences, other_sample
@@ -37,11 +37,13 @@ async def run(
     groups, demonstration = split_into_arms(settings), is_demonstration(settings)
     async with AsyncExitStack() as stack:
         checker = sessions = None
+        every_arm = [arm for group in groups for arm in group.arms]
+        whole = settings.model_copy(update={"tasks": [t for arm in every_arm for t in arm.tasks]})
         if not settings.generation_only:
-            every_arm = [arm for group in groups for arm in group.arms]
-            tasks = [task for arm in every_arm for task in arm.tasks]
-            private = [arm.out for arm in every_arm if arm.out]
-            checker = open_checker(settings.model_copy(update={"tasks": tasks}), private)
+            require_consent(whole)  # before any download
+        selections = [Selection.of(group.arms[0]) for group in groups]
+        if not settings.generation_only:
+            checker = open_checker(whole, selections, [arm.out for arm in every_arm if arm.out])
             stack.callback(checker.close)
             if any(any(arm.cells) for arm in every_arm):
                 sessions = stack.enter_context(closing(_open_sessions(checker)))
@@ -49,8 +51,8 @@ async def run(
         # Whatever can be refused is refused before any arm has cost anything.
         budget = Budget(settings.max_total_tokens, settings.max_cost)
         prepared = []
-        for group in groups:
-            arms = await prepare_arms(group.arms, demonstration, checker, own_model)
+        for group, selection in zip(groups, selections, strict=True):
+            arms = await prepare_arms(group.arms, selection, demonstration, checker, own_model)
             arms = list(map(adjust, arms))
             earlier = {path: _earlier_arm(path, arms[0]) for path in group.earlier_arms}
             interpreters = [_interpreter(arm, sessions) for arm in arms]

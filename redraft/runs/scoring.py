@@ -61,7 +61,7 @@ async def check(settings: Settings, progress: ProgressDisplay) -> RunOutcome | N
     if not references:
         if not all(benchmark.task.source for benchmark in selection.benchmarks.values()):
             raise InputError(f"{' and '.join(sorted(lacking))} has no reference solutions")
-        with closing(open_checker(settings, [])) as checker:
+        with closing(open_checker(settings, [selection])) as checker:
             selection.prepare(checker)
         return None
     selection.left_out |= dict.fromkeys(sorted(lacking), "it has no reference solutions")
@@ -132,11 +132,10 @@ async def _check_folder(
             else:
                 folder.add_attempt(await checker.judge(benchmark, reply, answer))
 
-    with closing(open_checker(settings, [path])) as checker:
+    with closing(open_checker(settings, [selection], [path])) as checker:
         selection.prepare(checker)
         if given:
-            plans = {name: plan for name, plan in manifest.tasks.items() if name in benchmarks}
-            manifest = manifest.updated(tasks=plans, left_out=selection.left_out)
+            manifest = manifest.updated(tasks=selection.plans(given), left_out=selection.left_out)
         with closing(RunFolder(path, invoked(manifest, settings, checker, benchmarks))) as folder:
             folder.require_same_samples(given)
             folder.begin(manifest.tasks.keys() & benchmarks.keys())

@@ -32,7 +32,15 @@ MOST_ROUNDS = 2
 MOST_CELLS = 100
 MOST_SAMPLES = 10_000
 # The settings by which a reply gets its verdict.
-RULES = ("tests", "extract", "as_harness", "prompt_style", "instruction_tokens", "descriptions")
+RULES: tuple[str, ...] = (
+    "tests",
+    "extract",
+    "as_harness",
+    "prompt_style",
+    "instruction_tokens",
+    "descriptions",
+)
+RULES += ("columns", "skip_invalid")
 CELL_SETTINGS = ("cells", "cell_style", "cell_timeout")
 
 Part = TypeVar("Part")
@@ -44,6 +52,10 @@ def _split(value: object) -> object:
             raise ValueError("is empty")
         return parts
     return value
+
+
+def _pairs(value: object) -> object:
+    return [f"{k}={v or ''}" for k, v in value.items()] if isinstance(value, dict) else value
 
 
 def _three_tokens(value: Any) -> object:
@@ -74,6 +86,10 @@ class Settings(ModelSettings):
     ids: Names = free((), "only these problems, separated by commas")
     since: Day = free(None, "only the problems of this date or later, as 2024-08-01")
     until: Day = free(None, "only the problems of this date or earlier")
+    columns: Annotated[Names, BeforeValidator(_pairs)] = free(
+        (), "which of your data's columns are ours, as prompt=question,test=test_list"
+    )
+    skip_invalid: bool = free(False, "leave out the rows of your data that cannot be judged")
     tests: Tests = fixed("plus", "which suite of a plus task is run; plus includes base")
     extract: Method = fixed("answer", "how code is taken from a reply")
     as_harness: bool = fixed(False, "the BigCode harness's rows, stops and post-processing alone")

@@ -32,7 +32,7 @@ class Probed(NamedTuple):
     names: frozenset[str]  # that the script reads and does not define
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=512)
 def probed(tests: str, entry_point: str) -> Probed:
     tests = tests.replace("\r\n", "\n").replace("\r", "\n")
     if (tree := parse(tests)) is None:

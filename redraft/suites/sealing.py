@@ -84,7 +84,7 @@ class Boundary(NamedTuple):
         return plan, {SEALED: b""} if protection in SEALING else {}
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=512)
 def boundary_of(tests: str, entry_point: str, prompt: str, reference: str | None) -> Boundary:
     tree = parse(tests) or ast.Module([], [])
     nodes, unbound = list(ast.walk(tree)), _unbound(tests)

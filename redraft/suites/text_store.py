@@ -15,9 +15,9 @@ from redraft.paths import cache_dir
 class TextStore:
     def __init__(self, existing: Path | None = None) -> None:
         """An existing file is only read."""
-        self._file = existing.open("rb") if existing else _temporary_file()
+        self.file = existing.open("rb") if existing else _temporary_file()
         self._lock = threading.Lock()
-        weakref.finalize(self, self._file.close)
+        weakref.finalize(self, self.file.close)
 
     def put(self, text: str) -> "StoredText":
         return StoredText(self, *self.write(text.encode(errors="surrogatepass")))
@@ -26,17 +26,17 @@ class TextStore:
         """Gives its start and size."""
         try:
             with self._lock:
-                start = self._file.seek(0, 2)
-                size = self._file.write(data)
-                self._file.flush()
+                start = self.file.seek(0, 2)
+                size = self.file.write(data)
+                self.file.flush()
         except OSError as error:
             raise no_room(error) from error
         return start, size
 
     def read(self, start: int, size: int) -> bytes:
         with self._lock:
-            self._file.seek(start)
-            return self._file.read(size)
+            self.file.seek(start)
+            return self.file.read(size)
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,11 @@ from pyarrow import parquet
 
 from redraft.benchmarks.data import digest
 from redraft.benchmarks.hub import HubFile
-from redraft.benchmarks.registry import TASKS
-from redraft.errors import RunStopped
+from redraft.benchmarks.registry import TASKS, select_tasks
+from redraft.errors import InputError, RunStopped
 from tests.benchmarks.specimens import specimen_of
 from tests.commands import read_lines
+from tests.own.tasks import ADD
 
 THEN, SINCE = "a" * 40, "b" * 40
 COMMITS = [(SINCE, "2026-01-01"), (THEN, "2025-07-22"), ("c" * 40, "2024-01-01")]
@@ -47,6 +48,8 @@ class Hub(BaseHTTPRequestHandler):
         if "/commits/" in path:
             usual = {"authors": [], "title": "", "message": ""}
             body = [usual | {"id": id, "date": f"{day}T12:00:00.000Z"} for id, day in COMMITS]
+        elif path.startswith("/api/") and "/tree/" not in path:
+            body = {"id": "some/one", "sha": THEN if "/revision/v1" in path else SINCE}
         elif "/tree/" in path:
             body = [{"type": "file", "path": name, "size": 1, "oid": "0"} for name in files]
         else:
@@ -159,3 +162,21 @@ def test_the_registrys_sizes_are_those_of_the_real_rows(redraft):
     real = {f.name: len(f.read().splitlines()) == f.rows for f in files if f.path.exists()}
     slices = {name.partition("/")[0] for name, is_whole in real.items() if not is_whole}
     assert slices == {"apps", "mercury", "codexglue-code-to-text"} and len(real) > 20
+
+
+@pytest.mark.parametrize(
+    ("address", "ids"),
+    [("", ["t"]), (":train", ["a", "b"]), ("@v1/data/train", ["a", "b"]), ("/extra.jsonl", ["e"])],
+)
+def test_a_users_data_set_is_chosen_by_revision_and_split(hub, address, ids):
+    shards = {"train-00000-of-00002": "a", "train-00001-of-00002": "b", "test-00000-of-00001": "t"}
+    for name, task_id in shards.items():
+        table = pyarrow.Table.from_pylist([ADD | {"task_id": task_id}])
+        parquet.write_table(table, file := io.BytesIO())
+        hub.files[f"data/{name}.parquet"] = file.getvalue()
+    hub.files["extra.jsonl"] = json.dumps(ADD | {"task_id": "e"}).encode()
+    [task] = select_tasks([f"hf://datasets/some/one{address}"])
+    assert list(task.load().problems) == ids
+    assert (THEN if "@" in address else SINCE) in hub.paths[-1]
+    with pytest.raises(InputError, match=r"should choose one split.*data/test"):
+        select_tasks(["hf://datasets/some/one:validation"])[0].load()

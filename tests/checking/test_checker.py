@@ -47,7 +47,7 @@ def load(checker, path, row=ADD):
     benchmark = select_tasks([str(write_lines(path, [row]))])[0].load()
     checker.prepare(benchmark)
     watched = Watched(benchmark.problems[ID].suite)
-    benchmark.problems[ID] = replace(benchmark.problems[ID], suite=watched)
+    benchmark.problems = {ID: replace(benchmark.problems[ID], suite=watched)}
     return benchmark, watched
 
 

@@ -68,7 +68,15 @@ def test_a_file_means_the_same_however_it_was_saved(tmp_path, name):
         ("t.jsonl", LINES.encode("cp1252"), "line 1: this is not UTF-8"),
         ("t.jsonl", "\n", "holds no problems"),
         ("t.jsonl", '{"a": ' * 100_000, "line 1: not JSON"),
-        ("t.jsonl.gz", gzip.compress(b" " * (MOST_BYTES + 1), 1), "larger than 32 MiB"),
+        ("t.jsonl.gz", gzip.compress(b" " * MOST_BYTES, 1) * 9, "may take 256 MiB at most"),
+        ("t.yaml.gz", gzip.compress(b" " * (MOST_BYTES + 1), 1), "larger than 32 MiB"),
+        ("t.xlsx", "PK", "an Excel workbook, a format that is not supported"),
+        ("t.parquet", "PAR1", "may be damaged"),
+        ("t.csv", 'prompt,test\na,"b\n', "line 2: a quote is not closed"),
+        ("t.csv", "prompt,test\na,b,c\n", "line 2: the row has 3 cells"),
+        ("t.csv", "test,test\n", "line 1: test heads two columns"),
+        ("t.csv", "prompt\né".encode("cp1252"), "line 2: this is not UTF-8"),
+        ("t.csv", "question,tests_of\na,b\nc,d", "which of these are ours: question, tests_of"),
         ("t.yaml", PROBLEM + "  test: assert f(\n", "line 4: test is not valid Python"),
         ("t.yaml", PROBLEM + "  tests: assert f()\n", "line 4: unknown column tests; did you"),
         ("t.yaml", PROBLEM + "  test: a\n  hidden_tests: b\n", "line 5: unknown column"),
@@ -97,7 +105,7 @@ def test_a_fault_is_named_with_its_file_and_line(tmp_path, name, text, said):
     write({tmp_path / name: text if isinstance(text, bytes) else text.encode()})
     with pytest.raises(InputError) as raised:
         load(tmp_path / name)
-    assert str(raised.value).startswith(str(tmp_path / name))
+    assert str(raised.value).removeprefix("cannot read ").startswith(str(tmp_path / name))
     assert said in str(raised.value)
 
 

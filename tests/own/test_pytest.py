@@ -231,7 +231,8 @@ def test_an_answer_cannot_pass_by_lacking_what_a_test_needs(tmp_path, sandbox):
 def test_a_mark_counts_only_among_a_problems_own_tests(tmp_path, test, is_visible):
     task = f"task_id: f\nprompt: Write f.\npytest: test_f.py{test}"
     write({tmp_path / "t.yaml": task, tmp_path / "test_f.py": TESTS})
-    assert select_tasks([str(tmp_path / "t.yaml")])[0].load().has_visible_tests == is_visible
+    own = select_tasks([str(tmp_path / "t.yaml")])[0].load().own["f"]
+    assert own.suite.stages[0].visible == is_visible
 
 
 def test_what_an_answer_repeats_of_the_module_is_not_run_twice():

@@ -59,6 +59,10 @@ class OwnProblem(NamedTuple):
         assert isinstance(self.problem.suite, Stages)
         return self.problem.suite
 
+    @property
+    def wants_whole_files(self) -> bool:
+        return bool(self.target and not self.target.name)
+
 
 def build(entry: Entry, support: Support) -> OwnProblem:
     target = target_of(entry) if entry.replace else None
@@ -237,6 +241,13 @@ def _tested(suite: Suite) -> Iterator[str]:
                 text = content.decode("utf-8-sig", "replace")
                 yield from (names := names_from("solution", text))
                 yield from probed(text, "").names if "*" in names else ()
+
+
+def plain_digest(entry: Entry) -> str | None:
+    """What `build` would give, for a row that has no files and so needs no building for it."""
+    is_plain = not (entry.files or entry.pytest or entry.visible_pytest or entry.replace)
+    has_functions = re.search(r"\bdef +test", entry.test + entry.visible_test)
+    return _digest(entry, None, {}, []) if is_plain and not has_functions else None
 
 
 def _digest(

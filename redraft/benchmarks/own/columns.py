@@ -14,7 +14,7 @@ from redraft.benchmarks.own.added import ADDED, CHECK, RELEASED_TESTS, drop_fore
 from redraft.benchmarks.own.places import Place, Placed
 from redraft.benchmarks.own.plain_yaml import NULLS, Unquoted, typed
 from redraft.benchmarks.own.python_code import called_name, is_for_pytest
-from redraft.benchmarks.own.reading import file_rows, folder_rows, read_text
+from redraft.benchmarks.own.reading import read_text
 from redraft.benchmarks.own.shapes import reshape
 from redraft.errors import InputError
 from redraft.records import Record
@@ -135,19 +135,27 @@ COLUMNS = [*RELEASED, *ADDED]
 MISNOMERS = {"hidden_test": "test", "hidden_tests": "test", "hidden_pytest": "pytest"}
 
 
-def read_entries(path: Path) -> list[Entry]:
-    entries: dict[str, Entry] = {}
-    for entry in map(entry_of, folder_rows(path) if path.is_dir() else file_rows(path)):
-        if (first := entries.setdefault(entry.task_id, entry)) is not entry:
-            raise entry.at("task_id").error(
-                f"the task_id {entry.task_id} is used twice; the first is at {first.at('task_id')}"
+def renamed_by(columns: Iterable[str]) -> Renamed:
+    """From the pairs of --columns."""
+    renamed = {}
+    for ours, mark, theirs in (pair.partition("=") for pair in columns):
+        if not mark or spelt(ours) not in COLUMNS:
+            raise InputError(
+                f"--columns takes pairs such as prompt=question, with our name first, and not "
+                f"{ours}{mark}{theirs}. Ours are {', '.join(COLUMNS)}"
             )
-    if not entries:
-        raise InputError(f"{path} holds no problems; `redraft init` writes an example")
-    return list(entries.values())
+        renamed[spelt(ours)] = theirs.strip()
+    return renamed
 
 
-def entry_of(row: Placed, renamed: Renamed = {}, number: int | None = None) -> Entry:
+def written_id(row: Placed, renamed: Renamed) -> str | None:
+    """Of a row that may be faulty. None if it has no such column, and "" if that is empty."""
+    wanted = spelt(renamed.get("task_id", "task_id"))
+    found = (value for key, value in row.items() if wanted and spelt(key) == wanted)
+    return next(("" if _is_empty(value) else str(value).strip() for value in found), None)
+
+
+def entry_of(row: Placed, renamed: Renamed, number: int | None) -> Entry:
     """`number` stands in for a task_id."""
     own = _our_columns(row, renamed)
     may_be_released = row.is_released_format and "task_id" in own and not renamed

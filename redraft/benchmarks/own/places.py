@@ -15,13 +15,7 @@ class Place(NamedTuple):
         return f"{self.path}, {self.unit} {self.line}" if self.line else str(self.path)
 
     def error(self, complaint: str) -> InputError:
-        error = PlacedError(f"{self}: {complaint}")
-        error.place = self
-        return error
-
-
-class PlacedError(InputError):
-    place: Place
+        return InputError(f"{self}: {complaint}")
 
 
 class Placed(dict[Any, Any]):

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from redraft.benchmarks.own.cells import Cell, unpacked
+from redraft.benchmarks.own.literals import TableText, unpacked
 from redraft.benchmarks.own.places import Placed
 from redraft.python_source import parse
 
@@ -26,7 +26,7 @@ def reshape(row: Placed, is_python: bool) -> None:
             raise row.place_of(name).error(f"{name} is nested too deeply") from error
 
     for name in _LISTS:
-        if isinstance(row.get(name), Cell):
+        if isinstance(row.get(name), TableText):
             row[name] = taken(name, lambda value: value)
     if "cases" in row:
         row["cases"] = taken("cases", _cases)

@@ -3,11 +3,11 @@
 import re
 import sys
 from dataclasses import replace
+from typing import Any
 
 from redraft.benchmarks.own.building import OwnProblem
 from redraft.benchmarks.own.python_code import idle_answer
 from redraft.benchmarks.own.stages import Stage
-from redraft.errors import InputError
 from redraft.records import Answer, Failure, Status
 from redraft.runtimes.languages import LANGUAGES
 from redraft.sandbox.base import Job, Sandbox, Step
@@ -16,6 +16,7 @@ from redraft.suites.pytests import Pytest, PytestRun
 from redraft.suites.script import Script
 from redraft.suites.sealing import Protection
 
+Findings = list[dict[str, Any]]  # for each stage, the fields of its suite that a trial has settled
 # A test may rightly expect None, but then it cannot accept the other too.
 IDLE_BODIES = ("return None", "return 'not the answer'")
 # With an answer that does nothing, these can only be the tests' own doing.
@@ -28,18 +29,26 @@ print(*(folder for folder in sys.path if os.path.isfile(os.path.join(folder, {mo
 """
 
 
-def tried(own: OwnProblem, sandbox: Sandbox) -> OwnProblem:
-    """Raises InputError. What it gives back knows what the reference has shown."""
-    stages = []
+def tried(own: OwnProblem, sandbox: Sandbox) -> Findings:
+    """Raises InputError."""
+    findings = []
     for stage in own.suite.stages:
-        equipped = own.suite.sandbox_of(stage, sandbox)
+        equipped, found = own.suite.sandbox_of(stage, sandbox), {}
         if own.problem.reference is not None:
-            stage = _try_reference(own, stage, own.problem.reference, equipped)
+            found = _try_reference(own, stage, own.problem.reference, equipped)
         if isinstance(stage.suite, Script | Pytest | Compiled):
-            _try_idle_answers(own, stage, equipped)
-        stages.append(stage)
-    suite = replace(own.suite, stages=tuple(stages))
+            _try_idle_answers(own, _knowing(stage, found), equipped)
+        findings.append(found)
+    return findings
+
+
+def knowing(own: OwnProblem, findings: Findings) -> OwnProblem:
+    suite = replace(own.suite, stages=tuple(map(_knowing, own.suite.stages, findings)))
     return own._replace(problem=replace(own.problem, suite=suite))
+
+
+def _knowing(stage: Stage, found: dict[str, Any]) -> Stage:
+    return stage._replace(suite=replace(stage.suite, **found)) if found else stage  # type: ignore[type-var]
 
 
 def installed_copy(own: OwnProblem, sandbox: Sandbox) -> str | None:
@@ -58,12 +67,14 @@ def installed_copy(own: OwnProblem, sandbox: Sandbox) -> str | None:
     return f"Warning: the sandbox's Python has a {module} of its own, which an answer could read."
 
 
-def _try_reference(own: OwnProblem, stage: Stage, reference: str, sandbox: Sandbox) -> Stage:
+def _try_reference(
+    own: OwnProblem, stage: Stage, reference: str, sandbox: Sandbox
+) -> dict[str, Any]:
     """The tests get the strongest protection under which the reference passes them."""
     suite = stage.suite
     if not isinstance(suite, Script | Pytest):
         if not (failure := suite.check(Answer(code=reference), sandbox).failure):
-            return stage
+            return {}
     else:
         protections: list[Protection] = ["guarded", "none"]
         if suite.boundary.traffic != "live":
@@ -72,8 +83,7 @@ def _try_reference(own: OwnProblem, stage: Stage, reference: str, sandbox: Sandb
             run = replace(suite, protection=protection).run(reference, sandbox)
             if not (failure := run.failure):
                 found = {"least_passed": run.passed} if isinstance(run, PytestRun) else {}
-                kept = "sealed" if protection == "trial" else protection
-                return stage._replace(suite=replace(suite, protection=kept, **found))  # type: ignore[arg-type]
+                return {"protection": "sealed" if protection == "trial" else protection, **found}
     assert failure
     entry = own.entry
     place = entry.at("canonical_solution" if entry.canonical_solution else "replace")
@@ -115,8 +125,3 @@ def _cause(failure: Failure) -> str:
     if (failure.error or "").startswith("ModuleNotFoundError"):
         return f"{failure.in_brief()}; name it under requirements, or under files"
     return failure.in_brief()
-
-
-def all_of(errors: list[InputError], most: int = 5) -> InputError:
-    more = f" And {len(errors) - most} more problems." if len(errors) > most else ""
-    return InputError(" ".join(f"{error}." for error in errors[:most]) + more)

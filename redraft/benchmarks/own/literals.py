@@ -16,7 +16,7 @@ _PIECES = re.compile(
 )
 
 
-class Cell(str):
+class TableText(str):
     """Text from a format that has no other kind of value."""
 
 
