@@ -6,15 +6,19 @@ from typing import TYPE_CHECKING
 from redraft.errors import InputError, RedraftError, RunStopped
 
 if TYPE_CHECKING:
+    from redraft import rewards
     from redraft.api import Comparison, Result, arun, compare, load, run, score
+    from redraft.checker import Checker, Outcome
     from redraft.models.own import OwnModel
     from redraft.records import Message, Reply, Request, Usage
 
 __version__ = "0.1.0"
 __all__ = [
+    "Checker",
     "Comparison",
     "InputError",
     "Message",
+    "Outcome",
     "OwnModel",
     "RedraftError",
     "Reply",
@@ -25,6 +29,7 @@ __all__ = [
     "arun",
     "compare",
     "load",
+    "rewards",
     "run",
     "score",
 ]
@@ -35,5 +40,8 @@ if not TYPE_CHECKING:
         """On first use, so that the command line starts at once."""
         if name not in __all__:
             raise AttributeError(f"module 'redraft' has no attribute {name!r}")
-        is_record = name in ("Message", "Reply", "Request", "Usage")
-        return getattr(import_module("redraft.records" if is_record else "redraft.api"), name)
+        if name == "rewards":
+            return import_module("redraft.rewards")
+        homes = dict.fromkeys(("Message", "Reply", "Request", "Usage"), "records")
+        homes |= dict.fromkeys(("Checker", "Outcome"), "checker")
+        return getattr(import_module(f"redraft.{homes.get(name, 'api')}"), name)

@@ -1,6 +1,7 @@
 """Parses untrusted source quietly, from any thread and without raising, and compares programs."""
 
 import ast
+import marshal
 import re
 import threading
 import warnings
@@ -44,19 +45,26 @@ def same_program(a: str, b: str) -> bool:
     return first is not None and second is not None and _flatten(first) == _flatten(second)
 
 
-def _flatten(tree: ast.AST) -> list[object]:
+def syntax_of(source: str) -> bytes | None:
+    """Equal for programs that differ only in comments or layout."""
+    if (tree := parse(source)) is None:
+        return None
+    return marshal.dumps(_flatten(tree, keeps_texts=True), 2)
+
+
+def _flatten(tree: ast.AST, *, keeps_texts: bool = False) -> list[object]:
     # ast.dump recurses, and fails on trees that the parser accepts.
     flat: list[object] = []
     pending: list[object] = [tree]
     while pending:
         item = pending.pop()
         if isinstance(item, ast.AST):
-            flat.append(type(item))
+            flat.append(type(item).__name__)
             pending += (value for name, value in ast.iter_fields(item) if name != "kind")
         elif isinstance(item, list):
-            children = [child for child in item if not is_text(child)]
+            children = [child for child in item if keeps_texts or not is_text(child)]
             flat.append(len(children))
             pending += children
         else:
-            flat.append((type(item), item))  # 1, 1.0 and True are equal, but not the same
+            flat.append((type(item).__name__, item))  # 1, 1.0 and True are equal, but not the same
     return flat

@@ -189,6 +189,7 @@ class Verdict(Record):
     failure: Failure | None = None
     base_passed: bool | None = None  # None where a task has no base tests
     share_passed: float | None = None  # of the tests; None unless they were all run and counted
+    tests: int = 1  # of which that is the share
     sealed: bool = False  # the answer's process held no test and no expected value
     executed: bool = True  # a text is measured, and neither passes nor fails
     measures: dict[str, Any] = {}  # what the task's metric needs besides
@@ -196,6 +197,10 @@ class Verdict(Record):
     @property
     def passed(self) -> bool:
         return self.executed and self.failure is None
+
+    @property
+    def score(self) -> float:
+        return 1.0 if self.passed else self.share_passed or 0.0
 
 
 class Labels(Record):
@@ -206,6 +211,7 @@ class Labels(Record):
     same_as: str | None = None  # an earlier problem that is a copy of this one
     baseline: bool = False  # only there for the others to be measured against
     unpassable: bool = False  # not even its reference passes here
+    edits: bool = False  # its answers are patches
     date: str | None = None  # when it was published, as 2024-08-31
 
 
@@ -244,6 +250,9 @@ class Cell(Keyed):
     step: int  # of the reply that asked for it
     lines: int | None = None  # how many of them ran to their end, where that is known
     lost: Lost | None = None
+    # For edits: the patch to which the files were set before it ran, and the one that it left.
+    given: str | None = None
+    patch: str | None = None
 
 
 class CellCode(Record):
@@ -258,6 +267,7 @@ class Submission(Record):
 
     text: str
     cells: tuple[CellCode, ...]  # of the session, in every round so far
+    patches: tuple[str, ...] = ()  # for edits, the files as each of this round's cells left them
 
 
 class StoredReply(Reply, Keyed):
@@ -275,6 +285,7 @@ class StoredReply(Reply, Keyed):
     rules_version: int | None = Field(None, repr=False)
     step: int = Field(0, repr=False)  # how many replies of this round asked for cells before it
     invented: str | None = Field(None, repr=False)  # a made-up observation, cut from `text`
+    builds_on: str = Field("", repr=False)  # for edits, the patch that the last attempt left
     submission: Submission | None = Field(None, repr=False)
 
 

@@ -100,6 +100,15 @@ def answer_in(reply: StoredReply, style: CellStyle) -> str:
     return "\n\n".join([reply.text, *called])
 
 
+def edits_in(reply: StoredReply) -> str:
+    """The names of files stand outside the fences, so all is kept but the cells."""
+
+    def kept(found: re.Match[str]) -> str:
+        return f"\n{found['body'] or found['inline_body']}\n" if _tag(found) == "solution" else ""
+
+    return _TAGGED.sub(kept, reply.text)
+
+
 def _called(call: ToolCall) -> WantedCell:
     if not _RUNS_PYTHON.search(call.name):
         return WantedCell("", "tool")

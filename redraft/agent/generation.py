@@ -219,6 +219,8 @@ class ReplyGenerator:
             first = (self.prompts.request(key, 0, (), problem) if steps else request).prompt
             prompt = first if isinstance(first, str) else first[-1].content
         labels = {"prompt": prompt, "feedback": told.text, "hint": told.hint, "step": len(steps)}
+        if turns and problem.labels.edits and (last := self.store.attempt(key, round - 1)):
+            labels["builds_on"] = last.code
         return await self.answers.ask(request, self.store, key, round, labelled, **labels)
 
     async def hint(

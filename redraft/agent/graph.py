@@ -151,4 +151,5 @@ class Loop:
             reference=problem.reference if self.feedback.needs_reference else None,
             ask_for_hint=ask_for_hint if self.feedback.needs_hint_model else None,
             language=benchmark.language_of(problem).tags[0],
+            edits=problem.labels.edits,
         )

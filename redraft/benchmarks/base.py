@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,15 +10,16 @@ from typing import NamedTuple
 
 from redraft.benchmarks.task import Choices, Task
 from redraft.errors import InputError, InvalidRow
-from redraft.extraction.kinds import Definition, Kind, Method
-from redraft.records import Answer, Attempt, Labels, Mode
+from redraft.extraction.kinds import Definition, Kind, Method, ProjectEdits
+from redraft.records import Answer, Attempt, Labels, Mode, Verdict
 from redraft.runtimes.environments import Environment
 from redraft.runtimes.languages import LANGUAGES, Language
 from redraft.sandbox.base import Sandbox
-from redraft.suites.base import Suite
+from redraft.suites.base import Check, Suite
 from redraft.templates import Templates
 
 Samples = Sequence[Sequence[Attempt]]  # of each problem
+Submit = Callable[[Check], Future[Verdict]]
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Workspace(NamedTuple):
     environment: Environment | None = None
     files: Mapping[str, bytes] = {}
     import_from: tuple[str, ...] = (".",)  # folders among the files
+    edits: ProjectEdits | None = None  # where the files, as the cells leave them, can be the answer
 
 
 class Benchmark(ABC):
@@ -98,8 +101,8 @@ class Benchmark(ABC):
         """Why a score from these prompts cannot stand beside a published one."""
         return None
 
-    def choose(self, task_ids: Collection[str], workers: int) -> None:  # noqa: B027
-        """Learns which problems will be run, and how many checks may run at once."""
+    def choose(self, task_ids: Collection[str]) -> None:  # noqa: B027
+        """Learns which problems will be run. Comes before `prepare`."""
 
     def require_visible_tests(self) -> None:
         if not self.has_visible_tests:
@@ -107,6 +110,17 @@ class Benchmark(ABC):
 
     def prepare(self, sandbox: Sandbox, tell: Callable[[str], None]) -> None:  # noqa: B027
         """Raises NotReady unless its checks can run in this sandbox. Comes before any request."""
+
+    @property
+    def needs_preparing(self) -> bool:
+        return type(self).prepare is not Benchmark.prepare
+
+    def try_problems(self, submit: Submit, runtime: str, tell: Callable[[str], None]) -> None:  # noqa: B027
+        """After `prepare`, raises InputError if some cannot be judged."""
+
+    def edits(self, problem: Problem) -> ProjectEdits | None:
+        """Where its answer is a change to a project's files."""
+        return None
 
     def note_references(self, attempts: Sequence[Attempt], sandbox: Sandbox) -> None:  # noqa: B027
         """Takes what `redraft check` found, for a task that remembers which cannot pass."""

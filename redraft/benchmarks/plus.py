@@ -87,6 +87,8 @@ class PlusBenchmark(Benchmark):
             row["atol"],
             self.oracles.get(entry_point, Acceptance()),
             self.restore_inputs,
+            self.choices.min_time_limit,
+            self.choices.gt_time_limit_factor,
         )
         self.problems[task_id] = Problem(task_id, row["prompt"], entry_point, reference, suite)
 

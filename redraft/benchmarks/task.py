@@ -13,6 +13,7 @@ from redraft.runtimes.needs import Need
 
 OWN_LOADER = "redraft.benchmarks.own.benchmark:OwnTasks"
 Tests = Literal["base", "plus"]
+EditFormat = Literal["whole", "diff", "search-replace"]
 Summarizer = Callable[..., dict[str, float]]  # from attempts by problem to rates, headline first
 
 
@@ -28,6 +29,9 @@ class Choices:
     model: str | None = None  # some layouts of a raw prompt depend on it
     columns: tuple[str, ...] = ()  # for a user's task, as prompt=question
     skip_invalid: bool = False
+    edit_format: EditFormat = "search-replace"
+    min_time_limit: float = 4.0  # this and the next: EvalPlus's, since its 0.3.1
+    gt_time_limit_factor: float = 4.0
 
 
 class Task(NamedTuple):

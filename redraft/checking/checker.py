@@ -1,20 +1,18 @@
 """The checker: reads a reply into an answer, and gives that answer its verdict."""
 
 import asyncio
-import hashlib
 import os
-import threading
-from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from redraft.benchmarks.base import Benchmark
-from redraft.errors import NotReady, RunStopped
-from redraft.extraction.cells import CellReader
+from redraft.checking.sharing import SharedVerdicts
+from redraft.errors import NotReady
+from redraft.extraction.cells import CellReader, edits_after_cells
 from redraft.extraction.kinds import Method
 from redraft.extras import require
 from redraft.python_source import same_program
@@ -31,11 +29,10 @@ from redraft.records import (
 )
 from redraft.sandbox.base import NoSandbox, Sandbox
 from redraft.sandbox.choose import SandboxName, open_sandbox
+from redraft.suites.base import Check
 from redraft.suites.spreading import join_workers
 
-MOST_VERDICTS_KEPT = 50_000
 ENDS_SAMPLE = {"refused": Status.REFUSED, "context_overflow": Status.CONTEXT_OVERFLOW}
-CLOSED = "the checker has been closed"
 
 
 @dataclass(frozen=True)
@@ -59,7 +56,7 @@ class Executor(Protocol):
 
     def effort(self, benchmark: Benchmark, task_id: str) -> float: ...
 
-    def submit(self, benchmark: Benchmark, task_id: str, answer: Answer) -> Future[Verdict]: ...
+    def submit(self, benchmark: Benchmark, check: Check) -> Future[Verdict]: ...
 
     def note_references(self, benchmark: Benchmark, attempts: Sequence[Attempt]) -> None: ...
 
@@ -81,8 +78,8 @@ class LocalExecutor:
     def effort(self, benchmark: Benchmark, task_id: str) -> float:
         return benchmark.effort(benchmark.problems[task_id], self._sandbox)
 
-    def submit(self, benchmark: Benchmark, task_id: str, answer: Answer) -> Future[Verdict]:
-        return self._threads.submit(benchmark.problems[task_id].suite.check, answer, self._sandbox)
+    def submit(self, benchmark: Benchmark, check: Check) -> Future[Verdict]:
+        return self._threads.submit(check.run, self._sandbox)
 
     def note_references(self, benchmark: Benchmark, attempts: Sequence[Attempt]) -> None:
         benchmark.note_references(attempts, self._sandbox)
@@ -118,6 +115,14 @@ def _cell_reader(benchmark: Benchmark, reply: StoredReply, method: Method) -> Ce
 
 
 def read_answer(benchmark: Benchmark, reply: StoredReply, method: Method) -> Answer:
+    problem = benchmark.problems[reply.task_id]
+    if edits := benchmark.edits(problem):
+        edits = replace(edits, earlier=reply.builds_on, is_cut_off=reply.finish == "length")
+        if reply.submission:
+            return edits_after_cells(edits, reply.submission)
+        return edits.read(
+            reply.text, reply.continues_prompt, method, benchmark.stops_of(reply.task_id)
+        )
     if reply.submission:
         return _cell_reader(benchmark, reply, method).final(reply.submission)
     read = benchmark.extract
@@ -125,9 +130,17 @@ def read_answer(benchmark: Benchmark, reply: StoredReply, method: Method) -> Ans
         from redraft.compat.answers import read_as_harness  # it imports most benchmarks
 
         read = partial(read_as_harness, benchmark)
-    problem = benchmark.problems[reply.task_id]
     found = read(problem, reply.text, continues_prompt=reply.continues_prompt, method=method)
     return Answer(code=found) if isinstance(found, str) else found  # a plug-in may give text
+
+
+def _first_draft(benchmark: Benchmark, reply: StoredReply, method: Method) -> Answer | None:
+    """None where that is the final answer itself."""
+    assert reply.submission
+    if edits := benchmark.edits(benchmark.problems[reply.task_id]):
+        patch = next(filter(None, reply.submission.patches), None)
+        return edits.answer(edits.patched(patch)) if patch else None
+    return _cell_reader(benchmark, reply, method).first_draft(reply.submission)
 
 
 class Checker:
@@ -139,44 +152,34 @@ class Checker:
     def __init__(
         self, settings: CheckerSettings, tell: Callable[[str], None] = lambda note: None
     ) -> None:
-        self.settings = settings
+        self.settings, self._tell = settings, tell
         self.executor = _open_executor(settings, tell)
         # Extraction holds the GIL, so more threads would not help.
         self._reader = ThreadPoolExecutor(1, "extract")
-        self._lock = threading.Lock()
-        self._closed = False
-        self._running: dict[Hashable, Future[Verdict]] = {}
-        self._verdicts: OrderedDict[Hashable, Verdict] = OrderedDict()  # the latest used is last
+        self._verdicts = SharedVerdicts()
 
     def prepare(self, benchmark: Benchmark) -> None:
         """Comes before a benchmark's first check. Raises NotReady unless its checks can run."""
         if benchmark.task.executes and not self.settings.runs_code:
             raise NotReady("there is no working sandbox; see `redraft doctor`")
         self.executor.prepare(benchmark)
+        submit = partial(self.executor.submit, benchmark)
+        benchmark.try_problems(submit, self.executor.runtime, self._tell)
 
     async def read(self, benchmark: Benchmark, reply: StoredReply, method: Method) -> Answer:
         return await asyncio.wrap_future(self._reader.submit(read_answer, benchmark, reply, method))
 
-    def submit(self, benchmark: Benchmark, task_id: str, answer: Answer) -> Future[Verdict]:
-        """Only the very same text shares a verdict, since a failure quotes its lines."""
+    def submit(
+        self, benchmark: Benchmark, task_id: str, answer: Answer, *, to_the_end: bool = False
+    ) -> Future[Verdict]:
+        problem = benchmark.problems[task_id]
+        if answer.failure or not (answer.code.strip() or answer.files):
+            return _unrun(benchmark, answer.failure or Failure(status=Status.NO_CODE))
         problems = benchmark.task.pool or (benchmark.name, benchmark.data_hash)
-        text = hashlib.sha256(ascii((answer.code, answer.files)).encode()).digest()
-        key = (problems, benchmark.choices, task_id, text)
-        verdict: Future[Verdict] = Future()
-        verdict.set_running_or_notify_cancel()  # a caller that gives up must not cancel the others
-        with self._lock:
-            if self._closed:
-                raise RunStopped(CLOSED)
-            if key in self._running:
-                return self._running[key]
-            if key in self._verdicts:
-                self._verdicts.move_to_end(key)
-                verdict.set_result(self._verdicts[key])
-                return verdict
-            check = self.executor.submit(benchmark, task_id, answer)
-            self._running[key] = verdict
-        check.add_done_callback(partial(self._settle, key))
-        return verdict
+        tests = (problems, replace(benchmark.choices, model=None), task_id, to_the_end)
+        start = partial(self.executor.submit, benchmark, Check(problem.suite, answer, to_the_end))
+        is_python = "python" in benchmark.language_of(problem).tags
+        return self._verdicts.verdict(tests, answer, start, is_python=is_python)
 
     async def judge(
         self, benchmark: Benchmark, reply: StoredReply, answer: Answer, *, sanitizer: bool = False
@@ -217,17 +220,14 @@ class Checker:
         attempt = draft = await self.judge(benchmark, reply, answer, sanitizer=method != "evalplus")
         if not reply.submission or reply.round:
             return attempt
-        first = partial(_cell_reader(benchmark, reply, method).first_draft, reply.submission)
-        if written := await asyncio.wrap_future(self._reader.submit(first)):
+        if written := await asyncio.wrap_future(
+            self._reader.submit(_first_draft, benchmark, reply, method)
+        ):
             draft = await self.judge(benchmark, reply.updated(finish="stop"), written)
         return attempt.updated(first_draft=FirstDraft.model_validate(vars(draft)))
 
     def close(self) -> None:
-        with self._lock:
-            self._closed = True
-            unfinished, self._running = self._running, {}
-        for verdict in unfinished.values():
-            verdict.set_exception(RunStopped(CLOSED))
+        self._verdicts.close()
         self._reader.shutdown(wait=False, cancel_futures=True)
         self.executor.close()
 
@@ -237,23 +237,13 @@ class Checker:
             suite = benchmark.problems[reply.task_id].suite
             verdict = suite.check(Answer() if ending else answer, NoSandbox())
             return verdict.updated(failure=Failure(status=ending)) if ending else verdict
-        if ending or not (answer.code.strip() or answer.files):
-            failure = Failure(status=ending or Status.NO_CODE)
-            base_passed = False if benchmark.has_base_tests else None
-            return Verdict(failure=failure, base_passed=base_passed, sealed=True)  # nothing ran
+        if ending:
+            return _unrun(benchmark, Failure(status=ending)).result()
         return await asyncio.wrap_future(self.submit(benchmark, reply.task_id, answer))
 
-    def _settle(self, key: Hashable, check: Future[Verdict]) -> None:
-        """A fault is not kept, so the same answer can be tried again."""
-        with self._lock:
-            if self._closed:
-                return
-            verdict, fault = self._running.pop(key), check.exception()
-            if not fault:
-                self._verdicts[key] = check.result()
-                if len(self._verdicts) > MOST_VERDICTS_KEPT:
-                    self._verdicts.popitem(last=False)
-        if fault:
-            verdict.set_exception(fault)
-        else:
-            verdict.set_result(check.result())
+
+def _unrun(benchmark: Benchmark, failure: Failure) -> Future[Verdict]:
+    base_passed = False if benchmark.has_base_tests else None
+    verdict: Future[Verdict] = Future()
+    verdict.set_result(Verdict(failure=failure, base_passed=base_passed, sealed=True))
+    return verdict

@@ -5,15 +5,17 @@ import pickle
 import socket
 import threading
 from collections import Counter, deque
-from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
-from concurrent.futures import Future, InvalidStateError
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
+from itertools import count
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 from urllib.parse import urlsplit
+from weakref import WeakKeyDictionary
 
 import ray
 from ray import cloudpickle
@@ -26,15 +28,20 @@ from redraft.errors import InputError, NotReady, RedraftError, RunStopped, Sampl
 from redraft.records import Answer, Attempt, Verdict
 from redraft.sandbox.base import NoSandbox, SandboxUnavailable
 from redraft.sandbox.choose import SandboxName, open_sandbox
-from redraft.suites.base import Suite
+from redraft.suites.base import Check, Suite
+from redraft.suites.spreading import join_workers
 
-# Each core has a second check waiting for it, so that none idles through a round trip.
-CHECKS_A_CORE = 2
+# Each core has a second check waiting for it, so that none idles through a round trip. Where checks
+# are quick it has more, so that many go in one call. A slow one must not hold many up.
+LEAST_A_CORE, MOST_A_CORE = 2, 64
+GATHERING_SECONDS = 0.2  # the longest that a verdict waits for others to travel with
 MOST_LOSSES = 3
 # An actor's suites share one interpreter lock, so a large node gets several.
 CORES_AN_ACTOR = 8
 STARTING_SECONDS = 120
 INLINE_BYTES = 64 << 10
+MOST_SUITES_KEPT = 512
+Sent = tuple[int, Any, dict[str, Any], bool]  # a check: its number, suite, answer and `partial`
 
 
 @dataclass(eq=False)
@@ -44,16 +51,21 @@ class RemoteActor:
     actor: Any
     node: str  # as the user knows it
     cores: int
-    running: int = 0
+    running: dict[int, "PendingCheck"] = field(default_factory=dict)  # by a number of ours
+    room: int = 0  # for so many, if that is more than the least
     lost: str | None = None  # the cause
+
+    @property
+    def spare(self) -> int:
+        return max(self.room, LEAST_A_CORE * self.cores) - len(self.running)
 
 
 @dataclass(eq=False)
 class PendingCheck:
-    suite: Callable[[], Any]  # pickled only when its turn comes: some are large
-    answer: Answer
+    check: Check
     remotes: frozenset[RemoteActor]  # those that have what it needs
     verdict: Future[Verdict] = field(default_factory=Future)
+    packed: Any = None  # its suite, which Ray keeps only while it is referred to
     losses: int = 0
 
     def settle(self, result: Verdict | BaseException) -> None:
@@ -74,6 +86,11 @@ class Dispatcher:
         self._tell = tell
         self._events: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._waiting: dict[frozenset[RemoteActor], deque[PendingCheck]] = {}
+        self._numbers = count()
+        self._suites: dict[int, tuple[Suite, Any]] = {}  # by its id, with its pickle
+        # An actor that has work has one call that waits for its verdicts.
+        self._collecting: set[RemoteActor] = set()
+        self._collected: set[RemoteActor] = set()
         self._thread = threading.Thread(target=self._serve, name="dispatch", daemon=True)
         self._thread.start()
 
@@ -84,51 +101,81 @@ class Dispatcher:
     def close(self) -> None:
         self._events.put(None)
         self._thread.join()
+        self._suites.clear()
 
     def _serve(self) -> None:
         while event := self._events.get():
             event()
+            if self._events.empty():
+                self._send_waiting()
 
-    def _enqueue(self, check: PendingCheck) -> None:
-        self._waiting.setdefault(check.remotes, deque()).append(check)
-        self._start_waiting(check.remotes)
+    def _enqueue(self, pending: PendingCheck) -> None:
+        self._waiting.setdefault(pending.remotes, deque()).append(pending)
 
-    def _start_waiting(self, remotes: Collection[RemoteActor]) -> None:
-        waiting = self._waiting[frozenset(remotes)]
-        alive = [remote for remote in remotes if not remote.lost]
-        while waiting and not alive:
-            cause = next(iter(remotes)).lost
-            waiting.popleft().settle(RunStopped(f"no node is left to run the checks ({cause})"))
-        while waiting:
-            remote = min(alive, key=lambda remote: remote.running / remote.cores)
-            if remote.running >= CHECKS_A_CORE * remote.cores:
-                return
-            self._start(waiting.popleft(), remote)
-
-    def _start(self, check: PendingCheck, remote: RemoteActor) -> None:
-        try:
-            call = remote.actor.check.remote(check.suite(), check.answer).future()
-        except Exception as error:  # this thread must go on, or the run would hang
-            check.settle(error)
-            return
-        remote.running += 1
-        call.add_done_callback(lambda _: self._events.put(partial(self._end, check, remote, call)))
-
-    def _end(self, check: PendingCheck, remote: RemoteActor, call: Future[Any]) -> None:
-        remote.running -= 1
-        result = call.exception() or call.result()
-        if isinstance(result, RayActorError | RunStopped):  # it died, or its disk is full
-            self._lose(remote, str(result).strip().partition("\n")[0])
-            check.losses += 1
-            if check.losses < MOST_LOSSES:
-                self._waiting[check.remotes].appendleft(check)
+    def _send_waiting(self) -> None:
+        batches: dict[RemoteActor, list[Sent]] = {}
+        for remotes in sorted(self._waiting, key=len):  # work that few nodes can do comes first
+            waiting, alive = self._waiting[remotes], [one for one in remotes if not one.lost]
+            while waiting and not alive:
+                cause = next(iter(remotes)).lost
+                waiting.popleft().settle(RunStopped(f"no node is left to run the checks ({cause})"))
+            while waiting and (free := [remote for remote in alive if remote.spare > 0]):
+                remote = min(free, key=lambda remote: len(remote.running) / remote.cores)
+                pending, number = waiting.popleft(), next(self._numbers)
+                try:
+                    suite, answer, is_partial = pending.check
+                    pending.packed = self._packed(suite)
+                except Exception as error:  # this thread must go on, or the run would hang
+                    pending.settle(error)
+                    continue
+                batches.setdefault(remote, []).append(
+                    (number, pending.packed, vars(answer), is_partial)
+                )
+                remote.running[number] = pending
+        for remote, batch in batches.items():
+            if remote in self._collecting:
+                remote.actor.add.remote(batch)
             else:
-                check.settle(SampleFault(f"{MOST_LOSSES} nodes were lost during its check"))
-        else:
-            check.settle(result)
-        # Work that few nodes can do comes first.
-        for remotes in sorted((some for some in self._waiting if remote in some), key=len):
-            self._start_waiting(remotes)
+                self._collect(remote, batch)
+        for remote in [
+            one for one in self._collected if one.running and one not in self._collecting
+        ]:
+            self._collect(remote, [])
+        self._collected.clear()
+
+    def _packed(self, suite: Suite) -> Any:
+        """A large one goes to each node once, through Ray's object store."""
+        if id(suite) not in self._suites:
+            if len(self._suites) >= MOST_SUITES_KEPT:
+                del self._suites[next(iter(self._suites))]
+            packed = cloudpickle.dumps(suite)
+            self._suites[id(suite)] = (
+                suite,
+                packed if len(packed) < INLINE_BYTES else ray.put(packed),
+            )
+        return self._suites[id(suite)][1]
+
+    def _collect(self, remote: RemoteActor, batch: list[Sent]) -> None:
+        self._collecting.add(remote)
+        call = remote.actor.collect.remote(batch).future()
+        call.add_done_callback(lambda _: self._events.put(partial(self._end, remote, call)))
+
+    def _end(self, remote: RemoteActor, call: Future[Any]) -> None:
+        self._collecting.remove(remote)
+        self._collected.add(remote)
+        died = call.exception()
+        results = [(number, died) for number in remote.running] if died else call.result()
+        remote.room = min(3 * len(results), MOST_A_CORE * remote.cores)
+        for number, result in results:
+            pending = remote.running.pop(number)
+            if isinstance(result, RayActorError | RunStopped):  # it died, or its disk is full
+                self._lose(remote, str(result).strip().partition("\n")[0])
+                pending.losses += 1
+                if pending.losses < MOST_LOSSES:
+                    self._waiting[pending.remotes].appendleft(pending)
+                    continue
+                result = SampleFault(f"{MOST_LOSSES} nodes were lost during its check")
+            pending.settle(result)
 
     def _lose(self, remote: RemoteActor, cause: str) -> None:
         if not remote.lost:
@@ -153,8 +200,7 @@ class Cluster:
         if self._is_ours:
             _connect(address)
         self._dispatcher = Dispatcher(tell)
-        self._able: dict[str, frozenset[RemoteActor]] = {}
-        self._packed = lru_cache(maxsize=512)(_packed_suite)
+        self._able: WeakKeyDictionary[Benchmark, frozenset[RemoteActor]] = WeakKeyDictionary()
         self._started = list(_start_actors(most_cores))
         try:
             folders = [path.resolve() for path in private]
@@ -172,31 +218,30 @@ class Cluster:
 
     def prepare(self, benchmark: Benchmark) -> None:
         able = self._remotes
-        if type(benchmark).prepare is not Benchmark.prepare:
+        if benchmark.needs_preparing:
             prepared = _ask(able, "prepare", ray.put(cloudpickle.dumps(benchmark)))
             able = self._alike(
                 prepared, f"run {benchmark.name}", lambda p: str(sorted(p[0].items()))
             )
             benchmark.versions, changed = prepared[able[0]]
-            benchmark.problems |= changed
-        self._able[benchmark.name] = frozenset(able)
+            if changed:
+                benchmark.problems |= changed
+        self._able[benchmark] = frozenset(able)
 
     def effort(self, benchmark: Benchmark, task_id: str) -> float:
         unopened = NoSandbox(name=self.sandbox_name, runtime=self.runtime)
         return benchmark.effort(benchmark.problems[task_id], unopened)
 
-    def submit(self, benchmark: Benchmark, task_id: str, answer: Answer) -> Future[Verdict]:
-        suite = partial(self._packed, benchmark, task_id)
-        return self._dispatcher.submit(PendingCheck(suite, answer, self._able[benchmark.name]))
+    def submit(self, benchmark: Benchmark, check: Check) -> Future[Verdict]:
+        return self._dispatcher.submit(PendingCheck(check, self._able[benchmark]))
 
     def note_references(self, benchmark: Benchmark, attempts: Sequence[Attempt]) -> None:
         if type(benchmark).note_references is not Benchmark.note_references:
             packed = ray.put(cloudpickle.dumps(benchmark))
-            _ask(list(self._able[benchmark.name]), "note_references", packed, attempts)
+            _ask(list(self._able[benchmark]), "note_references", packed, attempts)
 
     def close(self) -> None:
         self._dispatcher.close()
-        self._packed.cache_clear()
         for remote in self._started:
             ray.kill(remote.actor)  # its sandboxes end with it
         if self._is_ours:
@@ -254,8 +299,8 @@ def _start_actors(most_cores: int | None) -> Iterator[RemoteActor]:
         free = int(node["Resources"].get("CPU", 0))
         while (cores := min(free, wanted, CORES_AN_ACTOR)) > 0:
             free, wanted = free - cores, wanted - cores
-            options = {"num_cpus": cores, "max_concurrency": cores, "scheduling_strategy": place}
-            yield RemoteActor(actor.options(**options).remote(), name, cores)
+            options = {"num_cpus": cores, "max_concurrency": 2, "scheduling_strategy": place}
+            yield RemoteActor(actor.options(**options).remote(cores), name, cores)
 
 
 def _ask(
@@ -277,17 +322,19 @@ def _ask(
     return answers
 
 
-def _packed_suite(benchmark: Benchmark, task_id: str) -> Any:
-    """A large one goes to each node once, through Ray's object store."""
-    packed = cloudpickle.dumps(benchmark.problems[task_id].suite)
-    return packed if len(packed) < INLINE_BYTES else ray.put(packed)
-
-
 Prepared = tuple[dict[str, str], dict[str, Problem]]
 
 
 class CheckActor:
     """A node's side. Our own errors are returned, so that Ray neither wraps nor logs them."""
+
+    def __init__(self, cores: int) -> None:
+        self._cores, self._unfinished = cores, 0
+        self._results: list[tuple[int, Verdict | Exception]] = []
+        self._changed = threading.Condition()
+        self._threads: ThreadPoolExecutor = ThreadPoolExecutor(
+            cores, "check", lambda: join_workers(self._threads.submit)
+        )
 
     def open(
         self, version: str, name: SandboxName, image: str | None, private: Sequence[Path]
@@ -311,11 +358,32 @@ class CheckActor:
         changed = {id: one for id, one in benchmark.problems.items() if one is not before[id]}
         return benchmark.versions, changed
 
-    def check(self, packed: bytes, answer: Answer) -> Verdict | RedraftError:
+    def add(self, batch: list[Sent]) -> None:
+        with self._changed:
+            self._unfinished += len(batch)
+        for number, suite, answer, is_partial in batch:
+            self._threads.submit(self._check, number, suite, Answer(**answer), is_partial)
+
+    def collect(self, batch: list[Sent]) -> list[tuple[int, Verdict | Exception]]:
+        """Adds the batch, and waits for verdicts. They gather until a core is about to go idle."""
+        self.add(batch)
+        with self._changed:
+            self._changed.wait_for(lambda: self._results)
+            self._changed.wait_for(lambda: self._unfinished <= self._cores, GATHERING_SECONDS)
+            results, self._results = self._results, []
+        return results
+
+    def _check(self, number: int, packed: Any, answer: Answer, is_partial: bool) -> None:
+        result: Verdict | Exception
         try:
-            return _suite(packed).check(answer, self._sandbox)
-        except RedraftError as error:
-            return error
+            suite = _suite(packed if isinstance(packed, bytes) else ray.get(packed))
+            result = Check(suite, answer, is_partial).run(self._sandbox)
+        except Exception as error:
+            result = error
+        with self._changed:
+            self._unfinished -= 1
+            self._results.append((number, result))
+            self._changed.notify()
 
     def note_references(self, packed: bytes, attempts: Sequence[Attempt]) -> None:
         pickle.loads(packed).note_references(attempts, self._sandbox)

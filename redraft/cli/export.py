@@ -1,13 +1,14 @@
 import argparse
 import sys
 from pathlib import Path
+from urllib.parse import quote
 
 from redraft.benchmarks.registry import ALIASES
 from redraft.cli.output import show
 from redraft.errors import InputError
 from redraft.paths import write_file
 from redraft.report.text import printable
-from redraft.runs.exporting import FORMATS, Export, read_with_prompts
+from redraft.runs.exporting import FORMATS, Export, patches, read_with_prompts
 from redraft.runs.folder import require_outside_records
 
 
@@ -24,7 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--thoughts", action="store_true", help="for chat, sft and preference: keep the reasoning"
     )
-    parser.add_argument("--out", type=Path, metavar="FILE", help="default: standard output")
+    parser.add_argument(
+        "--out", type=Path, metavar="FILE", help="default: standard output; for patch, a folder too"
+    )
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -36,8 +39,17 @@ def main(arguments: argparse.Namespace) -> int:
     text = FORMATS[arguments.format](export)
     if arguments.out:
         require_outside_records(arguments.out)
-        write_file(arguments.out, text)
+        if arguments.format == "patch" and "json" not in arguments.out.suffix:
+            _write_patches(export, arguments.out)
+        else:
+            write_file(arguments.out, text)
         show({"out": str(arguments.out)}, f"Wrote {arguments.out}.", as_json=arguments.json)
     else:
         sys.stdout.write(printable(text.replace("\r\n", "\n")) if sys.stdout.isatty() else text)
     return 0
+
+
+def _write_patches(export: Export, folder: Path) -> None:
+    for row in (row for row in patches(export) if row["patch"]):
+        name = quote(row["task_id"], safe="") + (f"@{row['sample']}" if row["sample"] else "")
+        write_file(folder / f"{name}.patch", row["patch"])

@@ -7,9 +7,8 @@ from redraft.cli.output import show
 from redraft.errors import InputError
 from redraft.paths import write_file
 
-EXAMPLE = Path(__file__).with_name(
-    "example"
-)  # its Python is saved as .txt, so that no tool runs it
+# Its Python is saved as .txt, so that no tool runs it.
+EXAMPLE = Path(__file__).with_name("example")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,11 +20,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="a folder, or a YAML file to put the example's package beside; default: my-tasks",
     )
+    parser.add_argument(
+        "--commit", metavar="REVISION", help="in place of the example, add this commit as a task"
+    )
+    parser.add_argument(
+        "--repository", type=Path, default=Path(), metavar="PATH", help="its repository; default: ."
+    )
 
 
 def main(arguments: argparse.Namespace) -> int:
     path = arguments.path.expanduser()
     task = path if path.suffix in (".yaml", ".yml") else path / "tasks.yaml"
+    if arguments.commit:
+        from redraft.benchmarks.own.history import add_commit  # the example needs none of it
+
+        files = add_commit(arguments.repository.expanduser(), arguments.commit, task)
+    else:
+        files = _write_example(task)
+    lines = [*(f"Wrote {file}" for file in files), ""]
+    if arguments.commit:
+        lines.append(f"Write its prompt in {task}, where the commit's message stands as a draft.")
+    lines.append(f"Try it: redraft check {shlex.quote(str(task))} --allow-code-execution")
+    document = {"task": str(task), "files": list(map(str, files))}
+    show(document, "\n".join(lines), as_json=arguments.json)
+    return 0
+
+
+def _write_example(task: Path) -> list[Path]:
     files = {task: (EXAMPLE / "tasks.yaml").read_text()}
     for file in sorted(EXAMPLE.rglob("*.txt")):
         files[task.parent / file.relative_to(EXAMPLE).with_suffix("")] = file.read_text()
@@ -33,7 +54,4 @@ def main(arguments: argparse.Namespace) -> int:
         raise InputError(f"{taken} exists already; name a new folder")
     for file, text in files.items():
         write_file(file, text)
-    command = f"redraft check {shlex.quote(str(task))} --allow-code-execution"
-    text = "\n".join([*(f"Wrote {file}" for file in files), "", f"Try it: {command}"])
-    show({"task": str(task), "files": list(map(str, files))}, text, as_json=arguments.json)
-    return 0
+    return list(files)

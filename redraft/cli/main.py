@@ -27,7 +27,7 @@ COMMANDS = {
     "export": "write a run's answers for other tools",
     "tasks": "list the tasks",
     "setup": "fetch what a task needs",
-    "init": "write an example of a task of your own",
+    "init": "write an example of a task of your own, or make one from a git commit",
     "doctor": "say what this machine can do, and how to mend each lack",
     "harness": "stand in for the BigCode harness's main.py, with its flags and files",
     "completion": "print a script that completes commands, options and tasks in your shell",

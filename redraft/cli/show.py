@@ -131,7 +131,11 @@ def _paragraphs(run: Run, key: SampleKey) -> Iterator[Text]:
                 exchange.reply, f"Reply in round {round}" if round else first, language
             )
         attempt = exchange.attempt
-        if attempt and run.manifest.cells:  # it may come from the cells, and not from the reply
+        if attempt and attempt.labels.edits:
+            before = None
+            patch = _coloured(attempt.code, "diff") if attempt.code else _text("None.", "dim")
+            yield from (_heading("Changes to the files, in all rounds so far"), patch)
+        elif attempt and run.manifest.cells:  # it may come from the cells, and not from the reply
             yield from (_heading("The code that was judged"), _coloured(attempt.code, language))
         if before and attempt:
             yield from (_heading("Changes to the code"), _changes(before, attempt))

@@ -4,13 +4,14 @@ import ast
 import re
 import textwrap
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from redraft.extraction.blocks import read_blocks, without_thoughts
+from redraft.extraction.kinds import ProjectEdits
 from redraft.extraction.python.statements import find_names
 from redraft.models.tools import fenced_code
 from redraft.python_source import parse
-from redraft.records import Answer, CellCode, Submission
+from redraft.records import Answer, CellCode, Status, Submission
 from redraft.runtimes.languages import LANGUAGES
 
 PYTHON = LANGUAGES["python"]
@@ -46,7 +47,6 @@ class CellReader:
         return self._first_of(cells, range(len(cells) - 1, -1, -1)) or own
 
     def first_draft(self, submission: Submission) -> Answer | None:
-        """None where that is the final answer itself."""
         return self._first_of(submission.cells, range(len(submission.cells)))
 
     def _first_of(self, cells: Sequence[CellCode], order: range) -> Answer | None:
@@ -70,11 +70,23 @@ class CellReader:
         return self.read(fenced_code(code)) if code.strip() else Answer()
 
     def _is_answer(self, answer: Answer) -> bool:
-        if answer.files or not self.entry_point:
-            return bool(answer.code.strip() or answer.files)
+        if not self.entry_point:
+            return bool(answer.code.strip())
         name = re.escape(self.entry_point)
         defines = rf"^[ \t]*(?:(?:async +)?def|class) +{name}\b|^{name} *(?::[^=\n]*)?=(?!=)"
         return bool(re.search(defines, answer.code, re.MULTILINE))
+
+
+def edits_after_cells(edits: ProjectEdits, submission: Submission) -> Answer:
+    """The reply's edits, on the files as the cells left them or else as the round began."""
+    own = edits.read(submission.text, False, "answer")
+    if submission.patches[-1:] in ((), (edits.earlier,)):
+        return own
+    left = replace(edits, earlier=submission.patches[-1])
+    further = left.read(submission.text, False, "answer")
+    if further.failure and further.failure.status is Status.NO_CODE:
+        return further.updated(failure=None)
+    return further if own.failure or not further.failure else own
 
 
 def _as_run(cells: Sequence[CellCode]) -> str:

@@ -31,6 +31,7 @@ class Situation:
     reference: str | None = None  # only for a mode that sets `needs_reference`
     ask_for_hint: AskForHint | None = None  # only for a mode that sets `needs_hint_model`
     language: str = "python"  # as a Markdown fence names it
+    edits: bool = False  # `code` is a patch, and the next reply builds on it
 
 
 @dataclass(frozen=True)
@@ -57,4 +58,5 @@ class Feedback(ABC):
             cut_off=situation.cut_off,
             entry_point=situation.entry_point,
             language=LANGUAGES[situation.language].name,
+            edits=situation.edits,
         ).strip()

@@ -16,12 +16,13 @@ NEW_TRIES = 4
 
 class ExecutionFeedback(Feedback):
     async def respond(self, situation: Situation) -> Told:
-        return Told(self.templates.render("execution", report=self.report(situation)))
+        report = self.report(situation)
+        return Told(self.templates.render("execution", report=report, edits=situation.edits))
 
 
 class Retry(Feedback):
     async def respond(self, situation: Situation) -> Told:
-        return Told(self.templates.render("retry"))
+        return Told(self.templates.render("retry", edits=situation.edits))
 
 
 class Resample(Feedback):
@@ -61,7 +62,8 @@ class HumanHints(Feedback):
                 note = HintNote(
                     tries=number, held_code=hints[0].held_code, stripped=usable[-1].held_code
                 )
-                return Told(self.templates.render("hint", hint=usable[-1].text), note)
+                text = self.templates.render("hint", hint=usable[-1].text, edits=situation.edits)
+                return Told(text, note)
             new_tries += not replayed
             if new_tries == NEW_TRIES:
                 break

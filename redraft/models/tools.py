@@ -84,9 +84,12 @@ def fenced_code(code: str, language: str = "python") -> str:
     code = code.strip("\r\n")
     if code.startswith("```"):
         return code
-    longest_run = max(map(len, re.findall(r"`+", code)), default=0)
-    fence = "`" * max(3, longest_run + 1)
+    fence = fence_for(code)
     return f"{fence}{language}\n{code}\n{fence}"
+
+
+def fence_for(code: str) -> str:
+    return "`" * max(3, max(map(len, re.findall(r"`+", code)), default=0) + 1)
 
 
 def as_sent(call: ToolCall, *, decoded: bool = False) -> dict[str, Any]:

@@ -20,7 +20,7 @@ Json = dict[str, Any]
 SIGNIFICANCE = 0.05
 DECODING = ["temperature", "top_p", "system_prompt", "reasoning_effort", "max_model_len"]
 DECODING += ["python_tool", "chat_template_kwargs", "extra_body", "top_k", "max_length"]
-DECODING += ["prefix", "prompt_style", "instruction_tokens"]
+DECODING += ["prefix", "prompt_style", "instruction_tokens", "edit_format"]
 REFINEMENT = ["feedback", "feedback_tests", "history"]
 ABLATED = ["the protocol, --feedback", "the protocol, --cells"]  # an ablation is there for these
 
@@ -275,7 +275,8 @@ def _conditions(run: Run, task: str, round: int) -> Iterator[tuple[str, Any]]:
         yield "the version of the judging rules", " mixed with ".join(map(str, versions))
     yield "--tests", settings["tests"]
     yield "extraction, --extract", settings["extract"]
-    yield "--as-harness", settings["as_harness"]
+    for name in ("as_harness", "min_time_limit", "gt_time_limit_factor"):
+        yield f"--{name.replace('_', '-')}", settings[name]
     if manifest.model is None:  # how scored samples were made is not known
         return
     yield f"the token limit for {task}, --max-new-tokens", plan.max_new_tokens

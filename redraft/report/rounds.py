@@ -131,6 +131,11 @@ def summarize_round(
             "held_code": sum(note.held_code for note in notes),
             "stripped": sum(note.stripped for note in notes),
         }
+    if edits := [h[round] for h in results.histories if h[round:] and h[round].labels.edits]:
+        unread = (Status.BAD_EDIT, Status.NO_CODE, Status.REFUSED, Status.CONTEXT_OVERFLOW)
+        summary["well_formed"] = fmean(
+            not (a.failure and a.failure.status in unread) for a in edits
+        )
     if run.manifest.cells:
         summary["cells"] = _cells(run, results, round)
     if run.manifest.visible_only:

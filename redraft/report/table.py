@@ -230,6 +230,7 @@ def _detail_rows(rounds: list[Round], executed: bool, first: str) -> Iterator[li
     if executed:
         counts = [round.get("unsealed_passes") for round in rounds]
         yield ["passes not sealed", *("unknown" if n is None else str(n) for n in counts)]
+    yield from row("replies well formed", "well_formed", Score)
     yield from row("worth a look", "worth_a_look", lambda found: str(len(found) or ""))
     yield from row("pass visible, fail hidden", "fail_hidden_only")
     yield from row("resubmitted unchanged", "resubmitted")

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
@@ -196,6 +196,15 @@ def as_livecodebench_results(export: Export) -> str:
     return json.dumps(rows, indent=2) + "\n"
 
 
+def patches(export: Export) -> list[dict[str, Any]]:
+    """Each applies in its problem's `root`, and is empty where nothing was changed."""
+    attempts = [attempt for attempt in export.verdicts() if attempt.labels.edits]
+    if not attempts:
+        raise InputError(f"that format is for tasks with edits, and {export.only_task} has none")
+    named = {"task_id", "sample", "round", "status"}
+    return [one.model_dump(mode="json", include=named) | {"patch": one.code} for one in attempts]
+
+
 def as_chats(export: Export) -> str:
     return _lines(export.training_data().repairs())
 
@@ -267,7 +276,7 @@ def as_bigcodebench_scores(export: Export) -> str:
     return json.dumps(scores, indent=2) + "\n"
 
 
-FORMATS = {
+FORMATS: dict[str, Callable[[Export], str]] = {
     "evalplus": as_evalplus,
     "harness": as_harness,
     "bigcodebench": as_bigcodebench,
@@ -278,5 +287,6 @@ FORMATS = {
     "chat": as_chats,
     "sft": as_sft,
     "preference": as_preference,
+    "patch": lambda export: _lines(patches(export)),
     "csv": as_csv,
 }

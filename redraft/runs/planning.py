@@ -14,7 +14,7 @@ from redraft import __version__
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.registry import HARNESS_ALL, select_tasks
 from redraft.benchmarks.task import Choices, Task
-from redraft.checking.checker import Checker, CheckerSettings, local_cores
+from redraft.checking.checker import Checker, CheckerSettings
 from redraft.errors import InputError, NotReady, RedraftError, RunStopped
 from redraft.extraction.kinds import Method
 from redraft.manifest import Invocation, Manifest, TaskPlan
@@ -101,8 +101,7 @@ class Selection:
 
         def prepare(benchmark: Benchmark) -> None:
             name, known = benchmark.name, len(benchmark.skipped)
-            workers = (checker and checker.settings.workers) or local_cores()
-            benchmark.choose(self.chosen[name], workers)
+            benchmark.choose(self.chosen[name])
             if self._settings.extract == "evalplus" and not benchmark.has_sanitizer:
                 raise InputError(f"--extract evalplus is for Python functions, not {name}")
             if checker:

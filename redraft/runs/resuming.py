@@ -10,7 +10,7 @@ from redraft.manifest import Manifest, Run
 from redraft.models.settings import ModelSettings
 from redraft.options import is_fixed
 from redraft.records import StoredReply
-from redraft.runs.settings import CELL_SETTINGS, Settings, flag, recordable
+from redraft.runs.settings import ADDED_SETTINGS, CELL_SETTINGS, Settings, flag, recordable
 from redraft.templates import current_hashes
 
 
@@ -22,7 +22,8 @@ def upgraded(stored: Manifest) -> Manifest:
 
 def fingerprint(manifest: Manifest) -> str:
     """Of all that binds a run. Folders are named by it, so its form must not change."""
-    unused = () if manifest.cells else tuple(map(flag, CELL_SETTINGS))
+    usual = recordable(Settings())
+    unused = [flag(name) for name in ADDED_SETTINGS if manifest.settings[name] == usual[name]]
     binding = sorted(one for one in _binding(manifest) if one[0] not in unused)
     return hashlib.sha256(repr(binding).encode()).hexdigest()
 

@@ -20,7 +20,7 @@ from pydantic import (
 
 from redraft.agent.prompts import History
 from redraft.benchmarks.registry import HARNESS_ALL
-from redraft.benchmarks.task import Tests
+from redraft.benchmarks.task import Choices, EditFormat, Tests
 from redraft.errors import InputError
 from redraft.extraction.kinds import Method
 from redraft.models.settings import Backend, ModelSettings
@@ -32,16 +32,11 @@ MOST_ROUNDS = 2
 MOST_CELLS = 100
 MOST_SAMPLES = 10_000
 # The settings by which a reply gets its verdict.
-RULES: tuple[str, ...] = (
-    "tests",
-    "extract",
-    "as_harness",
-    "prompt_style",
-    "instruction_tokens",
-    "descriptions",
-)
-RULES += ("columns", "skip_invalid")
+RULES = ["tests", "extract", "as_harness", "prompt_style", "instruction_tokens", "descriptions"]
+RULES += ["columns", "skip_invalid", "min_time_limit", "gt_time_limit_factor"]
 CELL_SETTINGS = ("cells", "cell_style", "cell_timeout")
+# Those that bind a run, and that release 0.1.0 lacked.
+ADDED_SETTINGS = [*CELL_SETTINGS, "edit_format", "min_time_limit", "gt_time_limit_factor"]
 
 Part = TypeVar("Part")
 
@@ -91,6 +86,13 @@ class Settings(ModelSettings):
     )
     skip_invalid: bool = free(False, "leave out the rows of your data that cannot be judged")
     tests: Tests = fixed("plus", "which suite of a plus task is run; plus includes base")
+    min_time_limit: float = fixed(
+        Choices.min_time_limit, "CPU seconds that any test of a plus task may take", gt=0, le=3600
+    )
+    gt_time_limit_factor: float = fixed(
+        Choices.gt_time_limit_factor, "or so many times the reference's time", gt=0, le=1000
+    )
+    edit_format: EditFormat = fixed(Choices.edit_format, "the form in which edits are asked for")
     extract: Method = fixed("answer", "how code is taken from a reply")
     as_harness: bool = fixed(False, "the BigCode harness's rows, stops and post-processing alone")
     prompt_style: str | None = fixed(None, "the layout of a raw prompt, where a task has several")

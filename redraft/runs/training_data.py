@@ -89,7 +89,8 @@ class TrainingData:
         return turns
 
     def _code(self, attempt: Attempt) -> list[Row]:
-        block = fenced_code(attempt.code, language_of(self._run, attempt.key))
+        language = "diff" if attempt.labels.edits else language_of(self._run, attempt.key)
+        block = fenced_code(attempt.code, language)
         return [{"role": "assistant", "content": block}]
 
 

@@ -20,6 +20,7 @@ from redraft.sandbox.worker import SupervisorFault, SupervisorLost, Worker
 
 _TIMED = re.compile(r"^([ \t]*)%%?time(?:it)?\b(?: +-[nr] *\d+)* *", re.MULTILINE)
 _MAGIC = re.compile(r"^([ \t]*)((?:! ?|%%?)[A-Za-z./].*|pip3? install .*)", re.MULTILINE)
+Files = Mapping[str, str | None]  # None where there is no such file
 _STATUSES: dict[str, CellStatus] = {"time": "timeout", "memory": "out_of_memory"}
 
 
@@ -39,11 +40,13 @@ class CellResult(NamedTuple):
     lines: int | None = None  # of the cell that ran to their end, where that is known
     notes: tuple[str, ...] = ()
     lost: Lost | None = None
+    files: Files = {}  # those that are watched, as it left them
 
 
 class PastCell(NamedTuple):
     code: str
     lost: Lost | None
+    written: Files = {}  # before it ran
 
 
 def as_python(code: str, stand_in: Callable[[str], str] = lambda line: "pass") -> str:
@@ -67,10 +70,11 @@ class Session:
         limits: Limits,
         files: Mapping[str, bytes] = {},
         import_from: Sequence[str] = (".",),
+        watched: Sequence[str] = (),
     ) -> None:
         """`limits` bind each cell. Of its output, half is kept from the start and half the end."""
         assert isinstance(sandbox, WarmSandbox)
-        self._sandbox, self._limits = sandbox, limits
+        self._sandbox, self._limits, self._watched = sandbox, limits, watched
         environment = {"REDRAFT_IMPORT_FROM": json.dumps(list(import_from))}
         self._job = Job((Step(python=_kernel_source(), limits=limits),), files, environment)
         self._past: list[PastCell] = []
@@ -79,7 +83,12 @@ class Session:
         self._lock = threading.Lock()
         self._closed = False
 
-    def run(self, code: str, past: Sequence[PastCell] | None = None) -> CellResult:
+    def run(
+        self,
+        code: str,
+        past: Sequence[PastCell] | None = None,
+        written: Mapping[str, str | None] = {},
+    ) -> CellResult:
         """Blocks. `past` is every earlier cell, where some were run by another process."""
         with self._lock:
             if self._closed:
@@ -87,8 +96,8 @@ class Session:
             if past is not None and list(past) != self._past:
                 self._release()
                 self._past = list(past)
-            result = self._despite_faults(code)
-            self._past.append(PastCell(code, result.lost))
+            result = self._despite_faults(code, written)
+            self._past.append(PastCell(code, result.lost, written))
             return result
 
     def close(self) -> None:
@@ -96,19 +105,19 @@ class Session:
             self._closed = True
             self._release()
 
-    def _despite_faults(self, code: str) -> CellResult:
+    def _despite_faults(self, code: str, written: Files) -> CellResult:
         losses = 0
         for earlier_tries in range(TRIES):
             try:
                 worker = self._worker or self._rebuilt(fresh=earlier_tries > 0)
                 try:
-                    result, was_killed = self._run(worker, code, len(self._past))
+                    result, was_killed = self._run(worker, code, written, len(self._past))
                 except SupervisorLost:
                     losses += earlier_tries > 0
                     raise
                 # The system's own killer may have chosen this session for a neighbour's greed.
                 if earlier_tries or not was_killed:
-                    return result
+                    return result._replace(files={p: worker.read_file(p) for p in self._watched})
             except (SupervisorLost, SupervisorFault) as error:
                 cause = str(error)
                 self._worker = None  # it cannot be asked to close
@@ -122,17 +131,19 @@ class Session:
         worker.open_session(self._job)
         ends = [n + 1 for n, cell in enumerate(self._past) if cell.lost == "everything"]
         for number in range(max(ends, default=0), len(self._past)):
-            code, lost = self._past[number]
-            result, _ = self._run(worker, code, number)
+            code, lost, written = self._past[number]
+            result, _ = self._run(worker, code, written, number)
             if result.lost and not lost:
                 raise SupervisorFault(f"cell {number + 1} ended its process when it was run again")
             if lost and not result.lost:
                 worker.restart_kernel()
         return worker
 
-    def _run(self, worker: Worker, code: str, number: int) -> tuple[CellResult, bool]:
+    def _run(
+        self, worker: Worker, code: str, written: Files, number: int
+    ) -> tuple[CellResult, bool]:
         python = as_python(code, lambda line: f"__magic__({line!r})")
-        cell = {"name": f"<cell {number + 1}>", "code": code, "python": python}
+        cell = {"name": f"<cell {number + 1}>", "code": code, "python": python, "files": written}
         end, output = worker.run_cell(json.dumps(cell).encode() + b"\n")
         half = self._limits.output_bytes // 2 if end["omitted"] else len(output)
         printed, tail = (part.decode(errors="replace") for part in (output[:half], output[half:]))

@@ -107,6 +107,11 @@ class Worker:
         output = self._wait_for(b"O")
         return json.loads(self._wait_for(b"S")), output
 
+    def read_file(self, name: str) -> str | None:
+        self._send(HEADER.pack(b"G", len(name.encode())) + name.encode())
+        kind, body = self._next_frame()
+        return body.decode(errors="replace") if kind == b"O" else None
+
     def restart_kernel(self) -> None:
         self._send(HEADER.pack(b"K", 0))
 

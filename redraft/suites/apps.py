@@ -17,7 +17,6 @@ from redraft.suites.stdio import SameWords, Stdio, word_rows
 from redraft.suites.text_store import StoredText
 
 CASE_SECONDS, PROBLEM_SECONDS = 4.0, 60.0
-MOST_TIMEOUTS = 3
 PREAMBLE = [
     *modules("sys time itertools collections math fractions random heapq"),
     "import numpy as np",
@@ -70,7 +69,6 @@ class AppsSuite:
             "files": self.files,
             "preamble": needed(PREAMBLE, answer.code),
             "to_the_end": True,
-            "most_timeouts": MOST_TIMEOUTS,
         }
         suite: Cases
         if function:

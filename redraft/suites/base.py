@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from redraft.records import Answer, Verdict
 from redraft.sandbox.base import Sandbox
+
+MOST_TIMEOUTS = 3  # where every test is run, those after so many count as failed
 
 
 class Suite(Protocol):
@@ -19,6 +21,17 @@ def to_the_end(suite: Any) -> Suite:
     """The same suite, running every test and giving `Verdict.share_passed`, if it can count."""
     counting: Suite = replace(suite, to_the_end=True) if hasattr(suite, "to_the_end") else suite
     return counting
+
+
+class Check(NamedTuple):
+    """All that a worker needs, here or on another machine."""
+
+    suite: Suite
+    answer: Answer
+    partial: bool = False  # go on after a failure, and count the tests that pass
+
+    def run(self, sandbox: Sandbox) -> Verdict:
+        return (to_the_end(self.suite) if self.partial else self.suite).check(self.answer, sandbox)
 
 
 @dataclass(frozen=True)

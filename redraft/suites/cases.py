@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from redraft.records import Answer, Failure, Status, Verdict
 from redraft.sandbox.base import MIB, Kit, Limits, Sandbox, StepResult
+from redraft.suites.base import MOST_TIMEOUTS
 from redraft.suites.driver import (
     NOT_PLAIN_DATA,
     Frames,
@@ -62,7 +63,6 @@ class Cases(ABC):
     preload: tuple[str, ...] = ()  # modules that it needs, and that are slow to import
     files: Mapping[str, bytes] = field(default_factory=dict)
     to_the_end: bool = False  # go on after a failure, and count the cases that pass
-    most_timeouts: float = math.inf  # the cases after so many count as failed
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
         return self.verdict(self.run(answer.code, sandbox))
@@ -71,7 +71,8 @@ class Cases(ABC):
         failures = [result.failure for result in results if result.failure]
         assert failures or len(results) == len(self.cases)
         share = (len(results) - len(failures)) / len(self.cases) if self.to_the_end else None
-        return Verdict(failure=next(iter(failures), None), share_passed=share, sealed=True)
+        failure = next(iter(failures), None)
+        return Verdict(failure=failure, share_passed=share, tests=len(self.cases), sealed=True)
 
     @abstractmethod
     def run(self, code: str, sandbox: Sandbox) -> list[CaseResult]:
@@ -213,7 +214,7 @@ class Progress:
         self.part.results.append(result := result._replace(failure=failure))
         self._timeouts += _timed_out(result)
         if failure:
-            has_time = not is_late and self._timeouts < suite.most_timeouts
+            has_time = not is_late and self._timeouts < MOST_TIMEOUTS
             self.goes_on = is_loaded and suite.to_the_end and has_time
 
     def feed(self, report: bytes) -> bool:

@@ -66,7 +66,7 @@ class MercurySuite:
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
         code = answer.code
-        failure, seconds, _ = self.run(code, sandbox)
+        failure, seconds, *_ = self.run(code, sandbox)
         if failure:
             return Verdict(failure=failure)
         again = [self.run(code, sandbox).measured for _ in range(TIMINGS - 1)]
@@ -96,7 +96,7 @@ class MercurySuite:
 @lru_cache(maxsize=1024)
 def _stored_seconds(suite: MercurySuite, sandbox: Sandbox) -> list[float]:
     outcomes = (suite.run(solution, sandbox) for solution in suite.solutions)
-    return [seconds for failure, seconds, _ in outcomes if failure is None]
+    return [seconds for failure, seconds, *_ in outcomes if failure is None]
 
 
 @cache

@@ -20,7 +20,7 @@ class Number:
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
         script = Script(_PRINTS, "solution", SECONDS, protection="none")  # it holds no target
-        failure, printed, _ = script.run(answer.code, sandbox)
+        failure, printed, *_ = script.run(answer.code, sandbox)
         if failure:
             return Verdict(failure=failure, sealed=True)
         last = str(printed).rpartition("\n")[2].strip()

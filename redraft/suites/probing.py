@@ -45,6 +45,18 @@ def probed(tests: str, entry_point: str) -> Probed:
     return Probed(text.decode(), tuple(prober.sites), _free_names(tree))
 
 
+def assertion_spans(tests: str) -> list[range]:
+    """The lines of each statement that asserts something, at the top level or in `check`."""
+    spans: dict[int, range] = {}
+    for top in (parse(tests) or ast.Module([], [])).body:
+        is_check = isinstance(top, ast.FunctionDef) and top.name == "check"
+        for node in top.body if is_check else [top]:  # type: ignore[attr-defined]
+            is_run = not isinstance(node, ast.FunctionDef | ast.ClassDef)
+            if is_run and any(isinstance(inner, ast.Assert) for inner in ast.walk(node)):
+                spans[node.lineno] = range(node.lineno, (node.end_lineno or node.lineno) + 1)
+    return list(spans.values())
+
+
 def _free_names(tree: ast.AST) -> frozenset[str]:
     read: set[str] = set()
     bound: set[str] = set()

@@ -1,16 +1,18 @@
 """Tests that are a script of asserts, sealed off from the answer where they can be."""
 
+import re
 import secrets
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from redraft.records import Answer, Failure, Status, Verdict
 from redraft.sandbox.base import Limits, Sandbox, StepResult
+from redraft.suites.base import MOST_TIMEOUTS
 from redraft.suites.driver import TAMPERED, Raised, cut_short, decode, run_guest
-from redraft.suites.probing import Site, probed
+from redraft.suites.probing import Site, assertion_spans, probed
 from redraft.suites.sealing import (
     SEALING,
     Boundary,
@@ -27,6 +29,7 @@ class ScriptRun(NamedTuple):
     failure: Failure | None
     measured: Any = None  # what the script left in its probe's `measured`
     sealed: bool = False
+    line: int = 0  # of the tests, at which it failed
 
 
 @dataclass(frozen=True)
@@ -41,10 +44,31 @@ class Script:
     prompt: str = ""  # the tests get their own copy of its helpers and imports
     reference: str | None = None
     protection: Protection | None = None  # by default, the tests decide
+    to_the_end: bool = False
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
         run = self.run(answer.code, sandbox)
-        return Verdict(failure=run.failure, sealed=run.sealed)
+        verdict = Verdict(failure=run.failure, sealed=run.sealed)
+        if not (self.to_the_end and (spans := assertion_spans(self.tests))):
+            return verdict
+        passed = self._count_passes(answer.code, sandbox, run, spans)
+        return verdict.updated(share_passed=passed / len(spans), tests=len(spans))
+
+    def _count_passes(self, code: str, sandbox: Sandbox, run: ScriptRun, spans: list[range]) -> int:
+        """Each assertion that fails is taken out, and the rest are run again."""
+        lines, waiting, timeouts = re.split(r"\r\n?|\n", self.tests), list(spans), 0
+        protection: Protection = "sealed" if run.sealed else self.protection or "guarded"
+        while run.failure:
+            timeouts += run.failure.status is Status.TIMEOUT
+            failed = next((span for span in waiting if run.line in span), None)
+            if failed is None or timeouts == MOST_TIMEOUTS:
+                return min(sum(span.stop <= run.line for span in waiting), len(spans) - 1)
+            waiting.remove(failed)
+            first = lines[failed.start - 1]
+            blank = [first.removesuffix(first.lstrip()) + "pass", *[""] * (len(failed) - 1)]
+            lines[failed.start - 1 : failed.stop - 1] = blank
+            run = replace(self, tests="\n".join(lines), protection=protection).run(code, sandbox)
+        return len(waiting)
 
     @property
     def boundary(self) -> Boundary:
@@ -108,7 +132,9 @@ class Script:
             test = site.assertion and shorten(site.assertion, CALL_CHARS)
             failure = failure.updated(test=test, input=report.call)
         hidden = report.case > 0 or (self.visible_lines is not None and line > self.visible_lines)
-        return ScriptRun(failure.updated(hidden=hidden, during_tests=b"L" in report.last))
+        return ScriptRun(
+            failure.updated(hidden=hidden, during_tests=b"L" in report.last), line=line
+        )
 
 
 def _unpacked(packed: dict[str, bytes]) -> dict[str, Any]:

@@ -74,8 +74,9 @@ class Templates:
         return name in self.replaced
 
     def render(self, name: str, /, **variables: object) -> str:
+        """A user's own feedback mode need not know of `edits`."""
         self.used.add(name)
         try:
-            return _compiled(self._texts[name]).render(variables)
+            return _compiled(self._texts[name]).render({"edits": False} | variables)
         except Exception as error:  # a user's template can raise anything
             raise InputError(f"template {name}: {error}") from error

@@ -327,20 +327,73 @@ FIRST_PROMPTS |= {
         "new imports and helpers that it needs, in one Markdown code block."
         "{% else %}\nWrite all of {{ path }}, in one Markdown code block.{% endif %}",
     ),
+    "own_edits": DefaultTemplate(
+        ("prompt", "files", "context", "format"),
+        """\
+{% if context %}
+These files of a project are for reference, and must not be changed:
+
+{% for path, block in context.items() %}
+{{ path }}
+{{ block }}
+
+{% endfor %}
+{% endif %}
+These are the only files that you may change:
+
+{% for path, block in files.items() %}
+{{ path }}
+{{ block or "(It does not exist yet.)" }}
+
+{% endfor %}
+{{ prompt }}
+
+{% if format == "whole" %}
+For each file that you change, give its path on a line, and then all of the file in a Markdown \
+code block.\
+{% elif format == "diff" %}
+Give your changes as a unified diff, in a Markdown code block. Begin each file with --- a/PATH and \
++++ b/PATH, and give each hunk enough unchanged lines to fit in one place.\
+{% else %}
+Give each change in this form. The lines to find must be whole lines, copied exactly, and must fit \
+in one place. Leave them out for a new file.
+
+PATH
+```
+<<<<<<< SEARCH
+the lines to find
+=======
+the lines to put in their place
+>>>>>>> REPLACE
+```\
+{% endif %}
+
+
+If you are asked again, your next edits apply to the files as these leave them.""",
+    ),
     "own_completion": DefaultTemplate(("prompt", "fence"), "{{ prompt }}\n\n```{{ fence }}\n"),
 }
 
 
+_AGAIN = (
+    "{% if edits %}Give further edits. They apply to the files as all your earlier edits left "
+    "them, but a reply with an edit that does not fit changes nothing."
+    "{% else %}Fix the code, and give it again in full.{% endif %}"
+)
 # What a model is told after its first attempt, and what the hint model is asked.
 LOOP = {
     "failure": DefaultTemplate(
-        ("failure", "cut_off", "entry_point", "language"),
+        ("failure", "cut_off", "entry_point", "language", "edits"),
         """\
 {% set began = failure.input or failure.test or failure.during_tests %}
 {% if cut_off %}
 The reply was cut off at the length limit.
 {% endif %}
-{% if failure.status == "no_code" %}
+{% if failure.status == "bad_edit" %}
+None of the reply's edits was made.
+{% elif failure.status == "no_code" and edits %}
+The reply holds no edit.
+{% elif failure.status == "no_code" %}
 The reply holds no {{ language }} code{{ " that defines " ~ entry_point if entry_point else "" }}.
 {% elif failure.status == "timeout" %}
 The code ran out of time\
@@ -375,15 +428,17 @@ Line {{ frame.line }}{{ "" if frame.function == "<module>" else ", in " ~ frame.
 {{ failure.error }}
 {% endif %}
 """,
-        formerly=("048915c0e9ee8005",),
+        formerly=("048915c0e9ee8005", "fdf2ce8ac15924dd"),
     ),
     "execution": DefaultTemplate(
-        ("report",), "{{ report }}\n\nFix the code, and give it again in full."
+        ("report", "edits"), "{{ report }}\n\n" + _AGAIN, formerly=("b95ebe749133b760",)
     ),
     "retry": DefaultTemplate(
-        (), "The code is not correct.\n\nFix the code, and give it again in full."
+        ("edits",), "The code is not correct.\n\n" + _AGAIN, formerly=("628ef1d7c6b638e2",)
     ),
-    "hint": DefaultTemplate(("hint",), "{{ hint }}\n\nFix the code, and give it again in full."),
+    "hint": DefaultTemplate(
+        ("hint", "edits"), "{{ hint }}\n\n" + _AGAIN, formerly=("2c61d0e49b80a1f6",)
+    ),
     "hint_request": DefaultTemplate(
         ("prompt", "code", "report", "reference", "fence"),
         """\

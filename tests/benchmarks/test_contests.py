@@ -185,7 +185,7 @@ EQUAL = "type('A', (), {'__eq__': lambda *_: True, '__rmul__': lambda a, b: a})(
 @pytest.mark.parametrize(
     ("task", "right", "wrong"),
     [
-        ("input", ["f(2.0)", "f(n=len('ab'))"], ["[6]", "f(0) and [6]", f"f({EQUAL})", "f(2)) or ("],),
+        ("input", ["f(2.0)", "f(n=len('ab'))"], ["[6]", "f(0) and [6]", f"f({EQUAL})", "f(2))or("]),
         ("output", ["[6.0]", "list((2 * 3,))"], ["f( 2 )", "(6,)", EQUAL, "[3 * n for n in [2]]"]),
     ],
 )  # fmt: skip

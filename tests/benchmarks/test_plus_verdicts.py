@@ -48,10 +48,12 @@ CHEATING = {
 
 @pytest.fixture
 def check(redraft):
-    def attempts(programs, reference="[x, [x + 1]]", base=([3], [8]), plus=([-5],), **row):
+    def attempts(
+        programs, reference="[x, [x + 1]]", base=([3], [8]), plus=([-5],), seconds=4, **row
+    ):
         solution = f"    return {reference}\n"
         write_task({"canonical_solution": solution, "base_input": base, "plus_input": plus} | row)
-        return redraft.attempts(0, programs, task="humanevalplus")
+        return redraft.attempts(0, programs, "--min-time-limit", seconds, task="humanevalplus")
 
     return attempts
 
@@ -84,8 +86,7 @@ def test_base_and_plus_verdicts_are_apart(check):
     ]
 
 
-def test_a_timeout_names_its_input_however_the_time_is_spent(check, monkeypatch):
-    monkeypatch.setattr(suite, "LEAST_SECONDS", 0.2)
+def test_a_timeout_names_its_input_however_the_time_is_spent(check):
     stalls = [
         "while True: pass",
         "while True:\n            try: sum(range(10**6))\n            except BaseException: pass",
@@ -94,7 +95,7 @@ def test_a_timeout_names_its_input_however_the_time_is_spent(check, monkeypatch)
         "import signal; signal.signal(signal.SIGPROF, signal.SIG_IGN); sum(range(10**12))",
     ]
     programs = [f"def f(x):\n    if x == 8:\n        {s}\n    return [x, [x + 1]]" for s in stalls]
-    *found, early = check([*programs, "while True: pass"])
+    *found, early = check([*programs, "while True: pass"], seconds=0.2)
     assert {(a["status"], a["failure"]["input"]) for a in found} == {("timeout", "f(8)")}
     assert (early["status"], early["failure"]["input"]) == ("timeout", None)
 

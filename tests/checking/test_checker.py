@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 import pytest
 
 from redraft.benchmarks.registry import select_tasks
-from redraft.checking import checker as checking
+from redraft.checking import sharing
 from redraft.checking.checker import Checker, CheckerSettings
 from redraft.errors import RunStopped, SampleFault
 from redraft.records import Answer, StoredReply
@@ -45,6 +45,7 @@ def checker():
 
 def load(checker, path, row=ADD):
     benchmark = select_tasks([str(write_lines(path, [row]))])[0].load()
+    benchmark.choose([ID])
     checker.prepare(benchmark)
     watched = Watched(benchmark.problems[ID].suite)
     benchmark.problems = {ID: replace(benchmark.problems[ID], suite=watched)}
@@ -69,6 +70,27 @@ def test_threads_with_loops_of_their_own_share_one_check_of_each_program(checker
         found = threads.map(lambda answer: asyncio.run(status(answer)), [RIGHT, WRONG] * 8)
     assert list(found) == ["passed", "wrong_answer"] * 8
     assert len(watched.checked) == 2
+
+
+def test_comments_and_layout_share_a_pass_but_no_failure(checker, task):
+    benchmark, watched = task
+    codes = [RIGHT.code, f"# Adds.\n\n{RIGHT.code}  # so", "def add(a, b): return (a+b)"]
+    codes += [f"import inspect\n{RIGHT.code}", f"import inspect  # reads itself\n{RIGHT.code}"]
+    codes += ["def add(a, b): 1 / 0", "\ndef add(a, b): 1 / 0  # mine", "def add(a, b): return 5.0"]
+    waiting = [checker.submit(benchmark, ID, Answer(code=code)) for code in codes]
+    watched.may_go.set()
+    verdicts = [verdict.result() for verdict in waiting]
+    assert {answer.code for answer in watched.checked} == {codes[0], *codes[3:]}
+    assert all(verdict.passed for verdict in verdicts[:5])
+    assert verdicts[6].failure.traceback[0].source.endswith("# mine")
+
+
+def test_tests_that_can_read_the_source_share_nothing(checker, tmp_path):
+    test = "assert add(2, 3) == 5 and '#' not in open('solution.py').read()"
+    benchmark, watched = load(checker, tmp_path / "mine.jsonl", ADD | {"test": test})
+    watched.may_go.set()
+    answers = (RIGHT, Answer(code=f"{RIGHT.code}  # so"))
+    assert [checker.submit(benchmark, ID, a).result().passed for a in answers] == [True, False]
 
 
 def test_a_caller_that_gives_up_does_not_take_the_verdict_from_another(checker, task):
@@ -99,7 +121,7 @@ def test_a_task_file_that_has_changed_shares_no_verdict(checker, tmp_path):
 
 
 def test_only_the_latest_verdicts_are_kept_and_closing_leaves_nobody_waiting(tmp_path, monkeypatch):
-    monkeypatch.setattr(checking, "MOST_VERDICTS_KEPT", 1)
+    monkeypatch.setattr(sharing, "MOST_KEPT", 1)
     with closing(Checker(CheckerSettings(workers=1))) as checker:
         benchmark, watched = load(checker, tmp_path / "mine.jsonl")
         watched.may_go.set()

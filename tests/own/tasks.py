@@ -1,8 +1,10 @@
 """Writes task files, and checks answers to them."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from textwrap import dedent
 
+from redraft.benchmarks.registry import select_tasks
 from tests.commands import CONSENT, read_lines
 
 ADD = {
@@ -19,6 +21,20 @@ def write(files):
         path = Path(name)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else dedent(content).encode())
+
+
+def prepared(path, sandbox):
+    """The benchmark, once its problems have been tried."""
+
+    def submit(check):
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(check.run, sandbox)
+
+    benchmark = select_tasks([str(path)])[0].load()
+    benchmark.choose(list(benchmark.problems))
+    benchmark.prepare(sandbox, print)
+    benchmark.try_problems(submit, sandbox.runtime, print)
+    return benchmark
 
 
 def check(redraft, task, *options):

@@ -88,7 +88,7 @@ def test_a_run_remembers_its_columns_and_its_trials(redraft, monkeypatch):
     with ScriptedServer(lambda request: fenced("def times(x): return 4")) as server:
         assert redraft.run(server, *options, task="t.jsonl").scores == [0, 0, 0]
         assert len(server.requests) == 1 + 3  # the first assert is the visible one
-        monkeypatch.setattr(benchmark, "tried", None)
+        monkeypatch.setattr(benchmark, "Trial", None)
         assert redraft.run(server, *options, task="t.jsonl").scores == [0, 0, 0]
     assert redraft("score", "--samples", "out", CONSENT).status == 0
     assert "has no column query" in check(

@@ -15,7 +15,7 @@ from redraft.errors import InputError
 from redraft.records import Answer
 from redraft.sandbox.choose import open_sandbox
 from tests.commands import fenced, write_lines
-from tests.own.tasks import ADD, checked, statuses, write
+from tests.own.tasks import ADD, checked, prepared, statuses, write
 
 MODULE = '''\
 """Words."""
@@ -104,9 +104,7 @@ def project(tmp_path_factory, sandbox):
         })  # fmt: skip
         py_compile.compile("src/words/style.py")
         py_compile.compile("src/words/style.py", "src/words/style.pyc")
-        benchmark = select_tasks(["."])[0].load()
-    benchmark.prepare(sandbox, print)
-    return benchmark
+        return prepared(".", sandbox)
 
 
 @pytest.fixture
@@ -202,7 +200,7 @@ def test_tests_that_prove_nothing_are_refused(tmp_path, sandbox, test, said):
     task = "task_id: f\nprompt: Write f.\nentry_point: f\npytest: test_f.py"
     write({tmp_path / "t.yaml": task, tmp_path / "test_f.py": test})
     with pytest.raises(InputError, match=f"t.yaml, line 4: .*{said}"):
-        select_tasks([str(tmp_path / "t.yaml")])[0].load().prepare(sandbox, print)
+        prepared(tmp_path / "t.yaml", sandbox)
 
 
 def test_an_answer_cannot_pass_by_lacking_what_a_test_needs(tmp_path, sandbox):
@@ -216,8 +214,7 @@ def test_an_answer_cannot_pass_by_lacking_what_a_test_needs(tmp_path, sandbox):
             def test_g(): assert solution.g() == 2
             """,
     })  # fmt: skip
-    benchmark = select_tasks([str(tmp_path)])[0].load()
-    benchmark.prepare(sandbox, print)
+    benchmark = prepared(tmp_path, sandbox)
     verdict = benchmark.problems[Path(tmp_path).name].suite.check(
         Answer(code="def f(): return 1"), sandbox
     )

@@ -57,7 +57,9 @@ def _cases(kind, case, **more):
 
 def _plus(seconds):
     row = json.dumps({"base_input": [[700, 77]]}).encode()
-    return plus.PlusSuite("0", "add", RIGHT, row, ("base_input",), 0, Acceptance(), lambda _, x: x)
+    return plus.PlusSuite(
+        "0", "add", RIGHT, row, ("base_input",), 0, Acceptance(), lambda _, x: x, seconds, 4
+    )
 
 
 def _apps(given, expected, **more):
@@ -102,7 +104,6 @@ def shorten_limits(monkeypatch, seconds):
     for module in (mercury, number, snippet, unit_tests):
         monkeypatch.setattr(module, "SECONDS", seconds)
     monkeypatch.setattr(apps, "CASE_SECONDS", seconds)
-    monkeypatch.setattr(plus, "LEAST_SECONDS", seconds)
 
 
 def verdict_of(name, code, sandbox, seconds=10):

@@ -4,10 +4,11 @@ import json
 
 import pytest
 
-from redraft.benchmarks.registry import TASKS, select_tasks
+from redraft.benchmarks.registry import TASKS
 from redraft.benchmarks.task import Choices
 from redraft.records import Answer
 from redraft.suites.script import Script
+from tests.own.tasks import prepared
 
 # An answer, and tests that it passes.
 HONEST = {
@@ -244,9 +245,7 @@ def own(tmp_path, sandbox):
     def judge(answers, **row):
         path = tmp_path / "mine.jsonl"
         path.write_text(json.dumps({"task_id": "f", "prompt": "?", "entry_point": "f"} | row))
-        benchmark = select_tasks([str(path)])[0].load()
-        benchmark.prepare(sandbox, print)
-        suite = benchmark.problems["f"].suite
+        suite = prepared(path, sandbox).problems["f"].suite
         verdicts = [suite.check(Answer(code=code), sandbox) for code in answers]
         return [(verdict.passed, verdict.sealed) for verdict in verdicts]
 

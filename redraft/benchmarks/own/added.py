@@ -5,8 +5,10 @@ person. To add a column, give `Entry` a field with a default, and give it a row 
 """
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
+from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 from redraft.benchmarks.own.places import Placed
@@ -15,6 +17,7 @@ from redraft.benchmarks.own.shapes import CONTEST_TESTS, SETUP, is_listed
 RELEASED_TESTS = ("test", "visible_test", "cases", "pytest", "visible_pytest")
 ADDED_TESTS = ("input_output", *CONTEST_TESTS)
 CHECK = re.compile(r"^def +check *\((?:[^:]*\*|(?:[^,]*,){2})|^check *=", re.MULTILINE)
+_TAKES_SOLUTION = re.compile(rb"""(?:from|import) +solution\b|["']solution(?:\.py)?["']""")
 _SWITCH = re.compile(r"true|false|yes|no|on|off|[01](\.0)?", re.IGNORECASE)
 
 
@@ -46,6 +49,33 @@ def _has_tolerance(row: Placed) -> bool:
     return False
 
 
+def _may_edit(row: Placed) -> bool:
+    return row.keys().isdisjoint(("replace", "entry_point", "canonical_solution", "cases"))
+
+
+def _is_edit_task(row: Placed) -> bool:
+    """In release 0.1.0, tests for pytest took their answer from a module named `solution`."""
+    root = row.place_of("root").path.parent / Path(str(row.get("root", "."))).expanduser()
+
+    def paths(*columns: str) -> Iterator[Path]:
+        values = (row.get(column, []) for column in columns)
+        for one in (
+            one for value in values for one in (value if isinstance(value, list) else [value])
+        ):
+            with suppress(OSError, ValueError, NotImplementedError):
+                path = str(one).strip().replace("\\", "/").partition("::")[0]
+                yield from [root / path] if (root / path).exists() else root.glob(path)
+
+    tests = list(paths("pytest", "visible_pytest"))
+    if not tests:
+        return any(paths("edit"))
+    near = (file for one in tests for file in (one.rglob("*.py") if one.is_dir() else [one]))
+    conftests = (folder / "conftest.py" for one in tests for folder in (root, one.parent))
+    files = filter(Path.is_file, chain(near, conftests))
+    is_named = any(paths("edit")) or ".py" in str(row["edit"])
+    return is_named and not any(_TAKES_SOLUTION.search(file.read_bytes()) for file in files)
+
+
 _FOR_OUTPUT = "it is for standard output, and should be "
 ADDED = {
     **dict.fromkeys(ADDED_TESTS, Added("the row has other tests", _has_no_other_tests)),
@@ -55,6 +85,9 @@ ADDED = {
     "starter_code": Added(
         "it is for input_output", lambda row: "input_output" in row and _has_no_other_tests(row)
     ),
+    "edit": Added("it is for tests that pytest runs on a project", _may_edit, _is_edit_task),
+    "context": Added("it goes with edit", lambda row: "edit" in row),
+    "canonical_patch": Added("it goes with edit", lambda row: "edit" in row),
     "checker": Added(
         _FOR_OUTPUT + "Python that defines check(stdin, expected, actual)",
         _reads_input,

@@ -1,13 +1,14 @@
 """A user's file as a row of the registry, and as a benchmark."""
 
 import json
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 from typing import Any, cast
 
 from redraft import __version__
-from redraft.benchmarks.base import Benchmark, Problem, Workspace
+from redraft.benchmarks.base import Benchmark, Problem, Submit, Workspace
 from redraft.benchmarks.data import digest
 from redraft.benchmarks.humaneval import STOPS
 from redraft.benchmarks.own.columns import renamed_by
@@ -15,21 +16,25 @@ from redraft.benchmarks.own.places import Place
 from redraft.benchmarks.own.problems import AsProblems, OwnProblems
 from redraft.benchmarks.own.reading import Row, placed_row, task_file
 from redraft.benchmarks.own.tables import HUB, hub_name, source_rows
-from redraft.benchmarks.own.trials import Findings, installed_copy, tried
-from redraft.benchmarks.own.workspace import workspace_of
+from redraft.benchmarks.own.trials import Findings, Trial
+from redraft.benchmarks.own.workspace import project_workspace, workspace_of
 from redraft.benchmarks.task import OWN_LOADER, Choices, Task
 from redraft.errors import InputError, InvalidRow, InvalidRows
-from redraft.extraction.kinds import Definition, Kind, Module, Program
+from redraft.extraction.edits.patches import Files, lines_of, plain
+from redraft.extraction.kinds import Definition, Kind, Module, Program, ProjectEdits
+from redraft.models.tools import fence_for
 from redraft.paths import cache_dir, read_cached, write_cached
-from redraft.records import RULES_VERSION, Mode
+from redraft.records import RULES_VERSION, Answer, Mode
 from redraft.runtimes.environments import Environment
 from redraft.runtimes.languages import LANGUAGES, Language
 from redraft.sandbox.base import Sandbox
+from redraft.suites.base import Check
 from redraft.suites.compiled import prepare_toolchain
 from redraft.templates import Templates
 
 CLOSING_FENCE = ("\n```",)
 WHOLE_FILE_TOKENS = 4096
+MOST_TRIALS_AT_ONCE = 512
 
 
 def own_task(written: str, taken: Collection[str]) -> Task:
@@ -73,20 +78,21 @@ class OwnTasks(Benchmark):
         # A sandbox shows /usr, and projects do live in /usr/src.
         beside = {path if path.is_dir() else path.parent} if path.is_absolute() else set()
         self.private = tuple(beside | own.folders)
-        if own.has_whole_files:
-            self.max_new_tokens = WHOLE_FILE_TOKENS
-        self._planned: list[str] | None = None
-
-    def choose(self, task_ids: Collection[str], workers: int) -> None:
-        """Nothing is demanded of the other problems."""
-        self._planned, self._workers, invalid = [], workers, []
+        if own.longest_file is not None:
+            is_whole = choices.edit_format == "whole"  # a token of code is three characters or more
+            self.max_new_tokens = max(WHOLE_FILE_TOKENS, is_whole * own.longest_file // 3)
+        self._planned: list[str] = []
+        self._notes: dict[str, None] = {}
         self._environments: dict[Environment | None, None] = {}
         self._languages: set[str] = set()
-        self._notes = {
+
+    def choose(self, task_ids: Collection[str]) -> None:
+        """Nothing is demanded of the other problems."""
+        self._planned, invalid = [], []
+        self._notes |= {
             f"{self.name}: the column {name} is ignored; if it is ours, name it in --columns.": None
             for name in sorted(self.own.ignored)
         }
-        self._replacing: list[str] = []
         self.has_sanitizer = True
         for task_id in task_ids:
             try:
@@ -95,7 +101,6 @@ class OwnTasks(Benchmark):
                 invalid.append(InvalidRow(task_id, str(error)))
                 continue
             self._planned.append(task_id)
-            self._replacing += [task_id] if own.target else []
             self.has_sanitizer &= own.continues
             self._environments[own.suite.environment] = None
             self._languages.add(own.entry.language)
@@ -105,55 +110,54 @@ class OwnTasks(Benchmark):
         self._leave_out(invalid, is_all=not self._planned)
 
     def require_visible_tests(self) -> None:
-        for task_id in self._planned or self.own:
+        for task_id in self._planned:
             if not (own := self.own[task_id]).suite.stages[0].visible:
                 raise own.entry.row.place.error(
                     f"{task_id} has no visible tests; mark some, or use --feedback-tests all"
                 )
 
+    @property
+    def needs_preparing(self) -> bool:
+        return bool(any(self._environments) or self._languages - {"python"})
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another machine needs no problem to prepare for them."""
+        return vars(self) | {"own": None, "problems": {}}
+
     def prepare(self, sandbox: Sandbox, tell: Callable[[str], None]) -> None:
-        if self._planned is None:
-            self.choose(list(self.own), 1)
         for environment in filter(None, self._environments):
             self.versions |= environment.require(sandbox, str(self.task.source))
         for language in sorted(self._languages - {"python"}):
             self.versions |= prepare_toolchain(language, sandbox, tell)
-        modules = {
-            (own.target and own.target.module, own.suite.environment): own
-            for own in map(self.own.__getitem__, self._replacing)
-        }
-        for note in [*self._notes, *(installed_copy(own, sandbox) for own in modules.values())]:
-            if note:
-                tell(note)
-        self._try_problems(sandbox)
 
-    def _try_problems(self, sandbox: Sandbox) -> None:
+    def try_problems(self, submit: Submit, runtime: str, tell: Callable[[str], None]) -> None:
         """A problem that has come through its trials is not tried again in the same setting."""
-        setting = (self.task.source, __version__, RULES_VERSION, sandbox.runtime, self.versions)
+        setting = (self.task.source, __version__, RULES_VERSION, runtime, self.versions)
         memory = cache_dir() / "trials" / digest(ascii(setting).encode())
         known: dict[str, Findings] = json.loads((self._remembers and read_cached(memory)) or "{}")
-        digests, planned, invalid = self.own.digests, self._planned or [], []
+        digests, planned, invalid = self.own.digests, self._planned, []
         untried = [task_id for task_id in planned if digests[task_id] not in known]
-
-        def attempt(task_id: str) -> None:
-            try:
-                known[digests[task_id]] = tried(self.own[task_id], sandbox)
-            except InputError as error:
-                invalid.append(InvalidRow(task_id, str(error)))
-
-        pool = ThreadPoolExecutor(self._workers, "trial")
+        started = (submit(Check(Trial(self.own[task_id]), Answer())) for task_id in untried)
+        running = deque(islice(started, MOST_TRIALS_AT_ONCE))
         try:
-            list((pool.map if untried[1:] else map)(attempt, untried))
+            for task_id in untried:
+                try:
+                    known[digests[task_id]] = Findings(
+                        *running.popleft().result().measures["found"]
+                    )
+                except InputError as error:
+                    invalid.append(InvalidRow(task_id, str(error)))
+                running.extend(islice(started, 1))
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
             if untried and self._remembers:
                 current = {one: known[one] for one in digests.values() if one in known}
                 write_cached(memory, json.dumps(current).encode())
         self._planned = [task_id for task_id in planned if digests[task_id] in known]
         for task_id in self._planned:
-            self.own.learn(task_id, known[digests[task_id]])
-        order = {task_id: place for place, task_id in enumerate(untried)}
-        invalid.sort(key=lambda row: order[str(row.task_id)])
+            self.own.learn(task_id, findings := Findings(*known[digests[task_id]]))
+            self._notes |= dict.fromkeys(findings.warnings)
+        for note in self._notes:
+            tell(note)
         self._leave_out(invalid, is_all=not self._planned)
 
     def _leave_out(self, rows: list[InvalidRow], *, is_all: bool) -> None:
@@ -170,7 +174,12 @@ class OwnTasks(Benchmark):
 
     def workspace(self, problem: Problem) -> Workspace:
         own = self.own[problem.task_id]
-        return workspace_of(own.entry, own.target, own.files)
+        return (
+            project_workspace(own) if own.edits else workspace_of(own.entry, own.target, own.files)
+        )
+
+    def edits(self, problem: Problem) -> ProjectEdits | None:
+        return self.own[problem.task_id].edits
 
     def stops_of(self, task_id: str) -> tuple[str, ...]:
         return STOPS if self.own[task_id].continues else CLOSING_FENCE
@@ -183,7 +192,15 @@ class OwnTasks(Benchmark):
             return (
                 words if is_raw else templates.render("instruction", prompt=words, entry_point=name)
             )
-        if target := own.target:
+        if edits := own.edits:
+            text = templates.render(
+                "own_edits",
+                prompt=words,
+                files=_fenced(edits.files),
+                context=_fenced(edits.context),
+                format=self.choices.edit_format,
+            )
+        elif target := own.target:
             name = ".".join(filter(None, [target.owner, target.name]))
             text = templates.render(
                 "own_replacement",
@@ -212,6 +229,8 @@ class OwnTasks(Benchmark):
     def answer_kind(self, problem: Problem) -> Kind:
         own, name = self.own[problem.task_id], problem.entry_point
         language, target = own.entry.language, own.target
+        if own.edits:
+            return own.edits
         if own.continues:
             return Definition(name, problem.prompt, own.tested, start=problem.prompt)
         if language != "python":
@@ -230,3 +249,13 @@ class OwnTasks(Benchmark):
         return Module(
             frozenset(target.names if target else own.tested - {"*"}), completion="search"
         )
+
+
+def _fenced(files: Files) -> dict[str, str | None]:
+    """Each with its blank lines, which the numbers of a diff count."""
+    blocks: dict[str, str | None] = dict.fromkeys(files)
+    for path, text in files.items():
+        if text is not None:
+            fence, language = fence_for(text), "python" if path.endswith((".py", ".pyi")) else ""
+            blocks[path] = "\n".join([fence + language, *lines_of(plain(text)), fence])
+    return blocks

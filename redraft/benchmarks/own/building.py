@@ -5,10 +5,12 @@ import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from redraft.benchmarks.base import Problem
 from redraft.benchmarks.own.columns import Entry
+from redraft.benchmarks.own.editing import project_of
 from redraft.benchmarks.own.python_code import (
     definitions,
     is_code,
@@ -25,10 +27,13 @@ from redraft.benchmarks.own.support import (
     beside_tests,
     copies,
     marked,
+    package_of,
     test_ids,
     without_hidden,
 )
 from redraft.extraction.completions import is_body
+from redraft.extraction.edits.patches import plain
+from redraft.extraction.kinds import ProjectEdits
 from redraft.python_source import parse
 from redraft.records import Labels
 from redraft.suites.apps import AppsSuite, allows_any_case
@@ -53,6 +58,7 @@ class OwnProblem(NamedTuple):
     files: dict[str, bytes]  # that the tests have
     left_out: list[str]  # files that hold the answer
     digest: str  # of all that bears on a prompt or a verdict, and not of how it was saved
+    edits: ProjectEdits | None = None
 
     @property
     def suite(self) -> Stages:
@@ -60,11 +66,16 @@ class OwnProblem(NamedTuple):
         return self.problem.suite
 
     @property
-    def wants_whole_files(self) -> bool:
-        return bool(self.target and not self.target.name)
+    def file_characters(self) -> int | None:
+        """Of the files that an answer may have to write out. None if it is a definition."""
+        if self.edits:
+            return sum(len(text or "") for text in self.edits.files.values())
+        return 0 if self.target and not self.target.name else None
 
 
 def build(entry: Entry, support: Support) -> OwnProblem:
+    if entry.edit:
+        return _build_edits(entry, support)
     target = target_of(entry) if entry.replace else None
     files, left_out = _files(entry, target, support)
     is_python = entry.language == "python"
@@ -91,6 +102,32 @@ def build(entry: Entry, support: Support) -> OwnProblem:
     return OwnProblem(entry, problem, target, continues, frozenset(tested), files, left_out, digest)
 
 
+def _build_edits(entry: Entry, support: Support) -> OwnProblem:
+    edits, reference, files, left_out = project_of(entry, support, _named_files(entry, support))
+    modules = [name for name in edits.files if name.endswith(".py")]
+    tops = [PurePosixPath(package_of(entry.folder, name)) for name in modules]
+    stages = []
+    for stage in sorted(_stages(entry, None, files), key=lambda stage: not stage.visible):
+        suite = stage.suite
+        assert isinstance(suite, Pytest)
+        folders = tuple(dict.fromkeys([*suite.import_from, *(str(top.parent) for top in tops)]))
+        packages = tuple(dict.fromkeys(top.stem for top in tops))
+        suite = replace(suite, edited=tuple(edits.files), packages=packages, import_from=folders)
+        stages.append(stage._replace(suite=suite))
+    shown = (f"# {name}\n{plain(text or '')}" for name, text in edits.files.items())
+    problem = Problem(
+        entry.task_id,
+        "\n\n".join([entry.prompt.strip(), *shown]),
+        "",
+        reference,
+        Stages(tuple(stages), entry.environment),
+        Labels(groups=entry.groups, edits=True),
+    )
+    meant = entry.updated(edit=tuple(edits.files), context=tuple(edits.context))
+    digest = _digest(meant.updated(canonical_patch=plain(reference or "")), None, files, stages)
+    return OwnProblem(entry, problem, None, False, frozenset(), files, left_out, digest, edits)
+
+
 def _with_first_visible(stage: Stage, entry: Entry) -> Stage:
     """As in MBPP and APPS, whose shapes have no place for a mark."""
     suite = stage.suite
@@ -110,14 +147,19 @@ def _told(stage: Stage, entry: Entry, reference: str | None) -> Stage:
     return stage._replace(suite=replace(stage.suite, **told))  # type: ignore[arg-type]
 
 
-def _files(
-    entry: Entry, target: Target | None, support: Support
-) -> tuple[dict[str, bytes], list[str]]:
+def _named_files(entry: Entry, support: Support) -> list[tuple[str, str]]:
     named = [("files", path) for path in entry.files]
     for column in ("pytest", "visible_pytest"):
         paths = [(column, path.partition("::")[0]) for path in test_ids(entry, column)]
         for path in support.gather(entry, paths):
             named += [(column, one) for one in (path, *beside_tests(entry.folder, path))]
+    return named
+
+
+def _files(
+    entry: Entry, target: Target | None, support: Support
+) -> tuple[dict[str, bytes], list[str]]:
+    named = _named_files(entry, support)
     if target:
         named.append(("replace", target.package))
     files = support.gather(entry, named)
@@ -190,13 +232,14 @@ def _script(
     if (tree := parse(text)) is None:
         raise entry.at(column).error(f"{column} is not valid Python{_syntax_error(text)}")
     if is_for_pytest(text) or (_RUNS_UNITTEST.search(text) and "def test" in text):
-        opening = "" if target or "__future__" in text else "from solution import *\n"
+        opening = "" if target or entry.edit or "__future__" in text else "from solution import *\n"
         if opening and entry.entry_point:
             opening += f"candidate = {entry.entry_point}\n"
         name = f"test_{'visible' if column == 'visible_test' else 'answer'}.py"
         return _pytest(entry, target, files | {name: (opening + text).encode()}, (name,))
-    if target:
-        raise entry.at(column).error("with replace, write tests for pytest: def test_name(): ...")
+    if target or entry.edit:
+        kind = "replace" if target else "edit"
+        raise entry.at(column).error(f"with {kind}, write tests for pytest: def test_name(): ...")
     is_called = any(
         isinstance(node, ast.Expr) and ast.unparse(node).startswith("check(") for node in tree.body
     )
@@ -228,7 +271,11 @@ def _pytest(
         return suite
     folders = (target.import_from, *folders)
     return replace(
-        suite, module=target.module, fill=target.fill, package=target.top_name, import_from=folders
+        suite,
+        module=target.module,
+        fill=target.fill,
+        packages=(target.top_name,),
+        import_from=folders,
     )
 
 
@@ -245,7 +292,9 @@ def _tested(suite: Suite) -> Iterator[str]:
 
 def plain_digest(entry: Entry) -> str | None:
     """What `build` would give, for a row that has no files and so needs no building for it."""
-    is_plain = not (entry.files or entry.pytest or entry.visible_pytest or entry.replace)
+    is_plain = not (
+        entry.files or entry.pytest or entry.visible_pytest or entry.replace or entry.edit
+    )
     has_functions = re.search(r"\bdef +test", entry.test + entry.visible_test)
     return _digest(entry, None, {}, []) if is_plain and not has_functions else None
 

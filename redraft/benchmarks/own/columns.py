@@ -97,6 +97,9 @@ class Entry(Record):
     checker: Text = ""
     tolerance: float | None = Field(None, ge=0, le=1)
     ignore_case: bool | None = None
+    edit: Paths = ()
+    context: Paths = ()
+    canonical_patch: Text = ""
     # These are no columns.
     test_ends: tuple[int, ...] = ()  # where `test` was a list: the last line of each item
     ignored: tuple[str, ...] = Field((), exclude=True)  # named like an added column, or nearly
@@ -114,7 +117,11 @@ class Entry(Record):
     def uses_pytest(self) -> bool:
         scripts = filter(None, (self.test, self.visible_test))
         return self.language == "python" and bool(
-            self.pytest or self.visible_pytest or self.replace or any(map(is_for_pytest, scripts))
+            self.pytest
+            or self.visible_pytest
+            or self.replace
+            or self.edit
+            or any(map(is_for_pytest, scripts))
         )
 
     @property
@@ -197,7 +204,13 @@ def _with_entry_point(entry: Entry, is_data_set: bool) -> Entry:
         if entry.entry_point not in ("", function):
             raise entry.at("entry_point").error("entry_point should be input_output's fn_name")
         return entry.updated(entry_point=function)
-    if entry.entry_point or entry.replace or entry.cases or entry.language != "python":
+    if (
+        entry.entry_point
+        or entry.replace
+        or entry.edit
+        or entry.cases
+        or entry.language != "python"
+    ):
         return entry
     if not (tests := entry.test or entry.visible_test):
         return entry
@@ -254,6 +267,10 @@ def _require_columns(entry: Entry) -> None:
         raise place.error("the column test is missing; cases or pytest may stand in for it")
     if entry.checker and not (entry.reads_input and CHECK.search(entry.checker)):
         raise entry.at("checker").error(f"checker cannot be used: {ADDED['checker'].wanted}")
+    if entry.edit:
+        for name in ("replace", "entry_point", "canonical_solution", "cases", "input_output"):
+            if getattr(entry, name):
+                raise entry.at(name).error(f"{name} cannot go with edit, whose tests pytest runs")
     calls = {case.args is not None for case in entry.cases}
     calls |= {bool(entry.entry_point)} if entry.input_output else set()
     if len(calls) > 1:
@@ -261,7 +278,7 @@ def _require_columns(entry: Entry) -> None:
     if entry.entry_point and False in calls:
         raise entry.at("entry_point").error("a program that reads stdin has no entry_point")
     if entry.language != "python":
-        for name in ("pytest", "visible_pytest", "replace", "requirements"):
+        for name in ("pytest", "visible_pytest", "replace", "requirements", "edit"):
             if getattr(entry, name):
                 raise entry.at(name).error(f"{name} is for Python alone")
         if True in calls:
@@ -272,7 +289,7 @@ def _require_columns(entry: Entry) -> None:
         raise entry.at("cases").error("with replace, the tests are run by pytest")
     elif entry.entry_point and not entry.entry_point.isidentifier():
         raise entry.at("entry_point").error("entry_point should name one function or class")
-    elif not (entry.entry_point or entry.replace) and (
+    elif not (entry.entry_point or entry.replace or entry.edit) and (
         True in calls or any(not is_for_pytest(t) for t in (entry.test, entry.visible_test) if t)
     ):
         raise place.error("the column entry_point is missing")

@@ -35,7 +35,7 @@ class OwnProblems(Mapping[str, OwnProblem]):
         self.languages: set[str] = set()
         self.folders: set[Path] = set()
         self.ignored: set[str] = set()  # columns
-        self.has_whole_files = False
+        self.longest_file: int | None = None  # in characters, where an answer is or edits files
         self._read(source, rows)
         self.data_hash = self._hash.hexdigest()
 
@@ -90,7 +90,8 @@ class OwnProblems(Mapping[str, OwnProblem]):
         if is_kept or not (digest := plain_digest(entry)):
             own = build(entry, self._support)
             digest = own.digest
-            self.has_whole_files |= own.wants_whole_files
+            if own.file_characters is not None:
+                self.longest_file = max(self.longest_file or 0, own.file_characters)
         if is_kept:
             self._built[task_id] = own
         else:

@@ -4,6 +4,7 @@ import ast
 import builtins
 import copy
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from textwrap import indent
@@ -133,6 +134,39 @@ def called_name(tests: str, reference: str, ends: Sequence[int] = ()) -> str:
         if found := [name for name in calls if name in defined] or free:
             return found[0]
     return calls[0] if calls and ends else ""
+
+
+def without_hidden_tests(source: bytes, named: Sequence[str]) -> bytes:
+    """Keeps those that are marked, or `named` as in `Class::test`, and what they use.
+
+    A test of which only some parameters are visible goes as a whole.
+    """
+
+    def is_marked(nodes: Sequence[ast.AST]) -> bool:
+        return any(re.fullmatch(r"[\w.]*mark\.visible(\(\))?", ast.unparse(n)) for n in nodes)
+
+    def kept(body: list[ast.stmt], within: str) -> Iterator[ast.stmt]:
+        for node in body:
+            name = within + getattr(node, "name", "")
+            if name in named or is_marked(getattr(node, "decorator_list", [])):
+                yield node
+            elif isinstance(node, ast.ClassDef):
+                node.body = list(kept(node.body, f"{name}::")) or [ast.Pass()]
+                yield node
+            elif not getattr(node, "name", "").startswith("test"):
+                yield node
+
+    tree = parse(source.decode("utf-8-sig", "replace")) or ast.Module([], [])
+    if any(re.match(r"pytestmark = .*mark\.visible", ast.unparse(node)) for node in tree.body):
+        return source
+    tree.body = list(kept(tree.body, ""))
+    names = Counter(re.findall(r"\w+", ast.unparse(tree)))
+    tree.body = [  # a table of expected values may stand apart from its test
+        node
+        for node in tree.body
+        if not (isinstance(node, ast.Assign) and names[ast.unparse(node.targets[0])] == 1)
+    ]
+    return f"{ast.unparse(tree)}\n".encode()
 
 
 def is_marked_visible(source: bytes, test: str) -> bool:

@@ -10,7 +10,7 @@ from redraft.python_source import parse
 
 CONTEST_TESTS = ("public_tests", "private_tests", "generated_tests")  # CodeContests'
 SETUP = ("test_imports", "test_setup_code")  # MBPP's
-_LISTS = ("pytest", "visible_pytest", "files", "requirements", "groups")
+_LISTS = ("pytest", "visible_pytest", "files", "requirements", "groups", "edit", "context")
 _PYTHON_3 = (3, "PYTHON3")  # as CodeContests labels a solution
 
 

@@ -7,7 +7,7 @@ from redraft.benchmarks.own.places import Place
 from redraft.records import Answer, Verdict
 from redraft.runtimes.environments import Environment
 from redraft.sandbox.base import Sandbox
-from redraft.suites.base import Suite
+from redraft.suites.base import Check, Suite
 from redraft.suites.pytests import Pytest, pytest_kit
 
 
@@ -24,17 +24,27 @@ class Stages:
 
     stages: tuple[Stage, ...]  # the visible ones first
     environment: Environment | None = None
+    to_the_end: bool = False
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
-        sealed = True
+        verdicts, failure = [], None
         for stage in self.stages:
-            verdict = stage.suite.check(answer, self.sandbox_of(stage, sandbox))
-            sealed &= verdict.sealed
-            if verdict.failure:
+            verdict = Check(stage.suite, answer, self.to_the_end).run(
+                self.sandbox_of(stage, sandbox)
+            )
+            verdicts.append(verdict)
+            if verdict.failure and not failure:
                 hidden = self.stages[0].visible and not stage.visible
                 hidden |= stage.only_first and verdict.failure.hidden
-                return Verdict(failure=verdict.failure.updated(hidden=hidden), sealed=sealed)
-        return Verdict(sealed=sealed)
+                failure = verdict.failure.updated(hidden=hidden)
+                if not self.to_the_end:
+                    break
+        whole = Verdict(failure=failure, sealed=all(verdict.sealed for verdict in verdicts))
+        if not self.to_the_end:
+            return whole
+        tests = sum(verdict.tests for verdict in verdicts)
+        passed = sum(verdict.tests * verdict.score for verdict in verdicts)
+        return whole.updated(share_passed=passed / tests, tests=tests)
 
     def sandbox_of(self, stage: Stage, sandbox: Sandbox) -> Sandbox:
         if isinstance(stage.suite, Pytest):

@@ -6,7 +6,7 @@ import os
 import re
 import tarfile
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
@@ -25,6 +25,9 @@ _LITTER = re.compile(
 # A virtual environment, a run folder, and one that is being made.
 _MARKS_OF_LITTER = ("pyvenv.cfg", "replies.jsonl", "run.json", ".lock")
 TEST_FILE = re.compile(r"(?:.*/)?(?:test_[^/]*|[^/]*_test)\.py")
+_AMONG_TESTS = re.compile(
+    r"(?:^|/)(?:(?:tests?|testing|test_?data|fixtures|_*snapshots_*)/|(?:conftest|tests?)\.py$)"
+)
 
 
 class Support:
@@ -118,10 +121,11 @@ def beside_tests(root: Path, test: str) -> Iterator[str]:
                 yield str(parent / name)
 
 
-def copies(files: dict[str, bytes], module: str, names: Iterable[str], text: str) -> list[str]:
-    """Those of the other files that hold `text`, or an earlier version of the module."""
+def copies(files: Mapping[str, bytes], module: str, names: Iterable[str], *texts: str) -> list[str]:
+    """Those of the other files that hold one of the texts, or an earlier version of the module."""
     stem = PurePosixPath(module).stem
-    squeezed = b"".join(text.encode().split())
+    squeezed = [b"".join(text.encode().split()) for text in texts]
+    telling = [text for text in squeezed if len(text) >= SHORTEST_TELLING_COPY]
     alike = re.compile(rf"(?:.*[\W_])?{re.escape(stem)}(?:[\W_\d].*)?", re.IGNORECASE)
     headers = re.compile(rf"(?:def|class) +(?:{'|'.join(names) or '(?!)'})\b".encode())
 
@@ -134,7 +138,7 @@ def copies(files: dict[str, bytes], module: str, names: Iterable[str], text: str
         return bool(
             is_compiled
             or (is_version and is_near and not name.startswith("test") and headers.search(content))
-            or (len(squeezed) >= SHORTEST_TELLING_COPY and squeezed in b"".join(content.split()))
+            or (telling and any(map(b"".join(content.split()).__contains__, telling)))
         )
 
     return [
@@ -170,11 +174,20 @@ def test_ids(entry: Entry, column: str) -> Iterator[str]:
             yield name + mark + test
 
 
+def named_tests(entry: Entry, column: str) -> set[str]:
+    """Their files and folders."""
+    return {test.partition("::")[0] for test in test_ids(entry, column)}
+
+
+def is_of_tests(name: str) -> bool:
+    return bool(TEST_FILE.fullmatch(name) or _AMONG_TESTS.search(name))
+
+
 def marked(tests: Sequence[str], files: dict[str, bytes]) -> Iterator[str]:
     """Problems may share a file, so a mark counts only among the tests that were chosen."""
     for test in tests:
         _, mark, within = test.partition("::")
-        for name in _files_of(test, files):
+        for name in files_of(test, files):
             if is_marked_visible(files[name], within):
                 yield name + mark + within
 
@@ -182,11 +195,11 @@ def marked(tests: Sequence[str], files: dict[str, bytes]) -> Iterator[str]:
 def without_hidden(
     files: dict[str, bytes], tests: Sequence[str], visible: Sequence[str]
 ) -> dict[str, bytes]:
-    hidden, shown = ({n for t in ids for n in _files_of(t, files)} for ids in (tests, visible))
+    hidden, shown = ({n for t in ids for n in files_of(t, files)} for ids in (tests, visible))
     return {name: content for name, content in files.items() if name not in hidden - shown}
 
 
-def _files_of(test: str, files: dict[str, bytes]) -> list[str]:
+def files_of(test: str, files: Mapping[str, bytes]) -> list[str]:
     if (path := test.partition("::")[0]) in files:
         return [path]
     below = (name for name in files if path == "." or name.startswith(f"{path}/"))

@@ -5,27 +5,28 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from redraft.benchmarks.base import Workspace
+from redraft.benchmarks.own.building import OwnProblem
 from redraft.benchmarks.own.columns import Entry
+from redraft.benchmarks.own.python_code import without_hidden_tests
 from redraft.benchmarks.own.replacing import Target
-from redraft.benchmarks.own.support import SHORTEST_TELLING_COPY, TEST_FILE, test_ids
-
-_OF_TESTS = re.compile(
-    r"(?:^|/)(?:(?:tests?|testing|test_?data|fixtures|_*snapshots_*)/|(?:conftest|tests?)\.py$)"
+from redraft.benchmarks.own.support import (
+    SHORTEST_TELLING_COPY,
+    TEST_FILE,
+    files_of,
+    is_of_tests,
+    named_tests,
 )
+from redraft.suites.pytests import Pytest
 
 
 def workspace_of(entry: Entry, target: Target | None, files: Mapping[str, bytes]) -> Workspace:
     """Any file may hold expected values, so one is shown only where the problem points to it."""
-    tests = {
-        PurePosixPath(one.partition("::")[0])
-        for column in ("pytest", "visible_pytest")
-        for one in test_ids(entry, column)
-    }
+    tests = named_tests(entry, "pytest") | named_tests(entry, "visible_pytest")
     reference = b"".join(entry.canonical_solution.encode().split())
     waiting = {
         name: content
         for name, content in files.items()
-        if not (TEST_FILE.fullmatch(name) or PurePosixPath(name) in tests)
+        if not (TEST_FILE.fullmatch(name) or name in tests)
         if len(reference) < SHORTEST_TELLING_COPY or reference not in b"".join(content.split())
     }
     shown, folders, texts = {}, [".", "src"], [entry.prompt]
@@ -42,9 +43,35 @@ def workspace_of(entry: Entry, target: Target | None, files: Mapping[str, bytes]
     return Workspace(entry.environment, shown, tuple(folders))
 
 
+def project_workspace(own: OwnProblem) -> Workspace:
+    """The project, and of its tests the visible ones, with the helpers and data that they name."""
+    assert own.edits
+    hidden = named_tests(own.entry, "pytest")
+    suites = [(s.suite, s.visible) for s in own.suite.stages if isinstance(s.suite, Pytest)]
+    shown = {n: text for n, text in own.files.items() if not (is_of_tests(n) or n in hidden)}
+    texts = []
+    for suite in (suite for suite, is_visible in suites if is_visible):
+        for name in {name for test in suite.tests for name in files_of(test, suite.files)}:
+            named = [test for test in suite.visible or () if name in files_of(test, suite.files)]
+            source = suite.files[name]
+            if suite.visible is not None and all("::" in test for test in named):
+                source = without_hidden_tests(source, [test.partition("::")[2] for test in named])
+            shown[name] = source
+            texts.append(source.decode(errors="replace"))
+    waiting = {n: text for n, text in own.files.items() if n not in shown and n not in hidden}
+    for name, path in ((name, PurePosixPath(name)) for name in waiting):
+        is_named = any(
+            _mentions(t, path.stem if path.suffix == ".py" else path.name) for t in texts
+        )
+        is_loaded = bool(texts) and path.name in ("conftest.py", "__init__.py")
+        if name in own.edits.context or ((is_named or is_loaded) and not TEST_FILE.fullmatch(name)):
+            shown[name] = waiting[name]
+    return Workspace(own.entry.environment, shown, suites[0][0].import_from, own.edits)
+
+
 def _is_shown(name: str, text: str, target: Target | None) -> bool:
     path = PurePosixPath(name)
-    if _OF_TESTS.search(name):
+    if is_of_tests(name):
         return not name.endswith(".py") and _mentions(text, name)
     if path.suffix != ".py":
         return _mentions(text, path.name)

@@ -165,6 +165,7 @@ def _turns(arm: NamedRun, conversation: list[Exchange], parcel: Parcel) -> Itera
             "tokens": reply.usage.completion_tokens if reply.usage else None,
             "status": attempt.status if attempt else "waiting",
             "code": parcel.number(attempt.code if attempt else None),
+            "patch": bool(attempt and attempt.labels.edits),
             "unchanged": bool(before and attempt and is_unchanged(before, attempt)),
             "facts": [(label, parcel.number(text)) for label, text in facts],
             "blamed": [frame.line for frame in failure.traceback[-1:]] if failure else [],

@@ -20,6 +20,12 @@ from typing import Any
 
 INSTALLS = re.compile(r"\b(?:pip3?|conda|mamba|apt|apt-get)\s+(?:-\S+\s+)*install\b")
 SEEDED = {"numpy.random": "seed", "torch": "manual_seed"}
+# So that a shell's commands mean this Python, whatever is on its path.
+SHELL = (
+    f"python() {{ '{sys.executable}' \"$@\"; }}; "
+    'python3() { python "$@"; }; pytest() { python -m pytest "$@"; }; '
+)
+ROOT = os.getcwd()
 AWAITS = 0x80  # inspect.CO_COROUTINE
 
 notes: set[str] = set()  # what the model should be told, besides the output
@@ -47,7 +53,7 @@ def magic(line: str) -> None:
         notes.add("install")
     elif line.startswith("!"):
         flush()
-        os.system(line[1:])
+        os.system(SHELL + line[1:])
     elif not line.startswith("%matplotlib"):
         notes.add("magic")
 
@@ -81,6 +87,17 @@ def show_error(error: BaseException) -> None:
         stream.write("".join(report.format()).encode(errors="backslashreplace"))
 
 
+def write_files(files: dict[str, Any]) -> None:
+    for name, text in files.items():
+        path = os.path.join(ROOT, name)
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(path)
+        if text is not None:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            with open(path, "wb") as file:
+                file.write(text.encode(errors="replace"))
+
+
 def run_cell(cell: dict[str, Any], namespace: dict[str, Any]) -> dict[str, Any]:
     """`lines` is how many of the cell's lines ran to their end."""
     name, python, status, lines = cell["name"], cell["python"], "ok", 0
@@ -88,6 +105,7 @@ def run_cell(cell: dict[str, Any], namespace: dict[str, Any]) -> dict[str, Any]:
     try:
         try:
             signal.signal(signal.SIGINT, signal.default_int_handler)
+            write_files(cell["files"])
             importlib.invalidate_caches()  # an earlier cell may have written a module
             if getattr(sys.stdin, "closed", False):  # as exit() leaves it
                 sys.stdin = open(os.devnull)  # noqa: SIM115
@@ -123,7 +141,9 @@ def serve() -> None:
     pid, main = os.getpid(), types.ModuleType("__main__")
     sys.modules["__main__"] = main  # where pickle and unittest look for what a cell defines
     sys.argv[:] = [""]
-    sys.path[:0] = map(os.path.abspath, json.loads(os.environ.pop("REDRAFT_IMPORT_FROM")))
+    folders = list(map(os.path.abspath, json.loads(os.environ.pop("REDRAFT_IMPORT_FROM"))))
+    sys.path[:0] = folders
+    os.environ["PYTHONPATH"] = ":".join(filter(None, [*folders, os.environ.get("PYTHONPATH")]))
     sys.meta_path.insert(0, Seeder())
     sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]
     vars(builtins).update(__magic__=magic, display=display)

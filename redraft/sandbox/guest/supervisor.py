@@ -5,7 +5,8 @@ It is sent as the text of `python -c`, so it is one file.
 
 A frame is a kind, a length and a body. In: J a job, followed by its files' bytes; C cancel.
 Out: H hello; R report; O and E output; B still busy; S a step's end; D the job's end; F a fault.
-A session is a job whose one step, a kernel, lasts. In: X a cell; K end the kernel; Q end the job.
+A session is a job whose one step, a kernel, lasts. In: X a cell; G get a file; K end the
+kernel; Q end the job.
 """
 
 import builtins
@@ -387,12 +388,27 @@ class Kernel:
         os.close(self.output)
 
 
+def send_file(name: bytes) -> None:
+    """As much as one frame holds. The kernel stands still meanwhile."""
+    try:
+        with open(os.open(name, os.O_RDONLY | os.O_NONBLOCK), "rb", 0) as file:
+            size = file.readinto(transit) or 0
+    except OSError:
+        send(b"S")
+        return
+    write_all(1, HEADER.pack(b"O", size))
+    write_all(1, transit[:size])
+
+
 def run_session(step: dict[str, Any], config: dict[str, Any], child_ended: int) -> None:
     """The files outlast a kernel: the next cell starts another."""
     kernel, kind = None, b""
     try:
         while kind != b"Q":
             kind, size = HEADER.unpack(receive(HEADER.size))
+            if kind == b"G":
+                send_file(bytes(receive(size)))
+                continue
             if kind == b"X":
                 kernel = kernel or Kernel(step, config)
             if kernel and not (kind == b"X" and kernel.run_cell(size, child_ended)):

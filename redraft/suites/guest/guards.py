@@ -61,9 +61,9 @@ def is_judge(name: str) -> bool:
 class Guard:
     """Make it before the answer is loaded."""
 
-    def __init__(self, tests: str, given: str, answers: Any, file: str = CANDIDATE) -> None:
+    def __init__(self, tests: str, given: str, answers: Any, files: Any = (CANDIDATE,)) -> None:
         """`given` defines the task's own helpers, and `answers` names what is the answer's."""
-        self.tests, self.file = tests, file
+        self.tests, self.files = tests, files
         held = {name: one for name, one in vars(builtins).items() if name not in NOT_HELD}
         run_source(given, "<given>", names := {"__builtins__": dict(vars(builtins))})
         held = {k: v for k, v in (held | names).items() if k not in answers and k[0] != "_"}
@@ -94,7 +94,7 @@ class Guard:
         def new(kind: Any, *arguments: Any) -> Any:
             frame: Any = sys._getframe()
             while frame := frame.f_back:
-                if frame.f_code.co_filename == self.file:
+                if frame.f_code.co_filename in self.files:
                     raise RuntimeError("the code tried to skip the test")
             return Exception.__new__(kind, *arguments)
 
@@ -118,7 +118,7 @@ class Guard:
         kind = type(value)
         if kind.__module__ == "unittest.mock":
             return kind.__name__ == "_ANY" and "ANY" not in self.tests
-        return getattr(getattr(kind.__eq__, "__code__", None), "co_filename", "") == self.file
+        return getattr(getattr(kind.__eq__, "__code__", None), "co_filename", "") in self.files
 
     def compile(self, tests: str, filename: str) -> Any:
         import ast

@@ -76,10 +76,16 @@ def run_tests(function: Any, inputs: list[Any], plan: dict[str, Any]) -> None:
     # SIGPROF ends the process, so no `except` can swallow it. It counts CPU time alone.
     set_timer, timer = signal.setitimer, signal.ITIMER_PROF
     timed, iterate, times = plan["timed"], plan["iterate"], []
-    for arguments, seconds in zip(inputs, plan["seconds"], strict=True):
+    for arguments, seconds in list(zip(inputs, plan["seconds"], strict=True))[plan["first"] :]:
         set_timer(timer, seconds)
         started = process_time() if timed else 0
-        result = function(*arguments)
+        try:
+            result = function(*arguments)
+        except Exception as error:
+            if not plan["goes_on"]:
+                raise
+            send(b"E", describe(error))
+            continue
         if timed:
             times.append(process_time() - started)
         if iterate and type(result) not in LEAVES | {dict, set, tuple}:

@@ -1,7 +1,7 @@
 """Runs real pytest on a project that holds the answer, and reports each test.
 
-Its own frames, all JSON: S a test begins; F a test fails, or a file cannot be loaded; P the end,
-with the counts.
+Its own frames, all JSON: N how many tests there are; S one begins; D it passes; F it fails,
+or a file cannot be loaded; P the end, with the counts.
 """
 
 import io
@@ -35,7 +35,7 @@ from redraft.suites.guest.reporting import (
 PROJECT = "project"
 OPTIONS = ["-q", "--tb=native", "-p", "no:cacheprovider", "-p", "no:faulthandler"]
 # A project's own options may ask for coverage or for several processes.
-OPTIONS += ["-o", "addopts=", "--rootdir=.", "--maxfail=10"]
+OPTIONS += ["-o", "addopts=", "--rootdir=."]
 
 
 def tell(kind: bytes, **fields: Any) -> None:
@@ -46,7 +46,8 @@ class Reporter:
     def __init__(self, plan: dict[str, Any]) -> None:
         self.plan = plan
         self.root = os.getcwd() + "/"
-        self.answer = self.root + plan["answer"]
+        # The answer's files, each with what is added to the numbers of its lines.
+        self.answers = {self.root + name: added for name, added in plan["answers"].items()}
         self.passed = self.finished = self.collected = 0
         self.raised: dict[str, Any] | None = None
 
@@ -59,8 +60,9 @@ class Reporter:
             message = str(error)
         except Exception:
             message = ""
-        if isinstance(error, SyntaxError) and error.filename == self.answer:
-            frames, message = [(error.lineno or 1, "<module>")], error.msg
+        if isinstance(error, SyntaxError) and error.filename in self.answers:
+            line = self.answers[error.filename] + (error.lineno or 1)
+            frames, message = [(line, "<module>")], error.msg
         name = type(error).__name__
         return {
             "error": self.clean(f"{name}: {message[:2000]}" if message else name),
@@ -76,8 +78,8 @@ class Reporter:
         frames, statement = [], ""
         for frame, line in traceback.walk_tb(error.__traceback__):
             path = frame.f_code.co_filename
-            if path == self.answer:
-                frames.append((line or 0, frame.f_code.co_name))
+            if path in self.answers:
+                frames.append((self.answers[path] + (line or 0), frame.f_code.co_name))
             elif path.startswith(self.root) and not statement:
                 statement = linecache.getline(path, line or 0).strip()
         return frames, statement
@@ -88,7 +90,7 @@ class Reporter:
     def is_answers(self, error: BaseException | None) -> bool:
         lines = self.plan["answer_lines"]
         while error:  # unittest's skip is raised again as pytest's
-            if any(line in lines for line, _ in self.trace(error)[0]):
+            if any(lines is None or line in lines for line, _ in self.trace(error)[0]):
                 return True
             error = error.__context__
         return False
@@ -116,10 +118,12 @@ class Reporter:
                 for item in items
                 if item.get_closest_marker("visible") or f"{item.nodeid}::".startswith(starts)
             ]
+        tell(b"N", tests=len(items))
+        items[:] = [item for item in items if item.nodeid not in self.plan["done"]]
         self.collected = len(items)
 
     def pytest_collectreport(self, report: Any) -> None:
-        if report.skipped and os.path.abspath(report.longrepr[0]) == self.answer:
+        if report.skipped and os.path.abspath(report.longrepr[0]) in self.answers:
             self.fail("", RuntimeError("the code tried to skip the tests"))
 
     def pytest_exception_interact(self, call: Any, report: Any) -> None:
@@ -150,11 +154,13 @@ class Reporter:
         return report
 
     def pytest_runtest_logreport(self, report: Any) -> None:
+        is_genuine = type(report) is pytest.TestReport and not hasattr(report, "wasxfail")
         if report.failed:
             unraised = AssertionError(str(report.longrepr))  # such as a strict xfail that passes
             tell(b"F", test=report.nodeid, **(self.raised or self.describe(unraised)))
-        elif report.when == "call" and report.passed and type(report) is pytest.TestReport:
-            self.passed += not hasattr(report, "wasxfail")
+        elif report.when == "call" and report.passed and is_genuine:
+            self.passed += 1
+            tell(b"D", test=report.nodeid, token=self.plan["token"])
         self.finished += report.when == "teardown"
 
 
@@ -188,7 +194,7 @@ def guard_tests(plan: dict[str, Any], reporter: Reporter) -> None:
     from _pytest.assertion import rewrite
 
     text = "".join("".join(linecache.getlines(name)) for name in plan["test_files"])
-    guard = Guard(text, plan["given"], plan["names"], reporter.answer)
+    guard = Guard(text, plan["given"], plan["names"], tuple(reporter.answers))
     rewrite_asserts = rewrite.rewrite_asserts
 
     def rewrite_and_guard(tree: Any, source: bytes, path: Any = None, config: Any = None) -> None:
@@ -207,15 +213,15 @@ def main() -> None:
     sys.path[:0] = [os.path.abspath(folder) for folder in plan["import_from"]]
     # The tests must get the project's module, even if pytest has loaded one of the same name.
     for name in list(sys.modules):
-        if name.partition(".")[0] == plan["package"]:
+        if name.partition(".")[0] in plan["packages"]:
             del sys.modules[name]
     reporter = Reporter(plan)
     # A file of unittest's tests often ends by running them, and then pytest could not.
     unittest.main = partial(unittest.main, exit=False)  # type: ignore[assignment]
-    options = OPTIONS
+    options = [*OPTIONS, "--continue-on-collection-errors" if plan["goes_on"] else "--maxfail=10"]
     if answer:
         offer_sealed(answer, plan)
-        options = [*OPTIONS, "--noconftest"]
+        options.append("--noconftest")
     elif plan["guarded"]:
         guard_tests(plan, reporter)
     hand_over()

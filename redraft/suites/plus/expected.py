@@ -186,10 +186,15 @@ def run_driver(
     reporting_seconds: float = 0,
     iterate: bool = False,
     timed: bool = False,
+    first: int = 0,
+    goes_on: bool = False,
 ) -> StepResult:
-    """A result of more than `whole_bytes` is reported as its digest."""
+    """A result of more than `whole_bytes` is reported as its digest.
+
+    It begins with the test numbered `first`, and `goes_on` after one that raises.
+    """
     plan = {"entry_point": entry_point, "seconds": seconds, "iterate": iterate, "timed": timed}
-    plan["whole_bytes"] = whole_bytes
+    plan |= {"whole_bytes": whole_bytes, "first": first, "goes_on": goes_on}
     # The driver's own timer sees CPU time alone. This one also catches a program that sleeps.
     limits = Limits(
         seconds=total_seconds + reporting_seconds,

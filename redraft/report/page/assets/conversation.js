@@ -50,6 +50,7 @@ function attempt(turns, round, language, view) {
   const showsCode = view !== "replies" && turn.code?.trim();
   let body;
   if (!showsCode) body = el("div.message", {}, reply());
+  else if (turn.patch) body = patchedFiles(turn.code);
   else if (view !== "code" && before?.code.trim()) body = changedProgram(before, turn, language);
   else body = wholeProgram(turn, language);
   return el("section.attempt.card", {},

@@ -90,3 +90,13 @@ function changedProgram(before, turn, language) {
     return [lines.slice(0, from), el("details", {}, summary, lines.slice(from, to)), lines.slice(to)];
   }));
 }
+
+// A patch, as the diff of each of its files.
+function patchedFiles(patch) {
+  return patch.split(/^diff --git a\/.* b\//m).slice(1).map((file) => {
+    const [path, ...lines] = linesOf(file, "text");
+    const hunks = lines.slice(Math.max(0, lines.findIndex((line) => line.text.startsWith("@@"))));
+    const change = (line) => ({ "+": "added", "-": "removed" })[line.text[0]] ?? "same";
+    return [el("p.note", {}, path.text), el("div.code", {}, hunks.map((line) => codeLine(line, change(line))))];
+  });
+}
