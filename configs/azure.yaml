@@ -4,5 +4,3 @@ base_url: https://YOUR-RESOURCE.openai.azure.com/openai/v1
 model: YOUR-DEPLOYMENT
 api_key_env: AZURE_OPENAI_API_KEY
 concurrency: 16
-# A deployment's name need not reveal a reasoning model. For one, set this to get room to think:
-# reasoning_effort: medium

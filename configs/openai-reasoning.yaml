@@ -2,7 +2,8 @@
 # These models refuse a temperature of 0, so the run is sampled, and reported as such.
 backend: openai
 base_url: https://api.openai.com/v1
-model: gpt-5-mini
+model: gpt-6.1-terra
+api: responses
 reasoning_effort: medium
 max_new_tokens: 32000  # thoughts count towards this, and are paid for
 concurrency: 32

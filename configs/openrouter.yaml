@@ -4,6 +4,8 @@ base_url: https://openrouter.ai/api/v1
 model: qwen/qwen3-coder
 api_key_env: OPENROUTER_API_KEY
 concurrency: 32
+# For a model whose providers take no temperature:
+# omit_fields: [temperature, top_p]
 extra_body:
   provider:
     require_parameters: true  # else a provider may ignore the temperature or the seed

@@ -10,5 +10,5 @@ history: single-message
 feedback_tests: all
 rounds: 2
 feedback: human
-hint_model: gpt-4
+hint_model: gpt-6.1-terra  # the paper used gpt-4, which has been shut down
 hint_base_url: https://api.openai.com/v1

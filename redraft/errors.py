@@ -35,6 +35,10 @@ class RunStopped(RedraftError):
     """Nothing more can be done for now (a bad key, a spent budget, a full disk). Resumable."""
 
 
+class BrokenServing(RunStopped):
+    """The replies show a fault in how the model is served."""
+
+
 class SampleFault(RedraftError):
     """One request or check failed for good through no fault of the model. The others go on."""
 

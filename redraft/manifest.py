@@ -3,7 +3,16 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from redraft.records import Attempt, Cell, ModelInfo, Record, SampleKey, StoredReply, cell_role
+from redraft.records import (
+    CUT_OFF,
+    Attempt,
+    Cell,
+    ModelInfo,
+    Record,
+    SampleKey,
+    StoredReply,
+    cell_role,
+)
 
 FORMAT = 1
 Command = Literal["run", "score", "check"]
@@ -41,6 +50,8 @@ class Manifest(Record):
     model: ModelInfo | None = None
     hint_settings: dict[str, Any] | None = None
     hint_model: ModelInfo | None = None
+    # Whose token limit may be raised if the model thinks: "answer", "hint". None in release 0.1.0.
+    may_raise: tuple[str, ...] = ()
     templates: dict[str, str] = {}  # the hash of each that it uses; release 0.1.0 recorded them all
     sandbox: str | None = None  # the latest that was used
     invocations: tuple[Invocation, ...] = ()
@@ -61,6 +72,12 @@ class Run:
     replies: dict[tuple[SampleKey, int, str], StoredReply] = field(default_factory=dict)
     attempts: dict[tuple[SampleKey, int], Attempt] = field(default_factory=dict)
     cells: dict[tuple[SampleKey, int, int], Cell] = field(default_factory=dict)
+
+    @property
+    def cut_off(self) -> int:
+        """How many replies, other than hints, were asked for again with room to think."""
+        roles = (role for _, _, role in self.replies if role.endswith(CUT_OFF))
+        return sum(not role.startswith("hint") for role in roles)
 
     def steps(self, key: SampleKey, round: int) -> list[tuple[StoredReply, list[Cell]]]:
         """The replies that asked for cells before an attempt, each with those that have run."""

@@ -1,9 +1,20 @@
 """How a setting is declared: its help text, and whether a resumed run may change it."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 from pydantic.fields import FieldInfo
+
+
+def split(value: object) -> object:
+    if isinstance(value, str | int):
+        if not (parts := [part.strip() for part in str(value).split(",") if part.strip()]):
+            raise ValueError("is empty")
+        return parts
+    return value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(split)]
 
 
 def fixed(default: Any, description: str, **constraints: Any) -> Any:

@@ -7,14 +7,18 @@ from pydantic import BaseModel, ConfigDict, Field
 
 Mode = Literal["chat", "base"]
 Finish = Literal["stop", "length", "refused", "context_overflow"]
+Symptom = Literal["only_thoughts", "byte_markers", "empty", "echo"]  # of broken serving
 CellStyle = Literal["tool", "tags", "fence"]
 CellStatus = Literal["ok", "error", "timeout", "out_of_memory", "exited", "crashed", "not_run"]
 Lost = Literal["variables", "everything"]  # what of its session a cell took with it
 # The roles of a stored reply. The others are "hint", "hint-2", ... and "cell-0", "cell-1", ...
 ANSWER = "answer"
 DESCRIPTION = "description"  # HumanEvalExplain's first step
+CUT_OFF = "-cut-off"  # after any role: a reply that was asked for again, with room to think
 # Raise it in any release that can give a reply another verdict. Release 0.1.0 recorded none: 1.
 RULES_VERSION = 2
+# OpenAI's advice for a first try: thoughts are paid for even when they leave no room to answer.
+THINKING_TOKENS = 25_000
 
 
 def cell_role(step: int) -> str:
@@ -47,6 +51,7 @@ class Message(Record):
     # The call that a tool answers. Under `python_tool`, also the one that an assistant makes.
     tool_call: ToolCall | None = None
     tool_calls: tuple[ToolCall, ...] = ()  # an assistant's calls of the request's tools
+    opaque: str | None = Field(None, repr=False)  # the reply's
 
 
 class Request(Record):
@@ -71,7 +76,7 @@ class Usage(Record):
     prompt_tokens: int
     completion_tokens: int  # thoughts included
     reasoning_tokens: int | None = None
-    cached_tokens: int | None = None
+    cached_tokens: int | None = None  # of the prompt's
 
 
 class Reply(Record):
@@ -88,17 +93,26 @@ class Reply(Record):
     finish_reason: str | None = None
     temperature_honoured: bool = True  # false where the service refused or ignores it
     adaptations: tuple[str, ...] = ()  # each change made to the request to get it accepted
+    opaque: str | None = Field(None, repr=False)  # JSON that the service wants back in later turns
 
     @property
     def billed(self) -> bool:
         """A prompt that was turned away for its length costs nothing."""
         return self.usage is not None or self.finish != "context_overflow"
 
+    @property
+    def has_thoughts(self) -> bool:
+        return bool(self.reasoning or (self.usage and self.usage.reasoning_tokens))
+
     def as_message(self) -> Message:
         # Several services refuse an assistant's turn that is empty.
         words = self.text if self.tool_calls else self.text or "..."
         return Message(
-            role="assistant", content=words, tool_call=self.tool_call, tool_calls=self.tool_calls
+            role="assistant",
+            content=words,
+            tool_call=self.tool_call,
+            tool_calls=self.tool_calls,
+            opaque=self.opaque,
         )
 
 
@@ -129,6 +143,7 @@ class ModelInfo(Record):
     identity: dict[str, str] = {}
     # A reasoning model needs far more than a task's default. Used unless the user sets a limit.
     min_new_tokens: int = 0
+    room_to_think: int = THINKING_TOKENS  # the same, once its replies have shown that it thinks
     takes_tools: bool = True  # false where a chat template has no place for them
 
 
@@ -287,6 +302,7 @@ class StoredReply(Reply, Keyed):
     invented: str | None = Field(None, repr=False)  # a made-up observation, cut from `text`
     builds_on: str = Field("", repr=False)  # for edits, the patch that the last attempt left
     submission: Submission | None = Field(None, repr=False)
+    symptom: Symptom | None = Field(None, repr=False)
 
 
 class SanitizerVerdict(Record):

@@ -11,12 +11,15 @@ from redraft.benchmarks.base import Problem
 from redraft.errors import RunStopped
 from redraft.feedback.base import HintReply, Told
 from redraft.models.base import Model
+from redraft.models.serving import ServingWatch, symptom_of
 from redraft.records import (
     ANSWER,
+    CUT_OFF,
     DESCRIPTION,
     Attempt,
     Cell,
     Message,
+    Reply,
     Request,
     SampleKey,
     StoredReply,
@@ -38,9 +41,14 @@ class Prices(NamedTuple):
 
     input: float
     output: float
+    cached_input: float | None = None
 
     def cost(self, usage: Usage) -> float:
-        return (usage.prompt_tokens * self.input + usage.completion_tokens * self.output) / 1e6
+        total = usage.prompt_tokens * self.input + usage.completion_tokens * self.output
+        if self.cached_input is not None:
+            cached = min(usage.cached_tokens or 0, usage.prompt_tokens)
+            total -= cached * (self.input - self.cached_input)
+        return total / 1e6
 
 
 @dataclass
@@ -128,6 +136,7 @@ def usage_ceiling(request: Request) -> Usage:
     texts = [prompt] if isinstance(prompt, str) else [message.content for message in prompt]
     if not isinstance(prompt, str):
         texts += [call.arguments for message in prompt for call in message.tool_calls]
+        texts += [message.opaque for message in prompt if message.opaque]
     prompt_tokens = sum(len(text.encode()) + 64 for text in [*texts, *map(str, request.tools)])
     return Usage(prompt_tokens=prompt_tokens, completion_tokens=request.max_new_tokens)
 
@@ -141,7 +150,15 @@ class ModelClient:
     prices: Prices | None
     budget: Budget
     stop_signal: StopSignal
+    is_served: bool = True  # the user's own object may reply as it likes
+    _has_thought: bool = False
+    _needs_room: bool = False
     _tokens_due: int = 0
+
+    def learn(self, reply: StoredReply) -> None:
+        """From each reply of this model, those of an earlier command too."""
+        self._has_thought |= reply.has_thoughts
+        self._needs_room |= reply.role.endswith(CUT_OFF)
 
     async def ask(
         self,
@@ -149,20 +166,52 @@ class ModelClient:
         store: RunStore,
         key: SampleKey,
         round: int,
+        room: int,
         labelled: Labeller | None = None,
         **labels: Any,
     ) -> StoredReply:
-        """`labels` are further fields that a StoredReply adds to a Reply."""
+        """`room` is the token limit that the request may be given if the model turns out to think.
+
+        `labels` are further fields that a StoredReply adds to a Reply.
+        """
         request = request.updated(**key._asdict(), round=round, role=labels.get("role", ANSWER))
+        async with self.slots:
+            while True:
+                if self._needs_room and room > request.max_new_tokens:
+                    request = request.updated(max_new_tokens=room)
+                stored = await self._ask_once(request, store, room, labelled, labels)
+                if not stored.role.endswith(CUT_OFF):
+                    return stored
+
+    def _was_thinking(self, request: Request, reply: Reply) -> bool:
+        """A server with no parser shows no sign in a reply that is cut off, but does in others."""
+        is_silent = not (isinstance(request.prompt, str) or reply.text.strip() or reply.tool_calls)
+        return reply.has_thoughts or is_silent or self._has_thought or self._needs_room
+
+    async def _ask_once(
+        self,
+        request: Request,
+        store: RunStore,
+        room: int,
+        labelled: Labeller | None,
+        labels: dict[str, Any],
+    ) -> StoredReply:
+        key, round = SampleKey(request.task, request.task_id, request.sample), request.round
         failed = store.attempt(key, round - 1)
         ceiling = usage_ceiling(request)
-        async with self.slots, self.budget.hold(ceiling, self.prices):
+        async with self.budget.hold(ceiling, self.prices):
             if cause := self.stop_signal.cause:
                 raise RunStopped(str(cause))
             self._tokens_due += request.max_new_tokens
             try:
                 store.require_room(self._tokens_due * DISK_BYTES_PER_TOKEN + DISK_MARGIN_BYTES)
                 reply = await self.model.generate(request)
+                is_cut = reply.finish == "length" and room > request.max_new_tokens
+                if is_cut and self._was_thinking(request, reply):
+                    labels = {"role": request.role + CUT_OFF, "step": labels.get("step", 0)}
+                    labelled = None
+                elif self.is_served and not request.role.startswith("hint"):
+                    labels = labels | {"symptom": symptom_of(request, reply)}
                 stored = StoredReply(
                     # JSON can carry half a surrogate pair, which no encoder would send back.
                     **vars(reply) | {"text": reply.text.encode(errors="replace").decode()},
@@ -174,6 +223,7 @@ class ModelClient:
                     usage_ceiling=ceiling if reply.billed and not reply.usage else None,
                 )
                 stored = labelled(stored) if labelled else stored
+                self.learn(stored)
                 self.budget.charge(stored, self.prices)
                 await store.add_reply(stored)
             except RunStopped as stop:
@@ -193,6 +243,9 @@ class ReplyGenerator:
     answers: ModelClient
     hints: ModelClient | None = None
     hint_max_new_tokens: int = 0
+    answer_room: int = 0  # this and the next: see `ModelClient.ask`
+    hint_room: int = 0
+    watch: ServingWatch | None = None
 
     async def problem(self, key: SampleKey) -> Problem:
         """As this sample is asked it. A description is asked for once, and stored."""
@@ -201,7 +254,9 @@ class ReplyGenerator:
             return benchmark.problems[key.task_id]
         if not (reply := self.store.reply(key, 0, DESCRIPTION)):
             request = self.prompts.description_request(key)
-            reply = await self.answers.ask(request, self.store, key, 0, role=DESCRIPTION)
+            reply = await self.answers.ask(
+                request, self.store, key, 0, self.answer_room, role=DESCRIPTION
+            )
         return described(benchmark, reply)
 
     async def answer(
@@ -221,7 +276,14 @@ class ReplyGenerator:
         labels = {"prompt": prompt, "feedback": told.text, "hint": told.hint, "step": len(steps)}
         if turns and problem.labels.edits and (last := self.store.attempt(key, round - 1)):
             labels["builds_on"] = last.code
-        return await self.answers.ask(request, self.store, key, round, labelled, **labels)
+        watch = None if round or steps else self.watch
+        ticket = watch.ticket() if watch else 0
+        reply = await self.answers.ask(
+            request, self.store, key, round, self.answer_room, labelled, **labels
+        )
+        if watch and reply.symptom:
+            watch.note(ticket, (key.task, key.task_id), reply.symptom)
+        return reply
 
     async def hint(
         self, key: SampleKey, round: int, number: int, chat: tuple[Message, ...]
@@ -237,5 +299,5 @@ class ReplyGenerator:
             temperature=0 if number <= GREEDY_HINT_TRIES else LATER_HINT_TEMPERATURE,
             seed=seed_for(self.prompts.settings.seed, key, round, role),
         )
-        reply = await self.hints.ask(request, self.store, key, round, role=role)
+        reply = await self.hints.ask(request, self.store, key, round, self.hint_room, role=role)
         return HintReply(reply, replayed=False)

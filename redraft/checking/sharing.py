@@ -33,9 +33,7 @@ class SharedVerdicts:
         self._lock = threading.Lock()
         self._closed = False
         self._running: set[Future[Verdict]] = set()
-        self._known: OrderedDict[Hashable, Future[Verdict] | Verdict] = (
-            OrderedDict()
-        )  # oldest first
+        self._known: OrderedDict[Hashable, Future[Verdict] | Verdict] = OrderedDict()
 
     def verdict(
         self, tests: Hashable, answer: Answer, start: Start, *, is_python: bool

@@ -30,6 +30,7 @@ from redraft.runs.samples import read_samples
 from redraft.runs.scheduler import RunOutcome
 from redraft.runs.scoring import check, for_scoring, score_replies
 from redraft.runs.settings import Settings, validated
+from redraft.templates import released_hashes
 
 # What `accelerate launch` sets. A library that saw them would wait for the other processes.
 LAUNCHER = ("RANK", "LOCAL_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT")
@@ -116,7 +117,7 @@ def _folder(root: Path, arm: Arm, given: list[StoredReply]) -> Path:
         except InputError:  # it is no run folder
             continue
         is_worded_alike = manifest.templates.items() <= hashes.items()
-        if path == named(hashes) and is_worded_alike and read_run(path).replies:
+        if path == named(released_hashes(hashes)) and is_worded_alike and read_run(path).replies:
             return path
     return named(templates.hashes(reworded))
 

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     settings = settings_from(arguments)
     if settings.dry_run:
-        from redraft.runs.preparing import dry_run
+        from redraft.runs.dry_run import dry_run
 
         estimate = wait_for(dry_run(settings))
         show(estimate, _describe_estimate(estimate), as_json=arguments.json)
@@ -47,14 +47,22 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _describe_estimate(estimate: dict[str, Any]) -> str:
-    prompt, most = estimate["first_prompt"], estimate["most"]
+    prompt, thinking = estimate["first_prompt"], ""
     if not isinstance(prompt, str):
         prompt = "\n".join(f"[{message['role']}]\n{message['content']}" for message in prompt)
+    if raised := estimate.get("most_if_it_thinks"):
+        thinking = f"If the model turns out to think, its limit is raised: {_amounts(raised)}\n"
+    return (
+        f"The first prompt:\n\n{prompt}\n\nIf every attempt fails and fills its limit: "
+        f"{_amounts(estimate['most'])}\n{thinking}Nothing was sent."
+    )
+
+
+def _amounts(most: dict[str, Any]) -> str:
     cost = "unknown without prices" if most["cost"] is None else f"at most {most['cost']:.2f}"
     cells = f"{most['cells']:,} cells and " if "cells" in most else ""
     return (
-        f"The first prompt:\n\n{prompt}\n\n"
-        f"If every attempt fails and fills its limit: {cells}{most['requests']:,} requests, with "
+        f"{cells}{most['requests']:,} requests, with "
         f"at most {most['completion_tokens']:,} generated tokens and about "
-        f"{most['prompt_tokens']:,} prompt tokens. The cost is {cost}. Nothing was sent."
+        f"{most['prompt_tokens']:,} prompt tokens. The cost is {cost}."
     )

@@ -15,7 +15,7 @@ from redraft.models.thoughts import HARMONY
 from redraft.models.tools import python_tool
 from redraft.records import Message
 
-THINKING_TOKENS = 16384
+LOCAL_THINKING_TOKENS = 16384
 _LIMIT_FIELDS = ("max_position_embeddings", "n_positions", "max_seq_len", "seq_length")
 _QUESTION = Message(role="user", content="Question")
 _ANSWER = Message(role="assistant", content="Answer 42")
@@ -85,8 +85,13 @@ def describe_model(
         thinks = "think>" in template and not codec.render([_QUESTION]).rstrip().endswith(
             "</think>"
         )
-    info = ModelInfo(mode=mode, identity=identity, min_new_tokens=THINKING_TOKENS if thinks else 0)
-    return codec, info.updated(takes_tools=mode == "chat" and _takes_tools(codec))
+    return codec, ModelInfo(
+        mode=mode,
+        identity=identity,
+        min_new_tokens=LOCAL_THINKING_TOKENS if thinks else 0,
+        room_to_think=LOCAL_THINKING_TOKENS,
+        takes_tools=mode == "chat" and _takes_tools(codec),
+    )
 
 
 def _takes_tools(codec: Codec) -> bool:

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
-from redraft.options import fixed, free
+from redraft.options import Names, fixed, free
 from redraft.records import Mode
 
 Backend = Literal["openai", "vllm", "hf", "python"]
@@ -18,11 +18,15 @@ class ModelSettings(BaseModel):
     mode: Mode | None = fixed(None, "default: chat, unless a local model has no chat template")
     concurrency: int | None = free(None, "model requests in flight", ge=1, le=4096)
     input_price: float | None = free(None, "price of a million prompt tokens", ge=0)
+    cached_input_price: float | None = free(None, "the same for those read from a cache", ge=0)
     output_price: float | None = free(None, "price of a million generated tokens", ge=0)
 
     # openai
     base_url: str | None = free(None, "address of an OpenAI-compatible server")
     api_key_env: str = free("OPENAI_API_KEY", "the variable that holds the key")
+    api: Literal["chat", "responses"] | None = free(
+        None, "default: chat, until the service demands OpenAI's Responses API"
+    )
     reasoning_effort: str | None = fixed(None, "passed to a reasoning model")
     token_limit_field: Literal["max_tokens", "max_completion_tokens"] | None = free(
         None, "default: whichever the server accepts"
@@ -30,6 +34,7 @@ class ModelSettings(BaseModel):
     temperature_ignored: bool = fixed(False, "the service accepts a temperature but ignores it")
     python_tool: bool = fixed(False, "offer a Python tool, and return feedback as its result")
     extra_body: dict[str, Any] = fixed({}, "further fields for each request")
+    omit_fields: Names = fixed((), "fields to leave out of each request, as temperature,seed")
     extra_headers: dict[str, str] = free({}, "further headers; $NAME reads a variable")
     request_timeout: float = free(900.0, "seconds that one try of a request may take", gt=0)
     retry_for: float = free(300.0, "seconds for which a failing request is tried again", ge=0)

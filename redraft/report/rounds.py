@@ -244,9 +244,15 @@ def _usage(replies: list[StoredReply]) -> dict[str, Any]:
         "completion_tokens": sum(usage.completion_tokens for usage in known),
     }
     totals["tokens"] = sum(totals.values())
+    parts = {"cached_tokens": sum(usage.cached_tokens or 0 for usage in known)}
+    # A server may show thoughts and not count them.
+    if all(one.usage and one.usage.reasoning_tokens for one in billed if one.reasoning):
+        parts["reasoning_tokens"] = sum(usage.reasoning_tokens or 0 for usage in known)
+    totals |= parts
     return {
         "replies": len(replies),
         "without_usage": len(billed) - len(known),
+        "reasoning_tokens": None,
         **(totals if len(known) == len(billed) else dict.fromkeys(totals)),
         "cost": fsum(costs) if costs and len(costs) == len(billed) else None,
     }

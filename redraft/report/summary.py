@@ -6,6 +6,7 @@ from typing import Any
 
 from redraft.benchmarks.catalog import PLUS_TASKS
 from redraft.manifest import Run
+from redraft.models.serving import CAUSES
 from redraft.records import ANSWER, Status, StoredReply
 from redraft.report.rounds import TaskResults, summarize_first_drafts, summarize_round
 from redraft.report.table import describe_rules
@@ -71,6 +72,8 @@ def _protocol(run: Run) -> dict[str, Any]:
         "feedback": settings["feedback"][0],
         "first_attempts_given": settings["first_attempts"] is not None,
     }
+    if run.cut_off:
+        protocol["limit_raised_to"] = manifest.model.room_to_think
     if manifest.cells:
         protocol |= {"cells": manifest.cells, "cell_style": settings["cell_style"]}
     if manifest.hint_settings:
@@ -139,6 +142,16 @@ def _about_the_service(run: Run) -> Iterator[str]:
         yield "The service refused or ignores the temperature, so this run is not greedy."
     for adaptation in sorted({one for reply in answers.values() for one in reply.adaptations})[:5]:
         yield f"To get requests accepted: {adaptation}."
+    if run.cut_off and run.manifest.model:
+        yield (
+            f"The model thinks, so its token limit was raised to "
+            f"{run.manifest.model.room_to_think:,}. Replies that were cut off and asked for "
+            f"again: {run.cut_off}. Both requests are counted."
+        )
+    for symptom, cause in CAUSES.items():
+        count = sum(reply.symptom == symptom for reply in answers.values())
+        if count and count >= NOTABLE_SHARE * len(answers):
+            yield f"{count} of {len(answers)} replies {cause}."
     own = [reply for reply in answers.values() if not reply.imported]
     for field in ("model", "provider"):
         if len(names := {getattr(reply, field) for reply in own} - {None}) > 1:

@@ -241,6 +241,9 @@ def _detail_rows(rounds: list[Round], executed: bool, first: str) -> Iterator[li
     for label, key in (("", "usage"), ("hint ", "hint_usage")):
         if any(round.get(key, {}).get("tokens") for round in rounds) or len(rounds) > 1:
             yield from row(f"{label}tokens in / out", key, _tokens)
+        for part, name in (("reasoning", "reasoning_tokens"), ("cached", "cached_tokens")):
+            if any(counts := [round.get(key, {}).get(name) for round in rounds]):
+                yield [f"  {part} tokens", *("" if n is None else f"{n:,}" for n in counts)]
         yield from row(
             f"{label}cost", key, lambda u: "" if u["cost"] is None else f"{u['cost']:.4f}"
         )

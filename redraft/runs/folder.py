@@ -7,7 +7,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -248,8 +248,7 @@ class RunFolder:
             path.mkdir(parents=True, exist_ok=True)
             self._lock.acquire(blocking=False)
             self.run = self._continued(wanted)
-            self._replies, self._attempts = Journal(path / REPLIES), Journal(path / ATTEMPTS)
-            self._cells = Journal(path / CELLS) if wanted.cells else None
+            self._open_journals()
         except Timeout as error:
             raise InputError(f"another redraft process is writing {path}") from error
         except OSError as error:
@@ -277,13 +276,13 @@ class RunFolder:
             f"{len(outdated)} replies in {self.path} were judged by another version of the rules, "
             f"and are judged again. The old verdicts are kept in {ORPHANS}."
         )
-        try:
-            self._set_aside(map(attempts.pop, outdated))
-            rewrite_journal(self.path / ATTEMPTS, attempts.values())
-            self._attempts.close()
-            self._attempts = Journal(self.path / ATTEMPTS)
-        except OSError as error:
-            raise RunStopped(f"cannot write {self.path}: {error.strerror}") from error
+        self._withdraw(list(map(attempts.pop, outdated)))
+
+    def withdraw_suspects(self) -> None:
+        """The replies that show broken serving, so that resuming asks for them again."""
+        replies = self.run.replies
+        if suspects := [slot for slot, reply in replies.items() if reply.symptom]:
+            self._withdraw(list(map(replies.pop, suspects)))
 
     def reply(self, key: SampleKey, round: int, role: str) -> StoredReply | None:
         return self.run.replies.get((key, round, role))
@@ -357,10 +356,7 @@ class RunFolder:
             raise RunStopped(f"cannot write {self.path / name}: {error.strerror}") from error
 
     def close(self) -> None:
-        self._replies.close()
-        self._attempts.close()
-        if self._cells:
-            self._cells.close()
+        self._close_journals()
         self._lock.release()
 
     def _require_in_place(self) -> None:
@@ -375,10 +371,36 @@ class RunFolder:
         self._replies.append(reply)
         self.run.replies[reply.key, reply.round, reply.role] = reply
 
-    def _set_aside(self, records: Iterable[Record]) -> None:
+    def _open_journals(self) -> None:
+        self._replies, self._attempts = Journal(self.path / REPLIES), Journal(self.path / ATTEMPTS)
+        self._cells = Journal(self.path / CELLS) if self.run.manifest.cells else None
+
+    def _close_journals(self) -> None:
+        for journal in filter(None, (self._replies, self._attempts, self._cells)):
+            journal.close()
+
+    def _withdraw(self, records: list[Record]) -> None:
+        """Those that were taken out of `run` while the journals are open."""
+        self._require_in_place()
+        self._close_journals()
+        try:
+            self._set_aside(self.run, records)
+            self._open_journals()
+        except OSError as error:
+            raise RunStopped(f"cannot write {self.path}: {error.strerror}") from error
+
+    def _set_aside(self, run: Run, records: Sequence[Record]) -> None:
+        """With all that followed from them. They are kept, because they were paid for."""
+        if not (records := [*records, *_take_orphans(run)]):
+            return
         with closing(Journal(self.path / ORPHANS)) as journal:
             for record in records:
                 journal.append(record)
+        rewrite_journal(self.path / ATTEMPTS, run.attempts.values())
+        if (self.path / CELLS).exists():
+            rewrite_journal(self.path / CELLS, run.cells.values())
+        if any(isinstance(record, StoredReply) for record in records):
+            rewrite_journal(self.path / REPLIES, run.replies.values())
 
     def _continued(self, wanted: Manifest) -> Run:
         if not is_run_folder(self.path):
@@ -391,16 +413,11 @@ class RunFolder:
         # Until a hint has been used, another hint model can still take over.
         hints_bind = any(reply.hint for reply in run.replies.values())
         # A folder with no reply binds nobody, so a mistyped setting can simply be corrected.
-        run.manifest = wanted
-        if run.replies:
-            run.manifest = resumed(stored, wanted, self.path, hints_bind=hints_bind)
+        run.manifest = (
+            resumed(run, wanted, self.path, hints_bind=hints_bind) if run.replies else wanted
+        )
         if hint_differences(stored, wanted):
             hints = [slot for slot in run.replies if slot[2].startswith("hint")]
             orphans = list(map(run.replies.pop, hints))
-        if set_aside := [*orphans, *_take_orphans(run)]:
-            self._set_aside(set_aside)  # they were paid for
-            rewrite_journal(self.path / ATTEMPTS, run.attempts.values())
-            if stored.cells:
-                rewrite_journal(self.path / CELLS, run.cells.values())
-            rewrite_journal(self.path / REPLIES, run.replies.values())
+        self._set_aside(run, orphans)
         return run

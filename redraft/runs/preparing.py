@@ -4,23 +4,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
-from typing import Any, get_args
+from typing import get_args
 
 from redraft.agent.cell_words import CellWords
-from redraft.agent.generation import Prices, usage_ceiling
-from redraft.agent.interpreter import OUTPUT_BYTES
-from redraft.agent.prompts import PromptBuilder, PromptSettings, describer_of
+from redraft.agent.generation import Prices
+from redraft.agent.prompts import PromptBuilder, PromptSettings
 from redraft.benchmarks.base import Benchmark
 from redraft.checking.checker import Checker
 from redraft.errors import InputError
 from redraft.feedback.base import Feedback
-from redraft.feedback.modes import NEW_TRIES, feedback_class, feedback_templates
-from redraft.manifest import Manifest, Run
+from redraft.feedback.modes import feedback_class, feedback_templates
+from redraft.manifest import Manifest
 from redraft.models.base import Model
 from redraft.models.choose import open_model
 from redraft.models.own import GivenModel, open_given
 from redraft.models.settings import ModelSettings
 from redraft.records import (
+    ANSWER,
     CellStatus,
     Failure,
     Frame,
@@ -30,9 +30,8 @@ from redraft.records import (
     Status,
     StoredReply,
     Turn,
-    Usage,
 )
-from redraft.runs.arms import answer_model, hint_model, is_demonstration, split_into_arms
+from redraft.runs.arms import answer_model, hint_model
 from redraft.runs.folder import has_replies, is_run_folder, read_manifest
 from redraft.runs.planning import Selection, require_made_from, within_plan
 from redraft.runs.progress import tell
@@ -43,11 +42,6 @@ from redraft.templates import Templates
 from redraft.templates.defaults import CELLS, LOOP
 
 HINT_TOKENS = 256
-# For a dry run: feedback is bounded, and so are the wordings around it.
-FEEDBACK_TOKENS = 2500
-CELL_TOKENS = OUTPUT_BYTES + 500
-# A description is cut to its docstring's length, under 1,500 characters of up to 4 bytes.
-DESCRIPTION_TOKENS = 6000
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +54,9 @@ class OpenModel:
     def prices(self) -> Prices | None:
         if self.settings.input_price is None or self.settings.output_price is None:
             return None
-        return Prices(self.settings.input_price, self.settings.output_price)
+        return Prices(
+            self.settings.input_price, self.settings.output_price, self.settings.cached_input_price
+        )
 
 
 @dataclass(frozen=True)
@@ -78,6 +74,9 @@ class Arm:
     def hint_max_new_tokens(self) -> int:
         least = self.hints.info.min_new_tokens if self.hints else 0
         return self.settings.hint_max_new_tokens or max(HINT_TOKENS, least)
+
+    def author_of(self, reply: StoredReply) -> OpenModel | None:
+        return self.hints if reply.role.startswith("hint") else self.answers
 
 
 async def prepare_arms(
@@ -159,6 +158,10 @@ async def prepare_arms(
     refined = [SampleKey(name, next(iter(p.samples)), 0) for name, p in plans.items() if p.rounds]
     for key in refined:
         prompts.request(key, 1, [Turn(Reply(text="text"), "text")])
+    is_limited = {
+        ANSWER: settings.max_new_tokens or settings.max_length or settings.as_harness,
+        "hint": settings.hint_max_new_tokens,
+    }
     arms = []
     for own, mode in zip(group, modes, strict=True):
         writer = hints if mode.needs_hint_model else None
@@ -175,6 +178,7 @@ async def prepare_arms(
             model=answers.info,
             hint_settings=recordable(writer.settings) if writer else None,
             hint_model=writer.info if writer else None,
+            may_raise=tuple(role for role, limit in is_limited.items() if not limit),
             templates=templates.hashes({*used, *(CELLS if own_prompts.cells else ())}),
         )
         arms.append(
@@ -263,68 +267,3 @@ def _require_feedback_possible(
         raise InputError(f"oracle hints would give away {name}'s answers")
     if lacking := [id for id in chosen[name] if not benchmark.problems[id].reference]:
         raise InputError(f"oracle hints need a reference solution, and {lacking[0]} has none")
-
-
-async def dry_run(settings: Settings) -> dict[str, Any]:
-    """The first prompt, and the most that a whole run can ask for. Nothing is sent."""
-    requests: list[tuple[OpenModel, int, Usage]] = []
-    first_prompt, cells = None, 0
-    for group in split_into_arms(settings):
-        arms = await prepare_arms(
-            group.arms, Selection.of(group.arms[0]), is_demonstration(settings)
-        )
-        for arm in arms:
-            # Arms with as many cells share their first attempts.
-            leads = arm is next(one for one in arms if one.manifest.cells == arm.manifest.cells)
-            paid_first = leads and not arm.first_attempts
-            pooled: set[SampleKey] = set()
-            for task, plan in arm.manifest.tasks.items():
-                for key in Run(arm.manifest).keys(task):
-                    if (twin := key._replace(task=arm.benchmarks[task].pool)) in pooled:
-                        continue
-                    pooled.add(twin)
-                    request = arm.prompts.request(key, 0, ())
-                    first = usage_ceiling(request)
-                    if describer_of(arm.benchmarks[task]):
-                        request = arm.prompts.description_request(key)
-                        if leads and (paid_first or plan.rounds):
-                            requests.append((arm.answers, 1, usage_ceiling(request)))
-                        first = first.updated(
-                            prompt_tokens=first.prompt_tokens + DESCRIPTION_TOKENS
-                        )
-                    first_prompt = (
-                        first_prompt or request.model_dump(exclude_defaults=True)["prompt"]
-                    )
-                    requests += _requests_of_sample(arm, first, paid_first, plan.rounds)
-                    cells += arm.manifest.cells * (paid_first + plan.rounds)
-    priced = all(model.prices for model, _, _ in requests)
-    return {
-        "first_prompt": first_prompt,
-        "most": {
-            "requests": sum(count for _, count, _ in requests),
-            **({"cells": cells} if cells else {}),
-            "prompt_tokens": sum(count * usage.prompt_tokens for _, count, usage in requests),
-            "completion_tokens": sum(n * usage.completion_tokens for _, n, usage in requests),
-            "cost": sum(n * m.prices.cost(u) for m, n, u in requests if m.prices)
-            if priced
-            else None,
-        },
-    }
-
-
-def _requests_of_sample(
-    arm: Arm, first: Usage, paid_first: bool, rounds: int
-) -> list[tuple[OpenModel, int, Usage]]:
-    turn, cells = first.completion_tokens + FEEDBACK_TOKENS, arm.manifest.cells
-    step = first.completion_tokens + CELL_TOKENS
-    requests = []
-    for round in range(0 if paid_first else 1, rounds + 1):
-        history = first.prompt_tokens + round * (turn + cells * step)
-        for steps in range(cells + 1):
-            requests.append((arm.answers, 1, first.updated(prompt_tokens=history + steps * step)))
-        if arm.hints and round:
-            # The problem, the reference, the attempt, the report and an earlier hint.
-            prompt_tokens = 2 * first.prompt_tokens + turn + arm.hint_max_new_tokens
-            hint = Usage(prompt_tokens=prompt_tokens, completion_tokens=arm.hint_max_new_tokens)
-            requests.append((arm.hints, NEW_TRIES, hint))
-    return requests

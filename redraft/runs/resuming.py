@@ -9,7 +9,7 @@ from redraft.errors import InputError
 from redraft.manifest import Manifest, Run
 from redraft.models.settings import ModelSettings
 from redraft.options import is_fixed
-from redraft.records import StoredReply
+from redraft.records import ANSWER, StoredReply
 from redraft.runs.settings import ADDED_SETTINGS, CELL_SETTINGS, Settings, flag, recordable
 from redraft.templates import current_hashes
 
@@ -28,8 +28,11 @@ def fingerprint(manifest: Manifest) -> str:
     return hashlib.sha256(repr(binding).encode()).hexdigest()
 
 
-def resumed(stored: Manifest, wanted: Manifest, path: Path, *, hints_bind: bool) -> Manifest:
+def resumed(run: Run, wanted: Manifest, path: Path, *, hints_bind: bool) -> Manifest:
+    stored = run.manifest
     differences = _differences(_binding, stored, wanted)
+    if run.cut_off and ANSWER in stored.may_raise and ANSWER not in wanted.may_raise:
+        differences.append("its token limit was raised, so --max-new-tokens cannot be set now")
     if hints_bind:
         differences += hint_differences(stored, wanted)
     if differences:
@@ -42,6 +45,7 @@ def resumed(stored: Manifest, wanted: Manifest, path: Path, *, hints_bind: bool)
         left_out={k: v for k, v in wanted.left_out.items() if k not in stored.tasks},
         sandbox=wanted.sandbox or stored.sandbox,
         invocations=stored.invocations + wanted.invocations,
+        may_raise=tuple(role for role in wanted.may_raise if role in stored.may_raise),
         hint_settings=wanted.hint_settings or stored.hint_settings,
         hint_model=wanted.hint_model or stored.hint_model,
     )
@@ -80,9 +84,10 @@ def _differences(
 
 def _hint_binding(manifest: Manifest) -> Iterator[tuple[str, Any]]:
     if manifest.hint_settings and manifest.hint_model:
+        settings = recordable(ModelSettings()) | manifest.hint_settings
         for name, field in ModelSettings.model_fields.items():
             if is_fixed(field):
-                yield f"the hint model's {name}", manifest.hint_settings.get(name, field.default)
+                yield f"the hint model's {name}", settings[name]
         yield "what stands behind the hint model's name", manifest.hint_model.identity
         yield "--hint-max-new-tokens", manifest.settings["hint_max_new_tokens"]
 

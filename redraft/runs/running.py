@@ -1,7 +1,7 @@
 """`run`: generate, check and refine, for each arm in turn."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, closing
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -15,6 +15,7 @@ from redraft.checking.checker import Checker, local_cores
 from redraft.errors import InputError
 from redraft.manifest import Run
 from redraft.models.own import GivenModel
+from redraft.models.serving import ServingWatch
 from redraft.records import ANSWER, SampleKey
 from redraft.runs.arms import is_demonstration, split_into_arms
 from redraft.runs.folder import RunFolder, read_run, record_sweep
@@ -62,7 +63,7 @@ async def run(
             for arm, folder in ablation:
                 _require_same_first_attempts(arm, folder, earlier)
                 for reply in folder.run.replies.values():
-                    model = arm.hints if reply.role.startswith("hint") else arm.answers
+                    model = arm.author_of(reply)
                     budget.charge(reply, model.prices if model else None)
         if settings.sweep:
             record_sweep(groups[0].folder.parent, [group.folder.name for group in groups])
@@ -139,7 +140,10 @@ async def _run_ablation(
             stack.push_async_callback(model.model.close)
             assert model.settings.concurrency
             slots = asyncio.Semaphore(model.settings.concurrency)
-            clients[model] = ModelClient(model.model, slots, model.prices, budget, stop_signal)
+            is_served = model.settings.backend != "python"
+            clients[model] = ModelClient(
+                model.model, slots, model.prices, budget, stop_signal, is_served
+            )
 
         outcomes: list[RunOutcome] = []
         for (arm, folder), interpreter in zip(ablation, interpreters, strict=True):
@@ -147,13 +151,7 @@ async def _run_ablation(
             folder.import_replies(arm.first_attempts)
             for sibling in [*earlier.values(), *(other.run for _, other in ablation)]:
                 _share_first_attempts(sibling, folder)
-            generator = ReplyGenerator(
-                arm.prompts,
-                folder,
-                clients[arm.answers],
-                clients.get(arm.hints),
-                arm.hint_max_new_tokens,
-            )
+            generator = _generator(arm, folder, clients, earlier.values())
             visible_only = arm.manifest.visible_only
             rounds = {name: plan.rounds for name, plan in arm.manifest.tasks.items()}
             loop = Loop(
@@ -179,6 +177,31 @@ async def _run_ablation(
                 )
             )
         return outcomes
+
+
+def _generator(
+    arm: Arm,
+    folder: RunFolder,
+    clients: Mapping[OpenModel | None, ModelClient],
+    siblings: Iterable[Run],
+) -> ReplyGenerator:
+    for reply in folder.run.replies.values():
+        is_given = reply.imported and arm.settings.first_attempts
+        if (client := clients.get(arm.author_of(reply))) and not is_given:
+            client.learn(reply)
+    runs = [run for run in siblings if run.replies] + [folder.run]
+    may_raise = set.intersection(*(set(run.manifest.may_raise) for run in runs))
+    problems = sum(len(plan.samples) for plan in arm.manifest.tasks.values())
+    return ReplyGenerator(
+        arm.prompts,
+        folder,
+        clients[arm.answers],
+        clients.get(arm.hints),
+        arm.hint_max_new_tokens,
+        answer_room=arm.answers.info.room_to_think if ANSWER in may_raise else 0,
+        hint_room=arm.hints.info.room_to_think if arm.hints and "hint" in may_raise else 0,
+        watch=ServingWatch(problems) if arm.settings.serving_check else None,
+    )
 
 
 def _share_first_attempts(source: Run, target: RunFolder) -> None:

@@ -118,7 +118,7 @@ def _first_replies(path: Path, run: Run, benchmark: Benchmark) -> list[StoredRep
     if len(replies) < len(keys):
         raise InputError(f"{path} has {len(replies)} of its {len(keys)} first replies; finish it")
     # Whoever carries on may be offered no tool. The call's code is in the text too.
-    return [reply.model_copy(update={"tool_call": None}) for reply in replies]
+    return [reply.updated(tool_call=None, opaque=None, symptom=None) for reply in replies]
 
 
 def _from_folder(path: Path) -> Iterator[_Sample]:

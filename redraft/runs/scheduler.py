@@ -11,7 +11,7 @@ from typing import Any
 from redraft.agent.generation import StopSignal
 from redraft.benchmarks.base import Benchmark
 from redraft.checking.checker import Checker
-from redraft.errors import RedraftError, RunStopped, SampleFault
+from redraft.errors import BrokenServing, RedraftError, RunStopped, SampleFault
 from redraft.manifest import Run
 from redraft.records import SampleKey
 from redraft.report.summary import summarize
@@ -129,8 +129,12 @@ async def run_samples(
         await asyncio.gather(*(take_samples() for _ in range(takers)))
     finally:
         progress.end()
-        outcome.summary = summarize(folder.run)
         try:
+            try:
+                if isinstance(stop_signal.cause, BrokenServing):
+                    folder.withdraw_suspects()
+            finally:
+                outcome.summary = summarize(folder.run)
             folder.write_json(SUMMARY, outcome.summary)
         except RunStopped as stop:
             stop_signal.set(stop)

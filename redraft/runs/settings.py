@@ -24,7 +24,7 @@ from redraft.benchmarks.task import Choices, EditFormat, Tests
 from redraft.errors import InputError
 from redraft.extraction.kinds import Method
 from redraft.models.settings import Backend, ModelSettings
-from redraft.options import fixed, free, setting_name
+from redraft.options import Names, fixed, free, setting_name, split
 from redraft.records import CellStyle
 from redraft.sandbox.choose import SandboxName
 
@@ -37,16 +37,9 @@ RULES += ["columns", "skip_invalid", "min_time_limit", "gt_time_limit_factor"]
 CELL_SETTINGS = ("cells", "cell_style", "cell_timeout")
 # Those that bind a run, and that release 0.1.0 lacked.
 ADDED_SETTINGS = [*CELL_SETTINGS, "edit_format", "min_time_limit", "gt_time_limit_factor"]
+ADDED_SETTINGS += ["omit_fields"]
 
 Part = TypeVar("Part")
-
-
-def _split(value: object) -> object:
-    if isinstance(value, str | int):
-        if not (parts := [part.strip() for part in str(value).split(",") if part.strip()]):
-            raise ValueError("is empty")
-        return parts
-    return value
 
 
 def _pairs(value: object) -> object:
@@ -69,7 +62,6 @@ def _day(value: object) -> object:
 
 Day = Annotated[date | None, BeforeValidator(_day)]
 CellCount = Annotated[int, Field(ge=0, le=MOST_CELLS)]
-Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
 
 
 class Settings(ModelSettings):
@@ -113,7 +105,7 @@ class Settings(ModelSettings):
     first_attempts: Path | None = free(None, "a samples file or run folder to take round 0 from")
     templates: dict[str, str] = free({}, "wordings that replace the built-in ones")
 
-    cells: Annotated[tuple[CellCount, ...], BeforeValidator(_split)] = fixed(
+    cells: Annotated[tuple[CellCount, ...], BeforeValidator(split)] = fixed(
         (0,), "cells that the model may run before each attempt; 0,5 makes two arms", min_length=1
     )
     cell_style: CellStyle | None = fixed(None, "default: tool on openai, else tags")
@@ -150,6 +142,7 @@ class Settings(ModelSettings):
     fail_under: float | None = free(
         None, "exit with 3 if a final score, from 0 to 1, is lower", ge=0, le=1
     )
+    serving_check: bool = free(True, "stop when the replies show that the serving is broken")
     generation_only: bool = free(False, "ask for what can be asked without running any code")
     dry_run: bool = free(False, "show the first prompt and the most that the run can ask for")
     sweep: list[str | dict[str, Any]] = free([], "models, or sets of settings, to run in turn")
@@ -190,6 +183,8 @@ class Settings(ModelSettings):
     def _consistent(self) -> Self:
         if (self.input_price is None) != (self.output_price is None):
             raise ValueError("give both --input-price and --output-price, or neither")
+        if self.cached_input_price is not None and self.input_price is None:
+            raise ValueError("--cached-input-price needs --input-price and --output-price")
         if self.first_attempts and self.n_samples > 1:
             raise ValueError(
                 "--first-attempts decides the number of samples; leave out --n-samples"

@@ -37,10 +37,16 @@ def _hash(text: str) -> str:
 def current_hashes(recorded: Mapping[str, str]) -> dict[str, str]:
     """A run that an earlier release began goes on under a default that has only grown since."""
     return {
-        name: _hash(DEFAULTS[name].text) if digest in DEFAULTS[name].formerly else digest
+        name: _hash(default.text) if digest in (*default.formerly, default.released) else digest
         for name, digest in recorded.items()
-        if name in DEFAULTS
+        if (default := DEFAULTS.get(name))
     }
+
+
+def released_hashes(current: Mapping[str, str]) -> dict[str, str]:
+    """As release 0.1.0 recorded them."""
+    then = {_hash(one.text): one.released for one in DEFAULTS.values() if one.released}
+    return {name: then.get(digest, digest) for name, digest in current.items()}
 
 
 class Templates:

@@ -8,6 +8,7 @@ class DefaultTemplate(NamedTuple):
     text: str
     # The hashes of earlier texts that give the same words for every task of their release.
     formerly: tuple[str, ...] = ()
+    released: str = ""  # another such hash: that of release 0.1.0
 
 
 # The harness's shots end each text with these, by an accident of its source.
@@ -428,16 +429,17 @@ Line {{ frame.line }}{{ "" if frame.function == "<module>" else ", in " ~ frame.
 {{ failure.error }}
 {% endif %}
 """,
-        formerly=("048915c0e9ee8005", "fdf2ce8ac15924dd"),
+        formerly=("048915c0e9ee8005",),
+        released="fdf2ce8ac15924dd",
     ),
     "execution": DefaultTemplate(
-        ("report", "edits"), "{{ report }}\n\n" + _AGAIN, formerly=("b95ebe749133b760",)
+        ("report", "edits"), "{{ report }}\n\n" + _AGAIN, released="b95ebe749133b760"
     ),
     "retry": DefaultTemplate(
-        ("edits",), "The code is not correct.\n\n" + _AGAIN, formerly=("628ef1d7c6b638e2",)
+        ("edits",), "The code is not correct.\n\n" + _AGAIN, released="628ef1d7c6b638e2"
     ),
     "hint": DefaultTemplate(
-        ("hint", "edits"), "{{ hint }}\n\n" + _AGAIN, formerly=("2c61d0e49b80a1f6",)
+        ("hint", "edits"), "{{ hint }}\n\n" + _AGAIN, released="2c61d0e49b80a1f6"
     ),
     "hint_request": DefaultTemplate(
         ("prompt", "code", "report", "reference", "fence"),

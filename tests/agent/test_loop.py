@@ -122,7 +122,7 @@ def test_each_way_in_which_a_reply_can_end_has_its_status(redraft):
         "I would rather talk about the weather.",
     ]
     with ScriptedServer(lambda request: replies[number_of(request)]) as server:
-        result = redraft.run(server, "--limit", 6, "--rounds", 1, "--json")
+        result = redraft.run(server, "--limit", 6, "--rounds", 1, "--max-new-tokens", 99, "--json")
     assert result.scores == [1 / 6, 1 / 6]
     statuses = {"passed": 1, "truncated": 2, "refused": 1, "context_overflow": 1, "no_code": 1}
     assert result.rounds[0]["statuses"] == statuses

@@ -121,7 +121,7 @@ def test_a_task_file_that_has_changed_shares_no_verdict(checker, tmp_path):
 
 
 def test_only_the_latest_verdicts_are_kept_and_closing_leaves_nobody_waiting(tmp_path, monkeypatch):
-    monkeypatch.setattr(sharing, "MOST_KEPT", 1)
+    monkeypatch.setattr(sharing, "MOST_KEPT", 2)  # its text and its tree
     with closing(Checker(CheckerSettings(workers=1))) as checker:
         benchmark, watched = load(checker, tmp_path / "mine.jsonl")
         watched.may_go.set()

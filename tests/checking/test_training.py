@@ -75,7 +75,9 @@ def test_each_row_gets_its_own_outcome(checker):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_partial_score_counts_every_test(checker, shape):
     row = {"prompt": "Write f.", "entry_point": "f", "timeout": 0.4} | SHAPES[shape]
-    replies = list(map(fenced, [PATCHY, "def f(n): return n", "def f(n): return n\nimport gone"]))
+    replies = list(
+        map(fenced, [PATCHY, "def f(n): return n", "import gone\ndef f(n): return gone"])
+    )
     outcomes = checker.check([row] * 3, replies, partial=True)
     assert [one.score for one in outcomes] == [pytest.approx(0.4), 1, 0]
 
@@ -87,8 +89,7 @@ def test_a_partial_score_on_a_plus_task(checker, failing):
     inputs = row["base_input"] + row["plus_input"]
     bad = [row["base_input"][0], row["plus_input"][1]]
     code = f"""import os
-{problem.reference}
-whole = {problem.entry_point}
+{problem.reference.replace(problem.entry_point, "whole")}
 def {problem.entry_point}(*given):
     if list(given) in {bad}: {failing}
     return whole(*given)

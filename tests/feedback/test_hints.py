@@ -167,4 +167,4 @@ def test_a_hint_model_that_gave_nothing_can_be_replaced(redraft):
     result, pupil, _ = with_hints(redraft, lambda request: HINT, *better)
     assert [HINT in text_of(request) for request in pupil.requests] == [True]
     assert result.rounds[1]["hint_usage"]["replies"] == 1
-    assert len(read_lines("out/orphans.jsonl")) == 4
+    assert len(read_lines("out/orphans.jsonl")) == 1 + 4  # one was asked for again

@@ -79,7 +79,8 @@ def test_describing_sends_nothing():
         ({"base_url": "http://localhost:port/v1"}, "must look like"),
         ({"base_url": f"http://me:{KEY}@localhost/v1"}, "password"),
         ({"extra_body": {"temperature": 1, "n": 2}}, "may not set n, temperature"),
-        ({"model": "deepseek-reasoner", "python_tool": True}, "thinking mode"),
+        ({"omit_fields": "seed,messages"}, "may not name messages"),
+        ({"api": "responses", "mode": "base"}, "for chat models"),
     ],
 )
 def test_wrong_settings_are_input_errors(settings, complaint):
@@ -135,8 +136,10 @@ def test_settings_outrank_the_name():
 @pytest.mark.parametrize(
     ("name", "changes", "limit_field", "thinks", "ignores_temperature"),
     [
-        ("openai", {}, "max_completion_tokens", False, False),
+        ("openai", {}, "max_completion_tokens", True, False),
         ("openai-reasoning", {}, "max_completion_tokens", True, False),
+        ("anthropic", {}, "max_tokens", False, False),
+        ("gemini", {}, "max_tokens", True, False),
         ("azure", {}, "max_completion_tokens", False, False),
         ("vllm-server", {}, "max_tokens", False, False),
         ("sglang", {}, "max_tokens", False, False),

@@ -6,17 +6,15 @@ from typing import NamedTuple
 
 from redraft.errors import InputError
 from redraft.models.openai.endpoint import Endpoint
-from redraft.models.openai.replies import PYTHON_TOOL, assistant_turn
-from redraft.models.openai.responses import Json, ServiceFailure, reply_cap
+from redraft.models.openai.outcomes import WANTS_RESPONSES, Json, ServiceFailure, reply_cap
+from redraft.models.openai.replies import PYTHON_TOOL, turn_of
+from redraft.models.openai.responses import as_request
 from redraft.models.settings import ModelSettings
 from redraft.models.thoughts import opened_by
-from redraft.models.tools import chat_turn
-from redraft.records import Message, Mode, Request
-
-# OpenAI's advice for a first try: thoughts are paid for even when they leave no room to answer.
-THINKING_BUDGET = 25_000
+from redraft.records import Mode, Request
 
 _LEGACY = re.compile(r"(ft:)?(gpt-3\.?5-turbo-instruct|davinci-002|babbage-002)")
+# A name only saves the first, cut-off requests. The loop learns of any other from its replies.
 _OPENAI_REASONING = re.compile(r"(ft:)?(o[1-9]\b|gpt-[5-9](?!.*-chat)|codex-)")
 _OTHER_REASONING = re.compile(
     r"\br1\b|reasoner|reasoning|thinking|qwq|gpt-oss|magistral|deepseek-(v4|flash)|minimax-m\d"
@@ -26,12 +24,14 @@ _OTHER_REASONING = re.compile(
 _MOST_STOPS = 4
 _OTHER_LIMIT_FIELD = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 # Temperature is last, so that it survives a complaint about two fields at once.
-_DISPENSABLE = ("top_p", "seed", "stop", "temperature")
+_DISPENSABLE = ("include", "top_p", "seed", "stop", "temperature")
+_PROMPT_FIELDS = ("messages", "prompt", "input")
 # Overriding these would make the run's record of its own settings untrue, or its replies unusable.
-_RESERVED = {"model", "messages", "prompt", "stream", "echo", "n", "temperature", "top_p", "seed"}
+_RESERVED = {"model", *_PROMPT_FIELDS, "stream", "echo", "n", "temperature", "top_p", "seed"}
+_RESERVED |= {"max_output_tokens", *_OTHER_LIMIT_FIELD}
 _UNSUPPORTED = (
     r"(?:unsupported|not (?:be )?(?:support|permitted|allowed)|unrecognized|unknown|deprecated"
-    r"|cannot both|only .{0,30}(?:allowed|supported))"
+    r"|cannot both|only .{0,30}(?:allowed|supported)|may only be set)"
 )
 _EMPTY_TURN = re.compile(r"empty|must have (either )?content", re.IGNORECASE)
 
@@ -44,6 +44,7 @@ class Traits:
     mode: Mode
     thinks: bool
     ignores_temperature: bool
+    ignores_effort: bool
     token_limit_field: str
 
 
@@ -52,11 +53,6 @@ def traits_of(settings: ModelSettings, endpoint: Endpoint) -> Traits:
         raise InputError("name the served model with --model")
     name = settings.model.lower().rpartition("/")[2]
     deepseek_thinks = _in_deepseek_thinking_mode(name, settings, endpoint)
-    if deepseek_thinks and settings.python_tool:
-        raise InputError(
-            "with python_tool, DeepSeek's thinking mode demands its thoughts back, and they are "
-            "never sent; set extra_body to {thinking: {type: disabled}} or leave the tool out"
-        )
     openai_reasoning = bool(_OPENAI_REASONING.match(name))
     known_to_think = openai_reasoning or deepseek_thinks or bool(_OTHER_REASONING.search(name))
     # OpenRouter leaves out, without a word, the temperature that OpenAI would refuse.
@@ -68,6 +64,7 @@ def traits_of(settings: ModelSettings, endpoint: Endpoint) -> Traits:
         mode=settings.mode or ("base" if _LEGACY.match(name) else "chat"),
         thinks=known_to_think or settings.reasoning_effort is not None,
         ignores_temperature=settings.temperature_ignored or deepseek_thinks or dropped_on_the_way,
+        ignores_effort=endpoint.is_at("anthropic.com"),
         token_limit_field=settings.token_limit_field
         or ("max_completion_tokens" if at_openai else "max_tokens"),
     )
@@ -93,13 +90,20 @@ class Dialect:
     """Shared by all requests, so that a lesson is learnt once. Nothing is ever unlearnt."""
 
     def __init__(self, settings: ModelSettings, traits: Traits) -> None:
-        if reserved := sorted(settings.extra_body.keys() & {*_RESERVED, *_OTHER_LIMIT_FIELD}):
+        if reserved := sorted(settings.extra_body.keys() & _RESERVED):
             raise InputError(f"extra_body may not set {', '.join(reserved)}: the run sets that")
+        if needed := sorted({"model", *_PROMPT_FIELDS} & set(settings.omit_fields)):
+            raise InputError(f"omit_fields may not name {needed[0]}: no request can do without it")
+        if settings.api == "responses" and traits.mode == "base":
+            raise InputError("the Responses API is for chat models, and this run is in base mode")
         self._settings = settings
+        self._uses_responses = settings.api == "responses"
         self.traits = traits
         self._limit_field = traits.token_limit_field
         self._reply_cap: int | None = None
         self._dropped: dict[str, str] = {}  # field -> why
+        if traits.ignores_effort:
+            self._dropped["reasoning_effort"] = "the service ignores it"
         self._fills_empty_turns = False
 
     def word(self, request: Request) -> WordedRequest:
@@ -120,7 +124,9 @@ class Dialect:
             if request.stop and not opened_by(request.prompt):
                 body["stop"] = list(request.stop[:_MOST_STOPS])
         else:
-            turns = [_turn(message) for message in request.prompt]
+            turns = [
+                turn_of(message, with_items=self._uses_responses) for message in request.prompt
+            ]
             body |= {"messages": turns, self._limit_field: budget, **self._chat_options()}
             if request.tools:
                 body["tools"] = list(request.tools)
@@ -130,16 +136,28 @@ class Dialect:
                 adaptations.append("an empty earlier answer sent as (no answer)")
                 for turn in empty:
                     turn["content"] = "(no answer)"
-        for field in _DISPENSABLE:
+            if self._uses_responses:
+                body = as_request(body, budget)
+                if not self._settings.api:
+                    adaptations.append("sent to the Responses API, as the service demanded")
+        for field in ("reasoning_effort", *_DISPENSABLE):
             if field in self._dropped and field in body:
                 del body[field]
                 adaptations.append(f"{field} not sent: {self._dropped[field]}")
-        return WordedRequest(body | self._settings.extra_body, tuple(adaptations))
+        for field, value in self._settings.extra_body.items():
+            both = isinstance(value, dict) and isinstance(body.get(field), dict)
+            body[field] = body[field] | value if both else value
+        for field in self._settings.omit_fields:
+            body.pop(field, None)
+        return WordedRequest(body, tuple(adaptations))
 
     def budget(self, request: Request) -> int:
         return min(request.max_new_tokens, self._reply_cap or request.max_new_tokens)
 
     def learn(self, failure: ServiceFailure, sent: Json) -> None:
+        if WANTS_RESPONSES.search(failure.message):
+            self._uses_responses = self._settings.api != "chat"
+            return
         if cap := reply_cap(failure.message):
             self._reply_cap = min(cap, self._reply_cap or cap)
             return
@@ -169,9 +187,11 @@ class Dialect:
 
 def blames_a_setting(failure: ServiceFailure, sent: Json) -> bool:
     """As opposed to something in this one prompt."""
+    if WANTS_RESPONSES.search(failure.message):
+        return True
     if failure.param:
-        return not failure.param.startswith(("messages", "prompt"))
-    settings = sent.keys() - {"messages", "prompt", "model"}
+        return not failure.param.startswith(_PROMPT_FIELDS)
+    settings = sent.keys() - {*_PROMPT_FIELDS, "model"}
     return not settings.isdisjoint(re.findall(r"\w+", failure.message))
 
 
@@ -183,12 +203,6 @@ def _is_unsupported(field: str, failure: ServiceFailure) -> bool:
     # Close together, because a server may go on to quote the whole request.
     pattern = rf"\b{field}\b.{{0,40}}{_UNSUPPORTED}|{_UNSUPPORTED}[^{{]{{0,40}}\b{field}\b"
     return bool(re.search(pattern, failure.message, re.IGNORECASE))
-
-
-def _turn(message: Message) -> Json:
-    if message.role == "assistant" and message.tool_call:
-        return assistant_turn(message, message.tool_call)
-    return chat_turn(message) | ({"content": message.content or None} if message.tool_calls else {})
 
 
 def _empty_turns(body: Json) -> list[Json]:

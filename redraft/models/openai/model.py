@@ -6,15 +6,13 @@ from typing import NoReturn
 from redraft.errors import SampleFault
 from redraft.models.base import ModelInfo
 from redraft.models.openai.dialect import (
-    THINKING_BUDGET,
     Dialect,
     WordedRequest,
     blames_a_setting,
     traits_of,
 )
 from redraft.models.openai.endpoint import Endpoint
-from redraft.models.openai.replies import read_reply, read_usage
-from redraft.models.openai.responses import (
+from redraft.models.openai.outcomes import (
     FailureKind,
     Json,
     ServiceFailure,
@@ -23,10 +21,11 @@ from redraft.models.openai.responses import (
     first_choice,
     prompt_length,
 )
+from redraft.models.openai.replies import read_reply, read_usage
 from redraft.models.openai.retries import Sender
 from redraft.models.settings import ModelSettings
 from redraft.models.thoughts import ends_in_thoughts
-from redraft.records import Finish, Reply, Request, Usage
+from redraft.records import THINKING_TOKENS, Finish, Reply, Request, Usage
 
 _ENDINGS: dict[FailureKind, Finish] = {
     FailureKind.OVERFLOW: "context_overflow",
@@ -41,7 +40,7 @@ class OpenAIModel:
 
     async def describe(self) -> ModelInfo:
         traits = self._dialect.traits
-        return ModelInfo(mode=traits.mode, min_new_tokens=THINKING_BUDGET if traits.thinks else 0)
+        return ModelInfo(mode=traits.mode, min_new_tokens=THINKING_TOKENS if traits.thinks else 0)
 
     async def generate(self, request: Request) -> Reply:
         outcome, sent = await self._send_within_context(request)
@@ -144,7 +143,5 @@ def _stopped_while_thinking(outcome: Json | ServiceFailure, reply: Reply) -> boo
 def _added(first: Usage | None, second: Usage | None) -> Usage | None:
     if first is None or second is None:
         return None
-    return Usage(
-        prompt_tokens=first.prompt_tokens + second.prompt_tokens,
-        completion_tokens=first.completion_tokens + second.completion_tokens,
-    )
+    counts = {name: count + (getattr(second, name) or 0) for name, count in first if count}
+    return second.updated(**counts)

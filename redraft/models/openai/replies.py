@@ -1,10 +1,9 @@
-"""Turns a completion into a reply, with the code of any call of the Python tool."""
+"""Turns a completion into a reply, and a reply into a turn of a later request."""
 
 import json
 import zlib
-from typing import Any
 
-from redraft.models.openai.responses import (
+from redraft.models.openai.outcomes import (
     Json,
     as_count,
     as_list,
@@ -12,8 +11,9 @@ from redraft.models.openai.responses import (
     as_text,
     first_choice,
 )
+from redraft.models.openai.responses import ITEMS
 from redraft.models.thoughts import cut_at_stop, split_thoughts
-from redraft.models.tools import as_sent, code_in, fenced, python_tool
+from redraft.models.tools import as_sent, chat_turn, code_in, fenced, python_tool
 from redraft.records import Finish, Message, Reply, Request, ToolCall, Usage
 
 _FINISHES: dict[str, Finish] = {
@@ -23,6 +23,8 @@ _FINISHES: dict[str, Finish] = {
     "content_filter": "refused",
     "refusal": "refused",
 }
+# Demanded back in a conversation with tools: by DeepSeek, OpenRouter, Gemini and LiteLLM.
+_OPAQUE = ("reasoning_content", "reasoning_details", "extra_content", "thinking_blocks")
 PYTHON_TOOL = python_tool(
     "Run a complete Python solution against the task's tests.", "The whole program."
 )
@@ -31,8 +33,9 @@ PYTHON_TOOL = python_tool(
 def read_reply(completion: Json, request: Request, *, tool_offered: bool) -> Reply:
     choice = first_choice(completion)
     reason = as_text(choice.get("finish_reason"))
-    finish = _FINISHES.get(reason, "stop")
+    finish = _FINISHES.get(reason.partition(":")[0], "stop")  # Gemini adds its cause
     calls: list[ToolCall] = []
+    opaque = None
     if isinstance(request.prompt, str):
         thoughts, text = split_thoughts(as_text(choice.get("text")), prompt=request.prompt)
         text, stopped = cut_at_stop(text, request.stop)
@@ -42,6 +45,7 @@ def read_reply(completion: Json, request: Request, *, tool_offered: bool) -> Rep
         message = as_object(choice.get("message"))
         thoughts, text = _thoughts_and_answer(message)
         calls = _tool_calls(message)
+        opaque = _opaque(message, has_tools=tool_offered or bool(request.tools))
         if not request.tools:
             calls = [call for call in calls if code_in(call).strip()]
             text = "\n\n".join(filter(None, [text, *map(fenced, calls)]))
@@ -58,6 +62,7 @@ def read_reply(completion: Json, request: Request, *, tool_offered: bool) -> Rep
         provider=as_text(completion.get("provider")) or None,
         fingerprint=as_text(completion.get("system_fingerprint")) or None,
         finish_reason=reason or None,
+        opaque=opaque,
     )
 
 
@@ -68,13 +73,24 @@ def read_usage(completion: Json) -> Usage | None:
         return None
     reasoning = as_object(usage.get("completion_tokens_details")).get("reasoning_tokens")
     cached = as_object(usage.get("prompt_tokens_details")).get("cached_tokens")
+    # Some services count thoughts in the total alone.
+    unlisted = max((as_count(usage.get("total_tokens")) or 0) - read - written, 0)
+    listed = as_count(usage.get("reasoning_tokens", reasoning))
     return Usage(
         prompt_tokens=read,
-        # Some services count thoughts in the total alone.
-        completion_tokens=max(written, (as_count(usage.get("total_tokens")) or 0) - read),
-        reasoning_tokens=as_count(usage.get("reasoning_tokens", reasoning)),
+        completion_tokens=written + unlisted,
+        reasoning_tokens=listed or unlisted or listed,
         cached_tokens=as_count(usage.get("prompt_cache_hit_tokens", cached)),
     )
+
+
+def _opaque(message: Json, *, has_tools: bool) -> str | None:
+    names = (*_OPAQUE, ITEMS) if has_tools else (ITEMS,)
+    kept = {name: message[name] for name in names if message.get(name) is not None}
+    extras = [as_object(call).get("extra_content") for call in as_list(message.get("tool_calls"))]
+    if has_tools and any(extras):
+        kept["calls"] = extras
+    return json.dumps(kept) if kept else None
 
 
 def _thoughts_and_answer(message: Json) -> tuple[str | None, str]:
@@ -113,7 +129,17 @@ def _tool_calls(message: Json) -> list[ToolCall]:
     return calls
 
 
-def assistant_turn(message: Message, call: ToolCall) -> dict[str, Any]:
-    before, block, after = message.content.rpartition(fenced(call))
-    content = (before + after).strip() if block else message.content
-    return {"role": "assistant", "content": content or None, "tool_calls": [as_sent(call)]}
+def turn_of(message: Message, *, with_items: bool) -> Json:
+    """As a later request sends it. `with_items` is for the Responses API."""
+    turn = chat_turn(message)
+    if message.role == "assistant" and (call := message.tool_call):
+        before, block, after = message.content.rpartition(fenced(call))
+        words = (before + after).strip() if block else message.content
+        turn |= {"content": words, "tool_calls": [as_sent(call)]}
+    if calls := turn.get("tool_calls", []):
+        turn["content"] = turn["content"] or None
+    opaque = json.loads(message.opaque or "{}")
+    # Gemini signs the first call, so the first that is sent must bear the signature.
+    for sent, extra in zip(calls, opaque.pop("calls", ()), strict=False):
+        sent |= {"extra_content": extra} if extra else {}
+    return turn | {name: value for name, value in opaque.items() if with_items or name != ITEMS}

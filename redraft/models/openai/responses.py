@@ -1,204 +1,90 @@
-"""Tells a usable completion from a failure, and one kind of failure from another.
+"""OpenAI's Responses API, translated to and from the shapes of its chat API."""
 
-The JSON is read tolerantly: one odd field must not cost a paid reply.
-"""
+from collections.abc import Iterator
 
-import json
-import math
-import re
-import time
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
-from enum import Enum, auto
-from typing import Any
+from redraft.models.openai.outcomes import Json, as_list, as_object, as_text
 
-# Each server, and each version, words the token counts in a rejection its own way.
-_CONTEXT = (
-    r"maximum (?:context|model) length (?:is|of) (\d+)",
-    r"context (?:length|size) \((\d+) tokens\)",
-)
-# Not vLLM's "at least N input tokens", which is merely the first count that would not fit.
-_PROMPT = (
-    r"(\d+) (?:tokens )?(?:in|from) (?:the|your) (?:input )?(?:messages|prompt)",
-    r"(\d+) of text input",
-    r"(?:has|contains|passed) (\d+) input tokens",
-    r"resulted in (\d+) tokens",
-    r"(?:input|request) \((\d+) tokens\)",
-    r"prompt \(length (\d+)\)",
-)
-_TOOLS = (r"(\d+) in the functions", r"(\d+) of tool input")
-_REPLY_CAP = (
-    r"supports at most (\d+) completion tokens",
-    r"valid range of max_tokens is \[1, (\d+)\]",
-    r"max_(?:completion_)?tokens=\d+ ?cannot be greater than [a-z_=]+(\d+)",
-    r"max_(?:completion_)?tokens\W+must be less than or equal to \W?(\d+)",
-)
-Json = dict[str, Any]
-
-_KEEP_ALIVES = re.compile(r"\A(?:\s|:[^\n]*\n)+")
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_FINISH_REASONS = {
+    "max_output_tokens": "length",
+    "reasoning_deadline_exceeded": "length",
+    "content_filter": "content_filter",
+}
+_KEPT = ("model", "temperature", "top_p", "top_k", "chat_template_kwargs")  # it takes no seed
+ITEMS = "output_items"  # where a message keeps the items that it was made of
 
 
-class FailureKind(Enum):
-    # Worth another try.
-    TRANSIENT = auto()
-    RATE_LIMIT = auto()
-    UNREACHABLE = auto()
-    # No request can succeed.
-    BAD_KEY = auto()
-    NO_QUOTA = auto()
-    NOT_FOUND = auto()
-    # About this request.
-    OVERFLOW = auto()
-    REFUSED = auto()
-    OUT_OF_TOKENS = auto()
-    REJECTED = auto()
+def as_request(chat: Json, budget: int) -> Json:
+    """Nothing is stored with the service, so a run can be resumed at any later time."""
+    body = {name: chat[name] for name in _KEPT if name in chat}
+    body["input"] = [item for turn in chat["messages"] for item in _items(turn)]
+    body |= {"max_output_tokens": budget, "store": False}
+    body["include"] = ["reasoning.encrypted_content"]
+    if effort := chat.get("reasoning_effort"):
+        body["reasoning"] = {"effort": effort}
+    if tools := chat.get("tools"):
+        body["tools"] = [{"type": "function", "strict": False} | t["function"] for t in tools]
+    return body
 
 
-@dataclass(frozen=True)
-class ServiceFailure:
-    kind: FailureKind
-    message: str  # the service's own words, which may quote a key
-    status: int | None = None
-    param: str = ""
-    code: str = ""
-    retry_after: float | None = None
+def _items(turn: Json) -> list[Json]:
+    if turn["role"] == "tool":
+        result = {"call_id": turn["tool_call_id"], "output": turn["content"]}
+        return [{"type": "function_call_output"} | result]
+    words = turn["content"] or ""
+    calls = {
+        call["id"]: {"type": "function_call", "call_id": call["id"]} | call["function"]
+        for call in turn.get("tool_calls", ())
+    }
+    items = turn.get(ITEMS, [])
+    written = [item.get("call_id") for item in items if item.get("type") == "function_call"]
+    # Thoughts are refused without the item that they led to, so a turn that was cut has none.
+    is_whole = items and items[-1].get("type") != "reasoning" and written == list(calls)
+    if is_whole and _words(items).strip() == words.strip():
+        return [item | calls.get(item.get("call_id"), {}) for item in items]
+    message = [{"role": turn["role"], "content": words}] if words or not calls else []
+    return [*message, *calls.values()]
 
 
-_ABORTS = {"abort", "aborted", "error", "insufficient_system_resource"}
-_QUOTA_CODES = {"insufficient_quota", "billing_hard_limit_reached", "billing_not_active"}
-_OVERFLOW_CODES = {"context_length_exceeded", "exceed_context_size_error"}
-_POLICY_CODES = {"content_policy_violation", "content_filter", "refusal"}
-_OVERFLOW = re.compile(
-    r"maximum (context|model) length|exceeds the (available )?context (size|length|window)"
-    r"|longer than the model's context length|exceeds the maximum allowed length"
-    r"|prompt is too long",
-    re.IGNORECASE,
-)
-_POLICY = re.compile(r"(input|prompt) was flagged|content exists risk", re.IGNORECASE)
-_UNKNOWN_MODEL = re.compile(
-    r"\bmodel\b.{0,100}\bnot (exist|found)|not a valid model|(invalid|unknown) model", re.IGNORECASE
-)
+def as_completion(response: Json) -> Json:
+    items = list(map(as_object, as_list(response.get("output"))))
+    calls = [{"id": c.get("call_id"), "function": c} for c in _of_type(items, "function_call")]
+    message = {
+        "content": _words(items),
+        "refusal": _joined(items, "message", "content", "refusal"),
+        "reasoning": _joined(items, "reasoning", "content", "text")
+        or _joined(items, "reasoning", "summary", "text"),
+        "tool_calls": calls,
+        ITEMS: items,
+    }
+    cause = as_text(as_object(response.get("incomplete_details")).get("reason"))
+    reason = "tool_calls" if calls else "stop"
+    if response.get("status") not in ("completed", None):
+        reason = _FINISH_REASONS.get(cause, "aborted")
+    usage = as_object(response.get("usage"))
+    return {
+        "model": response.get("model"),
+        "error": response.get("error"),
+        "choices": [{"message": message, "finish_reason": reason}],
+        "usage": {
+            "prompt_tokens": usage.get("input_tokens"),
+            "completion_tokens": usage.get("output_tokens"),
+            "prompt_tokens_details": usage.get("input_tokens_details"),
+            "completion_tokens_details": usage.get("output_tokens_details"),
+        },
+    }
 
 
-def read_response(status: int, headers: Mapping[str, str], text: str) -> Json | ServiceFailure:
-    body = decode(text)
-    choice = first_choice(body)
-    error = body.get("error") or choice.get("error")
-    if error or status >= 300 or body.get("object") == "error":
-        # Older vLLM and SGLang have no wrapper; Ollama's error may be a bare string.
-        details = {"message": error} if isinstance(error, str) else as_object(error) or body
-        return _from_error(status, details, text, _retry_after(headers))
-    reason = as_text(choice.get("finish_reason"))
-    if reason in _ABORTS:
-        return ServiceFailure(FailureKind.TRANSIENT, f"the provider broke off its reply ({reason})")
-    message = as_object(choice.get("message"))
-    if reason or choice.get("text") or any(map(message.get, ("content", "tool_calls", "refusal"))):
-        return body
-    return ServiceFailure(
-        FailureKind.TRANSIENT, f"no completion in the response: {text or '(empty)'}"
+def _words(items: list[Json]) -> str:
+    return _joined(items, "message", "content", "text")
+
+
+def _joined(items: list[Json], kind: str, parts: str, field: str) -> str:
+    texts = (
+        "".join(as_text(as_object(part).get(field)) for part in as_list(item.get(parts)))
+        for item in _of_type(items, kind)
     )
+    return "\n\n".join(filter(None, texts))
 
 
-def _from_error(status: int, error: Json, text: str, retry_after: float | None) -> ServiceFailure:
-    metadata = as_object(error.get("metadata"))
-    message = as_text(error.get("message")) or (json.dumps(error) if error else text)
-    # OpenRouter says only "Provider returned error", and quotes the provider here.
-    message = f"{message} {as_text(metadata.get('raw'))}".strip()
-    code = str(error.get("code") or "")
-    if status < 300 and re.fullmatch(r"[45]\d\d", code):
-        status = int(code)
-    labels = {code, as_text(error.get("type")), as_text(metadata.get("error_type"))}
-    if code == "invalid_prompt" or "flagged_input" in metadata:
-        labels.add("content_policy_violation")
-    kind = _kind(status, labels, message, asks_to_wait=retry_after is not None)
-    return ServiceFailure(kind, message, status, as_text(error.get("param")), code, retry_after)
-
-
-def _kind(status: int, labels: set[str], message: str, *, asks_to_wait: bool) -> FailureKind:
-    if labels & _QUOTA_CODES or (status == 402 and not asks_to_wait):
-        return FailureKind.NO_QUOTA
-    if status in (402, 429) or "rate_limit_exceeded" in labels:
-        return FailureKind.RATE_LIMIT
-    # Before any wording is read: an overflow or a refusal counts against the model, and a server
-    # in trouble may use the same words.
-    if status in (408, 409) or status >= 500:
-        return FailureKind.TRANSIENT
-    if status == 401 or "invalid_api_key" in labels:
-        return FailureKind.BAD_KEY
-    if labels & _POLICY_CODES or _POLICY.search(message):
-        return FailureKind.REFUSED
-    if labels & _OVERFLOW_CODES or _OVERFLOW.search(message):
-        return FailureKind.OVERFLOW
-    if "max_tokens_exceeded" in labels or "model output limit was reached" in message:
-        return FailureKind.OUT_OF_TOKENS
-    if status == 403:
-        return FailureKind.BAD_KEY
-    if status in (404, 405) or 300 <= status < 400 or "model_not_found" in labels:
-        return FailureKind.NOT_FOUND
-    if status < 300:
-        return FailureKind.TRANSIENT
-    return FailureKind.NOT_FOUND if _UNKNOWN_MODEL.search(message) else FailureKind.REJECTED
-
-
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
-        with suppress(KeyError, ValueError):
-            if math.isfinite(seconds := float(headers[name]) / per_second):
-                return max(seconds, 0)
-    with suppress(ValueError, OverflowError):
-        if then := parsedate_tz(headers.get("retry-after")):
-            # By the server's clock where it is given, since ours may differ.
-            now = parsedate_tz(headers.get("date"))
-            return max(mktime_tz(then) - (mktime_tz(now) if now else time.time()), 0)
-    return None
-
-
-def context_length(message: str) -> int | None:
-    return _first_number(_CONTEXT, message)
-
-
-def prompt_length(message: str) -> int | None:
-    prompt = _first_number(_PROMPT, message)
-    return None if prompt is None else prompt + (_first_number(_TOOLS, message) or 0)
-
-
-def reply_cap(message: str) -> int | None:
-    """The most that this model may be asked to write, whatever the prompt."""
-    return _first_number(_REPLY_CAP, message)
-
-
-def _first_number(patterns: tuple[str, ...], message: str) -> int | None:
-    matches = (re.search(pattern, message) for pattern in patterns)
-    return next((int(match[1]) for match in matches if match), None)
-
-
-def decode(text: str) -> Json:
-    """Empty where the text is no JSON object."""
-    try:
-        return as_object(json.loads(_KEEP_ALIVES.sub("", text), strict=False))
-    except ValueError:
-        return {}
-
-
-def as_object(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def as_list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
-def as_text(value: object) -> str:
-    # A reply cut off in the middle of an emoji could not be written to a file as it is.
-    return _LONE_SURROGATE.sub("\ufffd", value) if isinstance(value, str) else ""
-
-
-def as_count(value: object) -> int | None:
-    return value if isinstance(value, int) and value >= 0 else None
-
-
-def first_choice(completion: Json) -> Json:
-    return as_object(next(iter(as_list(completion.get("choices"))), None))
+def _of_type(items: list[Json], kind: str) -> Iterator[Json]:
+    return (item for item in items if item.get("type") == kind)

@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from redraft.errors import RunStopped, SampleFault
 from redraft.models.openai.endpoint import Endpoint
-from redraft.models.openai.responses import FailureKind, Json, ServiceFailure
+from redraft.models.openai.outcomes import FailureKind, Json, ServiceFailure
 from redraft.models.settings import ModelSettings
 
 # A rate limit takes one place away and a success gives most of one back, so the limit sinks only
@@ -164,6 +164,11 @@ class Sender:
                 self.stop(f"{address} denied access; check the key in {variable} ({words})")
             case FailureKind.NO_QUOTA:
                 self.stop(f"the account at {address} is out of quota or credit ({words})")
+            case FailureKind.NOT_FOUND if "handle the requested parameters" in failure.message:
+                self.stop(
+                    f"no provider of {self._settings.model} takes every field of the request; "
+                    f"leave some out, as with --omit-fields temperature,top_p,seed ({words})"
+                )
             case FailureKind.NOT_FOUND:
                 self.stop(
                     f"{address} does not serve {self._settings.model}; "

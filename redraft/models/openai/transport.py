@@ -8,8 +8,10 @@ import httpx2
 import openai
 
 from redraft.models.openai.endpoint import Endpoint
-from redraft.models.openai.responses import FailureKind, Json, ServiceFailure, read_response
+from redraft.models.openai.outcomes import FailureKind, Json, ServiceFailure, decode, read_outcome
+from redraft.models.openai.responses import as_completion
 
+_PATHS = {"messages": "/chat/completions", "prompt": "/completions", "input": "/responses"}
 _CONNECT_TIMEOUT = 15.0
 # A pool looks at each of its connections whenever a request starts or ends, so one large pool
 # costs more for each request than several small ones.
@@ -39,7 +41,7 @@ class Transport:
             async with asyncio.timeout(self._timeout):
                 # Not the typed methods: they are slow, and services stray from their types.
                 response = await client.post(
-                    "/chat/completions" if "messages" in body else "/completions",
+                    next(path for field, path in _PATHS.items() if field in body),
                     cast_to=httpx2.Response,
                     content=content,
                     options={"headers": self._headers},
@@ -53,7 +55,10 @@ class Transport:
         finally:
             self._vacancies.append(client)
         text = self._endpoint.redact_reply(response.text)
-        return read_response(response.status_code, response.headers, text)
+        decoded = decode(text)
+        if "input" in body and "output" in decoded:
+            decoded = as_completion(decoded)
+        return read_outcome(response.status_code, response.headers, decoded, text)
 
     async def close(self) -> None:
         for client in self._clients:
