@@ -1,7 +1,8 @@
-"""redraft beside `evalplus.evaluate`: the same programs, 2 workers, whole processes."""
+"""redraft beside `evalplus.evaluate` and the limit, with the same programs and time limits."""
 
 import json
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
@@ -9,11 +10,13 @@ from collections import Counter
 from pathlib import Path
 
 from bench.measure import (
+    BENCH,
     CHECKING,
     REDRAFT,
     STARCODER,
     Measured,
     Row,
+    confined,
     measure,
     parser_for,
     print_heading,
@@ -22,6 +25,8 @@ from bench.measure import (
     write_rows,
 )
 from redraft.benchmarks.registry import TASKS
+from redraft.checking.checker import read_answer
+from redraft.extraction.kinds import Method
 from redraft.runs.samples import read_samples
 
 FILES = {"starcoder2": STARCODER, "n40": "qwen2.5-coder-7b.n40.replies.jsonl.gz"}
@@ -38,27 +43,49 @@ class Contest:
         assert data
         # EvalPlus insists on a sample for every problem in its data file.
         rows = (row for row in read_rows(data.path) if row["task_id"] in task_ids)
-        self._data = write_rows(folder / "data.jsonl", rows)
+        path, self._name = write_rows(folder / "data.jsonl", rows), task.removesuffix("plus")
+        variables = {f"{self._name.upper()}_OVERRIDE_PATH": path, "XDG_CACHE_HOME": folder}
+        self._confined = confined(folder, variables)
 
-    def run(self, samples: list[Row], label: str | None) -> None:
+    def warm(self, references: list[Row]) -> None:
+        self._redraft(write_rows(self._folder / "samples.jsonl", references))
+        self._limit([], {})
+
+    def run(self, samples: list[Row], label: str) -> None:
         path = write_rows(self._folder / "samples.jsonl", samples)
         ours, our_verdicts = self._redraft(path)
         theirs, their_verdicts, working_seconds = self._evalplus(path)
+        limit = self._limit(samples, our_verdicts)
         differing = Counter(
             key[0] for key in their_verdicts if our_verdicts[key] != their_verdicts[key]
         )
-        if label:
-            print_row(
-                f"{self._task}, {label}",
-                len(samples),
-                *(f"{tool.seconds:.1f} s, {tool.megabytes:.0f} MB" for tool in (ours, theirs)),
-                f"{theirs.seconds / ours.seconds:.1f} ({working_seconds / ours.seconds:.1f})",
-                ", ".join(f"{task_id} ({n})" for task_id, n in differing.items()) or "none",
-            )
+        print_row(
+            f"{self._task}, {label}",
+            len(samples),
+            f"{ours.seconds:.1f} s, {ours.megabytes:.0f} MB",
+            f"{working_seconds:.1f} s, {theirs.megabytes:.0f} MB",
+            f"{working_seconds / ours.seconds:.1f}",
+            f"{limit:.1f} s",
+            f"{ours.seconds / limit:.2f}",
+            ", ".join(f"{task_id} ({n})" for task_id, n in differing.items()) or "none",
+        )
+
+    def _limit(self, samples: list[Row], verdicts: Verdicts) -> float:
+        seen, distinct = Counter[str](), {}
+        for row in samples:
+            id = row["task_id"]
+            distinct[id, row["solution"]] = row | {"passes": verdicts[id, seen[id]][1]}
+            seen[id] += 1
+        path = write_rows(self._folder / "distinct.jsonl", distinct.values())
+        bare = [*self._confined, sys.executable, BENCH / "peers" / "bare_plus.py", self._name, path]
+        subprocess.run(bare, check=True, stdout=subprocess.DEVNULL)
+        seconds = json.loads(path.with_suffix(".seconds").read_text())
+        return float(max([sum(seconds) / 2, *seconds]))
 
     def _redraft(self, samples: Path) -> tuple[Measured, Verdicts]:
         out = self._folder / "run"
         options = ["--samples", samples, "--extract", "none", "--out", out, *CHECKING]
+        options += ["--min-time-limit", "1"]  # as in EvalPlus 0.3.1
         measured = measure(
             [*REDRAFT, "score", self._task, *options], {"XDG_CACHE_HOME": str(self._folder)}
         )
@@ -70,11 +97,9 @@ class Contest:
         return measured, verdicts
 
     def _evalplus(self, samples: Path) -> tuple[Measured, Verdicts, float]:
-        name = self._task.removesuffix("plus")
-        variables = {f"{name.upper()}_OVERRIDE_PATH": self._data, "XDG_CACHE_HOME": self._folder}
-        evaluate = [sys.executable, "-m", "evalplus.evaluate", name, "--samples", samples]
+        evaluate = [sys.executable, "-m", "evalplus.evaluate", self._name, "--samples", samples]
         started = time.time()
-        measured = measure([*_confined(self._folder, variables), *evaluate, "--parallel", "2"])
+        measured = measure([*self._confined, *evaluate, "--parallel", "2"])
         results = self._folder / "samples_eval_results.json"
         verdicts = {
             (task_id, n): (
@@ -90,30 +115,14 @@ class Contest:
         return measured, verdicts, working_seconds
 
 
-def _confined(folder: Path, variables: dict[str, Path]) -> list[str | Path]:
-    """EvalPlus has no sandbox of its own. One around its whole run costs it a few milliseconds."""
-    command: list[str | Path] = ["bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
-    command += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--bind", folder, folder]
-    for path in ("/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", sys.base_prefix, sys.prefix):
-        command += ["--ro-bind-try", path, path]
-    command.append("--clearenv")
-    for name, value in (variables | {"HOME": folder}).items():
-        command += ["--setenv", name, value]
-    return command
-
-
 def programs(task: str, path: Path) -> list[Row]:
     """Raw replies go through EvalPlus's sanitizer, outside the timing."""
     benchmark = TASKS[task].load()
+    method: Method = "evalplus" if ".replies." in path.name else "none"
     return [
         {
             "task_id": reply.task_id,
-            "solution": benchmark.extract(
-                benchmark.problems[reply.task_id],
-                reply.text,
-                continues_prompt=reply.continues_prompt,
-                method="evalplus" if ".replies." in path.name else "none",
-            ),
+            "solution": read_answer(benchmark, reply, method).code,
         }
         for reply in read_samples(path, [benchmark], print)
     ]
@@ -132,21 +141,23 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=1, help="take one problem in so many")
     arguments = parser.parse_args()
     print_heading(
-        "work", "programs", "redraft", "EvalPlus", "times as fast", "verdicts that differ"
+        "work",
+        "programs",
+        "redraft",
+        "EvalPlus",
+        "times as fast",
+        "limit",
+        "over it",
+        "verdicts that differ",
     )
     for name in arguments.files:
         for task in arguments.tasks:
             samples = programs(task, arguments.outputs / task / FILES[name])
             task_ids = list(dict.fromkeys(row["task_id"] for row in samples))[:: arguments.every]
             samples = [row for row in samples if row["task_id"] in task_ids]
-            distinct = list({tuple(row.values()): row for row in samples}.values())
             with tempfile.TemporaryDirectory() as folder:
                 contest = Contest(task, set(task_ids), Path(folder))
-                if len(distinct) == len(samples):
-                    contest.run(samples, f"{name}, first run")
-                else:  # only to fill the caches
-                    contest.run(references(task, task_ids), None)
-                    contest.run(distinct, f"{name}, distinct")
+                contest.warm(references(task, task_ids))
                 contest.run(samples, name)
 
 

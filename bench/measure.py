@@ -19,6 +19,7 @@ Row = dict[str, Any]
 REDRAFT = [sys.executable, "-m", "redraft"]
 CHECKING = ["--allow-code-execution", "--sandbox", "bubblewrap", "--workers", "2"]
 STARCODER = "starcoder2-15b-instruct.jsonl.gz"
+BENCH = Path(__file__).parent
 SAMPLE_SECONDS = 0.25
 
 
@@ -55,6 +56,19 @@ def tree_memory(pid: int) -> int:
             except psutil.NoSuchProcess:
                 pass
     return total
+
+
+def confined(folder: Path, variables: Mapping[str, Path] = {}) -> list[str | Path]:
+    """A peer has no sandbox of its own. One around its whole run costs it a few milliseconds."""
+    command: list[str | Path] = ["bwrap", "--unshare-all", "--die-with-parent", "--cap-drop", "ALL"]
+    command += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--bind", folder, folder]
+    here = (os.path.realpath(sys.prefix), sys.prefix, BENCH)
+    for path in ("/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", sys.base_prefix, *here):
+        command += ["--ro-bind-try", path, path]
+    command.append("--clearenv")
+    for name, value in {**variables, "HOME": folder}.items():
+        command += ["--setenv", name, value]
+    return command
 
 
 def parser_for(description: str | None) -> argparse.ArgumentParser:
