@@ -218,3 +218,133 @@ def test_many_tasks_and_problems_are_all_within_reach(redraft, visit):
     expect(page.locator("#list a")).to_have_count(200)
     page.get_by_label("Search").fill("at P/77;")
     expect(page.locator("#list .id")).to_have_text(["P/77"])
+
+
+ABLATION = ("--feedback", "execution,retry,resample")
+
+
+def test_plots_and_tables_can_be_taken_away(redraft, visit):
+    report(redraft, *ABLATION)
+    latex = redraft("report", "out", "--format", "latex").out
+    page = visit()
+    for kind in ("SVG", "PNG"):
+        with page.expect_download() as download:
+            page.get_by_label(f"Download as {kind}").first.click()
+        download.value.save_as(f"plot.{kind.lower()}")
+    assert Path("plot.png").read_bytes().startswith(b"\x89PNG")
+    page.get_by_label("Copy as LaTeX").first.click()
+    assert page.evaluate("navigator.clipboard.readText()") == latex.strip()
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 690, "height": 900})  # A4, less its margins
+    assert page.evaluate(BEYOND_THE_WINDOW) == []
+    page = page.context.new_page()
+    page.set_content(Path("plot.svg").read_text())
+    expect(page.locator("text", has_text="execution")).to_be_visible()
+    expect(page.locator("text", has_text="execution")).to_have_css("fill", "rgb(26, 32, 41)")
+
+
+BEYOND_THE_WINDOW = """[...document.querySelectorAll("td, th, button, select, figure, .attempt")]
+    .filter((one) => one.checkVisibility() && one.getBoundingClientRect().right > innerWidth)
+    .map((one) => one.outerHTML.slice(0, 80))"""
+
+
+def test_all_is_within_reach_down_to_a_phone(redraft, visit):
+    report(redraft, *ABLATION)
+    page = visit()
+    page.locator(".tables summary").click()
+    cells = page.locator(".board td:visible", has_text=re.compile(r"\S"))
+    count = cells.count()
+    for width in (1170, 900, 700, 360):
+        page.set_viewport_size({"width": width, "height": 700})
+        assert page.evaluate(BEYOND_THE_WINDOW) == [] and cells.count() == count, width
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_back_undoes_one_step(redraft, visit):
+    report(redraft, *ABLATION)
+    page = visit()
+    chooser, plot = page.get_by_label("Whose failures"), page.locator(".flows .plot:visible")
+    first = plot.get_attribute("data-name")
+    page.get_by_label("Outcome").select_option(label="fixed in round 1")
+    chooser.select_option(label="retry")
+    expect(plot).to_have_attribute("data-name", "starter-failures-retry")
+    linked = visit(link="#" + page.url.partition("#")[2]).locator(".flows .plot:visible")
+    expect(linked).to_have_attribute("data-name", "starter-failures-retry")
+    page.go_back()
+    expect(plot).to_have_attribute("data-name", first)
+    expect_listed(page, 1, 5)
+    page.go_back()
+    expect(page.get_by_label("Outcome")).to_have_value("")
+    expect_listed(page, 1, 2, 5)
+
+
+def test_a_search_marks_its_hits_and_counts_the_hidden_ones(redraft, visit):
+    report(redraft, *ABLATION)
+    page = visit()
+    page.get_by_label("Search").fill("return 'try 1'")
+    expect_listed(page, 2)
+    assert "".join(page.locator("#conversation .hit").all_inner_texts()).count("return 'try 1'")
+    page.get_by_role("button", name="hide 1 problem").click()
+    expect_listed(page, 2, 3)
+    page.get_by_role("button", name="Clear filters").click()
+    expect_listed(page, *range(6))
+
+
+def test_a_difference_from_an_unfinished_run_is_on_the_same_problems(redraft, visit):
+    report(redraft, "--feedback", "execution,resample")
+    path = "out/execution/attempts.jsonl"
+    write_lines(path, [one for one in read_lines(path) if one["task_id"] < "Starter/2"])
+    assert redraft("report", "out").status == 0
+    rows = [row.inner_text() for row in visit().locator(".board tbody tr").all()][-2:]
+    assert all("partial" in row and "2 in common" in row for row in rows)
+    assert "50.0" in rows[0] and "100.0" in rows[1] and "+50.0" in rows[1]
+
+
+def test_names_and_indents_stay_in_a_long_conversation(redraft, visit):
+    def script(asked):
+        lines = f"    x = {'1 + ' * 60}{len(asked['messages'][-1]['content'])}\n" * 20
+        return fenced(f"def {starter()[number_of(asked)].entry_point}(*given):\n{lines}")
+
+    report(redraft, *ABLATION, script=script)
+    page = visit(link="#problem=Starter/0&view=code")
+    page.locator("#conversation").evaluate("pane => pane.scrollTop = pane.scrollHeight")
+    expect(page.locator(".names", has_text="execution").last).to_be_in_viewport()
+    lefts = page.locator(".line:visible", has_text="x = ").last.evaluate(
+        """line => { const all = new Range(); all.selectNodeContents(line);
+        const boxes = [...all.getClientRects()];
+        return [boxes[0].left, ...boxes.filter(b => b.top > boxes[0].bottom).map(b => b.left)] }"""
+    )
+    assert min(lefts[1:]) > lefts[0] + 20
+
+
+def test_a_label_of_the_failures_plot_is_a_link(redraft, visit):
+    report(redraft, "--n-samples", 2, "--temperature", 1)
+    page = visit()
+    page.locator(".flows a text", has_text="round 1").click()
+    expect(page.locator("#count")).to_have_text("2 of 6 problems, with 4 matching samples")
+    expect(page.locator(".flows")).to_contain_text("amples")
+
+
+def test_tab_reaches_every_control_and_comes_round(redraft, visit):
+    report(redraft, *ABLATION)
+    page = visit()
+    expect(page.locator("#keys")).to_contain_text("search")
+    page.evaluate("addEventListener('focusin', ({ target }) => target.reached = true)")
+    for _ in range(120):
+        page.keyboard.press("Tab")
+    missed = """[...document.querySelectorAll("button, select, input, summary, .flows a")]
+        .filter((one) => one.checkVisibility() && one.tabIndex >= 0 && !one.reached)
+        .filter((one) => !one.closest("[hidden]")).map((one) => one.outerHTML.slice(0, 80))"""
+    assert page.evaluate(missed) == []
+
+
+def test_an_ablation_has_true_labels(redraft, visit):
+    report(redraft, "--feedback", "execution,resample")
+    assert redraft("report", "out/execution").status == 0
+    page = visit()
+    expect(page.locator(".board thead")).to_contain_text("minus resample")
+    resample, execution = page.locator(".board tbody tr").all_inner_texts()
+    assert "*" in execution and "*" not in resample
+    expect(visit("out/execution/report.html").locator(".headline")).to_contain_text(
+        "gain over single turn"
+    )
