@@ -1,4 +1,4 @@
-# Problems of your own. Every column is described in redraft's docs/own-tasks.md.
+# Problems of your own. The columns are described in redraft's docs/own-tasks.md.
 
 # A function, with inputs and the results that they should give.
 - task_id: initials
