@@ -73,7 +73,10 @@ def _separated_rows(path: Path) -> Iterator[Row]:
     # A spreadsheet separates with semicolons in a country that writes decimals with commas.
     separator = max(",\t;", key=first.count)
     csv.field_size_limit(max(csv.field_size_limit(), MOST_ROW))
-    reader = csv.reader(chain([first], lines), delimiter=separator, strict=True)
+    is_spaced = f"{separator} " in first  # elsewhere a cell's first spaces are an indent
+    reader = csv.reader(
+        chain([first], lines), delimiter=separator, skipinitialspace=is_spaced, strict=True
+    )
     place, heading = Place(path, 1), list[str]()
     try:
         for cells in reader:
