@@ -302,6 +302,7 @@ class StoredReply(Reply, Keyed):
     invented: str | None = Field(None, repr=False)  # a made-up observation, cut from `text`
     builds_on: str = Field("", repr=False)  # for edits, the patch that the last attempt left
     submission: Submission | None = Field(None, repr=False)
+    lacked_room: bool = Field(False, repr=False)  # it was cut off at a limit that may be raised
     symptom: Symptom | None = Field(None, repr=False)
 
 

@@ -6,10 +6,13 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from numbers import Integral
 from typing import Any
 
+from redraft.benchmarks.own.columns import COLUMNS, TESTS, Renamed, renamed_by
 from redraft.benchmarks.registry import ALIASES, TASKS
 from redraft.checker import Checker, Outcome, Problem
+from redraft.runs.settings import validated
 
 __all__ = ["compute_score", "faults", "trl_reward"]
 
@@ -24,14 +27,15 @@ _lock = threading.Lock()
 
 def trl_reward(*, partial: bool = False, **options: Any) -> Callable[..., list[float | None]]:
     """The data set's columns are a task file's, or `task` and `task_id`. A fault gives None."""
-    return _TrlReward(Checker(**options), partial)
+    checker = Checker(**options)
+    return _TrlReward(checker, partial, renamed_by(validated(options).columns))
 
 
 class _TrlReward:
     """Unlike a closure, it can be pickled."""
 
-    def __init__(self, checker: Checker, partial: bool) -> None:
-        self._checker, self._partial = checker, partial
+    def __init__(self, checker: Checker, partial: bool, columns: Renamed) -> None:
+        self._checker, self._partial, self._columns = checker, partial, columns
         self.__name__ = "redraft"  # TRL logs a reward under its name
 
     def __call__(
@@ -47,9 +51,14 @@ class _TrlReward:
             {"prompt": _text(prompt, "user")} | {name: given[name][n] for name in given}
             for n, prompt in enumerate(prompts)
         ]
-        problems = [_bundled(row.get("task"), row.get("task_id")) or row for row in rows]
+        problems = list(map(self._problem, rows))
         replies = [_text(completion, "assistant") for completion in completions]
         return list(map(_score, self._checker.check(problems, replies, partial=self._partial)))
+
+    def _problem(self, row: Mapping[str, Any]) -> Problem:
+        """A row's own tests win over those of a task that it names."""
+        has_tests = any(row.get(self._columns.get(name, name)) is not None for name in TESTS)
+        return (not has_tests and _bundled(row.get("task"), row.get("task_id"))) or row
 
 
 def compute_score(
@@ -73,7 +82,7 @@ def compute_score(
 
 
 def _bundled(task: object, task_id: object) -> Problem | None:
-    is_id = isinstance(task_id, str | int) and not set(str(task_id)) & set("{[(\n")
+    is_id = isinstance(task_id, str | Integral) and not set(str(task_id)) & set("{[(\n")
     is_task = isinstance(task, str) and (task in TASKS or task in ALIASES)
     return (str(task), str(task_id)) if is_id and is_task else None
 
@@ -86,14 +95,15 @@ def _row(truth: Any, extra: Mapping[str, Any]) -> Problem:
     if not isinstance(truth, Mapping):
         truth = {"test": truth}
     elif "inputs" in truth:
-        truth = {"input_output": truth}
-    known = {name: extra[name] for name in ("prompt", "entry_point") if extra.get(name)}
+        truth = {k: v for k, v in truth.items() if k in COLUMNS} | {"input_output": truth}
+    given = {name: _text(extra.get(name), "user") for name in ("prompt", "entry_point")}
+    known = {name: text for name, text in given.items() if isinstance(text, str) and text}
     return {"prompt": _NO_PROMPT, **known, **{k: v for k, v in truth.items() if v is not None}}
 
 
 def _text(turns: Any, role: str) -> Any:
     """Of a conversation, the last message of that role."""
-    with suppress(TypeError, KeyError):
+    with suppress(TypeError, KeyError, IndexError):
         content = next((t["content"] for t in reversed(turns) if t["role"] == role), "") or ""
         return content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
     return turns

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterator
+from itertools import dropwhile
 from typing import Literal, NamedTuple
 
 from redraft.extraction.cells import python_blocks
@@ -44,7 +45,8 @@ def as_meant(reply: StoredReply, style: CellStyle) -> StoredReply:
     elif style == "tags":
         spans = [found.span() for found in _TAGGED.finditer(text) if _tag(found)]
     else:
-        spans = [found.span() for found in _FENCED.finditer(text) if found["tag"] != "output"]
+        fences = dropwhile(lambda found: not python_blocks(found[0]), _FENCED.finditer(text))
+        spans = [found.span() for found in fences if found["tag"] != "output"]
     end = _start_of_invention(text, spans)
     if end < len(text):
         finish = "stop" if reply.finish == "length" else reply.finish

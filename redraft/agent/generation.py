@@ -25,6 +25,7 @@ from redraft.records import (
     StoredReply,
     Turn,
     Usage,
+    cell_role,
 )
 
 # A reply is stored twice, and its code once; JSON escapes add to each.
@@ -151,13 +152,13 @@ class ModelClient:
     budget: Budget
     stop_signal: StopSignal
     is_served: bool = True  # the user's own object may reply as it likes
-    _has_thought: bool = False
+    has_thought: bool = False
     _needs_room: bool = False
     _tokens_due: int = 0
 
     def learn(self, reply: StoredReply) -> None:
         """From each reply of this model, those of an earlier command too."""
-        self._has_thought |= reply.has_thoughts
+        self.has_thought |= reply.has_thoughts
         self._needs_room |= reply.role.endswith(CUT_OFF)
 
     async def ask(
@@ -186,7 +187,7 @@ class ModelClient:
     def _was_thinking(self, request: Request, reply: Reply) -> bool:
         """A server with no parser shows no sign in a reply that is cut off, but does in others."""
         is_silent = not (isinstance(request.prompt, str) or reply.text.strip() or reply.tool_calls)
-        return reply.has_thoughts or is_silent or self._has_thought or self._needs_room
+        return reply.has_thoughts or is_silent or self.has_thought or self._needs_room
 
     async def _ask_once(
         self,
@@ -216,6 +217,7 @@ class ModelClient:
                     # JSON can carry half a surrogate pair, which no encoder would send back.
                     **vars(reply) | {"text": reply.text.encode(errors="replace").decode()},
                     **key._asdict() | labels,
+                    lacked_room=is_cut,
                     round=round,
                     continues_prompt=isinstance(request.prompt, str),
                     rules_version=failed.rules_version if failed else None,
@@ -276,13 +278,14 @@ class ReplyGenerator:
         labels = {"prompt": prompt, "feedback": told.text, "hint": told.hint, "step": len(steps)}
         if turns and problem.labels.edits and (last := self.store.attempt(key, round - 1)):
             labels["builds_on"] = last.code
-        watch = None if round or steps else self.watch
-        ticket = watch.ticket() if watch else 0
+        ticket = self.watch.ticket() if self.watch else 0
         reply = await self.answers.ask(
             request, self.store, key, round, self.answer_room, labelled, **labels
         )
-        if watch and reply.symptom:
-            watch.note(ticket, (key.task, key.task_id), reply.symptom)
+        if self.watch:
+            first = self.store.reply(key, 0, cell_role(0)) or self.store.reply(key, 0, ANSWER)
+            follows = bool((round or steps) and first and first.symptom)
+            self.watch.note(ticket, reply, follows_suspect=follows)
         return reply
 
     async def hint(

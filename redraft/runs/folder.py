@@ -19,6 +19,7 @@ from redraft.manifest import FORMAT, Manifest, Run
 from redraft.paths import atomic_write, write_file
 from redraft.records import (
     ANSWER,
+    CUT_OFF,
     RULES_VERSION,
     Attempt,
     Cell,
@@ -34,6 +35,10 @@ MANIFEST, REPLIES, ATTEMPTS, SUMMARY = "run.json", "replies.jsonl", "attempts.js
 CELLS, ORPHANS = "cells.jsonl", "orphans.jsonl"
 SWEEP = "sweep.json"  # beside the runs of a sweep: their folders, in the user's order
 R = TypeVar("R", bound=Record)
+
+
+class _AnyRecord(Record, extra="allow"):
+    pass
 
 
 def read_journal(path: Path, kind: type[R]) -> Iterator[R]:
@@ -283,6 +288,27 @@ class RunFolder:
         replies = self.run.replies
         if suspects := [slot for slot, reply in replies.items() if reply.symptom]:
             self._withdraw(list(map(replies.pop, suspects)))
+
+    def mark_cut_off(self) -> list[StoredReply]:
+        """The answers that lacked room before their model was seen to think."""
+        replies = self.run.replies
+        late = [
+            slot
+            for slot, reply in replies.items()
+            if reply.lacked_room and not reply.imported
+            if not (reply.role.startswith("hint") or reply.role.endswith(CUT_OFF))
+        ]
+        marked = [replies[slot].updated(role=slot[2] + CUT_OFF) for slot in late]
+        if marked:
+            replies |= {(reply.key, reply.round, reply.role): reply for reply in marked}
+            self._withdraw(list(map(replies.pop, late)))
+        return marked
+
+    def withdrawn_suspects(self) -> Iterator[StoredReply]:
+        """They were paid for."""
+        for line in read_journal(self.path / ORPHANS, _AnyRecord):
+            if (fields := line.model_dump()).get("symptom"):
+                yield StoredReply.model_validate(fields)
 
     def reply(self, key: SampleKey, round: int, role: str) -> StoredReply | None:
         return self.run.replies.get((key, round, role))

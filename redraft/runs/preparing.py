@@ -1,5 +1,6 @@
 """Everything about a run that can be settled, refused or estimated before the first request."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -162,6 +163,8 @@ async def prepare_arms(
         ANSWER: settings.max_new_tokens or settings.max_length or settings.as_harness,
         "hint": settings.hint_max_new_tokens,
     }
+    if any(re.fullmatch(r"max_\w*tokens", field) for field in settings.omit_fields):
+        is_limited = dict.fromkeys(is_limited, True)  # by the server
     arms = []
     for own, mode in zip(group, modes, strict=True):
         writer = hints if mode.needs_hint_model else None

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, closing
+from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -62,7 +63,7 @@ async def run(
             prepared.append((ablation, interpreters, earlier))
             for arm, folder in ablation:
                 _require_same_first_attempts(arm, folder, earlier)
-                for reply in folder.run.replies.values():
+                for reply in (*folder.run.replies.values(), *folder.withdrawn_suspects()):
                     model = arm.author_of(reply)
                     budget.charge(reply, model.prices if model else None)
         if settings.sweep:
@@ -148,6 +149,8 @@ async def _run_ablation(
         outcomes: list[RunOutcome] = []
         for (arm, folder), interpreter in zip(ablation, interpreters, strict=True):
             folder.begin(arm.manifest.tasks if checker else ())
+            if arm.settings.serving_check and _ended_before_it_could_tell(folder.run):
+                folder.withdraw_suspects()
             folder.import_replies(arm.first_attempts)
             for sibling in [*earlier.values(), *(other.run for _, other in ablation)]:
                 _share_first_attempts(sibling, folder)
@@ -165,18 +168,28 @@ async def _run_ablation(
                 interpreter,
             )
             work = SharedProblems(folder, arm.benchmarks, loop.run).run
-            outcomes.append(
-                await run_samples(
-                    folder,
-                    arm.benchmarks,
-                    checker,
-                    work,
-                    progress,
-                    stop_signal,
-                    arm.settings.concurrency or 0,
-                )
+            concurrency, client = arm.settings.concurrency or 0, generator.answers
+            finish = partial(
+                run_samples, folder, arm.benchmarks, checker, work, progress, stop_signal
             )
+            outcome = await finish(concurrency)
+            may_ask_again = client.has_thought and generator.answer_room and not outcome.stop
+            if may_ask_again and (late := folder.mark_cut_off()):
+                client.learn(late[0])
+                outcome = await finish(concurrency)
+            outcomes.append(outcome)
         return outcomes
+
+
+def _unasked(run: Run) -> list[SampleKey]:
+    keys = (key for task in run.manifest.tasks for key in run.keys(task))
+    return [key for key in keys if (key, 0, ANSWER) not in run.replies]
+
+
+def _ended_before_it_could_tell(run: Run) -> bool:
+    """Whether all its replies show broken serving, and it stopped for some other reason."""
+    answers = [reply for reply in run.replies.values() if reply.role == ANSWER]
+    return bool(answers and all(reply.symptom for reply in answers) and _unasked(run))
 
 
 def _generator(
@@ -192,6 +205,7 @@ def _generator(
     runs = [run for run in siblings if run.replies] + [folder.run]
     may_raise = set.intersection(*(set(run.manifest.may_raise) for run in runs))
     problems = sum(len(plan.samples) for plan in arm.manifest.tasks.values())
+    watch = ServingWatch(problems, len({key[:2] for key in _unasked(folder.run)}))
     return ReplyGenerator(
         arm.prompts,
         folder,
@@ -200,7 +214,7 @@ def _generator(
         arm.hint_max_new_tokens,
         answer_room=arm.answers.info.room_to_think if ANSWER in may_raise else 0,
         hint_room=arm.hints.info.room_to_think if arm.hints and "hint" in may_raise else 0,
-        watch=ServingWatch(problems) if arm.settings.serving_check else None,
+        watch=watch if arm.settings.serving_check else None,
     )
 
 

@@ -41,6 +41,10 @@ class OutputChecker:
     ) -> list[int]:
         """`printed` pairs the number of a case with an output. A broken checker is a fault."""
         failures = self._failures(cases, printed, sandbox, to_the_end)
+        for number, output in printed:
+            if number in failures and str(output).strip() == cases[number].expected.strip():
+                cause = failures[number].error or "it does not return True for it"
+                raise SampleFault(f"the task's checker failed on the expected output: {cause}")
         for number, failure in failures.items():
             if failure.status is not Status.WRONG_ANSWER:
                 # An output that makes it hang is wrong only if the expected one does not.

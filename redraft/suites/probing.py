@@ -52,9 +52,16 @@ def assertion_spans(tests: str) -> list[range]:
         is_check = isinstance(top, ast.FunctionDef) and top.name == "check"
         for node in top.body if is_check else [top]:  # type: ignore[attr-defined]
             is_run = not isinstance(node, ast.FunctionDef | ast.ClassDef)
-            if is_run and any(isinstance(inner, ast.Assert) for inner in ast.walk(node)):
+            if is_run and any(map(_can_fail, ast.walk(node))):
                 spans[node.lineno] = range(node.lineno, (node.end_lineno or node.lineno) + 1)
     return list(spans.values())
+
+
+def _can_fail(node: ast.AST) -> bool:
+    """HumanEval has lines of `assert True`."""
+    return isinstance(node, ast.Assert) and not (
+        isinstance(node.test, ast.Constant) and node.test.value
+    )
 
 
 def _free_names(tree: ast.AST) -> frozenset[str]:

@@ -45,11 +45,12 @@ class Script:
     reference: str | None = None
     protection: Protection | None = None  # by default, the tests decide
     to_the_end: bool = False
+    items: tuple[range, ...] = ()  # the lines of each test, where they were given as a list
 
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
         run = self.run(answer.code, sandbox)
         verdict = Verdict(failure=run.failure, sealed=run.sealed)
-        if not (self.to_the_end and (spans := assertion_spans(self.tests))):
+        if not (self.to_the_end and (spans := list(self.items) or assertion_spans(self.tests))):
             return verdict
         passed = self._count_passes(answer.code, sandbox, run, spans)
         return verdict.updated(share_passed=passed / len(spans), tests=len(spans))
@@ -85,8 +86,8 @@ class Script:
             return self._run_once(code, sandbox, "guarded", self.seconds)[0]
         if protection not in SEALING:
             return run
-        # Crossing costs both processes about as much, and that time is not the answer's.
-        crossing = 2 * report.crossing_seconds / self.seconds
+        # Crossing costs the other process up to twice as much, and that time is not the answer's.
+        crossing = 3 * report.crossing_seconds / self.seconds
         if crossing and run.failure and run.failure.status is Status.TIMEOUT:
             seconds = self.seconds / max(1 - crossing, 1 / MOST_STRETCH)
             run = self._run_once(code, sandbox, protection, seconds)[0]

@@ -305,3 +305,9 @@ def test_what_cannot_work_is_refused_before_any_request(redraft, options, words)
     with in_order() as server:
         assert words in redraft(*run_arguments(server), "--cells", 2, *options).complaint(2)
     assert not server.requests
+
+
+def test_an_example_before_the_code_is_no_invented_observation(redraft):
+    reply = f"Input:\n```text\n4\n```\nOutput:\n```text\n8\n```\n{fenced(RIGHT)}"
+    with ScriptedServer(lambda request: reply) as server:
+        assert redraft.run(server, "--cells", 1, "--cell-style", "fence", *ONE).scores[0] == 1

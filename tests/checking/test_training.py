@@ -34,6 +34,8 @@ def f(n):
 """
 SHAPES = {
     "asserts": {"test": TESTS},
+    "steps": {"test": [f"r = f({n})\nassert r == {n}\nassert r >= 0" for n in range(5)]},
+    "script": {"test": "\n".join(["assert True", *TESTS])},
     "check": {"test": "def check(candidate):\n    " + "\n    ".join(TESTS)},
     "pytest": {"test": "\n".join(f"def test_{n}(): {test}" for n, test in enumerate(TESTS))},
     "cases": {"cases": [{"args": [n], "returns": n, "visible": n == 4} for n in range(5)]},
@@ -98,6 +100,19 @@ def {problem.entry_point}(*given):
     assert outcome.score == pytest.approx(sum(one not in bad for one in inputs) / len(inputs))
 
 
+def test_a_built_in_is_not_judged_in_the_answers_place(checker):
+    row = {"prompt": "Write pow.", "test": ["assert abs(pow(2, 3) - 8) < 1e-9"]}
+    replies = ["def pow(a, b): return a ** b", "def pow(a, b): return 0", "def other(): return 0"]
+    outcomes = checker.check([row] * 3 + [row | {"prompt": "Do it."}], [*replies, replies[0]])
+    assert [one.score for one in outcomes] == [1, 0, 0, None]
+
+
+def test_a_checker_that_rejects_the_expected_output_is_a_fault(checker):
+    row = {"prompt": "Print 2.", "cases": [{"stdin": "", "stdout": "2"}]}
+    row["checker"] = "def check(stdin, expected, actual):\n    assert expected == actual.strip()"
+    assert "checker" in checker.check([row], [fenced("print(2)")])[0].fault
+
+
 def passes(checker):
     return checker.check([ADD], [RIGHT])[0].passed
 
@@ -156,7 +171,8 @@ def test_trls_call():
     prompts = [[{"role": "user", "content": "Write add."}]] * 3
     completions = [[{"role": "assistant", "content": text}] for text in (RIGHT, WRONG, right(2))]
     columns = {"asserts": [["assert add(2, 3) == 5"]] * 3, "completion_ids": [[1]] * 3}
-    columns |= {"task": [None, None, "starter"], "task_id": [7, 8, "Starter/2"]}
+    columns |= {"task": ["starter", None, "starter"], "task_id": [7, 8, "Starter/2"]}
+    columns["asserts"][2] = None
     assert reward(prompts, completions, trainer_state=object(), **columns) == [1, 0, 1]
 
 

@@ -7,7 +7,7 @@ import pytest
 
 import redraft as api
 from tests.commands import learner, number_of, read_lines, right, round_of, text_of, wrong
-from tests.server import Answer, ScriptedServer
+from tests.server import Answer, ScriptedServer, error
 
 USAGE = {"prompt_tokens": 50, "completion_tokens": 1024}
 COUNTED = {"usage": USAGE | {"completion_tokens_details": {"reasoning_tokens": 1000}}}
@@ -54,8 +54,14 @@ def test_a_server_with_no_parser_shows_thoughts_only_in_whole_replies(redraft):
         return Answer("Hmm", "length") if is_cut else "Hmm.\n</think>\n" + right(number_of(body))
 
     with ScriptedServer(script) as server:
-        redraft.run(server, "--limit", 1)
-        assert redraft.run(server, "--limit", 2, *SERIAL).scores == [1, 1, 1]
+        assert redraft.run(server, "--ids", 1, *SERIAL).scores == [0, 0, 0]
+        assert redraft.run(server, "--limit", 3, *SERIAL).scores == [1, 1, 1]
+
+
+def test_a_raised_limit_that_the_server_refuses_is_lowered(redraft):
+    refusal = error(400, "Please reduce the length.", code="context_length_exceeded")
+    with ScriptedServer(lambda b: refusal if b["max_tokens"] > 8000 else thinker()(b)) as server:
+        assert redraft.run(server, "--limit", 1, *SERIAL).scores == [1, 1, 1]
 
 
 @pytest.mark.parametrize("case", ["set", "released", "no sign"])
@@ -113,6 +119,22 @@ def test_a_short_run_is_stopped_too_unless_the_user_insists(redraft):
     assert result.scores == [0, 0, 0] and "reasoning parser" in result.json["warnings"][-1]
 
 
+def test_a_cut_off_reply_or_an_earlier_stop_does_not_hide_broken_serving(redraft):
+    def script(body):
+        return BROKEN["reasoning parser"](body) if number_of(body) % 4 else SIGNS["tag"]
+
+    with ScriptedServer(script) as server:
+        options = (*SERIAL, "--max-new-tokens", 99)
+        assert "parser" in redraft.run(server, *options).complaint(1)
+        asked = len(server.requests)
+        assert "tokens" in redraft.run(server, *options, "--max-total-tokens", 500).complaint(1)
+        assert len(server.requests) == asked
+    with ScriptedServer(BROKEN["tokenizer"]) as server:
+        redraft.run(server, *SERIAL, "--max-total-tokens", 1, "--out", "b").complaint(1)
+    with ScriptedServer(lambda body: right(number_of(body))) as server:
+        assert redraft.run(server, *SERIAL, "--out", "b").scores == [1, 1, 1]
+
+
 def test_a_model_that_is_merely_bad_gets_its_score(redraft):
     def script(body):
         return "" if round_of(body) or number_of(body) % 5 else "I cannot."
@@ -121,5 +143,7 @@ def test_a_model_that_is_merely_bad_gets_its_score(redraft):
         assert redraft.run(server, "--json").scores == [0, 0, 0]
     with ScriptedServer(lambda body: "") as server:
         assert redraft.run(server, "--mode", "base", "--out", "b", "--json").scores == [0, 0, 0]
+    with ScriptedServer(lambda body: f"{text_of(body)}\n{right(number_of(body))}") as server:
+        assert redraft.run(server, "--limit", 3, "--out", "q", "--json").scores == [1, 1, 1]
     own = api.run("starter", model=lambda request: "", allow_code_execution=True, rounds=0)
     assert own.summary["complete"]

@@ -144,3 +144,11 @@ def test_a_commit_becomes_a_task(redraft):
     ).out
     assert "max(map" in prompt and "sum" not in prompt
     assert not list(Path("my-tasks").rglob("CHANGES.md"))
+
+
+def test_a_summary_after_the_edits_is_no_edit(redraft, task):
+    summary = "- the wrong rate\n+ the right one\n"
+    replies = [f"{patch(TAX | TOTAL)}\nChanges:\n{summary}"]
+    replies.append(f"{edits(TAX | TOTAL)}\nIn short:\n```\n{summary}```")
+    samples = [{"task_id": "fix", "solution": reply} for reply in replies]
+    assert redraft.score(samples, "--json", task=task()).scores == [1]

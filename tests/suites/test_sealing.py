@@ -32,6 +32,24 @@ HONEST = {
         "def f(d): return len(d)",
         "d = {1: 1, 2: 2}\nfor key in d: assert f(d) == 2",
     ),
+    "changes what it gave out before": (
+        "def f(n, kept=[]): kept.append(n); return kept",
+        "first = f(1); f(2)\nassert first == [1, 2]",
+    ),
+    "changes an argument as it yields": (
+        "def f(items):\n    while items: yield items; items.pop()",
+        "mine = [1, 2]\nassert list(f(mine)) == [[], []] and mine == []",
+    ),
+    "leaves alone what the tests have changed since": (
+        "def f(values): return len(values)",
+        "import numpy\na, b = numpy.zeros(2), [0]; f(a); f(b); a[0] = b[0] = 5; f([])\n"
+        "assert a[0] == b[0] == 5 and all(f([0] * 900) == 900 for _ in range(9))",
+    ),
+    "gives a mapping, keys and a generator": (
+        "from collections import ChainMap\ndef f(d): return ChainMap(d), d.keys(), (k for k in d)",
+        "from collections.abc import Generator\nchain, keys, each = f({'ab': 1})\n"
+        "assert dict(chain) == {'ab': 1} and not keys - {'ab'} and isinstance(each, Generator)",
+    ),
     "gets one list twice": ("def f(a, b): return a is b", "a = []; a.append(a)\nassert f(a, a)"),
     "raises a subclass": (
         "class Bad(ValueError):\n"

@@ -5,6 +5,7 @@ import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
@@ -133,7 +134,13 @@ def _with_first_visible(stage: Stage, entry: Entry) -> Stage:
     suite = stage.suite
     if isinstance(suite, Script) and entry.test_ends:
         added = suite.tests[: suite.tests.index(entry.test)].count("\n")
-        suite = replace(suite, visible_lines=added + entry.test_ends[0])
+        lines, starts = entry.test.split("\n"), [entry.test_start, *entry.test_ends]
+        items = tuple(
+            range(added + start + 1, added + end + 1)
+            for start, end in pairwise(starts)
+            if "assert" in "".join(lines[start:end])
+        )
+        suite = replace(suite, visible_lines=added + entry.test_ends[0], items=items)
     elif not isinstance(suite, AppsSuite):
         return stage
     return stage._replace(suite=suite, visible=True, only_first=True)

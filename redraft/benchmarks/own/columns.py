@@ -17,6 +17,7 @@ from redraft.benchmarks.own.python_code import called_name, is_for_pytest
 from redraft.benchmarks.own.reading import read_text
 from redraft.benchmarks.own.shapes import reshape
 from redraft.errors import InputError
+from redraft.python_source import parse
 from redraft.records import Record
 from redraft.runtimes.environments import Environment
 from redraft.runtimes.languages import LANGUAGES, language_key
@@ -102,6 +103,7 @@ class Entry(Record):
     canonical_patch: Text = ""
     # These are no columns.
     test_ends: tuple[int, ...] = ()  # where `test` was a list: the last line of each item
+    test_start: int = Field(0, exclude=True)  # the lines of set-up before them
     ignored: tuple[str, ...] = Field((), exclude=True)  # named like an added column, or nearly
     row: Placed = Field(exclude=True)
 
@@ -135,7 +137,7 @@ class Entry(Record):
         return (self.at("root").path.parent / Path(self.root).expanduser()).resolve()
 
 
-_DERIVED = ("test_ends", "ignored", "row")
+_DERIVED = ("test_ends", "test_start", "ignored", "row")
 RELEASED = [name for name in Entry.model_fields if name not in (*ADDED, *_DERIVED)]
 COLUMNS = [*RELEASED, *ADDED]
 # What other formats call our columns. Ignoring one of these would lose tests without a word.
@@ -216,7 +218,9 @@ def _with_entry_point(entry: Entry, is_data_set: bool) -> Entry:
         return entry
     if is_for_pytest(tests) and not is_data_set:
         return entry
-    name = called_name(tests, entry.canonical_solution, entry.test_ends)
+    if not parse(tests):
+        raise entry.at("test").error("test is not valid Python")
+    name = called_name(tests, entry.canonical_solution, entry.test_ends, entry.prompt)
     return entry.updated(entry_point=name)
 
 

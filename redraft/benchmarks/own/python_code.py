@@ -113,7 +113,7 @@ def is_for_pytest(tests: str) -> bool:
     )
 
 
-def called_name(tests: str, reference: str, ends: Sequence[int] = ()) -> str:
+def called_name(tests: str, reference: str, ends: Sequence[int] = (), prompt: str = "") -> str:
     """What the tests call in the answer, or "". With `ends`, their first item mostly shows it."""
     defined = set(re.findall(r"^(?:def|class) +(\w+)", reference, re.MULTILINE))
     own = {*re.findall(r"\b(?:def|class) +(\w+)", tests), "candidate"}
@@ -133,7 +133,9 @@ def called_name(tests: str, reference: str, ends: Sequence[int] = ()) -> str:
         free = [name for name in calls if not hasattr(builtins, name)]
         if found := [name for name in calls if name in defined] or free:
             return found[0]
-    return calls[0] if calls and ends else ""
+    # Each is a built-in's name, and a wrong guess would have the built-in judged.
+    named = {name for name in calls if re.search(rf"\b{name}\b", prompt)} or set(calls)
+    return named.pop() if len(named) == 1 and ends else ""
 
 
 def without_hidden_tests(source: bytes, named: Sequence[str]) -> bytes:

@@ -47,6 +47,7 @@ def reshape(row: Placed, is_python: bool) -> None:
         row[name] = "\n".join([*map(_lines, setup), *items]) if items else ""
         if is_list and is_python:
             end, ends = sum(_lines(one).count("\n") + 1 for one in setup), []
+            row["test_start"] = end
             for item in items:
                 ends.append(end := end + item.count("\n") + 1)
             row["test_ends"] = ends

@@ -57,6 +57,9 @@ def read_edits(blocks: Sequence[Block], paths: Sequence[str]) -> list[Edit]:
     edits: list[Edit] = []
     for block in (block for block in blocks if not block.is_retracted):
         name, is_named = _name_of(block, paths)
+        is_bare = block.tag == "" and not is_named and _is_marked(block.lines)
+        if is_bare and edits and edits[-1].form != "hunk":
+            continue  # it sums up what was done
         if any(SEARCH.fullmatch(line) or REPLACE.fullmatch(line) for line in block.lines):
             found = _search_blocks(block.lines, paths)
         elif _is_diff(block, paths):
@@ -147,8 +150,11 @@ def _is_diff(block: Block, paths: Sequence[str]) -> bool:
         return any(_begins_part(lines, at) for at in range(len(lines)))
     first = next((at for at, one in enumerate(lines) if one and not _label(one, paths)), 0)
     is_headed = any(_begins_part(lines, at) for at in range(min(first + 1, len(lines))))
-    is_marked = {"-", "+"} <= {line[:1] for line in lines} <= {"-", "+", " ", ""}
-    return block.tag in ("diff", "patch", "udiff") or is_headed or is_marked
+    return block.tag in ("diff", "patch", "udiff") or is_headed or _is_marked(lines)
+
+
+def _is_marked(lines: list[str]) -> bool:
+    return {"-", "+"} <= {line[:1] for line in lines} <= {"-", "+", " ", ""}
 
 
 def _names_files(lines: list[str], at: int) -> bool:
@@ -213,7 +219,8 @@ def _counted_end(
         old, new, end = old - (mark in " -"), new - (mark in " +"), end + 1
     rest = next((at for at in range(end, len(lines)) if lines[at]), None)
     is_over = rest is None or _begins_part(lines, rest) or lines[rest] == "-- "  # a mail's end
-    is_over = is_over or bool(rest and rest > end and not is_fenced and _BULLET.match(lines[rest]))
+    if rest and rest > end and not is_fenced:  # a blank line, and then words
+        is_over = is_over or lines[rest][0] not in " +-" or bool(_BULLET.match(lines[rest]))
     return end if is_over and old == new == 0 else None
 
 

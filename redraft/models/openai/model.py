@@ -98,17 +98,17 @@ class OpenAIModel:
     async def _room_to_answer(self, request: Request, overflow: ServiceFailure) -> int:
         budget = self._dialect.budget(request)
         context, prompt = context_length(overflow.message), prompt_length(overflow.message)
-        if context is None or budget == 1:
+        if budget == 1:
             return 0
-        if prompt is None:
-            # The server did not say how long the prompt is. A reply of one token will.
+        if prompt is None or context is None:
+            # A reply of one token will say whether the prompt fits, and how long it is.
             probe, _ = await self._send_as_accepted(
                 request.model_copy(update={"max_new_tokens": 1})
             )
             if isinstance(probe, ServiceFailure):
                 return 0
             usage = read_usage(probe)
-            if usage is None:
+            if usage is None or context is None:
                 return budget // 2
             prompt = usage.prompt_tokens
         if context - prompt > budget:  # the counts do not explain the rejection

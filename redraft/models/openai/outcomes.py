@@ -17,6 +17,7 @@ from typing import Any
 # Each server, and each version, words the token counts in a rejection its own way.
 _CONTEXT = (
     r"maximum (?:context|model) length (?:is|of) (\d+)",
+    r"`max_new_tokens` must be <= (\d+)",
     r"context (?:length|size) \((\d+) tokens\)",
 )
 # Not vLLM's "at least N input tokens", which is merely the first count that would not fit.
@@ -26,6 +27,7 @@ _PROMPT = (
     r"(?:has|contains|passed) (\d+) input tokens",
     r"resulted in (\d+) tokens",
     r"(?:input|request) \((\d+) tokens\)",
+    r"(\d+) `inputs` tokens",
     r"prompt \(length (\d+)\)",
 )
 _TOOLS = (r"(\d+) in the functions", r"(\d+) of tool input")
@@ -75,7 +77,8 @@ _POLICY_CODES = {"content_policy_violation", "content_filter", "refusal", "bio_p
 _OVERFLOW = re.compile(
     r"maximum (context|model) length|exceeds the (available )?context (size|length|window)"
     r"|longer than the model's context length|exceeds the maximum allowed length"
-    r"|prompt is too long|input token count .{0,20}exceeds the maximum",
+    r"|prompt is too long|input token count .{0,20}exceeds the maximum"
+    r"|`max_new_tokens` must be <=",
     re.IGNORECASE,
 )
 _POLICY = re.compile(r"(input|prompt) was flagged|content exists risk", re.IGNORECASE)

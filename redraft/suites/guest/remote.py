@@ -8,6 +8,7 @@ The frames that the tests' process adds: U the tests need live objects after all
 nonsense; O the seconds that crossing has cost so far.
 """
 
+import builtins
 import collections
 import ctypes
 import io
@@ -17,8 +18,9 @@ import os
 import pickle
 import random
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import accumulate
 from marshal import dumps
 from os import _exit, read, write
 from time import process_time
@@ -70,6 +72,11 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     for function in (bool, len, iter, next, reversed, str, repr, format, int, float)
 } | {"__index__": operator.index, "__getitem__": operator.getitem}
 OPERATIONS["__call__"] = lambda function, /, *arguments, **named: function(*arguments, **named)
+OPERATIONS["send"] = lambda generator, value: generator.send(value)
+OPERATIONS["throw"] = lambda generator, error: generator.throw(error)
+OPERATIONS["close"] = lambda generator: generator.close()
+# Each call looks through the latest containers of earlier calls, so they are kept few.
+MOST_WATCHED, MOST_WATCHED_ITEMS = 16, 1000
 DEEPEST = 20_000  # of nested containers
 ANSWERS = "solution"  # the module of each class that is made here in the likeness of one there
 DESCRIPTION = "_redraft_description"  # on an exception, as the answer's process described it
@@ -185,6 +192,12 @@ def contents(container: Any) -> list[Any]:
     return list(container)
 
 
+def has_changed(container: Any, before: list[Any], now: list[Any]) -> bool:
+    if is_array(container):
+        return bool(now[0].tobytes() != before[0].tobytes())
+    return len(now) != len(before) or not all(map(operator.is_, now, before))
+
+
 def refill(container: Any, items: list[Any]) -> None:
     if is_array(container):
         if container.tobytes() != items[0].tobytes():  # it may be read-only
@@ -225,29 +238,45 @@ class Callee:
 
     def __init__(self) -> None:
         self.objects: dict[int, Any] = {0: self.load}
+        # The containers that both sides hold. An answer may keep one, and change it later.
+        self.watched: list[Any] = []
+        self.before: list[list[Any]] = []
 
     def serve(self, requests: int, replies: int) -> None:
         while True:
             unpacker = Unpacker(collect(requests), lambda _, number: self.objects[number], [])
             operation, number, arguments, named = unpacker.load()
-            mutable = unpacker.load()
-            before = list(map(contents, mutable))
+            self.watch(unpacker.load())
             target = self.objects[number]
             try:
-                outcome = (True, OPERATIONS[operation](target, *arguments, **named))
-                reply = self.reply(outcome, mutable, before)
+                outcome = (True, OPERATIONS[operation](target, *arguments, **dict(named)))
+                reply = self.reply(outcome)
             except BaseException as error:
-                reply = self.reply((False, (describe(error), error)), mutable, before)
+                reply = self.reply((False, (describe(error), error)))
             post(replies, reply)
 
-    def reply(self, outcome: Any, mutable: list[Any], before: list[Any]) -> bytes:
-        changes = [
-            (at, now)
-            for at, now in enumerate(map(contents, mutable))
-            if len(now) != len(before[at]) or not all(map(operator.is_, now, before[at]))
-        ]
-        packer = Packer(self.in_parts, mutable)
-        packer.add((*outcome, changes))
+    def watch(self, containers: Sequence[Any]) -> None:
+        self.watched += containers
+        self.before += map(contents, containers)
+
+    def reply(self, outcome: Any) -> bytes:
+        now = list(map(contents, self.watched))
+        changed = enumerate(map(has_changed, self.watched, self.before, now))
+        packer = Packer(self.in_parts, self.watched)
+        packer.add((*outcome, tuple((at, tuple(now[at])) for at, has in changed if has)))
+        known = set(map(id, self.watched))
+        given = tuple(
+            one
+            for number, one in packer.mutable.items()
+            if number not in known and type(one).__module__ in ("builtins", "collections", "numpy")
+        )
+        self.before = now
+        self.watch(given)
+        latest = reversed(self.watched[-MOST_WATCHED:])
+        sizes = accumulate(one.size if is_array(one) else len(one) for one in latest)
+        forgotten = len(self.watched) - sum(size <= MOST_WATCHED_ITEMS for size in sizes)
+        del self.watched[:forgotten], self.before[:forgotten]
+        packer.add((given, forgotten))
         return packer.file.getvalue()
 
     def load(self, plan: dict[str, Any]) -> dict[str, Any]:
@@ -312,6 +341,23 @@ class Handle:
     def __hash__(self) -> int:
         return hash(self.data[0]) if self.data else id(self)
 
+    def __getattr__(self, name: str) -> Any:
+        """Such as the `keys` of a mapping. It stays here, since its arguments may be expected."""
+        return getattr(self.data[0], name) if self.data else object.__getattribute__(self, name)
+
+
+def on_data(name: str) -> Callable[[Handle, Any], Any]:
+    def method(handle: Handle, other: Any) -> Any:
+        own = handle.data and getattr(handle.data[0], name, None)
+        other = other.data[0] if isinstance(other, Handle) and other.data else other
+        return own(other) if own else NotImplemented
+
+    return method
+
+
+for _name in "add sub and or xor radd rsub rand ror rxor lt le gt ge".split():  # noqa: SIM905
+    setattr(Handle, f"__{_name}__", on_data(f"__{_name}__"))
+
 
 class Caller:
     """Make it before reading the tests: the answer's process starts as a copy of this one."""
@@ -337,6 +383,7 @@ class Caller:
         self.numbers: dict[int, tuple[Any, int]] = {}  # of what stands here for an object there
         self.handles: dict[int, Handle] = {}
         self.classes: dict[Any, Any] = {}
+        self.watched: list[Any] = []  # in step with the answer's
         self.is_strict = False
         self.seconds = self.reported_seconds = 0.0
 
@@ -352,6 +399,8 @@ class Caller:
         told = {key: plan[key] for key in ("module", "preamble", "imports", "names")}
         told.update(source=source, folder=os.getcwd(), path=path)
         offers = self.ask("__call__", 0, told)
+        if hasattr(builtins, entry := plan["entry"]) and entry not in offers:
+            raise NameError(f"the code does not define {entry}")  # or the built-in would be judged
         found = [name for name in plan["names"] if name in offers]
         return {name: self.accept(name, name == plan["entry"], *offers[name]) for name in found}
 
@@ -381,7 +430,7 @@ class Caller:
     def ask(self, operation: str, number: int, /, *arguments: Any, **named: Any) -> Any:
         started = process_time()
         packer = Packer(self.in_parts, [])
-        packer.add((operation, number, arguments, named))
+        packer.add((operation, number, arguments, tuple(named.items())))
         # Every container in them follows, so that the reply can say which have changed.
         packer.add(mutable := list(packer.mutable.values()))
         try:
@@ -390,9 +439,13 @@ class Caller:
         except (EOFError, BrokenPipeError):
             end_like(self.child)
         try:
-            returned, result, changes = Unpacker(data, self.from_parts, mutable).load()
+            self.watched += mutable
+            unpacker = Unpacker(data, self.from_parts, self.watched)
+            returned, result, changes = unpacker.load()
             for at, items in changes:
-                refill(mutable[at], items)
+                refill(self.watched[at], items)
+            given, forgotten = unpacker.load()
+            self.watched = [*self.watched, *given][forgotten:]
             if not returned:
                 description, result = result
                 setattr(result, DESCRIPTION, json.loads(description))
