@@ -283,8 +283,8 @@ class ReplyGenerator:
             request, self.store, key, round, self.answer_room, labelled, **labels
         )
         if self.watch:
-            first = self.store.reply(key, 0, cell_role(0)) or self.store.reply(key, 0, ANSWER)
-            follows = bool((round or steps) and first and first.symptom)
+            opening = self.store.reply(key, 0, cell_role(0)) or self.store.reply(key, 0, ANSWER)
+            follows = bool((round or steps) and opening and opening.symptom)
             self.watch.note(ticket, reply, follows_suspect=follows)
         return reply
 

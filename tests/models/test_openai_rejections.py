@@ -180,7 +180,8 @@ def test_a_rejected_prompt_ends_only_its_own_sample(rejection, finish):
     with ScriptedServer(lambda body: rejection if said(body) == "bad" else "ok") as server:
         bad, good = ask_all(server, [chat("bad"), chat()], concurrency=1)
     assert (bad.finish, bad.text, bad.usage, good.text) == (finish, "", None, "ok")
-    assert len(server.requests) == 2
+    # One token may be asked for, to learn whether the prompt fits at all.
+    assert sum(body["max_tokens"] > 1 for body in server.requests) == 2
 
 
 @pytest.mark.parametrize(
