@@ -32,7 +32,8 @@ def compare(task: str, repeats: int, sandbox: Sandbox) -> None:
                 times.append(1000 * (time.perf_counter() - started))
         pairs.append(list(map(median, took)))
     more = [with_seal - without for with_seal, without in pairs]
-    figures = (*map(median, zip(*pairs, strict=True)), median(more), fmean(more))
+    # A task with no references has a share, and nothing to time.
+    figures = (*map(median, zip(*pairs, strict=True)), median(more), fmean(more)) if pairs else ()
     print_row(task, f"{sealed} of {len(problems)}", *(f"{one:.1f} ms" for one in figures))
 
 
