@@ -25,8 +25,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--checks", type=int, default=100_000, help="for the memory")
     count = parser.parse_args().checks
-    # The interpreter itself starts sooner than a virtual environment's, which reads its packages.
-    python = os.path.realpath(sys.executable)
+    # With -S, no installed package can slow the peer's start.
+    python = [sys.executable, "-S", "-c"]
     with redraft.Checker(allow_code_execution=True, workers=2) as checker:
         check(checker, range(-4, 0))
         ours = theirs = 0.0
@@ -34,7 +34,7 @@ def main() -> None:
             started = time.perf_counter()
             check(checker, range(number, number + 1))
             middle = time.perf_counter()
-            subprocess.run([python, "-c", f"{PROGRAM.format(number)}\n{TEST}"], check=True)
+            subprocess.run([*python, f"{PROGRAM.format(number)}\n{TEST}"], check=True)
             ours, theirs = ours + middle - started, theirs + time.perf_counter() - middle
         print_heading("redraft", "subprocess.run", "times as fast")
         print_row(*(f"{1000 * s / CALLS:.1f} ms" for s in (ours, theirs)), f"{theirs / ours:.1f}")
