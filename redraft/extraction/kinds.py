@@ -89,7 +89,8 @@ class Definition(Kind):
     def read(self, reply: str, continues_prompt: bool, method: Method, stops: Stops = ()) -> Answer:
         if method != "evalplus":
             return super().read(reply, continues_prompt, method, stops)
-        program = self.joined(reply) if continues_prompt else reply
+        # EvalPlus joins the two as they are, blank lines and all.
+        program = self.start + self._without_start(reply) if continues_prompt else reply
         return Answer(code=sanitize(program, self.entry_point))
 
     def from_reply(self, reply: str) -> str:

@@ -46,6 +46,7 @@ def test_an_adapter_under_a_trainers_autocast_is_batched_and_asked_each_time(red
     sizes, step = [], PackedBatch.step
     monkeypatch.setattr(PackedBatch, "step", lambda b, w: (sizes.append(len(b.rows)), step(b, w)))
     model = tiny.save_adapter("adapter", tiny.save("saved"))
+    AcceleratorState._reset_state(reset_partial_state=True)  # another test's trainer leaves one
     model = Accelerator(mixed_precision="bf16", cpu=True).prepare(model)
     AcceleratorState._reset_state(reset_partial_state=True)
     before, options = state_of(model), OPTIONS | {"tokenizer": tiny.make_tokenizer()}

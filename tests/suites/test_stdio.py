@@ -121,9 +121,8 @@ def test_a_checker_decides_in_place_of_the_rule(check):
     assert check("(", checker=ANY_MULTIPLE).failure.error.startswith("SyntaxError")
     crashes_later = "n = int(input())\nprint(2 // (3 - n) * 2)"
     assert check(crashes_later, checker=ANY_MULTIPLE).failure.status == "exception"
-    assert (
-        check(crashes_later + ", print()", checker="check = lambda *_: 0").failure.input == "'1\\n'"
-    )
+    wrong_first = check(crashes_later + ", print(0)", checker="check = lambda *_: 0")
+    assert wrong_first.failure.input == "'1\\n'"
 
 
 @pytest.mark.parametrize(
