@@ -51,6 +51,10 @@ class Step:
     limits: Limits = Limits()
     # Python of ours that the warm interpreter itself runs, once. `python` starts with its names.
     definitions: str = ""
+    # Python of ours that runs beside `python`, in a process that is closed to it, and writes the
+    # report. A socket joins its descriptor 4 to the program's 3, and the step ends when both have.
+    # If it returns and has changed nothing, its process serves the next step of the same kind.
+    companion: str = ""
 
 
 @dataclass(frozen=True)

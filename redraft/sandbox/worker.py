@@ -5,12 +5,11 @@ import json
 import random
 import struct
 from contextlib import suppress
-from dataclasses import asdict
 from functools import cache
 from importlib.resources import files
 from typing import Any, Protocol
 
-from redraft.sandbox.base import Job, Kit, Listener, StepResult
+from redraft.sandbox.base import Job, Kit, Listener, Step, StepResult
 
 HEADER = struct.Struct(">cI")
 # A busy supervisor speaks every second.
@@ -71,6 +70,7 @@ class Worker:
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
         self.reusable = False
+        self._last_step: dict[str, Any] = {}
         try:
             self.interpreter: str = json.loads(self._next_frame()[1])
         except (SupervisorLost, SupervisorFault) as error:
@@ -122,13 +122,18 @@ class Worker:
     def _begin(self, job: Job, is_session: bool) -> None:
         self.reusable = False
         header = {
-            "steps": [vars(step) | {"limits": asdict(step.limits)} for step in job.steps],
+            "steps": [self._changes(step, job) for step in job.steps],
             "files": {name: len(content) for name, content in job.files.items()},
-            "environment": dict(job.environment),
             "is_session": is_session,
         }
         body = json.dumps(header).encode()
         self._send(b"".join([HEADER.pack(b"J", len(body)), body, *job.files.values()]))
+
+    def _changes(self, step: Step, job: Job) -> dict[str, Any]:
+        """A driver's source is far longer than most answers, so it is not sent again."""
+        told = vars(step) | {"limits": vars(step.limits), "environment": dict(job.environment)}
+        last, self._last_step = self._last_step, told
+        return {key: told[key] for key in told if key not in last or told[key] != last[key]}
 
     def _wait_for(self, wanted: bytes) -> bytes:
         return next(body for kind, body in iter(self._next_frame, None) if kind == wanted)

@@ -3,6 +3,7 @@
 import marshal
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -62,9 +63,13 @@ def run_guest(
     limits: Limits,
     more_files: Mapping[str, bytes] = {},
 ) -> StepResult:
-    step = Step(python=guest_source(driver), limits=limits)
+    python, definitions = guest_source(driver), ""
     if driver in WARM_DRIVERS:
-        step = Step(python="main()", limits=limits, definitions=guest_source(driver))
+        python, definitions = "main()", python
+    step = Step(python=python, definitions=definitions, limits=limits)
+    if plan.get("sealed"):
+        definitions = definitions or guest_source("remote")
+        step = replace(step, python="serve_answer()", definitions=definitions, companion=python)
     job = Job(
         steps=(step,),
         files={**more_files, PLAN: packed(plan), CANDIDATE: code.encode(errors="surrogatepass")},

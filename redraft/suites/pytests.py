@@ -150,8 +150,8 @@ class Pytest:
         project |= {
             k: v.encode(errors="surrogatepass") for k, v in written.items() if v is not None
         }
-        plan, files = self.boundary.plan_for(protection)
-        files |= {f"project/{name}": content for name, content in project.items()}
+        plan = self.boundary.plan_for(protection)
+        files = {f"project/{name}": content for name, content in project.items()}
         plan |= {
             "module": "solution",
             "preamble": "",

@@ -99,11 +99,11 @@ class Script:
         tests, sites, _ = probed(self.tests, self.entry_point)
         # Without it, a program could pass by writing one frame that it had read about.
         token = secrets.token_hex(8)
-        plan, files = self.boundary.plan_for(protection)
+        plan = self.boundary.plan_for(protection)
         plan |= {"tests": tests, "preamble": self.preamble, "module": self.module, "token": token}
         report = _ScriptReport(sites, self.entry_point)
         limits = Limits(seconds=seconds, output_bytes=4096)
-        result = run_guest(sandbox, "script", report, code, plan, limits, {**self.files, **files})
+        result = run_guest(sandbox, "script", report, code, plan, limits, self.files)
         return self._read(report, result, code, token), report
 
     def _read(

@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple
 from redraft.python_source import parse
 from redraft.suites.base import Suite
 from redraft.suites.driver import Frames, decode
-from redraft.suites.guest.remote import LIBRARIES, SEALED
+from redraft.suites.guest.remote import LIBRARIES
 from redraft.suites.traffic import BUILTINS, Traffic, bound_by, imported_by, traffic_of
 
 # "trial" is sealed too, but fails an answer that gives out live objects. It is for references.
@@ -78,10 +78,9 @@ class Boundary(NamedTuple):
         """Where there is no reference to try."""
         return "sealed" if self.traffic == "data" else "guarded"
 
-    def plan_for(self, protection: Protection) -> tuple[dict[str, Any], dict[str, bytes]]:
-        """With the files that the driver needs besides."""
-        plan = self.plan | {"guarded": protection == "guarded", "strict": protection == "trial"}
-        return plan, {SEALED: b""} if protection in SEALING else {}
+    def plan_for(self, protection: Protection) -> dict[str, Any]:
+        kinds = {"guarded": protection == "guarded", "strict": protection == "trial"}
+        return self.plan | kinds | {"sealed": protection in SEALING}
 
 
 @lru_cache(maxsize=512)

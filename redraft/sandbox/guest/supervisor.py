@@ -5,10 +5,13 @@ It is sent as the text of `python -c`, so it is one file.
 
 A frame is a kind, a length and a body. In: J a job, followed by its files' bytes; C cancel.
 Out: H hello; R report; O and E output; B still busy; S a step's end; D the job's end; F a fault.
+A job tells each step by how it differs from the one before it, which may be an earlier job's.
 A session is a job whose one step, a kernel, lasts. In: X a cell; G get a file; K end the
 kernel; Q end the job.
 """
 
+import _socket
+import abc
 import builtins
 import contextlib
 import ctypes
@@ -32,6 +35,7 @@ from types import CodeType
 from typing import Any, NoReturn
 
 HEADER = struct.Struct(">cI")
+LENT = struct.Struct("4i")  # the descriptors that a companion is given for one step
 PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 4, 36, 38
 PRELOADED = ["bisect", "collections", "heapq", "itertools", "math", "random", "re", "string"]
 PRELOADED += ["hashlib", "numbers", "pickle", "typing"]
@@ -113,9 +117,9 @@ def reaped_seconds() -> float:
 class Meter:
     """Holds a step's whole process tree to its limits."""
 
-    def __init__(self, limits: dict[str, Any]) -> None:
+    def __init__(self, limits: dict[str, Any], companions_seconds: float = 0) -> None:
         self.limits = limits
-        self.earlier_steps = reaped_seconds()
+        self.earlier_steps = reaped_seconds() + companions_seconds
         self.read_at = time.monotonic()
         self.cpu = self.charged = 0.0
         self.charged_at_report = math.inf  # until the first report, only the total binds
@@ -177,6 +181,24 @@ def defined(source: str) -> dict[str, Any]:
 
 
 def become_step(step: dict[str, Any], pipes: list[int], config: dict[str, Any]) -> NoReturn:
+    set_up(step, pipes, config)
+    os.close(4)
+    status, leave = 1, os._exit
+    try:
+        run_python(step["python"], step["definitions"])
+        status = 0
+    except SystemExit as stop:
+        status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        with contextlib.suppress(BaseException):
+            sys.stdout.flush()
+            sys.stderr.flush()
+        leave(status)
+
+
+def set_up(step: dict[str, Any], pipes: list[int], config: dict[str, Any]) -> None:
     """In the child. `pipes` become descriptors 1 to 4; the last is for faults in setting up."""
     try:
         for target, fd in enumerate([fcntl.fcntl(fd, fcntl.F_DUPFD, 5) for fd in pipes], 1):
@@ -200,50 +222,125 @@ def become_step(step: dict[str, Any], pipes: list[int], config: dict[str, Any]) 
             for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
                 signal.signal(ignored_by_python, signal.SIG_DFL)
             os.execvp(step["argv"][0], step["argv"])
-        os.close(4)
     except BaseException as error:
         os.write(4, f"cannot start {step['argv'] or 'Python'}: {error!r}".encode())
         os._exit(1)
-    run_python(compiled(step["python"]), defined(step["definitions"]))
 
 
-def run_python(code: CodeType, names: dict[str, Any]) -> NoReturn:
-    status, leave = 1, os._exit
+def run_python(source: str, definitions: str) -> None:
+    for name, seed in SEEDED.items():  # so that a program's luck is the same in every run
+        if name in sys.modules:
+            getattr(sys.modules[name], seed)(0)
+    names = defined(definitions)
+    names["__name__"] = "__main__"
+    exec(compiled(source), names)
+
+
+def interpreter_state() -> list[object]:
+    """What a companion's own work, or the program beside it, could leave changed."""
+    state = [*process_state(), dict(sys.modules), abc.get_cache_token(), sys.getrecursionlimit()]
+    return [*state, os.getcwd(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 15]  # 32 MB
+
+
+def become_companion(step: dict[str, Any], control: int, config: dict[str, Any]) -> NoReturn:
+    """Runs once for each set of descriptors that it is lent, for as long as it is as new."""
     try:
-        for name, seed in SEEDED.items():  # so that a program's luck is the same in every run
-            if name in sys.modules:
-                getattr(sys.modules[name], seed)(0)
-        names["__name__"] = "__main__"
-        exec(code, names)
-        status = 0
-    except SystemExit as stop:
-        status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+        set_up(step, [os.open(os.devnull, os.O_WRONLY)] * 3 + [control], config)
+        # The program may not trace this process, or read its memory or descriptors through /proc.
+        if prctl(PR_SET_DUMPABLE, 0, 0, 0, 0):
+            raise OSError("the companion cannot be closed to the program")
+        supervisor = _socket.socket(fileno=os.dup(4))
+        as_new = interpreter_state()
+        while True:
+            [(_, _, lent)] = supervisor.recvmsg(1, _socket.CMSG_SPACE(LENT.size))[1]
+            for target, fd in enumerate(LENT.unpack(lent), 1):
+                os.dup2(fd, target)
+                os.close(fd)
+            run_python(step["companion"], step["definitions"])
+            gc.collect()  # no finalizer may run during a later step
+            for target in (4, 1, 2, 3):  # the end of its report says that it is done
+                os.dup2(0, target)
+            supervisor.recv(1)  # the program has ended, so it can change nothing more
+            if interpreter_state() != as_new:
+                os._exit(0)
+            supervisor.send(repr(time.process_time()).encode())
     except BaseException:
-        traceback.print_exc()
+        traceback.print_exc(file=sys.__stderr__)
     finally:
-        with contextlib.suppress(BaseException):
-            sys.stdout.flush()
-            sys.stderr.flush()
-        leave(status)
+        os._exit(1)
+
+
+class Companion:
+    """A second process beside a step's program. It is kept for as long as like steps follow.
+
+    Only the program needs a new process, and starting one costs more than most checks do.
+    """
+
+    kept: "Companion | None" = None
+
+    def __init__(self, step: dict[str, Any], config: dict[str, Any]) -> None:
+        self.step, self.seconds = step, 0.0
+        self.control, theirs = _socket.socketpair()
+        compiled(step["companion"])
+        self.pid = os.fork()
+        if not self.pid:
+            become_companion(step, theirs.fileno(), config)
+        theirs.close()
+
+    @classmethod
+    def for_step(cls, step: dict[str, Any], config: dict[str, Any]) -> "Companion | None":
+        kept, cls.kept = cls.kept, None
+        step = step | {"limits": step["limits"] | {"seconds": None}}  # the meter holds that one
+        if kept and kept.step == step:
+            return kept
+        if kept:
+            kept.control.close()
+            kill_descendants(config["isolated"])
+        return cls(step, config) if step["companion"] else None
+
+    def begin(self, streams: list[int]) -> int:
+        """Lends it the step's streams, and gives the program's end of a socket to it."""
+        link, theirs = (end.detach() for end in _socket.socketpair())
+        lent = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, LENT.pack(*streams, theirs))
+        self.control.sendmsg([b"."], [lent])
+        os.close(theirs)
+        return link
+
+    def settle(self) -> int:
+        """After the program's end. It is kept if it can be; else this gives its exit code."""
+        if descendants().keys() != {self.pid}:  # even a zombie shows that more may be about
+            return 0
+        os.kill(self.pid, signal.SIGCONT)
+        with contextlib.suppress(ConnectionError):
+            self.control.send(b".")
+            if seconds := self.control.recv(64):
+                Companion.kept, self.seconds = self, float(seconds)
+                return 0
+        return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
 
 
 class RunningStep:
     def __init__(self, step: dict[str, Any], config: dict[str, Any]) -> None:
         self.config = config
-        self.meter = Meter(step["limits"])
         kept = step["limits"]["output_bytes"]
         self.room = {b"O": kept, b"E": kept, b"R": sys.maxsize}
         if step["python"] is not None:
             compiled(step["python"])  # once, here, and not in every child
             defined(step["definitions"])
-        readers, writers = zip(*(os.pipe() for _ in range(4)), strict=True)
+        self.companion = Companion.for_step(step, config)
+        self.meter = Meter(step["limits"], self.companion.seconds if self.companion else 0)
+        readers, writers = map(list, zip(*(os.pipe() for _ in range(4)), strict=True))
         self.streams = dict(zip(readers[:3], self.room, strict=True))
         self.report = readers[2]
         with contextlib.suppress(OSError):  # a user has only so much pipe memory
             fcntl.fcntl(self.report, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
+        if self.companion:  # it reports, and the program talks only to it
+            link = self.companion.begin(writers[:3])
+            os.close(writers[2])
+            writers[2] = link
         self.pid = os.fork()
         if not self.pid:
-            become_step(step, list(writers), config)
+            become_step(step, writers, config)
         for fd in writers:
             os.close(fd)
         self.setup_faults = readers[3]
@@ -261,7 +358,7 @@ class RunningStep:
         return size
 
     def watch(self, child_ended: int) -> tuple[str, int | None]:
-        napping, heard_at = True, time.monotonic()
+        napping, heard_at, exit_code = True, time.monotonic(), None
         while True:
             # Waking for each small report would cost more than most tests do, so let them gather.
             watched = [fd for fd in self.streams if not (napping and fd == self.report)]
@@ -272,11 +369,12 @@ class RunningStep:
                 return "cancelled", None
             if child_ended in ready:
                 os.read(child_ended, 4096)
-                pid, status = os.waitpid(self.pid, os.WNOHANG)
-                if pid:
-                    return "exited", os.waitstatus_to_exitcode(status)
+                if exit_code is None and (ended := os.waitpid(self.pid, os.WNOHANG))[0]:
+                    exit_code = os.waitstatus_to_exitcode(ended[1])
             relayed = {fd: self.relay(fd) for fd in ready if fd in self.streams}
-            napping = 0 < relayed.get(self.report, 0) < 1 << 15
+            if exit_code is not None and not (self.companion and self.report in self.streams):
+                return "exited", exit_code
+            napping = exit_code is None and 0 < relayed.get(self.report, 0) < 1 << 15
             if broken := self.meter.broken_limit():
                 return broken, None
             if time.monotonic() - heard_at > 1:
@@ -286,8 +384,11 @@ class RunningStep:
     def finish(self, child_ended: int) -> dict[str, Any]:
         try:
             ending, exit_code = self.watch(child_ended)
+            if self.companion and ending == "exited":
+                exit_code = self.companion.settle() or exit_code
         finally:
-            kill_descendants(self.config["isolated"])
+            if not Companion.kept:
+                kill_descendants(self.config["isolated"])
         while self.streams:
             self.relay(next(iter(self.streams)))
         fault = os.read(self.setup_faults, 4096)
@@ -301,8 +402,7 @@ class Kernel:
     """Takes each cell on descriptor 3, and reports there when it has run."""
 
     def __init__(self, step: dict[str, Any], config: dict[str, Any]) -> None:
-        import _socket  # checks should not wait for it
-
+        Companion.for_step(step, config)  # ends one that was kept
         self.isolated, self.limits = config["isolated"], step["limits"]
         self.meter = Meter(self.limits)
         self.filled = self.omitted = 0
@@ -435,10 +535,10 @@ def run_job(job: dict[str, Any], config: dict[str, Any], child_ended: int) -> No
             write_all(fd, receive(min(len(transit), size - start)))
         os.close(fd)
     if job["is_session"]:
-        run_session(job["steps"][0] | {"environment": job["environment"]}, config, child_ended)
+        run_session(job["steps"][0], config, child_ended)
         return
     for step in job["steps"]:
-        result = RunningStep(step | {"environment": job["environment"]}, config).finish(child_ended)
+        result = RunningStep(step, config).finish(child_ended)
         send(b"S", result)
         if result["exit_code"] != 0:
             break
@@ -452,11 +552,15 @@ def own_limits() -> list[tuple[int, int]]:
     return [resource.getrlimit(kind) for kind in range(16)]
 
 
+def process_state() -> list[object]:
+    """What one process can change of another."""
+    priority = os.getpriority(os.PRIO_PROCESS, 0)
+    return [own_limits(), priority, os.sched_getaffinity(0), os.sched_getscheduler(0)]
+
+
 def lasting_state(config: dict[str, Any]) -> list[object]:
     """What a program could change that emptying the scratch folders would not put back."""
-    state: list[object] = [own_limits()]
-    state += [os.getpriority(os.PRIO_PROCESS, 0), os.sched_getaffinity(0), os.sched_getscheduler(0)]
-    state += [os.stat(root).st_mode for root in config["scratch"]]
+    state = [*process_state(), *(os.stat(root).st_mode for root in config["scratch"])]
     for table in ("shm", "msg", "sem") if config["isolated"] else ():
         with contextlib.suppress(OSError), open(f"/proc/sysvipc/{table}", "rb", 0) as file:
             state.append(file.read())
@@ -524,10 +628,13 @@ def serve(config: dict[str, Any]) -> None:
     restore(config, mounts, state)  # what the imports wrote
     gc.freeze()  # keeps a child's collector from copying every shared page
     send(b"H", f"{sys.implementation.name} {sys.version.split()[0]}")
+    step: dict[str, Any] = {}
     while True:
         kind, size = HEADER.unpack(receive(HEADER.size))
         if kind == b"J":  # else a cancel that came too late
-            run_job(json.loads(bytes(receive(size))), config, child_ended)
+            job = json.loads(bytes(receive(size)))
+            job["steps"] = [step := step | changes for changes in job["steps"]]
+            run_job(job, config, child_ended)
             send(b"D", restore(config, mounts, state))
 
 

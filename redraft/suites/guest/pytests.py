@@ -20,7 +20,7 @@ from typing import Any
 import pytest
 
 from redraft.suites.guest.guards import Guard
-from redraft.suites.guest.remote import DESCRIPTION, SEALED, Caller
+from redraft.suites.guest.remote import DESCRIPTION, Caller
 from redraft.suites.guest.reporting import (
     CANDIDATE,
     PLAN,
@@ -206,7 +206,6 @@ def guard_tests(plan: dict[str, Any], reporter: Reporter) -> None:
 
 
 def main() -> None:
-    answer = Caller() if os.path.exists(SEALED) else None
     plan = take(PLAN)
     os.unlink(CANDIDATE)
     os.chdir(PROJECT)
@@ -219,8 +218,8 @@ def main() -> None:
     # A file of unittest's tests often ends by running them, and then pytest could not.
     unittest.main = partial(unittest.main, exit=False)  # type: ignore[assignment]
     options = [*OPTIONS, "--continue-on-collection-errors" if plan["goes_on"] else "--maxfail=10"]
-    if answer:
-        offer_sealed(answer, plan)
+    if plan["sealed"]:
+        offer_sealed(Caller(), plan)
         options.append("--noconftest")
     elif plan["guarded"]:
         guard_tests(plan, reporter)

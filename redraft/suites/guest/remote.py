@@ -10,13 +10,11 @@ nonsense; O the seconds that crossing has cost so far.
 
 import builtins
 import collections
-import ctypes
 import io
 import json
 import operator
 import os
 import pickle
-import random
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -38,9 +36,7 @@ from redraft.suites.guest.reporting import (
     send,
 )
 
-SEALED = ".redraft-sealed"  # an empty file, which asks for two processes
-PR_SET_DUMPABLE = 4
-libc = ctypes.CDLL(None)
+TO_ANSWER = 4  # the socket, in the tests' process
 # What sealed tests may import: nothing that would change, or watch, the answer's process.
 LIBRARIES = """
     __future__ bisect cmath collections copy datetime decimal fractions functools hashlib heapq
@@ -168,17 +164,17 @@ class Unpacker(pickle.Unpickler):
         return self.made[id(parts)][1]
 
 
-def post(pipe: int, data: bytes) -> None:
+def post(link: int, data: bytes) -> None:
     left = memoryview(len(data).to_bytes(8, "big") + data)
     while left:
-        left = left[write(pipe, left) :]
+        left = left[write(link, left) :]
 
 
-def collect(pipe: int) -> bytes:
-    """The two sides take turns, so the pipe holds one message at most."""
+def collect(link: int) -> bytes:
+    """The two sides take turns, so the socket holds one message at most."""
     data = bytearray()
     while len(data) < 8 + int.from_bytes(data[:8], "big"):
-        if not (piece := read(pipe, 1 << 16)):
+        if not (piece := read(link, 1 << 16)):
             raise EOFError
         data += piece
     return bytes(data[8:])
@@ -242,9 +238,9 @@ class Callee:
         self.watched: list[Any] = []
         self.before: list[list[Any]] = []
 
-    def serve(self, requests: int, replies: int) -> None:
+    def serve(self, link: int) -> None:
         while True:
-            unpacker = Unpacker(collect(requests), lambda _, number: self.objects[number], [])
+            unpacker = Unpacker(collect(link), lambda _, number: self.objects[number], [])
             operation, number, arguments, named = unpacker.load()
             self.watch(unpacker.load())
             target = self.objects[number]
@@ -253,7 +249,7 @@ class Callee:
                 reply = self.reply(outcome)
             except BaseException as error:
                 reply = self.reply((False, (describe(error), error)))
-            post(replies, reply)
+            post(link, reply)
 
     def watch(self, containers: Sequence[Any]) -> None:
         self.watched += containers
@@ -330,6 +326,21 @@ class Callee:
         return ("handle", number, kind.__name__, operations, data)
 
 
+def serve_answer() -> NoReturn:
+    """The whole of the answer's process. It finds the socket where a report would go."""
+    status = 1
+    try:
+        link = os.dup(REPORT)
+        os.close(REPORT)
+        sys.stdin.close()
+        sys.stdout = sys.stderr = open(os.devnull, "w", errors="ignore")  # noqa: SIM115
+        Callee().serve(link)
+    except (EOFError, ConnectionError):
+        status = 0
+    finally:
+        _exit(status)
+
+
 class Handle:
     """An object that stays with the answer. It equals only the data that it named beforehand."""
 
@@ -360,36 +371,15 @@ for _name in "add sub and or xor radd rsub rand ror rxor lt le gt ge".split():  
 
 
 class Caller:
-    """Make it before reading the tests: the answer's process starts as a copy of this one."""
+    """The tests' end of the socket."""
 
     def __init__(self) -> None:
-        (requests, self.requests), (self.replies, replies) = os.pipe(), os.pipe()
-        self.child = os.fork()
-        if not self.child:
-            try:
-                for descriptor in (REPORT, self.requests, self.replies):
-                    os.close(descriptor)
-                random.seed(0)  # a fork has given it a new seed
-                sys.stdin.close()
-                sys.stdout = sys.stderr = open(os.devnull, "w", errors="ignore")  # noqa: SIM115
-                Callee().serve(requests, replies)
-            finally:
-                _exit(1)
-        os.close(requests)
-        os.close(replies)
-        # The answer may not trace this process, or read its memory or descriptors through /proc.
-        if libc.prctl(PR_SET_DUMPABLE, 0, 0, 0, 0):
-            raise OSError("the tests' process cannot be closed to the answer's")
         self.numbers: dict[int, tuple[Any, int]] = {}  # of what stands here for an object there
         self.handles: dict[int, Handle] = {}
         self.classes: dict[Any, Any] = {}
         self.watched: list[Any] = []  # in step with the answer's
         self.is_strict = False
         self.seconds = self.reported_seconds = 0.0
-
-    def close(self) -> None:
-        """The two processes then end side by side, which is quicker."""
-        os.close(self.requests)
 
     def load(self, plan: dict[str, Any], source: str, path: list[str]) -> dict[str, Any]:
         """Runs the answer, and gives those of its names that the tests use."""
@@ -434,10 +424,10 @@ class Caller:
         # Every container in them follows, so that the reply can say which have changed.
         packer.add(mutable := list(packer.mutable.values()))
         try:
-            post(self.requests, packer.file.getvalue())
-            data = collect(self.replies)
-        except (EOFError, BrokenPipeError):
-            end_like(self.child)
+            post(TO_ANSWER, packer.file.getvalue())
+            data = collect(TO_ANSWER)
+        except (EOFError, ConnectionError):
+            _exit(0)  # the step then ends as the answer's process did
         try:
             self.watched += mutable
             unpacker = Unpacker(data, self.from_parts, self.watched)
@@ -531,13 +521,6 @@ def give_up(kind: bytes) -> NoReturn:
     """No test can catch this."""
     send(kind, b"")
     _exit(0)
-
-
-def end_like(child: int) -> NoReturn:
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    if status < 0:
-        os.kill(os.getpid(), -status)
-    _exit(status)
 
 
 def described(error: BaseException) -> bytes:

@@ -5,14 +5,13 @@ with a call's arguments; C the same for a case of a list; X the values in a fail
 end, with what was measured.
 """
 
-import os
 import sys
 from marshal import dumps
 from os import _exit
 from typing import Any
 
 from redraft.suites.guest.guards import UNLIKE, Guard, equals_anything
-from redraft.suites.guest.remote import SEALED, Caller, described
+from redraft.suites.guest.remote import Caller, described
 from redraft.suites.guest.reporting import (
     CANDIDATE,
     LEAVES,
@@ -70,8 +69,9 @@ class Recorder:
 
 
 def main() -> None:
-    answer = Caller() if os.path.exists(SEALED) else None
     plan, source = take(PLAN), candidate_source()
+    answer = Caller() if plan["sealed"] else None
+    replaced = sys.modules.get(plan["module"])
     probe = Recorder([] if answer else UNLIKE if plan["guarded"] else UNLIKE[:1])
     names = new_module(plan["module"])
     sys.stdin.close()  # there is no input to wait for
@@ -95,16 +95,14 @@ def main() -> None:
         send(b"L", b"")
         names[PROBE] = probe
         exec(tests, names)
-        if answer:
-            answer.close()
         send(b"P", encode((plan["token"], probe.measured)))
     except BaseException as error:
         send(b"E", described(error))
         if isinstance(error, AssertionError):
             values = {name: encode(value) for name, value in probe.values.items()}
             send(b"X", dumps({k: v for k, v in values.items() if len(v) < SHOWN_BYTES}, 2))
-    _exit(0)
-
-
-if __name__ == "__main__":
-    main()
+    if not answer:
+        _exit(0)
+    del sys.modules[plan["module"]]  # this process may serve other tests
+    if replaced:
+        sys.modules[plan["module"]] = replaced
