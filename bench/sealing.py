@@ -14,19 +14,20 @@ from redraft.sandbox.choose import open_sandbox
 from redraft.suites.sealing import unprotected
 
 
-def compare(task: str, repeats: int, sandbox: Sandbox) -> None:
+def compare(task: str, repeats: int, sandboxes: list[Sandbox]) -> None:
+    """Each side has a sandbox to itself, as in a run whose checks are all of one kind."""
     problems = TASKS[task].load(Choices()).problems.values()
     sealed, pairs = 0, []
     for problem in problems:
         answer = Answer(code=problem.reference or "")
-        verdict = problem.suite.check(answer, sandbox)
+        verdict = problem.suite.check(answer, sandboxes[0])
         sealed += verdict.sealed
         if not (verdict.sealed and verdict.passed):
             continue
         suites = [problem.suite, unprotected(problem.suite)]
         took: list[list[float]] = [[], []]
         for _ in range(repeats):
-            for suite, times in zip(suites, took, strict=True):
+            for suite, sandbox, times in zip(suites, sandboxes, took, strict=True):
                 started = time.perf_counter()
                 suite.check(answer, sandbox)
                 times.append(1000 * (time.perf_counter() - started))
@@ -43,9 +44,9 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     print_heading("task", "sealed", "with a seal", "without", "median cost", "mean cost")
-    with closing(open_sandbox("bubblewrap")) as sandbox:
+    with closing(open_sandbox("bubblewrap")) as one, closing(open_sandbox("bubblewrap")) as other:
         for task in arguments.tasks:
-            compare(task, arguments.repeats, sandbox)
+            compare(task, arguments.repeats, [one, other])
 
 
 if __name__ == "__main__":

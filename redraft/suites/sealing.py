@@ -85,9 +85,15 @@ class Boundary(NamedTuple):
 
 @lru_cache(maxsize=512)
 def boundary_of(tests: str, entry_point: str, prompt: str, reference: str | None) -> Boundary:
+    uses_more = _unbound(tests) - {entry_point}
+    given = given_by(prompt, entry_point, reference) if uses_more else Given()
+    return _boundary(tests, entry_point, given)
+
+
+@lru_cache(maxsize=512)  # the variants of a problem differ in their prompts, and seldom in this
+def _boundary(tests: str, entry_point: str, given: Given) -> Boundary:
     tree = parse(tests) or ast.Module([], [])
     nodes, unbound = list(ast.walk(tree)), _unbound(tests)
-    given = given_by(prompt, entry_point, reference) if unbound - {entry_point} else Given()
     names = {name for name in unbound - given.names if name not in BUILTINS - given.shadowed}
     names = (names | {entry_point}) - {"", "__file__"}
     modules = set()  # the tests' names for the answer's module
@@ -144,7 +150,8 @@ def _statements(source: str) -> list[ast.stmt]:
     return tree.body if tree else []
 
 
-def _unbound(source: str) -> set[str]:
+@lru_cache(maxsize=512)
+def _unbound(source: str) -> frozenset[str]:
     """The global names that it reads and never binds."""
     read: set[str] = set()
     with suppress(SyntaxError, ValueError):
@@ -155,7 +162,7 @@ def _unbound(source: str) -> set[str]:
             # `is_global` takes any function named "top" for the module.
             read |= {one.get_name() for one in symbols if not (one.is_local() or one.is_free())}
         read -= {one.get_name() for one in top.get_symbols() if one.is_local()}
-    return read
+    return frozenset(read)
 
 
 def _imports_library(node: ast.stmt) -> bool:

@@ -10,6 +10,7 @@ A session is a job whose one step, a kernel, lasts. In: X a cell; G get a file; 
 kernel; Q end the job.
 """
 
+import _signal  # type: ignore[import-not-found]
 import _socket
 import abc
 import builtins
@@ -205,7 +206,7 @@ def set_up(step: dict[str, Any], pipes: list[int], config: dict[str, Any]) -> No
             os.dup2(fd, target, inheritable=target < 4)
         os.dup2(os.open(step["stdin"] or os.devnull, os.O_RDONLY), 0)
         signal.set_wakeup_fd(-1)
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        _signal.signal(signal.SIGCHLD, _signal.SIG_DFL)  # the wrapper's enums would cost 0.4 ms
         os.closerange(5, 64)
         os.setsid()
         prctl(PR_SET_DUMPABLE, 1, 0, 0, 0)
@@ -217,7 +218,8 @@ def set_up(step: dict[str, Any], pipes: list[int], config: dict[str, Any]) -> No
         set_limit(resource.RLIMIT_FSIZE, limits["file_bytes"])
         if config["counts_own_processes"]:
             set_limit(resource.RLIMIT_NPROC, limits["processes"])
-        os.environ.update(step["environment"])
+        for name, value in step["environment"].items():
+            os.environ[name] = value
         if step["python"] is None:
             for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
                 signal.signal(ignored_by_python, signal.SIG_DFL)
@@ -308,11 +310,12 @@ class Companion:
 
     def settle(self) -> int:
         """After the program's end. It is kept if it can be; else this gives its exit code."""
-        if descendants().keys() != {self.pid}:  # even a zombie shows that more may be about
-            return 0
         os.kill(self.pid, signal.SIGCONT)
         with contextlib.suppress(ConnectionError):
             self.control.send(b".")
+        if descendants().keys() != {self.pid}:  # what the program left is here, at least as a zombie
+            return 0
+        with contextlib.suppress(ConnectionError):
             if seconds := self.control.recv(64):
                 Companion.kept, self.seconds = self, float(seconds)
                 return 0
