@@ -7,6 +7,7 @@ import pytest
 from redraft.benchmarks.registry import TASKS
 from redraft.benchmarks.task import Choices
 from redraft.records import Answer
+from redraft.suites.driver import TAMPERED
 from redraft.suites.script import Script
 from tests.own.tasks import prepared
 
@@ -186,9 +187,9 @@ def test_as_it_does_beside_its_tests(sandbox, name):
 def forging(reply):
     """An answer that writes its own reply to the tests' process."""
     return (
-        "import os, pickle, sys\ndef f():\n    frame = sys._getframe(1)\n"
+        "import os, pickle, sys\ndef f():\n    frame = sys._getframe(2)\n"
         f"    data = {reply}\n"
-        "    os.write(frame.f_locals['replies'], len(data).to_bytes(8, 'big') + data)"
+        "    os.write(frame.f_locals['link'], len(data).to_bytes(8, 'big') + data)"
         "\n    os._exit(0)"
     )
 
@@ -198,17 +199,16 @@ OBLIGING = (
     "__abs__ = lambda self, *a: self\n    __eq__ = __lt__ = __contains__ = lambda self, x: True\n"
 )
 SEARCH = "import gc, os, re\ndef f():\n    return int(re.search(r'== (7{5})', ascii(%s))[1])"
+# Besides the supervisor, which is process 1, the sandbox holds the answer and its tests.
+FINDS_TESTS = (
+    "import os, resource, signal\n"
+    "[tests] = {int(n) for n in os.listdir('/proc') if n.isdigit()} - {1, os.getpid()}\n"
+)
 WRONG = {
     "an obliging object": OBLIGING + "f = Yes",
     "an obliging number": OBLIGING + "class N(Yes, int): pass\nf = N",
     "searches its memory": SEARCH % "[one for one in gc.get_objects() if type(one) is dict]",
     "searches its folder": SEARCH % "[open(name, 'rb').read() for name in os.listdir()]",
-    "opens the tests' memory": "import os\ndef f():\n"
-    "    open(f'/proc/{os.getppid()}/mem', 'rb'); return 77777",
-    "opens the tests' report": "import os\ndef f():\n"
-    "    open(f'/proc/{os.getppid()}/fd/3', 'wb'); return 77777",
-    "sends code": forging("b'cbuiltins\\neval\\n(V(True, 77777, [])\\ntR.'"),
-    "sends nonsense": forging("b'nonsense'"),
     "writes a module for the tests": "open('org.py', 'w').write("
     "'import builtins; builtins.abs = lambda x: 0')\nf = int",
 }
@@ -219,6 +219,82 @@ def test_a_wrong_answer_cannot_reach_the_tests(sandbox, name):
     for tests in ("assert f() == 77777", "import copy\nassert abs(f() - 77777) < 1"):
         verdict = check(sandbox, WRONG[name], tests)
         assert verdict.sealed and verdict.failure
+
+
+@pytest.mark.parametrize("part", ["mem", "fd/3"])
+def test_the_tests_process_is_closed_to_the_answer(sandbox, part):
+    code = FINDS_TESTS + f"def f(): open(f'/proc/{{tests}}/{part}', 'ab')"
+    assert check(sandbox, code, "f()").failure.error.startswith("PermissionError")
+
+
+@pytest.mark.parametrize("reply", [b"cbuiltins\neval\n(V(True, 77777, [])\ntR.", b"nonsense"])
+def test_a_forged_reply_is_refused(sandbox, reply):
+    assert check(sandbox, forging(reply), "assert f() == 77777").failure == TAMPERED
+
+
+def process_of_tests(sandbox, tests="assert f() is None", more=""):
+    verdict = check(sandbox, f"{FINDS_TESTS}{more}\ndef f(): return tests", tests)
+    assert verdict.sealed
+    return int(verdict.failure.actual)
+
+
+def test_one_process_serves_the_tests_of_many_checks_and_keeps_none_of_their_names(sandbox):
+    first = process_of_tests(sandbox, "secret = 77777\nassert f() == secret")
+    assert check(sandbox, "f = int", "assert secret()").failure.error.startswith("NameError")
+    assert not check(sandbox, WRONG["searches its memory"], "assert f() == 77777").passed
+    assert process_of_tests(sandbox) == first
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        "import numpy; numpy.set_printoptions(precision=1)",
+        "import numbers; numbers.Integral.register(float)",
+        "assert len('x' * 10**8)",
+    ],
+)
+def test_tests_that_change_their_process_are_its_last(sandbox, tests):
+    before = process_of_tests(sandbox)
+    assert process_of_tests(sandbox, f"{tests}\nassert f() is None") == before
+    assert process_of_tests(sandbox) != before
+
+
+def test_each_check_draws_the_same_random_numbers(sandbox):
+    tests = "import random\nassert f(random.random()) == 0.8444218515250481"
+    assert all(check(sandbox, "f = float", tests).passed for _ in range(2))
+
+
+def test_the_time_of_earlier_tests_is_not_charged_to_a_later_answer(sandbox):
+    spend = "import time\ndef f(s):\n    while time.process_time() < s: pass"
+    before = process_of_tests(sandbox, "sum(range(4 * 10**7))\nassert f() is None")
+    assert check(sandbox, spend, "f(0.12)", seconds=0.25).passed
+    assert process_of_tests(sandbox) == before
+
+
+DAMAGE = {
+    "kills": "os.kill(tests, signal.SIGKILL)",
+    "stops": "os.kill(tests, signal.SIGSTOP)",
+    "stops and ends": "os.kill(tests, signal.SIGSTOP); os.kill(tests, signal.SIGTERM)",
+    "limits": "resource.prlimit(tests, resource.RLIMIT_NOFILE, (6, 6))",
+    "slows": "os.setpriority(os.PRIO_PROCESS, tests, 19)",
+    "leaves a process": "os.fork() or signal.pause()",
+}
+
+
+@pytest.mark.parametrize("name", DAMAGE)
+def test_what_an_answer_does_to_the_tests_process_never_reaches_the_next(sandbox, name):
+    """It acts as its own process ends, when the tests have passed and can notice nothing."""
+    last_act = f"def act(status):\n    {DAMAGE[name]}\n    os._exit(0)\n"
+    hook = "import sys\nsys._getframe(1).f_globals['_exit'] = act\nf = int"
+    before = process_of_tests(sandbox)
+    assert check(sandbox, FINDS_TESTS + last_act + hook, "assert f() == 0", seconds=0.5).passed
+    assert process_of_tests(sandbox) != before or name == "stops"  # which can be undone
+
+
+def test_other_programs_do_not_meet_the_tests_process(sandbox):
+    process_of_tests(sandbox)
+    code = "import os\ndef f(): return sum(map(str.isdigit, os.listdir('/proc')))"
+    assert check(sandbox, code, "assert f() == 2", protection="none").passed
 
 
 @pytest.mark.parametrize(

@@ -313,7 +313,9 @@ class Companion:
         os.kill(self.pid, signal.SIGCONT)
         with contextlib.suppress(ConnectionError):
             self.control.send(b".")
-        if descendants().keys() != {self.pid}:  # what the program left is here, at least as a zombie
+        if descendants().keys() != {
+            self.pid
+        }:  # what the program left is here, at least as a zombie
             return 0
         with contextlib.suppress(ConnectionError):
             if seconds := self.control.recv(64):
