@@ -154,6 +154,7 @@ class Starter(PlusBenchmark):
     oracles = {}
 
     def read(self) -> bytes:
-        rows = yaml.safe_load(files("redraft.benchmarks").joinpath("starter.yaml").read_bytes())
+        text = files("redraft.benchmarks").joinpath("starter.yaml").read_bytes()
+        rows = yaml.load(text, yaml.CSafeLoader)
         rows = ({"task_id": f"Starter/{n}", "atol": 0, **row} for n, row in enumerate(rows))
         return "\n".join(map(json.dumps, rows)).encode()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import methodcaller
 from os.path import exists
 from pathlib import Path
 from pkgutil import resolve_name
@@ -70,9 +71,9 @@ class Task(NamedTuple):
         task: Task = self.load(choices).task if self.loader == OWN_LOADER else self
         return task
 
-    def missing(self) -> str | None:
+    def missing(self, ask: Callable[[Need], str | None] = methodcaller("missing")) -> str | None:
         """What it lacks on this machine, found quickly and without running anything."""
-        if missing := self.broken or next(filter(None, (n.missing() for n in self.needs)), None):
+        if missing := self.broken or next(filter(None, map(ask, self.needs)), None):
             return f"{missing}: `redraft setup {self.source or self.name}`"
         return None if all(exists(file.path) for file in self.files) else "downloads on first use"
 

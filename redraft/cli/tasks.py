@@ -1,5 +1,6 @@
 import argparse
 import json
+from functools import cache
 
 from redraft.benchmarks.registry import select_tasks
 from redraft.benchmarks.task import Choices, Task
@@ -22,6 +23,7 @@ def described_tasks(patterns: list[str], pairs: str) -> list[Task]:
 
 
 def main(arguments: argparse.Namespace) -> int:
+    lack_of = cache(lambda need: need.missing())  # many tasks share each
     rows = [
         {
             "name": task.name,
@@ -29,7 +31,7 @@ def main(arguments: argparse.Namespace) -> int:
             "language": task.language,
             "metric": task.metric,
             "refines": task.refines,
-            "ready": not (lack := task.missing()),
+            "ready": not (lack := task.missing(lack_of)),
             "lacks": lack,
         }
         for task in described_tasks(arguments.patterns or ["*"], arguments.columns)

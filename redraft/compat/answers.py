@@ -4,13 +4,13 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Collection
 from difflib import SequenceMatcher
+from typing import TYPE_CHECKING, Any, cast
 
 from redraft.benchmarks.base import Benchmark, Problem
 from redraft.benchmarks.ds1000 import Ds1000
 from redraft.benchmarks.humaneval import Described, Wizard
 from redraft.benchmarks.multiple import Multiple
 from redraft.benchmarks.pal import Pal
-from redraft.benchmarks.plus import PlusBenchmark
 from redraft.benchmarks.repair import Repair
 from redraft.benchmarks.rows import Dataset
 from redraft.extraction.completions import rest_of_function
@@ -19,6 +19,9 @@ from redraft.extraction.polyglot import Stub
 from redraft.models.thoughts import cut_at_stop
 from redraft.records import Answer
 
+if TYPE_CHECKING:  # it brings NumPy and EvalPlus, which the harness's other tasks do without
+    from redraft.benchmarks.plus import PlusBenchmark
+
 _FENCE = re.compile(r"```(?:python)?")
 
 
@@ -26,12 +29,11 @@ def read_as_harness(
     benchmark: Benchmark, problem: Problem, text: str, *, continues_prompt: bool, method: Method
 ) -> Answer | str:
     is_known = isinstance(benchmark, Dataset) and method != "evalplus"
-    if not (is_known or isinstance(benchmark, PlusBenchmark)):
+    if not (is_known or benchmark.has_base_tests):
         return benchmark.extract(problem, text, continues_prompt=continues_prompt, method=method)
-    assert isinstance(benchmark, Dataset | PlusBenchmark)
     if not continues_prompt:  # its files hold answers that are post-processed already
         return text
-    opening = benchmark.opening(problem)
+    opening = cast("Dataset[Any] | PlusBenchmark", benchmark).opening(problem)
     return opening + text if method == "none" else _postprocessed(benchmark, problem, opening, text)
 
 

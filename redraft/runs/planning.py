@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
+from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Self
@@ -206,15 +207,21 @@ def require_made_from(manifest: Manifest, benchmark: Benchmark, path: Path) -> N
         raise InputError(f"{name}'s data here is not the data that {path} was made from")
 
 
-def invoked(
-    manifest: Manifest, settings: Settings, checker: Checker | None, tasks: Mapping[str, Benchmark]
-) -> Manifest:
-    """With the record of where and when this command runs."""
+@cache
+def _own_versions() -> dict[str, str]:
     versions = {"redraft": __version__, "python": platform.python_version()}
     versions["rules"] = str(RULES_VERSION)
     for package in PACKAGES:
         with suppress(PackageNotFoundError):
             versions[package] = version(package)
+    return versions
+
+
+def invoked(
+    manifest: Manifest, settings: Settings, checker: Checker | None, tasks: Mapping[str, Benchmark]
+) -> Manifest:
+    """With the record of where and when this command runs."""
+    versions = dict(_own_versions())
     for benchmark in tasks.values():
         versions |= benchmark.versions
     fields = Settings.model_fields

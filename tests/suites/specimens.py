@@ -64,7 +64,7 @@ def _plus(seconds):
 
 def _apps(given, expected, **more):
     tests = json.dumps({"inputs": [given], "outputs": [expected], **more})
-    return lambda seconds: apps.AppsSuite(tests)
+    return lambda seconds: apps.AppsSuite(tests, seconds=seconds)
 
 
 def _pytest(seconds):
@@ -103,7 +103,6 @@ def shorten_limits(monkeypatch, seconds):
     """Of the suites whose benchmark fixes them."""
     for module in (mercury, number, snippet, unit_tests):
         monkeypatch.setattr(module, "SECONDS", seconds)
-    monkeypatch.setattr(apps, "CASE_SECONDS", seconds)
 
 
 def verdict_of(name, code, sandbox, seconds=10):

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Sequence
+from functools import cache
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -59,6 +60,7 @@ def render_page(comparison: Comparison) -> str:
         )
 
 
+@cache
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("redraft.report.page", "assets"),
