@@ -13,22 +13,34 @@ from tests.commands import CommandLine
 
 ROOT = Path(__file__).parent.parent
 SHARED = Path(os.environ.get("REDRAFT_SHARED", ROOT.parent / "shared"))
-SLOW_MARKERS = ("vllm", "toolchain", "shared", "ray", "package", "browser", "docker", "environment")
+# The markers, from the slowest down.
+NEEDS = ["vllm", "toolchain", "shared", "ray", "package", "browser", "docker", "environment"]
+NEEDS += ["model"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="only tests that need just bubblewrap")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Every test there needs a model, and collecting them imports torch."""
+    return (config.option.quick and collection_path == ROOT / "tests/models/local") or None
+
+
 @pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """Slow files go first, so that no process is left to finish one while the other idles."""
     files = defaultdict(list)
     for item in items:
-        files[item.path].append(item)
+        if not (config.option.quick and any(map(item.get_closest_marker, NEEDS))):
+            files[item.path].append(item)
 
     def slowness(tests):
         marks = {mark.name for test in tests for mark in test.iter_markers()}
-        return [name in marks for name in SLOW_MARKERS], len(tests)
+        return [name in marks for name in NEEDS], len(tests)
 
     items[:] = [
         test for tests in sorted(files.values(), key=slowness, reverse=True) for test in tests

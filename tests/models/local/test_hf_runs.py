@@ -11,6 +11,8 @@ from redraft.models.local_codec import Codec
 from tests.models import tiny
 from tests.models.tiny import journal
 
+pytestmark = pytest.mark.model
+
 STUB = 'def double(n):\n    """Return twice n."""\n'
 ASSERTION = '"""\nReturn twice n.\nassert double(4) == 8\n"""\n'
 FUNCTION = "def double(n):\n    return 2 * n"

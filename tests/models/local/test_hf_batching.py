@@ -20,6 +20,8 @@ from redraft.models.hf.loading import assign_gpus, load_model, make_batch
 from redraft.models.hf.packed import PackedBatch, PrefixCache
 from redraft.models.hf.padded import PaddedBatch
 
+pytestmark = pytest.mark.model
+
 GPUS = [0] if torch.cuda.is_available() else []
 PLAIN = {"head_dim": None, "num_key_value_heads": None}
 SEQ2SEQ = PLAIN | {"decoder_start_token_id": tiny.PAD}

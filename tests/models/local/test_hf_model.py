@@ -12,6 +12,8 @@ from redraft.records import Request
 from tests.models import tiny
 from tests.models.tiny import ask, chat, outcome, torch, transformers
 
+pytestmark = pytest.mark.model
+
 REQUESTS = [Request(prompt=text, max_new_tokens=12) for text in ("def f(x):", "import", "x = 1\n")]
 ENDLESS = Request(prompt="a", max_new_tokens=10**6)
 
@@ -178,7 +180,6 @@ def test_an_unknown_quantization_is_refused():
         HFModel(ModelSettings(model="any", quantization="awq"))
 
 
-@pytest.mark.model
 def test_a_hub_model_gives_what_transformers_gives():
     name, prompts = DEMONSTRATION_MODEL, [chat("Say hi."), chat("Write add(a, b) in Python.")]
     checkpoint = tiny.checkpoint(name)

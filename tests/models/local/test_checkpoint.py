@@ -12,6 +12,8 @@ from redraft.errors import InputError
 from tests.conftest import ROOT
 from tests.models import tiny
 
+pytestmark = pytest.mark.model
+
 
 @pytest.mark.parametrize(
     ("template", "asked", "mode"),

@@ -5,6 +5,8 @@ from redraft.records import Message, Request
 from tests.models import tiny
 from tests.models.tiny import BOS, EOS, chat
 
+pytestmark = pytest.mark.model
+
 OPENS_THOUGHTS = tiny.TEMPLATE.replace("assistant\n", "assistant\n<think>\n")
 
 

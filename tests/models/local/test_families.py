@@ -9,11 +9,19 @@ from redraft.models.local import open_checkpoint
 from redraft.models.settings import ModelSettings
 from redraft.records import Request
 from tests.models import tiny
-from tests.models.test_hf_batching import GPUS, assert_plain, drain, mixed_requests, open_batch
+from tests.models.local.test_hf_batching import (
+    GPUS,
+    assert_plain,
+    drain,
+    mixed_requests,
+    open_batch,
+)
 from tests.models.tiny import ask, chat, torch
 
 # isort: split
 from redraft.models.hf.loading import find_gpus, load_model
+
+pytestmark = pytest.mark.model
 
 QWEN_VISION = {"depth": 1, "hidden_size": 16, "intermediate_size": 16, "num_heads": 2}
 QWEN_VISION |= {"out_hidden_size": 128, "num_position_embeddings": 4}

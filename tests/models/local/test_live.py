@@ -9,6 +9,8 @@ from redraft.models.hf.packed import PackedBatch
 from tests.models import tiny
 from tests.models.tiny import torch
 
+pytestmark = pytest.mark.model
+
 OPTIONS = {"limit": 3, "max_new_tokens": 6, "generation_only": True}
 
 
