@@ -53,7 +53,7 @@ class Step:
     definitions: str = ""
     # Python of ours that runs beside `python`, in a process that is closed to it, and writes the
     # report. A socket joins its descriptor 4 to the program's 3, and the step ends when both have.
-    # If it returns and has changed nothing, its process serves the next step of the same kind.
+    # If it returns, its process may serve later steps: it must exit if it has changed a module.
     companion: str = ""
 
 

@@ -16,7 +16,14 @@ from redraft.python_source import parse
 from redraft.suites.base import Suite
 from redraft.suites.driver import Frames, decode
 from redraft.suites.guest.remote import LIBRARIES
-from redraft.suites.traffic import BUILTINS, Traffic, bound_by, imported_by, traffic_of
+from redraft.suites.traffic import (
+    BUILTINS,
+    Traffic,
+    bound_by,
+    imported_by,
+    leaves_no_trace,
+    traffic_of,
+)
 
 # "trial" is sealed too, but fails an answer that gives out live objects. It is for references.
 Protection = Literal["sealed", "trial", "guarded", "none"]
@@ -105,13 +112,15 @@ def _boundary(tests: str, entry_point: str, given: Given) -> Boundary:
     for node in nodes:
         if isinstance(node, ast.Attribute) and getattr(node.value, "id", None) in modules:
             names.add(node.attr)
-    plan = {
+    helpers = given.source if unbound & given.names else ""
+    plan: dict[str, Any] = {
         "entry": entry_point,
         "names": sorted(names),
         "starred": {*unbound, entry_point} & (names | given.names),
-        "given": given.source if unbound & given.names else "",
+        "given": helpers,
         "imports": "\n".join(ast.unparse(node) for node in tree.body if _imports_library(node)),
     }
+    plan["leaves_no_trace"] = all(map(leaves_no_trace, [tree, *_statements(helpers)]))
     return Boundary(traffic_of(tree, names, entry_point, modules), plan)
 
 

@@ -26,6 +26,10 @@ _WATCHING_ATTRIBUTES = re.compile(
     r"__\w+__|mock|MonkeyPatch|importorskip|warns|deprecated_call|filterwarnings|assert(No)?Logs"
     r"|assertWarns\w*|(get|set|local)context|errstate|seterr|shares_memory|load(txt)?|genfromtxt"
 )
+# Modules whose functions leave nothing behind. `random` is seeded anew for each check.
+_STATELESS = frozenset(
+    "bisect collections functools heapq itertools math operator random re string typing".split()  # noqa: SIM905
+)
 _CHANGING = re.compile("add|append|clear|discard|extend|insert|pop(item)?|remove|setdefault|update")
 _EXCEPTION = re.compile(r"\w*(Error|Exception)")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -174,6 +178,22 @@ class _Flow:
     def _is_code(self, node: ast.AST) -> bool:
         own = self.own.get(getattr(node, "id", ""))
         return isinstance(node, ast.Lambda | ast.GeneratorExp) or bool(own and not _is_test(own))
+
+
+def leaves_no_trace(tree: ast.AST) -> bool:
+    """Whether other tests can follow this code in its process."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Import() | ast.ImportFrom():
+                paths = imported_by(node)
+                if any("._" in path or path.partition(".")[0] not in _STATELESS for path in paths):
+                    return False
+            case ast.Attribute(_, name, context):
+                if name.startswith("_") or not isinstance(context, ast.Load):
+                    return False
+            case ast.Name(name) if name in _WATCHING or name.startswith("__"):
+                return False
+    return True
 
 
 def imported_by(node: ast.Import | ast.ImportFrom) -> list[str]:

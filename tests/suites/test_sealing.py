@@ -250,6 +250,7 @@ def test_one_process_serves_the_tests_of_many_checks_and_keeps_none_of_their_nam
     [
         "import numpy; numpy.set_printoptions(precision=1)",
         "import numbers; numbers.Integral.register(float)",
+        "import re; re._cache.clear()",
         "assert len('x' * 10**8)",
     ],
 )
@@ -257,6 +258,21 @@ def test_tests_that_change_their_process_are_its_last(sandbox, tests):
     before = process_of_tests(sandbox)
     assert process_of_tests(sandbox, f"{tests}\nassert f() is None") == before
     assert process_of_tests(sandbox) != before
+
+
+@pytest.mark.parametrize("change", ["math.pi = 3", "vars(math).update(pi=3)"])
+def test_a_prompts_helper_cannot_change_a_library_for_later_tests(sandbox, change):
+    prompt = f"import math\ndef helper(): {change}\ndef f(): ..."
+    verdict = check(sandbox, "f = int", "helper(); assert f() == 0", prompt=prompt)
+    assert verdict.passed and verdict.sealed
+    assert check(sandbox, "f = int", "import math\nassert f(10 * math.pi) == 31").passed
+
+
+@pytest.mark.parametrize("then", ["", "os.fork() or signal.pause()", "signal.pause()"])
+def test_the_death_of_the_tests_process_is_reported_whatever_the_answer_does(sandbox, then):
+    """So that a kill for lack of memory is tried again."""
+    code = f"{FINDS_TESTS}os.kill(tests, signal.SIGKILL)\n{then}"
+    assert "crashed (signal 9)" in check(sandbox, code, "f()").failure.error
 
 
 def test_each_check_draws_the_same_random_numbers(sandbox):

@@ -12,7 +12,6 @@ kernel; Q end the job.
 
 import _signal  # type: ignore[import-not-found]
 import _socket
-import abc
 import builtins
 import contextlib
 import ctypes
@@ -240,8 +239,8 @@ def run_python(source: str, definitions: str) -> None:
 
 def interpreter_state() -> list[object]:
     """What a companion's own work, or the program beside it, could leave changed."""
-    state = [*process_state(), dict(sys.modules), abc.get_cache_token(), sys.getrecursionlimit()]
-    return [*state, os.getcwd(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 15]  # 32 MB
+    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 15  # in steps of 32 MB
+    return [*process_state(), dict(sys.modules), memory]
 
 
 def become_companion(step: dict[str, Any], control: int, config: dict[str, Any]) -> NoReturn:
@@ -260,7 +259,8 @@ def become_companion(step: dict[str, Any], control: int, config: dict[str, Any])
                 os.close(fd)
             run_python(step["companion"], step["definitions"])
             gc.collect()  # no finalizer may run during a later step
-            for target in (4, 1, 2, 3):  # the end of its report says that it is done
+            supervisor.send(b".")
+            for target in (4, 1, 2, 3):  # the supervisor waits for the end of the report
                 os.dup2(0, target)
             supervisor.recv(1)  # the program has ended, so it can change nothing more
             if interpreter_state() != as_new:
@@ -282,6 +282,7 @@ class Companion:
 
     def __init__(self, step: dict[str, Any], config: dict[str, Any]) -> None:
         self.step, self.seconds = step, 0.0
+        self.exit_code: int | None = None
         self.control, theirs = _socket.socketpair()
         compiled(step["companion"])
         self.pid = os.fork()
@@ -308,20 +309,28 @@ class Companion:
         os.close(theirs)
         return link
 
-    def settle(self) -> int:
-        """After the program's end. It is kept if it can be; else this gives its exit code."""
+    def has_crashed(self) -> bool:
+        """Its report has ended, so either it has said that it is done, or it is gone."""
+        if not self.listen():
+            self.exit_code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        return bool(self.exit_code)
+
+    def keep_if_as_new(self) -> None:
+        """After the program's end."""
+        if self.exit_code is not None:
+            return
         os.kill(self.pid, signal.SIGCONT)
         with contextlib.suppress(ConnectionError):
             self.control.send(b".")
-        if descendants().keys() != {
-            self.pid
-        }:  # what the program left is here, at least as a zombie
-            return 0
-        with contextlib.suppress(ConnectionError):
-            if seconds := self.control.recv(64):
-                Companion.kept, self.seconds = self, float(seconds)
-                return 0
-        return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        # Whatever the program has left behind is among these, at least as a zombie.
+        if descendants().keys() == {self.pid} and (seconds := self.listen()):
+            Companion.kept, self.seconds = self, float(seconds)
+
+    def listen(self) -> bytes:
+        try:
+            return self.control.recv(64)
+        except ConnectionError:
+            return b""
 
 
 class RunningStep:
@@ -377,6 +386,8 @@ class RunningStep:
                 if exit_code is None and (ended := os.waitpid(self.pid, os.WNOHANG))[0]:
                     exit_code = os.waitstatus_to_exitcode(ended[1])
             relayed = {fd: self.relay(fd) for fd in ready if fd in self.streams}
+            if self.companion and relayed.get(self.report) == 0 and self.companion.has_crashed():
+                return "exited", self.companion.exit_code
             if exit_code is not None and not (self.companion and self.report in self.streams):
                 return "exited", exit_code
             napping = exit_code is None and 0 < relayed.get(self.report, 0) < 1 << 15
@@ -390,7 +401,7 @@ class RunningStep:
         try:
             ending, exit_code = self.watch(child_ended)
             if self.companion and ending == "exited":
-                exit_code = self.companion.settle() or exit_code
+                self.companion.keep_if_as_new()
         finally:
             if not Companion.kept:
                 kill_descendants(self.config["isolated"])

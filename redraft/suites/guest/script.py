@@ -101,7 +101,7 @@ def main() -> None:
         if isinstance(error, AssertionError):
             values = {name: encode(value) for name, value in probe.values.items()}
             send(b"X", dumps({k: v for k, v in values.items() if len(v) < SHOWN_BYTES}, 2))
-    if not answer:
+    if not (answer and plan["leaves_no_trace"]):
         _exit(0)
     del sys.modules[plan["module"]]  # this process may serve other tests
     if replaced:
