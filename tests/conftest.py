@@ -1,11 +1,15 @@
 import gc
 import os
+import sys
 from collections import defaultdict
+from functools import cache
+from importlib.metadata import entry_points
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from redraft.benchmarks import registry
 from redraft.sandbox import bubblewrap
 from redraft.sandbox.choose import open_sandbox
 from redraft.sandbox.pool import WarmSandbox
@@ -46,6 +50,7 @@ def pytest_collection_modifyitems(config, items):
         test for tests in sorted(files.values(), key=slowness, reverse=True) for test in tests
     ]
     gc.freeze()  # else each full collection walks all of torch and every test
+    gc.set_threshold(50_000)  # as the command line does
 
 
 def pytest_runtest_setup(item):
@@ -86,6 +91,12 @@ def pytest_sessionfinish():
         KeptSandbox.kept.discard()
 
 
+@cache
+def entry_points_on(path, group):
+    """Reading every package's metadata takes as long as a small run."""
+    return entry_points(group=group)
+
+
 @pytest.fixture
 def sandbox(redraft):
     """The one that the commands use."""
@@ -96,6 +107,9 @@ def sandbox(redraft):
 def redraft(request, monkeypatch, capsys, tmp_path):
     """Runs the command line in this process, in an empty folder with no data and no key."""
     monkeypatch.setattr(bubblewrap, "WarmSandbox", KeptSandbox.open)
+    monkeypatch.setattr(
+        registry, "entry_points", lambda group: entry_points_on((*sys.path,), group)
+    )
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(request.config.cache.mkdir("derived")))
     is_shared = request.node.get_closest_marker("shared")

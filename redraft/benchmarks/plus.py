@@ -6,6 +6,7 @@ base inputs, which are the visible tests, and plus inputs, which are the hidden 
 
 import json
 from collections.abc import Collection, Mapping
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -154,7 +155,12 @@ class Starter(PlusBenchmark):
     oracles = {}
 
     def read(self) -> bytes:
-        text = files("redraft.benchmarks").joinpath("starter.yaml").read_bytes()
-        rows = yaml.load(text, yaml.CSafeLoader)
-        rows = ({"task_id": f"Starter/{n}", "atol": 0, **row} for n, row in enumerate(rows))
-        return "\n".join(map(json.dumps, rows)).encode()
+        return _starter_rows()
+
+
+@cache
+def _starter_rows() -> bytes:
+    text = files("redraft.benchmarks").joinpath("starter.yaml").read_bytes()
+    rows = yaml.load(text, yaml.CSafeLoader)
+    rows = ({"task_id": f"Starter/{n}", "atol": 0, **row} for n, row in enumerate(rows))
+    return "\n".join(map(json.dumps, rows)).encode()
