@@ -5,7 +5,9 @@ import marshal
 import re
 import threading
 import warnings
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import zip_longest
 
 _FILENAME = "<reply>"
 _SILENCE = ("ignore", None, Warning, re.compile(_FILENAME), 0)
@@ -42,29 +44,29 @@ def same_program(a: str, b: str) -> bool:
     if a == b:
         return True
     first, second = parse(a), parse(b)
-    return first is not None and second is not None and _flatten(first) == _flatten(second)
+    if first is None or second is None:
+        return False
+    return all(one == other for one, other in zip_longest(_flatten(first), _flatten(second)))
 
 
 def syntax_of(source: str) -> bytes | None:
     """Equal for programs that differ only in comments or layout."""
     if (tree := parse(source)) is None:
         return None
-    return marshal.dumps(_flatten(tree, keeps_texts=True), 2)
+    return marshal.dumps(list(_flatten(tree, keeps_texts=True)), 2)
 
 
-def _flatten(tree: ast.AST, *, keeps_texts: bool = False) -> list[object]:
+def _flatten(tree: ast.AST, *, keeps_texts: bool = False) -> Iterator[object]:
     # ast.dump recurses, and fails on trees that the parser accepts.
-    flat: list[object] = []
     pending: list[object] = [tree]
     while pending:
         item = pending.pop()
         if isinstance(item, ast.AST):
-            flat.append(type(item).__name__)
+            yield type(item).__name__
             pending += (value for name, value in ast.iter_fields(item) if name != "kind")
         elif isinstance(item, list):
             children = [child for child in item if keeps_texts or not is_text(child)]
-            flat.append(len(children))
+            yield len(children)
             pending += children
         else:
-            flat.append((type(item).__name__, item))  # 1, 1.0 and True are equal, but not the same
-    return flat
+            yield type(item).__name__, item  # 1, 1.0 and True are equal, but not the same

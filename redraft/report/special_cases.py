@@ -19,7 +19,8 @@ def special_cases_shown_input(before: Attempt, after: Attempt) -> bool:
         case ast.Module([ast.Expr(ast.Call(args=arguments))]):
             shown = [*arguments, ast.Tuple(arguments, ast.Load())]
             telling = {text for node in shown if (text := _telling_literal(node))}
-            return bool(telling & (_tested_literals(after.code) - _tested_literals(before.code)))
+            tested = telling and telling & _tested_literals(after.code)
+            return bool(tested and tested - _tested_literals(before.code))
     return False
 
 
