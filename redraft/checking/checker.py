@@ -179,8 +179,7 @@ class Checker:
         tests = (problems, replace(benchmark.choices, model=None), task_id, to_the_end)
         start = partial(self.executor.submit, benchmark, Check(problem.suite, answer, to_the_end))
         is_python = "python" in benchmark.language_of(problem).tags
-        may_be_sealed = is_python and not benchmark.choices.as_harness
-        return self._verdicts.verdict(tests, answer, start, may_be_sealed=may_be_sealed)
+        return self._verdicts.verdict(tests, answer, start, is_python=is_python)
 
     async def judge(
         self, benchmark: Benchmark, reply: StoredReply, answer: Answer, *, sanitizer: bool = False

@@ -36,7 +36,7 @@ class SharedVerdicts:
         self._known: OrderedDict[Hashable, Future[Verdict] | Verdict] = OrderedDict()
 
     def verdict(
-        self, tests: Hashable, answer: Answer, start: Start, *, may_be_sealed: bool
+        self, tests: Hashable, answer: Answer, start: Start, *, is_python: bool
     ) -> Future[Verdict]:
         verdict: Future[Verdict] = Future()
         verdict.set_running_or_notify_cancel()  # a caller that gives up must not cancel the others
@@ -44,7 +44,7 @@ class SharedVerdicts:
         if same := self._claim(keys[0], verdict):
             return same
         alike = None
-        if may_be_sealed and not (answer.files or _READS_ITSELF.search(answer.code)):
+        if is_python and not (answer.files or _READS_ITSELF.search(answer.code)):
             keys.append((tests, _hash("tree", syntax_of(answer.code) or answer.code)))
             alike = self._claim(keys[1], verdict)
         verdict.add_done_callback(partial(self._keep, keys))
