@@ -22,7 +22,7 @@ from bench.measure import (
 )
 from redraft.benchmarks.livecodebench_data import read_file
 from redraft.benchmarks.registry import TASKS
-from redraft.checking.checker import read_answer
+from redraft.judge.checker import read_answer
 from redraft.runs.samples import read_samples
 
 TASK = "livecodebench-release_v1"

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from redraft.models.own import OwnModel
     from redraft.records import Message, Reply, Request, Usage
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Checker",
     "Comparison",

@@ -25,7 +25,7 @@ from redraft.runs.exporting import read_runs
 from redraft.runs.folder import has_replies, is_run_folder, run_folders, unused_folder
 from redraft.runs.progress import ProgressDisplay
 from redraft.runs.scheduler import RunOutcome
-from redraft.runs.settings import MOST_ROUNDS, Settings, validated
+from redraft.runs.settings import MAX_ROUNDS, Settings, validated
 
 if TYPE_CHECKING:
     import pandas
@@ -154,7 +154,7 @@ def compare(runs: Runs | Iterable[Runs], *, round: int | None = None) -> Compari
     results = [result for one in given for result in _results(one)]
     if len(results) < 2:
         raise InputError("name at least two runs to compare")
-    if round not in (None, *range(MOST_ROUNDS + 1)):
+    if round not in (None, *range(MAX_ROUNDS + 1)):
         raise InputError(f"round is 0, 1 or 2, not {round!r}")
     compared = Comparison(results, round, ranked=True)
     compared._comparison.require_pairs()

@@ -15,23 +15,23 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from redraft.benchmarks.base import Benchmark
-from redraft.benchmarks.own.benchmark import benchmark_of
-from redraft.benchmarks.own.columns import renamed_by
 from redraft.benchmarks.registry import select_tasks
 from redraft.benchmarks.task import Choices
-from redraft.checking import checker as checking
 from redraft.errors import InputError, RedraftError
 from redraft.feedback.base import Situation
 from redraft.feedback.modes import ExecutionFeedback
+from redraft.judge import checker as checking
 from redraft.records import Answer, Status, StoredReply, Verdict
-from redraft.runs.samples import MOST_REPLY_CHARACTERS
+from redraft.runs.samples import MAX_REPLY_CHARACTERS
 from redraft.runs.settings import Settings, validated
+from redraft.taskfiles.benchmark import benchmark_of
+from redraft.taskfiles.columns import renamed_by
 from redraft.templates import Templates
 
 Problem = Mapping[str, Any] | Sequence[str]  # a task file's row, or a task's name and a task_id
 OPTIONS = {"allow_code_execution", "workers", "sandbox", "docker_image", "ray_address", "columns"}
 OPTIONS |= {"extract", "tests", "min_time_limit", "gt_time_limit_factor", "templates"}
-MOST_ROWS_KEPT, MOST_BYTES_KEPT = 2048, 64 << 20
+MAX_ROWS_KEPT, MAX_BYTES_KEPT = 2048, 64 << 20
 log = logging.getLogger("redraft")
 
 
@@ -168,9 +168,9 @@ class _Warm:
             self._checker.close()
 
     def begin(self, problem: Problem, reply: str, partial: bool) -> _Begun:
-        if not isinstance(reply, str) or len(reply) > MOST_REPLY_CHARACTERS:
+        if not isinstance(reply, str) or len(reply) > MAX_REPLY_CHARACTERS:
             raise InputError(
-                f"a reply should be text, of {MOST_REPLY_CHARACTERS:,} characters at most"
+                f"a reply should be text, of {MAX_REPLY_CHARACTERS:,} characters at most"
             )
         benchmark, task_id = self._problem(problem)
         text = reply.encode(errors="replace").decode()
@@ -206,7 +206,7 @@ class _Warm:
             prepared, _ = self._prepared.setdefault(key, (own, size))
             self._prepared.move_to_end(key)
             self._bytes += size * (prepared is own)
-            while len(self._prepared) > MOST_ROWS_KEPT or self._bytes > max(MOST_BYTES_KEPT, size):
+            while len(self._prepared) > MAX_ROWS_KEPT or self._bytes > max(MAX_BYTES_KEPT, size):
                 self._bytes -= self._prepared.popitem(last=False)[1][1]
         if prepared is own:
             try:

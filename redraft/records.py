@@ -16,7 +16,7 @@ ANSWER = "answer"
 DESCRIPTION = "description"  # HumanEvalExplain's first step
 CUT_OFF = "-cut-off"  # after any role: a reply that was asked for again, with room to think
 # Raise it in any release that can give a reply another verdict. Release 0.1.0 recorded none: 1.
-RULES_VERSION = 2
+RULES_VERSION = 3
 # OpenAI's advice for a first try: thoughts are paid for even when they leave no room to answer.
 THINKING_TOKENS = 25_000
 
@@ -31,10 +31,6 @@ class Record(BaseModel):
 
     def updated(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
-
-    def but(self, **changes: Any) -> Self:
-        """The name that the public records were released with."""
-        return self.updated(**changes)
 
 
 class ToolCall(Record):

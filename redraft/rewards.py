@@ -9,15 +9,15 @@ from contextlib import suppress
 from numbers import Integral
 from typing import Any
 
-from redraft.benchmarks.own.columns import COLUMNS, TESTS, Renamed, renamed_by
 from redraft.benchmarks.registry import ALIASES, TASKS
 from redraft.checker import Checker, Outcome, Problem
 from redraft.runs.settings import validated
+from redraft.taskfiles.columns import COLUMNS, TESTS, Renamed, renamed_by
 
 __all__ = ["compute_score", "faults", "trl_reward"]
 
 faults: Counter[str] = Counter()  # the replies that this process could not judge, by cause
-MOST_CAUSES = 100
+MAX_CAUSES = 100
 _NO_PROMPT = "Solve the problem."
 _TRL_EXTRAS = ("completion_ids", "environments")
 _VERL_EXTRAS = ("reward_router_address", "reward_model_tokenizer")
@@ -112,7 +112,7 @@ def _text(turns: Any, role: str) -> Any:
 def _score(outcome: Outcome) -> float | None:
     if outcome.fault:
         with _lock:
-            is_listed = outcome.fault in faults or len(faults) < MOST_CAUSES
+            is_listed = outcome.fault in faults or len(faults) < MAX_CAUSES
             faults[cause := outcome.fault if is_listed else "other causes"] += 1
             count = faults[cause]
         if count.bit_count() == 1:  # ever more rarely

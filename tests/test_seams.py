@@ -10,7 +10,7 @@ import pytest
 from redraft.runtimes.languages import TOOLCHAINS
 from tests.commands import fenced, read_lines, write_lines
 from tests.needs import require
-from tests.own.tasks import checked, statuses
+from tests.taskfiles.tasks import checked, statuses
 
 CASES = Path(__file__).parent / "cases"
 

@@ -16,13 +16,13 @@ from langsmith import tracing_context
 
 from redraft.agent.generation import ReplyGenerator, RunStore
 from redraft.agent.interpreter import Interpreter
-from redraft.checking.checker import Checker
 from redraft.extraction.kinds import Method
 from redraft.feedback.base import Feedback, Situation, Told
+from redraft.judge.checker import Checker
 from redraft.records import ANSWER, Answer, Cell, Failure, SampleKey, StoredReply, Turn, cell_role
 from redraft.sandbox.session import Session
 
-MOST_STEPS = 1000  # of the graph: three rounds of the most cells take some 600
+MAX_STEPS = 1000  # of the graph: three rounds of the most cells take some 600
 
 
 class State(TypedDict, total=False):
@@ -55,7 +55,7 @@ class Loop:
             # Else a LANGSMITH_TRACING left in the user's shell would upload every prompt.
             with tracing_context(enabled=False):
                 start["session"] = session
-                await self._graph.ainvoke(start, {"recursion_limit": MOST_STEPS})
+                await self._graph.ainvoke(start, {"recursion_limit": MAX_STEPS})
 
     @cached_property
     def _graph(self) -> Any:

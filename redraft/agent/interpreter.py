@@ -20,7 +20,7 @@ from redraft.suites.pytests import pytest_kit
 
 OUTPUT_BYTES = 4000
 # A session that has imported pandas or PyTorch takes ten to thirty times the memory.
-MOST_SESSIONS_WITH_LIBRARIES = 32
+MAX_SESSIONS_WITH_LIBRARIES = 32
 
 
 class Sessions:

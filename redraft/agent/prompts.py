@@ -7,7 +7,7 @@ from typing import Literal
 
 from redraft.agent.cell_words import CellWords
 from redraft.benchmarks.base import Benchmark, Problem
-from redraft.checking.checker import read_answer
+from redraft.judge.checker import read_answer
 from redraft.records import (
     ANSWER,
     DESCRIPTION,

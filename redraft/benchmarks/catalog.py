@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from redraft.benchmarks.data import DataFile, WebFile
-from redraft.benchmarks.hub import HubFile, LargeHubFile
 from redraft.benchmarks.task import Task
+from redraft.data.files import DataFile, WebFile
+from redraft.data.hub import HubFile, LargeHubFile
 from redraft.runtimes.environments import locked
 from redraft.runtimes.languages import LANGUAGES, TOOLCHAINS
 from redraft.runtimes.needs import Need

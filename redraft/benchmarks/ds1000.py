@@ -12,10 +12,10 @@ from pydantic import ConfigDict
 
 from redraft.benchmarks.base import Problem
 from redraft.benchmarks.catalog import DS1000_LIBRARIES
-from redraft.benchmarks.data import digest
 from redraft.benchmarks.infill import infill_prompt
 from redraft.benchmarks.libraries import LibraryDataset
 from redraft.benchmarks.rows import R, Row
+from redraft.data.files import digest
 from redraft.errors import InputError
 from redraft.extraction.kinds import Gap, Kind
 from redraft.records import Labels

@@ -8,9 +8,9 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from redraft.benchmarks.base import Problem, Samples
-from redraft.benchmarks.data import digest
 from redraft.benchmarks.humanevalpack import Pack, PackRow
 from redraft.benchmarks.task import Choices, Task
+from redraft.data.files import digest
 from redraft.errors import InputError
 from redraft.extraction.blocks import answer_text
 from redraft.extraction.kinds import Kind
@@ -20,7 +20,7 @@ from redraft.suites.text import Unscored
 from redraft.templates import Templates
 
 LONGEST_SHARED_LINE = 20
-MOST_FILE_BYTES = 100_000_000
+MAX_FILE_BYTES = 100_000_000
 
 
 def no_score(problems: Samples) -> dict[str, float]:
@@ -135,9 +135,9 @@ class Rebuild(Pack):
 def _read_descriptions(path: Path, problems: int) -> list[list[str]]:
     try:
         with path.open("rb") as file:
-            content = file.read(MOST_FILE_BYTES + 1)
-        if len(content) > MOST_FILE_BYTES:
-            raise InputError(f"{path} is larger than {MOST_FILE_BYTES:,} bytes")
+            content = file.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            raise InputError(f"{path} is larger than {MAX_FILE_BYTES:,} bytes")
         lists = TypeAdapter(list[list[str]]).validate_python(json.loads(content))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error

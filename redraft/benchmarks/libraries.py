@@ -9,8 +9,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from redraft.benchmarks.base import Problem
-from redraft.benchmarks.data import digest
 from redraft.benchmarks.rows import Dataset, R
+from redraft.data.files import digest
 from redraft.errors import NotReady, SampleFault
 from redraft.paths import atomic_write
 from redraft.records import Answer, Attempt
@@ -18,7 +18,7 @@ from redraft.runtimes.environments import Environment
 from redraft.sandbox.base import Sandbox
 
 # Before any answer is judged, this many references must pass, among at most so many.
-PROOFS, MOST_TRIED = 2, 6
+PROOFS, MAX_TRIED = 2, 6
 # A reference can fail by chance or under load, and that must not cost a model its later rounds.
 RETRIES = 2
 
@@ -59,8 +59,8 @@ class LibraryDataset(Dataset[R]):
             file.write(json.dumps(_read(path) | found).encode())
 
     def _prove(self, problems: list[Problem], sandbox: Sandbox) -> None:
-        tried = problems[:: max(len(problems) // MOST_TRIED, 1)][:MOST_TRIED]
-        needed, causes = PROOFS if len(tried) == MOST_TRIED else 1, []
+        tried = problems[:: max(len(problems) // MAX_TRIED, 1)][:MAX_TRIED]
+        needed, causes = PROOFS if len(tried) == MAX_TRIED else 1, []
         for problem in tried:
             if cause := _why_reference_fails(problem, sandbox):
                 causes.append(f"{problem.task_id}: {cause}")

@@ -22,8 +22,8 @@ from typing import IO, Any
 
 from pydantic import Json
 
-from redraft.benchmarks.data import DataFile, digest
 from redraft.benchmarks.rows import Row, Rows
+from redraft.data.files import DataFile, digest
 from redraft.errors import InputError, SampleFault
 from redraft.paths import cache_dir, read_cached, write_cached
 from redraft.sandbox.base import MIB

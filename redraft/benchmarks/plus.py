@@ -13,10 +13,10 @@ from typing import Any
 import yaml
 
 from redraft.benchmarks.base import Benchmark, Problem
-from redraft.benchmarks.data import digest
 from redraft.benchmarks.humaneval import STOPS as HUMANEVAL_HARNESS_STOPS
 from redraft.benchmarks.mbpp import STOPS as MBPP_HARNESS_STOPS
 from redraft.benchmarks.task import Choices, Task
+from redraft.data.files import digest
 from redraft.errors import InputError
 from redraft.extraction.kinds import Definition, Kind
 from redraft.records import Mode

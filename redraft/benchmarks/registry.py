@@ -54,7 +54,7 @@ def _matching(pattern: str) -> list[Task]:
     if found := found + [_plugin_task(added[name]) for name in added if fnmatchcase(name, spelt)]:
         return found
     if os.path.exists(path := os.path.expanduser(pattern)) or path.startswith("hf://"):
-        from redraft.benchmarks.own.benchmark import own_task
+        from redraft.taskfiles.benchmark import own_task
 
         return [own_task(path, {*RESERVED, *added})]
     if re.search(r"[/\\]|\.(ya?ml|jsonl?|gz|[ct]sv|parquet)$", pattern):
@@ -75,7 +75,7 @@ def _plugin_task(entry_point: EntryPoint) -> Task:
     try:
         found = entry_point.load()
         if isinstance(found, Path):
-            from redraft.benchmarks.own.benchmark import own_task
+            from redraft.taskfiles.benchmark import own_task
 
             found = own_task(str(found), ()).described()
         if not isinstance(found, Task):

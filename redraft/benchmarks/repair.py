@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import product
 
 from redraft.benchmarks.base import Problem
-from redraft.benchmarks.data import digest
 from redraft.benchmarks.humaneval import CODE_STOPS
 from redraft.benchmarks.rows import Dataset, R, Row, tested_names
+from redraft.data.files import digest
 from redraft.extraction.edits.applying import apply_hunks
 from redraft.extraction.kinds import Definition, Edits, Kind, Module
 from redraft.python_source import parse

@@ -11,8 +11,8 @@ from typing import Generic, TypeVar
 from pydantic import ConfigDict, ValidationError
 
 from redraft.benchmarks.base import Benchmark, Problem
-from redraft.benchmarks.data import DataFile, digest
 from redraft.benchmarks.task import Choices, Task
+from redraft.data.files import DataFile, digest
 from redraft.errors import InputError
 from redraft.extraction.kinds import Definition, Kind
 from redraft.records import Mode, Record

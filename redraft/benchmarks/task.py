@@ -8,11 +8,11 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Literal, NamedTuple
 
-from redraft.benchmarks.data import DataFile
+from redraft.data.files import DataFile
 from redraft.errors import InputError
 from redraft.runtimes.needs import Need
 
-OWN_LOADER = "redraft.benchmarks.own.benchmark:OwnTasks"
+OWN_LOADER = "redraft.taskfiles.benchmark:OwnTasks"
 Tests = Literal["base", "plus"]
 EditFormat = Literal["whole", "diff", "search-replace"]
 Summarizer = Callable[..., dict[str, float]]  # from attempts by problem to rates, headline first

@@ -9,7 +9,7 @@ from redraft.records import Attempt
 from redraft.runs.progress import ProgressDisplay
 from redraft.runs.scoring import SCORING, check
 
-MOST_NAMED = 20
+MAX_NAMED = 20
 UNPROVEN = "No fault was found, but with no reference solutions nothing shows that a task can pass."
 # Some references of these tasks need the network, so an environment is sound without them.
 ENOUGH = dict.fromkeys((task.name for task in LIBRARY_TASKS), 0.9)
@@ -53,7 +53,7 @@ def main(arguments: argparse.Namespace) -> int:
     show(outcome.summary, "\n".join(lines), as_json=arguments.json)
     raise_if_stopped(outcome.stop)
     if unsound:
-        named = ", ".join([*unsound[:MOST_NAMED], "..."] if unsound[MOST_NAMED:] else unsound)
+        named = ", ".join([*unsound[:MAX_NAMED], "..."] if unsound[MAX_NAMED:] else unsound)
         raise RedraftError(f"these reference solutions fail here: {named}")
     return 0
 

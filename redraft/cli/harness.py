@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from redraft.benchmarks.base import Benchmark
-from redraft.benchmarks.data import digest
 from redraft.benchmarks.registry import HARNESS_ALL
-from redraft.checking.checker import read_answer
 from redraft.cli.flags import add_flag
 from redraft.cli.output import raise_if_stopped, wait_for
 from redraft.compat.files import GenerationFiles, intermediate_paths
 from redraft.compat.flags import OWN_SETTINGS, add_harness_flags, settings_of
 from redraft.compat.results import harness_metrics
+from redraft.data.files import digest
 from redraft.errors import InputError
+from redraft.judge.checker import read_answer
 from redraft.manifest import Run
 from redraft.paths import write_file
 from redraft.records import ANSWER, SampleKey, StoredReply

@@ -32,7 +32,7 @@ def main(arguments: argparse.Namespace) -> int:
     path = arguments.path.expanduser()
     task = path if path.suffix in (".yaml", ".yml") else path / "tasks.yaml"
     if arguments.commit:
-        from redraft.benchmarks.own.history import add_commit  # the example needs none of it
+        from redraft.taskfiles.history import add_commit  # the example needs none of it
 
         files = add_commit(arguments.repository.expanduser(), arguments.commit, task)
     else:

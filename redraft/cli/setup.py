@@ -3,9 +3,9 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import get_args
 
-from redraft.benchmarks.data import DataFile
 from redraft.cli.output import show
 from redraft.cli.tasks import add_columns, described_tasks
+from redraft.data.files import DataFile
 from redraft.errors import NotReady, RedraftError
 from redraft.report.text import columns
 from redraft.runs.progress import tell

@@ -16,8 +16,8 @@ from redraft.models.thoughts import split_thoughts
 from redraft.python_source import parse
 from redraft.runtimes.languages import Language
 
-MOST_BLOCKS = 40  # that are ranked; a model in a loop writes hundreds
-MOST_LINES_PARSED = 2000
+MAX_BLOCKS = 40  # that are ranked; a model in a loop writes hundreds
+MAX_LINES_PARSED = 2000
 _FINAL_CHANNEL = "<|channel|>final<|message|>"
 _ANY_CODE = re.compile(r"i?py(?:thon)?[\d.]*|code|tool_code")
 _JSON_CODE = re.compile(r'"(?:code|source|solution|script)"\s*+:\s*+("(?:[^"\\]|\\.)*+")')
@@ -158,7 +158,7 @@ def _fenced(lines: list[str], start: int, opening: re.Match[str]) -> tuple[Block
 def _is_in_string(before: list[str], lines: list[str], at: int) -> bool:
     """Whether a fence stands in a docstring of a Python file, which parses once that is closed."""
     code = "\n".join(before)
-    if len(before) > MOST_LINES_PARSED or not any(code.count(q * 3) % 2 for q in "'\""):
+    if len(before) > MAX_LINES_PARSED or not any(code.count(q * 3) % 2 for q in "'\""):
         return False
     goes_on = any(q * 3 in line for line in lines[at : at + 200] for q in "'\"")
     return goes_on and not parse(code) and any(parse(f"{code}\n{q * 3}") for q in "'\"")
@@ -175,7 +175,7 @@ def code_blocks(reply: str, language: Language) -> list[Block]:
     own = [block for block in found if block.may_be_in(language)]
     if not any(block.tag is not None for block in own):  # the model may have named another
         own = found
-    return own[-MOST_BLOCKS:]
+    return own[-MAX_BLOCKS:]
 
 
 def best(blocks: Sequence[Block], grades: Sequence[Grade], language: Language) -> int:

@@ -8,7 +8,7 @@ from redraft.extraction.blocks import answer_text, final_block
 from redraft.python_source import parse
 from redraft.runtimes.languages import LANGUAGES
 
-MOST_MENTIONS = 40
+MAX_MENTIONS = 40
 _TAGGED = re.compile(r"\[ANSWER\]((?:(?!\[/?ANSWER\]).)*+)", re.DOTALL | re.IGNORECASE)
 _TYPES = {"bool", "int", "float", "complex", "str", "bytes", "bytearray", "tuple", "list", "dict"}
 _TYPES |= {"set", "frozenset"}
@@ -21,7 +21,7 @@ def final_expression(reply: str, function: str, wants_call: bool) -> str:
         return found
     text = answer_text(reply)
     # A sentence may only mention the tag.
-    for tagged in reversed(_TAGGED.findall(text)[-MOST_MENTIONS:]):
+    for tagged in reversed(_TAGGED.findall(text)[-MAX_MENTIONS:]):
         if found := side(tagged) or _in_words(tagged, side):
             return found
     closed = re.findall(rf"{_TAGGED.pattern}\[/ANSWER\]", text, _TAGGED.flags)
@@ -65,7 +65,7 @@ def _in_words(text: str, side: "partial[str]") -> str:
         return found
     last = text.strip().rpartition("\n")[2]
     mentions = [*re.findall(r"assert [^`\n]+", text), *re.findall(r"`([^`]+)`\W*$", last)]
-    return next(filter(None, map(side, reversed(mentions[-MOST_MENTIONS:]))), "")
+    return next(filter(None, map(side, reversed(mentions[-MAX_MENTIONS:]))), "")
 
 
 def _side(code: str, function: str, wants_call: bool) -> str:

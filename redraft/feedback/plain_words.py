@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from redraft.python_source import parse
 
-MOST_SENTENCES = 3
+MAX_SENTENCES = 3
 _FENCED = re.compile(r"(`{3,}|~{3,}).*?(?:\1|\Z)", re.DOTALL)
 _QUOTED = re.compile(r"(?:`|<code>)([^`\n]+?)(?:`|</code>)")
 # Asked for words, a model often only drops the backquotes. O(n) and "item(s)" are English.
@@ -50,7 +50,7 @@ def plain_words(text: str, *, cut_off: bool, reference: str | None, prompt: str)
         sentences = [sentence for sentence in sentences if not sentence.rstrip("*").endswith(":")]
     if cut_off and sentences and not sentences[-1].endswith((".", "!", "?")):
         sentences.pop()
-    return Hint(" ".join(sentences[:MOST_SENTENCES]), held_code)
+    return Hint(" ".join(sentences[:MAX_SENTENCES]), held_code)
 
 
 def _holds_code(sentence: str, secrets: set[str]) -> bool:

@@ -18,8 +18,8 @@ CAUSES: dict[Symptom, str] = {
 }
 # Problems in a row. A weak model gives some such replies too, so a run that began well needs more.
 FROM_THE_START, LATER_ON = 8, 24
-LEAST_FOR_A_TEMPLATE = 3
-LEAST_ECHO = 40  # characters
+MIN_FOR_A_TEMPLATE = 3
+MIN_ECHO = 40  # characters
 _BYTE_MARKER = re.compile("[\u0120\u010a\u2581]|<0x0A>")
 _CODE = re.compile(r"```|\bdef |<solution>|<execute>")
 
@@ -34,7 +34,7 @@ def symptom_of(request: Request, reply: Reply) -> Symptom | None:
     if not text and reply.finish == "stop" and not reply.tool_calls:
         return "only_thoughts" if reply.reasoning else "empty"
     repeats = question in text or (reply.finish == "length" and question.startswith(text))
-    if not repeats or min(len(text), len(question)) < LEAST_ECHO:
+    if not repeats or min(len(text), len(question)) < MIN_ECHO:
         return None
     # An answer may quote its question, and one that is code alone is repeated by a right answer.
     answers = question in text and _CODE.search(text.replace(question, ""))
@@ -45,7 +45,7 @@ class ServingWatch:
     """Goes by the order of asking. Empty replies arrive first, however few they are."""
 
     def __init__(self, problems: int, unasked: int) -> None:
-        self._at_first = max(unasked, min(problems, LEAST_FOR_A_TEMPLATE))
+        self._at_first = max(unasked, min(problems, MIN_FOR_A_TEMPLATE))
         self._tickets = count()
         self._suspects: dict[int, StoredReply | None] = {}  # None shows nothing either way
 
@@ -65,7 +65,7 @@ class ServingWatch:
             return
         found = len({(one.task, one.task_id) for one in streak})
         needed = min(FROM_THE_START, self._at_first) if before[-1] == 0 else LATER_ON
-        if found >= max(needed, LEAST_FOR_A_TEMPLATE if symptom in ("empty", "echo") else 1):
+        if found >= max(needed, MIN_FOR_A_TEMPLATE if symptom in ("empty", "echo") else 1):
             raise BrokenServing(
                 f"the replies to {found} problem{'s' * (found > 1)} in a row {CAUSES[symptom]}. "
                 "They are set aside, and will be asked for again; --no-serving-check scores them "

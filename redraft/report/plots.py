@@ -22,7 +22,7 @@ from redraft.report.comparison import Comparison
 from redraft.report.formats import Score
 from redraft.report.leaderboard import Standing, standings
 from redraft.report.lineup import OUTCOMES, NamedRun, common_model
-from redraft.report.table import MOST_TABLES, SHOWN_NOTE, headings
+from redraft.report.table import MAX_TABLES, SHOWN_NOTE, headings
 from redraft.report.text import percent, printable, spelt_out
 
 # By the names of the page's CSS variables, which replace them there. No two may be alike.
@@ -159,7 +159,7 @@ def panels(comparison: Comparison) -> Iterator[Panel]:
     for row in standings(comparison):
         if row.scores:
             by_task[row.task].append(row)
-    if len(comparison.tasks) <= MOST_TABLES:
+    if len(comparison.tasks) <= MAX_TABLES:
         for task, rows in by_task.items():
             yield Panel(task, task, list(_plots(comparison, task, rows)))
         return

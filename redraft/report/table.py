@@ -11,7 +11,7 @@ HEADINGS = ["single turn", "after 1 round", "after 2 rounds"]
 SHOWN_K = (1, 5, 10, 100)
 SHOWN_GROUPS = 12
 SPLITS = ("complete", "instruct")
-MOST_TABLES = 4  # more tasks get a line each
+MAX_TABLES = 4  # more tasks get a line each
 SHOWN_NOTE = "* Feedback could show every test behind this score."
 MARKS = {"*": SHOWN_NOTE, "†": "† Partial: on only some of the problems, or unfinished."}
 
@@ -29,7 +29,7 @@ def render(summary: dict[str, Any]) -> str:
 def summary_blocks(summary: dict[str, Any]) -> list[Block]:
     protocol = summary["protocol"]
     tasks, warnings = summary["tasks"], summary["warnings"]
-    if len(tasks) > MOST_TABLES or summary["left_out"]:
+    if len(tasks) > MAX_TABLES or summary["left_out"]:
         tables = [_overview(summary)]
         # The table has a column for it.
         warnings = [warning for warning in warnings if " is partial: " not in warning]

@@ -9,7 +9,7 @@ import yaml
 from redraft.errors import InputError
 from redraft.options import setting_name
 
-MOST_BYTES = 1 << 20
+MAX_BYTES = 1 << 20
 # YAML would read the model 1.10 as 1.1, and the id 010 as 8.
 TEXT_KEYS = {"model", "hint_model", "revision", "adapter", "name", "sweep", "ids", "out"}
 NUMBER_TAGS = {"tag:yaml.org,2002:int", "tag:yaml.org,2002:float", "tag:yaml.org,2002:timestamp"}
@@ -38,8 +38,8 @@ class _Loader(yaml.SafeLoader):
 def read_config(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
-            data = file.read(MOST_BYTES + 1)
-        if len(data) > MOST_BYTES:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
             raise InputError(f"{path} is larger than 1 MiB, which no config file needs")
         is_toml = path.suffix.lower() == ".toml"
         values = tomllib.loads(data.decode("utf-8-sig")) if is_toml else yaml.load(data, _Loader)

@@ -15,9 +15,9 @@ from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.metrics import pass_rates
 from redraft.benchmarks.registry import TASKS, names_again
 from redraft.benchmarks.rows import Dataset
-from redraft.checking.checker import read_answer
 from redraft.compat.files import generation_lists
 from redraft.errors import InputError, RedraftError
+from redraft.judge.checker import read_answer
 from redraft.manifest import Run
 from redraft.records import ANSWER, DESCRIPTION, Attempt, SampleKey, Status
 from redraft.report.lineup import NamedRun

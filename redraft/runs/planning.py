@@ -15,9 +15,9 @@ from redraft import __version__
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.registry import HARNESS_ALL, select_tasks
 from redraft.benchmarks.task import Choices, Task
-from redraft.checking.checker import Checker, CheckerSettings
 from redraft.errors import InputError, NotReady, RedraftError, RunStopped
 from redraft.extraction.kinds import Method
+from redraft.judge.checker import Checker, CheckerSettings
 from redraft.manifest import Invocation, Manifest, TaskPlan
 from redraft.options import is_fixed
 from redraft.records import RULES_VERSION, StoredReply
@@ -26,7 +26,7 @@ from redraft.runs.settings import Settings, recordable
 from redraft.sandbox.base import SandboxUnavailable
 
 # After so many, the network is the cause, and each further try would only wait for it.
-MOST_FAILED_DOWNLOADS = 3
+MAX_FAILED_DOWNLOADS = 3
 PACKAGES = ["evalplus", "langgraph", "numpy", "openai", "peft", "torch", "transformers", "vllm"]
 
 
@@ -186,7 +186,7 @@ class Selection:
             return
         for file in (file for file in task.files if not file.path.exists()):
             try:
-                if self._failed_downloads >= MOST_FAILED_DOWNLOADS:
+                if self._failed_downloads >= MAX_FAILED_DOWNLOADS:
                     raise RunStopped
                 file.fetch()
                 self._failed_downloads = 0

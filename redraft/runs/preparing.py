@@ -11,10 +11,10 @@ from redraft.agent.cell_words import CellWords
 from redraft.agent.generation import Prices
 from redraft.agent.prompts import PromptBuilder, PromptSettings
 from redraft.benchmarks.base import Benchmark
-from redraft.checking.checker import Checker
 from redraft.errors import InputError
 from redraft.feedback.base import Feedback
 from redraft.feedback.modes import feedback_class, feedback_templates
+from redraft.judge.checker import Checker
 from redraft.manifest import Manifest
 from redraft.models.base import Model
 from redraft.models.choose import open_model

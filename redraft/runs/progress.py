@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 PLAIN_LINE_SECONDS = 15
-LEAST_FOR_ESTIMATE = 5  # attempts
+MIN_FOR_ESTIMATE = 5  # attempts
 
 
 def tell(note: str) -> None:
@@ -85,7 +85,7 @@ class ProgressDisplay:
             rounds = range(self._rounds + 1)
             passed = [sum(self._passed[earlier] for earlier in rounds[: r + 1]) for r in rounds]
             parts.append("pass@1 so far " + " > ".join(f"{100 * n / first:.1f}" for n in passed))
-        if self._new >= LEAST_FOR_ESTIMATE:
+        if self._new >= MIN_FOR_ESTIMATE:
             each = (time.monotonic() - self._started) / (self._new - 1)
             left = max(self._expected_attempts() - done, 0) * each
             parts.append(f"{timedelta(seconds=round(left))} left")

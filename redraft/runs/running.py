@@ -9,11 +9,11 @@ from weakref import WeakValueDictionary
 
 from redraft.agent.generation import Budget, ModelClient, ReplyGenerator, StopSignal
 from redraft.agent.graph import Loop
-from redraft.agent.interpreter import MOST_SESSIONS_WITH_LIBRARIES, Interpreter, Sessions
+from redraft.agent.interpreter import MAX_SESSIONS_WITH_LIBRARIES, Interpreter, Sessions
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.registry import TASKS
-from redraft.checking.checker import Checker, local_cores
 from redraft.errors import InputError
+from redraft.judge.checker import Checker, local_cores
 from redraft.manifest import Run
 from redraft.models.own import GivenModel
 from redraft.models.serving import ServingWatch
@@ -25,7 +25,7 @@ from redraft.runs.preparing import Arm, OpenModel, prepare_arms
 from redraft.runs.progress import ProgressDisplay, tell
 from redraft.runs.resuming import arm_differences, other_sample
 from redraft.runs.scheduler import RunOutcome, run_samples
-from redraft.runs.settings import MOST_ROUNDS, Settings
+from redraft.runs.settings import MAX_ROUNDS, Settings
 from redraft.sandbox.choose import open_sandbox
 
 
@@ -98,7 +98,7 @@ def _interpreter(arm: Arm, sessions: Sessions | None) -> Interpreter | None:
         for task_id in plan.samples:
             if (workspace := benchmark.workspace(benchmark.problems[task_id])).environment:
                 sessions.sandbox_for(workspace, task)  # it is refused before anything is paid for
-                seats = min(seats, MOST_SESSIONS_WITH_LIBRARIES)
+                seats = min(seats, MAX_SESSIONS_WITH_LIBRARIES)
     return Interpreter(sessions, arm.prompts.cells, arm.benchmarks, arm.settings.sessions or seats)
 
 
@@ -265,7 +265,7 @@ class SharedProblems:
     def _copy(self, source: SampleKey, key: SampleKey) -> None:
         folder = self._folder
         labels = self._benchmarks[key.task].problems[key.task_id].labels
-        for round in range(MOST_ROUNDS + 1):
+        for round in range(MAX_ROUNDS + 1):
             folder.import_steps(folder.run, source, round, key.task)
             if not (reply := folder.reply(source, round, ANSWER)):
                 return

@@ -13,17 +13,17 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from redraft.benchmarks.base import Benchmark
-from redraft.benchmarks.data import DAMAGED_GZIP
 from redraft.compat.files import name_rows
+from redraft.data.files import DAMAGED_GZIP
 from redraft.errors import InputError
 from redraft.manifest import Run
 from redraft.records import ANSWER, StoredReply
 from redraft.runs.folder import is_run_folder, read_run
 from redraft.runs.planning import require_made_from
 
-MOST_REPLY_CHARACTERS = 1_000_000
-MOST_LINE_CHARACTERS = 16_000_000
-MOST_LIST_CHARACTERS = 1_000_000_000  # the harness writes a whole run on one line
+MAX_REPLY_CHARACTERS = 1_000_000
+MAX_LINE_CHARACTERS = 16_000_000
+MAX_LIST_CHARACTERS = 1_000_000_000  # the harness writes a whole run on one line
 _ONE_DOCUMENT = re.compile(r'\s*(?:\[|\{\s*$|\{\s*(?:"(?:date|hash)":\s*"[^"]*",\s*)*"eval":)')
 _ID_COLUMNS = ("task_id", "question_id", "id")
 # Gives the task_id of each row of a list of lists.
@@ -125,7 +125,7 @@ def _from_folder(path: Path) -> Iterator[_Sample]:
     """EvalPlus's layout: HumanEval_0/0.py, HumanEval_0/1.py, ..."""
     for program in sorted(path.glob("*/[!.]*.py"), key=lambda p: (p.parent, len(p.name), p.name)):
         with _open_text(program) as file:
-            text = _decoded(file.read(MOST_REPLY_CHARACTERS + 1), str(program))
+            text = _decoded(file.read(MAX_REPLY_CHARACTERS + 1), str(program))
         yield _sample(str(program), program.parent.name, text)
 
 
@@ -145,12 +145,12 @@ def _decoded(text: str, where: str) -> str:
 
 def _from_file(path: Path, ids_of: NameRows, read_row: ReadRow) -> Iterator[_Sample]:
     with _open_text(path) as file:
-        lines = iter(lambda: file.readline(MOST_LINE_CHARACTERS + 1), "")
+        lines = iter(lambda: file.readline(MAX_LINE_CHARACTERS + 1), "")
         numbered = ((n, line) for n, line in enumerate(lines, 1) if line.strip())
         if (first := next(numbered, None)) is None:
             return
         if _ONE_DOCUMENT.match(first[1]):
-            text = "\n" * (first[0] - 1) + first[1] + file.read(MOST_LIST_CHARACTERS)
+            text = "\n" * (first[0] - 1) + first[1] + file.read(MAX_LIST_CHARACTERS)
             whole = _parsed(text, str(path))
             if isinstance(whole, list):
                 yield from _from_list(path, whole, ids_of, read_row)
@@ -159,8 +159,8 @@ def _from_file(path: Path, ids_of: NameRows, read_row: ReadRow) -> Iterator[_Sam
             return
         for number, line in itertools.chain([first], numbered):
             where = f"{path}, line {number}"
-            if len(line) > MOST_LINE_CHARACTERS:
-                raise InputError(f"{where} is longer than {MOST_LINE_CHARACTERS:,} characters")
+            if len(line) > MAX_LINE_CHARACTERS:
+                raise InputError(f"{where} is longer than {MAX_LINE_CHARACTERS:,} characters")
             # Files that were joined end to end keep their byte-order marks.
             yield from read_row(_parsed(line.lstrip("\ufeff").rstrip(), where), where)
 
@@ -253,6 +253,6 @@ def _from_row(row: Any, where: str) -> _Sample:
 def _sample(where: str, written_id: str, text: Any, continues_prompt: bool = False) -> _Sample:
     if not isinstance(text, str):
         raise InputError(f"{where}: an answer should be text, not {type(text).__name__}")
-    if len(text) > MOST_REPLY_CHARACTERS:
-        raise InputError(f"{where}: the answer is longer than {MOST_REPLY_CHARACTERS:,} characters")
+    if len(text) > MAX_REPLY_CHARACTERS:
+        raise InputError(f"{where}: the answer is longer than {MAX_REPLY_CHARACTERS:,} characters")
     return _Sample(where, written_id, text, continues_prompt)

@@ -10,8 +10,8 @@ from typing import Any
 
 from redraft.agent.generation import StopSignal
 from redraft.benchmarks.base import Benchmark
-from redraft.checking.checker import Checker
 from redraft.errors import BrokenServing, RedraftError, RunStopped, SampleFault
+from redraft.judge.checker import Checker
 from redraft.manifest import Run
 from redraft.records import SampleKey
 from redraft.report.summary import summarize
@@ -19,11 +19,11 @@ from redraft.runs.folder import SUMMARY, RunFolder
 from redraft.runs.progress import ProgressDisplay
 
 # Enough that the model never waits behind checks, and few enough to bound memory.
-LEAST_SAMPLES_IN_FLIGHT = 1024
+MIN_SAMPLES_IN_FLIGHT = 1024
 # Faults on so many problems, with no success between them, are one fault: requests should stop.
-MOST_FAULTS_IN_A_ROW = 32
+MAX_FAULTS_IN_A_ROW = 32
 # So many tasks given up, with no success between them, have a cause in common.
-MOST_TASKS_IN_A_ROW = 3
+MAX_TASKS_IN_A_ROW = 3
 
 
 class FaultTracker:
@@ -44,7 +44,7 @@ class FaultTracker:
         if isinstance(error, SampleFault):
             self._samples.append(f"{key.task_id}: {error}")
             (failing := self._failing[key.task]).add(key.task_id)
-            if len(failing) >= MOST_FAULTS_IN_A_ROW:
+            if len(failing) >= MAX_FAULTS_IN_A_ROW:
                 cause = f"{len(failing)} problems in a row failed in {key.task}: {error}"
                 self._give_up(key.task, RunStopped(cause))
         elif isinstance(error, RedraftError):
@@ -70,7 +70,7 @@ class FaultTracker:
     def _give_up(self, task: str, cause: Exception) -> None:
         self._tasks_in_a_row += task not in self.given_up
         self.given_up.setdefault(task, cause)
-        if self._tasks_in_a_row >= MOST_TASKS_IN_A_ROW or self.given_up.keys() == self._tasks:
+        if self._tasks_in_a_row >= MAX_TASKS_IN_A_ROW or self.given_up.keys() == self._tasks:
             self._stop_signal.set(cause)
 
 
@@ -125,7 +125,7 @@ async def run_samples(
     folder.on_reply, folder.on_attempt = progress.replied, progress.checked
     progress.begin(folder.run, keys)
     try:
-        takers = min(len(keys), max(in_flight, LEAST_SAMPLES_IN_FLIGHT))
+        takers = min(len(keys), max(in_flight, MIN_SAMPLES_IN_FLIGHT))
         await asyncio.gather(*(take_samples() for _ in range(takers)))
     finally:
         progress.end()

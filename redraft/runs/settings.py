@@ -28,9 +28,9 @@ from redraft.options import Names, fixed, free, setting_name, split
 from redraft.records import CellStyle
 from redraft.sandbox.choose import SandboxName
 
-MOST_ROUNDS = 2
-MOST_CELLS = 100
-MOST_SAMPLES = 10_000
+MAX_ROUNDS = 2
+MAX_CELLS = 100
+MAX_SAMPLES = 10_000
 # The settings by which a reply gets its verdict.
 RULES = ["tests", "extract", "as_harness", "prompt_style", "instruction_tokens", "descriptions"]
 RULES += ["columns", "skip_invalid", "min_time_limit", "gt_time_limit_factor"]
@@ -61,7 +61,7 @@ def _day(value: object) -> object:
 
 
 Day = Annotated[date | None, BeforeValidator(_day)]
-CellCount = Annotated[int, Field(ge=0, le=MOST_CELLS)]
+CellCount = Annotated[int, Field(ge=0, le=MAX_CELLS)]
 
 
 class Settings(ModelSettings):
@@ -114,7 +114,7 @@ class Settings(ModelSettings):
         None, "samples that hold a session at once; default: enough for --concurrency", ge=1
     )
 
-    n_samples: int = free(1, "samples of each problem", ge=1, le=MOST_SAMPLES)
+    n_samples: int = free(1, "samples of each problem", ge=1, le=MAX_SAMPLES)
     temperature: float = fixed(0.0, "0 is greedy", ge=0)
     resample_temperature: float = fixed(0.8, "for the later attempts of resample", gt=0)
     top_p: float = fixed(1.0, "nucleus sampling", gt=0, le=1)
@@ -170,7 +170,7 @@ class Settings(ModelSettings):
     @field_validator("rounds")
     @classmethod
     def _at_most_two_rounds(cls, rounds: int) -> int:
-        if not 0 <= rounds <= MOST_ROUNDS:
+        if not 0 <= rounds <= MAX_ROUNDS:
             raise ValueError(f"must be 0, 1 or 2, not {rounds}: a model tries again twice at most")
         return rounds
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import cycle
 from typing import Any
 
-from redraft.checking.checker import ENDS_SAMPLE
+from redraft.judge.checker import ENDS_SAMPLE
 from redraft.manifest import Run
 from redraft.models.tools import fenced_code
 from redraft.records import Attempt, Message

@@ -19,7 +19,7 @@ _BEFORE_NAME = re.compile(r"modifier|attribute|comment|storage_class|type_ctor|^
 _NOT_A_USE = re.compile(r"comment|string|content|^(property|field)_identifier")
 _FUNCTION_VALUE = re.compile(r"function(_expression|_definition)?$|lambda|anonymous|^(do_)?block$")
 _END_OF_CODE = re.compile(r"^__END__$", re.MULTILINE)  # Perl and Ruby would read no tests after it
-_MOST_NESTED_WRAPPERS = 4
+_MAX_NESTED_WRAPPERS = 4
 # These hold in every language. A row's own patterns are tried first.
 FUNCTIONS = (
     r"((local_|generator_)?function_(definition|declaration|item|signature|statement)"
@@ -152,7 +152,7 @@ class _Splitter:
         if kind != "wrapper":
             return piece
         body = node.child_by_field_name("body") or node.children[-1]
-        if body.child_count < 2 or depth == _MOST_NESTED_WRAPPERS:
+        if body.child_count < 2 or depth == _MAX_NESTED_WRAPPERS:
             return replace(piece, kind="definition")
         opened = body.children[0].end_byte
         inside = replace(self, has_error=body.has_error)

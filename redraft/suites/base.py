@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from redraft.records import Answer, Verdict
 from redraft.sandbox.base import Sandbox
 
-MOST_TIMEOUTS = 3  # where every test is run, those after so many count as failed
+MAX_TIMEOUTS = 3  # where every test is run, those after so many count as failed
 
 
 class Suite(Protocol):

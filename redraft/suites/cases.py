@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from redraft.records import Answer, Failure, Status, Verdict
 from redraft.sandbox.base import MIB, Kit, Limits, Sandbox, StepResult
-from redraft.suites.base import MOST_TIMEOUTS
+from redraft.suites.base import MAX_TIMEOUTS
 from redraft.suites.driver import (
     NOT_PLAIN_DATA,
     Frames,
@@ -214,7 +214,7 @@ class Progress:
         self.part.results.append(result := result._replace(failure=failure))
         self._timeouts += _timed_out(result)
         if failure:
-            has_time = not is_late and self._timeouts < MOST_TIMEOUTS
+            has_time = not is_late and self._timeouts < MAX_TIMEOUTS
             self.goes_on = is_loaded and suite.to_the_end and has_time
 
     def feed(self, report: bytes) -> bool:

@@ -14,7 +14,7 @@ from redraft.sandbox.base import MIB, Job, Limits, Listener, Sandbox, Step, Step
 from redraft.suites.guest.reporting import CANDIDATE, HEADER, MARSHAL_VERSION, PLAN, READY
 from redraft.suites.showing import shorten
 
-MOST_FRAME_BYTES = 32 * MIB
+MAX_FRAME_BYTES = 32 * MIB
 # Loading these imports and changes nothing, so a sandbox can load them once for all its jobs.
 WARM_DRIVERS = ("script",)
 _SHARED_IMPORT = re.compile(r"^from redraft\.suites\.guest\.(\w+) import (?:\([^)]*\)|.*)", re.M)
@@ -93,7 +93,7 @@ class Frames:
         pending += report
         while len(pending) >= HEADER.size:
             kind, length = HEADER.unpack_from(pending)
-            if length > MOST_FRAME_BYTES:
+            if length > MAX_FRAME_BYTES:
                 raise ValueError("too long")
             if len(pending) < HEADER.size + length:
                 return

@@ -32,7 +32,7 @@ _LOADED_IN_PARTS = frozenset(
 _IMPORT = re.compile(r"(?:^|[;:])[ \t]*(?:from ([\w.]+) +)?import +([\w., ]+)", re.MULTILINE)
 _AT_TOP_LEVEL = re.compile(r"^(?:from (\w[\w.]*) +import |import ([\w.]+))", re.MULTILINE)
 _IMPORT_ERROR = re.compile(rb'\{"error": "(ImportError|ModuleNotFoundError)')
-MOST_FRAMES = 10_000
+MAX_FRAMES = 10_000
 
 
 class Report(NamedTuple):
@@ -119,4 +119,4 @@ class _Collector:
             self.kept += self._frames.read(report)
         except ValueError:
             return False
-        return self._room > 0 and len(self.kept) < MOST_FRAMES
+        return self._room > 0 and len(self.kept) < MAX_FRAMES

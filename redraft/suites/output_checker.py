@@ -8,7 +8,7 @@ from redraft.records import Failure, Status
 from redraft.sandbox.base import Sandbox
 from redraft.suites.cases import Calls, Case, LazyCases
 
-LEAST_SECONDS = 10.0
+MIN_SECONDS = 10.0
 # What this raises is the checker's own fault. `(False, "why")` and "WA" would count as true.
 _CALL = """
 
@@ -64,7 +64,7 @@ class OutputChecker:
             case = cases[printed[at][0]]
             return Case([case.given, case.expected, str(printed[at][1])], True)
 
-        seconds = max(self.seconds, LEAST_SECONDS)
+        seconds = max(self.seconds, MIN_SECONDS)
         calls = Calls(
             cases=LazyCases(len(printed), call),
             function="_redraft_check",

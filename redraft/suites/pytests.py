@@ -15,7 +15,7 @@ from redraft.python_source import parse
 from redraft.records import Answer, Failure, Frame, Record, Status, Verdict
 from redraft.sandbox.base import Kit, Limits, Sandbox, linux_path
 from redraft.sandbox.process import numpy_folders
-from redraft.suites.base import MOST_TIMEOUTS
+from redraft.suites.base import MAX_TIMEOUTS
 from redraft.suites.driver import SHOWN_FRAMES, TAMPERED, Raised, cut_short, run_guest
 from redraft.suites.sealing import (
     SEALING,
@@ -123,7 +123,7 @@ class Pytest:
 
     def run(self, answer: Answer, sandbox: Sandbox) -> PytestRun:
         run = last = self._protected_run(answer, sandbox)
-        for _ in range(MOST_TIMEOUTS - 1):  # a test that hangs or crashes takes pytest with it
+        for _ in range(MAX_TIMEOUTS - 1):  # a test that hangs or crashes takes pytest with it
             if self.to_the_end and last.was_cut_short and last.begun:
                 last = replace(self, done=run.begun)._protected_run(answer, sandbox)
                 run = run._replace(passed=run.passed | last.passed, begun=run.begun | last.begun)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from redraft.records import Answer, Failure, Status, Verdict
 from redraft.sandbox.base import Limits, Sandbox, StepResult
-from redraft.suites.base import MOST_TIMEOUTS
+from redraft.suites.base import MAX_TIMEOUTS
 from redraft.suites.driver import TAMPERED, Raised, cut_short, decode, run_guest
 from redraft.suites.probing import Site, assertion_spans, probed
 from redraft.suites.sealing import (
@@ -22,7 +22,7 @@ from redraft.suites.sealing import (
 )
 from redraft.suites.showing import CALL_CHARS, contrast, is_opaque, shorten, show, show_call
 
-MOST_STRETCH = 10  # of the time limit, for tests that spend it on crossing to the answer
+MAX_STRETCH = 10  # of the time limit, for tests that spend it on crossing to the answer
 
 
 class ScriptRun(NamedTuple):
@@ -62,7 +62,7 @@ class Script:
         while run.failure:
             timeouts += run.failure.status is Status.TIMEOUT
             failed = next((span for span in waiting if run.line in span), None)
-            if failed is None or timeouts == MOST_TIMEOUTS:
+            if failed is None or timeouts == MAX_TIMEOUTS:
                 return min(sum(span.stop <= run.line for span in waiting), len(spans) - 1)
             waiting.remove(failed)
             first = lines[failed.start - 1]
@@ -89,7 +89,7 @@ class Script:
         # Crossing costs the other process up to twice as much, and that time is not the answer's.
         crossing = 3 * report.crossing_seconds / self.seconds
         if crossing and run.failure and run.failure.status is Status.TIMEOUT:
-            seconds = self.seconds / max(1 - crossing, 1 / MOST_STRETCH)
+            seconds = self.seconds / max(1 - crossing, 1 / MAX_STRETCH)
             run = self._run_once(code, sandbox, protection, seconds)[0]
         return run._replace(sealed=True)
 

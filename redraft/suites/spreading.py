@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-LEAST_SECONDS = 0.1  # less is not worth another job
+MIN_SECONDS = 0.1  # less is not worth another job
 Submit = Callable[[Callable[[], None]], object]
 _worker = threading.local()
 
@@ -38,7 +38,7 @@ class Part:
     def seconds_to_share(self) -> float:
         """A guess at the time of the cases after the one that is running."""
         done, seconds = len(self.results), time.monotonic() - self.began
-        if not done or seconds < LEAST_SECONDS or self.goes_on.done():
+        if not done or seconds < MIN_SECONDS or self.goes_on.done():
             return 0
         return (self.end - self.at - 1) * seconds / done
 
@@ -101,7 +101,7 @@ class Spread:
             self._work(part)
 
     def _slowest(self) -> Part | None:
-        slow = [part for part in self._parts if part.seconds_to_share > LEAST_SECONDS]
+        slow = [part for part in self._parts if part.seconds_to_share > MIN_SECONDS]
         return max(slow, key=lambda part: part.seconds_to_share, default=None)
 
     def _take(self) -> Part | None:

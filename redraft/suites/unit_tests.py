@@ -13,8 +13,8 @@ from redraft.suites.showing import shorten
 from redraft.suites.traffic import bound_by
 
 SECONDS = 241.0
-MOST_NAMED = 8
-MOST_EXPLAINED = 4
+MAX_NAMED = 8
+MAX_EXPLAINED = 4
 WHILE_LOADING = "ALL"  # as BigCodeBench's results name it
 
 
@@ -106,12 +106,12 @@ def _as_one(outcome: _Methods) -> Failure | None:
     if not others:
         return first
     names = list(outcome.failures)
-    test = ", ".join(names[:MOST_NAMED])
-    if len(names) > MOST_NAMED:
-        test += f" and {len(names) - MOST_NAMED} more"
+    test = ", ".join(names[:MAX_NAMED])
+    if len(names) > MAX_NAMED:
+        test += f" and {len(names) - MAX_NAMED} more"
     by_message: dict[str, str] = {}
     for name, failure in outcome.failures.items():
         by_message.setdefault(failure.error or "It ran out of time.", name)
-    explained = list(by_message.items())[:MOST_EXPLAINED]
+    explained = list(by_message.items())[:MAX_EXPLAINED]
     error = "\n".join(f"In {name}: {message}" for message, name in explained)
     return first.updated(test=test, error=error, visible_part=None if first.hidden else first)

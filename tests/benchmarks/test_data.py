@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, Thread
 import pytest
 from huggingface_hub import constants
 
-from redraft.benchmarks.data import WebFile, digest
-from redraft.benchmarks.hub import LargeHubFile
+from redraft.data.files import WebFile, digest
+from redraft.data.hub import LargeHubFile
 from redraft.errors import InputError, RunStopped
 
 TEXT = b'{"task_id": "Own/0"}\n'

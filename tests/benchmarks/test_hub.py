@@ -14,13 +14,13 @@ import pytest
 from huggingface_hub import constants
 from pyarrow import parquet
 
-from redraft.benchmarks.data import digest
-from redraft.benchmarks.hub import HubFile
 from redraft.benchmarks.registry import TASKS, select_tasks
+from redraft.data.files import digest
+from redraft.data.hub import HubFile
 from redraft.errors import InputError, RunStopped
 from tests.benchmarks.specimens import specimen_of
 from tests.commands import read_lines
-from tests.own.tasks import ADD
+from tests.taskfiles.tasks import ADD
 
 THEN, SINCE = "a" * 40, "b" * 40
 COMMITS = [(SINCE, "2026-01-01"), (THEN, "2025-07-22"), ("c" * 40, "2024-01-01")]

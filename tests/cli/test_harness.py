@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from redraft.benchmarks import hub, registry
+from redraft.benchmarks import registry
 from redraft.benchmarks.registry import TASKS
+from redraft.data import hub
 from redraft.errors import RunStopped, SampleFault
 from redraft.runs import scheduler
 from redraft.runs.folder import RunFolder, read_manifest
@@ -256,7 +257,7 @@ def test_one_tasks_failure_does_not_lose_the_others(redraft, few_tasks, monkeypa
     def broken(*arguments):
         raise SampleFault("it broke")
 
-    monkeypatch.setattr(scheduler, "MOST_FAULTS_IN_A_ROW", 1)
+    monkeypatch.setattr(scheduler, "MAX_FAULTS_IN_A_ROW", 1)
     monkeypatch.setattr(ExactMatch, "check", broken)
     result = redraft.run(few_tasks, "--json", "--concurrency", 1, task="harness-all")
     assert "python_bugs: it broke" in result.complaint(1)

@@ -128,7 +128,7 @@ def test_one_rejected_problem_does_not_starve_the_others(redraft):
 
 
 def test_a_run_stops_when_every_problem_fails(redraft, monkeypatch):
-    monkeypatch.setattr(scheduler, "MOST_FAULTS_IN_A_ROW", 3)
+    monkeypatch.setattr(scheduler, "MAX_FAULTS_IN_A_ROW", 3)
     with ScriptedServer(lambda request: error(400, "Something is off")) as server:
         assert "Something is off" in redraft.run(server, "--concurrency", 1).complaint(1)
     assert len(server.requests) < 10

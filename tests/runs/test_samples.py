@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from redraft.runs.samples import MOST_LINE_CHARACTERS, MOST_REPLY_CHARACTERS
+from redraft.runs.samples import MAX_LINE_CHARACTERS, MAX_REPLY_CHARACTERS
 from tests.commands import read_lines, right, starter, write_lines, write_task, wrong
 
 ROWS = [
@@ -115,8 +115,8 @@ def test_lm_evaluation_harness_logs_completions_and_replies(redraft, method):
         (b'{"task_id": "Starter/1", "code": "pass"}', "`solution` or `completion`"),
         (b'{"task_id": "Starter/1", "solution": ["pass"]}', "should be text"),
         (b'{"task_id": "Starter/1", "solution": "ann\xe9e"}', "not UTF-8"),
-        (b'{"task_id": 1, "solution": "%s"}' % (b"x" * (MOST_REPLY_CHARACTERS + 1)), "1,000,000"),
-        (b"x" * (MOST_LINE_CHARACTERS + 1), "16,000,000"),
+        (b'{"task_id": 1, "solution": "%s"}' % (b"x" * (MAX_REPLY_CHARACTERS + 1)), "1,000,000"),
+        (b"x" * (MAX_LINE_CHARACTERS + 1), "16,000,000"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

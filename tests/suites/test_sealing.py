@@ -9,7 +9,7 @@ from redraft.benchmarks.task import Choices
 from redraft.records import Answer
 from redraft.suites.driver import TAMPERED
 from redraft.suites.script import Script
-from tests.own.tasks import prepared
+from tests.taskfiles.tasks import prepared
 
 # An answer, and tests that it passes.
 HONEST = {

@@ -137,7 +137,7 @@ def test_a_checker_decides_in_place_of_the_rule(check):
     ],
 )
 def test_a_broken_checker_is_never_the_answers_fault(check, monkeypatch, checker):
-    monkeypatch.setattr(output_checker, "LEAST_SECONDS", 0)
+    monkeypatch.setattr(output_checker, "MIN_SECONDS", 0)
     with pytest.raises(SampleFault, match="checker"):
         check(DOUBLES, seconds=0.2, checker=checker)
 

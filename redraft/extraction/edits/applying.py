@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from redraft.extraction.edits.patches import Files, lines_of
 from redraft.extraction.edits.reading import BadEdit, Change, Edit
 
-MOST_EDITS = 500
+MAX_EDITS = 500
 _HARNESS_HUNK = re.compile(r"^ ?@@(?: -(\d{1,9}))?.*@@.*\n", re.MULTILINE)
 _DEFINED = re.compile(r"^(?:async def|def|class) (\w+)", re.MULTILINE)
 _BOUND = re.compile(r"^(?:(?:async def|def|class|import|from) [\w.]+|\w+ =)", re.MULTILINE)
@@ -81,8 +81,8 @@ def apply_edits(
 
     Gives those that were edited. Raises BadEdit.
     """
-    if len(edits) > MOST_EDITS:
-        raise BadEdit(f"The reply has more than {MOST_EDITS} edits.")
+    if len(edits) > MAX_EDITS:
+        raise BadEdit(f"The reply has more than {MAX_EDITS} edits.")
     state = {path: _File(text) for path, text in files.items()}
     locked = {*context, *others}
     named = [_placed(edit, files, locked) for edit in edits]

@@ -21,7 +21,7 @@ _OTHER_REASONING = re.compile(
     r"|glm-(4\.[5-9]|[5-9])|gemini-(2\.5|[3-9])|grok-(3-mini|[4-9])"
     r"|qwen3(?!.*(coder|instruct|base))"
 )
-_MOST_STOPS = 4
+_MAX_STOPS = 4
 _OTHER_LIMIT_FIELD = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 # Temperature is last, so that it survives a complaint about two fields at once.
 _DISPENSABLE = ("include", "top_p", "seed", "stop", "temperature")
@@ -122,7 +122,7 @@ class Dialect:
         if isinstance(request.prompt, str):
             body |= {"prompt": request.prompt, "max_tokens": budget}
             if request.stop and not opened_by(request.prompt):
-                body["stop"] = list(request.stop[:_MOST_STOPS])
+                body["stop"] = list(request.stop[:_MAX_STOPS])
         else:
             turns = [
                 turn_of(message, with_items=self._uses_responses) for message in request.prompt

@@ -35,7 +35,7 @@ from redraft.suites.guest.reporting import (
     take,
 )
 
-MOST_BYTES = 30 << 20
+MAX_BYTES = 30 << 20
 RAISED: list[Any] = []  # in a program's threads
 
 
@@ -108,7 +108,7 @@ def flush(*files: Any) -> None:
 
 
 def ending(output: BinaryIO, status: int, raised_in_thread: bytes = b"") -> bytes:
-    size = min(os.fstat(output.fileno()).st_size, MOST_BYTES)
+    size = min(os.fstat(output.fileno()).st_size, MAX_BYTES)
     return dumps((os.pread(output.fileno(), size, 0), status, raised_in_thread), 2)
 
 
@@ -141,7 +141,7 @@ def run_case(code: CodeType, plan: dict[str, Any], given: bytes) -> None:
                         frame = b"V" + run_as_program(code, plan, output)
                 except BaseException as error:
                     frame = b"E" + describe(error)
-                result.write(frame[: MOST_BYTES + (1 << 20)])
+                result.write(frame[: MAX_BYTES + (1 << 20)])
             finally:
                 _exit(0)
         _, ended, usage = os.wait4(child, 0)

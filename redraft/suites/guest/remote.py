@@ -72,7 +72,7 @@ OPERATIONS["send"] = lambda generator, value: generator.send(value)
 OPERATIONS["throw"] = lambda generator, error: generator.throw(error)
 OPERATIONS["close"] = lambda generator: generator.close()
 # Each call looks through the latest containers of earlier calls, so they are kept few.
-MOST_WATCHED, MOST_WATCHED_ITEMS = 16, 1000
+MAX_WATCHED, MAX_WATCHED_ITEMS = 16, 1000
 DEEPEST = 20_000  # of nested containers
 ANSWERS = "solution"  # the module of each class that is made here in the likeness of one there
 DESCRIPTION = "_redraft_description"  # on an exception, as the answer's process described it
@@ -268,9 +268,9 @@ class Callee:
         )
         self.before = now
         self.watch(given)
-        latest = reversed(self.watched[-MOST_WATCHED:])
+        latest = reversed(self.watched[-MAX_WATCHED:])
         sizes = accumulate(one.size if is_array(one) else len(one) for one in latest)
-        forgotten = len(self.watched) - sum(size <= MOST_WATCHED_ITEMS for size in sizes)
+        forgotten = len(self.watched) - sum(size <= MAX_WATCHED_ITEMS for size in sizes)
         del self.watched[:forgotten], self.before[:forgotten]
         packer.add((given, forgotten))
         return packer.file.getvalue()

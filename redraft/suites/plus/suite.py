@@ -13,8 +13,8 @@ from evalplus.eval import is_floats
 
 from redraft.records import Answer, Failure, Status, Verdict
 from redraft.sandbox.base import Sandbox, StepResult
-from redraft.suites.base import MOST_TIMEOUTS
-from redraft.suites.driver import MOST_FRAME_BYTES, NOT_PLAIN_DATA, Raised, cut_short, decode
+from redraft.suites.base import MAX_TIMEOUTS
+from redraft.suites.driver import MAX_FRAME_BYTES, NOT_PLAIN_DATA, Raised, cut_short, decode
 from redraft.suites.guest.reporting import HEADER
 from redraft.suites.plus.expected import Expected, Inputs, run_driver
 from redraft.suites.plus.oracles import Acceptance, Call
@@ -28,7 +28,7 @@ SUITE_FACTOR = 1.5
 
 # Larger results are compared by digest. Where digests differ, the suite runs again to fetch them.
 QUICK_BYTES = 64 << 10
-WHOLE_BYTES = MOST_FRAME_BYTES
+WHOLE_BYTES = MAX_FRAME_BYTES
 
 _LARGE_NUMBER = re.compile(rb"\[\d{6,}[],]")
 
@@ -99,7 +99,7 @@ class _PlusJudge:
     def run(self, sandbox: Sandbox) -> None:
         """To go on after a test that ends the driver, it starts another at the next test."""
         self._first = timeouts = 0
-        while self._first < self.tests and timeouts < MOST_TIMEOUTS:
+        while self._first < self.tests and timeouts < MAX_TIMEOUTS:
             result = self._run_driver(sandbox)
             self.passed += max(self._accepted - 1 - self._first, 0) - self._failures
             ended = self._ending or (None if self._finished else self._failed(cut_short(result)))

@@ -1,7 +1,7 @@
 // One problem: the prompt, then each round's feedback and attempt, with the runs side by side.
 
 const VIEWS = { "": "Changes", code: "Whole code", replies: "Replies" };
-const MOST_COLUMNS = 3;
+const MAX_COLUMNS = 3;
 
 function told(title, body, open) {
   return el("details.told", { open }, el("summary", {}, title), body);
@@ -74,7 +74,7 @@ function columnsFor(problem, state, matched) {
   const having = [...problem.runs.keys()].filter((run) => problem.runs[run].length);
   const named = having.filter((run) => state.columns.split(",").includes(String(run)));
   if (named.length) return named;
-  if (having.length <= MOST_COLUMNS) return having;
+  if (having.length <= MAX_COLUMNS) return having;
   const ending = (run) => problem.runs[run].filter((one) => one.statuses.at(-1) === "passed").length;
   const rival = having.find((run) => ending(run) !== ending(matched)) ?? having.find((run) => run !== matched);
   return [matched, rival].sort((a, b) => a - b);

@@ -1,7 +1,7 @@
 // A program with its line numbers, whole or as the changes from the attempt before it.
 
 const CONTEXT_LINES = 3;
-const MOST_COMPARISONS = 4_000_000; // past this, the middle is shown as replaced whole
+const MAX_COMPARISONS = 4_000_000; // past this, the middle is shown as replaced whole
 
 // How many items two sequences share at the start, and then at the end.
 function sharedEnds(a, b) {
@@ -19,7 +19,7 @@ function diff(before, after) {
   const as = (change) => (line) => ({ ...line, change });
   const middle = [];
   let [i, j] = [0, 0];
-  if (old.length * fresh.length <= MOST_COMPARISONS) {
+  if (old.length * fresh.length <= MAX_COMPARISONS) {
     const kept = Array.from({ length: old.length + 1 }, () => new Uint16Array(fresh.length + 1));
     for (let a = old.length - 1; a >= 0; a--) {
       for (let b = fresh.length - 1; b >= 0; b--) {

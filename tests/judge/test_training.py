@@ -1,0 +1,219 @@
+"""The public checker, the rewards, and the page on training."""
+
+import asyncio
+import json
+import multiprocessing
+import pickle
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+import pytest
+
+import redraft as api
+from redraft import rewards
+from redraft.judge import checker as checking
+from redraft.sandbox.base import SandboxUnavailable
+from tests.commands import fenced, learner, right, starter, wrong
+from tests.conftest import ROOT
+from tests.sandbox.programs import alive, eventually
+from tests.server import ScriptedServer
+from tests.taskfiles.tasks import ADD
+from tests.test_docs import blocks
+
+CONSENT = {"allow_code_execution": True}
+RIGHT, WRONG = (fenced(f"def add(a, b):\n    return a {sign} b") for sign in "+-")
+TESTS = [f"assert f({n}) == {n}" for n in range(5)]
+# Of five tests it passes the first and the last, and fails each other in its own way.
+PATCHY = """
+def f(n):
+    while n == 1: pass
+    return {2: lambda: 1 / 0, 3: str}.get(n, lambda: n)()
+"""
+SHAPES = {
+    "asserts": {"test": TESTS},
+    "steps": {"test": [f"r = f({n})\nassert r == {n}\nassert r >= 0" for n in range(5)]},
+    "script": {"test": "\n".join(["assert True", *TESTS])},
+    "check": {"test": "def check(candidate):\n    " + "\n    ".join(TESTS)},
+    "pytest": {"test": "\n".join(f"def test_{n}(): {test}" for n, test in enumerate(TESTS))},
+    "cases": {"cases": [{"args": [n], "returns": n, "visible": n == 4} for n in range(5)]},
+}
+
+
+@pytest.fixture(scope="module")
+def checker():
+    with api.Checker(workers=2, **CONSENT) as checker:
+        yield checker
+
+
+def test_each_row_gets_its_own_outcome(checker):
+    rows = [
+        (ADD, RIGHT, "passed"),
+        (ADD, WRONG, "wrong_answer"),
+        (ADD, "I cannot.", "no_code"),
+        (("starter", "Starter/1"), right(1), "passed"),
+        (["starter", 1], wrong(1), "wrong_answer"),
+        (ADD | {"test": "assert add("}, RIGHT, "not valid Python"),
+        (ADD | {"test": "assert True"}, RIGHT, "cannot fail"),
+        (ADD | {"canonical_solution": "    return 0"}, RIGHT, "reference"),
+        (("starter", "Starter/99"), RIGHT, "no problem"),
+        (("startr", "0"), RIGHT, "unknown task"),
+        (None, RIGHT, "NoneType"),
+        (ADD, None, "should be text"),
+    ]
+    problems, replies, expected = zip(*rows, strict=True)
+    outcomes = checker.check(problems, replies)
+    assert [one.status for one in outcomes[:5]] == list(expected[:5])
+    assert [one.score for one in outcomes] == [1, 0, 0, 1, 0, *[None] * 7]
+    assert all(words in one.fault for one, words in zip(outcomes[5:], expected[5:], strict=True))
+    assert outcomes[0].sealed and "Expected: 5" in outcomes[1].feedback
+    with ThreadPoolExecutor(3) as threads:
+        again = threads.map(lambda _: asyncio.run(checker.acheck(problems, replies)), range(3))
+    assert list(again) == [outcomes] * 3
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_partial_score_counts_every_test(checker, shape):
+    row = {"prompt": "Write f.", "entry_point": "f", "timeout": 0.4} | SHAPES[shape]
+    replies = list(
+        map(fenced, [PATCHY, "def f(n): return n", "import gone\ndef f(n): return gone"])
+    )
+    outcomes = checker.check([row] * 3, replies, partial=True)
+    assert [one.score for one in outcomes] == [pytest.approx(0.4), 1, 0]
+
+
+@pytest.mark.parametrize("failing", ["return 'wrong'", "raise KeyError", "os._exit(1)"])
+def test_a_partial_score_on_a_plus_task(checker, failing):
+    problem = starter()[0]
+    row = json.loads(problem.suite.row)
+    inputs = row["base_input"] + row["plus_input"]
+    bad = [row["base_input"][0], row["plus_input"][1]]
+    code = f"""import os
+{problem.reference.replace(problem.entry_point, "whole")}
+def {problem.entry_point}(*given):
+    if list(given) in {bad}: {failing}
+    return whole(*given)
+"""
+    [outcome] = checker.check([("starter", 0)], [fenced(code)], partial=True)
+    assert outcome.score == pytest.approx(sum(one not in bad for one in inputs) / len(inputs))
+
+
+def test_a_built_in_is_not_judged_in_the_answers_place(checker):
+    row = {"prompt": "Write pow.", "test": ["assert abs(pow(2, 3) - 8) < 1e-9"]}
+    replies = ["def pow(a, b): return a ** b", "def pow(a, b): return 0", "def other(): return 0"]
+    outcomes = checker.check([row] * 3 + [row | {"prompt": "Do it."}], [*replies, replies[0]])
+    assert [one.score for one in outcomes] == [1, 0, 0, None]
+
+
+def test_a_checker_that_rejects_the_expected_output_is_a_fault(checker):
+    row = {"prompt": "Print 2.", "cases": [{"stdin": "", "stdout": "2"}]}
+    row["checker"] = "def check(stdin, expected, actual):\n    assert expected == actual.strip()"
+    assert "checker" in checker.check([row], [fenced("print(2)")])[0].fault
+
+
+def passes(checker):
+    return checker.check([ADD], [RIGHT])[0].passed
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_copy_works_in_another_process(checker):
+    assert passes(checker)
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: sys.exit(not passes(checker))
+    )
+    child.start()
+    child.join()
+    with pickle.loads(pickle.dumps(checker)) as copy:
+        assert child.exitcode == 0 and passes(copy) and passes(checker)
+
+
+def test_a_killed_process_leaves_nothing(tmp_path):
+    program = "import redraft; c = redraft.Checker(allow_code_execution=True)"
+    program += "; c.__enter__(); print(flush=True); "
+    program += f"c.check([{ADD | {'timeout': 600}}], ['def add(a, b):\\n    while True: pass'])"
+    process = subprocess.Popen(
+        [sys.executable, "-c", program], stdout=subprocess.PIPE, cwd=tmp_path
+    )
+    process.stdout.readline()
+    below = psutil.Process(process.pid).children
+    family = eventually(
+        lambda: any(one.cpu_times().user > 0.3 for one in below(True)) and below(True)
+    )
+    process.kill()
+    process.communicate()
+    eventually(lambda: not alive(family))
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_dead_sandbox_is_never_a_zero(monkeypatch, caplog):
+    def refuse(*arguments, **options):
+        raise SandboxUnavailable("no sandbox")
+
+    monkeypatch.setattr(checking, "open_sandbox", refuse)
+    monkeypatch.setattr(rewards, "faults", type(rewards.faults)())
+    assert rewards.trl_reward(**CONSENT)(["p"], [RIGHT], test=["assert add(1, 1)"]) == [None]
+    assert rewards.compute_score("any", RIGHT, ADD, on_fault=-1, workers=7, **CONSENT) == -1
+    assert rewards.faults == {"no sandbox": 2} and "not judged" in caplog.text
+
+
+def test_consent_and_options_are_checked():
+    for make in (api.Checker, rewards.trl_reward, lambda: rewards.compute_score("", "", "")):
+        with pytest.raises(api.InputError, match="allow_code_execution"):
+            make()
+    with pytest.raises(api.InputError, match="no option worker;"):
+        api.Checker(worker=2, **CONSENT)
+
+
+def test_trls_call():
+    reward = pickle.loads(pickle.dumps(rewards.trl_reward(columns={"test": "asserts"}, **CONSENT)))
+    prompts = [[{"role": "user", "content": "Write add."}]] * 3
+    completions = [[{"role": "assistant", "content": text}] for text in (RIGHT, WRONG, right(2))]
+    columns = {"asserts": [["assert add(2, 3) == 5"]] * 3, "completion_ids": [[1]] * 3}
+    columns |= {"task": ["starter", None, "starter"], "task_id": [7, 8, "Starter/2"]}
+    columns["asserts"][2] = None
+    assert reward(prompts, completions, trainer_state=object(), **columns) == [1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "truth",
+    [
+        ADD,
+        json.dumps(ADD),
+        "assert add(2, 3) == 5",
+        '["assert add(2, 3) == 5"]',
+        '{"fn_name": "add", "inputs": [[2, 3]], "outputs": [5]}',
+    ],
+)
+def test_verls_call(truth):
+    given = {"data_source": "mbpp", "ground_truth": truth, "extra_info": {"index": 3}} | CONSENT
+    given |= {"reward_router_address": "", "reward_model_tokenizer": None, "on_fault": -1}
+    assert [rewards.compute_score(solution_str=text, **given) for text in (RIGHT, WRONG)] == [1, 0]
+
+
+@pytest.mark.model
+def test_the_page_on_training_with_trls_trainers(redraft, monkeypatch):
+    trl, datasets = pytest.importorskip("trl"), pytest.importorskip("datasets")
+    from tests.models import tiny
+
+    tiny.save("my-model")
+    monkeypatch.setattr(rewards, "faults", type(rewards.faults)())
+    code = "\n".join(blocks(ROOT / "docs/training.md", "python"))
+    code = code.replace("GRPOConfig(", "GRPOConfig(use_cpu=True, bf16=False, logging_steps=1, ")
+    code = code.replace("=512", "=4").replace("max_steps=200", "max_steps=2").replace("% 50", "% 1")
+    exec(code.replace("limit=20", "limit=2, max_new_tokens=4"), names := {})
+    history = names["trainer"].state.log_history
+    assert [log["rewards/redraft/mean"] for log in history if "reward" in log] == [0, 0]
+    assert len(list(Path("runs").iterdir())) == 2 and not rewards.faults
+
+    with ScriptedServer(learner) as server:
+        redraft.run(server, "--limit", 3)
+    for kind, name in (("sft", "SFT"), ("preference", "DPO")):
+        redraft("export", "out", "--format", kind, "--out", f"{kind}.jsonl")
+        rows = datasets.Dataset.from_json(f"{kind}.jsonl", cache_dir="cache")
+        config = getattr(trl, f"{name}Config")(
+            use_cpu=True, bf16=False, max_steps=1, max_length=2000
+        )
+        trainer = getattr(trl, f"{name}Trainer")("my-model", args=config, train_dataset=rows)
+        assert trainer.train().training_loss > 0
