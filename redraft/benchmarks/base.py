@@ -1,44 +1,29 @@
 """What every benchmark offers: problems, and for each a prompt and a kind of answer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
-from functools import cached_property
+from copy import copy
+from dataclasses import replace
+from functools import cached_property, partial
+from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
 
+from redraft.benchmarks.plugins import OwnExtraction, with_own_extraction
+from redraft.benchmarks.problem import Problem as Problem
+from redraft.benchmarks.problem import Workspace as Workspace
 from redraft.benchmarks.task import Choices, Task
 from redraft.errors import InputError, InvalidRow
 from redraft.extraction.kinds import Definition, Kind, Method, ProjectEdits
-from redraft.records import Answer, Attempt, Labels, Mode, Verdict
+from redraft.records import Answer, Attempt, Mode, Verdict
 from redraft.runtimes.environments import Environment
 from redraft.runtimes.languages import LANGUAGES, Language
 from redraft.sandbox.base import Sandbox
-from redraft.suites.base import Check, Suite
+from redraft.suites.base import Check
 from redraft.templates import Templates
 
 Samples = Sequence[Sequence[Attempt]]  # of each problem
 Submit = Callable[[Check], Future[Verdict]]
-
-
-@dataclass(frozen=True)
-class Problem:
-    task_id: str
-    prompt: str  # what is asked, as the data set has it
-    entry_point: str  # "" where no one name must be defined
-    reference: str | None  # a whole answer
-    suite: Suite
-    labels: Labels = Labels()  # noqa: RUF009 - it is frozen
-
-
-class Workspace(NamedTuple):
-    """What a model's cells may use: never a hidden test, an expected value or the reference."""
-
-    environment: Environment | None = None
-    files: Mapping[str, bytes] = {}
-    import_from: tuple[str, ...] = (".",)  # folders among the files
-    edits: ProjectEdits | None = None  # where the files, as the cells leave them, can be the answer
 
 
 class Benchmark(ABC):
@@ -71,8 +56,28 @@ class Benchmark(ABC):
         """Tasks of one pool ask the same of any problem that they share."""
         return self.task.pool or self.name
 
+    def completed(self, problem: Problem) -> Problem:
+        """The problem with what the methods below say of it, until each benchmark says it there."""
+        if type(self).extract is not Benchmark.extract:
+            return with_own_extraction(self, problem)
+        kind = self.answer_kind(problem)
+        if self.choices.as_harness:
+            read = import_module("redraft.compat.answers").read_as_harness
+            kind = OwnExtraction(partial(read, copy(self)), problem)
+        language = self.language_of(problem)
+        return replace(
+            problem,
+            kind=kind,
+            language=next(key for key, one in LANGUAGES.items() if one is language),
+            stops=self.stops_of(problem.task_id),
+            workspace=partial(Workspace, *self.workspace(problem)),
+            executes=self.task.executes,
+            has_base_tests=self.has_base_tests,
+            published_with_sanitizer=self.published_with_sanitizer,
+        )
+
     def language_of(self, problem: Problem) -> Language:
-        return LANGUAGES[self.task.language]
+        return LANGUAGES.get(self.task.language, LANGUAGES["python"])
 
     def stops_of(self, task_id: str) -> tuple[str, ...]:
         return self.stops

@@ -64,7 +64,11 @@ class Task(NamedTuple):
         """Gives the `Benchmark`, whose module is imported only now."""
         if self.broken:
             raise InputError(f"{self.name}: {self.broken}")
-        return resolve_name(self.loader)(self, choices or Choices())
+        benchmark = resolve_name(self.loader)(self, choices or Choices())
+        if self.loader != OWN_LOADER:
+            problems = benchmark.problems.items()
+            benchmark.problems = {name: benchmark.completed(one) for name, one in problems}
+        return benchmark
 
     def described(self, choices: Choices | None = None) -> "Task":
         """A user's task must be read to know its size, its languages and its needs."""

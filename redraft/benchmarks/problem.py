@@ -1,0 +1,64 @@
+"""One problem, with all that is needed to read a reply to it and to judge the answer."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from redraft.extraction.kinds import Definition, Kind, Method, ProjectEdits, Stops
+from redraft.records import Answer, Labels
+from redraft.runtimes.environments import Environment
+from redraft.suites.base import Suite
+
+_NOT_GIVEN = Kind()
+
+
+class Workspace(NamedTuple):
+    """What a model's cells may use: never a hidden test, an expected value or the reference."""
+
+    environment: Environment | None = None
+    files: Mapping[str, bytes] = {}
+    import_from: tuple[str, ...] = (".",)  # folders among the files
+    edits: ProjectEdits | None = None  # where the files, as the cells leave them, can be the answer
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A problem. It pickles, and a worker process needs nothing else to judge a reply."""
+
+    task_id: str
+    prompt: str  # what is asked, as the data set has it
+    entry_point: str  # "" where no one name must be defined
+    reference: str | None  # a whole answer
+    suite: Suite
+    labels: Labels = Labels()  # noqa: RUF009 - it is frozen
+    _: KW_ONLY
+    kind: Kind = _NOT_GIVEN  # how a reply is read; by default, for the entry point's definition
+    language: str = "python"  # a key of LANGUAGES
+    stops: Stops = ()  # where a base model's completion ends
+    workspace: Callable[[], Workspace] = Workspace  # called only if a model runs cells
+    executes: bool = True  # else the suite scores the answer as text, with no sandbox
+    has_base_tests: bool = False  # a second score is given on those alone
+    published_with_sanitizer: bool = False  # so a score under `--extract evalplus` is given too
+
+    def __post_init__(self) -> None:
+        if self.kind is _NOT_GIVEN:
+            object.__setattr__(self, "kind", Definition(self.entry_point, completion="search"))
+
+    def read(self, reply: str, *, continues_prompt: bool, method: Method) -> Answer:
+        """Gives the answer in a chat reply, or in a completion that continues the prompt."""
+        return self.kind.read(reply, continues_prompt, method, self.stops)
+
+
+@dataclass(frozen=True)
+class DeferredKind(Kind):
+    """A kind that is built when the first reply is read, because building it parses code."""
+
+    build: Callable[[], Kind]  # it must pickle, as a `partial` does
+
+    @cached_property
+    def built(self) -> Kind:
+        return self.build()
+
+    def read(self, reply: str, continues_prompt: bool, method: Method, stops: Stops = ()) -> Answer:
+        return self.built.read(reply, continues_prompt, method, stops)
