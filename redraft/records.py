@@ -44,8 +44,7 @@ class ToolCall(Record):
 class Message(Record):
     role: Literal["system", "user", "assistant", "tool"]
     content: str
-    # The call that a tool answers. Under `python_tool`, also the one that an assistant makes.
-    tool_call: ToolCall | None = None
+    tool_call: ToolCall | None = None  # the call that a tool's message answers
     tool_calls: tuple[ToolCall, ...] = ()  # an assistant's calls of the request's tools
     opaque: str | None = Field(None, repr=False)  # the reply's
 
@@ -79,7 +78,6 @@ class Reply(Record):
     text: str  # the answer alone: no thoughts, stop string or end token
     finish: Finish = "stop"
     reasoning: str | None = None  # stored, but neither graded nor sent back
-    tool_call: ToolCall | None = None  # its code is in `text` too, as a fenced block
     # Every call, where the request had tools. `text` is then the words alone.
     tool_calls: tuple[ToolCall, ...] = Field((), repr=False)
     usage: Usage | None = None  # None is unknown, not zero
@@ -104,11 +102,7 @@ class Reply(Record):
         # Several services refuse an assistant's turn that is empty.
         words = self.text if self.tool_calls else self.text or "..."
         return Message(
-            role="assistant",
-            content=words,
-            tool_call=self.tool_call,
-            tool_calls=self.tool_calls,
-            opaque=self.opaque,
+            role="assistant", content=words, tool_calls=self.tool_calls, opaque=self.opaque
         )
 
 
@@ -120,16 +114,14 @@ class Turn(NamedTuple):
     earlier_results: tuple[str, ...] = ()  # of its `tool_calls`; `feedback` answers the last
 
     def messages(self) -> list[Message]:
-        reply = self.reply
-        results = zip(
-            (*self.earlier_results, self.feedback),
-            reply.tool_calls or (reply.tool_call,),
-            strict=True,
-        )
-        return [reply.as_message()] + [
-            Message(role="tool" if call else "user", content=text, tool_call=call)
-            for text, call in results
-        ]
+        """The reply, and then the feedback: as the results of its calls, if it made any."""
+        messages = [self.reply.as_message()]
+        if not self.reply.tool_calls:
+            return [*messages, Message(role="user", content=self.feedback)]
+        results = (*self.earlier_results, self.feedback)
+        for call, result in zip(self.reply.tool_calls, results, strict=True):
+            messages.append(Message(role="tool", content=result, tool_call=call))
+        return messages
 
 
 class ModelInfo(Record):

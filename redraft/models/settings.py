@@ -32,7 +32,6 @@ class ModelSettings(BaseModel):
         None, "default: whichever the server accepts"
     )
     temperature_ignored: bool = fixed(False, "the service accepts a temperature but ignores it")
-    python_tool: bool = fixed(False, "offer a Python tool, and return feedback as its result")
     extra_body: dict[str, Any] = fixed({}, "further fields for each request")
     omit_fields: Names = fixed((), "fields to leave out of each request, as temperature,seed")
     extra_headers: dict[str, str] = free({}, "further headers; $NAME reads a variable")

@@ -19,7 +19,7 @@ from redraft.templates.defaults import CELLS, FIRST_PROMPTS
 Json = dict[str, Any]
 SIGNIFICANCE = 0.05
 DECODING = ["temperature", "top_p", "system_prompt", "reasoning_effort", "max_model_len"]
-DECODING += ["python_tool", "chat_template_kwargs", "extra_body", "top_k", "max_length"]
+DECODING += ["chat_template_kwargs", "extra_body", "top_k", "max_length"]
 DECODING += ["prefix", "prompt_style", "instruction_tokens", "edit_format"]
 REFINEMENT = ["feedback", "feedback_tests", "history"]
 ABLATED = ["the protocol, --feedback", "the protocol, --cells"]  # an ablation is there for these

@@ -127,7 +127,7 @@ def hint_model(settings: Settings) -> ModelSettings:
     elif own.get("model", settings.model) != settings.model:
         inherited = {name: main[name] for name in CONNECTION}
     else:
-        inherited = main | {"python_tool": False}
+        inherited = main
     try:
         return with_defaults(ModelSettings.model_validate(inherited | own))
     except ValidationError as error:

@@ -24,7 +24,8 @@ def fingerprint(manifest: Manifest) -> str:
     """Of all that binds a run. Folders are named by it, so its form must not change."""
     usual = recordable(Settings())
     unused = [flag(name) for name in ADDED_SETTINGS if manifest.settings[name] == usual[name]]
-    binding = sorted(one for one in _binding(manifest) if one[0] not in unused)
+    binding = [one for one in _binding(manifest) if one[0] not in unused]
+    binding = sorted([*binding, ("--python-tool", False)])  # stored folders' names hold it
     return hashlib.sha256(repr(binding).encode()).hexdigest()
 
 

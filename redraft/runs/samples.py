@@ -117,8 +117,7 @@ def _first_replies(path: Path, run: Run, benchmark: Benchmark) -> list[StoredRep
     replies = [reply for key in keys if (reply := run.replies.get((key, 0, ANSWER)))]
     if len(replies) < len(keys):
         raise InputError(f"{path} has {len(replies)} of its {len(keys)} first replies; finish it")
-    # Whoever carries on may be offered no tool. The call's code is in the text too.
-    return [reply.updated(tool_call=None, opaque=None, symptom=None) for reply in replies]
+    return [reply.updated(opaque=None, symptom=None) for reply in replies]
 
 
 def _from_folder(path: Path) -> Iterator[_Sample]:

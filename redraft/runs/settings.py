@@ -199,7 +199,6 @@ class Settings(ModelSettings):
 
     def _require_cells_possible(self) -> None:
         conflicts = {
-            "--python-tool, whose calls are answers": self.python_tool,
             "--first-attempts, which ran none": self.first_attempts,
             "--generation-only, which runs no code": self.generation_only,
             "--extract none, which runs a reply as it is": self.extract == "none",

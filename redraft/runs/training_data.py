@@ -104,9 +104,9 @@ def _distinct(rows: Iterable[Row], what: str) -> list[Row]:
 
 def _as_sent(message: Message) -> Row:
     fields: Row = {"role": message.role, "content": message.content}
-    if message.tool_call and message.role == "tool":
+    if message.tool_call:
         fields["tool_call_id"] = message.tool_call.id
-    elif calls := message.tool_calls or list(filter(None, [message.tool_call])):
+    elif calls := message.tool_calls:
         fields["tool_calls"] = [
             {"id": call.id, "type": "function", "function": call.model_dump(exclude={"id"})}
             for call in calls

@@ -289,7 +289,6 @@ def test_the_users_own_model_takes_part(redraft, style):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        (["--python-tool"], "--python-tool"),
         (["--generation-only"], "--generation-only"),
         (["--mode", "base"], "chat models"),
         (["--cells", "-1"], "--cells"),

@@ -156,20 +156,6 @@ def test_a_run_whose_temperature_was_refused_is_not_called_greedy(redraft):
     assert "greedy" not in redraft("report", "out").out.splitlines()[0]
 
 
-def test_a_python_tool_gets_the_feedback_as_its_result(redraft):
-    def script(request):
-        code = f"def double(n):\\n    return n * {round_of(request) + 1}"
-        function = {"name": "python", "arguments": f'{{"code": "{code}"}}'}
-        call = {"id": "call_1", "type": "function", "function": function}
-        return Answer(None, "tool_calls", {"tool_calls": [call]})
-
-    with ScriptedServer(script) as server:
-        assert redraft.run(server, "--limit", 1, "--python-tool", "--json").scores == [0, 1, 1]
-    result = server.requests[1]["messages"][-1]
-    assert (result["role"], result["tool_call_id"]) == ("tool", "call_1")
-    assert "Expected: 8" in result["content"]
-
-
 def test_a_base_model_gets_the_raw_prompt_and_its_history_as_text(redraft):
     def script(request):
         return f"    return n * {1 + ('Expected' in request['prompt'])}\n\ndef other():\n    1 / 0"

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from redraft.models.tools import python_tool
-from redraft.records import Message, Reply, Request, ToolCall, Usage
+from redraft.records import Message, Reply, ToolCall, Usage
 from tests.models.hosted import ask, chat, in_turn, plain
 from tests.server import Answer, Response
 
@@ -177,40 +177,17 @@ def test_code_in_a_tool_call_is_an_answer(name, arguments):
     reply, (body,) = ask(calling(arguments, name, "Let me run it."))
     assert "tools" not in body
     assert (reply.text, reply.finish) == (f"Let me run it.\n\n{BLOCK}", "stop")
-    assert reply.tool_call is None
+    assert reply.tool_calls == ()
 
 
 def test_a_call_of_another_kind_does_not_hide_the_answer():
-    reply, _ = ask(calling('{"query": "how to add"}', "web_search", BLOCK), python_tool=True)
-    assert (reply.text, reply.tool_call) == (BLOCK, None)
+    reply, _ = ask(calling('{"query": "how to add"}', "web_search", BLOCK))
+    assert reply.text == BLOCK
 
 
 def test_code_that_holds_a_fence_gets_a_longer_one():
     reply, _ = ask(calling('FENCE = """\n```\n"""'))
     assert reply.text == '````python\nFENCE = """\n```\n"""\n````'
-
-
-@pytest.mark.parametrize(("arguments", "text"), [(json.dumps({"code": CODE}), "So:"), (CODE, None)])
-def test_feedback_goes_back_as_the_tools_result(arguments, text):
-    reply, (body,) = ask(calling(arguments, text=text), python_tool=True)
-    assert body["tools"][0]["function"]["name"] == "python"
-    assert reply.tool_call == ToolCall(id="c1", name="python", arguments=arguments)
-
-    history = (
-        *chat().prompt,
-        Message(role="assistant", content=reply.text, tool_call=reply.tool_call),
-        Message(role="tool", content="It failed.", tool_call=reply.tool_call),
-    )
-    _, (body,) = ask(in_turn("ok"), Request(prompt=history, max_new_tokens=9), python_tool=True)
-    function = {"name": "python", "arguments": json.dumps({"code": CODE})}
-    assert body["messages"][1:] == [
-        {
-            "role": "assistant",
-            "content": text,
-            "tool_calls": [{"id": "c1", "type": "function", "function": function}],
-        },
-        {"role": "tool", "content": "It failed.", "tool_call_id": "c1"},
-    ]
 
 
 def test_with_tools_on_offer_every_call_comes_apart_from_the_words_and_goes_back():
@@ -220,7 +197,7 @@ def test_with_tools_on_offer_every_call_comes_apart_from_the_words_and_goes_back
     request = chat().updated(tools=(python_tool("Runs a cell.", "The cell."),))
     reply, (body,) = ask(in_turn(Answer("So:", message={"tool_calls": wire})), request)
     assert body["tools"] == list(request.tools)
-    assert (reply.text, reply.tool_call, list(reply.tool_calls)) == ("So:", None, calls)
+    assert (reply.text, list(reply.tool_calls)) == ("So:", calls)
 
     results = (Message(role="tool", content=call.id, tool_call=call) for call in calls)
     history = (Message(role="assistant", content="", tool_calls=calls), *results)

@@ -105,15 +105,14 @@ def test_the_responses_api_is_used_when_it_is_demanded(demand):
     assert isinstance(ask(script, api="chat")[0], RunStopped)
 
 
-@pytest.mark.parametrize("style", [("--cells", 1), ("--python-tool",)])
-def test_opaque_fields_are_stored_and_sent_back(redraft, style):
+def test_opaque_fields_are_stored_and_sent_back(redraft):
     signature = {"google": {"thought_signature": "c2ln"}}
     call = {"id": "c", "type": "function", "function": {"name": "python", "arguments": CODE}}
     sent = {"tool_calls": [call | {"extra_content": signature}], "reasoning_content": "Hmm."}
     first = Answer(None, "tool_calls", sent)
     with ScriptedServer(lambda body: right(0) if round_of(body) else first) as server:
-        redraft.run(server, *style, *ONE, "--max-total-tokens", 1)
-        assert redraft.run(server, *style, *ONE).scores[-1] == 1
+        redraft.run(server, "--cells", 1, *ONE, "--max-total-tokens", 1)
+        assert redraft.run(server, "--cells", 1, *ONE).scores[-1] == 1
     assert server.requests[1]["messages"][1] == {"role": "assistant", "content": None} | sent
 
 

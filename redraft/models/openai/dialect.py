@@ -7,7 +7,7 @@ from typing import NamedTuple
 from redraft.errors import InputError
 from redraft.models.openai.endpoint import Endpoint
 from redraft.models.openai.outcomes import WANTS_RESPONSES, Json, ServiceFailure, reply_cap
-from redraft.models.openai.replies import PYTHON_TOOL, turn_of
+from redraft.models.openai.replies import turn_of
 from redraft.models.openai.responses import as_request
 from redraft.models.settings import ModelSettings
 from redraft.models.thoughts import opened_by
@@ -180,7 +180,6 @@ class Dialect:
         options = {
             "reasoning_effort": self._settings.reasoning_effort,
             "chat_template_kwargs": self._settings.chat_template_kwargs,
-            "tools": [PYTHON_TOOL] if self._settings.python_tool else None,
         }
         return {name: value for name, value in options.items() if value}
 

@@ -127,7 +127,7 @@ class OpenAIModel:
         if isinstance(outcome, ServiceFailure):
             reply = Reply(text="", finish=_ENDINGS[outcome.kind])
         else:
-            reply = read_reply(outcome, request, tool_offered=self._settings.python_tool)
+            reply = read_reply(outcome, request)
         honoured = "temperature" in sent.body and not self._dialect.traits.ignores_temperature
         return reply.model_copy(
             update={"temperature_honoured": honoured, "adaptations": sent.adaptations}

@@ -13,7 +13,7 @@ from redraft.models.openai.outcomes import (
 )
 from redraft.models.openai.responses import ITEMS
 from redraft.models.thoughts import cut_at_stop, split_thoughts
-from redraft.models.tools import as_sent, chat_turn, code_in, fenced, python_tool
+from redraft.models.tools import chat_turn, code_in, fenced
 from redraft.records import Finish, Message, Reply, Request, ToolCall, Usage
 
 _FINISHES: dict[str, Finish] = {
@@ -25,12 +25,9 @@ _FINISHES: dict[str, Finish] = {
 }
 # Demanded back in a conversation with tools: by DeepSeek, OpenRouter, Gemini and LiteLLM.
 _OPAQUE = ("reasoning_content", "reasoning_details", "extra_content", "thinking_blocks")
-PYTHON_TOOL = python_tool(
-    "Run a complete Python solution against the task's tests.", "The whole program."
-)
 
 
-def read_reply(completion: Json, request: Request, *, tool_offered: bool) -> Reply:
+def read_reply(completion: Json, request: Request) -> Reply:
     choice = first_choice(completion)
     reason = as_text(choice.get("finish_reason"))
     finish = _FINISHES.get(reason.partition(":")[0], "stop")  # Gemini adds its cause
@@ -45,7 +42,7 @@ def read_reply(completion: Json, request: Request, *, tool_offered: bool) -> Rep
         message = as_object(choice.get("message"))
         thoughts, text = _thoughts_and_answer(message)
         calls = _tool_calls(message)
-        opaque = _opaque(message, has_tools=tool_offered or bool(request.tools))
+        opaque = _opaque(message, has_tools=bool(request.tools))
         if not request.tools:
             calls = [call for call in calls if code_in(call).strip()]
             text = "\n\n".join(filter(None, [text, *map(fenced, calls)]))
@@ -55,7 +52,6 @@ def read_reply(completion: Json, request: Request, *, tool_offered: bool) -> Rep
         text=text,
         finish=finish,
         reasoning=thoughts or None,
-        tool_call=calls[-1] if calls and tool_offered else None,
         tool_calls=tuple(calls) if request.tools else (),
         usage=read_usage(completion),
         model=as_text(completion.get("model")) or None,
@@ -132,10 +128,6 @@ def _tool_calls(message: Json) -> list[ToolCall]:
 def turn_of(message: Message, *, with_items: bool) -> Json:
     """As a later request sends it. `with_items` is for the Responses API."""
     turn = chat_turn(message)
-    if message.role == "assistant" and (call := message.tool_call):
-        before, block, after = message.content.rpartition(fenced(call))
-        words = (before + after).strip() if block else message.content
-        turn |= {"content": words, "tool_calls": [as_sent(call)]}
     if calls := turn.get("tool_calls", []):
         turn["content"] = turn["content"] or None
     opaque = json.loads(message.opaque or "{}")
