@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_serializer
 
 Mode = Literal["chat", "base"]
 Finish = Literal["stop", "length", "refused", "context_overflow"]
@@ -188,6 +188,39 @@ class Answer(Record):
     failure: Failure | None = None  # why the reply's edits were not made
 
 
+class Measures(Record):
+    """What a task's metric needs besides pass or fail. Only what a suite has set is stored."""
+
+    # A text beside its reference.
+    exact: bool = False
+    score: float | None = None  # from 0 to 1
+    # The counts behind corpus BLEU, which gives no score to a single text.
+    matches: tuple[int, ...] = ()  # for each length of n-gram, those that the reference has too
+    totals: tuple[int, ...] = ()  # for each length of n-gram, all of the text's
+    length: int = 0
+    reference_length: int = 0
+    # APPS: the share of the cases that passed, and that passed with the words in any order.
+    share: float = 0.0
+    lenient: float = 0.0
+    # Mercury: the run time, and its place from the slowest known solution (0) to the fastest (1).
+    seconds: float | None = None
+    beyond: float = 0.0
+    # BigCodeBench: the verdict without calibration, and the error of each test that failed.
+    plain_passed: bool = False
+    failed_tests: dict[str, str] = {}
+    # PAL: the number that the program returned. It is set to None if that was no number.
+    answer: float | None = None
+
+    @property
+    def returned(self) -> bool:
+        """Whether a PAL program returned anything, be it a number or not."""
+        return "answer" in self.model_fields_set
+
+    @model_serializer
+    def _only_what_was_set(self) -> dict[str, Any]:
+        return {name: value for name, value in self if name in self.model_fields_set}
+
+
 class Verdict(Record):
     failure: Failure | None = None
     base_passed: bool | None = None  # None where a task has no base tests
@@ -195,7 +228,7 @@ class Verdict(Record):
     tests: int = 1  # of which that is the share
     sealed: bool = False  # the answer's process held no test and no expected value
     executed: bool = True  # a text is measured, and neither passes nor fails
-    measures: dict[str, Any] = {}  # what the task's metric needs besides
+    measures: Measures = Field(default_factory=Measures)
 
     @property
     def passed(self) -> bool:
@@ -305,7 +338,7 @@ class FirstDraft(Record):
     code: str
     status: Status
     base_passed: bool | None
-    measures: dict[str, Any]
+    measures: Measures
 
 
 class Attempt(Keyed):
@@ -320,7 +353,7 @@ class Attempt(Keyed):
     failure: Failure | None = None
     sanitizer: SanitizerVerdict | None = None  # the same reply under `--extract evalplus`
     first_draft: FirstDraft | None = None  # in round 0 of a run with cells
-    measures: dict[str, Any] = {}
+    measures: Measures = Field(default_factory=Measures)
     labels: Labels = Labels()
     rules_version: int = 1
 

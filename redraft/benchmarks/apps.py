@@ -77,12 +77,11 @@ def accuracies(problems: Samples) -> dict[str, float]:
     if not (rates := pass_rates(problems)):
         return {}
 
-    def shares(name: str) -> list[list[float]]:
-        return [[attempt.measures.get(name, 0) for attempt in samples] for samples in problems]
-
+    shares = [[attempt.measures.share for attempt in samples] for samples in problems]
+    lenient = [[attempt.measures.lenient for attempt in samples] for samples in problems]
     return rates | {
         "strict_accuracy": rates["pass@1"],
-        "avg_accuracy": fmean(map(fmean, shares("share"))),
-        "lenient_strict_accuracy": fmean(own.count(1) / len(own) for own in shares("lenient")),
-        "lenient_avg_accuracy": fmean(map(fmean, shares("lenient"))),
+        "avg_accuracy": fmean(map(fmean, shares)),
+        "lenient_strict_accuracy": fmean(own.count(1) / len(own) for own in lenient),
+        "lenient_avg_accuracy": fmean(map(fmean, lenient)),
     }

@@ -81,7 +81,7 @@ def calibrated_and_plain(problems: Samples) -> dict[str, float]:
     if not problems:
         return {}
     plain = [
-        sum(bool(attempt.measures.get("plain_passed")) for attempt in samples) / len(samples)
+        sum(attempt.measures.plain_passed for attempt in samples) / len(samples)
         for samples in problems
     ]
     return pass_rates(problems) | {"plain_pass@1": sum(plain) / len(plain)}

@@ -61,7 +61,7 @@ class Mercury(Dataset[MercuryRow]):
 def rates_and_beyond(problems: Samples) -> dict[str, float]:
     """beyond@k is the mean of each problem's first k samples. A failure counts as 0."""
     return pass_rates(problems) | {
-        f"beyond@{k}": fmean(a.measures.get("beyond", 0) for own in problems for a in own[:k])
+        f"beyond@{k}": fmean(a.measures.beyond for own in problems for a in own[:k])
         for k in BEYOND_K
         if problems and k <= min(map(len, problems))
     }

@@ -39,13 +39,13 @@ def pass_rates(problems: Sequence[Sequence[Attempt]]) -> dict[str, float]:
 
 
 def exact_match(problems: Sequence[Sequence[Attempt]]) -> dict[str, float]:
-    rates = [fmean(attempt.measures["score"] for attempt in samples) for samples in problems]
+    rates = [fmean(attempt.measures.score or 0.0 for attempt in samples) for samples in problems]
     return {"exact_match": fmean(rates)} if rates else {}
 
 
 def sentence_bleu(problems: Sequence[Sequence[Attempt]]) -> dict[str, float]:
     """Of each problem's first sample, as is `bleu`."""
-    scores = [samples[0].measures["score"] for samples in problems]
+    scores = [samples[0].measures.score or 0.0 for samples in problems]
     return {"sentence_bleu": fmean(scores)} if scores else {}
 
 

@@ -1,6 +1,5 @@
 """PAL, by Gao et al. (arXiv 2211.10435): a program answers a question of GSM8K or GSM-Hard."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 
@@ -63,14 +62,16 @@ class Pal(Dataset[QuestionRow]):
 
 def _first(samples: Sequence[Attempt]) -> Attempt | None:
     """Samples that crashed have no answer, and are passed over."""
-    return next((attempt for attempt in samples if "answer" in attempt.measures), None)
+    return next((attempt for attempt in samples if attempt.measures.returned), None)
 
 
 def _commonest(samples: Sequence[Attempt]) -> Attempt | None:
     """18 and 18.0 are one answer. A tie goes to the earliest."""
-    numbers = [a for a in samples if a.measures.get("answer") is not None]
-    votes = Counter(round(attempt.measures["answer"], 6) for attempt in numbers)
-    return max(numbers, key=lambda a: votes[round(a.measures["answer"], 6)], default=None)
+    voters: dict[float, list[Attempt]] = {}
+    for attempt in samples:
+        if attempt.measures.answer is not None:
+            voters.setdefault(round(attempt.measures.answer, 6), []).append(attempt)
+    return max(voters.values(), key=len)[0] if voters else None
 
 
 Chooser = Callable[[Sequence[Attempt]], Attempt | None]

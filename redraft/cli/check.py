@@ -59,4 +59,4 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def _holds(attempt: Attempt) -> bool:
-    return attempt.passed or bool(attempt.measures.get("exact"))
+    return attempt.passed or attempt.measures.exact

@@ -38,7 +38,7 @@ def harness_metrics(benchmark: Benchmark, problems: Samples) -> Any:
             return _mercury(problems)
         case pal.Pal():
             chosen = map(pal.CHOOSERS[benchmark.task.variant[0]], problems)
-            failed = sum(not one or one.measures["answer"] is None for one in chosen)
+            failed = sum(not one or one.measures.answer is None for one in chosen)
             accuracy = benchmark.task.summarize(problems)["accuracy"]
             return {"accuracy": accuracy, "num_failed_execution": failed}
         case recode.ReCode():

@@ -189,7 +189,7 @@ class Checker:
         status = Status.PASSED if verdict.executed else Status.NOT_EXECUTED
         if verdict.failure:
             status = verdict.failure.status
-        if reply.finish == "length" and not (verdict.passed or verdict.measures.get("exact")):
+        if reply.finish == "length" and not (verdict.passed or verdict.measures.exact):
             status = Status.TRUNCATED
         sanitized = None
         if sanitizer and benchmark.published_with_sanitizer and reply.round == 0:

@@ -46,11 +46,14 @@ class TaskResults(NamedTuple):
         """Each problem's own score. Corpus BLEU has none, and nor has a text that is not scored."""
         return {
             samples[0].task_id: fmean(
-                attempt.measures.get("score", bool(getattr(attempt, field))) for attempt in samples
+                bool(getattr(attempt, field))
+                if attempt.measures.score is None
+                else attempt.measures.score
+                for attempt in samples
             )
             for samples in by_problem(self.latest(round))
-            if not (samples[0].labels.baseline or "matches" in samples[0].measures)
-            if self.executed or "score" in samples[0].measures
+            if not (samples[0].labels.baseline or samples[0].measures.matches)
+            if self.executed or samples[0].measures.score is not None
         }
 
     def finished_rates(self, round: int) -> dict[str, float]:

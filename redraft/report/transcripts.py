@@ -108,8 +108,8 @@ def facts_of(failure: Failure) -> list[tuple[str, str]]:
 
 def notes_on(run: Run, attempt: Attempt) -> Iterator[str]:
     """What a reader cannot tell from the status."""
-    if "score" in attempt.measures:
-        yield f"Its score is {100 * attempt.measures['score']:.1f}."
+    if attempt.measures.score is not None:
+        yield f"Its score is {100 * attempt.measures.score:.1f}."
     if attempt.labels.unpassable:
         yield "Not even the reference solution passes this problem here."
     if (failure := attempt.failure) is None:

@@ -250,7 +250,7 @@ def as_bigcodebench_results(export: Export) -> str:
                 "task_id": attempt.task_id,
                 "solution": attempt.code,
                 "status": "pass" if attempt.passed else "timeout" if timed_out else "fail",
-                "details": attempt.measures.get("failed_tests", {}),
+                "details": attempt.measures.failed_tests,
             }
         )
     date = export.run.manifest.invocations[-1].started[:16].replace("T", " ")

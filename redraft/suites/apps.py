@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
-from redraft.records import Answer, Failure, Status, Verdict
+from redraft.records import Answer, Failure, Measures, Status, Verdict
 from redraft.sandbox.base import Sandbox
 from redraft.suites.cases import Calls, Case, Cases
 from redraft.suites.preamble import imports, modules, needed
@@ -87,7 +87,7 @@ class AppsSuite:
             or (not function and actual is not None and _same_word_sets(case.expected, actual))
             for case, (failure, actual, _) in zip(cases, results, strict=False)
         )
-        measures = {"share": verdict.share_passed, "lenient": lenient / len(cases)}
+        measures = Measures(share=verdict.score, lenient=lenient / len(cases))
         return verdict.updated(measures=measures)
 
 

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from statistics import fmean
 
-from redraft.records import Answer, Verdict
+from redraft.records import Answer, Measures, Verdict
 from redraft.sandbox.base import Sandbox
 from redraft.suites.guest.script import PROBE
 from redraft.suites.preamble import imports, modules, needed
@@ -78,7 +78,7 @@ class MercurySuite:
         beyond = float(seconds <= fastest)
         if fastest < seconds < slowest:
             beyond = (slowest - seconds) / (slowest - fastest)
-        return Verdict(measures={"seconds": seconds, "beyond": beyond})
+        return Verdict(measures=Measures(seconds=seconds, beyond=beyond))
 
     def run(self, code: str, sandbox: Sandbox) -> ScriptRun:
         both = f"{code}\n{self.judging}"

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from redraft.records import Answer, Failure, Status, Verdict
+from redraft.records import Answer, Failure, Measures, Status, Verdict
 from redraft.sandbox.base import Sandbox
 from redraft.suites.guest.script import PROBE
 from redraft.suites.script import Script
@@ -34,7 +34,7 @@ class Number:
             failure = Failure(status=Status.WRONG_ANSWER, withheld=True, hidden=True).updated(
                 **shown
             )
-        return Verdict(failure=failure, sealed=True, measures={"answer": number})
+        return Verdict(failure=failure, sealed=True, measures=Measures(answer=number))
 
 
 def _number(text: str) -> float | None:

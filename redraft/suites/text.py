@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from redraft.records import Answer, Verdict
+from redraft.records import Answer, Measures, Verdict
 from redraft.sandbox.base import Sandbox
 
 ORDER = 4
@@ -24,7 +24,7 @@ class ExactMatch:
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
         exact = answer.code.strip() == self.reference.strip()
         return Verdict(
-            executed=False, sealed=True, measures={"exact": exact, "score": float(exact)}
+            executed=False, sealed=True, measures=Measures(exact=exact, score=float(exact))
         )
 
 
@@ -47,25 +47,24 @@ class SentenceBleu:
     def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
         counts = _counts(_words_and_marks(answer.code), _words_and_marks(self.reference))
         bleu = _bleu().compute_bleu(
-            counts["matches"],
-            counts["totals"],
-            counts["length"] + 1,
-            counts["reference_length"] + 1,
+            list(counts.matches),
+            list(counts.totals),
+            counts.length + 1,
+            counts.reference_length + 1,
             smooth_method="add-k",
             smooth_value=1,
         )
-        measures = {"exact": counts["exact"], "score": min(bleu.score / 100, 1.0)}
+        measures = Measures(exact=counts.exact, score=min(bleu.score / 100, 1.0))
         return Verdict(executed=False, sealed=True, measures=measures)
 
 
-def corpus_bleu(answers: list[dict[str, Any]]) -> Any:
+def corpus_bleu(answers: list[Measures]) -> Any:
     """The harness adds one to the counts of every order. sacreBLEU skips the first."""
-    matches, totals = (
-        [1 + sum(counts[name][order] for counts in answers) for order in range(ORDER)]
-        for name in ("matches", "totals")
-    )
-    lengths = (sum(counts[name] for counts in answers) for name in ("length", "reference_length"))
-    return _bleu().compute_bleu(matches, totals, *lengths)
+    matches = [1 + sum(counts.matches[order] for counts in answers) for order in range(ORDER)]
+    totals = [1 + sum(counts.totals[order] for counts in answers) for order in range(ORDER)]
+    length = sum(counts.length for counts in answers)
+    reference_length = sum(counts.reference_length for counts in answers)
+    return _bleu().compute_bleu(matches, totals, length, reference_length)
 
 
 @cache
@@ -75,15 +74,15 @@ def _bleu() -> Any:
     return BLEU(tokenize="13a", smooth_method="none", effective_order=True)
 
 
-def _counts(text: str, reference: str) -> dict[str, Any]:
+def _counts(text: str, reference: str) -> Measures:
     score = _bleu().sentence_score(text, [reference])
-    return {
-        "exact": text.strip() == reference.strip(),
-        "matches": score.counts,
-        "totals": score.totals,
-        "length": score.sys_len,
-        "reference_length": score.ref_len,
-    }
+    return Measures(
+        exact=text.strip() == reference.strip(),
+        matches=score.counts,
+        totals=score.totals,
+        length=score.sys_len,
+        reference_length=score.ref_len,
+    )
 
 
 def _words_and_marks(text: str) -> str:

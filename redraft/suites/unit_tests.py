@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from redraft.python_source import parse
-from redraft.records import Answer, Failure, Status, Verdict
+from redraft.records import Answer, Failure, Measures, Status, Verdict
 from redraft.sandbox.base import Sandbox
 from redraft.suites.driver import TAMPERED, Raised, cut_short
 from redraft.suites.libraries import Libraries, Report, limits_of
@@ -35,7 +35,7 @@ class UnitTests:
         outcome = self._run(f"{self.given}\n    pass\n", code, sandbox)
         plain = outcome if self._repeats_given(code) else self._run("", code, sandbox)
         details = {name: failure.error or "" for name, failure in outcome.failures.items()}
-        measures = {"plain_passed": not plain.failures, "failed_tests": details}
+        measures = Measures(plain_passed=not plain.failures, failed_tests=details)
         return Verdict(
             failure=_as_one(outcome), share_passed=outcome.share_passed, measures=measures
         )

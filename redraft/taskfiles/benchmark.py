@@ -28,7 +28,7 @@ from redraft.suites.base import Check
 from redraft.suites.compiled import prepare_toolchain
 from redraft.taskfiles.columns import renamed_by
 from redraft.taskfiles.problems import AsProblems, OwnProblems
-from redraft.taskfiles.trials import Findings, Trial
+from redraft.taskfiles.trials import Findings, Trial, TrialVerdict
 from redraft.taskfiles.workspace import project_workspace, workspace_of
 from redraft.templates import Templates
 
@@ -142,9 +142,9 @@ class OwnTasks(Benchmark):
         try:
             for task_id in untried:
                 try:
-                    known[digests[task_id]] = Findings(
-                        *running.popleft().result().measures["found"]
-                    )
+                    verdict = running.popleft().result()
+                    assert isinstance(verdict, TrialVerdict)
+                    known[digests[task_id]] = verdict.findings
                 except InputError as error:
                     invalid.append(InvalidRow(task_id, str(error)))
                 running.extend(islice(started, 1))

@@ -36,9 +36,13 @@ class Findings(NamedTuple):
     warnings: list[str]
 
 
+class TrialVerdict(Verdict):
+    findings: Findings
+
+
 @dataclass(frozen=True)
 class Trial:
-    """It runs where checks do. It raises InputError, or gives its findings as a measure."""
+    """It runs where checks do. It raises InputError, or gives its findings."""
 
     own: OwnProblem
 
@@ -60,7 +64,7 @@ class Trial:
             raise stage.place.error(
                 f"the tests of {own.problem.task_id} cannot fail: they pass before any edit"
             )
-        return Verdict(measures={"found": findings})
+        return TrialVerdict(findings=findings)
 
 
 def knowing(own: OwnProblem, findings: Findings) -> OwnProblem:

@@ -41,8 +41,7 @@ def test_corpus_bleu_is_that_of_the_script_which_the_harness_uses():
 def test_sentence_bleu_is_that_of_codexglues_evaluator():
     """As lm-eval 0.4.13 has it. That gives the empty answer 0.018, which is a bug."""
     scores = [
-        SentenceBleu(wanted).check(Answer(code=text), None).measures["score"]
-        for text, wanted in PAIRS
+        SentenceBleu(wanted).check(Answer(code=text), None).measures.score for text, wanted in PAIRS
     ]
     expected = [0.4148531840605104, 0.29754334886890055, 0.08905562465163554, 0, 0]
     assert scores == pytest.approx(expected)

@@ -193,7 +193,7 @@ def test_apps_keeps_its_authors_rules(sandbox):
     def passes(expected, code, **more):
         tests = json.dumps({"inputs": [""], "outputs": [expected]})
         verdict = AppsSuite(tests, **more).check(Answer(code=code), sandbox)
-        assert verdict.share_passed == verdict.measures["share"] == verdict.passed
+        assert verdict.share_passed == verdict.measures.share == verdict.passed
         return verdict.passed
 
     assert passes("12345.67", "print(12345.78)")
