@@ -50,11 +50,12 @@ class Manifest(Record):
     model: ModelInfo | None = None
     hint_settings: dict[str, Any] | None = None
     hint_model: ModelInfo | None = None
-    # Whose token limit may be raised if the model thinks: "answer", "hint". None in release 0.1.0.
+    # Whose token limit may be raised if the model thinks: "answer", "hint".
     may_raise: tuple[str, ...] = ()
-    templates: dict[str, str] = {}  # the hash of each that it uses; release 0.1.0 recorded them all
+    templates: dict[str, str] = {}  # the hash of each that it uses
     sandbox: str | None = None  # the latest that was used
     invocations: tuple[Invocation, ...] = ()
+    cannot_resume: str | None = None  # why no further reply may be added to it
 
     @property
     def cells(self) -> int:

@@ -11,19 +11,53 @@ Symptom = Literal["only_thoughts", "byte_markers", "empty", "echo"]  # of broken
 CellStyle = Literal["tool", "tags", "fence"]
 CellStatus = Literal["ok", "error", "timeout", "out_of_memory", "exited", "crashed", "not_run"]
 Lost = Literal["variables", "everything"]  # what of its session a cell took with it
-# The roles of a stored reply. The others are "hint", "hint-2", ... and "cell-0", "cell-1", ...
-ANSWER = "answer"
-DESCRIPTION = "description"  # HumanEvalExplain's first step
-CUT_OFF = "-cut-off"  # after any role: a reply that was asked for again, with room to think
-# Raise it in any release that can give a reply another verdict. Release 0.1.0 recorded none: 1.
+# Raise it in any release that can give a reply another verdict.
 RULES_VERSION = 3
 # OpenAI's advice for a first try: thoughts are paid for even when they leave no room to answer.
 THINKING_TOKENS = 25_000
 
 
-def cell_role(step: int) -> str:
-    """Of a reply that asks for cells."""
-    return f"cell-{step}"
+class Role(str):
+    """What a reply was asked for. Its text is stored, and goes into the seed of its request.
+
+    The texts are `answer`, `description`, `hint`, `hint-2`, ... and `cell-0`, `cell-1`, ...
+    Any of them ends in `-cut-off` if the reply was asked for again, with room to think.
+    """
+
+    __slots__ = ()
+    _TEXT = r"^(answer|description|hint(-\d+)?|cell-\d+)(-cut-off)?$"
+
+    @classmethod
+    def hint(cls, number: int = 1) -> Self:
+        """The role of that try for a hint, counted from 1."""
+        return cls("hint" if number == 1 else f"hint-{number}")
+
+    @classmethod
+    def cell(cls, step: int) -> Self:
+        """The role of a round's reply that asks for cells, counted from 0."""
+        return cls(f"cell-{step}")
+
+    @property
+    def is_hint(self) -> bool:
+        return self.startswith("hint")
+
+    @property
+    def is_cut_off(self) -> bool:
+        return self.endswith("-cut-off")
+
+    def cut_off(self) -> Self:
+        """The role under which a reply is kept once it has been asked for again."""
+        return type(self)(f"{self}-cut-off")
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: object) -> core_schema.CoreSchema:
+        text = core_schema.str_schema(pattern=cls._TEXT)
+        return core_schema.no_info_after_validator_function(cls, text)
+
+
+ANSWER = Role("answer")
+HINT = Role.hint()
+DESCRIPTION = Role("description")  # HumanEvalExplain's first step
 
 
 class Record(BaseModel):

@@ -2,6 +2,7 @@ import argparse
 import json
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,21 +17,20 @@ from redraft.compat.results import harness_metrics
 from redraft.data.files import digest
 from redraft.errors import InputError
 from redraft.judge.checker import read_answer
-from redraft.manifest import Run
+from redraft.manifest import Manifest, Run
 from redraft.paths import write_file
 from redraft.records import ANSWER, SampleKey, StoredReply
 from redraft.report.rounds import TaskResults, by_problem
 from redraft.runs.arms import folder_name
-from redraft.runs.folder import read_manifest, read_run
+from redraft.runs.folder import has_replies, read_manifest, read_run
 from redraft.runs.planning import Selection, require_consent, within_plan
 from redraft.runs.preparing import Arm
 from redraft.runs.progress import ProgressDisplay, tell
-from redraft.runs.resuming import fingerprint
+from redraft.runs.resuming import continues, fingerprint
 from redraft.runs.samples import read_samples
 from redraft.runs.scheduler import RunOutcome
 from redraft.runs.scoring import check, for_scoring, score_replies
 from redraft.runs.settings import Settings, validated
-from redraft.templates import released_hashes
 
 # What `accelerate launch` sets. A library that saw them would wait for the other processes.
 LAUNCHER = ("RANK", "LOCAL_RANK", "WORLD_SIZE", "LOCAL_WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT")
@@ -97,29 +97,37 @@ def _generate(
 
 
 def _folder(root: Path, arm: Arm, given: list[StoredReply]) -> Path:
-    """Slices are run side by side, and a folder takes one writer, so each start has its own."""
-    settings, manifest, templates = arm.settings, arm.manifest, arm.prompts.templates
-    rest: tuple[object, ...] = (settings.limit_start,)
-    reworded = templates.replaced & manifest.templates.keys()
-    if HARNESS_ALL in settings.tasks:  # which of them are ready may change from one try to the next
-        manifest, reworded = manifest.updated(tasks={}), templates.replaced
-        rest += ((settings.max_new_tokens, settings.descriptions),)
-    model = folder_name(str(settings.model))[-80:]
+    """The folder that holds this command's replies already, or else a new one.
 
-    def named(hashes: dict[str, str]) -> Path:
-        identity = (fingerprint(manifest.updated(templates=hashes)), *rest)
-        return root / f"{model}-{digest(repr((identity, given)).encode())[:12]}"
+    Slices are run side by side, and a folder takes one writer, so each start has its own.
+    """
+    model = folder_name(str(arm.manifest.settings["model"]))[-80:]
+    wanted = _slice(arm.manifest, given)
+    for path in sorted(root.glob(f"{model}-*")):
+        with suppress(InputError):  # it is no run folder, or is damaged
+            if has_replies(path) and continues(read_manifest(path), arm.manifest):
+                run = read_run(path)
+                if _slice(run.manifest, _given_to(run)) == wanted:
+                    return path
+    identity = json.dumps([fingerprint(arm.manifest), wanted])
+    return root / f"{model}-{digest(identity.encode())[:12]}"
 
-    # Release 0.1.0 named a folder by every template's hash, as its run.json has them.
-    for path in root.glob(f"{model}-*"):
-        try:
-            hashes = read_manifest(path).templates
-        except InputError:  # it is no run folder
-            continue
-        is_worded_alike = manifest.templates.items() <= hashes.items()
-        if path == named(released_hashes(hashes)) and is_worded_alike and read_run(path).replies:
-            return path
-    return named(templates.hashes(reworded))
+
+def _given_to(run: Run) -> list[StoredReply]:
+    """The replies that a run took from a file, and not from another of its own tasks."""
+    replies = run.replies.values()
+    own = {(reply.task_id, reply.sample, reply.text) for reply in replies if not reply.imported}
+    return [reply for reply in replies if (reply.task_id, reply.sample, reply.text) not in own]
+
+
+def _slice(manifest: Manifest, given: list[StoredReply]) -> list[object]:
+    """What sets a command's folder apart from others with the same model and settings."""
+    settings = manifest.settings
+    tasks: list[object] = [*sorted(manifest.tasks)]
+    if HARNESS_ALL in settings["tasks"]:  # which are ready may change from one try to the next
+        tasks = [HARNESS_ALL, settings["max_new_tokens"], settings["descriptions"]]
+    answers = sorted((reply.key, reply.text) for reply in given)
+    return [tasks, settings["limit_start"], answers]
 
 
 def _score(

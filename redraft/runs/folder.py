@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 
 from redraft.errors import InputError, RedraftError, RunStopped
 from redraft.manifest import FORMAT, Manifest, Run
+from redraft.models.settings import ModelSettings
 from redraft.paths import atomic_write, write_file
 from redraft.records import (
     ANSWER,
@@ -28,8 +29,10 @@ from redraft.records import (
     StoredReply,
     cell_role,
 )
+from redraft.runs.migrations import Json, migrate_attempt, migrate_manifest, migrate_reply
 from redraft.runs.progress import tell
-from redraft.runs.resuming import hint_differences, other_sample, resumed, upgraded
+from redraft.runs.resuming import hint_differences, other_sample, resumed
+from redraft.runs.settings import Settings, recordable
 
 MANIFEST, REPLIES, ATTEMPTS, SUMMARY = "run.json", "replies.jsonl", "attempts.jsonl", "summary.json"
 CELLS, ORPHANS = "cells.jsonl", "orphans.jsonl"
@@ -41,7 +44,7 @@ class _AnyRecord(Record, extra="allow"):
     pass
 
 
-def read_journal(path: Path, kind: type[R]) -> Iterator[R]:
+def read_journal(path: Path, kind: type[R], migrate: Callable[[Json], Json] = dict) -> Iterator[R]:
     """Passes over a last line that was torn as it was written."""
     if not path.exists():
         return
@@ -49,8 +52,8 @@ def read_journal(path: Path, kind: type[R]) -> Iterator[R]:
         for number, line in enumerate(file, 1):
             try:
                 if line.strip():
-                    yield kind.model_validate(json.loads(line))
-            except ValueError as error:
+                    yield kind.model_validate(migrate(json.loads(line)))
+            except (ValueError, TypeError, AttributeError) as error:
                 if line.endswith(b"\n"):
                     raise InputError(
                         f"{path}, line {number} is damaged; delete that line to have it done again"
@@ -200,7 +203,8 @@ def read_manifest(path: Path) -> Manifest:
         stored = json.loads((path / MANIFEST).read_bytes())
         if stored["format"] > FORMAT:
             raise InputError(f"{path} was written by a later redraft; upgrade to open it")
-        return upgraded(Manifest.model_validate(stored))
+        migrated = migrate_manifest(stored, recordable(Settings()), recordable(ModelSettings()))
+        return Manifest.model_validate(migrated)
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path / MANIFEST} is damaged, or is not redraft's") from error
 
@@ -215,9 +219,11 @@ def read_run(path: Path) -> Run:
 def _read_every_record(path: Path) -> Run:
     run = Run(read_manifest(path))
     # Attempts first: a reply is written before its attempt, so none is then missing.
-    run.attempts = {(a.key, a.round): a for a in read_journal(path / ATTEMPTS, Attempt)}
+    attempts = read_journal(path / ATTEMPTS, Attempt, migrate_attempt)
+    run.attempts = {(a.key, a.round): a for a in attempts}
     run.cells = {(c.key, c.round, c.cell): c for c in read_journal(path / CELLS, Cell)}
-    run.replies = {(r.key, r.round, r.role): r for r in read_journal(path / REPLIES, StoredReply)}
+    replies = read_journal(path / REPLIES, StoredReply, migrate_reply)
+    run.replies = {(r.key, r.round, r.role): r for r in replies}
     return run
 
 

@@ -1,6 +1,7 @@
 """Whether a command continues a stored run, or would mix two."""
 
 import hashlib
+import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -10,28 +11,25 @@ from redraft.manifest import Manifest, Run
 from redraft.models.settings import ModelSettings
 from redraft.options import is_fixed
 from redraft.records import ANSWER, StoredReply
-from redraft.runs.settings import ADDED_SETTINGS, CELL_SETTINGS, Settings, flag, recordable
-from redraft.templates import current_hashes
-
-
-def upgraded(stored: Manifest) -> Manifest:
-    """The defaults stand in for settings that were added after the folder was written."""
-    settings = recordable(Settings()) | stored.settings
-    return stored.updated(settings=settings, templates=current_hashes(stored.templates))
+from redraft.runs.settings import CELL_SETTINGS, Settings, flag
 
 
 def fingerprint(manifest: Manifest) -> str:
-    """Of all that binds a run. Folders are named by it, so its form must not change."""
-    usual = recordable(Settings())
-    unused = [flag(name) for name in ADDED_SETTINGS if manifest.settings[name] == usual[name]]
-    binding = [one for one in _binding(manifest) if one[0] not in unused]
-    binding = sorted([*binding, ("--python-tool", False)])  # stored folders' names hold it
-    return hashlib.sha256(repr(binding).encode()).hexdigest()
+    """A hash of all that binds a run."""
+    binding = json.dumps(dict(_binding(manifest)), sort_keys=True)
+    return hashlib.sha256(binding.encode()).hexdigest()
+
+
+def continues(stored: Manifest, wanted: Manifest) -> bool:
+    """Whether the two agree on all that binds a run."""
+    return not stored.cannot_resume and not _differences(_binding, stored, wanted)
 
 
 def resumed(run: Run, wanted: Manifest, path: Path, *, hints_bind: bool) -> Manifest:
     stored = run.manifest
     differences = _differences(_binding, stored, wanted)
+    if stored.cannot_resume and not wanted.cannot_resume:  # `score` hands back the stored manifest
+        differences.insert(0, stored.cannot_resume)
     if run.cut_off and ANSWER in stored.may_raise and ANSWER not in wanted.may_raise:
         differences.append("its token limit was raised, so --max-new-tokens cannot be set now")
     if hints_bind:
@@ -85,7 +83,7 @@ def _differences(
 
 def _hint_binding(manifest: Manifest) -> Iterator[tuple[str, Any]]:
     if manifest.hint_settings and manifest.hint_model:
-        settings = recordable(ModelSettings()) | manifest.hint_settings
+        settings = manifest.hint_settings
         for name, field in ModelSettings.model_fields.items():
             if is_fixed(field):
                 yield f"the hint model's {name}", settings[name]

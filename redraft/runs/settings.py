@@ -26,6 +26,7 @@ from redraft.extraction.kinds import Method
 from redraft.models.settings import Backend, ModelSettings
 from redraft.options import Names, fixed, free, setting_name, split
 from redraft.records import CellStyle
+from redraft.runs.migrations import REMOVED_SETTINGS
 from redraft.sandbox.choose import SandboxName
 
 MAX_ROUNDS = 2
@@ -35,9 +36,6 @@ MAX_SAMPLES = 10_000
 RULES = ["tests", "extract", "as_harness", "prompt_style", "instruction_tokens", "descriptions"]
 RULES += ["columns", "skip_invalid", "min_time_limit", "gt_time_limit_factor"]
 CELL_SETTINGS = ("cells", "cell_style", "cell_timeout")
-# Those that bind a run, and that release 0.1.0 lacked.
-ADDED_SETTINGS = [*CELL_SETTINGS, "edit_format", "min_time_limit", "gt_time_limit_factor"]
-ADDED_SETTINGS += ["omit_fields"]
 
 Part = TypeVar("Part")
 
@@ -233,6 +231,8 @@ def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     name = str(problem["loc"][0]) if problem["loc"] else None
     if problem["type"] == "extra_forbidden" and name:
+        if name in REMOVED_SETTINGS:
+            return REMOVED_SETTINGS[name]
         near = get_close_matches(name, Settings.model_fields, n=1)
         return f"unknown setting {name!r}" + (f"; did you mean {near[0]}?" if near else "")
     message = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")

@@ -32,7 +32,6 @@ from redraft.sandbox.worker import SILENCE_SECONDS, SupervisorFault, spare_uid, 
 
 LABEL = "redraft.sandbox"
 RECIPE = files("redraft.sandbox").joinpath("Dockerfile")
-RELEASED_IMAGE = "redraft-python:92738c879b02"  # release 0.1.0 built it, on an unpinned base
 STREAM_HEADER = struct.Struct(">BxxxI")
 STDERR = 2
 STARTING_SECONDS = 60
@@ -111,9 +110,6 @@ def _default_image(client: Any, tell: Callable[[str], None], may_build: bool) ->
     try:
         _build(client, recipe, tag)
     except DockerException as error:
-        if _has_image(client, RELEASED_IMAGE):  # so that a run begun on it resumes offline
-            tell(f"It cannot be built now, so the earlier {RELEASED_IMAGE} is used.")
-            return RELEASED_IMAGE
         raise SandboxUnavailable(
             f"Docker cannot build redraft's image ({error}): the build needs the network; "
             "without one, give --docker-image an image that has python3 and NumPy"

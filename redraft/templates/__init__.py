@@ -34,37 +34,6 @@ def _hash(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-# The hashes of earlier texts that give the same words for every task of their release.
-_FORMERLY = {
-    "failure": "048915c0e9ee8005",
-    "hint_request": "8816cd1408bcc7a7",
-    "base_turn": "5bcd40582948a551",
-}
-_RELEASED = {
-    "failure": "fdf2ce8ac15924dd",
-    "execution": "b95ebe749133b760",
-    "retry": "628ef1d7c6b638e2",
-    "hint": "2c61d0e49b80a1f6",
-}
-
-
-def current_hashes(recorded: Mapping[str, str]) -> dict[str, str]:
-    """A run that an earlier release began goes on under a default that has only grown since."""
-    return {
-        name: _hash(default.text)
-        if digest in (_FORMERLY.get(name), _RELEASED.get(name))
-        else digest
-        for name, digest in recorded.items()
-        if (default := DEFAULTS.get(name))
-    }
-
-
-def released_hashes(current: Mapping[str, str]) -> dict[str, str]:
-    """As release 0.1.0 recorded them."""
-    then = {_hash(DEFAULTS[name].text): digest for name, digest in _RELEASED.items()}
-    return {name: then.get(digest, digest) for name, digest in current.items()}
-
-
 class Templates:
     def __init__(self, replacements: Mapping[str, str] = {}) -> None:
         """A faulty replacement is refused here, before anything has been paid for."""

@@ -55,12 +55,12 @@ def test_an_unfinished_run_resumes_and_says_that_it_mixes_two_versions(redraft, 
         clean = redraft.run(server, *THREE, "--out", "clean")
     assert result.scores == clean.scores == [1 / 3, 2 / 3, 1]
     assert read_lines("out/replies.jsonl")[:-1] == read_lines(UNFINISHED / "run/replies.jsonl")
-    assert [attempt["rules_version"] for attempt in read_lines("out/attempts.jsonl")] == [2] * 6
+    assert [attempt["rules_version"] for attempt in read_lines("out/attempts.jsonl")] == [3] * 6
     assert [attempt["rules_version"] for attempt in read_lines("out/orphans.jsonl")] == [1] * 5
 
-    assert [round["rules_versions"] for round in result.rounds] == [[2], [1, 2], [1, 2]]
+    assert [round["rules_versions"] for round in result.rounds] == [[3], [1, 3], [1, 3]]
     assert "judging rules" not in redraft("report", "clean").out
-    mixed = "mixes versions 1 and 2"
+    mixed = "mixes versions 1 and 3"
     assert mixed in redraft("report", "out").out and mixed in Path("out/report.html").read_text()
     compared = redraft("compare", "out", "clean").out
     assert mixed in compared and "differ in the version of the judging rules" in compared
@@ -74,7 +74,7 @@ def test_scoring_in_place_corrects_an_old_verdict_and_loses_no_reply(redraft, un
     assert redraft("report", "out", "--json").scores == [1, 1, 1]
     assert redraft.score("out", "--json").scores == [1 / 3, 2 / 3, 2 / 3]
     assert read_lines("out/replies.jsonl") == read_lines("old/replies.jsonl")
-    assert "judging rules (1 and 2)" in redraft("compare", "old", "out", "--round", 0).out
+    assert "judging rules (1 and 3)" in redraft("compare", "old", "out", "--round", 0).out
 
 
 def test_generating_without_a_sandbox_keeps_the_old_verdicts(redraft, unfinished):
@@ -89,7 +89,7 @@ def test_a_new_arm_beside_an_old_one_takes_its_replies_but_not_its_verdicts(redr
     with ScriptedServer(learner) as server:
         result = redraft.run(server, *THREE, "--feedback", "retry")
     assert all(map(round_of, server.requests))
-    assert result.json["protocol"]["rules_versions"] == [2]
+    assert result.json["protocol"]["rules_versions"] == [3]
 
 
 def test_the_harness_command_finds_its_unfinished_folder(redraft):

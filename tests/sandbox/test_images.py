@@ -62,11 +62,3 @@ def test_every_compiler_is_pinned_and_released_images_keep_their_names():
     names = {name for row in TOOLCHAINS.values() for name in row.packages.conda}
     assert names and all(re.fullmatch(r"[\w-]+=[\d.]+", name) for name in names)
     assert TOOLCHAINS["julia"].packages.image == "redraft-julia:0ffbd8955cfa"
-
-
-@pytest.mark.docker
-def test_the_released_image_serves_where_the_pinned_one_cannot_be_built(recipe, monkeypatch):
-    recipe.write_text(f"FROM {IMAGE}\nRUN false\n")
-    monkeypatch.setattr(docker, "RELEASED_IMAGE", IMAGE)
-    with closing(open_sandbox("docker")) as sandbox:
-        assert printed(sandbox, "print('ran')") == "ran"
