@@ -4,14 +4,13 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from redraft.records import (
-    CUT_OFF,
     Attempt,
     Cell,
     ModelInfo,
     Record,
+    Role,
     SampleKey,
     StoredReply,
-    cell_role,
 )
 
 FORMAT = 1
@@ -51,7 +50,7 @@ class Manifest(Record):
     hint_settings: dict[str, Any] | None = None
     hint_model: ModelInfo | None = None
     # Whose token limit may be raised if the model thinks: "answer", "hint".
-    may_raise: tuple[str, ...] = ()
+    may_raise: tuple[Role, ...] = ()
     templates: dict[str, str] = {}  # the hash of each that it uses
     sandbox: str | None = None  # the latest that was used
     invocations: tuple[Invocation, ...] = ()
@@ -70,20 +69,20 @@ class Manifest(Record):
 @dataclass
 class Run:
     manifest: Manifest
-    replies: dict[tuple[SampleKey, int, str], StoredReply] = field(default_factory=dict)
+    replies: dict[tuple[SampleKey, int, Role], StoredReply] = field(default_factory=dict)
     attempts: dict[tuple[SampleKey, int], Attempt] = field(default_factory=dict)
     cells: dict[tuple[SampleKey, int, int], Cell] = field(default_factory=dict)
 
     @property
     def cut_off(self) -> int:
         """How many replies, other than hints, were asked for again with room to think."""
-        roles = (role for _, _, role in self.replies if role.endswith(CUT_OFF))
-        return sum(not role.startswith("hint") for role in roles)
+        roles = (role for _, _, role in self.replies if role.is_cut_off)
+        return sum(not role.is_hint for role in roles)
 
     def steps(self, key: SampleKey, round: int) -> list[tuple[StoredReply, list[Cell]]]:
         """The replies that asked for cells before an attempt, each with those that have run."""
         steps: list[tuple[StoredReply, list[Cell]]] = []
-        while reply := self.replies.get((key, round, cell_role(len(steps)))):
+        while reply := self.replies.get((key, round, Role.cell(len(steps)))):
             slots = ((key, round, number) for number in range(self.manifest.cells))
             cells = filter(None, map(self.cells.get, slots))
             steps.append((reply, [cell for cell in cells if cell.step == reply.step]))

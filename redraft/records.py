@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_serializer
+from pydantic_core import core_schema
 
 Mode = Literal["chat", "base"]
 Finish = Literal["stop", "length", "refused", "context_overflow"]
@@ -58,6 +59,7 @@ class Role(str):
 ANSWER = Role("answer")
 HINT = Role.hint()
 DESCRIPTION = Role("description")  # HumanEvalExplain's first step
+cell_role = Role.cell
 
 
 class Record(BaseModel):
@@ -98,7 +100,7 @@ class Request(Record):
     task_id: str = ""
     sample: int = 0
     round: int = 0
-    role: str = ANSWER
+    role: Role = ANSWER
 
 
 class Usage(Record):
@@ -343,7 +345,7 @@ class Submission(Record):
 class StoredReply(Reply, Keyed):
     """A line of replies.jsonl."""
 
-    role: str = ANSWER
+    role: Role = ANSWER
     prompt: str | None = None  # the first; left out of a later sample that has that of sample 0
     feedback: str | None = None  # what the model had been told
     hint: HintNote | None = None
@@ -351,7 +353,7 @@ class StoredReply(Reply, Keyed):
     usage_ceiling: Usage | None = None  # what a budget is charged where usage is unknown
     continues_prompt: bool = False  # the text is a completion, not a whole answer
     imported: bool = False  # made and paid for outside this run
-    # Of the verdict that led to it. It is not in the repr, which names `redraft harness`'s folders.
+    # Of the verdict that led to it.
     rules_version: int | None = Field(None, repr=False)
     step: int = Field(0, repr=False)  # how many replies of this round asked for cells before it
     invented: str | None = Field(None, repr=False)  # a made-up observation, cut from `text`
@@ -383,13 +385,13 @@ class Attempt(Keyed):
     status: Status
     feedback: str | None = None
     base_passed: bool | None = None
-    sealed: bool | None = None  # None in a run from before it was recorded
+    sealed: bool | None = None  # None where that is not known
     failure: Failure | None = None
     sanitizer: SanitizerVerdict | None = None  # the same reply under `--extract evalplus`
     first_draft: FirstDraft | None = None  # in round 0 of a run with cells
     measures: Measures = Field(default_factory=Measures)
     labels: Labels = Labels()
-    rules_version: int = 1
+    rules_version: int = RULES_VERSION
 
     @property
     def passed(self) -> bool:

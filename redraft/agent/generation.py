@@ -14,18 +14,17 @@ from redraft.models.base import Model
 from redraft.models.serving import ServingWatch, symptom_of
 from redraft.records import (
     ANSWER,
-    CUT_OFF,
     DESCRIPTION,
     Attempt,
     Cell,
     Message,
     Reply,
     Request,
+    Role,
     SampleKey,
     StoredReply,
     Turn,
     Usage,
-    cell_role,
 )
 
 # A reply is stored twice, and its code once; JSON escapes add to each.
@@ -105,7 +104,7 @@ class Budget:
 class RunStore(Protocol):
     """What the loop needs of a run folder, which is its only state."""
 
-    def reply(self, key: SampleKey, round: int, role: str) -> StoredReply | None: ...
+    def reply(self, key: SampleKey, round: int, role: Role) -> StoredReply | None: ...
 
     def attempt(self, key: SampleKey, round: int) -> Attempt | None: ...
 
@@ -159,7 +158,7 @@ class ModelClient:
     def learn(self, reply: StoredReply) -> None:
         """From each reply of this model, those of an earlier command too."""
         self.has_thought |= reply.has_thoughts
-        self._needs_room |= reply.role.endswith(CUT_OFF)
+        self._needs_room |= reply.role.is_cut_off
 
     async def ask(
         self,
@@ -181,7 +180,7 @@ class ModelClient:
                 if self._needs_room and room > request.max_new_tokens:
                     request = request.updated(max_new_tokens=room)
                 stored = await self._ask_once(request, store, room, labelled, labels)
-                if not stored.role.endswith(CUT_OFF):
+                if not stored.role.is_cut_off:
                     return stored
 
     def _was_thinking(self, request: Request, reply: Reply) -> bool:
@@ -209,9 +208,9 @@ class ModelClient:
                 reply = await self.model.generate(request)
                 is_cut = reply.finish == "length" and room > request.max_new_tokens
                 if is_cut and self._was_thinking(request, reply):
-                    labels = {"role": request.role + CUT_OFF, "step": labels.get("step", 0)}
+                    labels = {"role": request.role.cut_off(), "step": labels.get("step", 0)}
                     labelled = None
-                elif self.is_served and not request.role.startswith("hint"):
+                elif self.is_served and not request.role.is_hint:
                     labels = labels | {"symptom": symptom_of(request, reply)}
                 stored = StoredReply(
                     # JSON can carry half a surrogate pair, which no encoder would send back.
@@ -283,7 +282,7 @@ class ReplyGenerator:
             request, self.store, key, round, self.answer_room, labelled, **labels
         )
         if self.watch:
-            opening = self.store.reply(key, 0, cell_role(0)) or self.store.reply(key, 0, ANSWER)
+            opening = self.store.reply(key, 0, Role.cell(0)) or self.store.reply(key, 0, ANSWER)
             follows = bool((round or steps) and opening and opening.symptom)
             self.watch.note(ticket, reply, follows_suspect=follows)
         return reply
@@ -293,7 +292,7 @@ class ReplyGenerator:
     ) -> HintReply:
         """A hint belongs to the round that it leads to."""
         assert self.hints
-        role = "hint" if number == 1 else f"hint-{number}"
+        role = Role.hint(number)
         if stored := self.store.reply(key, round, role):
             return HintReply(stored, replayed=True)
         request = Request(

@@ -12,7 +12,7 @@ from redraft.benchmarks.registry import TASKS
 from redraft.benchmarks.task import Summarizer
 from redraft.manifest import Run
 from redraft.python_source import same_program
-from redraft.records import ANSWER, Attempt, SampleKey, Status, StoredReply
+from redraft.records import ANSWER, HINT, Attempt, SampleKey, Status, StoredReply
 from redraft.report.shortcuts import is_worth_a_look
 from redraft.report.special_cases import special_cases_shown_input
 from redraft.report.statistics import difference_interval, rate_interval
@@ -77,7 +77,7 @@ def rules_versions(run: Run, results: TaskResults, round: int) -> list[int]:
         run.replies.get((attempt.key, attempt.round, role))
         for attempt in attempts
         if attempt.feedback is not None
-        for role in (ANSWER, "hint")
+        for role in (ANSWER, HINT)
     )
     versions = {attempt.rules_version for attempt in attempts}
     return sorted(versions | {reply.rules_version or 1 for reply in replies if reply})
@@ -106,7 +106,7 @@ def summarize_round(
         "rules_versions": rules_versions(run, results, round),
         "pending": len(results.pending(round)),
         "still_failing": sum(plan.executes and not attempt.passed for attempt in latest),
-        "usage": _usage([reply for reply in replies if not reply.role.startswith("hint")]),
+        "usage": _usage([reply for reply in replies if not reply.role.is_hint]),
     }
     if plan.executes:
         seals = [attempt.sealed for attempt in latest if attempt.passed]
@@ -125,9 +125,7 @@ def summarize_round(
     if dated := sorted(filter(_month, problems), key=_month):
         summary["months"] = {name: _month_score(list(own)) for name, own in groupby(dated, _month)}
     if run.manifest.hint_model and round:
-        summary["hint_usage"] = _usage(
-            [reply for reply in replies if reply.role.startswith("hint")]
-        )
+        summary["hint_usage"] = _usage([reply for reply in replies if reply.role.is_hint])
         notes = [reply.hint for reply in replies if reply.hint]
         summary["hints"] = {
             "given": len(notes),

@@ -14,10 +14,10 @@ from redraft.records import (
     Failure,
     Frame,
     Message,
+    Role,
     SampleKey,
     StoredReply,
     Turn,
-    cell_role,
 )
 from redraft.runtimes.languages import language_key
 from redraft.templates import Templates
@@ -54,7 +54,7 @@ def first_prompt(run: Run, key: SampleKey) -> str | None:
     is_described = (key._replace(sample=0), 0, DESCRIPTION) in run.replies
     is_described |= (key, 0, DESCRIPTION) in run.replies
     keeper = key if is_described else key._replace(sample=0)
-    first = run.replies.get((keeper, 0, ANSWER)) or run.replies.get((keeper, 0, cell_role(0)))
+    first = run.replies.get((keeper, 0, ANSWER)) or run.replies.get((keeper, 0, Role.cell(0)))
     return first.prompt if first else None
 
 

@@ -8,7 +8,7 @@ from redraft.agent.interpreter import OUTPUT_BYTES
 from redraft.agent.prompts import describer_of
 from redraft.feedback.modes import NEW_TRIES
 from redraft.manifest import Run
-from redraft.records import ANSWER, SampleKey, Usage
+from redraft.records import ANSWER, HINT, Role, SampleKey, Usage
 from redraft.runs.arms import is_demonstration, split_into_arms
 from redraft.runs.planning import Selection
 from redraft.runs.preparing import Arm, OpenModel, prepare_arms
@@ -23,7 +23,7 @@ DESCRIPTION_TOKENS = 6000
 
 class Requests(NamedTuple):
     model: OpenModel
-    role: str
+    role: Role
     number: int
     usage: Usage  # of each
 
@@ -69,7 +69,7 @@ def _first_prompt(arm: Arm, key: SampleKey) -> Any:
 
 
 def _requests(arm: Arm, key: SampleKey, leads: bool, *, thinks: bool) -> Iterator[Requests]:
-    def of(model: OpenModel, role: str, number: int, usage: Usage) -> Requests:
+    def of(model: OpenModel, role: Role, number: int, usage: Usage) -> Requests:
         room = model.info.room_to_think if thinks and role in arm.manifest.may_raise else 0
         most = max(usage.completion_tokens, room)
         return Requests(model, role, number, usage.updated(completion_tokens=most))
@@ -90,10 +90,10 @@ def _requests(arm: Arm, key: SampleKey, leads: bool, *, thinks: bool) -> Iterato
             # The problem, the reference, the attempt, the report and an earlier hint.
             prompt_tokens = 2 * first.prompt_tokens + turn + arm.hint_max_new_tokens
             hint = Usage(prompt_tokens=prompt_tokens, completion_tokens=arm.hint_max_new_tokens)
-            yield of(arm.hints, "hint", NEW_TRIES, hint)
+            yield of(arm.hints, HINT, NEW_TRIES, hint)
 
 
-def _cut_off(requests: list[Requests], may_raise: tuple[str, ...]) -> Iterator[Requests]:
+def _cut_off(requests: list[Requests], may_raise: tuple[Role, ...]) -> Iterator[Requests]:
     """Those in flight when a model is found to think are paid for twice."""
     for model in {one.model for one in requests}:
         own = [one for one in requests if one.model is model and one.role in may_raise]

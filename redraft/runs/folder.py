@@ -20,14 +20,13 @@ from redraft.models.settings import ModelSettings
 from redraft.paths import atomic_write, write_file
 from redraft.records import (
     ANSWER,
-    CUT_OFF,
     RULES_VERSION,
     Attempt,
     Cell,
     Record,
+    Role,
     SampleKey,
     StoredReply,
-    cell_role,
 )
 from redraft.runs.migrations import Json, migrate_attempt, migrate_manifest, migrate_reply
 from redraft.runs.progress import tell
@@ -233,11 +232,11 @@ def _take_orphans(run: Run) -> list[Record]:
     for round, step, key, role in sorted(
         (reply.round, reply.step, reply.key, reply.role) for reply in run.replies.values()
     ):
-        before = (round, cell_role(step - 1)) if step else (round - 1, ANSWER)
+        before = (round, Role.cell(step - 1)) if step else (round - 1, ANSWER)
         if (round or step) and (key, *before) not in run.replies:
             orphans.append(run.replies.pop((key, round, role)))
     for place, cell in list(run.cells.items()):
-        if (cell.key, cell.round, cell_role(cell.step)) not in run.replies:
+        if (cell.key, cell.round, Role.cell(cell.step)) not in run.replies:
             orphans.append(run.cells.pop(place))
     for key, round in list(run.attempts):
         reply = run.replies.get((key, round, ANSWER))
@@ -302,9 +301,9 @@ class RunFolder:
             slot
             for slot, reply in replies.items()
             if reply.lacked_room and not reply.imported
-            if not (reply.role.startswith("hint") or reply.role.endswith(CUT_OFF))
+            if not (reply.role.is_hint or reply.role.is_cut_off)
         ]
-        marked = [replies[slot].updated(role=slot[2] + CUT_OFF) for slot in late]
+        marked = [replies[slot].updated(role=slot[2].cut_off()) for slot in late]
         if marked:
             replies |= {(reply.key, reply.round, reply.role): reply for reply in marked}
             self._withdraw(list(map(replies.pop, late)))
@@ -316,7 +315,7 @@ class RunFolder:
             if (fields := line.model_dump()).get("symptom"):
                 yield StoredReply.model_validate(fields)
 
-    def reply(self, key: SampleKey, round: int, role: str) -> StoredReply | None:
+    def reply(self, key: SampleKey, round: int, role: Role) -> StoredReply | None:
         return self.run.replies.get((key, round, role))
 
     def attempt(self, key: SampleKey, round: int) -> Attempt | None:
@@ -428,6 +427,7 @@ class RunFolder:
         with closing(Journal(self.path / ORPHANS)) as journal:
             for record in records:
                 journal.append(record)
+            journal.sync()
         rewrite_journal(self.path / ATTEMPTS, run.attempts.values())
         if (self.path / CELLS).exists():
             rewrite_journal(self.path / CELLS, run.cells.values())
@@ -449,7 +449,7 @@ class RunFolder:
             resumed(run, wanted, self.path, hints_bind=hints_bind) if run.replies else wanted
         )
         if hint_differences(stored, wanted):
-            hints = [slot for slot in run.replies if slot[2].startswith("hint")]
+            hints = [slot for slot in run.replies if slot[2].is_hint]
             orphans = list(map(run.replies.pop, hints))
         self._set_aside(run, orphans)
         return run

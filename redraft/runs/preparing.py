@@ -22,6 +22,7 @@ from redraft.models.own import GivenModel, open_given
 from redraft.models.settings import ModelSettings
 from redraft.records import (
     ANSWER,
+    HINT,
     CellStatus,
     Failure,
     Frame,
@@ -77,7 +78,7 @@ class Arm:
         return self.settings.hint_max_new_tokens or max(HINT_TOKENS, least)
 
     def author_of(self, reply: StoredReply) -> OpenModel | None:
-        return self.hints if reply.role.startswith("hint") else self.answers
+        return self.hints if reply.role.is_hint else self.answers
 
 
 async def prepare_arms(
@@ -161,7 +162,7 @@ async def prepare_arms(
         prompts.request(key, 1, [Turn(Reply(text="text"), "text")])
     is_limited = {
         ANSWER: settings.max_new_tokens or settings.max_length or settings.as_harness,
-        "hint": settings.hint_max_new_tokens,
+        HINT: settings.hint_max_new_tokens,
     }
     if any(re.fullmatch(r"max_\w*tokens", field) for field in settings.omit_fields):
         is_limited = dict.fromkeys(is_limited, True)  # by the server

@@ -17,7 +17,7 @@ from redraft.judge.checker import Checker, local_cores
 from redraft.manifest import Run
 from redraft.models.own import GivenModel
 from redraft.models.serving import ServingWatch
-from redraft.records import ANSWER, SampleKey
+from redraft.records import ANSWER, HINT, SampleKey
 from redraft.runs.arms import is_demonstration, split_into_arms
 from redraft.runs.folder import RunFolder, read_run, record_sweep
 from redraft.runs.planning import Selection, invoked, open_checker, require_consent
@@ -213,7 +213,7 @@ def _generator(
         clients.get(arm.hints),
         arm.hint_max_new_tokens,
         answer_room=arm.answers.info.room_to_think if ANSWER in may_raise else 0,
-        hint_room=arm.hints.info.room_to_think if arm.hints and "hint" in may_raise else 0,
+        hint_room=arm.hints.info.room_to_think if arm.hints and HINT in may_raise else 0,
         watch=watch if arm.settings.serving_check else None,
     )
 
