@@ -4,14 +4,13 @@ import ast
 import re
 import textwrap
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from redraft.extraction.blocks import read_blocks, without_thoughts
-from redraft.extraction.kinds import ProjectEdits
 from redraft.extraction.python.statements import find_names
 from redraft.models.tools import fenced_code
 from redraft.python_source import parse
-from redraft.records import Answer, CellCode, Status, Submission
+from redraft.records import Answer, CellCode, Submission
 from redraft.runtimes.languages import LANGUAGES
 
 PYTHON = LANGUAGES["python"]
@@ -75,18 +74,6 @@ class CellReader:
         name = re.escape(self.entry_point)
         defines = rf"^[ \t]*(?:(?:async +)?def|class) +{name}\b|^{name} *(?::[^=\n]*)?=(?!=)"
         return bool(re.search(defines, answer.code, re.MULTILINE))
-
-
-def edits_after_cells(edits: ProjectEdits, submission: Submission) -> Answer:
-    """The reply's edits, on the files as the cells left them or else as the round began."""
-    own = edits.read(submission.text, False, "answer")
-    if submission.patches[-1:] in ((), (edits.earlier,)):
-        return own
-    left = replace(edits, earlier=submission.patches[-1])
-    further = left.read(submission.text, False, "answer")
-    if further.failure and further.failure.status is Status.NO_CODE:
-        return further.updated(failure=None)
-    return further if own.failure or not further.failure else own
 
 
 def _as_run(cells: Sequence[CellCode]) -> str:

@@ -3,7 +3,6 @@
 import re
 
 from redraft.python_source import parse
-from redraft.runtimes import pieces
 
 _DEPTH = {"{": 1, "${": 1, "}": -1}
 
@@ -52,6 +51,8 @@ def rest_of_function(start: str, completion: str, language: str) -> str:
 
 def _up_to_closing_brace(opening: str, completion: str, language: str) -> str:
     """The harness also counts the braces in strings and comments. Here only tokens count."""
+    from redraft.runtimes import pieces
+
     start, text = len(opening.encode()), completion.encode(errors="replace")
     depth, end = 2 if language == "java" else 1, 0
     if language == "java" and (main := re.search(rb"public static void main", text)):

@@ -1,41 +1,51 @@
-"""The kinds of answer that a problem can ask for, and how each is read."""
+"""The kinds of answer that a problem can ask for, and how each is read from a reply.
+
+An answer is code, changed files, or a statement in words. Every kind is a frozen record that
+pickles. A kind imports its reader when it is first used, so that listing tasks loads none.
+"""
 
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from textwrap import dedent
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, Protocol
 
-from redraft.extraction import completions, text
-from redraft.extraction.blocks import (
-    Block,
-    answer_text,
-    final_block,
-    verbatim_blocks,
-    without_thoughts,
-)
-from redraft.extraction.edits.applying import apply_edits, owners
-from redraft.extraction.edits.patches import Files, as_patch, lines_of, plain, saved_like
-from redraft.extraction.edits.reading import BadEdit, Change, Edit, read_edits
-from redraft.extraction.expressions import final_expression
-from redraft.extraction.polyglot import Stub, fitted
-from redraft.extraction.programs import final_program
-from redraft.extraction.python.definitions import final_definition
-from redraft.extraction.python.sanitizer import sanitize
-from redraft.extraction.python.snippets import cleaned, snippet_of
+from redraft.extraction import completions
+from redraft.extraction.edits.patches import Files, as_patch, plain, saved_like
 from redraft.models.thoughts import cut_at_stop
-from redraft.records import Answer, Failure, Status
+from redraft.records import Answer, Failure, Status, Submission
 from redraft.runtimes.languages import LANGUAGES
-from redraft.runtimes.pieces import parses
+
+if TYPE_CHECKING:
+    from redraft.extraction.cells import CellReader
+    from redraft.extraction.polyglot import Stub
 
 Method = Literal["answer", "evalplus", "none"]
 Stops = tuple[str, ...]
 
 
+class RawReply(Protocol):
+    """What extraction must know of a reply. A `StoredReply` is one."""
+
+    @property
+    def text(self) -> str: ...
+
+    @property
+    def continues_prompt(self) -> bool: ...
+
+    @property
+    def finish(self) -> str: ...
+
+    @property
+    def builds_on(self) -> str: ...
+
+    @property
+    def submission(self) -> Submission | None: ...
+
+
 @dataclass(frozen=True)
 class Kind:
-    """An answer in words. Each subclass asks for something more particular."""
+    """A statement in words. Each subclass asks for something more particular."""
 
     _: KW_ONLY
     language: str = "python"
@@ -44,18 +54,41 @@ class Kind:
     # only the function that `start` opens, or search it for the answer as they would a reply.
     completion: Literal["run", "function", "search"] = "run"
 
+    def read_reply(
+        self, reply: RawReply, method: Method, stops: Stops = (), entry_point: str = ""
+    ) -> Answer:
+        """Returns the answer that a reply gives, with whatever its cells contribute."""
+        if reply.submission:
+            return self._cell_reader(reply, method, stops, entry_point).final(reply.submission)
+        return self.read(reply.text, reply.continues_prompt, method, stops)
+
+    def first_draft(
+        self, reply: RawReply, method: Method, stops: Stops = (), entry_point: str = ""
+    ) -> Answer | None:
+        """Returns the first answer that the model wrote in a cell, or None if it wrote none."""
+        if not reply.submission:
+            return None
+        return self._cell_reader(reply, method, stops, entry_point).first_draft(reply.submission)
+
     def read(self, reply: str, continues_prompt: bool, method: Method, stops: Stops = ()) -> Answer:
-        if not continues_prompt:
-            return Answer(code=reply if method == "none" else self.from_reply(reply))
+        """Returns the answer in a text, which is a chat reply or a completion of the prompt."""
         if method == "none":
-            return Answer(code=self.joined(reply))
-        return Answer(code=self.from_completion(reply, stops))
+            code = self.joined(reply) if continues_prompt else reply
+        elif continues_prompt:
+            code = self.from_completion(reply, stops)
+        else:
+            code = self.from_reply(reply)
+        return Answer(code=code)
 
     def from_reply(self, reply: str) -> str:
+        """Finds the answer in a chat reply."""
+        from redraft.extraction.blocks import answer_text
+
         return answer_text(reply)
 
     def from_completion(self, completion: str, stops: Stops) -> str:
-        completion = cut_at_stop(self._without_start(completion), stops)[0]
+        """Finds the answer in a base model's completion."""
+        completion = _before_stop(self._without_start(completion), stops)
         if self.completion == "function":
             completion = completions.rest_of_function(
                 self.start, completion.rstrip(), self.language
@@ -65,10 +98,21 @@ class Kind:
         return self.joined(completion)
 
     def joined(self, completion: str) -> str:
+        """Returns `start` followed by the completion."""
         return completions.joined(self.start, self._without_start(completion), self.language)
 
     def _without_start(self, completion: str) -> str:
         return completions.without_repeated_prompt(completion, self.start)
+
+    def _cell_reader(
+        self, reply: RawReply, method: Method, stops: Stops, entry_point: str
+    ) -> "CellReader":
+        from redraft.extraction.cells import CellReader
+
+        def read(text: str) -> Answer:
+            return self.read(text, reply.continues_prompt, method, stops)
+
+        return CellReader(read, entry_point)
 
 
 @dataclass(frozen=True)
@@ -83,34 +127,54 @@ class Definition(Kind):
     tests_close: bool = False  # the tests begin with the function's closing brace
 
     @cached_property
-    def stub(self) -> Stub:
+    def stub(self) -> "Stub":
+        from redraft.extraction.polyglot import Stub
+
         return Stub(self.given, self.language, self.tests_close, self.taken)
 
     def read(self, reply: str, continues_prompt: bool, method: Method, stops: Stops = ()) -> Answer:
         if method != "evalplus":
             return super().read(reply, continues_prompt, method, stops)
+        from redraft.extraction.python.sanitizer import sanitize
+
         # EvalPlus joins the two as they are, blank lines and all.
         program = self.start + self._without_start(reply) if continues_prompt else reply
         return Answer(code=sanitize(program, self.entry_point))
 
     def from_reply(self, reply: str) -> str:
         if self.language != "python":
+            from redraft.extraction.polyglot import fitted
+
             return fitted(reply, self.stub, self.entry_point)
-        if self.owner and re.search(rf"^ *class {self.owner}\b", without_thoughts(reply), re.M):
-            return final_definition(reply, "", self.owner, False, self.tested)
-        return final_definition(reply, self.given, self.entry_point, False, self.tested)
+        if self._gives_owner(reply):
+            return self._python(reply, "", self.owner, continues_prompt=False)
+        return self._python(reply, self.given, self.entry_point, continues_prompt=False)
 
     def from_completion(self, completion: str, stops: Stops) -> str:
         if self.language != "python" or self.completion == "function":
             return super().from_completion(completion, stops)
         if self.completion == "run":
-            ran_on = cut_at_stop(self._without_start(completion), stops)[1]
-            if not ran_on:
+            _, ran_past_stop = cut_at_stop(self._without_start(completion), stops)
+            if not ran_past_stop:
                 return self.joined(completion)
             completion = self.joined(completion)  # the helpers that follow a stop are kept
         completion = completions.without_repeated_prompt(completion, self.start or self.given)
         given = self.start if self.completion == "search" and self.start else self.given
-        return final_definition(completion, given, self.entry_point, True, self.tested)
+        return self._python(completion, given, self.entry_point, continues_prompt=True)
+
+    def _gives_owner(self, reply: str) -> bool:
+        """Says whether the reply gives the whole class of the method that was asked for."""
+        if not self.owner:
+            return False
+        from redraft.extraction.blocks import without_thoughts
+
+        header = rf"^ *class {self.owner}\b"
+        return bool(re.search(header, without_thoughts(reply), re.MULTILINE))
+
+    def _python(self, text: str, given: str, name: str, *, continues_prompt: bool) -> str:
+        from redraft.extraction.python.definitions import final_definition
+
+        return final_definition(text, given, name, continues_prompt, self.tested)
 
 
 @dataclass(frozen=True)
@@ -120,15 +184,25 @@ class Continuation(Definition):
     stops: Stops = ()
 
     def from_reply(self, reply: str) -> str:
-        rest = reply.lstrip().removeprefix(self.start.strip())
-        # The prompt with a completion that was cut at the stops is what the tests were made for.
-        is_cut = rest != reply.lstrip() and not cut_at_stop(rest + "\n", ("```", *self.stops))[1]
-        if is_cut and not (self.tests_close and parses(reply, self.language)):
+        if self._is_prompt_with_completion(reply):
             return reply
         return super().from_reply(reply)
 
     def from_completion(self, completion: str, stops: Stops) -> str:
         return Kind.from_completion(self, completion, stops)
+
+    def _is_prompt_with_completion(self, reply: str) -> bool:
+        """Says whether a text is already what the tests were made for: the two, cut at a stop."""
+        from redraft.runtimes.pieces import parses
+
+        text, prompt = reply.lstrip(), self.start.strip()
+        if not prompt or not text.startswith(prompt):
+            return False
+        _, has_stop = cut_at_stop(text.removeprefix(prompt) + "\n", ("```", *self.stops))
+        if has_stop:
+            return False
+        # A text that parses has the closing brace that the tests would add.
+        return not (self.tests_close and parses(reply, self.language))
 
 
 @dataclass(frozen=True)
@@ -136,6 +210,8 @@ class Program(Kind):
     """A whole program, which reads its input and prints."""
 
     def from_reply(self, reply: str) -> str:
+        from redraft.extraction.programs import final_program
+
         return final_program(reply, LANGUAGES[self.language])
 
 
@@ -146,6 +222,8 @@ class Module(Kind):
     names: frozenset[str] = frozenset()  # of which it should define some
 
     def from_reply(self, reply: str) -> str:
+        from redraft.extraction.blocks import final_block
+
         names = "|".join(map(re.escape, self.names)) or r"\w+"
         header = re.compile(rf"^ *(?:async def|def|class) (?:{names})\b", re.MULTILINE)
         block = final_block(reply, LANGUAGES["python"], lambda code: bool(header.search(code)))
@@ -160,10 +238,14 @@ class Gap(Kind):
     program: str
 
     def from_reply(self, reply: str) -> str:
+        from redraft.extraction.python.snippets import snippet_of
+
         return snippet_of(reply, self.prompt, self.program)
 
     def from_completion(self, completion: str, stops: Stops) -> str:
-        return cleaned(cut_at_stop(completion, stops)[0])
+        from redraft.extraction.python.snippets import cleaned
+
+        return cleaned(_before_stop(completion, stops))
 
 
 @dataclass(frozen=True)
@@ -175,13 +257,16 @@ class Line(Kind):
     documents: str | None = None  # the code of which the line is a summary
 
     def from_reply(self, reply: str) -> str:
+        from redraft.extraction.text import single_line, summary_line
+
         language = LANGUAGES[self.language]
         if self.documents is not None:
-            return text.summary_line(reply, language, self.documents)
-        return text.single_line(reply, language, self.labels, is_code=self.is_code)
+            return summary_line(reply, language, self.documents)
+        return single_line(reply, language, self.labels, is_code=self.is_code)
 
     def from_completion(self, completion: str, stops: Stops) -> str:
-        return cut_at_stop(completion, stops)[0].strip().partition("\n")[0].strip()
+        first_line, _, _ = _before_stop(completion, stops).strip().partition("\n")
+        return first_line.strip()
 
 
 @dataclass(frozen=True)
@@ -192,10 +277,12 @@ class Expression(Kind):
     is_call: bool  # else the value
 
     def from_reply(self, reply: str) -> str:
+        from redraft.extraction.expressions import final_expression
+
         return final_expression(reply, self.function, self.is_call)
 
     def from_completion(self, completion: str, stops: Stops) -> str:
-        return self.from_reply(cut_at_stop(completion, stops)[0])
+        return self.from_reply(_before_stop(completion, stops))
 
 
 @dataclass(frozen=True)
@@ -206,90 +293,129 @@ class MissingLine(Kind):
     suffix: str
 
     def from_reply(self, reply: str) -> str:
-        return text.missing_line(reply, LANGUAGES[self.language], self.prefix, self.suffix)
+        from redraft.extraction.text import missing_line
+
+        return missing_line(reply, LANGUAGES[self.language], self.prefix, self.suffix)
 
 
 @dataclass(frozen=True)
 class Edits(Kind):
-    """A base model writes a patch for the original. A chat model gives the whole definition."""
+    """Code that a base model gives as a patch for the original, and a chat model gives whole."""
 
     original: str
-    apply: Callable[[str, str], str]
+    apply: Callable[[str, str], str]  # a module's function, so that it pickles
     whole: Kind
 
     def from_reply(self, reply: str) -> str:
         return self.whole.from_reply(reply)
 
     def from_completion(self, completion: str, stops: Stops) -> str:
-        return self.apply(self.original, cut_at_stop(completion, stops)[0])
+        return self.apply(self.original, _before_stop(completion, stops))
 
 
 @dataclass(frozen=True)
 class ProjectEdits(Kind):
-    """Edits to a project's files. The answer's code is one patch, from the original files."""
+    """Changes to a project's files. The answer holds the changed files, and one patch for them."""
 
-    files: Files  # that may change, as they are saved
-    context: Mapping[str, str] = field(default_factory=dict)  # shown too, and plain
+    files: Files  # those that may change, as they are saved
+    context: Mapping[str, str] = field(default_factory=dict)  # those only shown, as plain text
     others: frozenset[str] = frozenset()  # the paths of the rest
-    earlier: str = ""  # the patch that the last attempt left
-    is_cut_off: bool = False
 
-    def read(self, reply: str, continues_prompt: bool, method: Method, stops: Stops = ()) -> Answer:
+    def read_reply(
+        self, reply: RawReply, method: Method, stops: Stops = (), entry_point: str = ""
+    ) -> Answer:
+        is_cut_off = reply.finish == "length"
+        if reply.submission:
+            return self._after_cells(reply.submission, reply.builds_on, is_cut_off)
+        return self.read(
+            reply.text,
+            reply.continues_prompt,
+            method,
+            stops,
+            earlier=reply.builds_on,
+            is_cut_off=is_cut_off,
+        )
+
+    def first_draft(
+        self, reply: RawReply, method: Method, stops: Stops = (), entry_point: str = ""
+    ) -> Answer | None:
+        patches = reply.submission.patches if reply.submission else ()
+        first_patch = next(filter(None, patches), None)
+        return self.answer(self.patched(first_patch)) if first_patch else None
+
+    def read(
+        self,
+        reply: str,
+        continues_prompt: bool,
+        method: Method,
+        stops: Stops = (),
+        *,
+        earlier: str = "",
+        is_cut_off: bool = False,
+    ) -> Answer:
+        """Makes a text's edits on top of `earlier`, the patch that the last attempt left.
+
+        If they cannot be made, the answer is that patch, with a failure that says why.
+        """
+        from redraft.extraction.edits.project import Project
+        from redraft.extraction.edits.records import BadEdit
+
         if continues_prompt:  # the prompt has opened a fence
-            reply = f"```\n{cut_at_stop(reply, stops)[0]}" + ("" if self.is_cut_off else "\n```")
-        before = self.patched(self.earlier)
+            closing = "" if is_cut_off else "\n```"
+            reply = f"```\n{_before_stop(reply, stops)}{closing}"
+        before = self.patched(earlier)
+        project = Project(before, self.context, self.others)
         try:
             is_patch = method == "none" and not continues_prompt
-            edited = self._edited([_whole(reply)] if is_patch else self._blocks(reply), before)
-            edited = edited or self._unnamed_file(reply, before)
-            if not edited:
-                return self.answer(before).updated(failure=Failure(status=Status.NO_CODE))
-            if not (answer := self.answer(before | edited)).files:
-                raise BadEdit("With these edits, every file is as it was at the start.")
-            return answer
+            edited = project.edited_by_reply(reply, is_patch=is_patch, is_cut_off=is_cut_off)
         except BadEdit as error:
-            failure = Failure(status=Status.BAD_EDIT, error=str(error))
-            return self.answer(before).updated(failure=failure)
-
-    def from_reply(self, reply: str) -> str:
-        return self.read(reply, False, "answer").code
+            return self._failed(before, Failure(status=Status.BAD_EDIT, error=str(error)))
+        if not edited:
+            return self._failed(before, Failure(status=Status.NO_CODE))
+        answer = self.answer(before | edited)
+        if not answer.files:
+            reason = "With these edits, every file is as it was at the start."
+            return self._failed(before, Failure(status=Status.BAD_EDIT, error=reason))
+        return answer
 
     def patched(self, patch: str) -> dict[str, str | None]:
-        """All the files that may change, as plain text. Raises BadEdit."""
+        """Returns all the files that may change, as plain text, after a patch. Raises BadEdit."""
+        from redraft.extraction.edits.project import Project
+
         files = {path: text and plain(text) for path, text in self.files.items()}
-        return files | self._edited([_whole(patch)], files)
+        return files | Project(files, self.context, self.others).edited_by_patch(patch)
 
     def answer(self, files: Files) -> Answer:
-        """From plain text."""
-        saved = {p: text and saved_like(self.files[p] or "", text) for p, text in files.items()}
-        changed = {path: text for path, text in saved.items() if text != self.files[path]}
-        return Answer(code=as_patch(self.files, changed), files=changed)
+        """Returns the answer that leaves the files with this plain text."""
+        changed: dict[str, str | None] = {}
+        for path, text in files.items():
+            original = self.files[path]
+            saved = text and saved_like(original or "", text)
+            if saved != original:
+                changed[path] = saved
+        return Answer(files=changed, patch=as_patch(self.files, changed))
 
-    def _blocks(self, reply: str) -> list[Block]:
-        blocks = verbatim_blocks(without_thoughts(reply))
-        unfinished = [block for block in blocks[-1:] if self.is_cut_off and not block.is_closed]
-        if read_edits(unfinished, [*self.files]):
-            raise BadEdit("The last edit is not finished.")
-        return blocks
+    def _failed(self, files: Files, failure: Failure) -> Answer:
+        return self.answer(files).updated(failure=failure)
 
-    def _edited(self, blocks: list[Block], files: Files) -> dict[str, str | None]:
-        edits = read_edits(blocks, [*files, *self.context])
-        return apply_edits(edits, files, self.context, self.others)
+    def _after_cells(self, submission: Submission, earlier: str, is_cut_off: bool) -> Answer:
+        """Edits the files as the cells left them or, if that fails, as the round found them."""
 
-    def _unnamed_file(self, reply: str, files: Files) -> dict[str, str | None]:
-        """A file with no name is read as a module is, if it can only be one of them."""
-        block = final_block(reply, LANGUAGES["python"], lambda code: bool(owners(code, files)))
-        if not block:
-            return {}
-        code = dedent(block.code) if block.code.startswith(" ") else block.code
-        if len(paths := owners(code, files)) != 1 or (self.is_cut_off and not block.is_closed):
-            raise BadEdit(
-                "The code is neither a whole file under its name, nor a diff, nor a "
-                "SEARCH/REPLACE block."
-            )
-        edit = Edit("file", paths[0], (Change((), tuple(lines_of(code))),))
-        return apply_edits([edit], files, self.context, self.others)
+        def on_top_of(patch: str) -> Answer:
+            return self.read(submission.text, False, "answer", earlier=patch, is_cut_off=is_cut_off)
+
+        left_by_cells = submission.patches[-1] if submission.patches else earlier
+        if left_by_cells == earlier:
+            return on_top_of(earlier)
+        with_cells = on_top_of(left_by_cells)
+        if not with_cells.failure:
+            return with_cells
+        if with_cells.failure.status is Status.NO_CODE:  # the cells' changes are the answer
+            return with_cells.updated(failure=None)
+        without_cells = on_top_of(earlier)
+        return with_cells if without_cells.failure else without_cells
 
 
-def _whole(patch: str) -> Block:
-    return Block(None, lines_of(plain(patch)))
+def _before_stop(text: str, stops: Stops) -> str:
+    before, _ = cut_at_stop(text, stops)
+    return before

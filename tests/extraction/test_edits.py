@@ -42,8 +42,8 @@ SEARCH = block(OLD, NEW)
 RIGHT = f"shop/tax.py\n```python\n{SEARCH}```\n"
 
 
-def read(reply, kind=KIND):
-    return kind.read(reply, False, "answer")
+def read(reply, kind=KIND, **options):
+    return kind.read(reply, False, "answer", **options)
 
 
 WAYS = {
@@ -151,7 +151,7 @@ RATE = "-    rate = 10\n+    rate = 20\n"
 )
 def test_one_bad_edit_stops_them_all(wrong, said):
     answer = read(f"{RIGHT}\n{wrong}")
-    assert (answer.files, answer.code, answer.failure.status) == ({}, "", "bad_edit")
+    assert (answer.files, answer.patch, answer.failure.status) == ({}, "", "bad_edit")
     assert said in answer.failure.error
 
 
@@ -169,16 +169,17 @@ def test_a_part_is_not_taken_for_the_file():
 @pytest.mark.parametrize("cut", [f"tax.py\n```\n{NEW_TAX}", f"```diff\n{HUNK}", NEW_TAX])
 def test_an_edit_that_was_cut_off_is_not_made(cut):
     assert read(cut).files
-    assert not read(cut, ProjectEdits(FILES, is_cut_off=True)).files
+    assert not read(cut, is_cut_off=True).files
 
 
 def test_edits_build_on_the_earlier_patch_which_a_failure_keeps():
-    kind = ProjectEdits(FILES, earlier=read(RIGHT).code)
-    assert read(block(NEW, "    pass"), kind).files == {"shop/tax.py": TAX.replace(OLD, "    pass")}
+    earlier = read(RIGHT).patch
+    further = read(block(NEW, "    pass"), earlier=earlier)
+    assert further.files == {"shop/tax.py": TAX.replace(OLD, "    pass")}
     for reply, status in ((RIGHT, "bad_edit"), ("I give up.", "no_code")):
-        answer = read(reply, kind)
-        assert (answer.code, answer.failure.status) == (kind.earlier, status)
-    assert "there already" in read(RIGHT, kind).failure.error
+        answer = read(reply, earlier=earlier)
+        assert (answer.patch, answer.failure.status) == (earlier, status)
+    assert "there already" in read(RIGHT, earlier=earlier).failure.error
 
 
 def test_a_docstring_may_hold_a_fence():
@@ -245,7 +246,7 @@ def test_any_change_in_any_format_applies_back(change):
         answer = read(write(before, after), ProjectEdits(before))
         assert answer.files == after, name
     # A resumed run has only the patch.
-    assert read("", ProjectEdits(before, earlier=answer.code)).files == after
+    assert read("", ProjectEdits(before), earlier=answer.patch).files == after
 
 
 @settings(max_examples=100)
@@ -265,9 +266,9 @@ def test_git_applies_the_patch(tmp_path):
     kind = ProjectEdits(before)
     answer = kind.answer(after)
     assert answer.files == after | {"crlf.py": "\ufeffz\r\nb\nc\r\nd\r\n"}
-    assert kind.patched(answer.code) == after
+    assert kind.patched(answer.patch) == after
     for path in filter(before.get, before):
         (tmp_path / path).write_bytes(before[path].encode())
-    subprocess.run(["git", "apply"], input=answer.code.encode(), cwd=tmp_path, check=True)
+    subprocess.run(["git", "apply"], input=answer.patch.encode(), cwd=tmp_path, check=True)
     found = {p: (tmp_path / p).read_bytes().decode() for p in after if (tmp_path / p).exists()}
     assert found | {"gone.py": None} == answer.files and "gone.py" not in found

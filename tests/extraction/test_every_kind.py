@@ -3,6 +3,7 @@
 Each piece of code holds a number that tells which piece was taken.
 """
 
+import pickle
 import re
 from typing import NamedTuple
 
@@ -226,6 +227,14 @@ def test_the_final_answer_is_found(name):
         case: code for case, code in found.items() if words(code.replace("## Code", "")) != right
     }
     assert not misread
+
+
+@pytest.mark.parametrize("name", WANTED)
+def test_a_kind_that_has_been_used_still_pickles(name):
+    wanted = WANTED[name]
+    text = reply(REPLIES["a fence"], wanted)
+    code = wanted.kind.from_reply(text)
+    assert pickle.loads(pickle.dumps(wanted.kind)).from_reply(text) == code
 
 
 @pytest.mark.parametrize("name", WANTED)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from redraft.extraction.edits.patches import Files, lines_of
-from redraft.extraction.edits.reading import BadEdit, Change, Edit
+from redraft.extraction.edits.records import BadEdit, Change, Edit
 
 MAX_EDITS = 500
 _HARNESS_HUNK = re.compile(r"^ ?@@(?: -(\d{1,9}))?.*@@.*\n", re.MULTILINE)

@@ -3,11 +3,11 @@
 import codecs
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from ntpath import basename
-from typing import Literal, NamedTuple
 
 from redraft.extraction.blocks import DIVIDER, HUNK, REPLACE, SEARCH, Block
+from redraft.extraction.edits.records import BadEdit, Change, Edit
 
 _PATH = r"(?<![\w./\\:-])(?:[A-Z]:)?[\w./\\-]*\w\.[A-Za-z]\w{0,9}(?![\w(])"
 _FILE_SUFFIX = re.compile(r".*\.(?:py[ix]?|toml|cfg|ini|txt|md|rst|json|ya?ml|csv|pth|sh)$|.*[/\\]")
@@ -29,27 +29,6 @@ _ABOUT_FILE = re.compile(
 _BULLET = re.compile(r"- \S")
 _NOT_FILES = ("console", "shell", "bash", "sh", "output", "pycon")
 LONGEST_LABEL = 300
-
-
-class BadEdit(Exception):
-    """Says to the model which edit cannot be applied, and why."""
-
-
-class Change(NamedTuple):
-    old: tuple[str, ...]
-    new: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Edit:
-    form: Literal["file", "hunk", "SEARCH block", "deletion"]
-    path: str | None = None  # as it was written
-    readings: tuple[Change, ...] = ()  # the ways to take its lines, the likeliest first
-    line: int | None = None  # the lines before a hunk, by its header
-    final_newline: bool | None = None  # where a hunk says so
-    is_new: bool = False  # its header says that the file does not exist yet
-    is_named: bool = True  # else the path is only mentioned nearby
-    is_aside: bool = False
 
 
 def read_edits(blocks: Sequence[Block], paths: Sequence[str]) -> list[Edit]:
