@@ -134,11 +134,11 @@ class Checker:
             benchmark, task_id, answer, checked = row.result()
             verdict, problem = checked.result(), benchmark.problems[task_id]
             if not (failure := verdict.failure):
-                return Outcome(True, Status.PASSED.value, 1.0, answer.code, None, verdict.sealed)
+                return Outcome(True, Status.PASSED.value, 1.0, answer.text, None, verdict.sealed)
             situation = Situation(
                 prompt=problem.prompt,
                 entry_point=problem.entry_point,
-                code=answer.code,
+                code=answer.text,
                 failure=failure,
                 cut_off=False,
                 language=benchmark.language_of(problem).tags[0],
@@ -148,7 +148,7 @@ class Checker:
         except Exception as error:  # whatever it is, it is no fault of the model's
             return Outcome(fault=str(error) if isinstance(error, RedraftError) else repr(error))
         score = verdict.score if partial else 0.0
-        return Outcome(False, failure.status.value, score, answer.code, feedback, verdict.sealed)
+        return Outcome(False, failure.status.value, score, answer.text, feedback, verdict.sealed)
 
 
 class _Warm:

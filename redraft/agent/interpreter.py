@@ -97,7 +97,7 @@ class Interpreter:
             result = await asyncio.wrap_future(self._sessions.threads.submit(run))
             if edits:
                 left = {path: text and plain(text) for path, text in result.files.items()}
-                patch = edits.answer(left).code if left else reply.builds_on
+                patch = edits.answer(left).patch if left else reply.builds_on
         return Cell(
             **reply.key._asdict(),
             round=reply.round,

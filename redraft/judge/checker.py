@@ -11,7 +11,6 @@ from typing import Protocol
 
 from redraft.benchmarks.base import Benchmark
 from redraft.errors import NotReady
-from redraft.extraction.cells import CellReader, edits_after_cells
 from redraft.extraction.kinds import Method
 from redraft.extras import require
 from redraft.judge.sharing import SharedVerdicts
@@ -107,40 +106,17 @@ def _open_executor(settings: CheckerSettings, tell: Callable[[str], None]) -> Ex
     return LocalExecutor(sandbox, settings.workers, tell)
 
 
-def _cell_reader(benchmark: Benchmark, reply: StoredReply, method: Method) -> CellReader:
-    def read(text: str) -> Answer:
-        return read_answer(benchmark, reply.updated(text=text, submission=None), method)
-
-    return CellReader(read, benchmark.problems[reply.task_id].entry_point)
-
-
 def read_answer(benchmark: Benchmark, reply: StoredReply, method: Method) -> Answer:
     problem = benchmark.problems[reply.task_id]
-    if edits := benchmark.edits(problem):
-        edits = replace(edits, earlier=reply.builds_on, is_cut_off=reply.finish == "length")
-        if reply.submission:
-            return edits_after_cells(edits, reply.submission)
-        return edits.read(
-            reply.text, reply.continues_prompt, method, benchmark.stops_of(reply.task_id)
-        )
-    if reply.submission:
-        return _cell_reader(benchmark, reply, method).final(reply.submission)
-    read = benchmark.extract
-    if benchmark.choices.as_harness:
-        from redraft.compat.answers import read_as_harness  # it imports most benchmarks
-
-        read = partial(read_as_harness, benchmark)
-    found = read(problem, reply.text, continues_prompt=reply.continues_prompt, method=method)
-    return Answer(code=found) if isinstance(found, str) else found  # a plug-in may give text
+    kind = benchmark.edits(problem) or problem.kind
+    return kind.read_reply(reply, method, problem.stops, problem.entry_point)
 
 
 def _first_draft(benchmark: Benchmark, reply: StoredReply, method: Method) -> Answer | None:
     """None where that is the final answer itself."""
-    assert reply.submission
-    if edits := benchmark.edits(benchmark.problems[reply.task_id]):
-        patch = next(filter(None, reply.submission.patches), None)
-        return edits.answer(edits.patched(patch)) if patch else None
-    return _cell_reader(benchmark, reply, method).first_draft(reply.submission)
+    problem = benchmark.problems[reply.task_id]
+    kind = benchmark.edits(problem) or problem.kind
+    return kind.first_draft(reply, method, problem.stops, problem.entry_point)
 
 
 class Checker:
@@ -173,7 +149,7 @@ class Checker:
         self, benchmark: Benchmark, task_id: str, answer: Answer, *, to_the_end: bool = False
     ) -> Future[Verdict]:
         problem = benchmark.problems[task_id]
-        if answer.failure or not (answer.code.strip() or answer.files):
+        if answer.failure or answer.is_empty:
             return _unrun(benchmark, answer.failure or Failure(status=Status.NO_CODE))
         problems = benchmark.task.pool or (benchmark.name, benchmark.data_hash)
         tests = (problems, replace(benchmark.choices, model=None), task_id, to_the_end)
@@ -201,7 +177,7 @@ class Checker:
             **reply.key._asdict(),
             round=reply.round,
             reply=reply.text,
-            code=answer.code,
+            code=answer.text,
             status=status,
             feedback=reply.feedback,
             base_passed=verdict.base_passed,
