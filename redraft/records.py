@@ -217,11 +217,21 @@ class Failure(Record):
 
 
 class Answer(Record):
-    """What a reply gives to be judged."""
+    """What a reply gives to be judged: code or a statement, or else changed files."""
 
-    code: str = ""  # empty where the reply holds none. For edits, the patch of all rounds so far.
+    code: str = ""  # empty where the reply holds none, and for edits
     files: dict[str, str | None] = {}  # those that edits have changed, or deleted, by their paths
+    patch: str = ""  # the same changes as a diff: those of all rounds so far
     failure: Failure | None = None  # why the reply's edits were not made
+
+    @property
+    def text(self) -> str:
+        """The answer as an attempt stores it and as people see it: the patch, or the code."""
+        return self.patch or self.code
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.code.strip() or self.files)
 
 
 class Measures(Record):

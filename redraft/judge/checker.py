@@ -108,15 +108,13 @@ def _open_executor(settings: CheckerSettings, tell: Callable[[str], None]) -> Ex
 
 def read_answer(benchmark: Benchmark, reply: StoredReply, method: Method) -> Answer:
     problem = benchmark.problems[reply.task_id]
-    kind = benchmark.edits(problem) or problem.kind
-    return kind.read_reply(reply, method, problem.stops, problem.entry_point)
+    return problem.kind.read_reply(reply, method, problem.stops, problem.entry_point)
 
 
 def _first_draft(benchmark: Benchmark, reply: StoredReply, method: Method) -> Answer | None:
     """None where that is the final answer itself."""
     problem = benchmark.problems[reply.task_id]
-    kind = benchmark.edits(problem) or problem.kind
-    return kind.first_draft(reply, method, problem.stops, problem.entry_point)
+    return problem.kind.first_draft(reply, method, problem.stops, problem.entry_point)
 
 
 class Checker:
