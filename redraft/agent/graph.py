@@ -130,11 +130,11 @@ class Loop:
             told = Told(stored.feedback, stored.hint)
         else:
             told = await self.feedback.respond(await self._shown(state))
-        if told.text is None:  # afresh, and so in an empty session
-            return {"round": round, "told": told, "turns": (), "steps": (), "cells": ()}
-        as_turn = self.interpreter.words.failed_turn if self.interpreter else Turn
-        turns = (*state["turns"], *state["steps"], as_turn(state["reply"], told.text))
-        return {"round": round, "told": told, "turns": turns, "steps": ()}
+        conversation = self.generator.prompts.conversation
+        so_far = (*state["turns"], *state["steps"])
+        turns = conversation.after_feedback(so_far, state["reply"], told.text)
+        cells = state["cells"] if turns else ()  # a fresh start has an empty session
+        return {"round": round, "told": told, "turns": turns, "steps": (), "cells": cells}
 
     async def _shown(self, state: State) -> Situation:
         key, failure = state["key"], state["failure"]

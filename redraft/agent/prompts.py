@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from redraft.agent.cell_words import CellWords
+from redraft.agent.conversation import ConversationBuilder, History
 from redraft.benchmarks.base import Benchmark, Problem
 from redraft.judge.checker import read_answer
 from redraft.records import (
@@ -20,8 +20,6 @@ from redraft.records import (
     cell_role,
 )
 from redraft.templates import Templates
-
-History = Literal["turns", "single-message"]
 
 
 @dataclass(frozen=True)
@@ -65,6 +63,11 @@ class PromptBuilder:
     max_new_tokens: Mapping[str, int]  # by task
     cells: CellWords | None = None
 
+    @property
+    def conversation(self) -> ConversationBuilder:
+        history, system_prompt = self.settings.history, self.settings.system_prompt
+        return ConversationBuilder(history, system_prompt, self.templates, self.cells)
+
     def request(
         self,
         key: SampleKey,
@@ -104,11 +107,15 @@ class PromptBuilder:
         opening = settings.prefix + benchmark.prompt(problem, settings.mode, self.templates)
         if cells := None if role == DESCRIPTION else self.cells:
             opening = cells.opening(opening)
-        is_chat, is_resampled = settings.mode == "chat", round and not turns
+        is_chat = settings.mode == "chat"
+        is_resampled = round > 0 and not turns
+        prompt: str | tuple[Message, ...]
+        if is_chat:
+            prompt = self.conversation.chat(opening, [*turns, *steps])
+        else:
+            prompt = self.conversation.text(opening, turns, benchmark, problem)
         return Request(
-            prompt=self._chat(opening, [*turns, *steps])
-            if is_chat
-            else opening + self._later_text(benchmark, problem, turns),
+            prompt=prompt,
             max_new_tokens=self.max_new_tokens[key.task],
             max_length=settings.max_length if benchmark.takes_max_length else None,
             temperature=settings.resample_temperature if is_resampled else settings.temperature,
@@ -118,24 +125,4 @@ class PromptBuilder:
             seed=seed_for(settings.seed, key._replace(task=benchmark.pool), round, role),
             stop=() if is_chat else benchmark.stops_of(key.task_id),
             tools=cells.tools if cells else (),
-        )
-
-    def _chat(self, opening: str, turns: Sequence[Turn]) -> tuple[Message, ...]:
-        system = self.settings.system_prompt
-        chat = [Message(role="system", content=system)] if system else []
-        if self.settings.history == "single-message" and turns:
-            parts = [{"reply": turn.reply.text, "feedback": turn.feedback} for turn in turns]
-            folded = self.templates.render("single_message", prompt=opening, turns=parts)
-            return (*chat, Message(role="user", content=folded))
-        chat.append(Message(role="user", content=opening))
-        return (*chat, *(message for turn in turns for message in turn.messages()))
-
-    def _later_text(self, benchmark: Benchmark, problem: Problem, turns: Sequence[Turn]) -> str:
-        if not turns:
-            return ""
-        again = benchmark.prompt_again(problem, self.templates)
-        variables = {"prompt": again, "comment": benchmark.language_of(problem).comment}
-        return "".join(
-            reply.text + self.templates.render("base_turn", feedback=feedback, **variables)
-            for reply, feedback, _ in turns
         )

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from redraft.manifest import Run
 from redraft.python_source import same_program
 from redraft.records import Attempt, SampleKey
+from redraft.report.transcripts import Transcripts
 
 OUTCOMES = {
     "passed": "passed at once",
@@ -68,6 +69,10 @@ class NamedRun:
             return ""
         name = " + ".join(map(named, filter(None, [settings["model"], settings["adapter"]])))
         return f"{name}@{settings['revision']}" if settings["revision"] else name
+
+    @cached_property
+    def transcripts(self) -> Transcripts:
+        return Transcripts(self.run)
 
     @cached_property
     def results(self) -> dict[SampleKey, SampleResult]:

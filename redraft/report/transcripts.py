@@ -1,9 +1,12 @@
-"""A sample's conversation, put together from a run's records."""
+"""Reads the conversations of a run back from its records."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from redraft.agent.cell_words import CellWords
+from redraft.agent.conversation import ConversationBuilder
+from redraft.agent.prompts import described
+from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.registry import TASKS
 from redraft.manifest import Run
 from redraft.records import (
@@ -11,8 +14,6 @@ from redraft.records import (
     DESCRIPTION,
     Attempt,
     Cell,
-    Failure,
-    Frame,
     Message,
     Role,
     SampleKey,
@@ -25,129 +26,135 @@ from redraft.templates import Templates
 NO_PROMPT = "The prompt was not recorded."
 
 
-class Exchange(NamedTuple):
-    """One round. The `feedback` of each of its replies led to it; a resampled one has none."""
+class Round(NamedTuple):
+    """The records of one round of a sample."""
 
+    earlier: tuple[Turn, ...]  # the turns that the model was shown; none if it started afresh
     steps: list[tuple[StoredReply, list[Cell]]]  # the replies that asked for cells
     reply: StoredReply | None  # None while the model still runs cells
-    attempt: Attempt | None  # None until it is checked
+    attempt: Attempt | None  # None until the reply is checked
 
     @property
-    def opening(self) -> StoredReply:
-        first = self.steps[0][0] if self.steps else self.reply
-        assert first
-        return first
+    def replies(self) -> list[StoredReply]:
+        replies = [reply for reply, _ in self.steps]
+        return [*replies, self.reply] if self.reply else replies
+
+    @property
+    def first_reply(self) -> StoredReply:
+        """Like the round's other replies, it holds the feedback that led to the round."""
+        return self.replies[0]
 
 
-def exchanges(run: Run, key: SampleKey) -> list[Exchange]:
-    """One for each round that has a reply, within the plan."""
-    attempts, finished = run.history(key)
-    rounds = [
-        Exchange(run.steps(key, round), run.replies.get((key, round, ANSWER)), attempt)
-        for round, attempt in enumerate(attempts if finished else [*attempts, None])
-    ]
-    return [round for round in rounds if round.steps or round.reply]
+class Exchange(NamedTuple):
+    """A request as the model got it, and its reply. A base model's text is one user message."""
+
+    request: tuple[Message, ...]
+    reply: StoredReply
+
+
+class Transcripts:
+    """The conversations of one run."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        manifest, settings = run.manifest, run.manifest.settings
+        self._is_chat = manifest.model is not None and manifest.model.mode == "chat"
+        self.system_prompt: str | None = settings["system_prompt"] if self._is_chat else None
+        templates = Templates(settings["templates"])
+        self.cells = None
+        if manifest.cells:
+            style, seconds = settings["cell_style"], settings["cell_timeout"]
+            self.cells = CellWords(style, manifest.cells, seconds, templates)
+        self._builder = ConversationBuilder(
+            settings["history"], self.system_prompt, templates, self.cells
+        )
+
+    def rounds(self, key: SampleKey) -> list[Round]:
+        """Each round of the sample that has a reply, within the run's plan."""
+        attempts, finished = self.run.history(key)
+        rounds: list[Round] = []
+        for number, attempt in enumerate(attempts if finished else [*attempts, None]):
+            reply = self.run.replies.get((key, number, ANSWER))
+            round = Round((), self.run.steps(key, number), reply, attempt)
+            if not round.replies:
+                break
+            if rounds and (failed := rounds[-1].reply):
+                turns = self._turns_before_attempt(rounds[-1])
+                earlier = self._builder.after_feedback(turns, failed, round.first_reply.feedback)
+                round = round._replace(earlier=earlier)
+            rounds.append(round)
+        return rounds
+
+    def told(self, round: Round) -> str | None:
+        """The message that led to a later round, or None if the round started afresh.
+
+        Under `--history single-message` it holds the whole conversation so far.
+        """
+        if not round.earlier:
+            return None
+        prompt = first_prompt(self.run, round.first_reply.key)
+        if not self._is_chat or prompt is None:
+            return round.earlier[-1].feedback
+        return self._builder.chat(prompt, round.earlier)[-1].content
+
+    def exchanges(
+        self, round: Round, benchmark_of: Callable[[str], Benchmark]
+    ) -> Iterator[Exchange]:
+        """The requests of a checked round whose first prompt was recorded.
+
+        Only the later rounds of a base model need the task, which words its problem again.
+        """
+        key = round.first_reply.key
+        prompt = first_prompt(self.run, key)
+        assert prompt is not None
+        turns = self._turns_before_attempt(round)
+        for step, reply in enumerate(round.replies):
+            seen = turns[: len(round.earlier) + step]
+            if self._is_chat or not seen:
+                yield Exchange(self._builder.chat(prompt, seen), reply)
+            else:
+                text = self._base_text(key, prompt, seen, benchmark_of(key.task))
+                yield Exchange((Message(role="user", content=text),), reply)
+
+    def _turns_before_attempt(self, round: Round) -> tuple[Turn, ...]:
+        if not self.cells:
+            return round.earlier
+        steps = (self.cells.turn(reply, cells) for reply, cells in round.steps)
+        return (*round.earlier, *steps)
+
+    def _base_text(
+        self, key: SampleKey, prompt: str, turns: Sequence[Turn], benchmark: Benchmark
+    ) -> str:
+        description = self.run.replies.get((key, 0, DESCRIPTION))
+        if description:
+            problem = described(benchmark, description)
+        else:
+            problem = benchmark.problems[key.task_id]
+        return self._builder.text(prompt, turns, benchmark, problem)
 
 
 def first_prompt(run: Run, key: SampleKey) -> str | None:
-    """Sample 0 keeps it for all the samples of a problem, unless each wrote its own description."""
-    is_described = (key._replace(sample=0), 0, DESCRIPTION) in run.replies
-    is_described |= (key, 0, DESCRIPTION) in run.replies
-    keeper = key if is_described else key._replace(sample=0)
-    first = run.replies.get((keeper, 0, ANSWER)) or run.replies.get((keeper, 0, Role.cell(0)))
-    return first.prompt if first else None
+    """A sample's first prompt, or None if it was not recorded.
 
-
-def cell_words(run: Run) -> CellWords | None:
-    settings = run.manifest.settings
-    if not run.manifest.cells:
-        return None
-    templates = Templates(settings["templates"])
-    return CellWords(
-        settings["cell_style"], run.manifest.cells, settings["cell_timeout"], templates
-    )
-
-
-def system_prompt(run: Run) -> str | None:
-    model = run.manifest.model
-    return run.manifest.settings["system_prompt"] if model and model.mode == "chat" else None
+    Sample 0 keeps it for all the samples of a problem, unless each wrote its own description.
+    """
+    first_sample = key._replace(sample=0)
+    is_described = any((one, 0, DESCRIPTION) in run.replies for one in (key, first_sample))
+    keeper = key if is_described else first_sample
+    reply = run.replies.get((keeper, 0, ANSWER)) or run.replies.get((keeper, 0, Role.cell(0)))
+    return reply.prompt if reply else None
 
 
 def language_of(run: Run, key: SampleKey) -> str:
-    """A key of LANGUAGES, or "text". The fences tell it where the registry does not."""
+    """The language of a sample's answers: a key of LANGUAGES, or "text"."""
     if not run.manifest.tasks[key.task].executes:
         return "text"
     if key.task in TASKS and (language := language_key(TASKS[key.task].language)):
         return language
-    first = run.replies.get((key, 0, ANSWER))
-    fenced = f"{first_prompt(run, key) or ''}\n{first.text if first else ''}".split("```")[1::2]
-    tags = (language_key(block.partition("\n")[0]) for block in fenced)
-    return next(filter(None, tags), "python")
-
-
-def _located(frame: Frame) -> str:
-    """Other languages' lines are all recorded under Python's name for the top level."""
-    inside = "" if frame.function == "<module>" else f", in {frame.function}"
-    return f"line {frame.line}{inside}: {frame.source}"
-
-
-def facts_of(failure: Failure) -> list[tuple[str, str]]:
-    """What is known of a failure, each part with its label."""
-    frames = map(_located, failure.traceback)
-    facts = {
-        "test": failure.test,
-        "input": failure.input,
-        "expected": failure.expected,
-        "actual": failure.actual,
-        "difference": failure.difference,
-        "traceback": "\n".join(frames) or None,
-        "error": failure.error,
-    }
-    return [(label, text) for label, text in facts.items() if text is not None]
-
-
-def notes_on(run: Run, attempt: Attempt) -> Iterator[str]:
-    """What a reader cannot tell from the status."""
-    if attempt.measures.score is not None:
-        yield f"Its score is {100 * attempt.measures.score:.1f}."
-    if attempt.labels.unpassable:
-        yield "Not even the reference solution passes this problem here."
-    if (failure := attempt.failure) is None:
-        return
-    if failure.withheld:
-        yield "This failure is never shown to the model."
-    elif failure.hidden and run.manifest.visible_only:
-        yield "It passes the visible tests. The model is not told of a hidden one."
-    elif attempt.base_passed:
-        yield "It passes the base tests."
-
-
-class ChatRound(NamedTuple):
-    seen: list[Message]  # before the round's first reply
-    written: list[Message]  # its replies, with the cells' output between them
-    replies: list[StoredReply]  # one for each of the assistant's turns in `written`
-    attempt: Attempt
-
-
-def chat_rounds(run: Run, key: SampleKey, words: CellWords | None) -> Iterator[ChatRound]:
-    """Each checked round as the model saw it, so a resampled one follows the first prompt.
-
-    There is none if the first prompt was not recorded.
-    """
-    if (prompt := first_prompt(run, key)) is None:
-        return
-    system = system_prompt(run)
-    opening = [Message(role="system", content=system)] if system else []
-    opening.append(Message(role="user", content=prompt))
-    last: ChatRound | None = None
-    for steps, reply, attempt in exchanges(run, key):
-        if not (reply and attempt):
-            return
-        seen = opening
-        if last and reply.feedback is not None:
-            failed = (words.failed_turn if words else Turn)(last.replies[-1], reply.feedback)
-            seen = [*last.seen, *last.written[:-1], *failed.messages()]
-        turns = [words.turn(*step) for step in steps if words]
-        written = [message for turn in turns for message in turn.messages()]
-        replies = [*(step for step, _ in steps), reply]
-        yield (last := ChatRound(seen, [*written, reply.as_message()], replies, attempt))
+    # A run folder does not record the language of a user's own task, but its fences name it.
+    reply = run.replies.get((key, 0, ANSWER))
+    text = f"{first_prompt(run, key) or ''}\n{reply.text if reply else ''}"
+    for block in text.split("```")[1::2]:
+        if language := language_key(block.partition("\n")[0]):
+            return language
+    return "python"

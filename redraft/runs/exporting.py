@@ -127,7 +127,9 @@ class Export:
         )
 
     def training_data(self) -> TrainingData:
-        return TrainingData(self.run, list(filter(None, self.histories())), self.thoughts)
+        benchmark_of = cache(partial(_benchmark_of, self.run, path=self.path))
+        histories = list(filter(None, self.histories()))
+        return TrainingData(self.run, histories, benchmark_of, thoughts=self.thoughts)
 
     def answers(self) -> list[ExportedAnswer]:
         plan = self.run.manifest.tasks[self.only_task]

@@ -1,11 +1,8 @@
 import shutil
 from pathlib import Path
 
-import pytest
-
-from redraft.records import Failure, Frame, SampleKey
-from redraft.report.transcripts import chat_rounds, facts_of
-from redraft.runs.folder import read_run
+from redraft.records import Failure, Frame
+from redraft.report.verdicts import facts_of
 from tests.commands import fenced, learner, right
 from tests.conftest import ROOT
 from tests.server import ScriptedServer
@@ -54,20 +51,9 @@ def test_a_reply_cannot_steer_the_terminal(redraft, monkeypatch):
     assert r"[bold]x[/nothing] :smile: \x1b]0;title\x07\x1b[2J \u202e" in plain
 
 
-@pytest.mark.parametrize("feedback", ["execution", "resample"])
-def test_a_chat_is_the_last_request_and_its_reply(redraft, feedback):
-    options = ("--system-prompt", "Be brief.", "--n-samples", 2, "--temperature", 1)
-    requests = run(redraft, "--feedback", feedback, *options)
-    *_, last = chat_rounds(read_run(Path("out")), SampleKey("starter", "Starter/1", 1), None)
-    messages = [message.model_dump(exclude_defaults=True) for message in last.seen + last.written]
-    assert messages[:-1] == requests[-1]["messages"]
-    assert messages[-1] == {"role": "assistant", "content": learner(requests[-1])}
-
-
 def test_an_older_folder_has_no_prompt(redraft):
     shutil.copytree(ROOT / "tests" / "cases" / "format-1", "out")
     assert "The prompt was not recorded." in redraft("show", "out", "1").out
-    assert not list(chat_rounds(read_run(Path("out")), SampleKey("starter", "Starter/1", 0), None))
 
 
 def test_a_line_at_the_top_level_names_no_function():

@@ -22,16 +22,8 @@ from redraft.report.comparison import Comparison
 from redraft.report.lineup import OUTCOMES, NamedRun, is_unchanged, tasks_of
 from redraft.report.rounds import TaskResults
 from redraft.report.text import printable
-from redraft.report.transcripts import (
-    NO_PROMPT,
-    Exchange,
-    exchanges,
-    facts_of,
-    first_prompt,
-    language_of,
-    notes_on,
-    system_prompt,
-)
+from redraft.report.transcripts import NO_PROMPT, first_prompt, language_of
+from redraft.report.verdicts import facts_of, notes_on
 from redraft.runtimes.languages import LANGUAGES
 
 PARCEL_CHARACTERS = 400_000
@@ -133,21 +125,21 @@ def _conversations(arm: NamedRun, keys: list[SampleKey], parcel: Parcel) -> Json
     if not keys:
         return None
     return {
-        "system": parcel.number(system_prompt(arm.run)),
+        "system": parcel.number(arm.transcripts.system_prompt),
         "prompts": [parcel.number(first_prompt(arm.run, key)) for key in keys],
-        "samples": [list(_turns(arm, exchanges(arm.run, key), parcel)) for key in keys],
+        "samples": [list(_turns(arm, key, parcel)) for key in keys],
     }
 
 
-def _turns(arm: NamedRun, conversation: list[Exchange], parcel: Parcel) -> Iterator[Json]:
+def _turns(arm: NamedRun, key: SampleKey, parcel: Parcel) -> Iterator[Json]:
     before: Attempt | None = None
-    for exchange in conversation:
-        steps, reply, attempt = exchange
-        reply = reply or exchange.opening.updated(text="", reasoning=None, usage=None)
+    for exchange in arm.transcripts.rounds(key):
+        _, steps, reply, attempt = exchange
+        reply = reply or exchange.first_reply.updated(text="", reasoning=None, usage=None)
         failure = attempt.failure if attempt else None
         facts = facts_of(failure) if failure else []
         yield {
-            "feedback": parcel.number(reply.feedback),
+            "feedback": parcel.number(arm.transcripts.told(exchange)),
             "hinted": reply.hint is not None,
             "steps": [
                 {
