@@ -1,1 +1,1 @@
-"""Reads rows from files, and downloads them."""
+"""Reads rows from files, and downloads them. It knows nothing of what the rows mean."""

@@ -1,186 +1,186 @@
-"""Data sets as rows: CSV, TSV, Parquet, a folder that `datasets` saved, and the Hub."""
+"""Reads tables whose cells are all text: CSV, TSV and Excel workbooks."""
 
 import csv
-import json
-import os
 import re
+import warnings
+import zipfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing
+from datetime import datetime, time
+from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from redraft.data.places import Place
-from redraft.data.reading import (
-    MAX_ROW,
-    Row,
-    file_rows,
-    folder_rows,
-    lines_of,
-    placed_row,
-    suffix_of,
-)
-from redraft.errors import InputError, RunStopped
-from redraft.taskfiles.literals import TableText
+from redraft.data.places import Place, Placed, Row, TableText
+from redraft.data.text import MAX_ROW, read_lines
+from redraft.errors import InputError
 
-HUB = "hf://"
-_ON_HUB = re.compile(r"hf://datasets/([\w.-]+/[\w.-]+)(?:@((?:refs/\w+/)?[^/:]+))?([/:].*)?")
-_SEPARATED = (".csv", ".tsv")
-_ARROW = (".parquet", ".arrow", ".feather")
-_OF_ROWS = (*_ARROW, ".jsonl", *_SEPARATED, ".json")  # where a data set has several, the first wins
-_TEST_SPLIT = re.compile(r"(?<![a-z])test(?![a-z])")
-UNSUPPORTED = {
-    **dict.fromkeys((".xlsx", ".xlsm", ".xls"), "an Excel workbook"),
-    **dict.fromkeys((".ods", ".numbers"), "a spreadsheet"),
-    **dict.fromkeys((".pkl", ".pickle", ".pt"), "a pickle"),
-    **dict.fromkeys((".zip", ".tar", ".tgz", ".zst", ".xz", ".bz2", ".7z"), "an archive"),
-    **dict.fromkeys((".db", ".sqlite", ".sqlite3", ".duckdb"), "a database"),
-    **{f".{name.lower()}": name for name in ("XML", "TOML", "Avro", "ORC", "HDF5", "H5", "NPZ")},
-}
-BATCH_ROWS = 16  # one may take many megabytes
+MAX_HEADING_LINE = 50  # a title or comments may stand above the heading
+MAX_HEADING_CHARACTERS = 100_000
+# A spreadsheet separates with semicolons in a country that writes decimals with commas.
+SEPARATORS = (",", "\t", ";", "|")
+EXCEL_CELL_CHARACTERS = 32_767  # Excel cuts a longer text off here
+
+Cells = Sequence[str]
 
 
-def source_rows(source: str) -> Iterator[Row]:
-    path = Path(source)
-    if source.startswith(HUB):
-        return chain.from_iterable(map(_rows_of, _downloaded(source)))
-    if not path.is_dir():
-        return _rows_of(path)
-    files = _saved(path)
-    return chain.from_iterable(map(_rows_of, files)) if files else folder_rows(path)
+class _HeadingScore(NamedTuple):
+    """How much a line looks like a table's heading. The first line with the highest score is it."""
+
+    known_columns: int
+    has_several_cells: bool
+    is_no_comment: bool
 
 
-def _rows_of(path: Path) -> Iterator[Row]:
-    suffix = suffix_of(path)
-    if kind := UNSUPPORTED.get(suffix):
-        raise InputError(
-            f"{path} is {kind}, a format that is not supported; "
-            "save it as CSV, TSV, Parquet, JSON Lines or YAML"
-        )
-    if suffix in _SEPARATED or (suffix == ".txt" and _has_tabbed_heading(path)):
-        return _separated_rows(path)
-    return _arrow_rows(path) if suffix in _ARROW else file_rows(path)
+def _heading_score(cells: Cells, columns: Collection[str]) -> _HeadingScore:
+    names = {_letters(cell) for cell in cells if cell.strip()}
+    is_no_comment = bool(names) and not cells[0].lstrip().startswith("#")
+    return _HeadingScore(len(names & set(map(_letters, columns))), len(names) > 1, is_no_comment)
 
 
-def _has_tabbed_heading(path: Path) -> bool:
-    """As in what a spreadsheet saves as text."""
-    return bool(re.fullmatch(r"[\w -]*(\t[\w -]+)+\s*", next(lines_of(path), "")))
+def _letters(name: str) -> str:
+    """`Task ID` and `task_id` name one column."""
+    return re.sub(r"[\s_-]", "", name.lower())
 
 
-def _separated_rows(path: Path) -> Iterator[Row]:
-    lines = lines_of(path)
-    first = next(lines, "")
-    # A spreadsheet separates with semicolons in a country that writes decimals with commas.
-    separator = max(",\t;", key=first.count)
+def _rows(lines: Iterator[tuple[Cells, Place]]) -> Iterator[Row]:
+    """The rows of a table whose first line is its heading."""
+    heading, place = next(lines)
+    for name, count in Counter(heading).items():
+        if name.strip() and count > 1:
+            raise place.error(f"{name} heads two columns")
+    for cells, place in lines:
+        # Files that were joined end to end repeat their heading.
+        if cells == heading or not any(cell.strip() for cell in cells):
+            continue
+        if any(cell.strip() for cell in cells[len(heading) :]):
+            yield place.error(f"the row has {len(cells)} cells, and the heading {len(heading)}")
+            continue
+        named = zip_longest(heading, cells, fillvalue="")
+        row = Placed(place, {name: TableText(cell) for name, cell in named if name.strip()})
+        row.is_released_format = False
+        yield row
+
+
+def separated_rows(path: Path, columns: Collection[str]) -> Iterator[Row]:
+    """The rows of a CSV or TSV file. Its heading is the line that names most of `columns`."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW))
-    is_spaced = f"{separator} " in first  # elsewhere a cell's first spaces are an indent
+    lines = read_lines(path)
+    top = _top_lines(lines)
+    if not top:
+        return
+    scores = [_heading_score(_split(line, _separator(line)), columns) for line in top]
+    skipped = scores.index(max(scores))
+    yield from _rows(_parse(path, top[skipped], chain(top[skipped + 1 :], lines), skipped))
+
+
+def _top_lines(lines: Iterator[str]) -> list[str]:
+    """The lines among which the heading is sought. A long one is a row, and so ends the search."""
+    top = []
+    for line in islice(lines, MAX_HEADING_LINE):
+        top.append(line)
+        if len(line) > MAX_HEADING_CHARACTERS:
+            break
+    return top
+
+
+def _separator(heading: str) -> str:
+    return max(SEPARATORS, key=heading.count)
+
+
+def _split(line: str, separator: str) -> Cells:
+    start = line[:MAX_HEADING_CHARACTERS]
+    return next(csv.reader([start], delimiter=separator, skipinitialspace=True), [])
+
+
+def _parse(
+    path: Path, heading: str, rest: Iterable[str], skipped: int
+) -> Iterator[tuple[Cells, Place]]:
+    separator = _separator(heading)
+    is_spaced = f"{separator} " in heading  # elsewhere a cell's first spaces are an indent
     reader = csv.reader(
-        chain([first], lines), delimiter=separator, skipinitialspace=is_spaced, strict=True
+        chain([heading], rest), delimiter=separator, skipinitialspace=is_spaced, strict=True
     )
-    place, heading = Place(path, 1), list[str]()
+    place = Place(path, skipped + 1)
     try:
         for cells in reader:
-            is_row = any(map(str.strip, cells)) and not re.fullmatch(r"sep=.?", "".join(cells))
-            if is_row and not heading:
-                heading = cells
-                for name, count in Counter(filter(None, heading)).items():
-                    if count > 1:
-                        raise place.error(f"{name} heads two columns")
-            elif any(cells[len(heading) :]) and is_row:
-                yield place.error(f"the row has {len(cells)} cells, and the heading {len(heading)}")
-            elif is_row:
-                yield placed_row(dict(zip(heading, map(TableText, cells), strict=False)), place)
-            place = Place(path, reader.line_num + 1)
+            yield cells, place
+            place = Place(path, skipped + reader.line_num + 1)
     except csv.Error as error:
+        if "field limit" in str(error):
+            raise place.error(f"a cell may take {MAX_ROW >> 20} MiB at most") from error
         raise place.error(f"a quote is not closed, or not doubled in a cell ({error})") from error
 
 
-def _arrow_rows(path: Path) -> Iterator[Row]:
-    import pyarrow  # slow to import
-
+def workbook_rows(path: Path, columns: Collection[str]) -> Iterator[Row]:
+    """The rows of the one sheet of an Excel workbook whose heading names `columns`."""
     try:
-        for number, row in enumerate(row for batch in _batches(path) for row in batch.to_pylist()):
-            yield placed_row(row, Place(path, number + 1, "row"))
-    except (pyarrow.ArrowException, OSError, ValueError) as error:
-        raise InputError(f"cannot read {path}, which may be damaged or cut off: {error}") from error
-
-
-def _batches(path: Path) -> Iterator[Any]:
-    from pyarrow import ipc, parquet
-
-    with path.open("rb") as file:
-        if suffix_of(path) == ".parquet":
-            table = parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
-            yield from table.iter_batches(BATCH_ROWS)
-            return
-        if file.peek(6).startswith(b"ARROW1"):
-            whole = ipc.open_file(file)
-            batches = map(whole.get_batch, range(whole.num_record_batches))
-        else:
-            batches = ipc.open_stream(file)
-        for batch in batches:
-            yield from (batch.slice(at, BATCH_ROWS) for at in range(0, len(batch), BATCH_ROWS))
-
-
-def _saved(folder: Path) -> list[Path]:
-    """The files of a data set that `save_to_disk` wrote, in their order."""
-    state = folder / "state.json"
-    try:
-        if (listing := folder / "dataset_dict.json").is_file():
-            splits = json.loads(listing.read_bytes())["splits"]
-            if splits[1:] and "test" not in splits:
-                raise InputError(f"{folder} has the splits {', '.join(splits)}; name one's folder")
-            return _saved(folder / ("test" if "test" in splits else splits[0]))
-        if not (state.is_file() and any(folder.glob("*.arrow"))):
-            return []
-        return [folder / one["filename"] for one in json.loads(state.read_bytes())["_data_files"]]
-    except (OSError, ValueError, LookupError, TypeError) as error:
-        raise InputError(f"{folder} is not as `datasets` saves it ({error!r})") from error
-
-
-def hub_name(address: str) -> str:
-    repository, _, words = _parts(address)
-    return "-".join([repository.partition("/")[2], *(word.partition(".")[0] for word in words)])
-
-
-def _parts(address: str) -> tuple[str, str | None, list[str]]:
-    """The repository, the revision, and the words that choose among its files."""
-    if not (found := _ON_HUB.fullmatch(address)):
-        raise InputError(f"{address} should be hf://datasets/OWNER/NAME[@REVISION][:SPLIT]")
-    return found[1], found[2], re.findall(r"[^/:]+", found[3] or "")
-
-
-def _downloaded(address: str) -> list[Path]:
-    from huggingface_hub import HfApi, errors  # slow to import
-
-    repository, revision, words = _parts(address)
-    hub = HfApi(endpoint=os.environ.get("HF_ENDPOINT"))
-    try:
-        commit = hub.dataset_info(repository, revision=revision).sha
-        place: Any = {"repo_type": "dataset", "revision": commit}
-        names = _chosen(sorted(hub.list_repo_files(repository, **place)), words, address)
-        return [Path(str(hub.hf_hub_download(repository, name, **place))) for name in names]
-    except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError) as error:
-        raise InputError(f"the Hub has no {address}, or it needs a token in HF_TOKEN") from error
+        with closing(_open_workbook(path)) as workbook:
+            sheet, skipped = _find_table(path, workbook.worksheets, columns)
+            for row in _rows(islice(_sheet_lines(path, sheet), skipped, None)):
+                yield _unless_cut_off(row)
     except InputError:
         raise
-    except Exception as error:  # the client and its HTTP library each have their own
-        said = str(error).strip().partition("\n")[0][:200] or type(error).__name__
-        raise RunStopped(f"cannot download {address} ({said})") from error
+    except Exception as error:  # the ZIP reader, the XML parser and openpyxl each have their own
+        raise InputError(
+            f"cannot read {path} as an Excel workbook ({error}); it may be damaged, or have a "
+            "password"
+        ) from error
 
 
-def _chosen(names: Sequence[str], words: Sequence[str], address: str) -> list[str]:
-    """The shards of one split. Each word is a folder, a file, or a word in a file's name."""
-    tables = [n for n in names if suffix_of(Path(n)) in _OF_ROWS and "dataset_info" not in n]
-    patterns = [rf"(?<![^/._-]){re.escape(word)}(?![^/._-])" for word in words]
-    found = [name for name in tables if all(re.search(pattern, name) for pattern in patterns)]
-    kind = min((suffix_of(Path(name)) for name in found), key=_OF_ROWS.index, default="")
-    sets: dict[str, list[str]] = {}
-    for name in (name for name in found if suffix_of(Path(name)) == kind):
-        sets.setdefault(re.sub(r"[-_/]\d+(-of-\d+(-\w+)?)?(?=\.[^/]*$)", "", name), []).append(name)
-    if len(sets) > 1 and (tests := list(filter(_TEST_SPLIT.search, sets))):
-        sets = {name: sets[name] for name in tests}
-    if len(sets) != 1:
-        listed = ", ".join(list(sets or tables)[:8]) or "no CSV, Parquet or JSON file"
-        raise InputError(f"{address} should choose one split, as in NAME:test; it has {listed}")
-    return next(iter(sets.values()))
+def _open_workbook(path: Path) -> Any:
+    import openpyxl  # slow to import
+
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_ROW:
+            raise InputError(
+                f"{path} is larger than {MAX_ROW >> 20} MiB when unpacked, the limit for a "
+                "workbook; save it as CSV"
+            )
+    with warnings.catch_warnings(action="ignore"):  # they are about styles
+        return openpyxl.load_workbook(path, read_only=True, data_only=True)
+
+
+def _find_table(path: Path, sheets: Iterable[Any], columns: Collection[str]) -> tuple[Any, int]:
+    """The sheet that holds the rows, and how many of its lines stand above the heading."""
+    headings: dict[Any, tuple[_HeadingScore, int]] = {}
+    for sheet in sheets:
+        sheet.reset_dimensions()  # some programs state them wrongly, which would hide rows
+        top = islice(_sheet_lines(path, sheet), MAX_HEADING_LINE)
+        scores = [_heading_score(cells, columns) for cells, _ in top]
+        if scores:
+            headings[sheet] = max(scores), scores.index(max(scores))
+    if not headings:
+        raise InputError(f"{path} is empty")
+    tables = [sheet.title for sheet, (score, _) in headings.items() if score.known_columns > 1]
+    if len(tables) > 1:
+        raise InputError(f"{path} has rows in the sheets {', '.join(tables)}; keep one in a file")
+    best = max(headings, key=lambda sheet: headings[sheet][0])
+    _, skipped = headings[best]
+    return best, skipped
+
+
+def _sheet_lines(path: Path, sheet: Any) -> Iterator[tuple[Cells, Place]]:
+    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        yield [_cell_text(value) for value in values], Place(path, number, "row")
+
+
+def _cell_text(value: Any) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, datetime) and value.time() == time.min:
+        return value.date().isoformat()
+    # A workbook spells a carriage return out, and openpyxl leaves it so.
+    return str(value).replace("_x000D_", "\r")
+
+
+def _unless_cut_off(row: Row) -> Row:
+    if isinstance(row, Placed):
+        for name, text in row.items():
+            if len(text) == EXCEL_CELL_CHARACTERS:
+                return row.place.error(
+                    f"{name} has {EXCEL_CELL_CHARACTERS:,} characters, where Excel cuts a text "
+                    "off; keep such rows in CSV or JSON Lines"
+                )
+    return row

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TextIO
 
 from redraft.benchmarks.base import Benchmark
 from redraft.compat.files import name_rows
-from redraft.data.files import DAMAGED_GZIP
+from redraft.data.text import DAMAGED_GZIP
 from redraft.errors import InputError
 from redraft.manifest import Run
 from redraft.records import ANSWER, StoredReply

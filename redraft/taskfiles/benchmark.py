@@ -12,9 +12,8 @@ from redraft.benchmarks.base import Benchmark, Problem, Submit, Workspace
 from redraft.benchmarks.humaneval import STOPS
 from redraft.benchmarks.task import OWN_LOADER, Choices, Task
 from redraft.data.files import digest
-from redraft.data.places import Place
-from redraft.data.reading import Row, placed_row, task_file
-from redraft.data.tables import HUB, hub_name, source_rows
+from redraft.data.hub_address import HUB, hub_name
+from redraft.data.places import Place, Row, placed_row
 from redraft.errors import InputError, InvalidRow, InvalidRows
 from redraft.extraction.edits.patches import Files, lines_of, plain
 from redraft.extraction.kinds import Definition, Kind, Module, Program, ProjectEdits
@@ -26,8 +25,9 @@ from redraft.runtimes.languages import LANGUAGES, Language
 from redraft.sandbox.base import Sandbox
 from redraft.suites.base import Check
 from redraft.suites.compiled import prepare_toolchain
-from redraft.taskfiles.columns import renamed_by
+from redraft.taskfiles.columns import COLUMNS, renamed_by
 from redraft.taskfiles.problems import AsProblems, OwnProblems
+from redraft.taskfiles.sources import source_rows, task_file
 from redraft.taskfiles.trials import Findings, Trial, TrialVerdict
 from redraft.taskfiles.workspace import project_workspace, workspace_of
 from redraft.templates import Templates
@@ -62,9 +62,9 @@ class OwnTasks(Benchmark):
         super().__init__(task, choices)
         assert task.source
         path, self._remembers = Path(task.source), not rows
-        own = self.own = OwnProblems(
-            path, rows or source_rows(task.source), renamed_by(choices.columns)
-        )
+        renamed = renamed_by(choices.columns)
+        rows = rows or source_rows(task.source, [*COLUMNS, *renamed.values()])
+        own = self.own = OwnProblems(path, rows, renamed)
         if not (own or own.invalid):
             raise InputError(f"{task.source} holds no problems; `redraft init` writes an example")
         self._leave_out(own.invalid, is_all=not own)

@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, model_
 
 from redraft.data.places import Place, Placed
 from redraft.data.plain_yaml import NULLS, Unquoted, typed
-from redraft.data.reading import read_text
+from redraft.data.text import read_text
 from redraft.errors import InputError
 from redraft.python_source import parse
 from redraft.records import Record

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from redraft.data.reading import read_text
+from redraft.data.text import read_text
 from redraft.extraction.edits.patches import plain
 from redraft.extraction.kinds import ProjectEdits
 from redraft.taskfiles.columns import Entry

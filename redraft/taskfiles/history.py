@@ -10,7 +10,7 @@ from pathlib import Path
 
 import yaml
 
-from redraft.data.reading import read_text
+from redraft.data.text import read_text
 from redraft.errors import InputError
 from redraft.paths import write_file
 from redraft.taskfiles.editing import SETTINGS

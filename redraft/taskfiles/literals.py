@@ -16,10 +16,6 @@ _PIECES = re.compile(
 )
 
 
-class TableText(str):
-    """Text from a format that has no other kind of value."""
-
-
 def unpacked(value: Any) -> Any:
     """What a text spells out, else the value as it is. Raises ValueError for a list with a gap."""
     if not (isinstance(value, str) and value.lstrip().startswith(("[", "{"))):

@@ -7,8 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from redraft.benchmarks.base import Problem
-from redraft.data.places import Place, Placed
-from redraft.data.reading import MAX_BYTES, Row
+from redraft.data.places import Place, Placed, Row
+from redraft.data.text import MAX_BYTES
 from redraft.errors import InputError, InvalidRow
 from redraft.runtimes.languages import TOOLCHAINS
 from redraft.runtimes.needs import Need

@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from redraft.data.places import Placed
+from redraft.data.places import Placed, TableText
 from redraft.python_source import parse
-from redraft.taskfiles.literals import TableText, unpacked
+from redraft.taskfiles.literals import unpacked
 
 CONTEST_TESTS = ("public_tests", "private_tests", "generated_tests")  # CodeContests'
 SETUP = ("test_imports", "test_setup_code")  # MBPP's

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from redraft.data.files import DAMAGED_GZIP
-from redraft.data.reading import MAX_BYTES, SETTINGS, column_in, is_problem
+from redraft.data.text import DAMAGED_GZIP, MAX_BYTES
 from redraft.taskfiles.columns import Entry
 from redraft.taskfiles.python_code import is_marked_visible
+from redraft.taskfiles.sources import SETTINGS, column_in, is_problem
 
 MAX_FILES = 5000
 SHORTEST_TELLING_COPY = 40  # characters: `return a + b` may stand anywhere

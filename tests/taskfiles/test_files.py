@@ -9,7 +9,7 @@ import yaml
 
 from redraft.benchmarks.registry import select_tasks
 from redraft.data.plain_yaml import read_yaml, typed
-from redraft.data.reading import MAX_BYTES
+from redraft.data.text import MAX_BYTES
 from redraft.errors import InputError
 from tests.taskfiles.tasks import ADD, write
 
