@@ -4,6 +4,7 @@ Both libraries are slow to import and rarely needed, so each function imports it
 """
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -93,7 +94,8 @@ def download_from_hub(
     from huggingface_hub import try_to_load_from_cache
 
     with _hub(repository) as hub:
-        commit = hub.dataset_info(repository, revision=revision).sha
+        is_commit = re.fullmatch(r"[0-9a-f]{40}", revision or "")
+        commit = revision if is_commit else hub.dataset_info(repository, revision=revision).sha
         where = {"repo_type": "dataset", "revision": commit}
         entries = hub.list_repo_tree(repository, recursive=True, **where)
         sizes = {entry.path: entry.size for entry in entries if hasattr(entry, "size")}

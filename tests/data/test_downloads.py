@@ -70,6 +70,11 @@ class Breaking(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(LARGE[start:][: self.server.amounts.pop(0)])
 
+    def do_HEAD(self):
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(LARGE)))
+        self.end_headers()
+
     def log_message(self, *arguments):
         pass
 
