@@ -1,4 +1,4 @@
-"""Where data and derived files live."""
+"""Where data and derived files live, and how a file is written safely."""
 
 import os
 import sys
@@ -16,18 +16,20 @@ CHECKSUM_BYTES = 4
 
 
 def cache_dir() -> Path:
+    """The folder for what can be made or downloaded again."""
     # platformdirs reads XDG_CACHE_HOME on Linux only.
     chosen = os.environ.get("XDG_CACHE_HOME")
     return Path(chosen, "redraft") if chosen else user_cache_path("redraft")
 
 
 def data_dir() -> Path:
+    """The folder for the benchmarks' rows."""
     return Path(os.environ.get("REDRAFT_DATA") or cache_dir() / "data").expanduser()
 
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """A reader sees the old file or the whole new one, whenever the writer is killed."""
+    """Opens a file to be replaced. A reader sees the old one or the whole new one."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
@@ -41,16 +43,17 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
 
 
 def checksum(path: Path, name: str, size: int = sys.maxsize) -> bytes:
-    """Of a cached file's name and its first `size` bytes. It finds damage, not forgery."""
+    """A CRC of `name` and a file's first `size` bytes. It finds damage, not forgery."""
     value = zlib.crc32(os.fsencode(name))
     with path.open("rb") as file:
         while piece := file.read(min(size, 1 << 20)):
-            value, size = zlib.crc32(piece, value), size - len(piece)
+            value = zlib.crc32(piece, value)
+            size -= len(piece)
     return value.to_bytes(CHECKSUM_BYTES)
 
 
 def write_cached(path: Path, content: bytes) -> None:
-    """For what can be made again, and so is no loss if the cache cannot be written."""
+    """Writes a file with its checksum, or nothing if it cannot: the content can be made again."""
     with suppress(OSError), atomic_write(path) as file:
         file.write(content)
         file.flush()
@@ -58,7 +61,7 @@ def write_cached(path: Path, content: bytes) -> None:
 
 
 def read_cached(path: Path) -> bytes | None:
-    """None if it is missing or damaged."""
+    """What `write_cached` wrote, or None if the file is missing or damaged."""
     with suppress(OSError):
         saved = path.read_bytes()
         content = saved[:-CHECKSUM_BYTES]
@@ -68,6 +71,7 @@ def read_cached(path: Path) -> bytes | None:
 
 
 def write_file(path: Path, content: str | bytes) -> None:
+    """Writes a file that the user asked for. Raises InputError if it cannot."""
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     try:
         with atomic_write(path) as file:

@@ -3,7 +3,6 @@
 They stay where they are in the file until a check needs them, and are then unpacked test by test.
 """
 
-import codecs
 import hashlib
 import json
 import marshal
@@ -11,32 +10,27 @@ import mmap
 import os
 import re
 import zlib
-from base64 import b64decode
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
-from itertools import chain
 from typing import IO, Any
 
-from pydantic import Json
+from pydantic import Json, ValidationError
 
-from redraft.benchmarks.rows import Row, Rows
-from redraft.data.files import DataFile, digest
+from redraft.benchmarks.livecodebench_private import PIECE_BYTES, private_tests
+from redraft.benchmarks.rows import Row
+from redraft.data.files import DataFile, digest, new_hash
+from redraft.data.places import TOO_DEEP, Place
 from redraft.errors import InputError, SampleFault
 from redraft.paths import cache_dir, read_cached, write_cached
-from redraft.sandbox.base import MIB
 from redraft.suites.apps import with_long_integers
 from redraft.suites.cases import Case, LazyCases
 from redraft.suites.text_store import StoredText, TextStore
 
-_PRIVATE = re.compile(rb'"private_test_cases"\s*:\s*"')
-_IN_STRING = re.compile(rb'(?:[^"\\]++|\\.)*+')
-# A pickle of one string is its length and its text between these two. No other is read.
-_PICKLE_START = re.compile(rb"(?:\x80[\2-\5])?(?:\x95.{8})?(?:\x8c(.)|X(.{4})|\x8d(.{8}))", re.S)
-_PICKLE_END = re.compile(rb"(?:\x95.{8})?(?:\x94|q.)?\.", re.S)
-_BETWEEN_ITEMS = re.compile(r"[\s,\[]*")
+_PRIVATE_KEY = re.compile(rb'"private_test_cases"\s*:\s*"')
+_INSIDE_STRING = re.compile(rb'(?:[^"\\]++|\\.)*+')
+_BAD_TESTS = (ValueError, KeyError, TypeError, AttributeError, RecursionError, zlib.error)
 
 
 class LiveRow(Row):
@@ -55,126 +49,131 @@ class LiveRow(Row):
 
 @dataclass(frozen=True)
 class Tests:
-    where: str
+    """A problem's tests, still packed."""
+
+    where: str  # the problem and its file, for a complaint
     function: str  # "" for a program that reads standard input
     public: str
     private: StoredText | str  # the inside of a JSON string, with its escapes
 
     @lru_cache(maxsize=16)  # noqa: B019 - a problem's samples are checked at about the same time
     def cases(self) -> LazyCases:
+        """Unpacks them into a temporary file, from which each case is read when it is run."""
         store = TextStore()
         try:
-            tests = chain(
-                ((test, False) for test in json.loads(self.public)),
-                ((test, True) for test in _private_tests(self.private)),
-            )
-            places = [store.write(marshal.dumps((*self._read(t), hidden))) for t, hidden in tests]
-            if not places:
+            spans = [store.write(marshal.dumps(case)) for case in self._unpacked()]
+            if not spans:
                 raise ValueError("there are none")
-        except (ValueError, KeyError, TypeError, AttributeError, zlib.error) as error:
+        except _BAD_TESTS as error:
             raise SampleFault(f"the tests of {self.where} cannot be read ({error})") from error
-        return LazyCases(len(places), lambda n: Case(*marshal.loads(store.read(*places[n]))))
 
-    def _read(self, test: dict[str, str]) -> tuple[Any, Any]:
+        def read_case(number: int) -> Case:
+            return Case(*marshal.loads(store.read(*spans[number])))
+
+        return LazyCases(len(spans), read_case)
+
+    def _unpacked(self) -> Iterator[tuple[Any, Any, bool]]:
+        """Each test's input, its expected output, and whether it is hidden."""
+        for test in json.loads(self.public):
+            yield *self._input_and_output(test), False
+        for test in private_tests(self.private):
+            yield *self._input_and_output(test), True
+
+    def _input_and_output(self, test: dict[str, str]) -> tuple[Any, Any]:
         if not self.function:
             return test["input"], test["output"]
-        arguments = map(with_long_integers, test["input"].strip().split("\n"))
-        return list(arguments), with_long_integers(test["output"])
+        arguments = [with_long_integers(line) for line in test["input"].strip().split("\n")]
+        return arguments, with_long_integers(test["output"])
 
 
 def read_file(data: DataFile) -> tuple[list[tuple[LiveRow, Tests]], str]:
-    """Its problems and its hash. One pass finds them, and the cache keeps what it found."""
-    with data.open() as file:
-        status, store = data.path.stat(), TextStore(None if data.is_packed else data.path)
-        while data.is_packed and (piece := file.read(MIB)):  # gzip cannot be read from its middle
-            store.write(piece)
-    if not store.file.seek(0, os.SEEK_END):
-        raise InputError(f"{data.path} holds no problems")
+    """A file's problems and its hash. One pass finds them, and the cache keeps what it found."""
+    store = _as_store(data)
+    status = data.path.stat()
     version = repr((str(data.path.resolve()), status.st_size, status.st_mtime_ns))
-    index = cache_dir() / "livecodebench" / digest(version.encode())
-    known = read_cached(index)
-    *lines, content = known.split(b"\n") if known else _short_lines(store.file)
-    parse, problems = Rows(data, LiveRow).parsed, []
-    for row in (parse(line, number) for number, line in enumerate(lines, 1) if line.strip()):
-        where, function = f"{row.question_id} in {data.path}", row.metadata.get("func_name") or ""
-        private = StoredText(store, *row.private_test_cases)
-        problems.append((row, Tests(where, function, row.public_test_cases, private)))
-    if not known:
-        write_cached(index, b"\n".join([*lines, content]))
-    return problems, content.decode()
+    index_path = cache_dir() / "livecodebench" / digest(version.encode())
+    cached = read_cached(index_path)
+    index = cached or _make_index(store.file)
+    *lines, data_hash = index.split(b"\n")
+
+    problems = []
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        row = _parse(line, Place(data.path, number))
+        tests = Tests(
+            where=f"{row.question_id} in {data.path}",
+            function=row.metadata.get("func_name") or "",
+            public=row.public_test_cases,
+            private=StoredText(store, *row.private_test_cases),
+        )
+        problems.append((row, tests))
+    if not cached:
+        write_cached(index_path, index)
+    return problems, data_hash.decode()
 
 
-def _short_lines(file: IO[bytes]) -> Iterator[bytes]:
-    """Each line with the place of its private tests in their stead, and last the file's hash."""
-    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-        at = 0
-        while at < len(text):
-            end = text.find(b"\n", at)
-            end = len(text) if end < 0 else end
-            if key := _PRIVATE.search(text, at, end):
-                start = key.end()
-                close = text.find(b'"', start, end)
-                if close < 0 or text[close - 1] == ord("\\"):  # the slow way, for plain JSON
-                    close = _IN_STRING.match(text, start, end).end()  # type: ignore[union-attr]
-                place = b"[%d, %d]" % (start, close - start)
-                yield text[at : start - 1] + place + text[close + 1 : end]
-            else:
-                yield text[at:end]
-            at = end + 1
-            if hasattr(mmap, "MADV_DONTNEED"):
-                text.madvise(mmap.MADV_DONTNEED)
+def _as_store(data: DataFile) -> TextStore:
+    """The file itself, or an unpacked copy, since gzip cannot be read from its middle."""
+    with data.open() as file:
+        if data.is_packed:
+            store = TextStore()
+            while piece := file.read(PIECE_BYTES):
+                store.write(piece)
+        else:
+            store = TextStore(data.path)
+    if store.file.seek(0, os.SEEK_END) == 0:
+        raise InputError(f"{data.path} holds no problems")
+    return store
+
+
+def _parse(line: bytes, place: Place) -> LiveRow:
+    try:
+        return LiveRow.model_validate(json.loads(line))
+    except ValidationError as error:
+        first = error.errors()[0]
+        column = ".".join(map(str, first["loc"]))
+        raise place.error(f"not a problem ({column}: {first['msg']})") from error
+    except ValueError as error:
+        raise place.error(f"not a problem ({error})") from error
+    except RecursionError as error:
+        raise place.error(TOO_DEEP) from error
+
+
+def _make_index(file: IO[bytes]) -> bytes:
+    """Each line without its private tests, and last the file's hash."""
+    lines = []
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        start = 0
+        while start < len(content):
+            end = content.find(b"\n", start)
+            if end < 0:
+                end = len(content)
+            lines.append(_short_line(content, start, end))
+            start = end + 1
+            if hasattr(mmap, "MADV_DONTNEED"):  # else the pages that were read count as our memory
+                content.madvise(mmap.MADV_DONTNEED)
     file.seek(0)
-    content = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False))  # type: ignore[call-overload]
-    yield content.hexdigest().encode()
+    data_hash = hashlib.file_digest(file, new_hash).hexdigest()  # type: ignore[arg-type]
+    return b"\n".join([*lines, data_hash.encode()])
 
 
-def _private_tests(stored: StoredText | str) -> Iterable[dict[str, str]]:
-    pieces = stored.pieces() if isinstance(stored, StoredText) else iter([stored.encode()])
-    first = next(pieces, b"[]")
-    if first.startswith(b"["):
-        return _items([json.loads(b"".join([b'"', first, *pieces, b'"']))])
-    return _items(_pickled_text(_inflated(chain([first], pieces))))
+def _short_line(content: mmap.mmap, start: int, end: int) -> bytes:
+    """A line, with the start and the size of its private tests in place of their text."""
+    key = _PRIVATE_KEY.search(content, start, end)
+    if not key:
+        return content[start:end]
+    text_start = key.end()
+    text_end = _closing_quote(content, text_start, end)
+    span = b"[%d, %d]" % (text_start, text_end - text_start)
+    return content[start : text_start - 1] + span + content[text_end + 1 : end]
 
 
-def _inflated(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    inflater, letters = zlib.decompressobj(), b""
-    for piece in pieces:
-        letters += piece.replace(b"\\", b"")  # some writers of JSON escape a slash
-        whole = len(letters) // 4 * 4
-        packed, letters = b64decode(letters[:whole]), letters[whole:]
-        while text := inflater.decompress(packed, MIB):
-            yield text
-            packed = inflater.unconsumed_tail
-    if not inflater.eof:
-        raise ValueError("they are cut off")
-
-
-def _pickled_text(pieces: Iterator[bytes]) -> Iterator[str]:
-    refusal = ValueError("their pickle holds something other than one string, and was not run")
-    first = next(pieces, b"")
-    if not (start := _PICKLE_START.match(first)):
-        raise refusal
-    left, rest = int.from_bytes(b"".join(start.groups(b"")), "little"), b""
-    decoder = codecs.getincrementaldecoder("utf-8")("surrogatepass")
-    for piece in chain([first[start.end() :]], pieces):
-        yield decoder.decode(piece[:left])
-        left, rest = max(left - len(piece), 0), (rest + piece[left:])[:64]
-    if not _PICKLE_END.fullmatch(rest):
-        raise refusal
-
-
-def _items(pieces: Iterable[str]) -> Iterator[Any]:
-    """The objects of a JSON list, of which only about one is in memory at a time."""
-    decode, text, enough = json.JSONDecoder().raw_decode, "", 0
-    for piece in chain(pieces, [None]):
-        text += piece or ""
-        if piece is None or len(text) >= enough:
-            at = 0
-            with suppress(ValueError):  # the next is not all there yet
-                while True:
-                    item, at = decode(text, at := _BETWEEN_ITEMS.match(text, at).end())  # type: ignore[union-attr]
-                    yield item
-            text = text[at:]
-            enough = 2 * len(text)
-    if text.strip() != "]":
-        raise ValueError("they are not a JSON list")
+def _closing_quote(content: mmap.mmap, start: int, end: int) -> int:
+    """Where the JSON string ends whose text begins at `start`."""
+    quote = content.find(b'"', start, end)
+    if quote >= 0 and content[quote - 1] != ord("\\"):  # the quick way, enough for base64
+        return quote
+    inside = _INSIDE_STRING.match(content, start, end)
+    assert inside
+    return inside.end()

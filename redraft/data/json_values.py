@@ -59,6 +59,8 @@ class _Scanner:
 
     def values(self) -> Iterator[tuple[Any, Place]]:
         open_array: Place | None = None
+        count = 0
+        previous_line = 0
         while character := self._next_character():
             place = Place(self._path, self._line)
             if character == "[" and not open_array:
@@ -68,6 +70,10 @@ class _Scanner:
                 open_array = None
                 self._position += 1
             else:
+                count += 1
+                if place.line == previous_line:  # then the line does not say which it is
+                    place = Place(self._path, count, "item")
+                previous_line = self._line
                 yield self._value(place), place
         if open_array:
             raise open_array.error("this array is never closed; the file may be cut off")

@@ -13,7 +13,7 @@ TOO_DEEP = f"this is nested over {MAX_DEPTH} deep, which is the limit"
 class Place(NamedTuple):
     path: Path
     line: int = 0  # 0 stands for the whole file
-    unit: str = "line"  # or "row", where a format has no lines
+    unit: str = "line"  # or "row" or "item", where lines say nothing
 
     def __str__(self) -> str:
         return f"{self.path}, {self.unit} {self.line}" if self.line else str(self.path)

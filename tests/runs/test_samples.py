@@ -4,7 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from redraft.runs.samples import MAX_LINE_CHARACTERS, MAX_REPLY_CHARACTERS
+from redraft.benchmarks.registry import TASKS
+from redraft.errors import InputError
+from redraft.runs.sample_formats import MAX_REPLY_CHARACTERS
+from redraft.runs.samples import read_samples
 from tests.commands import read_lines, right, starter, write_lines, write_task, wrong
 
 ROWS = [
@@ -116,7 +119,9 @@ def test_lm_evaluation_harness_logs_completions_and_replies(redraft, method):
         (b'{"task_id": "Starter/1", "solution": ["pass"]}', "should be text"),
         (b'{"task_id": "Starter/1", "solution": "ann\xe9e"}', "not UTF-8"),
         (b'{"task_id": 1, "solution": "%s"}' % (b"x" * (MAX_REPLY_CHARACTERS + 1)), "1,000,000"),
-        (b"x" * (MAX_LINE_CHARACTERS + 1), "16,000,000"),
+        (b'{"task_id": 1, "solution": "a", "solution": "b"}', "solution is set twice"),
+        (b'{"task_id": 1, "a": %s}' % (b"[" * 600 + b"]" * 600), "nested over 200 deep"),
+        (b'{"a": ' * 100_000, "nested over 200 deep"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -134,8 +139,9 @@ def test_anything_else_names_the_file_the_line_and_the_cause(redraft, line, caus
         (gzip.compress(CLEAN.encode())[:-20], "cut-off gzip"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (None, "No such file"),
+        (json.dumps(ROWS, indent=2).removesuffix("]").encode(), "never closed"),
     ],
-    ids=["empty", "cut off", "utf-16", "missing"],
+    ids=["empty", "cut off", "utf-16", "missing", "unclosed array"],
 )
 def test_a_file_that_cannot_be_read_is_named(redraft, content, cause):
     if content:
@@ -186,3 +192,20 @@ def test_a_file_for_several_tasks_needs_whole_ids(redraft):
     assert [task["rounds"][0]["metrics"]["pass@1"] for task in tasks] == [1, 0]
     bare = [{"task_id": 0, "solution": right(0)}]
     assert "name one task" in redraft.score(bare, "humanevalplus").complaint(2)
+
+
+def test_several_files_are_read_as_one(redraft):
+    starter_task = [TASKS["starter"].load()]
+    whole = Path(write_lines("whole.jsonl", ROWS))
+    parts = [Path(write_lines("a.jsonl", ROWS[:1])), Path(write_lines("b.jsonl", ROWS[1:]))]
+    assert read_samples(parts, starter_task, print) == read_samples(whole, starter_task, print)
+
+
+@pytest.mark.parametrize(
+    ("second", "cause"), [("a.jsonl", "is given twice"), ("empty.jsonl", "holds no samples")]
+)
+def test_a_second_file_that_adds_nothing_is_refused(redraft, second, cause):
+    write_lines("a.jsonl", ROWS)
+    Path("empty.jsonl").touch()
+    with pytest.raises(InputError, match=f"{second} {cause}"):
+        read_samples([Path("a.jsonl"), Path(second)], [TASKS["starter"].load()], print)
