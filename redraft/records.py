@@ -16,6 +16,7 @@ Lost = Literal["variables", "everything"]  # what of its session a cell took wit
 RULES_VERSION = 3
 # OpenAI's advice for a first try: thoughts are paid for even when they leave no room to answer.
 THINKING_TOKENS = 25_000
+MAX_REPLY_CHARACTERS = 1_000_000  # of a reply that a user hands in
 
 
 class Role(str):

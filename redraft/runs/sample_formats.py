@@ -8,8 +8,8 @@ from redraft.data.json_values import json_values
 from redraft.data.places import Place
 from redraft.data.text import read_text
 from redraft.errors import InputError
+from redraft.records import MAX_REPLY_CHARACTERS
 
-MAX_REPLY_CHARACTERS = 1_000_000
 MAX_LINE_CHARACTERS = 1 << 30  # the BigCode harness writes a whole run on one line
 _LM_EVAL_IDS = ("task_id", "question_id", "id")
 

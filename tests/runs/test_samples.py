@@ -6,7 +6,7 @@ import pytest
 
 from redraft.benchmarks.registry import TASKS
 from redraft.errors import InputError
-from redraft.runs.sample_formats import MAX_REPLY_CHARACTERS
+from redraft.records import MAX_REPLY_CHARACTERS
 from redraft.runs.samples import read_samples
 from tests.commands import read_lines, right, starter, write_lines, write_task, wrong
 
