@@ -9,8 +9,9 @@ from types import SimpleNamespace
 import pytest
 
 from redraft.errors import RunStopped, SampleFault
-from redraft.models.openai.outcomes import FailureKind, read_outcome
-from redraft.models.openai.retries import Sender, Throttle
+from redraft.models.openai.failures import FailureKind, read_failure
+from redraft.models.openai.retries import Sender
+from redraft.models.openai.throttle import Throttle
 from tests.models.hosted import ask, ask_all, chat, in_turn, model_at, said
 from tests.server import FAULTS, ScriptedServer, error
 
@@ -63,7 +64,7 @@ def test_retry_after_is_obeyed(headers, pauses):
 )
 def test_a_retry_after_date_is_read_by_the_servers_clock(value, seconds):
     headers = {"retry-after": value, "date": "Wed, 21 Oct 2015 07:28:00 GMT"}
-    failure = read_outcome(429, headers, {}, "")
+    failure = read_failure(429, headers, {}, "")
     assert (failure.kind, failure.retry_after) == (FailureKind.RATE_LIMIT, seconds)
 
 

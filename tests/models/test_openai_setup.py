@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from redraft.errors import InputError, RunStopped
-from redraft.models.openai.dialect import traits_of
 from redraft.models.openai.endpoint import Endpoint
+from redraft.models.openai.traits import traits_of
 from redraft.models.settings import ModelSettings
 from tests.conftest import ROOT
 from tests.models.hosted import ask, ask_all, chat, describe, in_turn

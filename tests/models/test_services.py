@@ -7,8 +7,9 @@ from openai.types import responses as sdk
 from pydantic import TypeAdapter
 
 from redraft.errors import RunStopped
-from redraft.models.openai.dialect import Dialect, traits_of
 from redraft.models.openai.endpoint import Endpoint
+from redraft.models.openai.request_builder import RequestBuilder
+from redraft.models.openai.traits import traits_of
 from redraft.models.settings import ModelSettings
 from tests.commands import read_lines, right, round_of, wrong
 from tests.models.hosted import ask, chat, in_turn
@@ -162,5 +163,5 @@ def test_an_effort_that_anthropic_ignores_is_said_to_be():
     settings = ModelSettings(
         model="claude", base_url="https://api.anthropic.com/v1", reasoning_effort="high"
     )
-    worded = Dialect(settings, traits_of(settings, Endpoint(settings))).word(chat())
-    assert "reasoning_effort" not in worded.body and "ignores it" in worded.adaptations[0]
+    built = RequestBuilder(settings, traits_of(settings, Endpoint(settings))).build(chat())
+    assert "reasoning_effort" not in built.body and "ignores it" in built.adaptations[0]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import SplitResult, parse_qsl, urlsplit
 
 from redraft.errors import InputError
 from redraft.models.settings import ModelSettings
@@ -16,24 +16,15 @@ _HALF_HIDDEN_KEY = re.compile(r"[\w-]*\*{3,}[\w-]*")
 _CREDENTIAL_HEADER = re.compile(r"auth|key|token|secret|cookie", re.IGNORECASE)
 _HIDDEN = "[hidden]"
 # Anything shorter may be a stand-in such as EMPTY, which a model's code can hold by chance.
-_SHORTEST_REAL_KEY = 16
+_MIN_REAL_KEY_LENGTH = 16
+_MAX_ERROR_LENGTH = 300
 
 
 class Endpoint:
+    """A server's address and headers, and the secrets among them."""
+
     def __init__(self, settings: ModelSettings) -> None:
-        url = settings.base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI_URL
-        try:
-            parts = urlsplit(url.strip())
-            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            usable = False
-        if not usable or not url.isprintable():
-            raise InputError("the server's address must look like http://localhost:8000/v1")
-        if "@" in parts.netloc:
-            raise InputError(
-                "the server's address holds a user name or password, and addresses are recorded; "
-                "use api_key_env or extra_headers"
-            )
+        parts = _split_url(settings.base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI_URL)
         self.host = parts.hostname or ""
         self.address = f"{parts.scheme}://{parts.netloc}{parts.path}".rstrip("/")
         self.query = dict(parse_qsl(parts.query))
@@ -46,27 +37,33 @@ class Endpoint:
         return any(f".{self.host}".endswith(f".{domain}") for domain in domains)
 
     def redact_error(self, text: str) -> str:
-        """One short line that is safe to show."""
+        """An error's text as one short line, with no key or header value in it."""
         text = self.redact_reply(text)
-        for secret in sorted((self._keys | self._other_values) - {""}, key=len, reverse=True):
+        secrets = (self._keys | self._other_values) - {""}
+        for secret in sorted(secrets, key=len, reverse=True):
+            # As a whole word only, since a short value may be part of any other.
             text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", _HIDDEN, text)
-        line = _HALF_HIDDEN_KEY.sub(_HIDDEN, " ".join(text[:1000].split()))
-        return line if len(line) <= 300 else line[:300] + "..."
+        printable = "".join(char if char.isprintable() else " " for char in text[:1000])
+        line = _HALF_HIDDEN_KEY.sub(_HIDDEN, " ".join(printable.split()))
+        if len(line) > _MAX_ERROR_LENGTH:
+            return line[:_MAX_ERROR_LENGTH] + "..."
+        return line
 
     def redact_reply(self, text: str) -> str:
-        """Keys alone: a right answer may well hold a header value such as application/json."""
+        """Hides keys alone: a right answer may hold a header value such as application/json."""
         for key in sorted(self._keys, key=len, reverse=True):
-            if len(key) >= _SHORTEST_REAL_KEY:
+            if len(key) >= _MIN_REAL_KEY_LENGTH:
                 text = text.replace(key, _HIDDEN)
         return text
 
     def _read_headers(self, settings: ModelSettings) -> dict[str, str]:
         headers = {}
         if self.key_variable != _USUAL_KEY_VARIABLE or os.getenv(self.key_variable, "").strip():
-            headers["authorization"] = f"Bearer {self._read(self.key_variable, 'api_key_env')}"
+            key = self._read_key(self.key_variable, "api_key_env")
+            headers["authorization"] = f"Bearer {key}"
         for name, template in settings.extra_headers.items():
             value = _VARIABLE.sub(
-                lambda found: self._read(found[1] or found[2], "extra_headers"), template
+                lambda found: self._read_key(found[1] or found[2], "extra_headers"), template
             ).strip()
             # The HTTP library's own complaint would quote the value.
             if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
@@ -82,7 +79,8 @@ class Endpoint:
             )
         return headers
 
-    def _read(self, variable: str, setting: str) -> str:
+    def _read_key(self, variable: str, setting: str) -> str:
+        """The value of an environment variable, which is from now on hidden as a key."""
         value = os.environ.get(variable, "").strip()
         if not value and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable):
             # Perhaps a key pasted in place of a variable's name, so it is not repeated.
@@ -93,3 +91,20 @@ class Endpoint:
             raise InputError(f"the variable {variable} holds characters that no header can carry")
         self._keys.add(value)
         return value
+
+
+def _split_url(url: str) -> SplitResult:
+    """The parts of a server's address. Raises InputError if it cannot or must not be used."""
+    try:
+        parts = urlsplit(url.strip())
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or not url.isprintable():
+        raise InputError("the server's address must look like http://localhost:8000/v1")
+    if "@" in parts.netloc:
+        raise InputError(
+            "the server's address holds a user name or password, and addresses are recorded; "
+            "use api_key_env or extra_headers"
+        )
+    return parts

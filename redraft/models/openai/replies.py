@@ -3,11 +3,11 @@
 import json
 import zlib
 
-from redraft.models.openai.outcomes import (
+from redraft.models.openai.json_fields import (
     Json,
     as_count,
-    as_list,
     as_object,
+    as_objects,
     as_text,
     first_choice,
 )
@@ -23,14 +23,19 @@ _FINISHES: dict[str, Finish] = {
     "content_filter": "refused",
     "refusal": "refused",
 }
+_TEXT_PARTS = ("text", "output_text")
 # Demanded back in a conversation with tools: by DeepSeek, OpenRouter, Gemini and LiteLLM.
 _OPAQUE = ("reasoning_content", "reasoning_details", "extra_content", "thinking_blocks")
+
+
+def finish_of(finish_reason: str) -> Finish:
+    return _FINISHES.get(finish_reason.partition(":")[0], "stop")  # Gemini adds its cause
 
 
 def read_reply(completion: Json, request: Request) -> Reply:
     choice = first_choice(completion)
     reason = as_text(choice.get("finish_reason"))
-    finish = _FINISHES.get(reason.partition(":")[0], "stop")  # Gemini adds its cause
+    finish = finish_of(reason)
     calls: list[ToolCall] = []
     opaque = None
     if isinstance(request.prompt, str):
@@ -43,11 +48,12 @@ def read_reply(completion: Json, request: Request) -> Reply:
         thoughts, text = _thoughts_and_answer(message)
         calls = _tool_calls(message)
         opaque = _opaque(message, has_tools=bool(request.tools))
-        if not request.tools:
+        if not request.tools:  # some models call a tool unasked, with their answer in it
             calls = [call for call in calls if code_in(call).strip()]
             text = "\n\n".join(filter(None, [text, *map(fenced, calls)]))
         if refusal := as_text(message.get("refusal")):
-            text, finish = text or refusal, "refused"
+            text = text or refusal
+            finish = "refused"
     return Reply(
         text=text,
         finish=finish,
@@ -63,27 +69,33 @@ def read_reply(completion: Json, request: Request) -> Reply:
 
 
 def read_usage(completion: Json) -> Usage | None:
+    """The tokens that were billed. None if the service did not count them."""
     usage = as_object(completion.get("usage"))
-    read, written = as_count(usage.get("prompt_tokens")), as_count(usage.get("completion_tokens"))
+    read = as_count(usage.get("prompt_tokens"))
+    written = as_count(usage.get("completion_tokens"))
     if not read or written is None:  # no prompt is empty: zeros stand for "not counted"
         return None
-    reasoning = as_object(usage.get("completion_tokens_details")).get("reasoning_tokens")
-    cached = as_object(usage.get("prompt_tokens_details")).get("cached_tokens")
-    # Some services count thoughts in the total alone.
-    unlisted = max((as_count(usage.get("total_tokens")) or 0) - read - written, 0)
-    listed = as_count(usage.get("reasoning_tokens", reasoning))
+    reasoning_detail = as_object(usage.get("completion_tokens_details")).get("reasoning_tokens")
+    cached_detail = as_object(usage.get("prompt_tokens_details")).get("cached_tokens")
+    reasoning = as_count(usage.get("reasoning_tokens", reasoning_detail))
+    total = as_count(usage.get("total_tokens")) or 0
+    unlisted = total - read - written
+    if unlisted > 0:  # some services count thoughts in the total alone
+        written += unlisted
+        reasoning = reasoning or unlisted
     return Usage(
         prompt_tokens=read,
-        completion_tokens=written + unlisted,
-        reasoning_tokens=listed or unlisted or listed,
-        cached_tokens=as_count(usage.get("prompt_cache_hit_tokens", cached)),
+        completion_tokens=written,
+        reasoning_tokens=reasoning,
+        cached_tokens=as_count(usage.get("prompt_cache_hit_tokens", cached_detail)),
     )
 
 
 def _opaque(message: Json, *, has_tools: bool) -> str | None:
+    """The fields of a message that the service wants back in later turns, as JSON."""
     names = (*_OPAQUE, ITEMS) if has_tools else (ITEMS,)
     kept = {name: message[name] for name in names if message.get(name) is not None}
-    extras = [as_object(call).get("extra_content") for call in as_list(message.get("tool_calls"))]
+    extras = [call.get("extra_content") for call in as_objects(message.get("tool_calls"))]
     if has_tools and any(extras):
         kept["calls"] = extras
     return json.dumps(kept) if kept else None
@@ -92,46 +104,48 @@ def _opaque(message: Json, *, has_tools: bool) -> str | None:
 def _thoughts_and_answer(message: Json) -> tuple[str | None, str]:
     content = message.get("content")
     inline, answer = split_thoughts(_text_of(content))
-    blocks = map(as_object, as_list(content))
-    in_blocks = "".join(_text_of(block.get("thinking")) for block in blocks)
+    in_parts = "".join(_text_of(part.get("thinking")) for part in as_objects(content))
     in_field = as_text(message.get("reasoning")) or as_text(message.get("reasoning_content"))
-    return in_field or in_blocks or inline, answer
+    return in_field or in_parts or inline, answer
 
 
 def _text_of(content: object) -> str:
-    blocks = map(as_object, as_list(content))
-    return as_text(content) + "".join(
-        as_text(block.get("text")) for block in blocks if block.get("type", "text") == "text"
-    )
+    """The text of content that is a string, or a list of parts."""
+    if isinstance(content, str):
+        return as_text(content)
+    parts = [part for part in as_objects(content) if part.get("type", "text") in _TEXT_PARTS]
+    return "".join(as_text(part.get("text")) for part in parts)
 
 
 def _tool_calls(message: Json) -> list[ToolCall]:
-    entries = as_list(message.get("tool_calls")) or [{"function": message.get("function_call")}]
-    calls = []
-    for entry in map(as_object, entries):
-        function = as_object(entry.get("function") or entry.get("custom"))
-        if not function:
-            continue
-        given = function.get("arguments") or function.get("input") or ""
-        arguments = as_text(given) if isinstance(given, str) else json.dumps(given)
-        calls.append(
-            ToolCall(
-                id=as_text(entry.get("id"))
-                or f"call_{zlib.crc32(arguments.encode(errors='replace')):08x}",
-                name=as_text(function.get("name")) or "python",
-                arguments=arguments,
-            )
-        )
-    return calls
+    entries = as_objects(message.get("tool_calls"))
+    if not entries and message.get("function_call"):  # the API's older form
+        entries = [{"function": message["function_call"]}]
+    return [_tool_call(entry) for entry in entries]
+
+
+def _tool_call(entry: Json) -> ToolCall:
+    function = as_object(entry.get("function") or entry.get("custom"))
+    given = function.get("arguments") or function.get("input") or ""
+    arguments = as_text(given) if isinstance(given, str) else json.dumps(given)
+    return ToolCall(
+        id=as_text(entry.get("id")) or f"call_{zlib.crc32(arguments.encode()):08x}",
+        name=as_text(function.get("name")) or "python",
+        arguments=arguments,
+    )
 
 
 def turn_of(message: Message, *, with_items: bool) -> Json:
-    """As a later request sends it. `with_items` is for the Responses API."""
+    """A message as a request sends it. `with_items` is for the Responses API."""
     turn = chat_turn(message)
-    if calls := turn.get("tool_calls", []):
-        turn["content"] = turn["content"] or None
+    calls = turn.get("tool_calls", [])
+    if calls and not turn["content"]:
+        turn["content"] = None
     opaque = json.loads(message.opaque or "{}")
     # Gemini signs the first call, so the first that is sent must bear the signature.
-    for sent, extra in zip(calls, opaque.pop("calls", ()), strict=False):
-        sent |= {"extra_content": extra} if extra else {}
-    return turn | {name: value for name, value in opaque.items() if with_items or name != ITEMS}
+    for call, extra in zip(calls, opaque.pop("calls", ()), strict=False):
+        if extra:
+            call["extra_content"] = extra
+    if not with_items:
+        opaque.pop(ITEMS, None)
+    return {**turn, **opaque}

@@ -1,8 +1,6 @@
 """OpenAI's Responses API, translated to and from the shapes of its chat API."""
 
-from collections.abc import Iterator
-
-from redraft.models.openai.outcomes import Json, as_list, as_object, as_text
+from redraft.models.openai.json_fields import Json, as_object, as_objects, as_text
 
 _FINISH_REASONS = {
     "max_output_tokens": "length",
@@ -13,11 +11,11 @@ _KEPT = ("model", "temperature", "top_p", "top_k", "chat_template_kwargs")  # it
 ITEMS = "output_items"  # where a message keeps the items that it was made of
 
 
-def as_request(chat: Json, budget: int) -> Json:
-    """Nothing is stored with the service, so a run can be resumed at any later time."""
+def as_request(chat: Json, token_limit: int) -> Json:
+    """Translates a chat request. The service stores nothing, so a run can resume at any time."""
     body = {name: chat[name] for name in _KEPT if name in chat}
     body["input"] = [item for turn in chat["messages"] for item in _items(turn)]
-    body |= {"max_output_tokens": budget, "store": False}
+    body |= {"max_output_tokens": token_limit, "store": False}
     body["include"] = ["reasoning.encrypted_content"]
     if effort := chat.get("reasoning_effort"):
         body["reasoning"] = {"effort": effort}
@@ -27,9 +25,10 @@ def as_request(chat: Json, budget: int) -> Json:
 
 
 def _items(turn: Json) -> list[Json]:
+    """The input items that stand for one turn of a chat."""
     if turn["role"] == "tool":
-        result = {"call_id": turn["tool_call_id"], "output": turn["content"]}
-        return [{"type": "function_call_output"} | result]
+        call_id = turn["tool_call_id"]
+        return [{"type": "function_call_output", "call_id": call_id, "output": turn["content"]}]
     words = turn["content"] or ""
     calls = {
         call["id"]: {"type": "function_call", "call_id": call["id"]} | call["function"]
@@ -41,12 +40,14 @@ def _items(turn: Json) -> list[Json]:
     is_whole = items and items[-1].get("type") != "reasoning" and written == list(calls)
     if is_whole and _words(items).strip() == words.strip():
         return [item | calls.get(item.get("call_id"), {}) for item in items]
-    message = [{"role": turn["role"], "content": words}] if words or not calls else []
-    return [*message, *calls.values()]
+    if calls and not words:
+        return list(calls.values())
+    return [{"role": turn["role"], "content": words}, *calls.values()]
 
 
 def as_completion(response: Json) -> Json:
-    items = list(map(as_object, as_list(response.get("output"))))
+    """Translates a response into a chat completion."""
+    items = as_objects(response.get("output"))
     calls = [{"id": c.get("call_id"), "function": c} for c in _of_type(items, "function_call")]
     message = {
         "content": _words(items),
@@ -56,14 +57,14 @@ def as_completion(response: Json) -> Json:
         "tool_calls": calls,
         ITEMS: items,
     }
-    cause = as_text(as_object(response.get("incomplete_details")).get("reason"))
-    reason = "tool_calls" if calls else "stop"
-    if response.get("status") not in ("completed", None):
+    if response.get("status") in ("completed", None):
+        reason = "tool_calls" if calls else "stop"
+    else:
+        cause = as_text(as_object(response.get("incomplete_details")).get("reason"))
         reason = _FINISH_REASONS.get(cause, "aborted")
     usage = as_object(response.get("usage"))
     return {
         "model": response.get("model"),
-        "error": response.get("error"),
         "choices": [{"message": message, "finish_reason": reason}],
         "usage": {
             "prompt_tokens": usage.get("input_tokens"),
@@ -78,13 +79,14 @@ def _words(items: list[Json]) -> str:
     return _joined(items, "message", "content", "text")
 
 
-def _joined(items: list[Json], kind: str, parts: str, field: str) -> str:
-    texts = (
-        "".join(as_text(as_object(part).get(field)) for part in as_list(item.get(parts)))
-        for item in _of_type(items, kind)
-    )
-    return "\n\n".join(filter(None, texts))
+def _joined(items: list[Json], kind: str, parts_field: str, text_field: str) -> str:
+    """The text in the parts of all items of one kind, with a blank line between items."""
+    texts = []
+    for item in _of_type(items, kind):
+        parts = as_objects(item.get(parts_field))
+        texts.append("".join(as_text(part.get(text_field)) for part in parts))
+    return "\n\n".join(text for text in texts if text)
 
 
-def _of_type(items: list[Json], kind: str) -> Iterator[Json]:
-    return (item for item in items if item.get("type") == kind)
+def _of_type(items: list[Json], kind: str) -> list[Json]:
+    return [item for item in items if item.get("type") == kind]

@@ -8,10 +8,11 @@ import httpx2
 import openai
 
 from redraft.models.openai.endpoint import Endpoint
-from redraft.models.openai.outcomes import FailureKind, Json, ServiceFailure, decode, read_outcome
-from redraft.models.openai.responses import as_completion
+from redraft.models.openai.failures import FailureKind, ServiceFailure
+from redraft.models.openai.json_fields import Json
+from redraft.models.openai.outcomes import HttpResponse, Outcome, read_outcome
+from redraft.models.openai.routes import route_of
 
-_PATHS = {"messages": "/chat/completions", "prompt": "/completions", "input": "/responses"}
 _CONNECT_TIMEOUT = 15.0
 # A pool looks at each of its connections whenever a request starts or ends, so one large pool
 # costs more for each request than several small ones.
@@ -29,19 +30,20 @@ class Transport:
         secure = endpoint.address.startswith("https:")
         self._tls = httpx2.create_ssl_context() if secure else SSLContext(PROTOCOL_TLS_CLIENT)
         self._clients: list[openai.AsyncOpenAI] = []
-        self._vacancies: list[openai.AsyncOpenAI] = []  # a client, once for each free connection
+        self._free: list[openai.AsyncOpenAI] = []  # a client, once for each free connection
 
-    async def send(self, body: Json) -> Json | ServiceFailure:
-        """Failures are returned: the SDK's exceptions hold the request's headers."""
+    async def send(self, body: Json) -> Outcome:
+        """Posts a body. Failures are returned: the SDK's exceptions hold the request's key."""
         # Feedback can quote half of a surrogate pair, which UTF-8 cannot carry.
         content = json.dumps(body, ensure_ascii=False, default=str).encode(errors="replace")
+        route = route_of(body)
         client = self._take_client()
         try:
             # A read timeout would never fire while a service sends blank lines to keep us waiting.
             async with asyncio.timeout(self._timeout):
                 # Not the typed methods: they are slow, and services stray from their types.
                 response = await client.post(
-                    next(path for field, path in _PATHS.items() if field in body),
+                    route.value,
                     cast_to=httpx2.Response,
                     content=content,
                     options={"headers": self._headers},
@@ -53,22 +55,19 @@ class Transport:
         except (openai.APIConnectionError, httpx2.HTTPError, OSError) as error:
             return _connection_failure(error.__cause__ or error)
         finally:
-            self._vacancies.append(client)
-        text = self._endpoint.redact_reply(response.text)
-        decoded = decode(text)
-        if "input" in body and "output" in decoded:
-            decoded = as_completion(decoded)
-        return read_outcome(response.status_code, response.headers, decoded, text)
+            self._free.append(client)
+        received = HttpResponse(response.status_code, response.headers, response.content)
+        return read_outcome(route, received, self._endpoint.redact_reply)
 
     async def close(self) -> None:
         for client in self._clients:
             await client.close()
 
     def _take_client(self) -> openai.AsyncOpenAI:
-        if not self._vacancies:
+        if not self._free:
             self._clients.append(self._new_client())
-            self._vacancies = [self._clients[-1]] * _CONNECTIONS_IN_A_POOL
-        return self._vacancies.pop()
+            self._free = [self._clients[-1]] * _CONNECTIONS_IN_A_POOL
+        return self._free.pop()
 
     def _new_client(self) -> openai.AsyncOpenAI:
         return openai.AsyncOpenAI(
@@ -79,11 +78,17 @@ class Transport:
             timeout=httpx2.Timeout(None, connect=_CONNECT_TIMEOUT),
             http_client=openai.DefaultAsyncHttpxClient(
                 verify=self._tls,
+                event_hooks={"response": [_ignore_charset]},
                 follow_redirects=False,  # extra headers would go along to the other host
                 # A proxy from the environment cannot reach this machine's own servers.
                 trust_env=self._endpoint.host not in ("localhost", "127.0.0.1", "::1"),
             ),
         )
+
+
+async def _ignore_charset(response: httpx2.Response) -> None:
+    """The SDK decodes an error's body, and would fail on a charset that the server got wrong."""
+    response.encoding = "utf-8"
 
 
 def _connection_failure(cause: BaseException) -> ServiceFailure:
