@@ -140,4 +140,6 @@ class _Scanner:
 
     def _describe(self, error: json.JSONDecodeError) -> str:
         line = self._line + self._text.count("\n", self._position, error.pos)
-        return f"not JSON ({error.msg.removesuffix(' at')} at line {line}, column {error.colno})"
+        cause = f"{error.msg.removesuffix(' at')} at line {line}, column {error.colno}"
+        found = self._text[error.pos : error.pos + 20].partition("\n")[0]
+        return f"not JSON ({cause}, before {found!r})" if found else f"not JSON ({cause})"

@@ -28,7 +28,7 @@ Cells = Sequence[str]
 class _HeadingScore(NamedTuple):
     """How much a line looks like a table's heading. The first line with the highest score is it."""
 
-    known_columns: int
+    known_columns: int  # two are proof enough, so that no later line can outscore the heading
     has_several_cells: bool
     is_no_comment: bool
 
@@ -36,7 +36,8 @@ class _HeadingScore(NamedTuple):
 def _heading_score(cells: Cells, columns: Collection[str]) -> _HeadingScore:
     names = {_letters(cell) for cell in cells if cell.strip()}
     is_no_comment = bool(names) and not cells[0].lstrip().startswith("#")
-    return _HeadingScore(len(names & set(map(_letters, columns))), len(names) > 1, is_no_comment)
+    known = names & set(map(_letters, columns))
+    return _HeadingScore(min(len(known), 2), len(names) > 1, is_no_comment)
 
 
 def _letters(name: str) -> str:
@@ -51,8 +52,9 @@ def _rows(lines: Iterator[tuple[Cells, Place]]) -> Iterator[Row]:
         if name.strip() and count > 1:
             raise place.error(f"{name} heads two columns")
     for cells, place in lines:
-        # Files that were joined end to end repeat their heading.
-        if cells == heading or not any(cell.strip() for cell in cells):
+        is_blank = not any(cell.strip() for cell in cells)
+        # Files that were joined end to end repeat their heading. A pasted one ends in a fence.
+        if is_blank or cells == heading or cells == ["```"]:
             continue
         if any(cell.strip() for cell in cells[len(heading) :]):
             yield place.error(f"the row has {len(cells)} cells, and the heading {len(heading)}")
@@ -64,7 +66,7 @@ def _rows(lines: Iterator[tuple[Cells, Place]]) -> Iterator[Row]:
 
 
 def separated_rows(path: Path, columns: Collection[str]) -> Iterator[Row]:
-    """The rows of a CSV or TSV file. Its heading is the line that names most of `columns`."""
+    """The rows of a CSV or TSV file. Its heading is the first line that names `columns`."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW))
     lines = read_lines(path)
     top = _top_lines(lines)
