@@ -6,6 +6,7 @@ import gc
 import io
 import json
 import os
+import resource
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -53,6 +54,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             _list_rows(error.rows, as_json="--json" in argv)
         complain(str(error))
         return error.exit_status
+    except MemoryError:
+        complain(_out_of_memory())
+        return RedraftError.exit_status
     except KeyboardInterrupt:
         complain("interrupted; the same command resumes a run")
         return INTERRUPTED
@@ -63,6 +67,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def complain(message: str) -> None:
     print("redraft:", printable(" ".join(message.splitlines())), file=sys.stderr)
+
+
+def _out_of_memory() -> str:
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+    is_limited = limit != resource.RLIM_INFINITY
+    room = f"the {limit >> 20:,} MiB that `ulimit -v` allows" if is_limited else "what is free"
+    return f"this needs more memory than {room}; one row of a file can take 20 times its size"
 
 
 def _list_rows(rows: Sequence[InvalidRow], *, as_json: bool) -> None:

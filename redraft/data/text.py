@@ -1,7 +1,8 @@
-"""Turns a user's file into text. Every such file is UTF-8, with or without a byte-order mark."""
+"""Turns a user's file into text. Such a file is UTF-8, or UTF-16 as Windows saves it."""
 
 import gzip
 import io
+import json
 import re
 import zlib
 from collections.abc import Callable, Iterator
@@ -11,10 +12,10 @@ from typing import Any
 from redraft.data.places import Place
 from redraft.errors import InputError
 
-ENCODING = "utf-8-sig"
 MAX_BYTES = 32 << 20  # of a file that is read whole
 MAX_ROW = 256 << 20  # of one line or row, in a file that is read piece by piece
 DAMAGED_GZIP = (gzip.BadGzipFile, EOFError, zlib.error)
+_NOT_TEXT = "this is not UTF-8 text; save the file as UTF-8"
 _GZIP_START = b"\x1f\x8b"
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 
@@ -22,8 +23,8 @@ OnBytes = Callable[[bytes], object]
 
 
 def decode(content: bytes) -> str:
-    """The text of a file that is only shown or searched, so that a bad byte does no harm."""
-    return content.decode(ENCODING, "replace")
+    """The text of source code that is only shown or searched, where a bad byte does no harm."""
+    return content.decode("utf-8-sig", "replace")
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
@@ -59,16 +60,17 @@ def _pieces(path: Path, size: int, on_bytes: OnBytes | None = None) -> Iterator[
         with path.open("rb") as file:
             is_packed = file.peek(2).startswith(_GZIP_START)
             unpacked: Any = gzip.GzipFile(fileobj=file) if is_packed else file
+            encoding = json.detect_encoding(unpacked.peek(4))
             if on_bytes:
                 unpacked = _Watched(unpacked, on_bytes)
             # A bad byte is let through and looked for, so that the complaint can name its line.
-            with io.TextIOWrapper(unpacked, ENCODING, "surrogateescape") as text:
+            with io.TextIOWrapper(unpacked, encoding, "surrogateescape") as text:
                 for number, line in enumerate(iter(lambda: text.readline(size), ""), 1):
                     if not line.isascii() and _UNDECODED_BYTE.search(line):
-                        raise Place(path, number).error(
-                            "this is not UTF-8 text; save the file as UTF-8"
-                        )
+                        raise Place(path, number).error(_NOT_TEXT)
                     yield line
+    except UnicodeDecodeError as error:
+        raise Place(path).error(_NOT_TEXT) from error
     except DAMAGED_GZIP as error:
         raise InputError(f"{path} is a damaged or cut-off gzip file: {error}") from error
     except OSError as error:

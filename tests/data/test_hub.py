@@ -20,6 +20,7 @@ from redraft.data.hub import HubFile
 from redraft.errors import InputError, RunStopped
 from tests.benchmarks.specimens import specimen_of
 from tests.commands import read_lines
+from tests.server import ScriptedServer
 from tests.taskfiles.tasks import ADD
 
 THEN, SINCE = "a" * 40, "b" * 40
@@ -40,28 +41,44 @@ LAYOUTS = {
 
 
 class Hub(BaseHTTPRequestHandler):
+    """Serves `server.files` as every data set's files."""
+
     def do_GET(self):
-        path, files = unquote(urlsplit(self.path).path), self.server.files
-        self.server.paths.append(path)
-        _, _, place = path.partition("/resolve/")
-        commit, _, name = place.partition("/")
+        server, path = self.server, unquote(urlsplit(self.path).path)
+        server.paths.append(path)
+        commit, _, name = path.partition("/resolve/")[2].partition("/")
+        if name and server.refusal:
+            status, code = server.refusal
+            self.reply(status, b"", {"X-Error-Code": code})
+        elif name in server.files:
+            content = server.files[name]
+            headers = {"ETag": hashlib.sha1(content).hexdigest(), "X-Repo-Commit": commit}
+            self.reply(200, content, headers | {"X-Linked-Size": self.size_of(name)})
+        elif name:
+            self.reply(404, b"", {})
+        else:
+            self.reply(200, json.dumps(self.api_answer(path)).encode(), {})
+
+    def api_answer(self, path):
         if "/commits/" in path:
             usual = {"authors": [], "title": "", "message": ""}
-            body = [usual | {"id": id, "date": f"{day}T12:00:00.000Z"} for id, day in COMMITS]
-        elif path.startswith("/api/") and "/tree/" not in path:
-            body = {"id": "some/one", "sha": THEN if "/revision/v1" in path else SINCE}
-        elif "/tree/" in path:
-            body = [{"type": "file", "path": name, "size": 1, "oid": "0"} for name in files]
-        else:
-            body = files.get(name)
-        data = body if isinstance(body, bytes) else json.dumps(body).encode()
-        self.send_response(404 if body is None else 200)
-        self.send_header("Content-Length", str(len(data)))
-        self.send_header("ETag", hashlib.sha1(data).hexdigest())
-        self.send_header("X-Repo-Commit", commit)
+            return [usual | {"id": id, "date": f"{day}T12:00:00.000Z"} for id, day in COMMITS]
+        if "/tree/" in path:
+            usual = {"type": "file", "oid": "0"}
+            return [usual | {"path": n, "size": self.size_of(n)} for n in self.server.files]
+        return {"id": "some/one", "sha": THEN if "/revision/v1" in path else SINCE}
+
+    def size_of(self, name):
+        return self.server.stated_size or len(self.server.files[name])
+
+    def reply(self, status, body, headers):
+        self.send_response(status)
+        for name, value in (headers | {"Content-Length": len(body)}).items():
+            self.send_header(name, str(value))
         self.end_headers()
         if self.command == "GET":
-            self.wfile.write(data)
+            self.server.bytes_sent += len(body)
+            self.wfile.write(body)
 
     do_HEAD = do_GET
 
@@ -73,7 +90,11 @@ class Hub(BaseHTTPRequestHandler):
 def hub(redraft, monkeypatch, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        server.files, server.paths = {"README.md": b"Not rows."}, []
+        server.files = {"README.md": b"Not rows."}
+        server.paths = []
+        server.bytes_sent = 0
+        server.refusal = None  # the status and the code with which each file is refused
+        server.stated_size = None  # of each file, in place of its real size
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
@@ -180,3 +201,69 @@ def test_a_users_data_set_is_chosen_by_revision_and_split(hub, address, ids):
     assert (THEN if "@" in address else SINCE) in hub.paths[-1]
     with pytest.raises(InputError, match=r"should choose one split.*data/test"):
         select_tasks(["hf://datasets/some/one:validation"])[0].load()
+
+
+def load_ids(address):
+    [task] = select_tasks([address])
+    return list(task.load().problems)
+
+
+@pytest.fixture
+def cached_train_split(hub):
+    hub.files["train.jsonl"] = as_file("", [ADD | {"task_id": "train"}])
+    hub.files["test.jsonl"] = as_file("", [ADD | {"task_id": "test"}])
+    load_ids("hf://datasets/some/one:train")
+
+
+def test_a_cached_data_set_is_read_offline(hub, cached_train_split, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    hub.paths.clear()
+    assert load_ids("hf://datasets/some/one:train") == ["train"]
+    assert hub.paths == []
+
+
+def test_a_cached_data_set_is_read_when_the_hub_is_down(hub, cached_train_split, caplog):
+    hub.shutdown()
+    hub.server_close()
+    assert load_ids("hf://datasets/some/one:train") == ["train"]
+    assert "the copy in the cache is used" in caplog.text
+
+
+def test_offline_one_split_never_stands_in_for_another(cached_train_split, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(RunStopped, match="cannot download some/one"):
+        load_ids("hf://datasets/some/one")
+
+
+# A task of each kind that is downloaded from the Hub, and a file that it needs.
+ON_THE_HUB = {
+    "hf://datasets/some/one": "test.jsonl",
+    "humaneval": LAYOUTS["humaneval"],
+    "livecodebench-release_v1": "test.jsonl",
+}
+
+
+@pytest.mark.parametrize(("task", "file"), ON_THE_HUB.items())
+@pytest.mark.parametrize("refusal", [(401, "GatedRepo"), (403, "GatedRepo"), (401, ""), (403, "")])
+def test_a_gated_data_set_says_what_to_do(hub, task, file, refusal):
+    hub.files[file] = b"{}"
+    hub.refusal = refusal
+    with pytest.raises(InputError, match=r"gated.*`hf auth login` or set HF_TOKEN"):
+        load_ids(task)
+
+
+@pytest.mark.parametrize(("task", "file"), ON_THE_HUB.items())
+def test_a_dry_run_starts_no_large_download(redraft, hub, task, file):
+    hub.files[file] = b" " * 100_000
+    hub.stated_size = 1_250_000_000
+    model = ("--model", "m", "--base-url", f"http://127.0.0.1:{hub.server_port}")
+    complaint = redraft("run", task, *model, "--dry-run").complaint(1)
+    assert "takes 1,250 MB" in complaint and "redraft setup" in complaint
+    assert hub.bytes_sent < 100_000
+
+
+def test_a_dry_run_downloads_a_small_data_set(redraft, hub):
+    hub.files["test.jsonl"] = as_file("", [ADD])
+    with ScriptedServer(lambda request: "") as server:
+        result = redraft.run(server, "--dry-run", "--json", task="hf://datasets/some/one")
+    assert "def add" in str(result.json["first_prompt"])

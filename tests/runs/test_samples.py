@@ -28,6 +28,7 @@ def texts(rows):
 VARIANTS = {
     "clean": CLEAN.encode(),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
     "joined files": b"".join((line + "\n").encode("utf-8-sig") for line in LINES),
     "crlf": CLEAN.replace("\n", "\r\n").encode(),
     "crlf in the code": CLEAN.replace("\\n", "\\r\\n").encode(),
@@ -137,11 +138,11 @@ def test_anything_else_names_the_file_the_line_and_the_cause(redraft, line, caus
     [
         (b"\n", "no samples"),
         (gzip.compress(CLEAN.encode())[:-20], "cut-off gzip"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.encode("utf-16")[:-1], "not UTF-8"),
         (None, "No such file"),
         (json.dumps(ROWS, indent=2).removesuffix("]").encode(), "never closed"),
     ],
-    ids=["empty", "cut off", "utf-16", "missing", "unclosed array"],
+    ids=["empty", "cut off", "cut-off utf-16", "missing", "unclosed array"],
 )
 def test_a_file_that_cannot_be_read_is_named(redraft, content, cause):
     if content:
