@@ -82,6 +82,8 @@ def read_yaml(text: str, path: Path) -> list[Any]:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         place = Place(path, mark.line + 1 if mark else 0)
+        if "nesting depth" in str(error.problem):  # the parser reads ahead, and has its own limit
+            raise place.error(TOO_DEEP) from error
         raise place.error(f"not YAML ({error.problem}); {_advice(text)}") from error
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1

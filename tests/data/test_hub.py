@@ -96,6 +96,7 @@ def hub(redraft, monkeypatch, tmp_path):
         server.refusal = None  # the status and the code with which each file is refused
         server.stated_size = None  # of each file, in place of its real size
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         yield server
