@@ -102,7 +102,7 @@ def timed_run(record: Path, arguments: list[str]) -> int:
     def open_timed(settings: ModelSettings) -> Model:
         return TimedModel(settings, record)
 
-    with patch("redraft.runs.preparing.open_model", open_timed):
+    with patch("redraft.runs.opening.open_model", open_timed):
         return redraft(["run", *arguments])
 
 

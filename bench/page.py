@@ -22,7 +22,7 @@ from bench.measure import REDRAFT, measure, print_heading, print_row
 from redraft.manifest import Manifest, TaskPlan
 from redraft.records import Attempt, Failure, ModelInfo, Status, StoredReply, Usage
 from redraft.runs.folder import rewrite_journal
-from redraft.runs.settings import Settings
+from redraft.runs.settings import recordable, validated
 
 TASK = "humanevalplus"
 MODULES = ["argparse", "difflib", "inspect", "mailbox", "pydoc", "shutil", "statistics", "tarfile"]
@@ -77,7 +77,7 @@ def write_run(folder: Path, attempts: int, samples: int) -> int:
             records += conversation(task_id, sample, prompt, chance.choice(programs), chance)
     manifest = Manifest(
         command="run",
-        settings=Settings(model="made-up", tasks=(TASK,)).model_dump(mode="json"),
+        settings=recordable(validated({"model": "made-up", "tasks": [TASK]})),
         tasks={TASK: TaskPlan(data_hash="", of=len(planned), samples=planned, rounds=2)},
         model=ModelInfo(mode="chat"),
     )

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from redraft.errors import InputError
 from redraft.manifest import Run
 from redraft.models.own import BatchModel, GivenModel, OwnModel
+from redraft.options import Tag
 from redraft.records import ANSWER, Request
 from redraft.report import comparison
 from redraft.report.leaderboard import render_runs
@@ -25,12 +26,13 @@ from redraft.runs.exporting import read_runs
 from redraft.runs.folder import has_replies, is_run_folder, run_folders, unused_folder
 from redraft.runs.progress import ProgressDisplay
 from redraft.runs.scheduler import RunOutcome
-from redraft.runs.settings import MAX_ROUNDS, Settings, validated
+from redraft.runs.settings import MAX_ROUNDS, Settings, tagged, validated
 
 if TYPE_CHECKING:
     import pandas
 
-Tasks = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+Tasks = Paths  # or their names
 Model = str | os.PathLike[str] | OwnModel | BatchModel | Callable[[Request], Any]
 COLUMNS = ["task", "task_id", "sample", "round", "status", "passed", "base_passed", "feedback"]
 COLUMNS += ["reply", "code", "failure", "prompt", "thoughts"]
@@ -179,16 +181,18 @@ async def arun(
         settings = _settings(tasks, model=os.fspath(model), **options)
     else:
         own = GivenModel.of(model, tokenizer)
+        if options.get("backend") not in (None, "python"):
+            raise InputError("`backend` is for a model that is given by name, not for an object")
         settings = _settings(tasks, model=own.name, **options | {"backend": "python"})
-        concurrency = settings.concurrency or own.concurrency(settings.batch_size)
-        settings = settings.model_copy(update={"concurrency": concurrency})
+        if not settings.model.concurrency:
+            settings = settings.updated(concurrency=own.concurrency(settings.model.batch_size))
     if sum(len(group.arms) for group in split_into_arms(settings)) > 1:
         raise InputError("one call makes one run: call it again for each model or feedback mode")
     out = out_of(settings)
     with ExitStack() as stack:
         if fresh or (own and not own.resumes):
-            out = stack.enter_context(unused_folder(out, is_named=settings.out is not None))
-            settings = settings.model_copy(update={"out": out})
+            out = stack.enter_context(unused_folder(out, is_named=settings.run.out is not None))
+            settings = settings.updated(out=out)
         is_reused = any(map(has_replies, run_folders(out)))
         [outcome] = await running.run(settings, ProgressDisplay(), own_model=own)
     if own and is_reused:
@@ -210,22 +214,26 @@ def run(
     return _wait_for(arun(tasks, model=model, tokenizer=tokenizer, fresh=fresh, **options))
 
 
-def score(tasks: Tasks, *, samples: str | os.PathLike[str], **options: Any) -> Result:
-    """Checks the answers in a samples file, or in a run folder."""
-    settings, path = _settings(tasks, **options), Path(samples).expanduser()
-    if unused := sorted(options.keys() - set(scoring.SCORING)):
-        raise InputError(f"{unused[0]} has no bearing on scoring")
+def score(tasks: Tasks, *, samples: Paths, **options: Any) -> Result:
+    """Checks the answers in a samples file, in several, or in a run folder."""
+    settings = _settings(tasks, **options)
+    given = [samples] if isinstance(samples, str | os.PathLike) else samples
+    paths = [Path(path).expanduser() for path in given]
+    for name in options:
+        if name not in scoring.SCORE_SETTINGS:
+            raise InputError(f"{name} has no bearing on scoring")
 
     async def work() -> Result:
-        outcome = await scoring.score(settings, path, ProgressDisplay())
+        outcome = await scoring.score(settings, paths, ProgressDisplay())
         return _result(outcome, outcome.path if outcome.path.exists() else None)
 
     return _wait_for(work())
 
 
 def _settings(tasks: Tasks, **options: Any) -> Settings:
-    if refused := sorted(options.keys() & {"dry_run", "fail_under"}):  # to ignore one would mislead
-        raise InputError(f"{refused[0]} is for the command line alone")
+    for name in tagged(Tag.COMMAND_LINE):
+        if name in options:
+            raise InputError(f"{name} is for the command line alone")
     if not isinstance(tasks, str):
         tasks = [os.fspath(task) for task in ([tasks] if isinstance(tasks, os.PathLike) else tasks)]
     return validated({"tasks": tasks, **options})

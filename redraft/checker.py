@@ -16,7 +16,6 @@ from typing import Any, NamedTuple, Self
 
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.registry import select_tasks
-from redraft.benchmarks.task import Choices
 from redraft.errors import InputError, RedraftError
 from redraft.feedback.base import Situation
 from redraft.feedback.modes import ExecutionFeedback
@@ -62,12 +61,12 @@ class Checker:
                 f"a checker has no option {unknown[0]}; it has {', '.join(sorted(OPTIONS))}"
             )
         self._settings = validated(options)
-        if not self._settings.allow_code_execution:
+        if not self._settings.checking.allow_code_execution:
             raise InputError(
                 "this runs code in a sandbox; allow that with allow_code_execution=True"
             )
-        renamed_by(self._settings.columns)
-        self._feedback = ExecutionFeedback(Templates(self._settings.templates))
+        renamed_by(self._settings.choices.columns)
+        self._feedback = ExecutionFeedback(Templates(self._settings.prompts.templates))
         self._warm: dict[int, _Warm] = {}  # by the id of the process that it belongs to
         self._lock = threading.Lock()
 
@@ -155,8 +154,8 @@ class _Warm:
     """What one process holds: its sandboxes, and the problems that it has lately prepared."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._choices, self._pid = settings, settings.part(Choices), os.getpid()
-        self._checker = checking.Checker(settings.part(checking.CheckerSettings), log.info)
+        self._settings, self._choices, self._pid = settings, settings.choices, os.getpid()
+        self._checker = checking.Checker(settings.checking, log.info)
         self.threads = ThreadPoolExecutor(min(self._checker.executor.cores + 1, 64), "row")
         self._lock = threading.Lock()
         self._prepared: OrderedDict[Hashable, tuple[Future[Benchmark], int]] = OrderedDict()
@@ -175,7 +174,7 @@ class _Warm:
         benchmark, task_id = self._problem(problem)
         text = reply.encode(errors="replace").decode()
         stored = StoredReply(task=benchmark.name, task_id=task_id, sample=0, round=0, text=text)
-        answer = checking.read_answer(benchmark, stored, self._settings.extract)
+        answer = checking.read_answer(benchmark, stored, self._settings.checking.extract)
         verdict = self._checker.submit(benchmark, task_id, answer, to_the_end=partial)
         return _Begun(benchmark, task_id, answer, verdict)
 

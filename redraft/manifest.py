@@ -52,6 +52,7 @@ class Manifest(Record):
     # Whose token limit may be raised if the model thinks: "answer", "hint".
     may_raise: tuple[Role, ...] = ()
     templates: dict[str, str] = {}  # the hash of each that it uses
+    feedback_hash: str | None = None  # of the source of a user's own feedback class
     sandbox: str | None = None  # the latest that was used
     invocations: tuple[Invocation, ...] = ()
     cannot_resume: str | None = None  # why no further reply may be added to it

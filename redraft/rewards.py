@@ -28,7 +28,7 @@ _lock = threading.Lock()
 def trl_reward(*, partial: bool = False, **options: Any) -> Callable[..., list[float | None]]:
     """The data set's columns are a task file's, or `task` and `task_id`. A fault gives None."""
     checker = Checker(**options)
-    return _TrlReward(checker, partial, renamed_by(validated(options).columns))
+    return _TrlReward(checker, partial, renamed_by(validated(options).choices.columns))
 
 
 class _TrlReward:

@@ -52,7 +52,10 @@ class CommandLine:
         return Result(main(list(map(str, arguments))), *self._capsys.readouterr())
 
     def run(self, server, *options, task="starter"):
-        return self(*run_arguments(server, task), *options)
+        """An option takes the place of the usual one, since no flag may be given twice."""
+        usual = {"--model": "m", "--base-url": server.url, "--out": "out"}
+        kept = [word for pair in usual.items() if pair[0] not in options for word in pair]
+        return self("run", task, CONSENT, *kept, *options)
 
     def score(self, samples, *options, task="starter"):
         if isinstance(samples, list):

@@ -299,7 +299,7 @@ class ReplyGenerator:
             prompt=chat,
             max_new_tokens=self.hint_max_new_tokens,
             temperature=0 if number <= GREEDY_HINT_TRIES else LATER_HINT_TEMPERATURE,
-            seed=seed_for(self.prompts.settings.seed, key, round, role),
+            seed=seed_for(self.prompts.sampling.seed, key, round, role),
         )
         reply = await self.hints.ask(request, self.store, key, round, self.hint_room, role=role)
         return HintReply(reply, replayed=False)

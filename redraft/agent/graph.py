@@ -19,7 +19,7 @@ from redraft.agent.interpreter import Interpreter
 from redraft.extraction.kinds import Method
 from redraft.feedback.base import Feedback, Situation, Told
 from redraft.judge.checker import Checker
-from redraft.records import ANSWER, Answer, Cell, Failure, SampleKey, StoredReply, Turn, cell_role
+from redraft.records import ANSWER, Answer, Cell, Failure, Role, SampleKey, StoredReply, Turn
 from redraft.sandbox.session import Session
 
 MAX_STEPS = 1000  # of the graph: three rounds of the most cells take some 600
@@ -74,7 +74,7 @@ class Loop:
         return graph.compile()
 
     def _stored_reply(self, key: SampleKey, round: int, step: int) -> StoredReply | None:
-        return self.store.reply(key, round, cell_role(step)) or self.store.reply(key, round, ANSWER)
+        return self.store.reply(key, round, Role.cell(step)) or self.store.reply(key, round, ANSWER)
 
     async def _generate(self, state: State) -> State:
         key, round, steps = state["key"], state["round"], state["steps"]

@@ -12,7 +12,7 @@ from redraft.agent.cell_words import CellWords
 from redraft.benchmarks.base import Benchmark, Workspace
 from redraft.extraction.edits.patches import Files, plain
 from redraft.extraction.kinds import ProjectEdits
-from redraft.records import Cell, CellCode, SampleKey, StoredReply, Submission, cell_role
+from redraft.records import Cell, CellCode, Role, SampleKey, StoredReply, Submission
 from redraft.sandbox.base import Limits, Sandbox
 from redraft.sandbox.session import CellResult, PastCell, Session, as_python
 from redraft.suites.libraries import limits_of
@@ -72,7 +72,7 @@ class Interpreter:
         """A new reply as it is stored: one that asks for cells, or the attempt."""
         reply = as_meant(reply, self.words.style)
         if self._left(past, reply) and wanted_cells(reply, self.words.style, _last_run(past)):
-            return reply.updated(role=cell_role(reply.step))
+            return reply.updated(role=Role.cell(reply.step))
         if self._edits(reply):
             patches = tuple(c.patch for c in past if c.round == reply.round and c.patch is not None)
             submission = Submission(text=edits_in(reply), cells=(), patches=patches)

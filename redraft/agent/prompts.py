@@ -5,7 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from redraft.agent.cell_words import CellWords
-from redraft.agent.conversation import ConversationBuilder, History
+from redraft.agent.conversation import ConversationBuilder
+from redraft.agent.settings import PromptSettings, SamplingSettings
 from redraft.benchmarks.base import Benchmark, Problem
 from redraft.judge.checker import read_answer
 from redraft.records import (
@@ -14,29 +15,15 @@ from redraft.records import (
     Message,
     Mode,
     Request,
+    Role,
     SampleKey,
     StoredReply,
     Turn,
-    cell_role,
 )
 from redraft.templates import Templates
 
 
-@dataclass(frozen=True)
-class PromptSettings:
-    mode: Mode
-    history: History
-    system_prompt: str | None
-    prefix: str
-    temperature: float
-    resample_temperature: float
-    top_p: float
-    top_k: int
-    seed: int
-    max_length: int | None
-
-
-def seed_for(run_seed: int, key: SampleKey, round: int, role: str) -> int:
+def seed_for(run_seed: int, key: SampleKey, round: int, role: Role) -> int:
     """Independent of the order of requests, so that a resumed run asks for the same things."""
     digest = hashlib.sha256(repr((run_seed, *key, round, role)).encode()).digest()
     return int.from_bytes(digest[:4]) >> 1
@@ -57,7 +44,9 @@ def described(benchmark: Benchmark, description: StoredReply) -> Problem:
 
 @dataclass(frozen=True)
 class PromptBuilder:
+    mode: Mode
     settings: PromptSettings
+    sampling: SamplingSettings
     templates: Templates
     benchmarks: Mapping[str, Benchmark]
     max_new_tokens: Mapping[str, int]  # by task
@@ -79,7 +68,7 @@ class PromptBuilder:
         """`turns` are those of the earlier rounds, and `steps` this round's, which ran cells."""
         benchmark = self.benchmarks[key.task]
         problem = problem or benchmark.problems[key.task_id]
-        role = cell_role(len(steps)) if steps else ANSWER
+        role = Role.cell(len(steps)) if steps else ANSWER
         return self._request(benchmark, problem, key, round, turns, role, steps)
 
     def description_request(self, key: SampleKey) -> Request:
@@ -91,7 +80,7 @@ class PromptBuilder:
         """Words each first prompt, so that a faulty template shows before anything is paid for."""
         for benchmark in filter(None, (self.benchmarks[task], describer_of(self.benchmarks[task]))):
             for task_id in task_ids:
-                benchmark.prompt(benchmark.problems[task_id], self.settings.mode, self.templates)
+                benchmark.prompt(benchmark.problems[task_id], self.mode, self.templates)
 
     def _request(
         self,
@@ -100,14 +89,14 @@ class PromptBuilder:
         key: SampleKey,
         round: int,
         turns: Sequence[Turn],
-        role: str,
+        role: Role,
         steps: Sequence[Turn] = (),
     ) -> Request:
-        settings = self.settings
-        opening = settings.prefix + benchmark.prompt(problem, settings.mode, self.templates)
+        sampling = self.sampling
+        opening = self.settings.prefix + benchmark.prompt(problem, self.mode, self.templates)
         if cells := None if role == DESCRIPTION else self.cells:
             opening = cells.opening(opening)
-        is_chat = settings.mode == "chat"
+        is_chat = self.mode == "chat"
         is_resampled = round > 0 and not turns
         prompt: str | tuple[Message, ...]
         if is_chat:
@@ -117,12 +106,12 @@ class PromptBuilder:
         return Request(
             prompt=prompt,
             max_new_tokens=self.max_new_tokens[key.task],
-            max_length=settings.max_length if benchmark.takes_max_length else None,
-            temperature=settings.resample_temperature if is_resampled else settings.temperature,
-            top_p=settings.top_p,
-            top_k=settings.top_k,
+            max_length=sampling.max_length if benchmark.takes_max_length else None,
+            temperature=sampling.resample_temperature if is_resampled else sampling.temperature,
+            top_p=sampling.top_p,
+            top_k=sampling.top_k,
             # Whichever task of a pool comes to a problem first asks for the same thing.
-            seed=seed_for(settings.seed, key._replace(task=benchmark.pool), round, role),
+            seed=seed_for(sampling.seed, key._replace(task=benchmark.pool), round, role),
             stop=() if is_chat else benchmark.stops_of(key.task_id),
             tools=cells.tools if cells else (),
         )

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from redraft.data.files import DataFile
 from redraft.errors import InputError
+from redraft.options import Tag, comma_separated, fixed, free
 from redraft.runtimes.needs import Need
 
 OWN_LOADER = "redraft.taskfiles.benchmark:OwnTasks"
@@ -18,21 +19,56 @@ EditFormat = Literal["whole", "diff", "search-replace"]
 Summarizer = Callable[..., dict[str, float]]  # from attempts by problem to rates, headline first
 
 
+def _column_pairs(value: object) -> object:
+    """A config file may give them as a mapping."""
+    if isinstance(value, dict):
+        return [f"{ours}={theirs or ''}" for ours, theirs in value.items()]
+    return comma_separated(value)
+
+
+def _three_tokens(value: object) -> object:
+    tokens = value.split(",") if isinstance(value, str) else value
+    if isinstance(tokens, list | tuple) and len(tokens) not in (0, 3):
+        raise ValueError("should be three tokens, separated by commas")
+    return tokens
+
+
 @dataclass(frozen=True)
 class Choices:
     """The settings that shape a task."""
 
-    tests: Tests = "plus"
-    as_harness: bool = False
-    prompt_style: str | None = None
-    instruction_tokens: tuple[str, ...] = ()
-    descriptions: Path | None = None  # for HumanEvalExplain's second step
+    tests: Tests = fixed("plus", "which suite of a plus task is run; plus includes base", Tag.RULE)
+    # The defaults of this and the next are EvalPlus's, since its 0.3.1.
+    min_time_limit: float = fixed(
+        4.0, "CPU seconds that any test of a plus task may take", Tag.RULE, gt=0, le=3600
+    )
+    gt_time_limit_factor: float = fixed(
+        4.0, "or so many times the reference's time", Tag.RULE, gt=0, le=1000
+    )
+    columns: tuple[str, ...] = free(
+        (),
+        "which of your data's columns are ours, as prompt=question,test=test_list",
+        Tag.RULE,
+        parse=_column_pairs,
+    )
+    skip_invalid: bool = free(
+        False, "leave out the rows of your data that cannot be judged", Tag.RULE
+    )
+    edit_format: EditFormat = fixed("search-replace", "the form in which edits are asked for")
+    as_harness: bool = fixed(
+        False, "the BigCode harness's rows, stops and post-processing alone", Tag.RULE
+    )
+    prompt_style: str | None = fixed(
+        None, "the layout of a raw prompt, where a task has several", Tag.RULE
+    )
+    instruction_tokens: tuple[str, ...] = fixed(
+        (), "for instruct-humaneval in base mode: USER,END,ASSISTANT", Tag.RULE, parse=_three_tokens
+    )
+    descriptions: Path | None = free(
+        None, "for humanevalexplainsynthesize: its first step's file", Tag.RULE
+    )
+
     model: str | None = None  # some layouts of a raw prompt depend on it
-    columns: tuple[str, ...] = ()  # for a user's task, as prompt=question
-    skip_invalid: bool = False
-    edit_format: EditFormat = "search-replace"
-    min_time_limit: float = 4.0  # this and the next: EvalPlus's, since its 0.3.1
-    gt_time_limit_factor: float = 4.0
 
 
 class Task(NamedTuple):

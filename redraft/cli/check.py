@@ -7,7 +7,7 @@ from redraft.cli.output import raise_if_stopped, show, wait_for
 from redraft.errors import RedraftError
 from redraft.records import Attempt
 from redraft.runs.progress import ProgressDisplay
-from redraft.runs.scoring import SCORING, check
+from redraft.runs.scoring import CHECK_SETTINGS, check
 
 MAX_NAMED = 20
 UNPROVEN = "No fault was found, but with no reference solutions nothing shows that a task can pass."
@@ -16,7 +16,7 @@ ENOUGH = dict.fromkeys((task.name for task in LIBRARY_TASKS), 0.9)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_settings(parser, [name for name in SCORING if name != "extract"])
+    add_settings(parser, CHECK_SETTINGS)
 
 
 def main(arguments: argparse.Namespace) -> int:

@@ -5,6 +5,7 @@ import shtab
 from redraft.benchmarks.registry import HARNESS_ALL, TASKS
 from redraft.cli.main import COMMANDS, add_command
 from redraft.cli.output import show
+from redraft.cli.parser import Parser
 from redraft.feedback.modes import MODES
 
 PATHS = {"FILE", "PATH", "RUN", "OUT", "ATTEMPTS", "DESCRIPTIONS"}
@@ -15,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    parser = argparse.ArgumentParser(prog="redraft")
+    parser = Parser(prog="redraft")
     parser.add_argument("--version", action="store_true")
     commands = parser.add_subparsers()
     for name, purpose in COMMANDS.items():

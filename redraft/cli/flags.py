@@ -6,29 +6,31 @@ from collections.abc import Container
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from pydantic import ValidationError
-
 from redraft.benchmarks.registry import select_tasks
+from redraft.cli.parser import Join, Switch
 from redraft.errors import InputError
-from redraft.options import setting_name
-from redraft.runs.settings import Settings, first_problem, flag, validated
+from redraft.options import LOCAL, Option, Tag, flag, setting_name
+from redraft.runs.progress import tell
+from redraft.runs.settings import OPTIONS, PARTS, Settings, tagged, validated
+from redraft.runs.validation import checked_values
 
-# The headings of --help, each by the first of its settings.
-SECTIONS = {
+# The heading in `--help` of each part of the settings.
+HEADINGS = {
     "model": "the model",
-    "base_url": "a model behind a server",
-    "revision": "a local model (hf and vllm)",
-    "limit": "problems, prompts and verdicts",
-    "rounds": "refinement",
+    "problems": "problems",
+    "choices": "how a task is asked and judged",
+    "prompts": "prompts",
+    "sampling": "sampling",
+    "refinement": "refinement",
+    "hints": "hints",
     "cells": "the interpreter",
-    "n_samples": "sampling",
-    "hint_model": "hints",
-    "allow_code_execution": "running code",
-    "max_cost": "the run",
+    "checking": "running code",
+    "run": "the run",
 }
 
 
-def add_settings(parser: argparse.ArgumentParser, names: Container[str]) -> None:
+def add_settings(parser: argparse.ArgumentParser, names: Container[str]) -> list[argparse.Action]:
+    """Adds the tasks, `--config`, and a flag for each of those settings. Gives those flags."""
     parser.add_argument(
         "tasks", nargs="*", metavar="TASK", help="a name, a shell pattern, or your own task's path"
     )
@@ -40,69 +42,105 @@ def add_settings(parser: argparse.ArgumentParser, names: Container[str]) -> None
         metavar="FILE",
         help="YAML or TOML holding any option; a later file wins, and flags win over all",
     )
-    section: argparse._ActionsContainer = parser
-    for name in Settings.model_fields:
-        if name in SECTIONS:
-            section = parser.add_argument_group(SECTIONS[name])
-        if name in names and name != "tasks":
-            add_flag(section, name)
+    parser.set_defaults(setting_names=names)
+    sections: dict[str, argparse._ActionsContainer] = {}
+    actions = []
+    for part, options in PARTS.items():
+        for option in options.values():
+            if option.name not in names or option.name == "tasks":
+                continue
+            heading = _heading(part, option)
+            if heading not in sections:
+                sections[heading] = parser.add_argument_group(heading)
+            actions.append(add_flag(sections[heading], option.name))
+    return actions
 
 
-def add_flag(parser: argparse._ActionsContainer, name: str) -> None:
-    field = Settings.model_fields[name]
-    options: dict[str, Any] = {"default": argparse.SUPPRESS, "help": field.description}
-    kinds = [field.annotation, *get_args(field.annotation)]
-    if field.annotation is bool:
-        options["action"] = argparse.BooleanOptionalAction
-    elif get_origin(field.annotation) in (dict, list):
-        options |= {"type": _json, "metavar": "JSON"}
-    elif choices := next((get_args(kind) for kind in kinds if get_origin(kind) is Literal), None):
-        options["metavar"] = "|".join(choices)
-    else:
-        options["metavar"] = "N" if {int, float} & set(kinds) else name.rpartition("_")[2].upper()
-    if field.default and not isinstance(field.default, tuple):
-        options["help"] += f"; default: {field.default}"
-    parser.add_argument(flag(name), **options)
+def _heading(part: str, option: Option) -> str:
+    if option.has(Tag.OPENAI):
+        return "a model behind a server"
+    if option.has(LOCAL):
+        return "a local model (hf and vllm)"
+    return HEADINGS[part]
+
+
+def add_flag(parser: argparse._ActionsContainer, name: str) -> argparse.Action:
+    option = OPTIONS[name]
+    help = option.help
+    if option.default and not isinstance(option.default, tuple):
+        help += f"; default: {option.default}"
+    action = parser.add_argument(flag(name), default=argparse.SUPPRESS, help=help, **_form(option))
     if name == "allow_code_execution":  # as the BigCode harness spells it
-        hidden: Any = argparse.SUPPRESS
+        hidden = argparse.SUPPRESS
         parser.add_argument(f"--{name}", action="store_true", default=hidden, help=hidden)
+    return action
+
+
+def _form(option: Option) -> dict[str, Any]:
+    """How argparse is to read and show a flag's value."""
+    if option.type is bool:
+        return {"action": Switch}
+    if get_origin(option.type) in (dict, list):
+        return {"type": _json, "metavar": "JSON"}
+    last_word = option.name.rpartition("_")[2].upper()
+    if get_origin(option.type) is tuple:
+        return {"action": Join, "metavar": last_word}
+    types = [option.type, *get_args(option.type)]
+    for one in types:
+        if get_origin(one) is Literal:
+            return {"metavar": "|".join(get_args(one))}
+    return {"metavar": "N" if int in types or float in types else last_word}
 
 
 def _json(text: str) -> Any:
     try:
         return json.loads(text)
-    except ValueError as error:  # the text may hold a key, so it is not repeated
+    except (ValueError, RecursionError) as error:  # the text may hold a key, so it is not repeated
         raise argparse.ArgumentTypeError(f"not JSON: {error}") from error
 
 
 def settings_from(arguments: argparse.Namespace) -> Settings:
-    values: dict[str, Any] = {}
+    """The settings of a command's config files, in their order, and then of its flags."""
+    flags = {name: value for name, value in vars(arguments).items() if name in OPTIONS}
+    if not flags["tasks"]:
+        del flags["tasks"]
+    configured: dict[str, Any] = {}
     for path in arguments.config:
-        values |= _checked_config(path)
-    given = {k: v for k, v in vars(arguments).items() if k in Settings.model_fields}
-    if not given["tasks"]:
-        del given["tasks"]
-    if "model" in given:
-        values.pop("sweep", None)
-    if values.get("sweep"):  # flags win over each entry too
-        values["sweep"] = [
-            {k: v for k, v in entry.items() if setting_name(k) not in given}
-            if isinstance(entry, dict)
-            else entry
-            for entry in values["sweep"]
-        ]
-    settings = validated(values | given)
-    select_tasks(settings.tasks)
+        configured |= _read_config(path)
+
+    taken = set(arguments.setting_names)
+    if "generation_only" in taken and (configured | flags).get("generation_only"):
+        taken -= set(tagged(Tag.EXECUTION))
+        for name in flags:
+            if name not in taken:
+                raise InputError(f"{flag(name)} has no effect with --generation-only: leave it out")
+    configured = _for_this_command(configured, taken)
+
+    if "model" in flags:
+        configured.pop("sweep", None)
+    if "sweep" in configured:
+        configured["sweep"] = [_without(flags, entry) for entry in configured["sweep"]]
+    settings = validated(configured | flags)
+    select_tasks(settings.problems.tasks)
     return settings
 
 
-def _checked_config(path: Path) -> dict[str, Any]:
+def _read_config(given: Path) -> dict[str, Any]:
     from redraft.runs.config import find_config, read_config  # most commands need no YAML
 
-    values = read_config(path := find_config(path))
-    try:
-        Settings.model_validate(values)
-    except ValidationError as error:
-        if error.errors()[0]["loc"]:  # else it concerns several settings, and a flag may mend it
-            raise InputError(f"{path}: {first_problem(error)}") from error
-    return values
+    path = find_config(given)
+    return checked_values(read_config(path), OPTIONS, f"{path}: ")
+
+
+def _for_this_command(configured: dict[str, Any], taken: Container[str]) -> dict[str, Any]:
+    """One config file may serve `run`, `score` and `check`. Each says what it leaves to others."""
+    if others := [name for name in configured if name not in taken]:
+        tell(f"These settings of the config are for another command: {', '.join(others)}.")
+    return {name: value for name, value in configured.items() if name in taken}
+
+
+def _without(flags: Container[str], entry: str | dict[str, Any]) -> str | dict[str, Any]:
+    """An entry of a sweep without the settings that flags give, since flags win over all."""
+    if isinstance(entry, str):
+        return entry
+    return {key: value for key, value in entry.items() if setting_name(key) not in flags}

@@ -48,6 +48,8 @@ def main(flags: argparse.Namespace) -> int:
     if launcher["RANK"] not in ("", "0"):
         return 0  # the first process drives every GPU of its machine
     settings = validated(settings_of(flags, int(launcher["LOCAL_WORLD_SIZE"] or 1)))
+    # Scripts for the harness pass it flags that only some tasks or back ends use.
+    settings = replace(settings, tolerated=settings.named.difference(OWN_SETTINGS))
     progress = _HarnessProgress(flags)
     if flags.check_references or flags.load_generations_path:
         outcome = _score(flags, for_scoring(settings), progress)
@@ -75,7 +77,7 @@ def _generate(
 ) -> RunOutcome:
     from redraft.runs.running import run  # LangGraph is slow to import
 
-    root = settings.out or Path("runs", "harness")
+    root = settings.run.out or Path("runs", "harness")
 
     def adjust(arm: Arm) -> Arm:
         """A script names no run folder, so each model and setting gets one, and resumes in it."""
@@ -83,14 +85,16 @@ def _generate(
         given = [
             reply
             for task, path in intermediate_paths(flags, list(arm.benchmarks)).items()
-            for reply in read_samples(path, [arm.benchmarks[task]], tell, settings.limit_start)
-            if reply.sample < settings.n_samples
+            for reply in read_samples(
+                path, [arm.benchmarks[task]], tell, settings.problems.limit_start
+            )
+            if reply.sample < settings.sampling.n_samples
         ]
         given = within_plan(given, arm.manifest.tasks)
-        moved = arm.settings.model_copy(update={"out": _folder(root, arm, given)})
+        moved = arm.settings.updated(out=_folder(root, arm, given))
         return replace(arm, settings=moved, first_attempts=given)
 
-    [outcome] = wait_for(run(settings.model_copy(update={"out": root}), progress, adjust))
+    [outcome] = wait_for(run(settings.updated(out=root), progress, adjust))
     tell(f"The replies are in {outcome.path}.")
     progress.files.write_finished(progress.benchmarks)
     return outcome
@@ -133,7 +137,7 @@ def _slice(manifest: Manifest, given: list[StoredReply]) -> list[object]:
 def _score(
     flags: argparse.Namespace, settings: Settings, progress: "_HarnessProgress"
 ) -> RunOutcome:
-    selection = Selection.of(settings)
+    selection = Selection(settings)
     progress.benchmarks = selection.benchmarks
     if flags.check_references:
         if outcome := wait_for(check(settings, progress)):
@@ -146,7 +150,7 @@ def _score(
     replies = [
         reply
         for benchmark in selection.benchmarks.values()
-        for reply in read_samples(path, [benchmark], tell, settings.limit_start)
+        for reply in read_samples(path, [benchmark], tell, settings.problems.limit_start)
     ]
     if (most := 1 + max(reply.sample for reply in replies)) > flags.n_samples:
         tell(f"Warning: {path} has {most} samples a problem; --n_samples keeps {flags.n_samples}.")

@@ -1,6 +1,5 @@
 """The entry point. A command's module is imported only when it is chosen, so help is instant."""
 
-import argparse
 import atexit
 import gc
 import io
@@ -14,6 +13,7 @@ from types import ModuleType
 from typing import NoReturn
 
 from redraft import __version__
+from redraft.cli.parser import Parser
 from redraft.errors import InputError, InvalidRow, InvalidRows, RedraftError
 from redraft.report.text import printable
 
@@ -33,11 +33,6 @@ COMMANDS = {
     "harness": "stand in for the BigCode harness's main.py, with its flags and files",
     "completion": "print a script that completes commands, options and tasks in your shell",
 }
-
-
-class Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message} (see `{self.prog} --help`)")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -83,11 +78,22 @@ def _list_rows(rows: Sequence[InvalidRow], *, as_json: bool) -> None:
         print(printable(" ".join(row.cause.splitlines())), file=sys.stderr)
 
 
-def add_command(parser: argparse.ArgumentParser, name: str) -> ModuleType:
+def add_command(parser: Parser, name: str) -> ModuleType:
     command = import_module(f"redraft.cli.{name}")
     command.add_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     return command
+
+
+def _refuse_unknown(parser: Parser, unknown: list[str]) -> NoReturn:
+    from redraft.options import setting_name
+    from redraft.runs.migrations import REMOVED_SETTINGS
+
+    for word in unknown:
+        name = setting_name(word.partition("=")[0]).removeprefix("no_")
+        if name in REMOVED_SETTINGS:
+            raise InputError(REMOVED_SETTINGS[name])
+    parser.error(f"unrecognized arguments: {' '.join(unknown)}")
 
 
 def _dispatch(argv: list[str]) -> int:
@@ -96,7 +102,10 @@ def _dispatch(argv: list[str]) -> int:
         # An abbreviation that works today would break when a later release adds a flag.
         parser = Parser(prog=f"redraft {name}", description=COMMANDS[name], allow_abbrev=False)
         command = add_command(parser, name)
-        status: int = command.main(parser.parse_intermixed_args(rest))
+        arguments, unknown = parser.parse_known_intermixed_args(rest)
+        if unknown:
+            _refuse_unknown(parser, unknown)
+        status: int = command.main(arguments)
         return status
     parser = Parser(prog="redraft", description=import_module("redraft").__doc__)
     parser.add_argument("--version", action="version", version=f"redraft {__version__}")

@@ -1,3 +1,5 @@
+"""The `run` command."""
+
 import argparse
 import os
 import shlex
@@ -6,21 +8,24 @@ from typing import Any
 
 from redraft.cli.flags import add_settings, settings_from
 from redraft.cli.output import raise_if_stopped, require_score, show, wait_for
+from redraft.cli.parser import Parser
 from redraft.cli.report import show_runs
+from redraft.options import Tag
 from redraft.report.comparison import Comparison
 from redraft.report.lineup import NamedRun
 from redraft.runs.progress import ProgressDisplay, tell
-from redraft.runs.settings import Settings
+from redraft.runs.settings import OPTIONS
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: Parser) -> None:
     parser.usage = "%(prog)s [options] TASK ..."
-    add_settings(parser, Settings.model_fields)
+    flags = add_settings(parser, OPTIONS)
+    parser.keep_for_help_all(one for one in flags if not OPTIONS[one.dest].has(Tag.COMMON))
 
 
 def main(arguments: argparse.Namespace) -> int:
     settings = settings_from(arguments)
-    if settings.dry_run:
+    if settings.run.dry_run:
         from redraft.runs.dry_run import dry_run
 
         estimate = wait_for(dry_run(settings))
@@ -35,14 +40,16 @@ def main(arguments: argparse.Namespace) -> int:
         runs = [NamedRun(str(one.path), one.run, one.summary) for one in outcomes]
         show_runs(Comparison(runs), "json" if arguments.json else "text")
     raise_if_stopped(stop)
-    unchecked = [o.path for o in outcomes if settings.generation_only and not o.summary["complete"]]
+    unchecked = [
+        o.path for o in outcomes if settings.run.generation_only and not o.summary["complete"]
+    ]
     for path in unchecked or [Path(os.path.commonpath([one.path for one in outcomes]))]:
         folder = shlex.quote(str(path))
         advice = f"For a page of them, run `redraft report {folder}`."
         if unchecked:
             advice = f"Check them with `redraft score --samples {folder}`."
         tell(f"The replies are in {path}. {advice}")
-    require_score(outcomes, settings.fail_under)
+    require_score(outcomes, settings.run.fail_under)
     return 0
 
 

@@ -1,3 +1,5 @@
+"""The `score` command."""
+
 import argparse
 from pathlib import Path
 
@@ -5,14 +7,19 @@ from redraft.cli.flags import add_settings, settings_from
 from redraft.cli.output import raise_if_stopped, require_score, show, wait_for
 from redraft.report.table import render
 from redraft.runs.progress import ProgressDisplay
-from redraft.runs.scoring import SCORING, score
+from redraft.runs.scoring import SCORE_SETTINGS, score
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--samples", required=True, type=Path, metavar="FILE", help="a samples file or a run folder"
+        "--samples",
+        action="append",
+        required=True,
+        type=Path,
+        metavar="FILE",
+        help="a samples file, which may be given several times, or a run folder",
     )
-    add_settings(parser, [*SCORING, "fail_under"])
+    add_settings(parser, SCORE_SETTINGS)
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -20,5 +27,5 @@ def main(arguments: argparse.Namespace) -> int:
     outcome = wait_for(score(settings, arguments.samples, ProgressDisplay()))
     show(outcome.summary, render(outcome.summary), as_json=arguments.json)
     raise_if_stopped(outcome.stop)
-    require_score([outcome], settings.fail_under)
+    require_score([outcome], settings.run.fail_under)
     return 0

@@ -4,15 +4,15 @@ import asyncio
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Protocol
 
 from redraft.benchmarks.base import Benchmark
 from redraft.errors import NotReady
 from redraft.extraction.kinds import Method
 from redraft.extras import require
+from redraft.judge.settings import CheckerSettings
 from redraft.judge.sharing import SharedVerdicts
 from redraft.python_source import same_program
 from redraft.records import (
@@ -27,21 +27,11 @@ from redraft.records import (
     Verdict,
 )
 from redraft.sandbox.base import NoSandbox, Sandbox
-from redraft.sandbox.choose import SandboxName, open_sandbox
+from redraft.sandbox.choose import open_sandbox
 from redraft.suites.base import Check
 from redraft.suites.spreading import join_workers
 
 ENDS_SAMPLE = {"refused": Status.REFUSED, "context_overflow": Status.CONTEXT_OVERFLOW}
-
-
-@dataclass(frozen=True)
-class CheckerSettings:
-    sandbox: SandboxName = "auto"
-    docker_image: str | None = None
-    workers: int | None = None  # default: every core, of this machine or of the cluster
-    ray_address: str | None = None
-    private: tuple[Path, ...] = ()  # folders that no program may see
-    runs_code: bool = True  # else no sandbox is opened, and only text is scored
 
 
 class Executor(Protocol):

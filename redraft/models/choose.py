@@ -1,12 +1,10 @@
 """Opens a back end by name. Each is imported only when it is used."""
 
+from dataclasses import replace
 from pkgutil import resolve_name
-from typing import TypeVar
 
 from redraft.models.base import Model
 from redraft.models.settings import Backend, ModelSettings
-
-S = TypeVar("S", bound=ModelSettings)
 
 DEMONSTRATION_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BACKENDS: dict[Backend, str] = {
@@ -19,10 +17,10 @@ DEFAULT_CONCURRENCY: dict[Backend, int] = {"openai": 16, "hf": 256, "vllm": 256}
 DEFAULT_CONCURRENCY["python"] = 1  # the user's object need not be safe to share
 
 
-def with_defaults(settings: S) -> S:
+def with_defaults(settings: ModelSettings) -> ModelSettings:
     backend = settings.backend or ("openai" if settings.base_url else "hf")
     concurrency = settings.concurrency or DEFAULT_CONCURRENCY[backend] * settings.data_parallel
-    return settings.model_copy(update={"backend": backend, "concurrency": concurrency})
+    return replace(settings, backend=backend, concurrency=concurrency)
 
 
 def open_model(settings: ModelSettings) -> Model:

@@ -1,134 +1,161 @@
-"""Splits a sweep or an ablation into ordinary runs, and works out each one's models."""
+"""Splits a sweep or an ablation into ordinary runs, and works out each one's hint model."""
 
 import re
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import ValidationError
-
+from redraft.agent.settings import CellSettings
 from redraft.errors import InputError
+from redraft.manifest import Manifest
 from redraft.models.choose import DEMONSTRATION_MODEL, with_defaults
 from redraft.models.settings import ModelSettings
+from redraft.options import Tag, options_of, values_of
 from redraft.runs.config import as_settings
-from redraft.runs.folder import is_run_folder, read_manifest, run_folders
-from redraft.runs.settings import CELL_SETTINGS, Settings, first_problem, validated
+from redraft.runs.folder import has_replies, is_run_folder, read_manifest, run_folders
+from redraft.runs.settings import Settings, tagged, validated
+from redraft.runs.unused import require_used
+from redraft.runs.validation import checked_values
 
 DEMONSTRATION_TOKENS = 256
-# These belong to the command, not to one model of a sweep.
-WHOLE_COMMAND = {"sweep", "out", "sandbox", "docker_image", "allow_code_execution", "dry_run"}
-WHOLE_COMMAND |= {"generation_only", "max_cost", "max_total_tokens", "ray_address"}
-CONNECTION = {"backend", "base_url", "api_key_env", "extra_headers", "concurrency"}
-CONNECTION |= {"request_timeout", "retry_for"}
 
 
 class Group(NamedTuple):
+    """The arms of one model's ablation. A plain run is a group of one arm."""
+
+    settings: Settings  # as they were before they were split into arms
     arms: list[Settings]  # they differ in feedback and cells alone
     earlier_arms: list[Path]  # left beside them by other commands
     folder: Path
 
+    def begun(self) -> list[Manifest]:
+        """The stored runs that this group resumes, or adds arms to."""
+        paths = [*(arm.run.out for arm in self.arms), *self.earlier_arms]
+        return [read_manifest(path) for path in paths if path and has_replies(path)]
+
 
 def is_demonstration(settings: Settings) -> bool:
-    return not (
-        settings.model or settings.sweep or settings.base_url or settings.backend == "openai"
-    )
+    """Whether the command says nothing of which model to run."""
+    model = settings.model
+    return not (model.model or model.base_url or model.backend == "openai" or settings.run.sweep)
 
 
 def split_into_arms(settings: Settings) -> list[Group]:
     """One group for each model."""
     if is_demonstration(settings):
-        chosen = {"model": DEMONSTRATION_MODEL, "max_new_tokens": DEMONSTRATION_TOKENS}
-        settings = validated(settings.model_dump() | {
-            name: value for name, value in chosen.items() if getattr(settings, name) is None
-        })  # fmt: skip
-    out = out_of(settings)
-    shared = settings.model_dump(exclude={"sweep"})
-    members = {out: settings}
-    if settings.sweep:
-        members = {}
-        for number, entry in enumerate(settings.sweep, 1):
-            origin = f"sweep entry {number}"
-            own = {"model": entry} if isinstance(entry, str) else as_settings(entry, origin)
-            if misplaced := sorted(WHOLE_COMMAND & own.keys()):
-                raise InputError(f"{origin}: set {misplaced[0]} for the whole sweep")
-            parts = [own[name] for name in ("model", "revision", "adapter") if own.get(name)]
-            name = own.pop("name", "-".join(map(str, parts)) or number)
-            if (path := out / folder_name(str(name))) in members:
-                raise InputError(f"{origin} would share the folder {path}; give it a `name`")
-            members[path] = validated(shared | own, f"{origin}: ")
-    return [_ablation(member, path) for path, member in members.items()]
+        limit = settings.sampling.max_new_tokens or DEMONSTRATION_TOKENS
+        settings = settings.updated(model=DEMONSTRATION_MODEL, max_new_tokens=limit)
+    members = _sweep_members(settings) if settings.run.sweep else {out_of(settings): settings}
+    groups = [_ablation(member, path) for path, member in members.items()]
+    begun = [manifest for group in groups for manifest in group.begun()]
+    require_used([group.settings for group in groups], begun)
+    return groups
 
 
 def out_of(settings: Settings) -> Path:
-    return settings.out or Path("runs", folder_name(settings.model or "sweep"))
-
-
-def _ablation(settings: Settings, out: Path) -> Group:
-    if not settings.model:
-        raise InputError("name the model with --model")
-    kinds = list(product(dict.fromkeys(settings.cells), dict.fromkeys(settings.feedback)))
-    if kinds[1:] and is_run_folder(out):
-        raise InputError(
-            f"{out} holds a single run; to make it an arm of this ablation, move its files into "
-            f"{out / _stored_name(out)}, or use another --out"
-        )
-    earlier = [p for p in run_folders(out) if p.parent == out and p.name == _stored_name(p)]
-    paths = [out / _arm_name(*kind) if kinds[1:] or earlier else out for kind in kinds]
-    resolved = with_defaults(settings)
-    arms = [
-        _with_cells(resolved, cells).model_copy(update={"feedback": (mode,), "out": path})
-        for (cells, mode), path in zip(kinds, paths, strict=True)
-    ]
-    return Group(arms, [path for path in earlier if path not in paths], out)
-
-
-def _with_cells(settings: Settings, cells: int) -> Settings:
-    """An arm with none is the very run that would be made without any of these settings."""
-    if not cells:
-        usual = {name: Settings.model_fields[name].default for name in CELL_SETTINGS}
-        return settings.model_copy(update=usual)
-    has_turns = settings.history == "turns"
-    style = settings.cell_style or (
-        "tool" if settings.backend == "openai" and has_turns else "tags"
-    )
-    if style == "tool" and not has_turns:
-        raise InputError(
-            "--history single-message has no place for calls: use another --cell-style"
-        )
-    return settings.model_copy(update={"cells": (cells,), "cell_style": style})
-
-
-def _arm_name(cells: int, mode: str) -> str:
-    return folder_name(f"{mode}-cells-{cells}" if cells else mode)
-
-
-def _stored_name(path: Path) -> str:
-    manifest = read_manifest(path)
-    return _arm_name(manifest.cells, manifest.settings["feedback"][0])
+    """The folder that the command writes."""
+    return settings.run.out or Path("runs", folder_name(settings.model.model or "sweep"))
 
 
 def folder_name(name: str) -> str:
     return re.sub(r"[^\w.+-]+", "-", name).strip("-.") or "model"
 
 
-def answer_model(settings: Settings) -> ModelSettings:
-    return ModelSettings(**settings.model_dump(include=set(ModelSettings.model_fields)))
+def _sweep_members(settings: Settings) -> dict[Path, Settings]:
+    """The settings of each entry of a sweep, by its folder."""
+    shared = settings.given()
+    del shared["sweep"]
+    members = {}
+    for number, entry in enumerate(settings.run.sweep, 1):
+        origin = f"sweep entry {number}"
+        own = {"model": entry} if isinstance(entry, str) else as_settings(entry, origin)
+        for name in tagged(Tag.WHOLE_COMMAND):
+            if name in own:
+                raise InputError(f"{origin}: set {name} for the whole sweep")
+        label = own.pop("name", _default_label(own) or number)
+        path = out_of(settings) / folder_name(str(label))
+        if path in members:
+            raise InputError(f"{origin} would share the folder {path}; give it a `name`")
+        members[path] = validated(shared | own, f"{origin}: ")
+    return members
+
+
+def _default_label(entry: dict[str, Any]) -> str:
+    parts = (entry.get("model"), entry.get("revision"), entry.get("adapter"))
+    return "-".join(str(part) for part in parts if part)
+
+
+def _ablation(settings: Settings, out: Path) -> Group:
+    """An arm for each pair of a number of cells and a feedback mode."""
+    if not settings.model.model:
+        raise InputError("name the model with --model")
+    settings = replace(settings, model=with_defaults(settings.model))
+    pairs = list(dict.fromkeys(product(settings.cells.cells, settings.refinement.feedback)))
+    if len(pairs) > 1 and is_run_folder(out):
+        raise InputError(
+            f"{out} holds a single run; to make it an arm of this ablation, move its files into "
+            f"{out / _stored_arm_name(out)}, or use another --out"
+        )
+    stored = _stored_arms(out)
+    has_subfolders = len(pairs) > 1 or bool(stored)
+    arms = []
+    for cells, mode in pairs:
+        path = out / _arm_name(cells, mode) if has_subfolders else out
+        arms.append(_with_cells(settings, cells).updated(feedback=(mode,), out=path))
+    own_paths = {arm.run.out for arm in arms}
+    earlier = [path for path in stored if path not in own_paths]
+    return Group(settings, arms, earlier, out)
+
+
+def _with_cells(settings: Settings, cells: int) -> Settings:
+    """The settings of the arm with that many cells."""
+    if not cells:  # the very run that would be made without any of these settings
+        return replace(settings, cells=CellSettings())
+    has_turns = settings.prompts.history == "turns"
+    can_call_tools = settings.model.backend == "openai" and has_turns
+    style = settings.cells.cell_style or ("tool" if can_call_tools else "tags")
+    if style == "tool" and not has_turns:
+        raise InputError(
+            "--history single-message has no place for calls: use another --cell-style"
+        )
+    return settings.updated(cells=(cells,), cell_style=style)
+
+
+def _arm_name(cells: int, mode: str) -> str:
+    return folder_name(f"{mode}-cells-{cells}" if cells else mode)
+
+
+def _stored_arm_name(path: Path) -> str:
+    manifest = read_manifest(path)
+    return _arm_name(manifest.cells, manifest.settings["feedback"][0])
+
+
+def _stored_arms(out: Path) -> list[Path]:
+    children = [path for path in run_folders(out) if path.parent == out]
+    return [path for path in children if path.name == _stored_arm_name(path)]
+
+
+def own_hint_settings(settings: Settings) -> dict[str, Any]:
+    """The model settings that the user gave for the hint model."""
+    hints = settings.hints
+    flags = {
+        "model": hints.hint_model,
+        "base_url": hints.hint_base_url,
+        "backend": hints.hint_backend,
+        "api_key_env": hints.hint_api_key_env,
+    }
+    own = as_settings(hints.hint, "hint") | {name: value for name, value in flags.items() if value}
+    return checked_values(own, options_of(ModelSettings), "hint: ")
 
 
 def hint_model(settings: Settings) -> ModelSettings:
-    """Another model on the same server keeps the connection. Another server gets none of it."""
-    names = ("model", "base_url", "backend", "api_key_env")
-    flags = {name: getattr(settings, f"hint_{name}") for name in names}
-    own = as_settings(settings.hint, "hint") | {k: v for k, v in flags.items() if v}
-    main = answer_model(settings).model_dump()
-    inherited: dict[str, Any]
-    if "base_url" in own or own.get("backend", settings.backend) != settings.backend:
-        inherited = {"model": settings.model}
-    elif own.get("model", settings.model) != settings.model:
-        inherited = {name: main[name] for name in CONNECTION}
+    """The hint model's settings: its own, over those that it takes from the model under test."""
+    main, own = settings.model, own_hint_settings(settings)
+    if "base_url" in own or own.get("backend", main.backend) != main.backend:
+        inherited = {"model": main.model}  # another server must not be sent the key or headers
+    elif own.get("model", main.model) != main.model:
+        inherited = {name: getattr(main, name) for name in tagged(Tag.CONNECTION)}
     else:
-        inherited = main
-    try:
-        return with_defaults(ModelSettings.model_validate(inherited | own))
-    except ValidationError as error:
-        raise InputError(f"hint: {first_problem(error)}") from error
+        inherited = values_of(main)
+    return with_defaults(ModelSettings(**inherited | own))

@@ -7,11 +7,12 @@ from typing import Any
 import yaml
 
 from redraft.errors import InputError
-from redraft.options import setting_name
+from redraft.options import Tag, setting_name
+from redraft.runs.settings import tagged
 
 MAX_BYTES = 1 << 20
 # YAML would read the model 1.10 as 1.1, and the id 010 as 8.
-TEXT_KEYS = {"model", "hint_model", "revision", "adapter", "name", "sweep", "ids", "out"}
+TEXT_KEYS = {*tagged(Tag.TEXT), "name"}  # the last is of an entry of a sweep
 NUMBER_TAGS = {"tag:yaml.org,2002:int", "tag:yaml.org,2002:float", "tag:yaml.org,2002:timestamp"}
 _PACKAGE = Path(__file__).parents[1]
 # A wheel has them inside the package, and a checkout beside it.

@@ -10,8 +10,9 @@ from redraft.feedback.modes import NEW_TRIES
 from redraft.manifest import Run
 from redraft.records import ANSWER, HINT, Role, SampleKey, Usage
 from redraft.runs.arms import is_demonstration, split_into_arms
+from redraft.runs.opening import OpenModel
 from redraft.runs.planning import Selection
-from redraft.runs.preparing import Arm, OpenModel, prepare_arms
+from redraft.runs.preparing import Arm, prepare_groups
 from redraft.runs.settings import Settings
 
 # Feedback is bounded, and so are the wordings around it.
@@ -32,9 +33,9 @@ async def dry_run(settings: Settings) -> dict[str, Any]:
     requests: list[Requests] = []
     thinking: list[Requests] = []
     first_prompt, cells = None, 0
-    for group in split_into_arms(settings):
-        selection = Selection.of(group.arms[0])
-        arms = await prepare_arms(group.arms, selection, is_demonstration(settings))
+    groups = split_into_arms(settings)
+    selections = [Selection(group.arms[0]) for group in groups]
+    for arms in await prepare_groups(groups, selections, is_demonstration(settings)):
         usual: list[Requests] = []
         for arm in arms:
             # Arms with as many cells share their first attempts.

@@ -27,7 +27,8 @@ from redraft.report.text import not_a_formula
 from redraft.runs.folder import read_run, run_folders
 from redraft.runs.planning import Selection, require_made_from
 from redraft.runs.progress import tell
-from redraft.runs.settings import RULES, validated
+from redraft.runs.scoring import rules_of
+from redraft.runs.settings import validated
 from redraft.runs.training_data import TrainingData
 from redraft.templates import Templates
 
@@ -74,9 +75,9 @@ def read_with_prompts(path: Path) -> Run:
 
 
 def _benchmark_of(run: Run, task: str, path: Path) -> Benchmark:
-    rules = {name: run.manifest.settings[name] for name in RULES}
+    rules = rules_of(run.manifest)
     names = names_again({task: run.manifest.tasks[task]})
-    [benchmark] = Selection.of(validated({"tasks": names, **rules})).benchmarks.values()
+    [benchmark] = Selection(validated({"tasks": names, **rules})).benchmarks.values()
     require_made_from(run.manifest, benchmark, path)
     return benchmark
 

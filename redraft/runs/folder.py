@@ -442,12 +442,8 @@ class RunFolder:
             return Run(wanted)
         run = _read_every_record(self.path)
         stored, orphans = run.manifest, []
-        # Until a hint has been used, another hint model can still take over.
-        hints_bind = any(reply.hint for reply in run.replies.values())
         # A folder with no reply binds nobody, so a mistyped setting can simply be corrected.
-        run.manifest = (
-            resumed(run, wanted, self.path, hints_bind=hints_bind) if run.replies else wanted
-        )
+        run.manifest = resumed(run, wanted, self.path) if run.replies else wanted
         if hint_differences(stored, wanted):
             hints = [slot for slot in run.replies if slot[2].is_hint]
             orphans = list(map(run.replies.pop, hints))

@@ -1,39 +1,31 @@
-"""From settings to a plan: which tasks and problems, their checker, and the record of it all."""
+"""Turns settings into a plan: which tasks and problems are run, and by which checker."""
 
-import platform
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime
-from functools import cache
-from importlib.metadata import PackageNotFoundError, version
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import date
 from pathlib import Path
-from typing import Self
 
-from redraft import __version__
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.registry import HARNESS_ALL, select_tasks
-from redraft.benchmarks.task import Choices, Task
+from redraft.benchmarks.task import Task
 from redraft.errors import InputError, NotReady, RedraftError, RunStopped
-from redraft.extraction.kinds import Method
-from redraft.judge.checker import Checker, CheckerSettings
-from redraft.manifest import Invocation, Manifest, TaskPlan
-from redraft.options import is_fixed
-from redraft.records import RULES_VERSION, StoredReply
+from redraft.judge.checker import Checker
+from redraft.manifest import Manifest, TaskPlan
+from redraft.records import StoredReply
 from redraft.runs.progress import tell
-from redraft.runs.settings import Settings, recordable
+from redraft.runs.settings import Settings
 from redraft.sandbox.base import SandboxUnavailable
 
 # After so many, the network is the cause, and each further try would only wait for it.
 MAX_FAILED_DOWNLOADS = 3
-PACKAGES = ["evalplus", "langgraph", "numpy", "openai", "peft", "torch", "transformers", "vllm"]
 
 
 def require_consent(settings: Settings) -> bool:
-    """Whether any task runs code."""
-    executes = any(task.executes for task in select_tasks(settings.tasks))
-    if executes and not settings.allow_code_execution:
+    """Says whether any task runs code, and refuses if the user has not allowed that."""
+    executes = any(task.executes for task in select_tasks(settings.problems.tasks))
+    if executes and not settings.checking.allow_code_execution:
         raise InputError("this runs code in a sandbox; allow that with --allow-code-execution")
     return executes
 
@@ -41,44 +33,43 @@ def require_consent(settings: Settings) -> bool:
 def open_checker(
     settings: Settings, selections: Sequence["Selection"], private: Sequence[Path] = ()
 ) -> Checker:
-    """Without a sandbox, `harness-all` goes on with the tasks that are scored on text."""
+    """A checker whose programs see neither the `private` folders nor those of the tasks' answers.
+
+    Without a sandbox, `harness-all` goes on with the tasks that are scored on text.
+    """
     runs_code = require_consent(settings)
-    private = [*private, *(f for s in selections for b in s.benchmarks.values() for f in b.private)]
-    wanted = settings.part(CheckerSettings, private=tuple(private), runs_code=runs_code)
+    hidden = list(private)
+    for selection in selections:
+        for benchmark in selection.benchmarks.values():
+            hidden += benchmark.private
+    wanted = replace(settings.checking, private=tuple(hidden), runs_code=runs_code)
     try:
         return Checker(wanted, tell)
     except SandboxUnavailable as error:
-        if HARNESS_ALL not in settings.tasks:
+        if HARNESS_ALL not in settings.problems.tasks:
             raise
         tell(str(error))
         return Checker(replace(wanted, runs_code=False))
 
 
-@dataclass(frozen=True)
-class TaskSettings:
-    tasks: Sequence[str]
-    choices: Choices
-    extract: Method
-    ids: Sequence[str]
-    limit: int | None
-    limit_start: int
-    since: date | None
-    until: date | None
-
-
 class Selection:
-    """A task that was named must run. One that `harness-all` brought in may be left out."""
+    """The tasks of a command, loaded, and the problems of each that will be run.
 
-    def __init__(self, settings: TaskSettings) -> None:
-        if not settings.tasks:
+    A task that was named must run. One that `harness-all` brought in may be left out.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        patterns = settings.problems.tasks
+        if not patterns:
             raise InputError("name a task, such as starter; `redraft tasks` lists them")
-        self._settings = settings
-        named = select_tasks(pattern for pattern in settings.tasks if pattern != HARNESS_ALL)
+        self._settings = settings.problems
+        self._extract = settings.checking.extract
+        named = select_tasks(pattern for pattern in patterns if pattern != HARNESS_ALL)
         self._named = {task.name for task in named}
         self._failed_downloads = 0
         self.benchmarks: dict[str, Benchmark] = {}
-        self.left_out: dict[str, str] = {}
-        for task in select_tasks(settings.tasks):
+        self.left_out: dict[str, str] = {}  # the reason, by task
+        for task in select_tasks(patterns):
             with self._leaving_out(task.name):
                 self._fetch(task)
                 self.benchmarks[task.name] = task.load(settings.choices)
@@ -86,10 +77,6 @@ class Selection:
             raise InputError("--columns is for a file or a data set of your own")
         # The ids of the problems that will be run. Nothing is demanded of the others.
         self.chosen = {name: self._chosen_ids(one) for name, one in self.benchmarks.items()}
-
-    @classmethod
-    def of(cls, settings: Settings) -> Self:
-        return cls(settings.part(TaskSettings, choices=settings.part(Choices)))
 
     def narrow(self, given: Sequence[StoredReply]) -> None:
         """To the problems that have a given answer."""
@@ -103,7 +90,7 @@ class Selection:
         def prepare(benchmark: Benchmark) -> None:
             name, known = benchmark.name, len(benchmark.skipped)
             benchmark.choose(self.chosen[name])
-            if self._settings.extract == "evalplus" and not benchmark.has_sanitizer:
+            if self._extract == "evalplus" and not benchmark.has_sanitizer:
                 raise InputError(f"--extract evalplus is for Python functions, not {name}")
             if checker:
                 checker.prepare(benchmark)
@@ -205,32 +192,3 @@ def require_made_from(manifest: Manifest, benchmark: Benchmark, path: Path) -> N
         raise InputError(f"{path} is a run of {', '.join(manifest.tasks)}, not {name}")
     if benchmark.data_hash != manifest.tasks[name].data_hash:
         raise InputError(f"{name}'s data here is not the data that {path} was made from")
-
-
-@cache
-def _own_versions() -> dict[str, str]:
-    versions = {"redraft": __version__, "python": platform.python_version()}
-    versions["rules"] = str(RULES_VERSION)
-    for package in PACKAGES:
-        with suppress(PackageNotFoundError):
-            versions[package] = version(package)
-    return versions
-
-
-def invoked(
-    manifest: Manifest, settings: Settings, checker: Checker | None, tasks: Mapping[str, Benchmark]
-) -> Manifest:
-    """With the record of where and when this command runs."""
-    versions = dict(_own_versions())
-    for benchmark in tasks.values():
-        versions |= benchmark.versions
-    fields = Settings.model_fields
-    executor = checker.executor if checker and checker.settings.runs_code else None
-    invocation = Invocation(
-        started=datetime.now(UTC).isoformat(timespec="seconds"),
-        changeable={k: v for k, v in recordable(settings).items() if not is_fixed(fields[k])},
-        sandbox=executor.sandbox_name if executor else None,
-        runtime=executor.runtime if executor else None,
-        versions=versions,
-    )
-    return manifest.updated(sandbox=invocation.sandbox, invocations=(invocation,))

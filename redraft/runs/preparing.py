@@ -1,68 +1,43 @@
-"""Everything about a run that can be settled, refused or estimated before the first request."""
+"""Settles all that can be settled about a run, and refuses what it must, before any request."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import product
-from typing import get_args
 
-from redraft.agent.cell_words import CellWords
-from redraft.agent.generation import Prices
-from redraft.agent.prompts import PromptBuilder, PromptSettings
+from redraft.agent.prompts import PromptBuilder
 from redraft.benchmarks.base import Benchmark
 from redraft.errors import InputError
 from redraft.feedback.base import Feedback
 from redraft.feedback.modes import feedback_class, feedback_templates
 from redraft.judge.checker import Checker
-from redraft.manifest import Manifest
-from redraft.models.base import Model
-from redraft.models.choose import open_model
-from redraft.models.own import GivenModel, open_given
-from redraft.models.settings import ModelSettings
-from redraft.records import (
-    ANSWER,
-    HINT,
-    CellStatus,
-    Failure,
-    Frame,
-    ModelInfo,
-    Reply,
-    SampleKey,
-    Status,
-    StoredReply,
-    Turn,
-)
-from redraft.runs.arms import answer_model, hint_model
-from redraft.runs.folder import has_replies, is_run_folder, read_manifest
+from redraft.manifest import Manifest, TaskPlan
+from redraft.models.own import GivenModel
+from redraft.records import ANSWER, HINT, ModelInfo, Role, StoredReply
+from redraft.runs.arms import Group
+from redraft.runs.folder import is_run_folder, read_manifest
+from redraft.runs.opening import OpenModel, open_models
 from redraft.runs.planning import Selection, require_made_from, within_plan
 from redraft.runs.progress import tell
 from redraft.runs.samples import read_samples
 from redraft.runs.settings import Settings, recordable
-from redraft.sandbox.session import CellResult
+from redraft.runs.wording import (
+    UsedTemplates,
+    feedback_hash,
+    rehearse_feedback,
+    rehearse_prompts,
+    rehearsed_cell_words,
+)
 from redraft.templates import Templates
-from redraft.templates.defaults import CELLS, LOOP
+from redraft.templates.defaults import CELLS
 
 HINT_TOKENS = 256
 
 
-@dataclass(frozen=True, eq=False)
-class OpenModel:
-    settings: ModelSettings
-    model: Model
-    info: ModelInfo
-
-    @property
-    def prices(self) -> Prices | None:
-        if self.settings.input_price is None or self.settings.output_price is None:
-            return None
-        return Prices(
-            self.settings.input_price, self.settings.output_price, self.settings.cached_input_price
-        )
-
-
 @dataclass(frozen=True)
 class Arm:
+    """One run, ready to begin."""
+
     settings: Settings
     manifest: Manifest
     benchmarks: Mapping[str, Benchmark]
@@ -71,151 +46,112 @@ class Arm:
     feedback: Feedback
     answers: OpenModel
     hints: OpenModel | None
+    usable_templates: frozenset[str]  # those that it uses, or would with more rounds
 
     @property
     def hint_max_new_tokens(self) -> int:
         least = self.hints.info.min_new_tokens if self.hints else 0
-        return self.settings.hint_max_new_tokens or max(HINT_TOKENS, least)
+        return self.settings.hints.hint_max_new_tokens or max(HINT_TOKENS, least)
 
     def author_of(self, reply: StoredReply) -> OpenModel | None:
         return self.hints if reply.role.is_hint else self.answers
 
 
-async def prepare_arms(
-    group: list[Settings],
-    selection: Selection,
+@dataclass(frozen=True)
+class _Shared:
+    """What the arms of an ablation have in common."""
+
+    selection: Selection
+    plans: dict[str, TaskPlan]
+    first_attempts: list[StoredReply]
+    prompts: PromptBuilder
+    used_templates: UsedTemplates
+    answers: OpenModel
+    hints: OpenModel | None
+    demonstration: bool
+
+
+async def prepare_groups(
+    groups: Sequence[Group],
+    selections: Sequence[Selection],
     demonstration: bool,
     checker: Checker | None = None,
     own_model: GivenModel | None = None,
-) -> list[Arm]:
-    """The arms of an ablation share their data, their first attempts and their models."""
-    settings = group[0]
-    templates = Templates(settings.templates)
-    _rehearse_feedback(Templates(settings.templates))
-    modes = [feedback_class(arm.feedback[0])(templates) for arm in group]
-    benchmarks, first_attempts = selection.benchmarks, []
-    if path := settings.first_attempts:
-        if is_run_folder(path):
-            selection.require(partial(require_made_from, read_manifest(path), path=path))
-        start, as_is = settings.limit_start, settings.extract == "none"
-        first_attempts = read_samples(path, list(benchmarks.values()), tell, start, as_is)
-        selection.narrow(first_attempts)
-    if with_cells := [arm for arm in group if any(arm.cells)]:
-        selection.require(partial(_require_python, selection.chosen))
-    selection.prepare(checker)
-    selection.require(partial(_require_feedback_possible, settings, modes, selection.chosen))
+) -> list[list[Arm]]:
+    """The arms of each of a command's groups."""
+    prepared = [
+        await _prepare_arms(group.arms, selection, demonstration, checker, own_model)
+        for group, selection in zip(groups, selections, strict=True)
+    ]
+    begun = [manifest for group in groups for manifest in group.begun()]
+    _require_templates_used([arm for arms in prepared for arm in arms], begun)
+    return prepared
 
-    begun = _begun(settings)
-    answers = await _open(answer_model(settings), own_model, begun.model if begun else None)
-    hints = None
-    if settings.rounds and any(mode.needs_hint_model for mode in modes):
-        wanted = hint_model(settings)
-        hints = answers
-        if wanted != answers.settings:
-            hints = await _open(wanted, own_model, begun.hint_model if begun else None)
-        if hints.info.mode != "chat":
-            raise InputError(
-                f"hints need a chat model, and {wanted.model} is not: use --hint-model"
-            )
-        if wanted.model == settings.model:
-            tell(f"The model under test, {settings.model}, writes its own hints.")
-    for model in filter(None, (answers, hints)):
-        if settings.max_cost and not model.prices:
-            raise InputError(
-                f"--max-cost needs the prices of {model.settings.model}: --input-price and "
-                "--output-price, or those keys under `hint`"
-            )
-    for arm in with_cells:
-        _require_cells_possible(arm, answers.info)
-    if settings.system_prompt and answers.info.mode == "base":
-        raise InputError("--system-prompt is for chat models, and this run is in base mode")
-    if settings.as_harness and answers.info.mode == "chat":
-        raise InputError("--as-harness gives raw prompts, so it needs --mode base")
-    is_live = own_model and own_model.tokenizer is not None
-    if settings.max_length and settings.backend in ("openai", "python") and not is_live:
-        raise InputError("--max-length needs a tokenizer; for a server, use --max-new-tokens")
-    if settings.n_samples > 1 and not settings.temperature:
+
+async def _prepare_arms(
+    arms: Sequence[Settings],
+    selection: Selection,
+    demonstration: bool,
+    checker: Checker | None,
+    own_model: GivenModel | None,
+) -> list[Arm]:
+    settings = arms[0]
+    templates = Templates(settings.prompts.templates)
+    rehearse_feedback(settings.prompts.templates)
+    modes = [feedback_class(arm.refinement.feedback[0])(templates) for arm in arms]
+
+    given = _read_first_attempts(settings, selection)
+    _prepare_tasks(arms, modes, selection, checker)
+
+    needs_hints = settings.refinement.rounds > 0 and any(mode.needs_hint_model for mode in modes)
+    answers, hints = await open_models(arms, own_model, needs_hints=needs_hints)
+    if settings.sampling.n_samples > 1 and not settings.sampling.temperature:
         tell("At temperature 0 the samples of a problem are all alike; pass@k needs --temperature.")
 
-    limits = {
-        name: settings.max_new_tokens
-        or (settings.max_length if benchmark.takes_max_length else None)
-        or max(benchmark.max_new_tokens, answers.info.min_new_tokens)
-        for name, benchmark in benchmarks.items()
-    }
-    plans = selection.plans(first_attempts, settings.n_samples, settings.rounds)
-    plans = {
-        name: plan.updated(
-            max_new_tokens=limits[name],
-            incomparable=benchmarks[name].incomparable(answers.info.mode, templates),
-        )
-        for name, plan in plans.items()
-    }
-    first_attempts = within_plan(first_attempts, plans)
-    prompting = settings.part(PromptSettings, mode=answers.info.mode)
-    prompts = PromptBuilder(prompting, templates, benchmarks, limits)
+    benchmarks, mode = selection.benchmarks, answers.info.mode
+    limits = {name: _token_limit(settings, one, answers.info) for name, one in benchmarks.items()}
+    plans = selection.plans(given, settings.sampling.n_samples, settings.refinement.rounds)
     for name, plan in plans.items():
-        prompts.rehearse(name, plan.samples)
-    in_first_prompts = set(templates.used)
-    refined = [SampleKey(name, next(iter(p.samples)), 0) for name, p in plans.items() if p.rounds]
-    for key in refined:
-        prompts.request(key, 1, [Turn(Reply(text="text"), "text")])
-    is_limited = {
-        ANSWER: settings.max_new_tokens or settings.max_length or settings.as_harness,
-        HINT: settings.hint_max_new_tokens,
-    }
-    if any(re.fullmatch(r"max_\w*tokens", field) for field in settings.omit_fields):
-        is_limited = dict.fromkeys(is_limited, True)  # by the server
-    arms = []
-    for own, mode in zip(group, modes, strict=True):
-        writer = hints if mode.needs_hint_model else None
-        used = in_first_prompts
-        if refined and own.feedback[0] != "resample":  # which only asks the first prompt again
-            used = {*templates.used, *feedback_templates(own.feedback[0])}
-        own_prompts = replace(prompts, cells=_cell_words(own))
-        manifest = Manifest(
-            command="run",
-            settings=recordable(own),
-            tasks=plans,
-            left_out=selection.left_out,
-            demonstration=demonstration,
-            model=answers.info,
-            hint_settings=recordable(writer.settings) if writer else None,
-            hint_model=writer.info if writer else None,
-            may_raise=tuple(role for role, limit in is_limited.items() if not limit),
-            templates=templates.hashes({*used, *(CELLS if own_prompts.cells else ())}),
-        )
-        arms.append(
-            Arm(own, manifest, benchmarks, first_attempts, own_prompts, mode, answers, writer)
-        )
-    return arms
+        incomparable = benchmarks[name].incomparable(mode, templates)
+        plans[name] = plan.updated(max_new_tokens=limits[name], incomparable=incomparable)
+
+    prompts = PromptBuilder(
+        mode, settings.prompts, settings.sampling, templates, benchmarks, limits
+    )
+    shared = _Shared(
+        selection=selection,
+        plans=plans,
+        first_attempts=within_plan(given, plans),
+        prompts=prompts,
+        used_templates=rehearse_prompts(prompts, plans),
+        answers=answers,
+        hints=hints,
+        demonstration=demonstration,
+    )
+    return [_arm(arm, feedback, shared) for arm, feedback in zip(arms, modes, strict=True)]
 
 
-def _rehearse_feedback(templates: Templates) -> None:
-    """A wording that fails only after round 0 could not be mended without starting again."""
-    details = dict.fromkeys(("test", "input", "expected", "actual", "difference", "error"), "text")
-    frames = [Frame(line=1, function="f", source="text")]
-    for name, status in product(LOOP.keys() & templates.replaced, Status):
-        variables: dict[str, object] = dict.fromkeys(LOOP[name].variables, "text")
-        variables["failure"] = Failure.model_validate(
-            details | {"status": status, "traceback": frames}
-        )
-        variables["turns"] = [{"reply": "text", "feedback": "text"}]
-        templates.render(name, **variables)
+def _read_first_attempts(settings: Settings, selection: Selection) -> list[StoredReply]:
+    """The replies of `--first-attempts`. The selection is narrowed to their problems."""
+    path = settings.refinement.first_attempts
+    if not path:
+        return []
+    if is_run_folder(path):
+        selection.require(partial(require_made_from, read_manifest(path), path=path))
+    benchmarks = list(selection.benchmarks.values())
+    as_is = settings.checking.extract == "none"
+    given = read_samples(path, benchmarks, tell, settings.problems.limit_start, as_is)
+    selection.narrow(given)
+    return given
 
 
-def _cell_words(settings: Settings) -> CellWords | None:
-    """Each is tried, as the wordings of feedback are."""
-    if not settings.cell_style:
-        return None
-    templates = Templates(settings.templates)
-    words = CellWords(settings.cell_style, settings.cells[0], settings.cell_timeout, templates)
-    words.failed_turn(Reply(text="text"), words.opening("text") + str(words.tools))
-    for status in get_args(CellStatus):
-        output = words.output(CellResult(status, "text"))
-        for left in (0, 1):
-            words.result(output, left)
-    return words
+def _prepare_tasks(
+    arms: Sequence[Settings], modes: list[Feedback], selection: Selection, checker: Checker | None
+) -> None:
+    if any(any(arm.cells.cells) for arm in arms):
+        selection.require(partial(_require_python, selection.chosen))
+    selection.prepare(checker)
+    selection.require(partial(_require_feedback_possible, arms[0], modes, selection.chosen))
 
 
 def _require_python(chosen: Mapping[str, list[str]], benchmark: Benchmark) -> None:
@@ -232,42 +168,93 @@ def _require_python(chosen: Mapping[str, list[str]], benchmark: Benchmark) -> No
             )
 
 
-def _require_cells_possible(settings: Settings, model: ModelInfo) -> None:
-    if model.mode != "chat":
-        raise InputError("--cells is for chat models, and this run is in base mode")
-    if settings.cell_style == "tool" and not model.takes_tools:
-        raise InputError(
-            f"the chat template of {settings.model} has no place for tools: use --cell-style tags"
-        )
-
-
-def _begun(settings: Settings) -> Manifest | None:
-    """The run that this command would resume."""
-    return read_manifest(settings.out) if settings.out and has_replies(settings.out) else None
-
-
-async def _open(
-    settings: ModelSettings, own: GivenModel | None, earlier: ModelInfo | None
-) -> OpenModel:
-    opened = settings
-    # What `auto` means depends on the machine and the release, but a run keeps what it began with.
-    if settings.dtype == "auto" and earlier and "dtype" in earlier.identity:
-        opened = settings.model_copy(update={"dtype": earlier.identity["dtype"]})
-    model = open_given(settings, own) if settings.backend == "python" else open_model(opened)
-    return OpenModel(settings, model, await model.describe())
-
-
 def _require_feedback_possible(
     settings: Settings, modes: list[Feedback], chosen: Mapping[str, list[str]], benchmark: Benchmark
 ) -> None:
-    name = benchmark.name
     if not benchmark.task.refines:
         return
-    if settings.feedback_tests == "visible":
+    if settings.refinement.feedback_tests == "visible":
         benchmark.require_visible_tests()
     if not any(mode.needs_reference for mode in modes):
         return
     if benchmark.has_secret_references:
-        raise InputError(f"oracle hints would give away {name}'s answers")
-    if lacking := [id for id in chosen[name] if not benchmark.problems[id].reference]:
-        raise InputError(f"oracle hints need a reference solution, and {lacking[0]} has none")
+        raise InputError(f"oracle hints would give away {benchmark.name}'s answers")
+    for task_id in chosen[benchmark.name]:
+        if not benchmark.problems[task_id].reference:
+            raise InputError(f"oracle hints need a reference solution, and {task_id} has none")
+
+
+def _token_limit(settings: Settings, benchmark: Benchmark, model: ModelInfo) -> int:
+    """The most tokens that a reply to this task may have."""
+    sampling = settings.sampling
+    if sampling.max_new_tokens:
+        return sampling.max_new_tokens
+    if sampling.max_length and benchmark.takes_max_length:
+        return sampling.max_length
+    return max(benchmark.max_new_tokens, model.min_new_tokens)
+
+
+def _raisable_limits(settings: Settings) -> tuple[Role, ...]:
+    """The roles whose token limit nobody has set, so that it may be raised if the model thinks."""
+    if any(re.fullmatch(r"max_\w*tokens", field) for field in settings.model.omit_fields):
+        return ()  # the server sets them
+    sampling, roles = settings.sampling, []
+    if not (sampling.max_new_tokens or sampling.max_length or settings.choices.as_harness):
+        roles.append(ANSWER)
+    if not settings.hints.hint_max_new_tokens:
+        roles.append(HINT)
+    return tuple(roles)
+
+
+def _arm(settings: Settings, feedback: Feedback, shared: _Shared) -> Arm:
+    prompts = replace(shared.prompts, cells=rehearsed_cell_words(settings))
+    hints = shared.hints if feedback.needs_hint_model else None
+
+    in_round_0 = shared.used_templates.first.union(CELLS if prompts.cells else ())
+    in_any_round = in_round_0
+    mode = settings.refinement.feedback[0]
+    if shared.used_templates.later and mode != "resample":  # which only asks the first prompt again
+        in_any_round = in_round_0.union(shared.used_templates.later, feedback_templates(mode))
+    is_refined = any(plan.rounds for plan in shared.plans.values())
+
+    manifest = Manifest(
+        command="run",
+        settings=recordable(settings),
+        tasks=shared.plans,
+        left_out=shared.selection.left_out,
+        demonstration=shared.demonstration,
+        model=shared.answers.info,
+        hint_settings=recordable(hints.settings) if hints else None,
+        hint_model=hints.info if hints else None,
+        may_raise=_raisable_limits(settings),
+        templates=prompts.templates.hashes(in_any_round if is_refined else in_round_0),
+        feedback_hash=feedback_hash(feedback),
+    )
+    return Arm(
+        settings=settings,
+        manifest=manifest,
+        benchmarks=shared.selection.benchmarks,
+        first_attempts=shared.first_attempts,
+        prompts=prompts,
+        feedback=feedback,
+        answers=shared.answers,
+        hints=hints,
+        usable_templates=in_any_round,
+    )
+
+
+def _require_templates_used(arms: Sequence[Arm], begun: Sequence[Manifest]) -> None:
+    """Refuses a user's template that no arm uses, unless a run that is continued has it."""
+    if any(arm.manifest.left_out for arm in arms):
+        return  # it may be for a task that cannot run here
+    accounted_for = [item for stored in begun for item in stored.settings["templates"].items()]
+    for arm in arms:
+        own = arm.settings.prompts.templates
+        accounted_for += [(name, own[name]) for name in own if name in arm.usable_templates]
+    for arm in arms:
+        for name, text in arm.settings.prompts.templates.items():
+            if (name, text) not in accounted_for:
+                raise InputError(
+                    f"this run does not use the template {name}; "
+                    f"it uses {', '.join(sorted(arm.usable_templates)) or 'none'}"
+                )

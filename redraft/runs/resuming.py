@@ -1,47 +1,43 @@
-"""Whether a command continues a stored run, or would mix two."""
+"""Decides whether a command continues a stored run, or would mix two."""
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from redraft.errors import InputError
 from redraft.manifest import Manifest, Run
-from redraft.models.settings import ModelSettings
-from redraft.options import is_fixed
+from redraft.options import Tag, flag
 from redraft.records import ANSWER, StoredReply
-from redraft.runs.settings import CELL_SETTINGS, Settings, flag
+from redraft.runs.settings import PARTS, tagged
+
+# All that changes prompts, replies or verdicts, each by the name that a user knows it by.
+Binding = dict[str, Any]
+MAX_NAMED_DIFFERENCES = 3
 
 
 def fingerprint(manifest: Manifest) -> str:
     """A hash of all that binds a run."""
-    binding = json.dumps(dict(_binding(manifest)), sort_keys=True)
+    binding = json.dumps(_binding(manifest), sort_keys=True)
     return hashlib.sha256(binding.encode()).hexdigest()
 
 
 def continues(stored: Manifest, wanted: Manifest) -> bool:
     """Whether the two agree on all that binds a run."""
-    return not stored.cannot_resume and not _differences(_binding, stored, wanted)
+    return not stored.cannot_resume and not _differences(_binding(stored), _binding(wanted))
 
 
-def resumed(run: Run, wanted: Manifest, path: Path, *, hints_bind: bool) -> Manifest:
+def resumed(run: Run, wanted: Manifest, path: Path) -> Manifest:
+    """The manifest of a stored run that goes on as `wanted` asks. Refuses if it cannot."""
     stored = run.manifest
-    differences = _differences(_binding, stored, wanted)
-    if stored.cannot_resume and not wanted.cannot_resume:  # `score` hands back the stored manifest
-        differences.insert(0, stored.cannot_resume)
-    if run.cut_off and ANSWER in stored.may_raise and ANSWER not in wanted.may_raise:
-        differences.append("its token limit was raised, so --max-new-tokens cannot be set now")
-    if hints_bind:
-        differences += hint_differences(stored, wanted)
-    if differences:
-        raise InputError(
-            f"cannot resume {path}: {'; '.join(differences[:3])}. Use another --out for a new run"
-        )
+    if obstacles := _obstacles(run, wanted):
+        named = "; ".join(obstacles[:MAX_NAMED_DIFFERENCES])
+        raise InputError(f"cannot resume {path}: {named}. Use another --out for a new run")
     return wanted.updated(
         tasks=stored.tasks | wanted.tasks,
         templates=stored.templates | wanted.templates,
-        left_out={k: v for k, v in wanted.left_out.items() if k not in stored.tasks},
+        left_out={task: why for task, why in wanted.left_out.items() if task not in stored.tasks},
         sandbox=wanted.sandbox or stored.sandbox,
         invocations=stored.invocations + wanted.invocations,
         may_raise=tuple(role for role in wanted.may_raise if role in stored.may_raise),
@@ -50,15 +46,41 @@ def resumed(run: Run, wanted: Manifest, path: Path, *, hints_bind: bool) -> Mani
     )
 
 
+def _obstacles(run: Run, wanted: Manifest) -> list[str]:
+    stored, replies = run.manifest, run.replies.values()
+    if stored.cannot_resume and not wanted.cannot_resume:  # `score` hands back the stored manifest
+        return [stored.cannot_resume]
+    obstacles = _differences(_binding(stored), _binding(wanted))
+    if run.cut_off and ANSWER in stored.may_raise and ANSWER not in wanted.may_raise:
+        obstacles.append("its token limit was raised, so --max-new-tokens cannot be set now")
+    # Until a hint has been used, another hint model can still take over.
+    if any(reply.hint for reply in replies):
+        obstacles += hint_differences(stored, wanted)
+    # Until feedback has been given, a class that fails can still be mended.
+    is_edited = stored.feedback_hash and stored.feedback_hash != wanted.feedback_hash
+    if is_edited and not obstacles and any(reply.round > 0 for reply in replies):
+        obstacles.append(
+            f"the source of the feedback class {stored.settings['feedback'][0]} has changed"
+        )
+    return obstacles
+
+
 def hint_differences(stored: Manifest, wanted: Manifest) -> list[str]:
-    return _differences(_hint_binding, stored, wanted)
+    """How the hint models of two runs differ."""
+    return _differences(_hint_binding(stored), _hint_binding(wanted))
 
 
 def arm_differences(stored: Manifest, wanted: Manifest) -> list[str]:
     """What keeps two runs from being arms of one ablation."""
-    varied = ("feedback", *(CELL_SETTINGS if stored.cells != wanted.cells else ()))
-    names = tuple(f"{flag(name)} " for name in varied)
-    return [one for one in _differences(_binding, stored, wanted) if not one.startswith(names)]
+    varied = ["feedback"]
+    if stored.settings["feedback"] != wanted.settings["feedback"]:
+        varied += tagged(Tag.FOR_RESAMPLE)
+    if stored.cells != wanted.cells:
+        varied += PARTS["cells"]
+    before = _binding(stored)
+    for name in varied:
+        before.pop(flag(name), None)
+    return _differences(before, _binding(wanted))
 
 
 def other_sample(stored: Run, given: Iterable[StoredReply]) -> StoredReply | None:
@@ -70,10 +92,8 @@ def other_sample(stored: Run, given: Iterable[StoredReply]) -> StoredReply | Non
     return None
 
 
-def _differences(
-    binding: Callable[[Manifest], Iterator[tuple[str, Any]]], stored: Manifest, wanted: Manifest
-) -> list[str]:
-    before, now = dict(binding(stored)), dict(binding(wanted))
+def _differences(before: Binding, now: Binding) -> list[str]:
+    """Only what both have is compared, since a run may gain tasks, rounds and their templates."""
     return [
         f"{name} was {before[name]!r} and is now {now[name]!r}"
         for name in before
@@ -81,30 +101,35 @@ def _differences(
     ]
 
 
-def _hint_binding(manifest: Manifest) -> Iterator[tuple[str, Any]]:
-    if manifest.hint_settings and manifest.hint_model:
-        settings = manifest.hint_settings
-        for name, field in ModelSettings.model_fields.items():
-            if is_fixed(field):
-                yield f"the hint model's {name}", settings[name]
-        yield "what stands behind the hint model's name", manifest.hint_model.identity
-        yield "--hint-max-new-tokens", manifest.settings["hint_max_new_tokens"]
-
-
-def _binding(manifest: Manifest) -> Iterator[tuple[str, Any]]:
-    """All that changes prompts, replies or verdicts, by the name that a user knows it by."""
-    yield "the command", manifest.command
+def _binding(manifest: Manifest) -> Binding:
     settings = manifest.settings
-    for name, field in Settings.model_fields.items():
-        if is_fixed(field) and name not in ("mode", "hint_max_new_tokens"):  # see their models
-            value = settings[name]
-            yield flag(name), ",".join(map(str, value)) if name in ("feedback", "cells") else value
-    yield "the use of --first-attempts", settings["first_attempts"] is not None
+    binding: Binding = {"the command": manifest.command}
+    for name in tagged(Tag.FIXED):
+        binding[flag(name)] = settings[name]
+    binding["--feedback"] = ",".join(settings["feedback"])
+    binding["--cells"] = str(manifest.cells)
+    binding["the use of --first-attempts"] = settings["first_attempts"] is not None
+    del binding["--hint-max-new-tokens"]  # it binds with the hint model
+    del binding["--mode"]  # the mode in force binds, whether or not it was named
     if manifest.model:
-        yield "--mode", manifest.model.mode
-        yield "what stands behind the model's name", manifest.model.identity
+        binding["--mode"] = manifest.model.mode
+        binding["what stands behind the model's name"] = manifest.model.identity
     for name, digest in manifest.templates.items():
-        yield f"the hash of the template {name}", digest
+        binding[f"the hash of the template {name}"] = digest
     for task, plan in manifest.tasks.items():
-        yield f"the hash of {task}'s data", plan.data_hash
-        yield f"--max-new-tokens for {task}", plan.max_new_tokens
+        binding[f"the hash of {task}'s data"] = plan.data_hash
+        binding[f"--max-new-tokens for {task}"] = plan.max_new_tokens
+    return binding
+
+
+def _hint_binding(manifest: Manifest) -> Binding:
+    if not (manifest.hint_settings and manifest.hint_model):
+        return {}
+    binding = {
+        f"the hint model's {name}": manifest.hint_settings[name]
+        for name, option in PARTS["model"].items()
+        if option.has(Tag.FIXED)
+    }
+    binding["what stands behind the hint model's name"] = manifest.hint_model.identity
+    binding["--hint-max-new-tokens"] = manifest.settings["hint_max_new_tokens"]
+    return binding

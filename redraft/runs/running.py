@@ -1,32 +1,43 @@
-"""`run`: generate, check and refine, for each arm in turn."""
+"""The `run` command: generates, checks and refines, for each arm in turn."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping
-from contextlib import AsyncExitStack, closing
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack, ExitStack, closing
 from pathlib import Path
-from weakref import WeakValueDictionary
+from typing import NamedTuple
 
 from redraft.agent.generation import Budget, ModelClient, ReplyGenerator, StopSignal
 from redraft.agent.graph import Loop
 from redraft.agent.interpreter import MAX_SESSIONS_WITH_LIBRARIES, Interpreter, Sessions
-from redraft.benchmarks.base import Benchmark
-from redraft.benchmarks.registry import TASKS
 from redraft.errors import InputError
 from redraft.judge.checker import Checker, local_cores
 from redraft.manifest import Run
 from redraft.models.own import GivenModel
 from redraft.models.serving import ServingWatch
 from redraft.records import ANSWER, HINT, SampleKey
-from redraft.runs.arms import is_demonstration, split_into_arms
+from redraft.runs.arms import Group, is_demonstration, split_into_arms
 from redraft.runs.folder import RunFolder, read_run, record_sweep
-from redraft.runs.planning import Selection, invoked, open_checker, require_consent
-from redraft.runs.preparing import Arm, OpenModel, prepare_arms
+from redraft.runs.invocations import invoked
+from redraft.runs.opening import OpenModel
+from redraft.runs.planning import Selection, open_checker, require_consent
+from redraft.runs.preparing import Arm, prepare_groups
 from redraft.runs.progress import ProgressDisplay, tell
 from redraft.runs.resuming import arm_differences, other_sample
 from redraft.runs.scheduler import RunOutcome, run_samples
-from redraft.runs.settings import MAX_ROUNDS, Settings
+from redraft.runs.settings import Settings
+from redraft.runs.sharing import SharedProblems, share_first_attempts
 from redraft.sandbox.choose import open_sandbox
+
+
+class OpenArm(NamedTuple):
+    arm: Arm
+    folder: RunFolder
+    interpreter: Interpreter | None
+
+
+class Ablation(NamedTuple):
+    arms: list[OpenArm]
+    earlier: list[Run]  # the arms that other commands left beside these
 
 
 async def run(
@@ -35,52 +46,46 @@ async def run(
     adjust: Callable[[Arm], Arm] = lambda arm: arm,
     own_model: GivenModel | None = None,
 ) -> list[RunOutcome]:
-    """`adjust` may move each arm's folder, or give it first attempts, before it is opened."""
-    groups, demonstration = split_into_arms(settings), is_demonstration(settings)
-    async with AsyncExitStack() as stack:
+    """Runs every arm of a command. Whatever can be refused is refused before the first request.
+
+    `adjust` may move each arm's folder, or give it first attempts, before it is opened.
+    """
+    groups = split_into_arms(settings)
+    demonstration = is_demonstration(settings)
+    every_arm = [arm for group in groups for arm in group.arms]
+    whole = settings.updated(tasks=tuple(task for arm in every_arm for task in arm.problems.tasks))
+    if not settings.run.generation_only:
+        require_consent(whole)  # before any download
+    selections = [Selection(group.arms[0]) for group in groups]
+
+    with ExitStack() as stack:
         checker = sessions = None
-        every_arm = [arm for group in groups for arm in group.arms]
-        whole = settings.model_copy(update={"tasks": [t for arm in every_arm for t in arm.tasks]})
-        if not settings.generation_only:
-            require_consent(whole)  # before any download
-        selections = [Selection.of(group.arms[0]) for group in groups]
-        if not settings.generation_only:
-            checker = open_checker(whole, selections, [arm.out for arm in every_arm if arm.out])
-            stack.callback(checker.close)
-            if any(any(arm.cells) for arm in every_arm):
+        if not settings.run.generation_only:
+            outs = [arm.run.out for arm in every_arm if arm.run.out]
+            checker = stack.enter_context(closing(open_checker(whole, selections, outs)))
+            if any(any(arm.cells.cells) for arm in every_arm):
                 sessions = stack.enter_context(closing(_open_sessions(checker)))
 
-        # Whatever can be refused is refused before any arm has cost anything.
-        budget = Budget(settings.max_total_tokens, settings.max_cost)
-        prepared = []
-        for group, selection in zip(groups, selections, strict=True):
-            arms = await prepare_arms(group.arms, selection, demonstration, checker, own_model)
-            arms = list(map(adjust, arms))
-            earlier = {path: _earlier_arm(path, arms[0]) for path in group.earlier_arms}
-            interpreters = [_interpreter(arm, sessions) for arm in arms]
-            folders = [stack.enter_context(closing(_open_folder(arm, checker))) for arm in arms]
-            ablation = list(zip(arms, folders, strict=True))
-            prepared.append((ablation, interpreters, earlier))
-            for arm, folder in ablation:
-                _require_same_first_attempts(arm, folder, earlier)
-                for reply in (*folder.run.replies.values(), *folder.withdrawn_suspects()):
-                    model = arm.author_of(reply)
-                    budget.charge(reply, model.prices if model else None)
-        if settings.sweep:
+        prepared = await prepare_groups(groups, selections, demonstration, checker, own_model)
+        ablations = [
+            _open_ablation(group, list(map(adjust, arms)), checker, sessions, stack)
+            for group, arms in zip(groups, prepared, strict=True)
+        ]
+        budget = _remaining_budget(settings, ablations)
+        if settings.run.sweep:
             record_sweep(groups[0].folder.parent, [group.folder.name for group in groups])
         if demonstration:
-            tell(f"No --model was given: this is a demonstration with {groups[0].arms[0].model}.")
+            model = groups[0].settings.model.model
+            tell(f"No --model was given: this is a demonstration with {model}.")
 
-        outcomes: list[RunOutcome] = []
-        for ablation, interpreters, earlier in prepared:
-            outcomes += await _run_ablation(
-                ablation, interpreters, earlier, checker, budget, progress
-            )
+        outcomes = []
+        for ablation in ablations:
+            outcomes += await _run_ablation(ablation, checker, budget, progress)
         return outcomes
 
 
 def _open_sessions(checker: Checker) -> Sessions:
-    """On this machine, even where the checks go to a cluster."""
+    """The sandbox for cells. It is on this machine, even where the checks go to a cluster."""
     wanted = checker.settings
     sandbox = open_sandbox(
         wanted.sandbox, image=wanted.docker_image, private=wanted.private, tell=tell
@@ -88,23 +93,47 @@ def _open_sessions(checker: Checker) -> Sessions:
     return Sessions(sandbox, local_cores() if wanted.ray_address else checker.executor.cores)
 
 
+def _open_ablation(
+    group: Group,
+    arms: Sequence[Arm],
+    checker: Checker | None,
+    sessions: Sessions | None,
+    stack: ExitStack,
+) -> Ablation:
+    """Opens the folder of each arm, and leaves it to `stack` to close them."""
+    earlier = {path: _earlier_arm(path, arms[0]) for path in group.earlier_arms}
+    interpreters = [_interpreter(arm, sessions) for arm in arms]
+    opened = []
+    for arm, interpreter in zip(arms, interpreters, strict=True):
+        assert arm.settings.run.out
+        manifest = invoked(arm.manifest, arm.settings, checker, arm.benchmarks)
+        folder = stack.enter_context(closing(RunFolder(arm.settings.run.out, manifest)))
+        _require_same_first_attempts(arm, folder, earlier)
+        opened.append(OpenArm(arm, folder, interpreter))
+    return Ablation(opened, list(earlier.values()))
+
+
 def _interpreter(arm: Arm, sessions: Sessions | None) -> Interpreter | None:
     if not (sessions and arm.prompts.cells):
         return None
     # While some samples wait for a cell or a check, others keep the model busy.
-    seats = (arm.settings.concurrency or 1) + 2 * sessions.workers
+    max_sessions = (arm.settings.model.concurrency or 1) + 2 * sessions.workers
     for task, plan in arm.manifest.tasks.items():
         benchmark = arm.benchmarks[task]
         for task_id in plan.samples:
-            if (workspace := benchmark.workspace(benchmark.problems[task_id])).environment:
+            workspace = benchmark.workspace(benchmark.problems[task_id])
+            if workspace.environment:
                 sessions.sandbox_for(workspace, task)  # it is refused before anything is paid for
-                seats = min(seats, MAX_SESSIONS_WITH_LIBRARIES)
-    return Interpreter(sessions, arm.prompts.cells, arm.benchmarks, arm.settings.sessions or seats)
+                max_sessions = min(max_sessions, MAX_SESSIONS_WITH_LIBRARIES)
+    max_sessions = arm.settings.cells.sessions or max_sessions
+    return Interpreter(sessions, arm.prompts.cells, arm.benchmarks, max_sessions)
 
 
 def _earlier_arm(path: Path, arm: Arm) -> Run:
+    """Reads the run at `path`, which must be fit to stand beside this arm."""
     earlier = read_run(path)
-    if earlier.replies and (differences := arm_differences(earlier.manifest, arm.manifest)):
+    differences = arm_differences(earlier.manifest, arm.manifest)
+    if earlier.replies and differences:
         raise InputError(f"cannot add an arm beside {path}: {differences[0]}. Use another --out")
     return earlier
 
@@ -120,74 +149,100 @@ def _require_same_first_attempts(arm: Arm, folder: RunFolder, siblings: Mapping[
             )
 
 
-def _open_folder(arm: Arm, checker: Checker | None) -> RunFolder:
-    assert arm.settings.out
-    return RunFolder(arm.settings.out, invoked(arm.manifest, arm.settings, checker, arm.benchmarks))
+def _remaining_budget(settings: Settings, ablations: Sequence[Ablation]) -> Budget:
+    """The command's budget, charged with the replies that its folders hold already."""
+    budget = Budget(settings.run.max_total_tokens, settings.run.max_cost)
+    for ablation in ablations:
+        for arm, folder, _ in ablation.arms:
+            for reply in (*folder.run.replies.values(), *folder.withdrawn_suspects()):
+                model = arm.author_of(reply)
+                budget.charge(reply, model.prices if model else None)
+    return budget
 
 
 async def _run_ablation(
-    ablation: list[tuple[Arm, RunFolder]],
-    interpreters: list[Interpreter | None],
-    earlier: Mapping[Path, Run],
-    checker: Checker | None,
-    budget: Budget,
-    progress: ProgressDisplay,
+    ablation: Ablation, checker: Checker | None, budget: Budget, progress: ProgressDisplay
 ) -> list[RunOutcome]:
-    """Arms with as many cells share first attempts. A model that stops, stops them all."""
-    first, stop_signal = ablation[0][0], StopSignal()
+    """Runs one model's arms in turn. A model that stops, stops them all."""
+    stop_signal = StopSignal()
+    models = {model for arm, _, _ in ablation.arms for model in (arm.answers, arm.hints) if model}
     async with AsyncExitStack() as stack:
         clients: dict[OpenModel | None, ModelClient] = {}
-        for model in filter(None, {first.answers} | {arm.hints for arm, _ in ablation}):
+        for model in models:
             stack.push_async_callback(model.model.close)
-            assert model.settings.concurrency
-            slots = asyncio.Semaphore(model.settings.concurrency)
-            is_served = model.settings.backend != "python"
-            clients[model] = ModelClient(
-                model.model, slots, model.prices, budget, stop_signal, is_served
-            )
+            clients[model] = _client(model, budget, stop_signal)
 
-        outcomes: list[RunOutcome] = []
-        for (arm, folder), interpreter in zip(ablation, interpreters, strict=True):
-            folder.begin(arm.manifest.tasks if checker else ())
-            if arm.settings.serving_check and _ended_before_it_could_tell(folder.run):
-                folder.withdraw_suspects()
-            folder.import_replies(arm.first_attempts)
-            for sibling in [*earlier.values(), *(other.run for _, other in ablation)]:
-                _share_first_attempts(sibling, folder)
-            generator = _generator(arm, folder, clients, earlier.values())
-            visible_only = arm.manifest.visible_only
-            rounds = {name: plan.rounds for name, plan in arm.manifest.tasks.items()}
-            loop = Loop(
-                folder,
-                generator,
-                checker,
-                arm.settings.extract,
-                arm.feedback,
-                rounds,
-                visible_only,
-                interpreter,
-            )
-            work = SharedProblems(folder, arm.benchmarks, loop.run).run
-            concurrency, client = arm.settings.concurrency or 0, generator.answers
-            finish = partial(
-                run_samples, folder, arm.benchmarks, checker, work, progress, stop_signal
-            )
-            outcome = await finish(concurrency)
-            may_ask_again = client.has_thought and generator.answer_room and not outcome.stop
-            if may_ask_again and (late := folder.mark_cut_off()):
-                client.learn(late[0])
-                outcome = await finish(concurrency)
-            outcomes.append(outcome)
+        outcomes = []
+        for opened in ablation.arms:
+            _begin(opened, ablation, is_checked=checker is not None)
+            generator = _generator(opened.arm, opened.folder, clients, ablation.earlier)
+            outcomes.append(await _run_arm(opened, generator, checker, progress, stop_signal))
         return outcomes
 
 
+def _client(model: OpenModel, budget: Budget, stop_signal: StopSignal) -> ModelClient:
+    assert model.settings.concurrency
+    slots = asyncio.Semaphore(model.settings.concurrency)
+    is_served = model.settings.backend != "python"
+    return ModelClient(model.model, slots, model.prices, budget, stop_signal, is_served)
+
+
+def _begin(opened: OpenArm, ablation: Ablation, *, is_checked: bool) -> None:
+    """Writes an arm's plan, and gives it the first attempts that exist already."""
+    arm, folder, _ = opened
+    folder.begin(arm.manifest.tasks if is_checked else ())
+    if arm.settings.run.serving_check and _has_only_suspects(folder.run):
+        folder.withdraw_suspects()
+    folder.import_replies(arm.first_attempts)
+    for sibling in (*ablation.earlier, *(other.folder.run for other in ablation.arms)):
+        share_first_attempts(sibling, folder)
+
+
+async def _run_arm(
+    opened: OpenArm,
+    generator: ReplyGenerator,
+    checker: Checker | None,
+    progress: ProgressDisplay,
+    stop_signal: StopSignal,
+) -> RunOutcome:
+    arm, folder, interpreter = opened
+    loop = Loop(
+        folder,
+        generator,
+        checker,
+        arm.settings.checking.extract,
+        arm.feedback,
+        {name: plan.rounds for name, plan in arm.manifest.tasks.items()},
+        arm.manifest.visible_only,
+        interpreter,
+    )
+    work = SharedProblems(folder, arm.benchmarks, loop.run).run
+    concurrency = arm.settings.model.concurrency or 0
+
+    async def finish() -> RunOutcome:
+        return await run_samples(
+            folder, arm.benchmarks, checker, work, progress, stop_signal, concurrency
+        )
+
+    outcome = await finish()
+    if outcome.stop or not (generator.answers.has_thought and generator.answer_room):
+        return outcome
+    # Answers that were cut off before the model was seen to think are asked for again.
+    cut_off = folder.mark_cut_off()
+    if not cut_off:
+        return outcome
+    generator.answers.learn(cut_off[0])
+    return await finish()
+
+
 def _unasked(run: Run) -> list[SampleKey]:
+    """The samples that have no first attempt yet."""
     keys = (key for task in run.manifest.tasks for key in run.keys(task))
     return [key for key in keys if (key, 0, ANSWER) not in run.replies]
 
 
-def _ended_before_it_could_tell(run: Run) -> bool:
-    """Whether all its replies show broken serving, and it stopped for some other reason."""
+def _has_only_suspects(run: Run) -> bool:
+    """Whether all its answers show broken serving, and it stopped before that could be told."""
     answers = [reply for reply in run.replies.values() if reply.role == ANSWER]
     return bool(answers and all(reply.symptom for reply in answers) and _unasked(run))
 
@@ -198,14 +253,21 @@ def _generator(
     clients: Mapping[OpenModel | None, ModelClient],
     siblings: Iterable[Run],
 ) -> ReplyGenerator:
+    """Makes an arm's requests. Its clients first learn from the stored replies."""
     for reply in folder.run.replies.values():
-        is_given = reply.imported and arm.settings.first_attempts
-        if (client := clients.get(arm.author_of(reply))) and not is_given:
+        client = clients.get(arm.author_of(reply))
+        is_another_models = reply.imported and arm.settings.refinement.first_attempts
+        if client and not is_another_models:
             client.learn(reply)
-    runs = [run for run in siblings if run.replies] + [folder.run]
-    may_raise = set.intersection(*(set(run.manifest.may_raise) for run in runs))
+
+    may_raise = set(folder.run.manifest.may_raise)
+    for sibling in siblings:
+        if sibling.replies:
+            may_raise &= set(sibling.manifest.may_raise)
+
     problems = sum(len(plan.samples) for plan in arm.manifest.tasks.values())
-    watch = ServingWatch(problems, len({key[:2] for key in _unasked(folder.run)}))
+    unasked_problems = {(key.task, key.task_id) for key in _unasked(folder.run)}
+    watch = ServingWatch(problems, len(unasked_problems))
     return ReplyGenerator(
         arm.prompts,
         folder,
@@ -214,63 +276,5 @@ def _generator(
         arm.hint_max_new_tokens,
         answer_room=arm.answers.info.room_to_think if ANSWER in may_raise else 0,
         hint_room=arm.hints.info.room_to_think if arm.hints and HINT in may_raise else 0,
-        watch=watch if arm.settings.serving_check else None,
+        watch=watch if arm.settings.run.serving_check else None,
     )
-
-
-def _share_first_attempts(source: Run, target: RunFolder) -> None:
-    if source.manifest.cells != target.run.manifest.cells:
-        return
-    for key in {key for key, round, _ in source.cells if round == 0}:
-        target.import_steps(source, key, 0, key.task)
-    for (key, round, _), reply in list(source.replies.items()):
-        if round == 0:
-            target.import_replies([reply])
-            target.import_attempt(source.attempts.get((key, 0)))
-
-
-class SharedProblems:
-    """Tasks that have a problem in common share its attempts, which are paid for once."""
-
-    def __init__(
-        self,
-        folder: RunFolder,
-        benchmarks: Mapping[str, Benchmark],
-        work: Callable[[SampleKey], Awaitable[None]],
-    ) -> None:
-        self._folder, self._benchmarks, self._work = folder, benchmarks, work
-        self._turns: WeakValueDictionary[SampleKey, asyncio.Lock] = WeakValueDictionary()
-        plans = folder.run.manifest.tasks
-        # A task of an earlier command counts too, if it was made from the same data.
-        self._others = {
-            name: [
-                other
-                for other, plan in plans.items()
-                if other != name and other in TASKS and TASKS[other].pool == benchmark.pool
-                if other in benchmarks or plan.data_hash == benchmark.data_hash
-            ]
-            for name, benchmark in benchmarks.items()
-        }
-
-    async def run(self, key: SampleKey) -> None:
-        if not self._others[key.task]:
-            await self._work(key)
-            return
-        shared = key._replace(task=self._benchmarks[key.task].pool)
-        async with self._turns.setdefault(shared, asyncio.Lock()):
-            for other in self._others[key.task]:
-                self._copy(key._replace(task=other), key)
-            await self._work(key)
-
-    def _copy(self, source: SampleKey, key: SampleKey) -> None:
-        folder = self._folder
-        labels = self._benchmarks[key.task].problems[key.task_id].labels
-        for round in range(MAX_ROUNDS + 1):
-            folder.import_steps(folder.run, source, round, key.task)
-            if not (reply := folder.reply(source, round, ANSWER)):
-                return
-            folder.import_replies([reply.updated(task=key.task)])
-            own = folder.reply(key, round, ANSWER)
-            if not (own and own.text == reply.text):
-                return
-            folder.import_attempt(folder.attempt(source, round), task=key.task, labels=labels)

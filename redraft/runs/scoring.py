@@ -1,18 +1,25 @@
-"""`score` and `check`: verdicts on answers that exist already."""
+"""The `score` and `check` commands, which give verdicts on answers that exist already."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.registry import names_again
 from redraft.errors import InputError
+from redraft.extraction.kinds import Method
+from redraft.judge.checker import Checker
 from redraft.manifest import Command, Manifest
+from redraft.options import ANY_SCORING, Tag, flag
 from redraft.records import ANSWER, SampleKey, StoredReply
 from redraft.runs.folder import RunFolder, is_run_folder, read_manifest
+from redraft.runs.invocations import invoked
 from redraft.runs.planning import (
     Selection,
-    invoked,
     open_checker,
     require_consent,
     require_made_from,
@@ -21,60 +28,68 @@ from redraft.runs.planning import (
 from redraft.runs.progress import ProgressDisplay, tell
 from redraft.runs.samples import read_samples
 from redraft.runs.scheduler import RunOutcome, run_samples
-from redraft.runs.settings import RULES, Settings, flag, recordable, validated
+from redraft.runs.settings import OPTIONS, Settings, recordable, tagged, validated
+from redraft.runs.unused import require_used
 
-CHOOSING = ("limit", "limit_start", "ids", "since", "until")
-# The settings that bear on scoring. A config file shared with `run` may hold others.
-SCORING = ["tasks", *CHOOSING, *RULES, "out"]
-SCORING += ["allow_code_execution", "sandbox", "docker_image", "workers", "ray_address"]
+SCORE_SETTINGS = tagged(ANY_SCORING)
+# A reference is run as it is, and every one must pass.
+CHECK_SETTINGS = [name for name in SCORE_SETTINGS if name not in ("extract", "fail_under")]
 
 
-async def score(settings: Settings, samples: Path, progress: ProgressDisplay) -> RunOutcome:
+def for_scoring(settings: Settings) -> Settings:
+    """Only the settings that bear on scoring."""
+    given = {name: value for name, value in settings.given().items() if name in SCORE_SETTINGS}
+    return replace(validated(given | {"rounds": 0}), tolerated=settings.tolerated)
+
+
+def rules_of(manifest: Manifest) -> dict[str, Any]:
+    """The settings by which a stored run's replies get their verdicts."""
+    return {name: manifest.settings[name] for name in tagged(Tag.RULE)}
+
+
+async def score(
+    settings: Settings, samples: Sequence[Path], progress: ProgressDisplay
+) -> RunOutcome:
+    """Checks the answers in some samples files, or in one run folder."""
     settings = for_scoring(settings)
-    if is_run_folder(samples):
-        if settings.out is None or settings.out.resolve() == samples.resolve():
-            return await _score_in_place(settings, samples, progress)
-        stored = read_manifest(samples)
-        inherited = {name: stored.settings[name] for name in RULES}
-        settings = validated(_tasks_of(stored, settings) | inherited | settings.given())
-        tell(f"With --out, only the first attempts of {samples} are scored.")
-    selection = Selection.of(settings)
+    require_used([settings])
+    folders = [path for path in samples if is_run_folder(path)]
+    if folders and len(samples) > 1:
+        raise InputError(f"{folders[0]} is a run folder, with rules of its own: score it alone")
+    if folders:
+        [folder], out = folders, settings.run.out
+        if out is None or out.resolve() == folder.resolve():
+            return await _score_in_place(settings, folder, progress)
+        settings = _with_rules_of(read_manifest(folder), settings)
+        tell(f"With --out, only the first attempts of {folder} are scored.")
+    selection = Selection(settings)
     require_consent(settings)
     benchmarks = list(selection.benchmarks.values())
-    replies = read_samples(
-        samples, benchmarks, tell, settings.limit_start, settings.extract == "none"
-    )
+    as_is = settings.checking.extract == "none"
+    replies = read_samples(samples, benchmarks, tell, settings.problems.limit_start, as_is)
     return await score_replies("score", settings, selection, replies, progress)
 
 
 async def check(settings: Settings, progress: ProgressDisplay) -> RunOutcome | None:
-    """Gives None for task files that are sound, but have no references to run."""
-    settings = for_scoring(settings).model_copy(update={"extract": "none"})
-    selection = Selection.of(settings)
+    """Runs the reference solutions. Gives None for task files that are sound, but have none."""
+    settings = for_scoring(settings).updated(extract="none")
+    require_used([settings])
+    selection = Selection(settings)
     references = [
         StoredReply(task=name, task_id=task_id, sample=0, round=0, text=problem.reference)
         for name, benchmark in selection.benchmarks.items()
         for task_id, problem in benchmark.problems.items()
         if problem.reference
     ]
-    lacking = selection.benchmarks.keys() - {reference.task for reference in references}
-    if not references:
-        if not all(benchmark.task.source for benchmark in selection.benchmarks.values()):
-            raise InputError(f"{' and '.join(sorted(lacking))} has no reference solutions")
-        with closing(open_checker(settings, [selection])) as checker:
-            selection.prepare(checker)
-        return None
-    selection.left_out |= dict.fromkeys(sorted(lacking), "it has no reference solutions")
-    return await score_replies("check", settings, selection, references, progress)
-
-
-def _tasks_of(stored: Manifest, settings: Settings) -> dict[str, list[str]]:
-    """A task file that has moved is named on the command line."""
-    return {} if settings.tasks else {"tasks": names_again(stored.tasks)}
-
-
-def for_scoring(settings: Settings) -> Settings:
-    return validated({k: v for k, v in settings.given().items() if k in SCORING} | {"rounds": 0})
+    lacking = sorted(selection.benchmarks.keys() - {reference.task for reference in references})
+    if references:
+        selection.left_out |= dict.fromkeys(lacking, "it has no reference solutions")
+        return await score_replies("check", settings, selection, references, progress)
+    if not all(benchmark.task.source for benchmark in selection.benchmarks.values()):
+        raise InputError(f"{' and '.join(lacking)} has no reference solutions")
+    with closing(open_checker(settings, [selection])) as checker:
+        selection.prepare(checker)
+    return None
 
 
 async def score_replies(
@@ -84,27 +99,39 @@ async def score_replies(
     replies: Sequence[StoredReply],
     progress: ProgressDisplay,
 ) -> RunOutcome:
+    """Checks the replies in `--out`, or else in a folder that is not kept."""
     plans = selection.plans(replies)
     if command != "check":  # which also proves the problems that have no reference
         selection.narrow(replies)
     manifest = Manifest(command=command, settings=recordable(settings), tasks=plans)
     with ExitStack() as stack:
-        path = settings.out or Path(stack.enter_context(tempfile.TemporaryDirectory("-redraft")))
+        path = settings.run.out
+        if path is None:
+            path = Path(stack.enter_context(tempfile.TemporaryDirectory("-redraft")))
         return await _check_folder(path, manifest, settings, selection, progress, replies)
+
+
+def _with_rules_of(stored: Manifest, settings: Settings) -> Settings:
+    """The settings, with a stored run's tasks and rules where they name none."""
+    inherited = rules_of(stored)
+    if not settings.problems.tasks:  # a task file that has moved is named on the command line
+        inherited["tasks"] = names_again(stored.tasks)
+    return replace(validated(inherited | settings.given()), named=settings.named)
 
 
 async def _score_in_place(settings: Settings, path: Path, progress: ProgressDisplay) -> RunOutcome:
     """Checks whatever a run's folder has not had checked, by that run's own rules."""
-    stored = read_manifest(path)
-    rules = {name: stored.settings[name] for name in RULES}
-    for name in (*RULES, *CHOOSING):
-        if name in settings.given() and recordable(settings)[name] != stored.settings[name]:
+    stored, wanted = read_manifest(path), recordable(settings)
+    for name in settings.given():
+        # The other rules only say how the data is read, and its hash is compared below.
+        is_settled = Tag.RULE | Tag.FIXED in OPTIONS[name].tags or OPTIONS[name].has(Tag.SELECTION)
+        if is_settled and wanted[name] != stored.settings[name]:
             raise InputError(
                 f"{flag(name)} differs from the run in {path}; score it to a new --out"
             )
-    settings = validated(_tasks_of(stored, settings) | settings.given() | rules)
-    selection = Selection.of(settings)
-    selection.require(lambda benchmark: require_made_from(stored, benchmark, path))
+    settings = _with_rules_of(stored, settings)
+    selection = Selection(settings)
+    selection.require(partial(require_made_from, stored, path=path))
     selection.chosen = {name: list(stored.tasks[name].samples) for name in selection.benchmarks}
     return await _check_folder(path, stored, settings, selection, progress)
 
@@ -118,20 +145,7 @@ async def _check_folder(
     given: Sequence[StoredReply] = (),
 ) -> RunOutcome:
     """Adds the `given` answers to the folder, and checks each reply there that has no verdict."""
-    benchmarks, method = selection.benchmarks, settings.extract
-
-    async def check_sample(key: SampleKey) -> None:
-        benchmark = benchmarks[key.task]
-        while True:
-            attempts, finished = folder.run.history(key)
-            if finished or not (reply := folder.reply(key, len(attempts), ANSWER)):
-                return
-            answer = await checker.read(benchmark, reply, method)
-            if manifest.command == "run":
-                folder.add_attempt(await checker.attempt(benchmark, reply, answer, method))
-            else:
-                folder.add_attempt(await checker.judge(benchmark, reply, answer))
-
+    benchmarks = selection.benchmarks
     with closing(open_checker(settings, [selection], [path])) as checker:
         selection.prepare(checker)
         if given:
@@ -140,8 +154,31 @@ async def _check_folder(
             folder.require_same_samples(given)
             folder.begin(manifest.tasks.keys() & benchmarks.keys())
             folder.import_replies(within_plan(given, manifest.tasks))
-            outcome = await run_samples(folder, benchmarks, checker, check_sample, progress)
-            for name in manifest.tasks if given and manifest.command == "check" else ():
-                attempts = [one for one in folder.run.attempts.values() if one.task == name]
-                checker.executor.note_references(benchmarks[name], attempts)
+            work = partial(_check_sample, folder, benchmarks, checker, settings.checking.extract)
+            outcome = await run_samples(folder, benchmarks, checker, work, progress)
+            if given and manifest.command == "check":
+                for name in manifest.tasks:
+                    attempts = [one for one in folder.run.attempts.values() if one.task == name]
+                    checker.executor.note_references(benchmarks[name], attempts)
             return outcome
+
+
+async def _check_sample(
+    folder: RunFolder,
+    benchmarks: Mapping[str, Benchmark],
+    checker: Checker,
+    method: Method,
+    key: SampleKey,
+) -> None:
+    """Checks a sample's replies, round after round, until it ends or none is left."""
+    benchmark = benchmarks[key.task]
+    while True:
+        attempts, is_finished = folder.run.history(key)
+        reply = folder.reply(key, len(attempts), ANSWER)
+        if is_finished or reply is None:
+            return
+        answer = await checker.read(benchmark, reply, method)
+        if folder.run.manifest.command == "run":
+            folder.add_attempt(await checker.attempt(benchmark, reply, answer, method))
+        else:
+            folder.add_attempt(await checker.judge(benchmark, reply, answer))

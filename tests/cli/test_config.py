@@ -57,7 +57,7 @@ def test_a_bad_config_gets_one_line_that_names_it(redraft, text, words):
 def test_every_ready_config_is_valid(path):
     settings = validated(read_config(path))
     assert settings.given()
-    Templates(settings.templates)
+    Templates(settings.prompts.templates)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_every_ready_config_is_valid(path):
 )
 def test_the_papers_settings_are_pinned(name, rounds, feedback):
     settings = validated(read_config(ROOT / "configs" / f"paper-{name}.yaml"))
-    assert (settings.rounds, settings.feedback) == (rounds, (feedback,))
-    assert settings.tasks == ("humanevalplus", "mbppplus-v0.1.0")
-    assert (settings.extract, settings.history) == ("evalplus", "single-message")
-    assert {"tests", "temperature", "max_new_tokens", "feedback_tests"} <= settings.model_fields_set
+    assert (settings.refinement.rounds, settings.refinement.feedback) == (rounds, (feedback,))
+    assert settings.problems.tasks == ("humanevalplus", "mbppplus-v0.1.0")
+    assert (settings.checking.extract, settings.prompts.history) == ("evalplus", "single-message")
+    assert {"tests", "temperature", "max_new_tokens", "feedback_tests"} <= settings.named

@@ -35,7 +35,7 @@ def unwrapped(model: Any) -> Any:
 class LiveModel(HFModel):
     def __init__(self, settings: ModelSettings, model: Any, tokenizer: Any) -> None:
         for name in _LOADING:
-            if getattr(settings, name) != ModelSettings.model_fields[name].default:
+            if getattr(settings, name) != getattr(ModelSettings(), name):
                 raise InputError(f"{name} is for a model that is loaded by name, not a live one")
         super().__init__(settings)
         self._model, self._loan = model, ExitStack()

@@ -1,0 +1,76 @@
+"""Refuses a setting that has no effect on a command, so that none is silently dropped.
+
+A setting is let be if it has its default, if some run of a sweep uses it, or if the run that is
+being resumed or extended has it already.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from redraft.errors import InputError
+from redraft.feedback.modes import MODES, feedback_class
+from redraft.manifest import Manifest
+from redraft.models.settings import Backend
+from redraft.options import ANY_BACKEND, Option, Tag, flag
+from redraft.runs.settings import OPTIONS, Settings, recordable
+
+BACKEND_TAGS: dict[Backend | None, Tag] = {
+    "openai": Tag.OPENAI,
+    "hf": Tag.HF,
+    "vllm": Tag.VLLM,
+    "python": Tag.PYTHON,
+}
+
+
+def require_used(members: Sequence[Settings], begun: Sequence[Manifest] = ()) -> None:
+    """`members` has the settings of each run of a command, and `begun` its stored runs."""
+    for settings in members:
+        for name, value in changed_settings(settings, begun):
+            sharers = [one for one in members if one.values()[name] == value]
+            reasons = [_why_unused(OPTIONS[name], one) for one in sharers]
+            if all(reasons):
+                raise InputError(f"{flag(name)} has no effect {reasons[0]}: leave it out")
+
+
+def require_hint_settings_used(names: Collection[str], backend: Backend | None) -> None:
+    """The same for the settings that were given for the hint model."""
+    for name in names:
+        if not _serves(OPTIONS[name], backend):
+            raise InputError(f"hint: {name} has no effect on the {backend} back end: leave it out")
+
+
+def changed_settings(settings: Settings, begun: Sequence[Manifest]) -> Iterator[tuple[str, Any]]:
+    """The given settings that must have an effect, with their values."""
+    as_stored = recordable(settings)
+    for name, value in settings.given().items():
+        if value == OPTIONS[name].default or name in settings.tolerated:
+            continue
+        if not any(stored.settings.get(name) == as_stored.get(name) for stored in begun):
+            yield name, value
+
+
+def _serves(option: Option, backend: Backend | None) -> bool:
+    return not option.has(ANY_BACKEND) or option.has(BACKEND_TAGS[backend])
+
+
+def _why_unused(option: Option, settings: Settings) -> str | None:
+    modes, sandbox = settings.refinement.feedback, settings.checking.sandbox
+    if not _serves(option, settings.model.backend):
+        return f"on the {settings.model.backend} back end"
+    if option.has(Tag.FOR_CELLS) and not any(settings.cells.cells):
+        return "without --cells"
+    if option.has(Tag.FOR_DOCKER) and sandbox not in ("auto", "docker"):
+        return f"with --sandbox {sandbox}"
+    if option.has(Tag.FOR_HINTS) and not any(map(_asks_for_hints, modes)):
+        return f"with --feedback {','.join(modes)}, which asks for no hints"
+    if option.has(Tag.FOR_RESAMPLE) and not any(map(_may_resample, modes)):
+        return "without --feedback resample"
+    return None
+
+
+def _asks_for_hints(mode: str) -> bool:
+    return feedback_class(mode).needs_hint_model
+
+
+def _may_resample(mode: str) -> bool:
+    return mode == "resample" or mode not in MODES  # a user's own class may start afresh too
