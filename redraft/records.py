@@ -60,7 +60,6 @@ class Role(str):
 ANSWER = Role("answer")
 HINT = Role.hint()
 DESCRIPTION = Role("description")  # HumanEvalExplain's first step
-cell_role = Role.cell
 
 
 class Record(BaseModel):

@@ -10,9 +10,10 @@ from redraft.benchmarks.registry import select_tasks
 from redraft.cli.parser import Join, Switch
 from redraft.errors import InputError
 from redraft.options import LOCAL, Option, Tag, flag, setting_name
+from redraft.runs.migrations import refuse_removed_settings
 from redraft.runs.progress import tell
 from redraft.runs.settings import OPTIONS, PARTS, Settings, tagged, validated
-from redraft.runs.validation import checked_values
+from redraft.validation import checked_values
 
 # The heading in `--help` of each part of the settings.
 HEADINGS = {
@@ -129,7 +130,9 @@ def _read_config(given: Path) -> dict[str, Any]:
     from redraft.runs.config import find_config, read_config  # most commands need no YAML
 
     path = find_config(given)
-    return checked_values(read_config(path), OPTIONS, f"{path}: ")
+    values = read_config(path)
+    refuse_removed_settings(values, f"{path}: ")
+    return checked_values(values, OPTIONS, f"{path}: ")
 
 
 def _for_this_command(configured: dict[str, Any], taken: Container[str]) -> dict[str, Any]:

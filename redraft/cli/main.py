@@ -87,12 +87,9 @@ def add_command(parser: Parser, name: str) -> ModuleType:
 
 def _refuse_unknown(parser: Parser, unknown: list[str]) -> NoReturn:
     from redraft.options import setting_name
-    from redraft.runs.migrations import REMOVED_SETTINGS
+    from redraft.runs.migrations import refuse_removed_settings
 
-    for word in unknown:
-        name = setting_name(word.partition("=")[0]).removeprefix("no_")
-        if name in REMOVED_SETTINGS:
-            raise InputError(REMOVED_SETTINGS[name])
+    refuse_removed_settings(setting_name(word).removeprefix("no_") for word in unknown)
     parser.error(f"unrecognized arguments: {' '.join(unknown)}")
 
 

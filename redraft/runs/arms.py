@@ -14,9 +14,10 @@ from redraft.models.settings import ModelSettings
 from redraft.options import Tag, options_of, values_of
 from redraft.runs.config import as_settings
 from redraft.runs.folder import has_replies, is_run_folder, read_manifest, run_folders
+from redraft.runs.migrations import refuse_removed_settings
 from redraft.runs.settings import Settings, tagged, validated
 from redraft.runs.unused import require_used
-from redraft.runs.validation import checked_values
+from redraft.validation import checked_values
 
 DEMONSTRATION_TOKENS = 256
 
@@ -146,6 +147,7 @@ def own_hint_settings(settings: Settings) -> dict[str, Any]:
         "api_key_env": hints.hint_api_key_env,
     }
     own = as_settings(hints.hint, "hint") | {name: value for name, value in flags.items() if value}
+    refuse_removed_settings(own, "hint: ")
     return checked_values(own, options_of(ModelSettings), "hint: ")
 
 

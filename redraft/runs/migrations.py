@@ -4,7 +4,10 @@ No other file knows that an earlier release existed. A migration works on the JS
 and leaves today's JSON as it is. It changes no file: only a command that writes the folder does.
 """
 
+from collections.abc import Iterable
 from typing import Any
+
+from redraft.errors import InputError
 
 Json = dict[str, Any]
 
@@ -23,6 +26,12 @@ REWORDED_TEMPLATES = {
 REMOVED_SETTINGS = {
     "python_tool": "--python-tool has been removed: give the model an interpreter with --cells N",
 }
+
+
+def refuse_removed_settings(names: Iterable[str], origin: str = "") -> None:
+    for name in names:
+        if name in REMOVED_SETTINGS:
+            raise InputError(origin + REMOVED_SETTINGS[name])
 
 
 def migrate_manifest(stored: Json, default_settings: Json, default_model_settings: Json) -> Json:

@@ -29,7 +29,8 @@ from redraft.options import (
     setting_name,
     values_of,
 )
-from redraft.runs.validation import checked_values
+from redraft.runs.migrations import refuse_removed_settings
+from redraft.validation import checked_values
 
 MAX_ROUNDS = 2
 HIDDEN = "<hidden>"
@@ -181,6 +182,7 @@ def tagged(tags: Tag) -> list[str]:
 
 def validated(values: Mapping[str, Any], origin: str = "") -> Settings:
     """The settings that a user gave by name. `origin` begins the message about a wrong one."""
+    refuse_removed_settings(values, origin)
     given = checked_values(values, OPTIONS, origin)
     for name, value in given.items():
         if isinstance(value, Path):

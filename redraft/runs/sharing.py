@@ -51,9 +51,11 @@ class SharedProblems:
 
     def _others_of_pool(self, benchmark: Benchmark) -> list[str]:
         """The folder's other tasks that may have problems in common with this one."""
+        pool = benchmark.task.pool  # a user's task has none, whatever its name
         others = []
         for name, plan in self._folder.run.manifest.tasks.items():
-            if name == benchmark.name or name not in TASKS or TASKS[name].pool != benchmark.pool:
+            other = None if plan.source else TASKS.get(name)
+            if not pool or not other or other.pool != pool or name == benchmark.name:
                 continue
             # A task of an earlier command counts too, if it was made from the same data.
             if name in self._benchmarks or plan.data_hash == benchmark.data_hash:

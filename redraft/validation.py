@@ -9,7 +9,6 @@ from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, Validation
 
 from redraft.errors import InputError
 from redraft.options import Option, flag
-from redraft.runs.migrations import REMOVED_SETTINGS
 
 _CONFIG = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 
@@ -39,8 +38,6 @@ def _checked_value(value: Any, option: Option) -> Any:
 
 
 def _unknown_setting(name: str, options: Mapping[str, Option]) -> str:
-    if name in REMOVED_SETTINGS:
-        return REMOVED_SETTINGS[name]
     if near := get_close_matches(name, options, n=1):
         return f"unknown setting {name!r}; did you mean {near[0]}?"
     return f"unknown setting {name!r}"
