@@ -66,9 +66,17 @@ class ProblemSettings:
     )
 
 
+def _rounds(value: object) -> object:
+    if str(value).strip() not in ("0", "1", "2"):
+        raise ValueError(f"must be 0, 1 or 2, not {value}: a model tries again twice at most")
+    return value
+
+
 @dataclass(frozen=True)
 class RefinementSettings:
-    rounds: int = free(2, "refinement rounds after the first attempt: 0, 1 or 2", Tag.COMMON)
+    rounds: int = free(
+        2, "refinement rounds after the first attempt: 0, 1 or 2", Tag.COMMON, parse=_rounds
+    )
     feedback: tuple[str, ...] = fixed(
         ("execution",),
         "execution, human, oracle, retry, resample or module:Class; several make an ablation",
@@ -198,11 +206,6 @@ def validated(values: Mapping[str, Any], origin: str = "") -> Settings:
 def _conflict(settings: Settings) -> str | None:
     """Why the settings cannot go together, if they cannot."""
     model, problems, refinement = settings.model, settings.problems, settings.refinement
-    if not 0 <= refinement.rounds <= MAX_ROUNDS:
-        return (
-            f"--rounds must be 0, 1 or 2, not {refinement.rounds}: "
-            "a model tries again twice at most"
-        )
     if (model.input_price is None) != (model.output_price is None):
         return "give both --input-price and --output-price, or neither"
     if model.cached_input_price is not None and model.input_price is None:

@@ -8,7 +8,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from redraft.templates import DEFAULTS
 from tests.commands import (
     learner,
     number_of,
@@ -157,7 +156,7 @@ def test_a_run_is_bound_to_the_templates_that_it_uses_and_no_others(redraft, opt
     with ScriptedServer(lambda request: "No idea.") as server:
         run()
         assert list(json.loads(Path("out/run.json").read_text())["templates"]) == used.split()
-        assert run(*DEFAULTS.keys() - set(used.split())).status == 0
+        assert "does not use the template" in run("pal_instruction").complaint(2)
         for name in used.split():
             assert f"template {name} was" in run(name).complaint(2)
     assert len(server.requests) == 1
