@@ -1,3 +1,4 @@
+# ruff: noqa: RUF009
 """The settings of prompts, of sampling and of the interpreter."""
 
 from dataclasses import dataclass

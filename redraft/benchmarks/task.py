@@ -1,3 +1,4 @@
+# ruff: noqa: RUF009
 """A row of the registry. Nothing heavy is imported until it is loaded, so listing is instant."""
 
 from collections.abc import Callable

@@ -1,3 +1,4 @@
+# ruff: noqa: RUF009
 """The settings of the checker."""
 
 from dataclasses import dataclass

@@ -1,3 +1,4 @@
+# ruff: noqa: RUF009
 """The settings of a command: one small record for each part of the program.
 
 Users see one flat set of names, as flags, keys and keywords, and run.json stores them so.
