@@ -1,3 +1,5 @@
+"""`redraft init`: writes an example task, or makes problems of a repository's commits."""
+
 import argparse
 import os
 import shlex
@@ -21,10 +23,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a folder, or a YAML file to put the example's package beside; default: my-tasks",
     )
     parser.add_argument(
-        "--commit", metavar="REVISION", help="in place of the example, add this commit as a task"
+        "--commit",
+        action="append",
+        default=[],
+        metavar="REVISION",
+        help="in place of the example, add this commit as a problem; it may be repeated",
     )
     parser.add_argument(
-        "--repository", type=Path, default=Path(), metavar="PATH", help="its repository; default: ."
+        "--repository",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="PATH",
+        help="the commits' repository; default: .",
     )
 
 
@@ -32,26 +43,37 @@ def main(arguments: argparse.Namespace) -> int:
     path = arguments.path.expanduser()
     task = path if path.suffix in (".yaml", ".yml") else path / "tasks.yaml"
     if arguments.commit:
-        from redraft.taskfiles.history import add_commit  # the example needs none of it
-
-        files = add_commit(arguments.repository.expanduser(), arguments.commit, task)
+        files = _write_commits(task, arguments.commit, arguments.repository)
+    elif arguments.repository:
+        raise InputError("--repository needs --commit, to say which commit to add")
     else:
         files = _write_example(task)
+
     lines = [*(f"Wrote {file}" for file in files), ""]
     if arguments.commit:
-        lines.append(f"Write its prompt in {task}, where the commit's message stands as a draft.")
+        lines.append(f"Write each prompt in {task}, where the commit's message stands as a draft.")
     lines.append(f"Try it: redraft check {shlex.quote(str(task))} --allow-code-execution")
     document = {"task": str(task), "files": list(map(str, files))}
     show(document, "\n".join(lines), as_json=arguments.json)
     return 0
 
 
+def _write_commits(task: Path, revisions: list[str], repositories: list[Path]) -> list[Path]:
+    from redraft.taskfiles.history import add_commits  # the example needs none of it
+
+    if len(repositories) > 1:
+        raise InputError("--repository is given twice; run `redraft init` once for each")
+    repository = repositories[0].expanduser() if repositories else Path()
+    return add_commits(repository, revisions, task)
+
+
 def _write_example(task: Path) -> list[Path]:
     files = {task: (EXAMPLE / "tasks.yaml").read_text()}
     for file in sorted(EXAMPLE.rglob("*.txt")):
         files[task.parent / file.relative_to(EXAMPLE).with_suffix("")] = file.read_text()
-    if taken := next(filter(os.path.lexists, files), None):
-        raise InputError(f"{taken} exists already; name a new folder")
+    for file in files:
+        if os.path.lexists(file):
+            raise InputError(f"{file} exists already; name a new folder")
     for file, text in files.items():
         write_file(file, text)
     return list(files)

@@ -1,4 +1,4 @@
-"""A task's problems, of which those past the first megabytes wait on disk as rows."""
+"""A task's problems. Those past the first megabytes wait on disk as rows, until they are needed."""
 
 import hashlib
 import pickle
@@ -6,42 +6,48 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 
-from redraft.benchmarks.base import Problem
+from redraft.benchmarks.problem import Problem
 from redraft.data.places import Place, Placed, Row
-from redraft.data.text import MAX_BYTES
 from redraft.errors import InputError, InvalidRow
-from redraft.runtimes.languages import TOOLCHAINS
 from redraft.runtimes.needs import Need
 from redraft.suites.text_store import TextStore
-from redraft.taskfiles.building import OwnProblem, build, plain_digest
-from redraft.taskfiles.columns import Entry, Renamed, entry_of, spelt, written_id
+from redraft.taskfiles.columns import Renamed, spelt, typed_row, written_id
+from redraft.taskfiles.kinds.base import Built, TaskRow
+from redraft.taskfiles.origin import TOO_DEEP_CODE, MissingColumn
 from redraft.taskfiles.support import Support
-from redraft.taskfiles.trials import Findings, knowing
+from redraft.taskfiles.trials import Findings
+
+MAX_BYTES_KEPT = 8 << 20  # of the rows whose problems stay in memory
+MAX_REBUILT_KEPT = 16
+MAX_HEADINGS_LISTED = 40
 
 
-class OwnProblems(Mapping[str, OwnProblem]):
+class Problems(Mapping[str, Problem]):
+    """The problems of a task's rows, by id. A row that cannot be used joins `invalid`."""
+
     def __init__(self, source: Path, rows: Iterable[Row], renamed: Renamed) -> None:
-        self._support, self._renamed = Support(source), renamed
-        self._built: dict[str, OwnProblem] = {}
-        self._stored: dict[str, tuple[int, int]] = {}
-        self._store: TextStore | None = None
-        self._rebuilt = lru_cache(maxsize=16)(self._rebuild)
-        self._findings: dict[str, Findings] = {}
-        self._places: dict[str, Place] = {}
-        self._size, self._hash = 0, hashlib.md5(usedforsecurity=False)
         self.digests: dict[str, str] = {}
         self.invalid: list[InvalidRow] = []
-        self.needs: dict[Need | None, None] = {}
+        self.needs: dict[Need, None] = {}  # an ordered set
         self.languages: set[str] = set()
-        self.folders: set[Path] = set()
-        self.ignored: set[str] = set()  # columns
+        self.roots: set[Path] = set()  # that rows name
         self.longest_file: int | None = None  # in characters, where an answer is or edits files
-        self._read(source, rows)
-        self.data_hash = self._hash.hexdigest()
 
-    def __getitem__(self, task_id: str) -> OwnProblem:
-        own = self._built.get(task_id) or self._rebuilt(task_id)
-        return knowing(own, self._findings[task_id]) if task_id in self._findings else own
+        self._support = Support(source)
+        self._places: dict[str, Place] = {}
+        self._bytes_read = 0
+        self._kept: dict[str, Built] = {}
+        self._store: TextStore | None = None
+        self._stored: dict[str, tuple[int, int]] = {}  # the start and size of each pickled row
+        self._findings: dict[str, Findings] = {}  # of the stored rows
+        self._rebuilt = lru_cache(MAX_REBUILT_KEPT)(self._rebuild)
+        self._read(source, rows, renamed)
+
+    def __getitem__(self, task_id: str) -> Problem:
+        return self.built(task_id).problem
+
+    def __contains__(self, task_id: object) -> bool:
+        return task_id in self.digests
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.digests)
@@ -49,84 +55,102 @@ class OwnProblems(Mapping[str, OwnProblem]):
     def __len__(self) -> int:
         return len(self.digests)
 
+    @property
+    def data_hash(self) -> str:
+        joined = "".join(self.digests.values())
+        return hashlib.md5(joined.encode(), usedforsecurity=False).hexdigest()
+
+    @property
+    def paths_read(self) -> set[Path]:
+        """The files and folders that the problems were made from."""
+        return self._support.paths_read
+
+    def built(self, task_id: str) -> Built:
+        """Raises InputError if a row that has waited on disk turns out to be faulty."""
+        if task_id in self._kept:
+            return self._kept[task_id]
+        built = self._rebuilt(task_id)
+        return built.knowing(self._findings[task_id]) if task_id in self._findings else built
+
     def learn(self, task_id: str, findings: Findings) -> None:
-        if task_id in self._built:
-            self._built[task_id] = knowing(self._built[task_id], findings)
+        """Takes what a problem's trial has found."""
+        if task_id in self._kept:
+            self._kept[task_id] = self._kept[task_id].knowing(findings)
         else:
             self._findings[task_id] = findings
 
-    def _read(self, source: Path, rows: Iterable[Row]) -> None:
-        columns: dict[str, None] = {}
+    def _read(self, source: Path, rows: Iterable[Row], renamed: Renamed) -> None:
+        headings: dict[str, None] = {}
+        first_error: InputError | None = None
         has_ids = False
         for number, row in enumerate(rows):
             task_id = None
             try:
                 if not isinstance(row, Placed):
                     raise row
-                columns |= dict.fromkeys(row)
-                task_id = written_id(row, self._renamed)
-                has_ids |= task_id is not None
-                task_id = task_id if has_ids else str(number)
-                self._add(entry_of(row, self._renamed, None if has_ids else number))
+                headings |= dict.fromkeys(row)
+                task_id = written_id(row, renamed)
+                has_ids = has_ids or task_id is not None
+                if not has_ids:
+                    task_id = str(number)
+                typed = typed_row(row, renamed, default_id=None if has_ids else task_id)
+                self._add(typed.checked(self._support))
             except InputError as error:
-                self.invalid.append(InvalidRow(task_id or None, str(error)))
-        listed = ", ".join(filter(None, list(columns)[:40]))
-        for theirs in filter(None, self._renamed.values()):
-            if columns and spelt(theirs) not in map(spelt, columns):
+                first_error = first_error or error
+                printable_id = _printable(task_id) if task_id else None
+                self.invalid.append(InvalidRow(printable_id, _printable(str(error))))
+
+        listed = ", ".join(filter(None, list(headings)[:MAX_HEADINGS_LISTED]))
+        for theirs in filter(None, renamed.values()):
+            if headings and spelt(theirs) not in map(spelt, headings):
                 raise InputError(f"--columns: {source} has no column {theirs}; it has {listed}")
-        if not self.digests and self.invalid[1:] and " is missing" in self.invalid[0].cause:
+        if not self.digests and len(self.invalid) > 1 and isinstance(first_error, MissingColumn):
             raise InputError(
-                f"{self.invalid[0].cause}. No row can be used; say with --columns, as in "
-                f"prompt=question, which of these are ours: {listed}"
+                f"{first_error}. No row can be used; say with --columns, as in prompt=question, "
+                f"which of these are ours: {listed}"
             )
 
-    def _add(self, entry: Entry) -> None:
-        task_id, place = entry.task_id, entry.at("task_id")
+    def _add(self, row: TaskRow) -> None:
+        task_id, place = row.task_id, row.origin.at("task_id")
         if first := self._places.get(task_id):
             raise place.error(f"the task_id {task_id} is used twice; the first is at {first}")
-        packed = pickle.dumps(entry)
-        self._size += len(packed)
-        is_kept = self._size < MAX_BYTES // 4
-        if is_kept or not (digest := plain_digest(entry)):
-            own = build(entry, self._support)
-            digest = own.digest
-            if own.file_characters is not None:
-                self.longest_file = max(self.longest_file or 0, own.file_characters)
-        if is_kept:
-            self._built[task_id] = own
+        pickled = pickle.dumps(row)
+        self._bytes_read += len(pickled)
+        if self._bytes_read < MAX_BYTES_KEPT:
+            built = self._kept[task_id] = self._build(row)
+            self.digests[task_id] = built.digest
         else:
+            self.digests[task_id] = row.quick_digest() or self._build(row).digest
             self._store = self._store or TextStore()
-            self._stored[task_id] = self._store.write(packed)
-        self._places[task_id], self.digests[task_id] = place, digest
-        self._hash.update(digest.encode())
-        is_python = entry.language == "python"
-        self.needs[entry.environment if is_python else TOOLCHAINS[entry.language].packages] = None
-        self.languages.add(entry.language)
-        self.ignored.update(entry.ignored)
-        if "root" in entry.row:
-            self.folders.add(entry.folder)
+            self._stored[task_id] = self._store.write(pickled)
 
-    def _rebuild(self, task_id: str) -> OwnProblem:
-        place = self._stored[task_id]
+        self._places[task_id] = place
+        self._support.paths_read.update(one.path for one in row.origin.places.values())
+        self.languages.add(row.language)
+        if need := row.need:
+            self.needs[need] = None
+        if "root" in row.model_fields_set:
+            self.roots.add(row.find_root().folder)
+
+    def _build(self, row: TaskRow) -> Built:
+        try:
+            built = row.build(self._support)
+        except RecursionError as error:
+            raise row.origin.place.error(TOO_DEEP_CODE) from error
+        if built.file_characters is not None:
+            self.longest_file = max(self.longest_file or 0, built.file_characters)
+        return built
+
+    def _rebuild(self, task_id: str) -> Built:
+        start, size = self._stored[task_id]
         assert self._store
-        own = build(pickle.loads(self._store.read(*place)), self._support)
-        if own.digest != self.digests[task_id]:
-            raise own.entry.row.place.error(f"the files of {task_id} have changed during the run")
-        return own
+        row: TaskRow = pickle.loads(self._store.read(start, size))
+        built = self._build(row)
+        if built.digest != self.digests[task_id]:
+            raise row.origin.place.error(f"the files of {task_id} have changed during the run")
+        return built
 
 
-class AsProblems(Mapping[str, Problem]):
-    def __init__(self, own: OwnProblems) -> None:
-        self._own = own
-
-    def __getitem__(self, task_id: str) -> Problem:
-        return self._own[task_id].problem
-
-    def __contains__(self, task_id: object) -> bool:
-        return task_id in self._own.digests
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._own)
-
-    def __len__(self) -> int:
-        return len(self._own)
+def _printable(text: str) -> str:
+    """A complaint may quote a lone surrogate, which could be neither printed nor stored."""
+    return text.encode(errors="backslashreplace").decode()

@@ -1,29 +1,28 @@
 """Tries a problem's tests before any request: on its reference, and on answers that do no work."""
 
-import re
 import sys
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
-from redraft.records import Answer, Failure, Status, Verdict
+from redraft.data.places import Place
+from redraft.errors import InputError
+from redraft.records import Answer, Failure, Verdict
+from redraft.runtimes.environments import Environment
 from redraft.runtimes.languages import LANGUAGES
 from redraft.sandbox.base import Job, Sandbox, Step
-from redraft.suites.compiled import Compiled
-from redraft.suites.pytests import Pytest, PytestRun
-from redraft.suites.script import Script
-from redraft.suites.sealing import Protection
-from redraft.suites.stages import Stage
-from redraft.taskfiles.building import OwnProblem
+from redraft.suites.base import Suite
+from redraft.suites.stages import Stages
+from redraft.taskfiles.origin import TOO_DEEP_CODE, Origin
 from redraft.taskfiles.python_code import idle_answer
+from redraft.taskfiles.stages import PytestStage, RowStage, Settled
+
+R = TypeVar("R", bound=RowStage[Suite], covariant=True)
 
 # A test may rightly expect None, but then it cannot accept the other too.
 IDLE_BODIES = ("return None", "return 'not the answer'")
-# With an answer that does nothing, these can only be the tests' own doing.
-BROKEN_TESTS = re.compile(
-    "ModuleNotFoundError|SyntaxError|IndentationError|FixtureLookupError|No test ran|pytest stopped"
-)
-_INSTALLED = """
+_PRINT_INSTALLED = """
 import os, sys
 for module in {modules!r}:
     if any(os.path.isfile(os.path.join(folder, module)) for folder in sys.path):
@@ -32,140 +31,155 @@ for module in {modules!r}:
 
 
 class Findings(NamedTuple):
-    stages: list[dict[str, Any]]  # for each, the fields of its suite that the trial has settled
-    warnings: list[str]
+    """What a trial has learnt of a sound problem."""
+
+    settled: Sequence[Settled]  # for each stage
+    warnings: Sequence[str] = ()
 
 
 class TrialVerdict(Verdict):
     findings: Findings
 
 
-@dataclass(frozen=True)
-class Trial:
-    """It runs where checks do. It raises InputError, or gives its findings."""
+@dataclass(frozen=True, kw_only=True)
+class Trial(ABC, Generic[R]):
+    """Proves that a problem's tests can pass and can fail. As a suite, it runs where checks do."""
 
-    own: OwnProblem
+    task_id: str
+    origin: Origin
+    stages: tuple[R, ...]
+    environment: Environment | None
+    reference: Answer | None
+    reference_place: Place
 
-    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
-        own, findings = self.own, Findings([], list(_installed_copies(self.own, sandbox)))
-        fails_before = False
-        for stage in own.suite.stages:
-            equipped, found = own.suite.sandbox_of(stage, sandbox), {}
-            if own.problem.reference is not None:
-                found = _try_reference(own, stage, equipped)
-            if own.edits:
-                before = _try_unedited(own, _knowing(stage, found), equipped)
-                found["passed_before"] = sorted(before.passed)
-                fails_before |= before.failure is not None
-            elif isinstance(stage.suite, Script | Pytest | Compiled):
-                _try_idle_answers(own, _knowing(stage, found), equipped)
-            findings.stages.append(found)
-        if own.edits and not fails_before:
-            raise stage.place.error(
-                f"the tests of {own.problem.task_id} cannot fail: they pass before any edit"
-            )
-        return TrialVerdict(findings=findings)
+    def suite(self, findings: Findings | None = None) -> Stages:
+        """Returns the problem's suite, with whatever has been settled."""
+        stages = self.stages
+        if findings:
+            pairs = zip(stages, findings.settled, strict=True)
+            stages = tuple(stage.with_fields(settled) for stage, settled in pairs)
+        return Stages(tuple(stage.as_stage() for stage in stages), self.environment)
 
+    def check(self, answer: Answer, sandbox: Sandbox) -> TrialVerdict:
+        """Ignores the answer. Raises InputError if the problem cannot be judged."""
+        try:
+            return TrialVerdict(findings=self.run(sandbox))
+        except RecursionError as error:
+            raise self.origin.place.error(TOO_DEEP_CODE) from error
 
-def knowing(own: OwnProblem, findings: Findings) -> OwnProblem:
-    suite = replace(own.suite, stages=tuple(map(_knowing, own.suite.stages, findings.stages)))
-    return own._replace(problem=replace(own.problem, suite=suite))
+    @abstractmethod
+    def run(self, sandbox: Sandbox) -> Findings: ...
 
+    def _equipped(self, stage: RowStage[Suite], sandbox: Sandbox) -> Sandbox:
+        return self.suite().sandbox_of(stage.as_stage(), sandbox)
 
-def _knowing(stage: Stage, found: dict[str, Any]) -> Stage:
-    return stage._replace(suite=replace(stage.suite, **found)) if found else stage  # type: ignore[type-var]
-
-
-def _installed_copies(own: OwnProblem, sandbox: Sandbox) -> Iterator[str]:
-    """A warning where a module of the answer's also comes with Python, or with pytest."""
-    suite = own.suite.stages[0].suite
-    if not (isinstance(suite, Pytest) and (own.target or own.edits)):
-        return
-    modules = [
-        path.removeprefix(f"{folder}/")
-        for path in suite.edited or [suite.module]
-        for folder in suite.import_from
-        if folder == "." or path.startswith(f"{folder}/")
-    ]
-    equipped = own.suite.sandbox_of(own.suite.stages[0], sandbox)
-    [result] = equipped.run(Job((Step(python=_INSTALLED.format(modules=modules)),)))
-    for module in result.stdout.decode().splitlines()[:1]:
-        if own.entry.requirements and sys.stdlib_module_names.isdisjoint(suite.packages):
-            raise own.entry.at("requirements").error(
-                f"the requirements install {module}, so an answer could import the original"
-            )
-        yield f"Warning: the sandbox's Python has its own {module}, which an answer could read."
-
-
-def _try_unedited(own: OwnProblem, stage: Stage, sandbox: Sandbox) -> PytestRun:
-    assert isinstance(stage.suite, Pytest)
-    run = replace(stage.suite, to_the_end=True).run(Answer(), sandbox)
-    if run.failure and not own.problem.reference and _is_tests_fault(stage, run.failure):
-        raise stage.place.error(
-            f"the tests of {own.problem.task_id} cannot run ({_cause(run.failure)})"
-        )
-    return run
-
-
-def _try_reference(own: OwnProblem, stage: Stage, sandbox: Sandbox) -> dict[str, Any]:
-    """The tests get the strongest protection under which the reference passes them."""
-    suite, code = stage.suite, own.problem.reference or ""
-    reference = own.edits.read(code, False, "none") if own.edits else Answer(code=code)
-    if not isinstance(suite, Script | Pytest):
-        if not (failure := suite.check(reference, sandbox).failure):
+    def _try_reference(self, stage: RowStage[Suite], sandbox: Sandbox) -> Settled:
+        if self.reference is None:
             return {}
-    else:
-        protections: list[Protection] = ["guarded", "none"]
-        if suite.boundary.traffic != "live":
-            protections.insert(0, "trial")
-        for protection in protections:
-            found: dict[str, Any] = {
-                "protection": "sealed" if protection == "trial" else protection
-            }
-            if isinstance(suite, Pytest):
-                run = replace(suite, protection=protection).run(reference, sandbox)
-                failure, found["least_passed"] = run.failure, len(run.passed)
-            else:
-                failure = replace(suite, protection=protection).check(reference, sandbox).failure
-            if not failure:
-                return found
-    assert failure
-    entry = own.entry
-    place = entry.at(
-        next(filter(entry.row.get, ("canonical_patch", "canonical_solution")), "replace")
-    )
-    tests = "its tests" if place == stage.place else f"the tests at {stage.place}"
-    raise place.error(f"the reference of {entry.task_id} fails {tests} ({_cause(failure)})")
+        failure, settled = stage.try_reference(self.reference, sandbox)
+        if failure:
+            place = self.reference_place
+            tests = "its tests" if place == stage.place else f"the tests at {stage.place}"
+            raise place.error(f"the reference of {self.task_id} fails {tests} ({_cause(failure)})")
+        return settled
+
+    def _refuse_if_broken(self, stage: RowStage[Suite], failure: Failure) -> None:
+        """A reference that passes has already shown that the tests can run."""
+        if self.reference is None and stage.is_broken(failure):
+            raise stage.place.error(f"the tests of {self.task_id} cannot run ({_cause(failure)})")
+
+    def _installed_originals(self, stage: PytestStage, sandbox: Sandbox) -> list[str]:
+        """Returns a warning if a module of the answer's also comes with Python, or with pytest.
+
+        Raises InputError if the row's own requirements bring it.
+        """
+        suite = stage.suite
+        modules = [
+            path.removeprefix(f"{folder}/")
+            for path in suite.edited or [suite.module]
+            for folder in suite.import_from
+            if folder == "." or path.startswith(f"{folder}/")
+        ]
+        job = Job((Step(python=_PRINT_INSTALLED.format(modules=modules)),))
+        [result] = self._equipped(stage, sandbox).run(job)
+        installed = result.stdout.decode().splitlines()
+        if not installed:
+            return []
+        module = installed[0]
+        if self.environment and sys.stdlib_module_names.isdisjoint(suite.packages):
+            complaint = f"the requirements install {module}, so an answer could import the original"
+            raise self.origin.error("requirements", complaint)
+        return [f"Warning: the sandbox's Python has its own {module}, which an answer could read."]
 
 
-def _try_idle_answers(own: OwnProblem, stage: Stage, sandbox: Sandbox) -> None:
-    problem, answers = own.problem, _idle_answers(own.entry.language, own.entry.entry_point)
-    if own.entry.language == "python":
-        program = problem.reference or (problem.prompt if own.continues else "")
-        answers = [idle_answer(program, problem.entry_point, body) for body in IDLE_BODIES]
-    for answer in answers:
-        if failure := stage.suite.check(Answer(code=answer), sandbox).failure:
-            if not problem.reference and _is_tests_fault(stage, failure):
-                raise stage.place.error(
-                    f"the tests of {problem.task_id} cannot run ({_cause(failure)})"
-                )
-            return
-    tests = "visible tests" if stage.visible else "tests"
-    raise stage.place.error(
-        f"the {tests} of {problem.task_id} cannot fail: an answer that does nothing passes them"
-    )
+@dataclass(frozen=True, kw_only=True)
+class CodeTrial(Trial[R]):
+    """For an answer that is code. Each stage must fail some answer that does no work."""
+
+    language: str
+    entry_point: str
+    program: str  # from which such answers are made: the reference, or the prompt's code
+
+    def run(self, sandbox: Sandbox) -> Findings:
+        found = []
+        for stage in self.stages:
+            equipped = self._equipped(stage, sandbox)
+            settled = self._try_reference(stage, equipped)
+            if stage.is_code:
+                self._try_idle_answers(stage.with_fields(settled), equipped)
+            found.append(settled)
+        return Findings(found)
+
+    def _try_idle_answers(self, stage: RowStage[Suite], sandbox: Sandbox) -> None:
+        for code in self._idle_answers():
+            if failure := stage.suite.check(Answer(code=code), sandbox).failure:
+                self._refuse_if_broken(stage, failure)
+                return
+        tests = "visible tests" if stage.visible else "tests"
+        raise stage.place.error(
+            f"the {tests} of {self.task_id} cannot fail: an answer that does nothing passes them"
+        )
+
+    def _idle_answers(self) -> list[str]:
+        if self.language == "python":
+            return [idle_answer(self.program, self.entry_point, body) for body in IDLE_BODIES]
+        patterns = LANGUAGES[self.language].idle_answers
+        if patterns and self.entry_point.isidentifier():
+            return [pattern.replace("NAME", self.entry_point) for pattern in patterns]
+        return [""]
 
 
-def _idle_answers(language: str, entry_point: str) -> list[str]:
-    texts = LANGUAGES[language].idle_answers if entry_point.isidentifier() else ()
-    return [text.replace("NAME", entry_point) for text in texts] or [""]
+class ReplacementTrial(CodeTrial[PytestStage]):
+    """For code in a package, whose original must not be installed."""
+
+    def run(self, sandbox: Sandbox) -> Findings:
+        warnings = self._installed_originals(self.stages[0], sandbox)
+        return super().run(sandbox)._replace(warnings=warnings)
 
 
-def _is_tests_fault(stage: Stage, failure: Failure) -> bool:
-    if isinstance(stage.suite, Pytest) and failure.status is Status.TIMEOUT:
-        return not failure.test  # they take too long to load
-    is_python = not isinstance(stage.suite, Compiled)
-    return is_python and bool(BROKEN_TESTS.match(failure.error or ""))
+class ProjectTrial(Trial[PytestStage]):
+    """For edits. Some test must fail before any, and those that pass then are remembered."""
+
+    def run(self, sandbox: Sandbox) -> Findings:
+        warnings = self._installed_originals(self.stages[0], sandbox)
+        found = []
+        fails_unedited = False
+        for stage in self.stages:
+            equipped = self._equipped(stage, sandbox)
+            settled = self._try_reference(stage, equipped)
+            suite = replace(stage.with_fields(settled).suite, to_the_end=True)
+            unedited = suite.run(Answer(), equipped)
+            if unedited.failure:
+                self._refuse_if_broken(stage, unedited.failure)
+                fails_unedited = True
+            found.append({**settled, "passed_before": sorted(unedited.passed)})
+        if not fails_unedited:
+            raise self._cannot_fail()
+        return Findings(found, warnings)
+
+    def _cannot_fail(self) -> InputError:
+        complaint = f"the tests of {self.task_id} cannot fail: they pass before any edit"
+        return self.stages[-1].place.error(complaint)
 
 
 def _cause(failure: Failure) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 from textwrap import dedent
 
 from redraft.benchmarks.registry import select_tasks
+from redraft.benchmarks.task import Choices
 from tests.commands import CONSENT, read_lines
 
 ADD = {
@@ -23,6 +24,12 @@ def write(files):
         path.write_bytes(content if isinstance(content, bytes) else dedent(content).encode())
 
 
+def load(path, columns=""):
+    """The benchmark of a task file. `columns` is written as for --columns."""
+    [task] = select_tasks([str(path)])
+    return task.load(Choices(columns=tuple(filter(None, columns.split(",")))))
+
+
 def prepared(path, sandbox):
     """The benchmark, once its problems have been tried."""
 
@@ -30,7 +37,7 @@ def prepared(path, sandbox):
         with ThreadPoolExecutor(1) as thread:
             return thread.submit(check.run, sandbox)
 
-    benchmark = select_tasks([str(path)])[0].load()
+    benchmark = load(path)
     benchmark.choose(list(benchmark.problems))
     benchmark.prepare(sandbox, print)
     benchmark.try_problems(submit, sandbox.runtime, print)

@@ -8,12 +8,11 @@ import pandas
 import pytest
 from pyarrow import Table, parquet
 
-from redraft.benchmarks.registry import TASKS, select_tasks
-from redraft.benchmarks.task import Choices
-from redraft.taskfiles import benchmark, problems
+from redraft.benchmarks.registry import TASKS
+from redraft.taskfiles import problems, proving
 from tests.commands import CONSENT, fenced, read_lines, write_lines
 from tests.server import ScriptedServer
-from tests.taskfiles.tasks import ADD, check, checked, statuses
+from tests.taskfiles.tasks import ADD, check, checked, load, statuses
 
 ASSERTS = [
     {
@@ -65,12 +64,6 @@ FORMATS = {
 }
 
 
-def load(path, columns=""):
-    return select_tasks([str(path)])[0].load(
-        Choices(columns=tuple(filter(None, columns.split(","))))
-    )
-
-
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_format_gives_the_same_problems(tmp_path, name):
     FORMATS[name](ASSERTS, str(tmp_path / name))
@@ -88,7 +81,7 @@ def test_a_run_remembers_its_columns_and_its_trials(redraft, monkeypatch):
     with ScriptedServer(lambda request: fenced("def times(x): return 4")) as server:
         assert redraft.run(server, *options, task="t.jsonl").scores == [0, 0, 0]
         assert len(server.requests) == 1 + 3  # the first assert is the visible one
-        monkeypatch.setattr(benchmark, "Trial", None)
+        monkeypatch.setattr(proving, "Check", None)
         assert redraft.run(server, *options, task="t.jsonl").scores == [0, 0, 0]
     assert redraft("score", "--samples", "out", CONSENT).status == 0
     assert "has no column query" in check(
@@ -129,7 +122,24 @@ SHAPES = {
     ),
     "tolerance": ({"cases": [{"stdout": "1.00"}], "tolerance": 0.02}, "print(1.01)", "print(1.03)"),
     "case": ({"cases": [{"stdout": "YES"}], "ignore_case": True}, "print('Yes')", "print('No')"),
-    "a person who checks": ({"cases": [{"stdout": "2"}], "checker": "Ann"}, "print(2)", "print(3)"),
+    "private tests beside cases": (
+        {"cases": [{"stdin": "1", "stdout": "1"}], "private_tests": pairs("2", "2")},
+        "print(input())",
+        "print(1)",
+    ),
+    "input_output beside a test": (
+        {
+            "test": "assert f(1) == 1",
+            "input_output": {"fn_name": "f", "inputs": [[2]], "outputs": [2]},
+        },
+        "def f(x): return x",
+        "def f(x): return 1",
+    ),
+    "set-up beside a script": (
+        {"test_setup_code": "TWO = 2", "test": "assert f(TWO) == TWO"},
+        "def f(x): return x",
+        "def f(x): return 1",
+    ),
 }
 
 
@@ -138,15 +148,6 @@ def test_the_shapes_that_data_sets_have(redraft):
     answers = [(name, fenced(code)) for name, (_, *codes) in SHAPES.items() for code in codes]
     attempts = checked(redraft, write_lines("t.jsonl", rows), *answers)
     assert statuses(attempts) == ["passed", "wrong_answer"] * len(SHAPES)
-
-
-def test_a_column_that_only_shares_a_new_name_changes_nothing(tmp_path):
-    names = "checker checkers tolerance ignore_case input_output starter_code edit context edits"
-    foreign = dict.fromkeys([*names.split(), "canonical_patch", "public_tests"], "none")
-    plain, other = (
-        write_lines(tmp_path / f"{n}.jsonl", [ADD | more]) for n, more in enumerate([{}, foreign])
-    )
-    assert load(plain).data_hash == load(other).data_hash
 
 
 def test_bad_rows_are_listed_or_skipped(redraft):
@@ -171,7 +172,7 @@ def test_rows_that_wait_on_disk_mean_the_same(redraft, monkeypatch):
     functions = ADD | {"task_id": "f", "test": "def test_it(): assert add(1, 1) == 2"}
     path = write_lines("t.jsonl", [ADD, functions])
     in_memory = load(path)
-    monkeypatch.setattr(problems, "MAX_BYTES", 0)
+    monkeypatch.setattr(problems, "MAX_BYTES_KEPT", 0)
     assert load(path).data_hash == in_memory.data_hash
     answers = [
         (id, fenced(f"def add(a, b): return a {op} b")) for id in ("Own/0", "f") for op in "+-"

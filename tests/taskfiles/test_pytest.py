@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from redraft.benchmarks.registry import select_tasks
 from redraft.errors import InputError
 from redraft.records import Answer
 from redraft.sandbox.choose import open_sandbox
-from redraft.taskfiles.replacing import cut_out
+from redraft.taskfiles.slots import cut_out
+from redraft.templates import Templates
 from tests.commands import fenced, write_lines
-from tests.taskfiles.tasks import ADD, checked, prepared, statuses, write
+from tests.taskfiles.tasks import ADD, checked, load, prepared, statuses, write
 
 MODULE = '''\
 """Words."""
@@ -110,17 +110,18 @@ def project(tmp_path_factory, sandbox):
 @pytest.fixture
 def failure(project, sandbox):
     def of(task_id, reply, method="answer"):
-        problem = project.problems[task_id]
-        code = project.extract(problem, reply, continues_prompt=False, method=method).code
-        return pickle.loads(pickle.dumps(problem.suite)).check(Answer(code=code), sandbox).failure
+        problem = pickle.loads(pickle.dumps(project.problems[task_id]))
+        answer = problem.read(reply, continues_prompt=False, method=method)
+        return problem.suite.check(answer, sandbox).failure
 
     return of
 
 
 def test_the_original_is_nowhere(project, failure):
-    own = project.own["shout"]
-    assert "upper" not in own.target.context + own.problem.prompt
-    assert "In capitals" in own.target.context
+    problem = project.problems["shout"]
+    prompt = project.prompt(problem, "chat", Templates())
+    assert "upper" not in prompt + problem.prompt
+    assert "In capitals" in prompt
     listing = "def shout(text):\n    import os\n    raise OSError(sorted(f'{d}/{n}' for d, _, ns in os.walk('.') for n in ns), 'up' 'per' in open(__file__).read())"  # noqa: E501
     assert failure("shout", listing).error == (
         "OSError: [Errno ['./src/words/__init__.py', './src/words/style.py', "
@@ -228,8 +229,8 @@ def test_an_answer_cannot_pass_by_lacking_what_a_test_needs(tmp_path, sandbox):
 def test_a_mark_counts_only_among_a_problems_own_tests(tmp_path, test, is_visible):
     task = f"task_id: f\nprompt: Write f.\npytest: test_f.py{test}"
     write({tmp_path / "t.yaml": task, tmp_path / "test_f.py": TESTS})
-    own = select_tasks([str(tmp_path / "t.yaml")])[0].load().own["f"]
-    assert own.suite.stages[0].visible == is_visible
+    problem = load(tmp_path / "t.yaml").problems["f"]
+    assert problem.suite.stages[0].visible == is_visible
 
 
 def test_what_an_answer_repeats_of_the_module_is_not_run_twice():

@@ -1,0 +1,74 @@
+"""Finds the files that a row's `edit` lets an answer change. Tests and settings never are."""
+
+import re
+from collections.abc import Collection, Iterable
+from itertools import takewhile
+from pathlib import PurePosixPath
+
+from redraft.taskfiles.pytest_files import is_named_like_tests
+from redraft.taskfiles.root import Root
+from redraft.taskfiles.support import Support
+
+# Through these an answer could change how its tests are run.
+SETTINGS_FILE = re.compile(
+    r"(?:^|/)(?:\.?pytest\.\w+|pyproject\.toml|tox\.ini|setup\.(?:cfg|py)|noxfile\.py"
+    r"|(?:site|user)customize\.py|[^/]*\.pth)$"
+)
+_WILDCARD = re.compile(r"[*?\[]")
+
+
+def editable_files(
+    root: Root,
+    edit: Iterable[str],
+    tests: Collection[str],
+    created: Collection[str],
+    support: Support,
+) -> dict[str, bytes | None]:
+    """Returns the files by name. One that the reference creates is None.
+
+    `tests` are the files and folders that the row names for pytest.
+    """
+    editable: dict[str, bytes | None] = {}
+    for written in edit:
+        pattern = root.name_of("edit", written)
+        found: dict[str, bytes | None] = {}
+        if pattern in created and not (root.folder / pattern).exists():
+            found[pattern] = None
+        else:
+            found |= support.gather(root, [("edit", written)])
+        start = _fixed_start(pattern)
+        sources = [name for name in found if not _is_off_limits(name, start, tests)]
+        if not sources:
+            complaint = f"{written} holds only tests or settings, which no answer may change"
+            raise root.origin.error("edit", complaint)
+        if start == PurePosixPath() and (neighbour := _beside_tests(sources, tests)):
+            raise root.origin.error(
+                "edit",
+                f"{written} matches {neighbour}, which lies beside the tests and may be theirs; "
+                "name the folders that may be edited",
+            )
+        editable |= {name: found[name] for name in sources}
+    return editable
+
+
+def _fixed_start(pattern: str) -> PurePosixPath:
+    """Returns the part of a pattern before its first wildcard."""
+    parts = PurePosixPath(pattern).parts
+    return PurePosixPath(*takewhile(lambda part: not _WILDCARD.search(part), parts))
+
+
+def _is_off_limits(name: str, start: PurePosixPath, tests: Collection[str]) -> bool:
+    """A folder that pytest is given is the tests', unless the pattern starts in it."""
+    if name in tests or is_named_like_tests(name) or SETTINGS_FILE.search(name):
+        return True
+    path = PurePosixPath(name)
+    return any(path.is_relative_to(test) and not start.is_relative_to(test) for test in tests)
+
+
+def _beside_tests(names: Iterable[str], tests: Collection[str]) -> str | None:
+    """Returns the first of the files that shares a folder, other than the root, with a test."""
+    folders = {PurePosixPath(test).parent for test in tests if test.endswith(".py")}
+    folders.discard(PurePosixPath())
+    return next(
+        (name for name in names if not folders.isdisjoint(PurePosixPath(name).parents)), None
+    )

@@ -1,0 +1,57 @@
+"""Runs the trials of a task's problems, and remembers those that have passed."""
+
+import json
+from collections import deque
+from collections.abc import Mapping, Sequence
+from itertools import islice
+
+from redraft.benchmarks.base import Submit
+from redraft.data.files import digest
+from redraft.errors import InputError, InvalidRow
+from redraft.paths import cache_dir, read_cached, write_cached
+from redraft.records import Answer
+from redraft.suites.base import Check
+from redraft.taskfiles.problems import Problems
+from redraft.taskfiles.trials import Findings, TrialVerdict
+
+MAX_TRIALS_AT_ONCE = 512  # each holds its problem in memory
+
+
+class FindingsCache:
+    """The findings of one task's trials in one setting, by each problem's digest."""
+
+    def __init__(self, setting: object) -> None:
+        self._path = cache_dir() / "trials" / digest(ascii(setting).encode())
+
+    def read(self) -> dict[str, Findings]:
+        stored = json.loads(read_cached(self._path) or "{}")
+        return {key: Findings(*fields) for key, fields in stored.items()}
+
+    def write(self, known: Mapping[str, Findings]) -> None:
+        write_cached(self._path, json.dumps(known).encode())
+
+
+def run_trials(
+    problems: Problems, task_ids: Sequence[str], submit: Submit, cache: FindingsCache | None
+) -> tuple[dict[str, Findings], list[InvalidRow]]:
+    """Returns the findings of the sound problems by id, and the rows that cannot be judged."""
+    digests = problems.digests
+    known = cache.read() if cache else {}
+    untried = [task_id for task_id in task_ids if digests[task_id] not in known]
+    waiting = (submit(Check(problems.built(task_id).trial, Answer())) for task_id in untried)
+    running = deque(islice(waiting, MAX_TRIALS_AT_ONCE))
+    invalid = []
+    try:
+        for task_id in untried:
+            try:
+                verdict = running.popleft().result()
+                assert isinstance(verdict, TrialVerdict)
+                known[digests[task_id]] = verdict.findings
+            except InputError as error:
+                invalid.append(InvalidRow(task_id, str(error)))
+            running.extend(islice(waiting, 1))
+    finally:  # an interrupted command keeps what it has found
+        if cache and untried:
+            cache.write({key: known[key] for key in digests.values() if key in known})
+    sound = [task_id for task_id in task_ids if digests[task_id] in known]
+    return {task_id: known[digests[task_id]] for task_id in sound}, invalid
