@@ -1,161 +1,140 @@
-"""What every benchmark offers: problems, and for each a prompt and a kind of answer."""
+"""The contract of a benchmark: it holds problems, and words a prompt for each."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future
-from copy import copy
 from dataclasses import replace
-from functools import cached_property, partial
-from importlib import import_module
+from functools import cached_property
 from pathlib import Path
 
-from redraft.benchmarks.plugins import OwnExtraction, with_own_extraction
-from redraft.benchmarks.problem import Problem as Problem
-from redraft.benchmarks.problem import Workspace as Workspace
+from redraft.benchmarks.problem import Problem
+from redraft.benchmarks.quirks import HarnessFormat, Postprocess, as_harness, cut_at_stops
 from redraft.benchmarks.task import Choices, Task
 from redraft.errors import InputError, InvalidRow
-from redraft.extraction.kinds import Definition, Kind, Method, ProjectEdits
-from redraft.records import Answer, Attempt, Mode, Verdict
-from redraft.runtimes.environments import Environment
-from redraft.runtimes.languages import LANGUAGES, Language
+from redraft.records import Attempt, Mode, Verdict
 from redraft.sandbox.base import Sandbox
 from redraft.suites.base import Check
 from redraft.templates import Templates
 
-Samples = Sequence[Sequence[Attempt]]  # of each problem
 Submit = Callable[[Check], Future[Verdict]]
+Tell = Callable[[str], None]
+
+NOT_A_RAW_PROMPT = "the harness gives raw prompts, and this run gave an instruction in a chat"
 
 
 class Benchmark(ABC):
-    """A subclass fills `problems` and writes `prompt`. All else has a default."""
+    """A subclass sets `data_hash`, adds its problems and writes `prompt`. All else has a default.
 
+    How a reply is read and judged is said by each `Problem`.
+    """
+
+    data_hash: str  # a run does not resume once this changes
     max_new_tokens = 1024
-    stops: tuple[str, ...] = ()  # for base models
+    takes_max_length = True  # else `--max-length` is ignored, as the harness does for some tasks
     has_visible_tests = False
-    has_secret_references = False  # any hint that is drawn from one would give the answer away
-    has_base_tests = False  # a second score is given on those alone
+    has_secret_references = False  # a hint that is drawn from one would give the answer away
     has_sanitizer = False  # `--extract evalplus` makes sense
-    published_with_sanitizer = False  # its leaderboards use that
-    takes_max_length = True  # the harness lets some tasks set their own
-    data_hash: str
+    own_wording: str | None = None  # the template whose default text is not the published one
+    describer: "Benchmark | None" = None  # asks the model to put each problem into words first
+    harness_format = HarnessFormat()
 
     def __init__(self, task: Task, choices: Choices) -> None:
-        self.task, self.choices, self.name = task, choices, task.name
+        self.task = task
+        self.choices = choices
+        self.name = task.name
         self.problems: dict[str, Problem] = {}
+        self.families: dict[str, list[str]] = {}  # ids that `--ids` and `--limit` count as one
         self.versions: dict[str, str] = {}  # of its toolchain or libraries, once it is prepared
         self.skipped: list[InvalidRow] = []  # under --skip-invalid
         self.private: tuple[Path, ...] = ()  # folders that hold its answers
 
     @property
     def size(self) -> int:
-        """Of the whole benchmark, of which `problems` may be a slice."""
+        """How many problems the whole benchmark has. The data at hand may be a part of it."""
         return max(self.task.problems, len(self.problems))
 
     @property
     def pool(self) -> str:
-        """Tasks of one pool ask the same of any problem that they share."""
+        """The name that seeds are drawn from. Tasks with problems in common share it."""
         return self.task.pool or self.name
 
-    def completed(self, problem: Problem) -> Problem:
-        """The problem with what the methods below say of it, until each benchmark says it there."""
-        if type(self).extract is not Benchmark.extract:
-            return with_own_extraction(self, problem)
-        kind = self.answer_kind(problem)
+    def add(self, problem: Problem, postprocess: Postprocess = cut_at_stops) -> None:
+        """Adds a problem. `postprocess` is how the BigCode harness would read a completion."""
+        if problem.task_id in self.problems:
+            raise InputError(f"the data of {self.name} has {problem.task_id} twice")
+        if not self.task.executes:
+            problem = replace(problem, executes=False)
         if self.choices.as_harness:
-            read = import_module("redraft.compat.answers").read_as_harness
-            kind = OwnExtraction(partial(read, copy(self)), problem)
-        language = self.language_of(problem)
-        return replace(
-            problem,
-            kind=kind,
-            language=next(key for key, one in LANGUAGES.items() if one is language),
-            stops=self.stops_of(problem.task_id),
-            workspace=partial(Workspace, *self.workspace(problem)),
-            executes=self.task.executes,
-            has_base_tests=self.has_base_tests,
-            published_with_sanitizer=self.published_with_sanitizer,
-        )
-
-    def language_of(self, problem: Problem) -> Language:
-        return LANGUAGES.get(self.task.language, LANGUAGES["python"])
-
-    def stops_of(self, task_id: str) -> tuple[str, ...]:
-        return self.stops
+            problem = as_harness(problem, postprocess)
+        self.problems[problem.task_id] = problem
 
     @abstractmethod
-    def prompt(self, problem: Problem, mode: Mode, templates: Templates) -> str: ...
+    def prompt(self, problem: Problem, mode: Mode, templates: Templates) -> str:
+        """The first prompt: an instruction for a chat model, or text for a base model to go on."""
 
     def prompt_again(self, problem: Problem, templates: Templates) -> str:
         """What a base model is given after feedback."""
         return self.prompt(problem, "base", templates)
 
-    def answer_kind(self, problem: Problem) -> Kind:
-        return Definition(problem.entry_point, completion="search")
-
-    def extract(
-        self, problem: Problem, text: str, *, continues_prompt: bool, method: Method
-    ) -> Answer | str:
-        """A benchmark in a package may replace this, and give the code as text."""
-        stops = self.stops_of(problem.task_id)
-        return self.answer_kind(problem).read(text, continues_prompt, method, stops)
-
-    def workspace(self, problem: Problem) -> Workspace:
-        return Workspace(next((n for n in self.task.needs if isinstance(n, Environment)), None))
-
     def incomparable(self, mode: Mode, templates: Templates) -> str | None:
-        """Why a score from these prompts cannot stand beside a published one."""
+        """Why a score from these prompts cannot stand beside a published one, if it cannot."""
+        if mode == "chat" and self.task.in_harness:
+            return NOT_A_RAW_PROMPT
+        if self.own_wording and self.own_wording not in templates.replaced:
+            return f"the prompt is in our own words, which the template {self.own_wording} replaces"
         return None
 
     def choose(self, task_ids: Collection[str]) -> None:  # noqa: B027
         """Learns which problems will be run. Comes before `prepare`."""
 
     def require_visible_tests(self) -> None:
+        """Raises InputError unless the chosen problems have visible tests."""
         if not self.has_visible_tests:
             raise InputError(f"{self.name} has no visible tests; use --feedback-tests all")
 
-    def prepare(self, sandbox: Sandbox, tell: Callable[[str], None]) -> None:  # noqa: B027
-        """Raises NotReady unless its checks can run in this sandbox. Comes before any request."""
+    def prepare(self, sandbox: Sandbox, tell: Tell) -> None:  # noqa: B027
+        """Raises NotReady unless what the task needs works in this sandbox. Fills `versions`."""
 
-    @property
-    def needs_preparing(self) -> bool:
-        return type(self).prepare is not Benchmark.prepare
-
-    def try_problems(self, submit: Submit, runtime: str, tell: Callable[[str], None]) -> None:  # noqa: B027
-        """After `prepare`, raises InputError if some cannot be judged."""
-
-    def edits(self, problem: Problem) -> ProjectEdits | None:
-        """Where its answer is a change to a project's files."""
-        return None
+    def try_problems(self, submit: Submit, runtime: str, tell: Tell) -> None:  # noqa: B027
+        """Raises InputError if some chosen problems cannot be judged. Comes after `prepare`."""
 
     def note_references(self, attempts: Sequence[Attempt], sandbox: Sandbox) -> None:  # noqa: B027
-        """Takes what `redraft check` found, for a task that remembers which cannot pass."""
-
-    def effort(self, problem: Problem, sandbox: Sandbox) -> float:
-        """A guess at how long a check takes, so that long ones can start first."""
-        return 0
+        """Takes the verdicts that `redraft check` gave the references, to remember them."""
 
     def find_id(self, written: str) -> str | None:
         """The id of the problem that a user or a samples file means."""
-        return written if written in self.problems else self._spellings.get(_loosely(written))
-
-    def find_ids(self, written: str) -> Collection[str]:
-        """The problems that one entry of `--ids` chooses."""
-        return [found] if (found := self.find_id(written)) else []
-
-    def first(self, ids: list[str], limit: int | None) -> list[str]:
-        """The problems that `--limit` chooses."""
-        return ids[:limit]
+        if written in self.problems:
+            return written
+        return self._other_spellings.get(_loosely(written))
 
     def other_release(self, written: Collection[str]) -> tuple[set[str], str | None]:
-        """Those of a file's ids that only another release has, and what to tell the user."""
+        """Those of a samples file's ids to leave out, and what to tell the user about them."""
         return set(), None
 
     @cached_property
-    def _spellings(self) -> dict[str, str]:
-        """`2`, `Mbpp_2` and `mbpp/2` all mean `Mbpp/2`."""
-        numbers = {task_id.rpartition("/")[2]: task_id for task_id in self.problems}
-        unique = numbers if len(numbers) == len(self.problems) else {}
-        return unique | {_loosely(task_id): task_id for task_id in self.problems}
+    def _other_spellings(self) -> dict[str, str]:
+        """Ids by looser spellings: `2`, `Mbpp_2` and `mbpp/2` all mean `Mbpp/2`."""
+        spellings = {_loosely(task_id): task_id for task_id in self.problems}
+        by_number = {task_id.rpartition("/")[2]: task_id for task_id in self.problems}
+        numbers_are_unique = len(by_number) == len(self.problems)
+        return by_number | spellings if numbers_are_unique else spellings
+
+    def find_ids(self, written: str) -> Collection[str]:
+        """The problems that one entry of `--ids` chooses."""
+        number = _loosely(written).rpartition("/")[2]
+        if number in self.families:
+            return self.families[number]
+        found = self.find_id(written)
+        return [found] if found else []
+
+    def first(self, ids: list[str], limit: int | None) -> list[str]:
+        """The problems that `--limit` chooses."""
+        if not self.families or self.choices.as_harness:
+            return ids[:limit]
+        family_of = {one: name for name, family in self.families.items() for one in family}
+        in_order = list(dict.fromkeys(family_of[task_id] for task_id in ids))
+        kept = set(in_order[:limit])
+        return [task_id for task_id in ids if family_of[task_id] in kept]
 
 
 def _loosely(task_id: str) -> str:

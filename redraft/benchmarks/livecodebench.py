@@ -6,12 +6,12 @@ from functools import partial
 from itertools import zip_longest
 from typing import Any
 
-from redraft.benchmarks.base import Problem
+from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.livecodebench_data import LiveRow, Tests, read_file
-from redraft.benchmarks.rows import Dataset
-from redraft.extraction.kinds import Definition, Kind, Program
-from redraft.records import Labels
-from redraft.sandbox.base import Sandbox
+from redraft.benchmarks.problem import Effort, Problem, contest_kind
+from redraft.benchmarks.rows import combined_hash
+from redraft.benchmarks.task import Choices, Task
+from redraft.records import Labels, Mode
 from redraft.suites.base import Deferred
 from redraft.suites.cases import Calls, Case, Cases
 from redraft.suites.preamble import modules
@@ -32,60 +32,60 @@ PREAMBLE = "\n".join(
         "sys.setrecursionlimit(50_000)",
     ]
 )
-# Its authors' list: AtCoder's problems by id, and LeetCode's by title.
-ERRATA = {
-    # Several outputs are right, and one is accepted.
-    *("abc311_c", "abc326_d", "abc327_b", "abc333_e", "abc343_a", "abc343_e", "abc362_c"),
-    *("arc185_c", "find-words-containing-character", "find-the-peaks"),
-    "generate-binary-strings-without-adjacent-zeros",
-    # They are interactive.
-    *("abc337_e", "abc355_e"),
-    # A test is wrong.
-    *("abc350_c", "arc189_a", "apply-operations-to-make-string-empty", "most-frequent-ids"),
-}
+# The faulty problems that its authors list: AtCoder's problems by id, and LeetCode's by title.
+_SEVERAL_RIGHT_OUTPUTS = (
+    "abc311_c abc326_d abc327_b abc333_e abc343_a abc343_e abc362_c arc185_c find-the-peaks "
+    "find-words-containing-character generate-binary-strings-without-adjacent-zeros"
+)
+_INTERACTIVE = "abc337_e abc355_e"
+_WRONG_TEST = "abc350_c arc189_a apply-operations-to-make-string-empty most-frequent-ids"
+ERRATA = {*_SEVERAL_RIGHT_OUTPUTS.split(), *_INTERACTIVE.split(), *_WRONG_TEST.split()}
 
 
-class LiveCodeBench(Dataset[LiveRow]):
-    row_type = LiveRow
+class LiveCodeBench(Benchmark):
     max_new_tokens = 2000
-    stops = ("\n```",)
     own_wording = "livecodebench_instruction"
     has_visible_tests = True
 
-    def read_rows(self) -> Iterator[LiveRow]:
-        self._tests: dict[str, Tests] = {}
-        rows = []
-        for file in self.task.files:
-            found, content = read_file(file)
-            self._hashes.append(content)
-            rows += [row for row, _ in found]
-            self._tests |= {row.question_id: tests for row, tests in found}
-        return iter(sorted(rows, key=lambda row: row.question_id))  # as its authors list them
+    def __init__(self, task: Task, choices: Choices) -> None:
+        super().__init__(task, choices)
+        found, hashes = [], []
+        for file in task.files:
+            rows_and_tests, file_hash = read_file(file)
+            found += rows_and_tests
+            hashes.append(file_hash)
+        self.data_hash = combined_hash(*hashes)
+        found.sort(key=lambda pair: pair[0].question_id)  # as its authors list them
+        self.rows = {row.question_id: row for row, _ in found}
+        for row, tests in found:
+            self.add(_problem(row, tests))
 
-    def problem(self, row: LiveRow, number: int) -> Problem:
-        tests = self._tests[row.question_id]
-        errata = ["errata"] if ERRATA & {row.question_id, row.question_title} else []
-        date = row.contest_date.date().isoformat()
-        labels = Labels(groups=(row.difficulty, row.platform, *errata), date=date)
-        suite = Deferred(partial(suite_of, tests))
-        return Problem(row.question_id, row.question_content, tests.function, None, suite, labels)
-
-    def instruction(self, problem: Problem, templates: Templates) -> str:
+    def prompt(self, problem: Problem, mode: Mode, templates: Templates) -> str:
         starter = self.rows[problem.task_id].starter_code
-        return templates.render(self.own_wording, prompt=problem.prompt, starter=starter)
+        text = templates.render("livecodebench_instruction", prompt=problem.prompt, starter=starter)
+        return f"{text}\n\nThe solution:\n\n```python\n" if mode == "base" else text
 
-    def raw_prompt(self, problem: Problem, templates: Templates) -> str:
-        return f"{self.instruction(problem, templates)}\n\nThe solution:\n\n```python\n"
 
-    def answer_kind(self, problem: Problem) -> Kind:
-        name = problem.entry_point
-        return Definition(name, "", frozenset([name]), owner="Solution") if name else Program()
-
-    def effort(self, problem: Problem, sandbox: Sandbox) -> float:
-        return getattr(self._tests[problem.task_id].private, "size", 0) / 1e6
+def _problem(row: LiveRow, tests: Tests) -> Problem:
+    groups = [row.difficulty, row.platform]
+    if row.question_id in ERRATA or row.question_title in ERRATA:
+        groups.append("errata")
+    _, private_bytes = row.private_test_cases
+    return Problem(
+        row.question_id,
+        row.question_content,
+        tests.function,
+        reference=None,
+        suite=Deferred(partial(suite_of, tests)),
+        labels=Labels(groups=tuple(groups), date=row.contest_date.date().isoformat()),
+        kind=contest_kind(tests.function),
+        stops=("\n```",),
+        effort=Effort(private_bytes / 1e6),
+    )
 
 
 def suite_of(tests: Tests) -> Cases:
+    """Reads a problem's tests, with the limits and the preamble of LiveCodeBench's grader."""
     cases = tests.cases()
     shared: dict[str, Any] = {
         "cases": cases,
@@ -100,11 +100,13 @@ def suite_of(tests: Tests) -> Cases:
 
 
 def _same_value(expected: Any, actual: Any) -> bool:
-    return bool(expected == (list(actual) if type(actual) is tuple else actual))
+    if type(actual) is tuple:
+        actual = list(actual)
+    return bool(expected == actual)
 
 
 class SameLines:
-    """Each line is stripped. Lines of numbers are compared as exact decimals."""
+    """Compares two outputs by their stripped lines, and lines of numbers as exact decimals."""
 
     def accepts(self, case: Case, actual: str) -> bool:
         return case.expected.strip() == actual.strip() or not _difference(case.expected, actual)
@@ -116,12 +118,17 @@ class SameLines:
 
 
 def _difference(expected: str, actual: str) -> Contrast | None:
-    lines = (map(str.strip, text.strip().split("\n")) for text in (expected, actual))
+    """The first line in which two outputs differ, if there is one."""
     # Neither text ends in a blank line, so one that is longer differs from the filling somewhere.
-    for number, (wanted, given) in enumerate(zip_longest(*lines, fillvalue=""), 1):
+    pairs = zip_longest(_stripped_lines(expected), _stripped_lines(actual), fillvalue="")
+    for number, (wanted, given) in enumerate(pairs, 1):
         if wanted != given and not _same_numbers(wanted, given):
             return Contrast(show(wanted), show(given), f"line {number}, shown above")
     return None
+
+
+def _stripped_lines(text: str) -> Iterator[str]:
+    return map(str.strip, text.strip().split("\n"))
 
 
 def _same_numbers(wanted: str, given: str) -> bool:

@@ -12,15 +12,16 @@ from typing import Any
 
 import yaml
 
-from redraft.benchmarks.base import Benchmark, Problem
-from redraft.benchmarks.humaneval import STOPS as HUMANEVAL_HARNESS_STOPS
-from redraft.benchmarks.mbpp import STOPS as MBPP_HARNESS_STOPS
+from redraft.benchmarks.base import Benchmark
+from redraft.benchmarks.harness import humaneval, mbpp
+from redraft.benchmarks.problem import Problem
+from redraft.benchmarks.prompts import function_prompt
+from redraft.benchmarks.quirks import HarnessFormat
 from redraft.benchmarks.task import Choices, Task
 from redraft.data.files import digest
 from redraft.errors import InputError
-from redraft.extraction.kinds import Definition, Kind
+from redraft.extraction.kinds import Definition, Stops
 from redraft.records import Mode
-from redraft.sandbox.base import Sandbox
 from redraft.suites.plus.oracles import HUMANEVAL_ORACLES, MBPP_ORACLES, Acceptance
 from redraft.suites.plus.suite import PlusSuite
 from redraft.templates import Templates
@@ -41,106 +42,93 @@ MBPP_DROPPED_IN_V020 = frozenset(f"Mbpp/{number}" for number in _DROPPED.split()
 
 
 class PlusBenchmark(Benchmark):
-    has_visible_tests = has_base_tests = has_sanitizer = published_with_sanitizer = True
-    stops: tuple[str, ...] = HUMANEVAL_STOPS
-    harness_stops: tuple[str, ...] = HUMANEVAL_HARNESS_STOPS
-    harness_ending = ""  # of its prompt
+    """HumanEval+. The two other tasks change a few of its attributes."""
+
+    has_visible_tests = True
+    has_sanitizer = True
+    is_published = True  # on EvalPlus's leaderboard, whose scores use its sanitizer
+    stops: Stops = HUMANEVAL_STOPS
+    harness_stops: Stops = humaneval.STOPS
+    harness_prompt_ending = ""
     oracles: Mapping[str, Acceptance] = HUMANEVAL_ORACLES
-    dropped_ids: frozenset[str] = frozenset()
 
     def __init__(self, task: Task, choices: Choices) -> None:
         super().__init__(task, choices)
-        if choices.as_harness:
-            self.stops, self.published_with_sanitizer = self.harness_stops, False
-        self.data_hash = digest(text := self.read())
-        self.suites: dict[str, PlusSuite] = {}
+        self.harness_format = HarnessFormat(reference=_original_tests, matches_openings=False)
+        content = self.read()
+        self.data_hash = digest(content)
         where = task.data.path if task.data else task.name
-        suites = ("base_input", "plus_input") if choices.tests == "plus" else ("base_input",)
-        for number, line in enumerate(text.splitlines(), 1):
+        # Each suite keeps its row as bytes, since the parsed inputs are large.
+        for number, line in enumerate(content.splitlines(), 1):
             try:
                 if line.strip():
-                    self._add(line, suites)
+                    self.add(self._problem(line))
             except (ValueError, KeyError, TypeError) as error:
                 raise InputError(f"{where}, line {number}: not a problem ({error!r})") from error
         if not self.problems:
             raise InputError(f"{where} holds no problems")
 
     def read(self) -> bytes:
+        """The rows, as JSON Lines."""
         return self.task.files[0].read()
 
     @staticmethod
     def restore_inputs(task_id: str, inputs: list[Any]) -> list[Any]:
+        """Gives inputs back the types that JSON lacks. Only MBPP+ has such inputs."""
         return inputs
 
-    def _add(self, line: bytes, suites: tuple[str, ...]) -> None:
+    def _problem(self, line: bytes) -> Problem:
         row = json.loads(line)
-        task_id, solution = row["task_id"], row["canonical_solution"]
-        reference = row["prompt"] + solution if solution else None
+        task_id, prompt, entry_point = row["task_id"], row["prompt"], row["entry_point"]
         if task_id in self.problems or not row["base_input"]:
             raise ValueError(f"{task_id} is repeated or has no tests")
-        entry_point = row["entry_point"]
-        self.suites[task_id] = suite = PlusSuite(
+        reference = prompt + row["canonical_solution"] if row["canonical_solution"] else None
+        columns = ["base_input"]
+        if self.choices.tests == "plus" and row["plus_input"]:
+            columns.append("plus_input")
+        suite = PlusSuite(
             task_id,
             entry_point,
             reference,
             line,
-            tuple(name for name in suites if row[name]),
+            tuple(columns),
             row["atol"],
             self.oracles.get(entry_point, Acceptance()),
             self.restore_inputs,
             self.choices.min_time_limit,
             self.choices.gt_time_limit_factor,
         )
-        self.problems[task_id] = Problem(task_id, row["prompt"], entry_point, reference, suite)
-
-    def other_release(self, written: Collection[str]) -> tuple[set[str], str | None]:
-        dropped = self.dropped_ids
-        ids = {self._spelt_out(one): one for one in written}
-        extra = sorted(dropped & (ids.keys() - self.problems.keys()))
-        if extra:
-            return {ids[one] for one in extra}, (
-                f"The samples have {len(extra)} ids that only MBPP+ v0.1.0 has, and they are left "
-                f"out: {', '.join(extra)}. The file was probably made for that release, which is "
-                "the task mbppplus-v0.1.0."
-            )
-        if dropped and ids.keys() == self.problems.keys() - dropped != self.problems.keys():
-            return set(), (
-                f"The samples cover just the {len(ids)} problems of MBPP+ v0.2.0. The file was "
-                "probably made for that release, which is the task mbppplus."
-            )
-        return set(), None
+        is_unstripped = "unstripped" in self.task.variant
+        return Problem(
+            task_id,
+            prompt,
+            entry_point,
+            reference,
+            suite,
+            kind=Definition(entry_point, prompt, start=prompt, completion="search"),
+            stops=self.harness_stops if self.choices.as_harness else self.stops,
+            opening=prompt if is_unstripped else prompt.strip() + self.harness_prompt_ending,
+            effort=suite.effort,
+            has_base_tests=True,
+            published_with_sanitizer=self.is_published,
+        )
 
     def prompt(self, problem: Problem, mode: Mode, templates: Templates) -> str:
-        raw = problem.prompt.strip()
-        if mode == "base" and (self.choices.as_harness or self.task.variant):
-            return self.opening(problem)
-        if mode == "base":
-            return templates.render("completion", prompt=raw)
-        return templates.render("instruction", prompt=raw, entry_point=problem.entry_point)
+        is_harness_prompt = self.choices.as_harness or "unstripped" in self.task.variant
+        if mode == "base" and not is_harness_prompt:
+            return templates.render("completion", prompt=problem.prompt.strip())
+        return function_prompt(problem, mode, templates)
 
-    def answer_kind(self, problem: Problem) -> Kind:
-        prompt = problem.prompt
-        return Definition(problem.entry_point, prompt, start=prompt, completion="search")
-
-    def effort(self, problem: Problem, sandbox: Sandbox) -> float:
-        return self.suites[problem.task_id].effort(sandbox)
-
-    def opening(self, problem: Problem) -> str:
-        """The raw prompt, as the harness gives it."""
-        if "unstripped" in self.task.variant:
-            return problem.prompt
-        return problem.prompt.strip() + self.harness_ending
-
-    def _spelt_out(self, written: str) -> str:
-        """`2`, `Mbpp_2` and `mbpp/2` all mean `Mbpp/2`."""
-        prefix = next(iter(self.problems), "").partition("/")[0]
-        family, _, number = written.strip().replace("_", "/").rpartition("/")
-        return f"{prefix}/{number}" if family.lower() in ("", prefix.lower()) else written
+    def incomparable(self, mode: Mode, templates: Templates) -> str | None:
+        """EvalPlus publishes scores of chat models and of base models."""
+        return None
 
 
 class MbppPlus(PlusBenchmark):
-    stops, harness_stops, harness_ending = MBPP_STOPS, MBPP_HARNESS_STOPS, "\n"
-    oracles, dropped_ids = MBPP_ORACLES, MBPP_DROPPED_IN_V020
+    stops = MBPP_STOPS
+    harness_stops = mbpp.STOPS
+    harness_prompt_ending = "\n"
+    oracles = MBPP_ORACLES
 
     @staticmethod
     def restore_inputs(task_id: str, inputs: list[Any]) -> list[Any]:
@@ -149,9 +137,32 @@ class MbppPlus(PlusBenchmark):
 
         return list(mbpp_deserialize_inputs(task_id, inputs))
 
+    def other_release(self, written: Collection[str]) -> tuple[set[str], str | None]:
+        """Notices a file that was made for the other of MBPP+'s two releases."""
+        as_written = {_full_id(one): one for one in written}
+        given, ours = set(as_written), set(self.problems)
+        if extra := sorted((given - ours) & MBPP_DROPPED_IN_V020):
+            return {as_written[task_id] for task_id in extra}, (
+                f"The samples have {len(extra)} ids that only MBPP+ v0.1.0 has, and they are left "
+                f"out: {', '.join(extra)}. The file was probably made for that release, which is "
+                "the task mbppplus-v0.1.0."
+            )
+        if given != ours and given == ours - MBPP_DROPPED_IN_V020:
+            return set(), (
+                f"The samples cover just the {len(given)} problems of MBPP+ v0.2.0. The file was "
+                "probably made for that release, which is the task mbppplus."
+            )
+        return set(), None
+
+
+def _full_id(written: str) -> str:
+    """`2`, `Mbpp_2` and `mbpp/2` all give `Mbpp/2`."""
+    prefix, _, number = written.strip().replace("_", "/").rpartition("/")
+    return f"Mbpp/{number}" if prefix.lower() in ("", "mbpp") else written
+
 
 class Starter(PlusBenchmark):
-    published_with_sanitizer = False
+    is_published = False
     oracles = {}
 
     def read(self) -> bytes:
@@ -161,6 +172,15 @@ class Starter(PlusBenchmark):
 @cache
 def _starter_rows() -> bytes:
     text = files("redraft.benchmarks").joinpath("starter.yaml").read_bytes()
-    rows = yaml.load(text, yaml.CSafeLoader)
-    rows = ({"task_id": f"Starter/{n}", "atol": 0, **row} for n, row in enumerate(rows))
-    return "\n".join(map(json.dumps, rows)).encode()
+    lines = [
+        json.dumps({"task_id": f"Starter/{number}", "atol": 0, **row})
+        for number, row in enumerate(yaml.load(text, yaml.CSafeLoader))
+    ]
+    return "\n".join(lines).encode()
+
+
+def _original_tests(problem: Problem) -> str:
+    """The harness's reference. A release has a script of the original tests, not the plus ones."""
+    assert isinstance(problem.suite, PlusSuite)
+    row = json.loads(problem.suite.row)
+    return row.get("assertion") or humaneval.test_script(row.get("test", ""), problem.entry_point)

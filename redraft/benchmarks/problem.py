@@ -1,14 +1,16 @@
 """One problem, with all that is needed to read a reply to it and to judge the answer."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property, partial
 from typing import NamedTuple
 
-from redraft.extraction.kinds import Definition, Kind, Method, ProjectEdits, Stops
+from redraft.extraction.kinds import Definition, Kind, Method, Program, ProjectEdits, Stops
 from redraft.records import Answer, Labels
 from redraft.runtimes.environments import Environment
+from redraft.sandbox.base import Sandbox
 from redraft.suites.base import Suite
+from redraft.suites.script import Script
 
 _NOT_GIVEN = Kind()
 
@@ -20,6 +22,19 @@ class Workspace(NamedTuple):
     files: Mapping[str, bytes] = {}
     import_from: tuple[str, ...] = (".",)  # folders among the files
     edits: ProjectEdits | None = None  # where the files, as the cells leave them, can be the answer
+
+
+@dataclass(frozen=True)
+class Effort:
+    """A guess at how many seconds a check takes, which is the same in every sandbox."""
+
+    seconds: float
+
+    def __call__(self, sandbox: Sandbox) -> float:
+        return self.seconds
+
+
+_NO_EFFORT = Effort(0)
 
 
 @dataclass(frozen=True)
@@ -36,7 +51,9 @@ class Problem:
     kind: Kind = _NOT_GIVEN  # how a reply is read; by default, for the entry point's definition
     language: str = "python"  # a key of LANGUAGES
     stops: Stops = ()  # where a base model's completion ends
+    opening: str = ""  # the end of a base model's prompt, where that is part of the answer
     workspace: Callable[[], Workspace] = Workspace  # called only if a model runs cells
+    effort: Callable[[Sandbox], float] = _NO_EFFORT  # long checks are started first
     executes: bool = True  # else the suite scores the answer as text, with no sandbox
     has_base_tests: bool = False  # a second score is given on those alone
     published_with_sanitizer: bool = False  # so a score under `--extract evalplus` is given too
@@ -62,3 +79,19 @@ class DeferredKind(Kind):
 
     def read(self, reply: str, continues_prompt: bool, method: Method, stops: Stops = ()) -> Answer:
         return self.built.read(reply, continues_prompt, method, stops)
+
+
+def tested_by(script: Script, definition: Definition) -> Kind:
+    """The definition, together with any other name that the script takes from the answer."""
+    return DeferredKind(partial(_with_tested_names, script, definition))
+
+
+def _with_tested_names(script: Script, definition: Definition) -> Definition:
+    return replace(definition, tested=script.needed_names)
+
+
+def contest_kind(function: str) -> Kind:
+    """The function, which may be a method of `Solution`, or without one a whole program."""
+    if function:
+        return Definition(function, tested=frozenset([function]), owner="Solution")
+    return Program()

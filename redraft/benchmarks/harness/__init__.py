@@ -1,0 +1,1 @@
+"""The BigCode harness's tasks, each beside the quirks that `--as-harness` reproduces."""
