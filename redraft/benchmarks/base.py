@@ -4,10 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
-from redraft.benchmarks.problem import Problem
+from redraft.benchmarks.problem import Problem as Problem
+from redraft.benchmarks.problem import Workspace as Workspace
+from redraft.extraction.kinds import ProjectEdits
+from redraft.runtimes.languages import LANGUAGES, Language
 from redraft.benchmarks.quirks import HarnessFormat, Postprocess, as_harness, cut_at_stops
 from redraft.benchmarks.task import Choices, Task
 from redraft.errors import InputError, InvalidRow
@@ -135,6 +138,41 @@ class Benchmark(ABC):
         in_order = list(dict.fromkeys(family_of[task_id] for task_id in ids))
         kept = set(in_order[:limit])
         return [task_id for task_id in ids if family_of[task_id] in kept]
+
+    # These go once their callers ask the problem.
+    def completed(self, problem: Problem) -> Problem:
+        if not hasattr(self, "answer_kind"):
+            return problem
+        kind, language = self.answer_kind(problem), self.language_of(problem).tags[0]
+        stops, workspace = self.stops_of(problem.task_id), partial(self.workspace, problem)
+        return replace(problem, kind=kind, language=language, stops=stops, workspace=workspace)
+
+    def language_of(self, problem: Problem) -> Language:
+        return LANGUAGES[problem.language]
+
+    def stops_of(self, task_id: str) -> tuple[str, ...]:
+        return self.problems[task_id].stops
+
+    def workspace(self, problem: Problem) -> Workspace:
+        return problem.workspace()
+
+    def edits(self, problem: Problem) -> ProjectEdits | None:
+        return problem.kind if isinstance(problem.kind, ProjectEdits) else None
+
+    def effort(self, problem: Problem, sandbox: Sandbox) -> float:
+        return problem.effort(sandbox)
+
+    @property
+    def needs_preparing(self) -> bool:
+        return bool(self.task.needs)
+
+    @property
+    def has_base_tests(self) -> bool:
+        return next(iter(self.problems.values())).has_base_tests
+
+    @property
+    def published_with_sanitizer(self) -> bool:
+        return next(iter(self.problems.values())).published_with_sanitizer
 
 
 def _loosely(task_id: str) -> str:

@@ -80,6 +80,9 @@ class DeferredKind(Kind):
     def read(self, reply: str, continues_prompt: bool, method: Method, stops: Stops = ()) -> Answer:
         return self.built.read(reply, continues_prompt, method, stops)
 
+    def from_reply(self, reply: str) -> str:
+        return self.built.from_reply(reply)
+
 
 def tested_by(script: Script, definition: Definition) -> Kind:
     """The definition, together with any other name that the script takes from the answer."""

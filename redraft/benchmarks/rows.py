@@ -1,19 +1,19 @@
 """Reads the rows of a published file into typed records."""
 
-import hashlib
-import json
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Generic, TypeVar
 
 from pydantic import ConfigDict, ValidationError
 
-from redraft.data.files import DataFile, digest
+from redraft.data.files import DataFile, digest, new_hash
 from redraft.errors import InputError
 from redraft.records import Record
 
 
 class Row(Record):
+    """The columns that a benchmark uses. Any others are ignored."""
+
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
 
@@ -21,37 +21,30 @@ R = TypeVar("R", bound=Row)
 
 
 class Rows(Generic[R]):
-    """`hash` is that of the whole file once every row has been read."""
+    """The rows of a file, one at a time, for a file that is too large to keep."""
 
-    def __init__(self, data: DataFile, kind: type[R]) -> None:
-        self._data, self._kind = data, kind
-        self._hash = hashlib.md5(usedforsecurity=False)
+    def __init__(self, data: DataFile, row_type: type[R]) -> None:
+        self._data = data
+        self._row_type = row_type
+        self._hash = new_hash()
 
     @property
     def hash(self) -> str:
+        """The hash of the whole file, once every row has been read."""
         return self._hash.hexdigest()
 
     def __iter__(self) -> Iterator[R]:
-        with self._data.open() as file:
-            lines = file if ".jsonl" in self._data.name else [file.read()]
-            found = False
-            for number, line in enumerate(lines, 1):
-                self._hash.update(line)
-                if line.strip():
-                    found = True
-                    yield self.parsed(line, number)
-        if not found:
+        is_empty = True
+        for row in self._data.read_rows(self._hash):
+            is_empty = False
+            try:
+                yield self._row_type.model_validate(row)
+            except ValidationError as error:
+                fault = error.errors()[0]
+                column = ".".join(map(str, fault["loc"]))
+                raise row.place.error(f"not a problem ({column}: {fault['msg']})") from error
+        if is_empty:
             raise InputError(f"{self._data.path} holds no problems")
-
-    def parsed(self, line: bytes, number: int) -> R:
-        try:
-            return self._kind.model_validate(json.loads(line))
-        except ValidationError as error:
-            problem = error.errors()[0]
-            cause = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
-        except ValueError as error:
-            cause = str(error)
-        raise InputError(f"{self._data.path}, line {number}: not a problem ({cause})")
 
 
 def load_rows(data: DataFile, row_type: type[R]) -> tuple[list[R], str]:

@@ -8,6 +8,7 @@ from redraft.benchmarks.registry import HARNESS_ALL, select_tasks
 from redraft.errors import InputError
 from redraft.extras import require
 
+# The flags that take a value, each with its type and default.
 VALUES: dict[str, tuple[type, Any]] = {
     "model": (str, "codeparrot/codeparrot-small"),
     "modeltype": (str, "causal"),
@@ -35,18 +36,50 @@ VALUES: dict[str, tuple[type, Any]] = {
     "save_generations_path": (str, "generations.json"),
     "save_references_path": (str, "references.json"),
 }
-SWITCHES = ["use_auth_token", "trust_remote_code", "load_in_8bit", "load_in_4bit", "left_padding"]
-SWITCHES += ["allow_code_execution", "generation_only", "save_generations", "save_references"]
-SWITCHES += ["check_references"]
+# The flags that take no value.
+SWITCHES = (
+    "use_auth_token",
+    "trust_remote_code",
+    "load_in_8bit",
+    "load_in_4bit",
+    "left_padding",
+    "allow_code_execution",
+    "generation_only",
+    "save_generations",
+    "save_references",
+    "check_references",
+)
+# The flags that mean what redraft's settings of the same name do.
+SAME_NAME = (
+    "model",
+    "revision",
+    "prefix",
+    "seed",
+    "n_samples",
+    "limit",
+    "limit_start",
+    "trust_remote_code",
+    "allow_code_execution",
+    "generation_only",
+)
+# The settings of redraft that the command takes besides.
+OWN_SETTINGS = (
+    "backend",
+    "base_url",
+    "api_key_env",
+    "concurrency",
+    "sandbox",
+    "docker_image",
+    "workers",
+    "ray_address",
+    "templates",
+    "out",
+)
 PRECISIONS = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
-OWN_SETTINGS = ["backend", "base_url", "api_key_env", "concurrency", "sandbox", "docker_image"]
-OWN_SETTINGS += ["workers", "ray_address", "templates", "out"]
-SAME_NAME = ["model", "revision", "prefix", "seed", "n_samples", "limit", "limit_start"]
-SAME_NAME += ["trust_remote_code", "allow_code_execution", "generation_only"]
 
 
 def add_harness_flags(parser: argparse.ArgumentParser) -> None:
-    parser.allow_abbrev = True  # as there, and its flags are settled
+    parser.allow_abbrev = True  # the harness allows it, and its flags will not change
     for name, (kind, default) in VALUES.items():
         parser.add_argument(f"--{name}", type=kind, default=default, help=f"default: {default}")
     for name in SWITCHES:
@@ -54,34 +87,31 @@ def add_harness_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--precision", choices=PRECISIONS, default="fp32")
     parser.add_argument("--do_sample", type=_truth, nargs="?", const=True, default=True)
     parser.add_argument("--no_do_sample", action="store_false", dest="do_sample")
-    parser.add_argument("--postprocess", action="store_false", help="turns it off, as there")
+    parser.add_argument("--postprocess", action="store_false", help="turns post-processing off")
     parser.add_argument("--load_generations_intermediate_paths", nargs="*", default=None)
 
 
 def _truth(text: str) -> bool:
-    if text.lower() not in (*(yes := ("yes", "true", "t", "y", "1")), "no", "false", "f", "n", "0"):
-        raise argparse.ArgumentTypeError(f"should be True or False, not {text!r}")
-    return text.lower() in yes
+    if text.lower() in ("yes", "true", "t", "y", "1"):
+        return True
+    if text.lower() in ("no", "false", "f", "n", "0"):
+        return False
+    raise argparse.ArgumentTypeError(f"should be True or False, not {text!r}")
 
 
 def settings_of(flags: argparse.Namespace, processes: int) -> dict[str, Any]:
+    """The settings that the flags stand for. `processes` is how many `accelerate` has started."""
     given = vars(flags)
-    tasks = [
-        task.name
-        for task in select_tasks((flags.tasks or HARNESS_ALL).split(","))
-        if not task.source
-    ]
-    uses_mbpp_tests = os.environ.get("MBPPPLUS_USE_MBPP_TESTS") == "1" and "mbppplus" in tasks
-    if uses_mbpp_tests and any(task.startswith("humanevalplus") for task in tasks):
-        raise InputError("with MBPPPLUS_USE_MBPP_TESTS=1, run mbppplus and humanevalplus apart")
-    values = {name: given[name] for name in SAME_NAME + OWN_SETTINGS if name in given} | {
-        "tasks": flags.tasks or HARNESS_ALL,
+    tasks = flags.tasks or HARNESS_ALL
+    values = {name: given[name] for name in (*SAME_NAME, *OWN_SETTINGS) if name in given}
+    values |= {
+        "tasks": tasks,
         "as_harness": True,
         "mode": "base",
         "rounds": 0,
         # Its files are post-processed already, so this flag bears on new generations alone.
         "extract": "answer" if flags.postprocess else "none",
-        "tests": "base" if uses_mbpp_tests else "plus",
+        "tests": "base" if _uses_mbpp_tests(tasks) else "plus",
         "prompt_style": None if flags.prompt == "prompt" else flags.prompt,
         "instruction_tokens": flags.instruction_tokens or (),
         "descriptions": flags.load_data_path,
@@ -89,16 +119,36 @@ def settings_of(flags: argparse.Namespace, processes: int) -> dict[str, Any]:
     }
     if flags.do_sample:
         values |= {"top_p": flags.top_p, "top_k": flags.top_k}
-    if "base_url" in values or values.get("backend") == "openai":  # it has no tokenizer to count by
+    is_served = "base_url" in values or values.get("backend") == "openai"
+    if is_served:  # there is no tokenizer to count the prompt by
         return values | {"max_new_tokens": flags.max_length_generation}
-    values |= {
+    return values | _local_model_settings(flags, processes)
+
+
+def _uses_mbpp_tests(patterns: str) -> bool:
+    """Whether the harness's environment variable asks for MBPP+ with its base tests alone."""
+    if os.environ.get("MBPPPLUS_USE_MBPP_TESTS") != "1":
+        return False
+    names = [task.name for task in select_tasks(patterns.split(",")) if not task.source]
+    if "mbppplus" not in names:
+        return False
+    if any(name.startswith("humanevalplus") for name in names):
+        raise InputError("with MBPPPLUS_USE_MBPP_TESTS=1, run mbppplus and humanevalplus apart")
+    return True
+
+
+def _local_model_settings(flags: argparse.Namespace, processes: int) -> dict[str, Any]:
+    values = {
         "max_length": flags.max_length_generation,
         "dtype": PRECISIONS[flags.precision],
         "adapter": flags.peft_model,
-        "quantization": "8bit" if flags.load_in_8bit else "4bit" if flags.load_in_4bit else None,
         "data_parallel": processes,
     }
-    if flags.batch_size > 1:  # there it must be 1 for greedy decoding, whatever would fit
+    if flags.load_in_8bit:
+        values["quantization"] = "8bit"
+    elif flags.load_in_4bit:
+        values["quantization"] = "4bit"
+    if flags.batch_size > 1:  # in the harness it must be 1 for greedy decoding, whatever would fit
         values["batch_size"] = flags.batch_size
     if flags.max_memory_per_gpu:
         require("hf", "torch")

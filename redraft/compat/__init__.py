@@ -1,1 +1,0 @@
-"""The BigCode harness's flags, files and quirks."""
