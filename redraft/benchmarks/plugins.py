@@ -22,8 +22,9 @@ class OwnExtraction(Kind):
         return Answer(code=found) if isinstance(found, str) else found
 
 
-def with_own_extraction(benchmark: Any, problem: Problem) -> Problem:
-    """The problem, with the benchmark's `extract` as its kind."""
-    alone = copy(benchmark)  # it is pickled with this problem, so it leaves the others behind
-    alone.problems = {problem.task_id: problem}
-    return replace(problem, kind=OwnExtraction(alone.extract, problem))
+def use_own_extraction(benchmark: Any) -> None:
+    """Makes the benchmark's `extract` method the kind of each of its problems."""
+    for task_id, problem in list(benchmark.problems.items()):
+        alone = copy(benchmark)  # it is pickled with this problem, so it leaves the others behind
+        alone.problems = {task_id: problem}
+        benchmark.problems[task_id] = replace(problem, kind=OwnExtraction(alone.extract, problem))

@@ -1,4 +1,4 @@
-"""Every task by name, by its path, or from an installed package."""
+"""Finds a task by its name, by its path, or in an installed package."""
 
 import os
 import re
@@ -9,8 +9,9 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from redraft.benchmarks.catalog import BUNDLED, LATER_TASKS
+from redraft.benchmarks.catalog import BUNDLED
 from redraft.benchmarks.task import Task
+from redraft.data.hub import HUB
 from redraft.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,59 +20,75 @@ if TYPE_CHECKING:
 TASKS = {task.name: task for task in BUNDLED}
 ALIASES = {"humaneval+": "humanevalplus", "mbpp+": "mbppplus"}
 HARNESS_ALL = "harness-all"
-RESERVED = {*TASKS, *ALIASES, HARNESS_ALL} - {task.name for task in LATER_TASKS}
+RESERVED = {*TASKS, *ALIASES, HARNESS_ALL}  # no user's or package's task has one of these names
+_LOOKS_LIKE_A_PATH = re.compile(r"[/\\]|\.(ya?ml|jsonl?|gz|[ct]sv|parquet|xlsx)$")
 
 
 def select_tasks(patterns: Iterable[str]) -> list[Task]:
+    """The tasks that these names, shell patterns and paths choose, each once."""
     chosen: dict[str, Task] = {}
-    for task in (task for pattern in patterns for task in _matching(pattern)):
-        first = chosen.setdefault(task.name, task)
-        if first.source != task.source:
-            raise InputError(
-                f"{first.source} and {task.source} have the same name, {task.name}; rename one of "
-                "those two, and give its new path"
-            )
+    for pattern in patterns:
+        for task in _matching(pattern):
+            first = chosen.setdefault(task.name, task)
+            if first.source != task.source:
+                raise InputError(
+                    f"{first.source} and {task.source} have the same name, {task.name}; rename "
+                    "one of those two, and give its new path"
+                )
     return list(chosen.values())
 
 
 def names_again(plans: Mapping[str, "TaskPlan"]) -> list[str]:
-    """What chooses the tasks of a stored run once more."""
-    added = _installed() if any(plan.source for plan in plans.values()) else {}
-    sources = {name: plan.source for name, plan in plans.items() if name not in added}
-    for source in filter(None, sources.values()):
-        if not (source.startswith("hf://") or os.path.exists(source)):
-            raise InputError(f"the run was made from {source}, which is no longer there")
-    return [sources.get(name) or name for name in plans]
+    """The names and paths that choose the tasks of a stored run once more."""
+    names = []
+    for name, plan in plans.items():
+        if not plan.source or name in _installed():
+            names.append(name)
+        elif plan.source.startswith(HUB) or os.path.exists(plan.source):
+            names.append(plan.source)
+        else:
+            raise InputError(f"the run was made from {plan.source}, which is no longer there")
+    return names
 
 
 def _matching(pattern: str) -> list[Task]:
     if pattern == HARNESS_ALL:
         return [task for task in TASKS.values() if task.in_harness]
-    if (spelt := ALIASES.get(pattern, pattern)) in RESERVED:
-        return [TASKS[spelt]]
-    added = _installed()
-    found = [task for name, task in TASKS.items() if fnmatchcase(name, spelt) and name not in added]
-    if found := found + [_plugin_task(added[name]) for name in added if fnmatchcase(name, spelt)]:
+    pattern = ALIASES.get(pattern, pattern)
+    if pattern in TASKS:
+        return [TASKS[pattern]]
+
+    installed = _installed()
+    found = [task for name, task in TASKS.items() if fnmatchcase(name, pattern)]
+    for name, entry_point in installed.items():
+        if fnmatchcase(name, pattern):
+            found.append(_installed_task(name, entry_point))
+    if found:
         return found
-    if os.path.exists(path := os.path.expanduser(pattern)) or path.startswith("hf://"):
+
+    path = os.path.expanduser(pattern)
+    if os.path.exists(path) or path.startswith(HUB):
         from redraft.taskfiles.benchmark import own_task
 
-        return [own_task(path, {*RESERVED, *added})]
-    if re.search(r"[/\\]|\.(ya?ml|jsonl?|gz|[ct]sv|parquet)$", pattern):
+        return [own_task(path, {*RESERVED, *installed})]
+    if _LOOKS_LIKE_A_PATH.search(pattern):
         raise InputError(f"there is no task file or folder {pattern}")
-    near = get_close_matches(pattern.lower(), [*TASKS, *added, HARNESS_ALL], cutoff=0.5)
+    near = get_close_matches(pattern.lower(), [*TASKS, *installed, HARNESS_ALL], cutoff=0.5)
     advice = f"did you mean {' or '.join(near)}?" if near else "`redraft tasks` lists them"
     raise InputError(f"unknown task {pattern!r}; {advice}")
 
 
 def _installed() -> dict[str, EntryPoint]:
-    """The tasks that packages add. None can take a reserved name."""
-    found = sorted(entry_points(group="redraft.tasks"))
-    return {one.name: one for one in found if one.name not in RESERVED}
+    """The tasks that packages add. One that has a reserved name gets `own-` in front of it."""
+    installed = {}
+    for entry_point in sorted(entry_points(group="redraft.tasks")):
+        name = entry_point.name
+        installed[f"own-{name}" if name in RESERVED else name] = entry_point
+    return installed
 
 
-def _plugin_task(entry_point: EntryPoint) -> Task:
-    """One that is broken is still listed, and stops only a command that would run it."""
+def _installed_task(name: str, entry_point: EntryPoint) -> Task:
+    """A package's task. A broken one is still listed, and stops only a command that runs it."""
     try:
         found = entry_point.load()
         if isinstance(found, Path):
@@ -82,6 +99,6 @@ def _plugin_task(entry_point: EntryPoint) -> Task:
             raise TypeError("it should be a Task, or the Path of a task file")
     except Exception as error:  # another package can raise anything
         cause = f"{entry_point.value} cannot be loaded ({type(error).__name__}: {error})"
-        found = Task("", 0, "", broken=cause)
-    task: Task = found._replace(name=entry_point.name, in_harness=False, pool=None)
+        found = Task(name, 0, "", broken=cause)
+    task: Task = found._replace(name=name, in_harness=False, pool=None)  # it shares no replies
     return task

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from redraft.benchmarks.base import Benchmark
-from redraft.compat.files import name_rows
+from redraft.benchmarks.harness.generations import name_rows
 from redraft.errors import InputError
 from redraft.manifest import Run
 from redraft.records import ANSWER, StoredReply

@@ -104,4 +104,4 @@ def test_the_program_is_told_from_an_explanation_and_from_a_draft(redraft, first
     write_problems(DOUBLING)
     apps = TASKS[TASK].load()
     reply = f"{fenced(first)}\nAnd so:\n{fenced(second)}"
-    assert apps.answer_kind(apps.problems["0"]).from_reply(reply).strip() == PROGRAM
+    assert apps.problems["0"].kind.from_reply(reply).strip() == PROGRAM

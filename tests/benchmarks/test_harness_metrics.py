@@ -196,4 +196,4 @@ def test_a_summary_is_taken_from_among_code_and_quotes(redraft, reply):
     task = TASKS["codexglue_code_to_text-python"]
     write_data(task, specimen_of(task).files)
     benchmark = task.load()
-    assert benchmark.answer_kind(benchmark.problems["0"]).from_reply(reply) == "Triples n."
+    assert benchmark.problems["0"].kind.from_reply(reply) == "Triples n."

@@ -80,7 +80,7 @@ def test_fitting_keeps_every_line_of_every_reference(redraft, language):
     benchmark = TASKS[f"humanevalsynthesize-{language}"].load()
     for task_id, problem in benchmark.problems.items():
         text = reply(benchmark.task.language, problem.reference)
-        code = benchmark.extract(problem, text, continues_prompt=False, method="answer").code
+        code = problem.read(text, continues_prompt=False, method="answer").code
         lines = benchmark.rows[task_id].canonical_solution.split("\n")
         assert all(line.strip() in code for line in lines if line[:1] not in "/#"), task_id
         was_sound = parses(problem.reference, benchmark.task.language)

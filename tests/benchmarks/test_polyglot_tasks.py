@@ -30,7 +30,7 @@ def load(name, *rows, **choices):
 
 def generation(name, completion, **choices):
     benchmark, problem = load(name, as_harness=True, **choices)
-    return benchmark.extract(problem, completion, continues_prompt=True, method="answer").code
+    return problem.read(completion, continues_prompt=True, method="answer").code
 
 
 def test_the_harness_knows_its_own_names_alone():
@@ -149,7 +149,7 @@ def test_rust_gets_no_name_that_it_has_already():
 def test_the_tests_that_a_fix_repeats_are_left_out(language):
     benchmark, problem = load(f"humanevalfixtests-{language}")
     reply = f"```\n{problem.reference}\n{problem.suite.tests}\n```"
-    code = benchmark.extract(problem, reply, continues_prompt=False, method="answer").code
+    code = problem.read(reply, continues_prompt=False, method="answer").code
     assert "a + b" in code and "2, 3" not in code
 
 
