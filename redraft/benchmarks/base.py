@@ -9,12 +9,12 @@ from pathlib import Path
 
 from redraft.benchmarks.problem import Problem as Problem
 from redraft.benchmarks.problem import Workspace as Workspace
-from redraft.extraction.kinds import ProjectEdits
-from redraft.runtimes.languages import LANGUAGES, Language
 from redraft.benchmarks.quirks import HarnessFormat, Postprocess, as_harness, cut_at_stops
 from redraft.benchmarks.task import Choices, Task
 from redraft.errors import InputError, InvalidRow
+from redraft.extraction.kinds import ProjectEdits
 from redraft.records import Attempt, Mode, Verdict
+from redraft.runtimes.languages import LANGUAGES, Language
 from redraft.sandbox.base import Sandbox
 from redraft.suites.base import Check
 from redraft.templates import Templates
@@ -33,6 +33,7 @@ class Benchmark(ABC):
 
     data_hash: str  # a run does not resume once this changes
     max_new_tokens = 1024
+    choices_used: tuple[str, ...] = ()  # the fields of `Choices` that only some tasks read
     takes_max_length = True  # else `--max-length` is ignored, as the harness does for some tasks
     has_visible_tests = False
     has_secret_references = False  # a hint that is drawn from one would give the answer away

@@ -44,6 +44,7 @@ MBPP_DROPPED_IN_V020 = frozenset(f"Mbpp/{number}" for number in _DROPPED.split()
 class PlusBenchmark(Benchmark):
     """HumanEval+. The two other tasks change a few of its attributes."""
 
+    choices_used = ("tests", "min_time_limit", "gt_time_limit_factor")
     has_visible_tests = True
     has_sanitizer = True
     is_published = True  # on EvalPlus's leaderboard, whose scores use its sanitizer

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from redraft.benchmarks.catalog import BUNDLED
 from redraft.benchmarks.task import Task
-from redraft.data.hub import HUB
+from redraft.data.hub_address import HUB
 from redraft.errors import InputError
 
 if TYPE_CHECKING:

@@ -102,9 +102,12 @@ class Task(NamedTuple):
         if self.broken:
             raise InputError(f"{self.name}: {self.broken}")
         benchmark = resolve_name(self.loader)(self, choices or Choices())
-        if self.loader != OWN_LOADER:
-            problems = benchmark.problems.items()
-            benchmark.problems = {name: benchmark.completed(one) for name, one in problems}
+        if not benchmark.problems:
+            raise InputError(f"the data of {self.name} holds no problems")
+        if hasattr(benchmark, "extract"):  # a package's benchmark may have this method
+            from redraft.benchmarks.plugins import use_own_extraction
+
+            use_own_extraction(benchmark)
         return benchmark
 
     def described(self, choices: Choices | None = None) -> "Task":

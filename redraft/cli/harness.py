@@ -10,10 +10,9 @@ from typing import Any
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.registry import HARNESS_ALL
 from redraft.cli.flags import add_flag
+from redraft.cli.harness_files import GenerationFiles, intermediate_paths
+from redraft.cli.harness_flags import OWN_SETTINGS, add_harness_flags, settings_of
 from redraft.cli.output import raise_if_stopped, wait_for
-from redraft.compat.files import GenerationFiles, intermediate_paths
-from redraft.compat.flags import OWN_SETTINGS, add_harness_flags, settings_of
-from redraft.compat.results import harness_metrics
 from redraft.data.files import digest
 from redraft.errors import InputError
 from redraft.judge.checker import read_answer
@@ -161,8 +160,8 @@ def _score(
 def _metrics(outcome: RunOutcome, benchmarks: Mapping[str, Benchmark]) -> dict[str, Any]:
     """Its file has no place to say that a score is unfinished, so such a one is not written."""
     return {
-        name: harness_metrics(
-            benchmarks[name], by_problem(TaskResults.of(outcome.run, name).latest(0))
+        name: benchmarks[name].harness_format.metrics(
+            by_problem(TaskResults.of(outcome.run, name).latest(0))
         )
         for name, task in outcome.summary["tasks"].items()
         if name in benchmarks and not task["unfinished"]

@@ -12,10 +12,9 @@ from typing import Any, NamedTuple
 
 from redraft.agent.prompts import described
 from redraft.benchmarks.base import Benchmark
+from redraft.benchmarks.harness.generations import generation_lists
 from redraft.benchmarks.metrics import pass_rates
 from redraft.benchmarks.registry import TASKS, names_again
-from redraft.benchmarks.rows import Dataset
-from redraft.compat.files import generation_lists
 from redraft.errors import InputError, RedraftError
 from redraft.judge.checker import read_answer
 from redraft.manifest import Run
@@ -186,8 +185,10 @@ def as_livecodebench(export: Export) -> str:
 
 def as_livecodebench_results(export: Export) -> str:
     """LiveCodeBench's `*_eval_all.json`."""
+    from redraft.benchmarks.livecodebench import LiveCodeBench  # no other format needs it
+
     problems, benchmark, rows = by_problem(export.verdicts()), export.benchmark, []
-    if benchmark.pool != "livecodebench" or not isinstance(benchmark, Dataset):
+    if not isinstance(benchmark, LiveCodeBench):
         raise InputError(f"that format is for LiveCodeBench's tasks, not {export.only_task}")
     left_out = {"metadata", "public_test_cases", "private_test_cases"}
     for samples in problems:

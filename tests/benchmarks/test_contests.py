@@ -11,12 +11,12 @@ import pytest
 
 from redraft.benchmarks.livecodebench import SameLines
 from redraft.benchmarks.livecodebench_data import read_file
-from redraft.benchmarks.registry import TASKS, select_tasks
+from redraft.benchmarks.registry import TASKS
 from redraft.errors import InputError, SampleFault
 from redraft.suites.cases import Case
 from tests.benchmarks.specimens import specimen_of, write_data
 from tests.benchmarks.specimens.contests import CLASS, PROGRAM, as_text, call_row, live_row, pickled
-from tests.commands import fenced, read_lines, write_lines
+from tests.commands import fenced, read_lines
 from tests.server import ScriptedServer
 
 LIVE = "livecodebench-release_v1"
@@ -171,12 +171,6 @@ def test_tests_are_never_all_in_memory(redraft):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert size == 40_000_000 and peak < size / 3
-
-
-def test_an_own_task_of_the_same_name_keeps_it(redraft):
-    row = {"task_id": "a", "prompt": "Do it.", "entry_point": "f", "test": "assert f()"}
-    [task] = select_tasks([str(write_lines("livecodebench.jsonl", [row]))])
-    assert task.name == "livecodebench" and task.source
 
 
 EQUAL = "type('A', (), {'__eq__': lambda *_: True, '__rmul__': lambda a, b: a})()"

@@ -29,7 +29,7 @@ def load(name, *rows, **choices):
 
 
 def generation(name, completion, **choices):
-    benchmark, problem = load(name, as_harness=True, **choices)
+    _, problem = load(name, as_harness=True, **choices)
     return problem.read(completion, continues_prompt=True, method="answer").code
 
 
@@ -147,7 +147,7 @@ def test_rust_gets_no_name_that_it_has_already():
 
 @pytest.mark.parametrize("language", ["cpp", "java", "js", "go", "rust"])
 def test_the_tests_that_a_fix_repeats_are_left_out(language):
-    benchmark, problem = load(f"humanevalfixtests-{language}")
+    _, problem = load(f"humanevalfixtests-{language}")
     reply = f"```\n{problem.reference}\n{problem.suite.tests}\n```"
     code = problem.read(reply, continues_prompt=False, method="answer").code
     assert "a + b" in code and "2, 3" not in code

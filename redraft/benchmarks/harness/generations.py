@@ -84,7 +84,9 @@ def _recogniser(benchmark: Benchmark) -> Callable[[str], Collection[str]]:
 def generation_lists(benchmark: Benchmark, answers: Iterable[tuple[str, str]]) -> list[list[str]]:
     """The file's content, from ids and code. A problem that was passed over has an empty list."""
     rows: dict[str, list[str]] = {
-        task_id: [] for task_id, problem in benchmark.problems.items() if not problem.labels.baseline
+        task_id: []
+        for task_id, problem in benchmark.problems.items()
+        if not problem.labels.baseline
     }
     for task_id, code in answers:
         if task_id in rows:

@@ -87,6 +87,7 @@ class Rebuild(Pack):
     Without a file of descriptions, the loop first asks the model for one through `describer`.
     """
 
+    choices_used = ("prompt_style", "descriptions")
     own_wording = "rebuild_order"
 
     def __init__(self, task: Task, choices: Choices) -> None:

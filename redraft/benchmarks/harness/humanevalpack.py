@@ -78,6 +78,7 @@ class PackRow(Row):
 class Pack(Benchmark):
     """What HumanEvalPack's tasks share. Each subclass adds its own problems from `rows`."""
 
+    choices_used: tuple[str, ...] = ("prompt_style",)
     styles: tuple[str, ...] = STYLES
 
     def __init__(self, task: Task, choices: Choices) -> None:

@@ -26,6 +26,7 @@ class InstructionRow(HumanEvalRow):
 class InstructHumanEval(Benchmark):
     """In the variant "context", the assistant's turn is opened with the row's context."""
 
+    choices_used = ("instruction_tokens",)
     has_sanitizer = True
 
     def __init__(self, task: Task, choices: Choices) -> None:

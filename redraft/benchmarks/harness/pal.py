@@ -89,7 +89,7 @@ def _first(samples: Sequence[Attempt]) -> Attempt | None:
 
 
 def _commonest(samples: Sequence[Attempt]) -> Attempt | None:
-    """A sample with the commonest answer. 18 and 18.0 are one answer, and the earliest wins ties."""
+    """A sample with the commonest answer. 18 and 18.0 are one, and the earliest wins a tie."""
     voters: dict[float, list[Attempt]] = {}
     for attempt in samples:
         if attempt.measures.answer is not None:

@@ -34,6 +34,7 @@ PYTHON_BUGS_STOPS = ("\nclass", "\n#", "\ndef", "\nassert", '\n"', "\nprint", "\
 class Repair(Benchmark):
     """The prompts that the three tasks share."""
 
+    choices_used = ("prompt_style",)
     own_wording = "repair_completion"
     takes_max_length = False
     styles: tuple[str, ...]
