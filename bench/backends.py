@@ -25,7 +25,7 @@ import requests
 from redraft.cli.main import main as redraft
 from redraft.models.base import Model
 from redraft.models.choose import DEMONSTRATION_MODEL, open_model
-from redraft.models.local import open_checkpoint
+from redraft.models.local.checkpoint import open_checkpoint
 from redraft.models.settings import ModelSettings
 from redraft.records import Message, ModelInfo, Record, Reply, Request
 

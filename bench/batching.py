@@ -22,8 +22,8 @@ from redraft.models.hf.batch import Batch, BatchRow
 from redraft.models.hf.loading import load_model, make_batch
 from redraft.models.hf.packed import PackedBatch
 from redraft.models.hf.padded import PaddedBatch
-from redraft.models.local import open_checkpoint
-from redraft.models.local_codec import Codec, Prompt
+from redraft.models.local.checkpoint import open_checkpoint
+from redraft.models.local.codec import Codec, Prompt
 from redraft.models.settings import ModelSettings
 from redraft.records import Message, Request
 

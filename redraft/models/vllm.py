@@ -13,10 +13,12 @@ from typing import Any
 from redraft.errors import InputError, RunStopped, SampleFault
 from redraft.extras import require
 from redraft.models.base import ModelInfo
-from redraft.models.local import Checkpoint, open_checkpoint
-from redraft.models.local_codec import Codec, Prompt
-from redraft.models.local_files import Source, in_background, loading, one_line
-from redraft.models.local_tether import Tether
+from redraft.models.local.background import in_background
+from redraft.models.local.checkpoint import Checkpoint, open_checkpoint
+from redraft.models.local.child_processes import ChildProcesses
+from redraft.models.local.codec import Codec, Prompt
+from redraft.models.local.errors import loading, one_line
+from redraft.models.local.sources import Source
 from redraft.models.settings import ModelSettings
 from redraft.records import Reply, Request
 
@@ -27,6 +29,7 @@ _ENVIRONMENT = {
 _LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)  # those that vLLM has kernels for
 # Engine arguments may differ when a run is resumed, except these, which change replies.
 _CHANGE_REPLIES = ("hf_overrides", "kv_cache_dtype", "load_format", "logits_processors")
+# Engine arguments, and the settings of ours that give them.
 _OWN_SETTINGS = {
     "model": "model",
     "revision": "revision",
@@ -41,28 +44,31 @@ _OWN_SETTINGS = {
 
 class VLLMModel:
     def __init__(self, settings: ModelSettings) -> None:
-        for name in sorted(settings.engine_args.keys() & _OWN_SETTINGS):
+        if misplaced := sorted(settings.engine_args.keys() & _OWN_SETTINGS):
+            name = misplaced[0]
             option = _OWN_SETTINGS[name].replace("_", "-")
             raise InputError(f"{name} does not belong in engine_args: use --{option}")
         require("vllm", "vllm", "transformers")
         self._settings = settings
-        self._tether = Tether()
+        self._processes = ChildProcesses()
         self._checkpoint: Future[Checkpoint] | None = None
         self._engine: Future[Any] | None = None
         self._lora: Any = None
 
     async def describe(self) -> ModelInfo:
-        info, given = (await self._open()).info, self._settings.engine_args
+        info = (await self._open()).info
+        given = self._settings.engine_args
         extra = {
             name: json.dumps(given[name], sort_keys=True)
             for name in _CHANGE_REPLIES
             if name in given
         }
-        return info.model_copy(update={"identity": info.identity | extra})
+        return info.updated(identity=info.identity | extra)
 
     async def generate(self, request: Request) -> Reply:
         checkpoint = await self._open()
-        self._engine = self._engine or in_background(lambda: self._start(checkpoint))
+        if self._engine is None:
+            self._engine = in_background(lambda: self._start(checkpoint))
         engine = await asyncio.wrap_future(self._engine)
         prompt = checkpoint.codec.encode(request)
         if not prompt.budget:
@@ -84,24 +90,24 @@ class VLLMModel:
                     engine.output_handler.cancel()
                 await asyncio.to_thread(engine.shutdown)
         finally:
-            self._tether.cut()
+            self._processes.close()
 
     async def _open(self) -> Checkpoint:
-        self._checkpoint = self._checkpoint or in_background(
-            lambda: open_checkpoint(self._settings, widen=False)
-        )
+        if self._checkpoint is None:
+            self._checkpoint = in_background(lambda: open_checkpoint(self._settings, widen=False))
         checkpoint = await asyncio.wrap_future(self._checkpoint)
         if checkpoint.codec.seq2seq:
             raise InputError(f"{self._settings.model} is a seq2seq model: use --backend hf")
         return checkpoint
 
     def _start(self, checkpoint: Checkpoint) -> Any:
+        """Starts the engine, and lowers the codec's length limit to the engine's."""
         for name, value in _ENVIRONMENT.items():
             os.environ.setdefault(name, value)
         os.environ["VLLM_LOGGING_STREAM"] = "ext://sys.stderr"
-        # A fork would inherit our threads' locks and the run folder's, and miss the tether.
+        # A fork would inherit our threads' locks and the run folder's, and start no watchdog.
         os.environ["VLLM_WORKER_MULTIPROC_METHOD"] = "spawn"
-        with loading(checkpoint.weights.name), self._tether.holding():
+        with loading(checkpoint.weights.name), self._processes.tracking():
             from vllm.engine.arg_utils import AsyncEngineArgs
             from vllm.lora.request import LoRARequest
             from vllm.v1.engine.async_llm import AsyncLLM
@@ -113,8 +119,8 @@ class VLLMModel:
             if unknown := sorted(arguments.keys() - {f.name for f in fields(AsyncEngineArgs)}):
                 raise InputError(f"vLLM has no engine argument {unknown[0]}")
             engine = AsyncLLM.from_engine_args(AsyncEngineArgs(**arguments))
-        own = engine.model_config.max_model_len
-        checkpoint.codec.limit = min(own, checkpoint.codec.limit or own)
+        engine_limit = engine.model_config.max_model_len
+        checkpoint.codec.limit = min(engine_limit, checkpoint.codec.limit or engine_limit)
         return engine
 
     async def _ask(self, engine: Any, codec: Codec, prompt: Prompt) -> Reply:
@@ -151,7 +157,8 @@ def engine_arguments(
     settings: ModelSettings, checkpoint: Checkpoint, adapter: Path | None
 ) -> dict[str, Any]:
     commit = checkpoint.weights.commit
-    arguments = {name: getattr(settings, setting) for name, setting in _OWN_SETTINGS.items()} | {
+    arguments = {name: getattr(settings, setting) for name, setting in _OWN_SETTINGS.items()}
+    arguments |= {
         "model": checkpoint.weights.name,
         "revision": commit,
         "tokenizer_revision": commit,
@@ -162,13 +169,18 @@ def engine_arguments(
         "use_tqdm_on_load": False,
     }
     if adapter:
-        config = json.loads((adapter / "adapter_config.json").read_text())
-        if config.get("peft_type") != "LORA":
-            raise InputError(f"vLLM takes only LoRA adapters: run {adapter} with --backend hf")
-        needed = max([config["r"], *(config.get("rank_pattern") or {}).values()])
-        rank = next((rank for rank in _LORA_RANKS if rank >= needed), needed)
-        arguments |= {"enable_lora": True, "max_lora_rank": rank}
+        arguments |= {"enable_lora": True, "max_lora_rank": _lora_rank(adapter)}
     return arguments | settings.engine_args
+
+
+def _lora_rank(adapter: Path) -> int:
+    """The least of vLLM's ranks that holds every layer of the adapter."""
+    config = json.loads((adapter / "adapter_config.json").read_text())
+    if config.get("peft_type") != "LORA":
+        raise InputError(f"vLLM takes only LoRA adapters: run {adapter} with --backend hf")
+    ranks_by_layer = config.get("rank_pattern") or {}
+    needed = max([config["r"], *ranks_by_layer.values()])
+    return next((rank for rank in _LORA_RANKS if rank >= needed), needed)
 
 
 def _adapter_folder(adapter: Source) -> Path:

@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from redraft.models.hf.model import HFModel
-from redraft.models.local import open_checkpoint
+from redraft.models.local.checkpoint import open_checkpoint
 from redraft.models.settings import ModelSettings
 from redraft.records import Message
 

@@ -11,7 +11,7 @@ from transformers import AttentionInterface
 from redraft.models.hf.cache import Block, SlotCache
 
 NAME = "redraft_packed"
-_UNSERVED = ("softcap", "s_aux", "position_bias")
+_UNSUPPORTED_OPTIONS = ("softcap", "s_aux", "position_bias")
 
 
 class Span(NamedTuple):
@@ -21,31 +21,45 @@ class Span(NamedTuple):
     start: int
     end: int
 
+    @property
+    def length(self) -> int:
+        return self.end - self.start
+
 
 class _Layout:
     """Where a pass's tokens go in one block. It is worked out once, and serves every layer."""
 
     def __init__(self, block: Block, spans: list[Span], device: torch.device) -> None:
         lanes = {slot: lane for lane, slot in enumerate(block.slots)}
-        every = [(span.slot, at) for span in spans for at in range(span.start, span.end)]
-        own = [(n, lanes[slot], at) for n, (slot, at) in enumerate(every) if slot in lanes]
+        places = []  # of each token in this block: its index in the pass, lane and position
+        offset = 0
+        for span in spans:
+            if span.slot in lanes:
+                for step in range(span.length):
+                    places.append((offset + step, lanes[span.slot], span.start + step))
+            offset += span.length
+        own_spans = [span for span in spans if span.slot in lanes]
         self.block = block
-        self.length = max(at for _, _, at in own) + 1
-        self.tokens, self.lanes, self.positions = torch.tensor(own, device=device).T.contiguous()
-        # Those of one token come first.
-        self.ends = [s.end for s in spans if s.slot in lanes and s.end - s.start == 1]
+        self.length = max(span.end for span in own_spans)
+        self.tokens, self.lanes, self.positions = torch.tensor(places, device=device).T.contiguous()
+        # The lengths of the rows that bring one token. Their tokens come first.
+        self.ends = [span.end for span in own_spans if span.length == 1]
 
     def store(self, index: int, new: torch.Tensor) -> torch.Tensor:
+        """Writes the pass's new keys or values into the block's tensor, and returns that."""
         stored = self.block.reserve(index, new, self.length)
-        tokens, lanes, at = (x.to(new.device) for x in (self.tokens, self.lanes, self.positions))
-        stored[lanes, :, at] = new.transpose(0, 1)[tokens]
+        lanes = self.lanes.to(new.device)
+        positions = self.positions.to(new.device)
+        stored[lanes, :, positions] = new.transpose(0, 1)[self.tokens.to(new.device)]
         return stored
 
     def decode(
         self, grouped: torch.Tensor, past: list[torch.Tensor], scale: float | None
     ) -> torch.Tensor:
         """One masked call for all of the block's rows that bring one token."""
-        count, height, device = len(self.ends), len(self.block.slots), grouped.device
+        count = len(self.ends)
+        height = len(self.block.slots)
+        device = grouped.device
         lanes = self.lanes[:count].to(device)
         # Queries move to their lanes, which is far cheaper than gathering the keys.
         query = grouped.new_zeros(height, *grouped.shape[1:])
@@ -56,7 +70,9 @@ class _Layout:
 
     @cached_property
     def _mask(self) -> torch.Tensor:
-        count, last = len(self.ends), self.lanes.new_zeros(len(self.block.slots))
+        """Lets each lane see its own positions alone."""
+        count = len(self.ends)
+        last = self.lanes.new_zeros(len(self.block.slots))
         last[self.lanes[:count]] = self.positions[:count]
         return torch.arange(max(self.ends), device=last.device) <= last[:, None, None, None]
 
@@ -65,7 +81,9 @@ class ForwardPass:
     """One forward pass. Spans of one token come first."""
 
     def __init__(self, cache: SlotCache, spans: list[Span], device: torch.device) -> None:
-        self.cache, self.spans, self.device = cache, spans, device
+        self.cache = cache
+        self.spans = spans
+        self.device = device
         places = [at for span in spans for at in range(span.start, span.end)]
         self.positions = torch.tensor(places, device=device)
         self._blocks = [cache.place(span.slot, span.end) for span in spans]
@@ -75,6 +93,7 @@ class ForwardPass:
     def attend(
         self, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float | None
     ) -> torch.Tensor:
+        """Attention for the next layer, whose keys and values it adds to the cache."""
         index = 2 * self._layers_done
         self._layers_done += 1
         pasts = {
@@ -92,28 +111,39 @@ class ForwardPass:
         scale: float | None,
     ) -> Iterator[torch.Tensor]:
         """Yields [token, head, feature] for the spans in order."""
-        heads, at = queries.shape[1], 0
+        heads = queries.shape[1]
         # The query heads that share a key head act as its tokens, so no key is ever repeated.
         grouped = queries.reshape(len(queries), key_heads, -1, queries.shape[2])
-        if self.cache.decode_together and (at := sum(len(one.ends) for one in self._layouts)):
-            parts = [one.decode(grouped, pasts[one.block], scale) for one in self._decoding]
-            decoded = torch.cat(parts)[self._order.to(queries.device)] if parts[1:] else parts[0]
-            yield decoded.reshape(at, heads, -1)
-        for (slot, start, end), block in zip(self.spans[at:], self._blocks[at:], strict=True):
-            lane = block.slots.index(slot)
-            keys, values = (tensor[lane : lane + 1, :, :end] for tensor in pasts[block])
-            if end - start == 1:
-                output = scaled_dot_product_attention(
-                    grouped[at : at + 1], keys, values, scale=scale
-                )
+        together = 0  # how many spans, each of one token, are done in one call for each block
+        if self.cache.decode_together and self._decoding:
+            decoded = self._decode_together(grouped, pasts, scale)
+            together = len(decoded)
+            yield decoded.reshape(together, heads, -1)
+        offset = together
+        for span, block in zip(self.spans[together:], self._blocks[together:], strict=True):
+            lane = block.slots.index(span.slot)
+            keys, values = (tensor[lane : lane + 1, :, : span.end] for tensor in pasts[block])
+            if span.length == 1:
+                query = grouped[offset : offset + 1]
+                output = scaled_dot_product_attention(query, keys, values, scale=scale)
                 yield output.reshape(1, heads, -1)
             else:
-                query = queries[None, at : at + end - start].transpose(1, 2)
-                mask = query.new_ones(end - start, end, dtype=torch.bool).tril(start)
-                yield scaled_dot_product_attention(
-                    query, keys, values, attn_mask=mask, scale=scale, enable_gqa=True
-                )[0].transpose(0, 1)
-            at += end - start
+                query = queries[None, offset : offset + span.length].transpose(1, 2)
+                causal = query.new_ones(span.length, span.end, dtype=torch.bool).tril(span.start)
+                output = scaled_dot_product_attention(
+                    query, keys, values, attn_mask=causal, scale=scale, enable_gqa=True
+                )
+                yield output[0].transpose(0, 1)
+            offset += span.length
+
+    def _decode_together(
+        self, grouped: torch.Tensor, pasts: dict[Block, list[torch.Tensor]], scale: float | None
+    ) -> torch.Tensor:
+        """The outputs of all spans of one token, in order."""
+        parts = [layout.decode(grouped, pasts[layout.block], scale) for layout in self._decoding]
+        if len(parts) == 1:
+            return parts[0]
+        return torch.cat(parts)[self._order.to(grouped.device)]
 
     @cached_property
     def _decoding(self) -> list[_Layout]:
@@ -136,7 +166,9 @@ def _packed_attention(
     scaling: float | None = None,
     **options: Any,
 ) -> tuple[torch.Tensor, None]:
-    if attention_mask is not None or any(options.get(name) is not None for name in _UNSERVED):
+    if attention_mask is not None or any(
+        options.get(name) is not None for name in _UNSUPPORTED_OPTIONS
+    ):
         raise NotImplementedError("this model's attention is not plain causal attention")
     return packed_step.attend(query, key, value, scaling), None
 

@@ -1,4 +1,4 @@
-"""One request on its way through a batch."""
+"""What every kind of batch shares: its rows, and the choice of their next tokens."""
 
 import random
 from collections.abc import Callable
@@ -9,11 +9,13 @@ from typing import Protocol
 import torch
 
 from redraft.errors import RunStopped
-from redraft.models.local_codec import Codec, Prompt
+from redraft.models.local.codec import Codec, Prompt
 from redraft.records import Reply, Request
 
 
 class BatchRow:
+    """One request on its way through a batch."""
+
     def __init__(self, prompt: Prompt, codec: Codec) -> None:
         self.prompt = prompt
         self.new_ids: list[int] = []
@@ -52,7 +54,8 @@ class Batch(Protocol):
 
     rows: list[BatchRow]
 
-    def room(self) -> int: ...
+    def room(self) -> int:
+        """How many more rows it can take now."""
 
     def remembers(self, row: BatchRow) -> bool:
         """Whether an earlier round of this row's conversation is still cached."""
@@ -64,21 +67,27 @@ class Batch(Protocol):
 
 
 def advance_rows(rows: list[BatchRow], logits: torch.Tensor) -> list[int]:
+    """Gives each row its next token, and returns those tokens."""
     best, likeliest = logits.max(dim=-1)
     # Decoding such logits would give garbage that counts as a wrong answer.
     if not best.isfinite().all():
         raise RunStopped("the model's logits overflowed: start again with a wider --dtype")
-    return [row.advance(*rest) for row, *rest in zip(rows, logits, likeliest.tolist(), strict=True)]
+    return [
+        row.advance(row_logits, token)
+        for row, row_logits, token in zip(rows, logits, likeliest.tolist(), strict=True)
+    ]
 
 
 def logits_agree(actual: torch.Tensor, expected: torch.Tensor, dtype: torch.dtype) -> bool:
     """Whether two ways to compute the same logits differ by no more than rounding."""
-    actual, expected = (x.float() - x.float().mean(-1, keepdim=True) for x in (actual, expected))
+    actual = actual.float() - actual.float().mean(-1, keepdim=True)
+    expected = expected.float() - expected.float().mean(-1, keepdim=True)
     tolerance = 1e-3 if dtype == torch.float32 else 0.1
     return bool((actual - expected).norm() <= tolerance * expected.norm())
 
 
 def _sample(logits: torch.Tensor, request: Request, draw: float) -> int:
+    """The token that `draw`, a random number from 0 to 1, picks under the request's sampling."""
     if 0 < request.top_k < len(logits):
         logits = logits.masked_fill(logits < logits.topk(request.top_k).values[-1], -torch.inf)
     chances = ((logits.float() - logits.max()) / request.temperature).softmax(-1)

@@ -22,22 +22,27 @@ class Block:
     def reserve(self, index: int, like: torch.Tensor, length: int) -> torch.Tensor:
         """Returns tensor `index`, large enough. `like` is [head, position, feature]."""
         old = self.tensors[index] if index < len(self.tensors) else None
-        width, rows = 0 if old is None else old.shape[2], len(self.slots)
+        width = 0 if old is None else old.shape[2]
+        rows = len(self.slots)
         if old is not None and width >= length and len(old) >= rows:
             return old
         if width < length:
             width = length + max(_GROWTH, length // 4)
         allocate = like.new_zeros if self._zeroed else like.new_empty
-        grown = allocate(1 << (rows - 1).bit_length(), like.shape[0], width, like.shape[2])
-        if old is not None:
+        lanes = 1 << (rows - 1).bit_length()  # the next power of two
+        grown = allocate(lanes, like.shape[0], width, like.shape[2])
+        if old is None:
+            self.tensors.append(grown)
+        else:
             kept = old[:rows]
             grown[: len(kept), :, : kept.shape[2]] = kept
-        self.tensors[index : index + 1] = [grown]
+            self.tensors[index] = grown
         return grown
 
     def remove(self, slot: int) -> None:
-        """The last row takes over its lane."""
-        lane, last = self.slots.index(slot), self.slots.pop()
+        """Removes a row, and moves the last one into its lane."""
+        lane = self.slots.index(slot)
+        last = self.slots.pop()
         if last != slot:
             self.slots[lane] = last
             for tensor in self.tensors:
@@ -48,6 +53,8 @@ class Block:
 
 
 class SlotCache:
+    """The keys and values of each of a batch's slots, in whichever block fits its row."""
+
     def __init__(self, slots: int, *, decode_together: bool) -> None:
         self.slots = slots
         # One masked call for all rows suits a GPU, which is bound by the number of calls.
@@ -71,7 +78,8 @@ class SlotCache:
         if longest not in self._blocks:
             # A mask cannot hide a NaN.
             self._blocks[longest] = Block(longest, zeroed=self.decode_together)
-        held, states = self.lengths[slot], self.release(slot)
+        held = self.lengths[slot]
+        states = self.release(slot)
         block = self._block_of[slot] = self._blocks[longest]
         block.slots.append(slot)
         self.write(slot, states, held)
@@ -79,7 +87,8 @@ class SlotCache:
 
     def release(self, slot: int) -> list[torch.Tensor]:
         """Empties the slot, and returns what it held."""
-        held, self.lengths[slot] = self.lengths[slot], 0
+        held = self.lengths[slot]
+        self.lengths[slot] = 0
         if not (block := self._block_of.pop(slot, None)):
             return []
         lane = block.slots.index(slot)
@@ -88,7 +97,7 @@ class SlotCache:
         return states
 
     def write(self, slot: int, states: list[torch.Tensor], length: int) -> None:
-        """The slot must have been placed."""
+        """Fills a slot, which must have been placed, with the first `length` positions."""
         block = self._block_of[slot]
         lane = block.slots.index(slot)
         for index, state in enumerate(states):

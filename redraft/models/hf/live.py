@@ -13,17 +13,25 @@ from redraft.errors import InputError
 from redraft.models.hf.loading import Gpus
 from redraft.models.hf.model import HFModel
 from redraft.models.hf.replicas import Replicas
-from redraft.models.local import Checkpoint, describe_model
-from redraft.models.local_files import Source
+from redraft.models.local.checkpoint import Checkpoint
+from redraft.models.local.description import describe_model
+from redraft.models.local.sources import Source
 from redraft.models.settings import ModelSettings
 
-_LOADING = ("revision", "adapter", "dtype", "quantization", "tensor_parallel", "data_parallel")
+_LOADING_SETTINGS = (
+    "revision",
+    "adapter",
+    "dtype",
+    "quantization",
+    "tensor_parallel",
+    "data_parallel",
+)
 _SHARDED = ("ds_id", "device_mesh", "_fsdp_flattened")  # how ZeRO-3 and FSDP mark a parameter
 _borrowed: WeakSet[Any] = WeakSet()
 
 
 def unwrapped(model: Any) -> Any:
-    """Without the layers that a trainer or torch.compile puts around it."""
+    """The model without the layers that a trainer or torch.compile puts around it."""
     model = extract_model_from_parallel(model, keep_torch_compile=False)
     if not (hasattr(model, "config") and hasattr(model, "generate")):
         raise InputError(f"{type(model).__name__} is not a transformers model that generates text")
@@ -33,31 +41,36 @@ def unwrapped(model: Any) -> Any:
 
 
 class LiveModel(HFModel):
+    """The `hf` back end over a model that the caller has loaded."""
+
     def __init__(self, settings: ModelSettings, model: Any, tokenizer: Any) -> None:
-        for name in _LOADING:
-            if getattr(settings, name) != getattr(ModelSettings(), name):
+        defaults = ModelSettings()
+        for name in _LOADING_SETTINGS:
+            if getattr(settings, name) != getattr(defaults, name):
                 raise InputError(f"{name} is for a model that is loaded by name, not a live one")
         super().__init__(settings)
-        self._model, self._loan = model, ExitStack()
+        self._model = model
+        self._restore = ExitStack()  # closing it gives the model back as it was
         self._tokenizer = getattr(tokenizer, "tokenizer", tokenizer)  # TRL may hold a processor
 
     async def close(self) -> None:
         # Even if this task is cancelled, the model goes back only once its thread has let go.
-        await asyncio.shield(asyncio.to_thread(self._loan.close))
+        await asyncio.shield(asyncio.to_thread(self._restore.close))
 
     def _read_checkpoint(self) -> Checkpoint:
-        model, config = self._model, self._model.config
-        declared = [config.get_text_config(decoder=True), model.generation_config]
+        model = self._model
+        config = model.config
+        end_token_configs = [config.get_text_config(decoder=True), model.generation_config]
         dtype = str(model.dtype).removeprefix("torch.")
         codec, info = describe_model(
-            config, self._tokenizer, declared, self._settings, {"dtype": dtype}
+            config, self._tokenizer, end_token_configs, self._settings, {"dtype": dtype}
         )
         return Checkpoint(Source(str(self._settings.model), None), None, config, codec, dtype, info)
 
     def _start(self, checkpoint: Checkpoint) -> Replicas:
-        self._loan.enter_context(_borrowing(self._model))
+        self._restore.enter_context(_borrowing(self._model))
         replica = _LiveReplica(checkpoint, self._settings, self._model)
-        self._loan.callback(replica.close, wait=None)
+        self._restore.callback(replica.close, wait=None)
         return replica
 
 

@@ -12,10 +12,11 @@ from huggingface_hub.utils.tqdm import are_progress_bars_disabled, enable_progre
 
 from redraft.errors import InputError
 from redraft.models.hf.batch import Batch
-from redraft.models.hf.packed import PackedBatch, PrefixCache, switch_to_packed_attention
+from redraft.models.hf.packed import PackedBatch, switch_to_packed_attention
 from redraft.models.hf.padded import PaddedBatch
-from redraft.models.local import Checkpoint
-from redraft.models.local_files import Source
+from redraft.models.hf.prefixes import PrefixCache
+from redraft.models.local.checkpoint import Checkpoint
+from redraft.models.local.sources import Source
 from redraft.models.settings import ModelSettings
 
 _PREFIX_SHARE = 0.2  # of the memory that is free once the weights are loaded
@@ -24,6 +25,7 @@ Gpus = list[int | str]  # of one replica: CUDA's numbers, or Apple's one GPU; no
 
 
 def find_gpus(settings: ModelSettings) -> list[Gpus]:
+    """The GPUs of each replica, out of those that this machine has."""
     is_plain = settings.tensor_parallel * settings.data_parallel == 1 and not settings.quantization
     is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
     if is_plain and not is_hidden and torch.backends.mps.is_available():
@@ -32,7 +34,8 @@ def find_gpus(settings: ModelSettings) -> list[Gpus]:
 
 
 def assign_gpus(settings: ModelSettings, available: int) -> list[Gpus]:
-    each, replicas = settings.tensor_parallel, settings.data_parallel
+    each = settings.tensor_parallel
+    replicas = settings.data_parallel
     if not available and each == 1:
         return [[] for _ in range(replicas)]
     if each * replicas > available:
@@ -89,9 +92,8 @@ def make_batch(model: Any, checkpoint: Checkpoint, settings: ModelSettings) -> B
     codec = checkpoint.codec
     if _positions_depend_on_batch(model.config, codec.limit):
         return PaddedBatch(model, 1, codec)
-    learns_prompts = hasattr(model, "active_peft_config") and (
-        model.active_peft_config.is_prompt_learning
-    )
+    adapter = getattr(model, "active_peft_config", None)
+    learns_prompts = adapter is not None and adapter.is_prompt_learning
     if learns_prompts or not switch_to_packed_attention(model, codec.limit):
         return PaddedBatch(model, settings.batch_size, codec)
     if model.device.type == "cuda":
@@ -120,7 +122,7 @@ def _free_host_memory() -> int:
 
 
 def _prepack_linears(model: Any) -> None:
-    """oneDNN multiplies a batch faster by weights in its own layout, at the price of a copy."""
+    """Copies the weights into oneDNN's own layout, in which it multiplies a batch faster."""
     linears = [
         module
         for module in model.modules()

@@ -1,4 +1,4 @@
-"""The `hf` back end: transformers, in this process."""
+"""A transformers model that is loaded by name. Its weights load at the first request."""
 
 import asyncio
 import importlib.util
@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from redraft.errors import InputError
 from redraft.extras import pip_install, require
 from redraft.models.base import ModelInfo
-from redraft.models.local import Checkpoint, open_checkpoint
-from redraft.models.local_files import in_background
+from redraft.models.local.background import in_background
+from redraft.models.local.checkpoint import Checkpoint, open_checkpoint
 from redraft.models.settings import ModelSettings
 from redraft.records import Reply, Request
 
@@ -59,7 +59,8 @@ class HFModel:
         return Replicas(checkpoint, self._settings, self._gpus)
 
     async def _open(self) -> Checkpoint:
-        self._checkpoint = self._checkpoint or in_background(self._read_checkpoint)
+        if self._checkpoint is None:
+            self._checkpoint = in_background(self._read_checkpoint)
         return await asyncio.wrap_future(self._checkpoint)
 
     def _read_checkpoint(self) -> Checkpoint:
@@ -67,4 +68,5 @@ class HFModel:
 
         self._gpus = find_gpus(self._settings)
         # Most CPUs have no half-precision arithmetic, and emulate it slowly.
-        return open_checkpoint(self._settings, widen=not self._gpus[0])
+        on_cpu = not self._gpus[0]
+        return open_checkpoint(self._settings, widen=on_cpu)

@@ -7,14 +7,16 @@ import torch
 from transformers import GenerationConfig
 
 from redraft.models.hf.batch import BatchRow, advance_rows, logits_agree
-from redraft.models.local_codec import Codec
+from redraft.models.local.codec import Codec
 
 _STRUCTURAL_IDS = ("bos_token_id", "decoder_start_token_id", "forced_bos_token_id")
 
 
 class PaddedBatch:
-    """A row is answered as soon as it ends. Forming a new batch means reading every prompt
-    again, so that waits until half of the rows have ended, or their number could double.
+    """A `Batch` whose rows are padded to one length. A row is answered as soon as it ends.
+
+    Forming a new batch means reading every prompt again, so that waits until half of the rows have
+    ended, or their number could double.
     """
 
     def __init__(self, model: Any, size: int, codec: Codec) -> None:
@@ -56,14 +58,17 @@ class PaddedBatch:
                 steps = min(steps, self._codec.limit - inputs["input_ids"].shape[1])
 
         def choose(ids: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
+            """Advances the rows, and gives logits that make `generate` pick the same tokens."""
             if self._codec.seq2seq and not self._start:
                 self._start = ids[0].tolist()
             live = [at for at, row in enumerate(rows) if not row.reply.done()]
             chosen = torch.zeros_like(logits)
-            chosen[live, advance_rows([rows[at] for at in live], logits[live])] = 1
+            tokens = advance_rows([rows[at] for at in live], logits[live])
+            chosen[live, tokens] = 1
             return chosen
 
         def regroup(ids: torch.Tensor, logits: Any, **_: Any) -> torch.Tensor:
+            """Stops `generate` once a new batch is worth its cost."""
             live = sum(not row.reply.done() for row in rows)
             joining = 0 if self._codec.seq2seq else min(waiting(), self._size - live)
             worthwhile = 2 * live <= len(rows) or joining >= live
@@ -81,20 +86,25 @@ class PaddedBatch:
         for at, sequence in enumerate(sequences):
             # An encoder counts positions from the left edge; a decoder continues from the right.
             place = slice(len(sequence)) if self._codec.seq2seq else slice(-len(sequence), None)
-            ids[at, place], mask[at, place] = torch.tensor(sequence), 1
+            ids[at, place] = torch.tensor(sequence)
+            mask[at, place] = 1
         device = self._model.device
         return {"input_ids": ids.to(device), "attention_mask": mask.to(device)}
 
     def _ignores_padding(self) -> bool:
-        """Some recurrent models read padding as text, and so must take one row at a time."""
-        short, long = [10, 11, 12], list(range(20, 32))
-        alone, padded = (
-            self._model.generate(
-                **self._inputs(batch),
-                max_new_tokens=1,
-                output_logits=True,
-                return_dict_in_generate=True,
-            ).logits[0][0]
-            for batch in ([short], [short, long])
-        )
+        """Whether padding leaves the logits alone. Some recurrent models read it as text."""
+        short = [10, 11, 12]
+        long = list(range(20, 32))
+        alone = self._first_logits([short])
+        padded = self._first_logits([short, long])
         return logits_agree(padded, alone, self._model.dtype)
+
+    def _first_logits(self, sequences: list[list[int]]) -> torch.Tensor:
+        """The logits of the token after the first sequence."""
+        output = self._model.generate(
+            **self._inputs(sequences),
+            max_new_tokens=1,
+            output_logits=True,
+            return_dict_in_generate=True,
+        )
+        return output.logits[0][0]

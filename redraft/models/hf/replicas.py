@@ -9,8 +9,8 @@ import torch
 from redraft.errors import RedraftError, RunStopped
 from redraft.models.hf.batch import Batch, BatchRow
 from redraft.models.hf.loading import APPLE_GPU, Gpus, load_model, make_batch
-from redraft.models.local import Checkpoint
-from redraft.models.local_files import is_out_of_memory, loading, one_line
+from redraft.models.local.checkpoint import Checkpoint
+from redraft.models.local.errors import is_out_of_memory, loading, one_line
 from redraft.models.settings import ModelSettings
 
 # transformers changes torch's global defaults while it loads a model.
@@ -24,6 +24,8 @@ class _Halted(BaseException):
 
 
 class Replicas:
+    """Loads the copies, and answers the rows that are submitted. One failure stops them all."""
+
     def __init__(self, checkpoint: Checkpoint, settings: ModelSettings, gpus: list[Gpus]) -> None:
         self._checkpoint = checkpoint
         self._settings = settings
@@ -63,6 +65,7 @@ class Replicas:
             return self._halt
 
     def _serve(self, gpus: Gpus) -> None:
+        """The life of one replica's thread."""
         batch = None
         try:
             batch = self._load(gpus)
@@ -73,8 +76,9 @@ class Replicas:
                     batch.step(lambda: len(self._waiting))
         except (Exception, _Halted) as error:
             reason = self._stop(_explain(error))
-            for row in batch.rows if batch else ():
-                row.fail(reason)
+            if batch:
+                for row in batch.rows:
+                    row.fail(reason)
 
     def _load(self, gpus: Gpus) -> Batch:
         with _LOADING, loading(self._checkpoint.weights.name):
@@ -104,18 +108,21 @@ class Replicas:
         with self._changed:
             while True:
                 self._check_halt()
-                if room := batch.room():
-                    waiting = [row for row in self._waiting if not row.reply.done()]
-                    # Later rounds go first, before their history drops out of the cache.
-                    ranked = sorted(waiting, key=lambda row: not batch.remembers(row))
-                    share = math.ceil(len(waiting) / self._settings.data_parallel)
-                    self._waiting = waiting
-                    for row in ranked[: min(room, share)]:
-                        batch.add(row)
-                        waiting.remove(row)
+                if batch.room():
+                    self._move_waiting_rows(batch)
                 if batch.rows:
                     return
                 self._changed.wait()
+
+    def _move_waiting_rows(self, batch: Batch) -> None:
+        """Gives the batch as much of its replica's share of the queue as it has room for."""
+        self._waiting = [row for row in self._waiting if not row.reply.done()]
+        share = math.ceil(len(self._waiting) / self._settings.data_parallel)
+        # Later rounds go first, before their history drops out of the cache.
+        ranked = sorted(self._waiting, key=lambda row: not batch.remembers(row))
+        for row in ranked[: min(batch.room(), share)]:
+            batch.add(row)
+            self._waiting.remove(row)
 
 
 def _explain(error: BaseException) -> RedraftError:

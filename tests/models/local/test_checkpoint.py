@@ -157,7 +157,7 @@ def test_a_hub_id_is_pinned_to_its_commit_and_a_wrong_one_gets_one_line(tmp_path
             self.wfile.write(body)
 
     script = (
-        "from redraft.models.local_files import locate, InputError\n"
+        "from redraft.models.local.sources import locate, InputError\n"
         "for source in ('org/model', 'v1'), ('org/model', 'v2'), ('org/typo', None):\n"
         "    try: print(locate(*source, 'config.json').identity())\n"
         "    except InputError as error: print(error)"

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from redraft.models.local import open_checkpoint
+from redraft.models.local.checkpoint import open_checkpoint
 from redraft.models.settings import ModelSettings
 from redraft.records import Request
 from tests.models import tiny

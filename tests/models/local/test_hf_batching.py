@@ -17,8 +17,9 @@ from tests.models.tiny import ask, chat, outcome, torch
 from redraft.models.hf import cache, packed
 from redraft.models.hf.batch import BatchRow
 from redraft.models.hf.loading import assign_gpus, load_model, make_batch
-from redraft.models.hf.packed import PackedBatch, PrefixCache
+from redraft.models.hf.packed import PackedBatch
 from redraft.models.hf.padded import PaddedBatch
+from redraft.models.hf.prefixes import PrefixCache
 
 pytestmark = pytest.mark.model
 

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from redraft.cli.main import main
-from redraft.models.local_codec import Codec
+from redraft.models.local.codec import Codec
 from tests.models import tiny
 from tests.models.tiny import journal
 

@@ -1,22 +1,25 @@
-"""Requests to token ids, and token ids to replies: the same for every local engine."""
+"""Turns requests into token ids, and token ids into replies, alike for every local engine."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from itertools import takewhile
+from typing import Any, NamedTuple
 
 from redraft.errors import InputError
-from redraft.models.local_files import one_line
+from redraft.models.local.errors import one_line
 from redraft.models.thoughts import HARMONY, cut_at_stop, split_thoughts
 from redraft.models.tools import chat_turn
-from redraft.records import Message, Reply, Request, Usage
+from redraft.records import Finish, Message, Reply, Request, Usage
 
 _CONTEXT_TOKENS = 8  # of the prompt, decoded along with a reply
 
 
 @dataclass(frozen=True)
 class Prompt:
+    """A request in tokens."""
+
     request: Request
     ids: list[int]
     budget: int  # new tokens that are both wanted and fit; 0 if the prompt leaves no room
@@ -24,8 +27,16 @@ class Prompt:
     context: list[int]  # the prompt's last tokens, where the reply continues its text
 
 
+class _Decoded(NamedTuple):
+    thoughts: str | None
+    answer: str
+    has_ended: bool  # at an end token or a stop string
+
+
 @dataclass
 class Codec:
+    """Encodes one model's requests, and decodes its replies."""
+
     tokenizer: Any
     limit: int | None  # on prompt plus reply; on each of them for seq2seq
     seq2seq: bool
@@ -39,37 +50,32 @@ class Codec:
         *,
         add_generation_prompt: bool = True,
     ) -> str:
+        """A chat as text, by the model's own template."""
+        options = dict(self.template_kwargs)
+        if tools:
+            options["tools"] = list(tools)
         try:
-            return str(
-                self.tokenizer.apply_chat_template(
-                    [chat_turn(_without_channels(message), decoded=True) for message in chat],
-                    tokenize=False,
-                    add_generation_prompt=add_generation_prompt,
-                    **self.template_kwargs | ({"tools": list(tools)} if tools else {}),
-                )
+            turns = [chat_turn(_without_channels(message), decoded=True) for message in chat]
+            text = self.tokenizer.apply_chat_template(
+                turns, tokenize=False, add_generation_prompt=add_generation_prompt, **options
             )
         except Exception as error:  # a template is a program, and may raise anything
             raise InputError(f"the model's chat template failed: {one_line(error)}") from error
+        return str(text)
 
     def encode(self, request: Request) -> Prompt:
         if isinstance(request.prompt, str):
-            text, ids, continued = request.prompt, self._text_ids(request.prompt), True
+            text = request.prompt
+            ids = self._text_ids(text)
+            is_continued = True
         else:
             text = self.render(request.prompt, request.tools)
             # The template writes its own BOS, if the model has one.
             ids = self._ids(text, special=self.seq2seq)
             # After a marker such as [/INST], a first space only says that a word begins.
-            continued = text[-1:].isspace()
-        budget = request.max_new_tokens
-        if self.limit is not None:
-            room = self.limit - len(ids)
-            if self.seq2seq:
-                room = self.limit - 1 if room >= 0 else 0
-            budget = max(0, min(budget, room))
-        if request.max_length is not None and not self.seq2seq:
-            budget = max(0, min(budget, request.max_length - len(ids)))
-        context = ids[-_CONTEXT_TOKENS:] if continued and not self.seq2seq else []
-        return Prompt(request, ids, budget, text, context)
+            is_continued = text[-1:].isspace()
+        context = ids[-_CONTEXT_TOKENS:] if is_continued and not self.seq2seq else []
+        return Prompt(request, ids, self._budget(request, len(ids)), text, context)
 
     def has_ended(self, prompt: Prompt, new_ids: Sequence[int]) -> bool:
         """Whether the last token brought an end token, or a stop string in the answer."""
@@ -81,37 +87,65 @@ class Codec:
         # A token is at least a byte. Looking at the tail first keeps a long reply linear.
         reach = max(len(stop.encode()) for stop in stops) + 2
         tail = self._decode([*prompt.context, *new_ids[-reach:]])
-        return cut_at_stop(tail, stops)[1] and self._read(prompt, new_ids)[2]
+        if not any(stop in tail for stop in stops):
+            return False
+        return self._decode_reply(prompt, new_ids).has_ended
 
     def reply(self, prompt: Prompt, new_ids: Sequence[int], cached: int | None = None) -> Reply:
-        thoughts, answer, ended = self._read(prompt, new_ids)
-        thought = min(len(self._ids(thoughts, special=False)), len(new_ids)) if thoughts else None
-        return Reply(
-            text=answer,
-            reasoning=thoughts or None,
-            finish="stop" if ended else "length" if prompt.budget else "context_overflow",
-            usage=Usage(
-                prompt_tokens=len(prompt.ids),
-                completion_tokens=len(new_ids),
-                reasoning_tokens=thought,
-                cached_tokens=cached,
-            ),
+        thoughts, answer, has_ended = self._decode_reply(prompt, new_ids)
+        finish: Finish = "stop"
+        if not has_ended:
+            finish = "length" if prompt.budget else "context_overflow"
+        reasoning_tokens = None
+        if thoughts:
+            reasoning_tokens = min(len(self._ids(thoughts, special=False)), len(new_ids))
+        usage = Usage(
+            prompt_tokens=len(prompt.ids),
+            completion_tokens=len(new_ids),
+            reasoning_tokens=reasoning_tokens,
+            cached_tokens=cached,
         )
+        return Reply(text=answer, reasoning=thoughts or None, finish=finish, usage=usage)
 
-    def _read(self, prompt: Prompt, new_ids: Sequence[int]) -> tuple[str | None, str, bool]:
-        end = next((at for at, token in enumerate(new_ids) if token in self.end_ids), None)
+    def _budget(self, request: Request, prompt_length: int) -> int:
+        """How many new tokens are both wanted and fit."""
+        if self.seq2seq:
+            if self.limit is None:
+                return request.max_new_tokens
+            if prompt_length > self.limit:
+                return 0
+            return min(request.max_new_tokens, self.limit - 1)  # the decoder has a start token
+        budget = request.max_new_tokens
+        for limit in (self.limit, request.max_length):
+            if limit is not None:
+                budget = min(budget, limit - prompt_length)
+        return max(budget, 0)
+
+    def _decode_reply(self, prompt: Prompt, new_ids: Sequence[int]) -> _Decoded:
+        before_end = list(takewhile(lambda token: token not in self.end_ids, new_ids))
+        has_end_token = len(before_end) < len(new_ids)
         # Other special tokens stay in the text: thoughts and stop strings may be made of them.
-        kept = [token for token in new_ids[:end] if token not in self._silent_ids]
-        # SentencePiece drops the first space of whatever it decodes, and with it an indent.
-        before, whole = self._decode(prompt.context), self._decode([*prompt.context, *kept])
-        text = whole[len(before) :] if whole.startswith(before) else self._decode(kept)
-        thoughts, answer = self._parse(prompt, text) or split_thoughts(text, prompt=prompt.text)
-        answer, stopped = cut_at_stop(answer, prompt.request.stop)
+        kept = [token for token in before_end if token not in self._silent_ids]
+        text = self._decode_after(prompt.context, kept)
+        parsed = self._parse_declared_format(prompt, text)
+        thoughts, answer = parsed or split_thoughts(text, prompt=prompt.text)
+        answer, has_stop = cut_at_stop(answer, prompt.request.stop)
         for token in sorted(self.end_ids):  # a model can also spell one out in ordinary tokens
             answer = answer.removesuffix(self._decode([token]))
-        return thoughts, answer, stopped or end is not None
+        return _Decoded(thoughts, answer, has_stop or has_end_token)
 
-    def _parse(self, prompt: Prompt, text: str) -> tuple[str, str] | None:
+    def _decode_after(self, context: list[int], ids: list[int]) -> str:
+        """Decodes `ids` as they read after `context`.
+
+        SentencePiece drops the first space of whatever it decodes, and with it an indent.
+        """
+        before = self._decode(context)
+        whole = self._decode([*context, *ids])
+        if whole.startswith(before):
+            return whole.removeprefix(before)
+        return self._decode(ids)
+
+    def _parse_declared_format(self, prompt: Prompt, text: str) -> tuple[str, str] | None:
         """Thoughts and answer by transformers' parser, where the checkpoint declares its format."""
         is_chat = not isinstance(prompt.request.prompt, str)
         if not (is_chat and getattr(self.tokenizer, "response_template", None)):
@@ -121,18 +155,21 @@ class Codec:
             thoughts = parsed.get("reasoning_content") or parsed.get("thinking")
             answer = parsed.get("content") or ""
             if isinstance(thoughts, str) and not parsed.get("tool_calls"):
-                before = text.rpartition(answer)[0] if answer else ""
                 # The parser strips the answer, and with it the indent of its first line.
-                return thoughts, before[len(before.rstrip(" \t")) :] + answer
+                before = text.rpartition(answer)[0] if answer else ""
+                indent = before.removeprefix(before.rstrip(" \t"))
+                return thoughts, indent + answer
         return None
 
     @cached_property
     def _silent_ids(self) -> set[int]:
+        """The tokens that are left out of a reply's text."""
         ids = {self.tokenizer.bos_token_id, self.tokenizer.pad_token_id} - {None}
         # Some tokenizers pad with an ordinary character, such as `!`.
         return {token for token in ids if len(self._decode([token])) > 2}
 
     def _text_ids(self, text: str) -> list[int]:
+        """The tokens of a text to continue. There is at least one."""
         ids = self._ids(text, special=True)
         bos, eos = self.tokenizer.bos_token_id, self.tokenizer.eos_token_id
         if ids[:2] == [bos, bos]:
@@ -141,7 +178,9 @@ class Codec:
         appended = len(ids) > 1 and ids[-1] == eos and not text.endswith(self.tokenizer.eos_token)
         if appended and not self.seq2seq:
             del ids[-1]
-        return ids or [eos if bos is None else bos]
+        if not ids:
+            return [eos if bos is None else bos]
+        return ids
 
     def _ids(self, text: str, *, special: bool) -> list[int]:
         # Feedback can quote a lone surrogate, which the tokenizer refuses.
@@ -154,7 +193,7 @@ class Codec:
 
 
 def _without_channels(message: Message) -> Message:
-    """gpt-oss's template refuses channels, which a given first attempt may still hold."""
+    """Removes gpt-oss's channels, which its template refuses and a given attempt may hold."""
     if message.role == "assistant" and HARMONY in message.content:
         return message.updated(content=split_thoughts(message.content)[1])
     return message

@@ -1,28 +1,29 @@
-"""Finds and loads the files behind a local model's name, and says exactly which they are."""
+"""Finds the files behind a local model's name, and says exactly which they are."""
 
 import hashlib
-import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from redraft.errors import InputError, RedraftError, RunStopped
+from redraft.errors import InputError, RunStopped
+from redraft.models.local.background import in_background
+from redraft.models.local.errors import one_line
 
 _MODEL_SUFFIXES = {".safetensors", ".bin", ".json", ".model", ".py", ".tiktoken"}
 # A trainer rewrites these beside the weights, and no reply depends on them.
 _TRAINER_FILES = ("trainer_state", "training_args", "optimizer", "scheduler", "rng_state")
 _DTYPES = {"BF16": "bfloat16", "F16": "float16", "F32": "float32"}
-T = TypeVar("T")
 
 
 class Source(NamedTuple):
+    """A local folder, or a Hub repository at one commit."""
+
     name: str
     commit: str | None  # None for a local folder
 
     def identity(self) -> str:
+        """A text that changes whenever the model's files do."""
         return self.commit or _fingerprint_folder(Path(self.name))
 
 
@@ -38,7 +39,8 @@ def locate(name: str, revision: str | None, marker: str) -> Source:
             raise InputError(f"--revision is for Hub models, but {name} is a local folder")
         return Source(str(folder), None)
     try:
-        return Source(name, Path(hf_hub_download(name, marker, revision=revision)).parent.name)
+        snapshot = Path(hf_hub_download(name, marker, revision=revision)).parent
+        return Source(name, commit=snapshot.name)
     except errors.GatedRepoError:
         raise InputError(f"{name} is gated: accept its terms, then run `hf auth login`") from None
     except errors.RevisionNotFoundError:
@@ -60,11 +62,11 @@ def dtype_of_weights(source: Source) -> str | None:
     import huggingface_hub as hub
 
     absent = (hub.errors.NotASafetensorsRepoError, FileNotFoundError)
-    folder, metadata = Path(source.name), None
+    folder = Path(source.name)
     if source.commit:  # its weights may be in the cache, where no network is needed
-        folder = Path(
-            hub.hf_hub_download(source.name, "config.json", revision=source.commit)
-        ).parent
+        config = hub.hf_hub_download(source.name, "config.json", revision=source.commit)
+        folder = Path(config).parent
+    metadata = None
     with suppress(*absent):
         metadata = hub.get_local_safetensors_metadata(folder)
     if source.commit and not (metadata or any(folder.glob("pytorch_model*.bin"))):
@@ -81,65 +83,23 @@ def _adapter_advice(folder: Path) -> str:
     return ": give it as --adapter, with its base as --model" if is_adapter else ""
 
 
+def _affects_replies(file: Path) -> bool:
+    if not file.is_file() or file.name.startswith(_TRAINER_FILES):
+        return False
+    return file.suffix in _MODEL_SUFFIXES or file.name in ("merges.txt", "vocab.txt")
+
+
 def _fingerprint_folder(folder: Path) -> str:
-    """Reads every byte: two checkpoints of one training run agree in names and sizes."""
+    """Hashes every byte, since two checkpoints of one training run agree in names and sizes."""
 
     def describe(file: Path) -> str:
         with file.open("rb") as stream:
             return f"{file.name} {hashlib.file_digest(stream, 'sha256').hexdigest()}"
 
-    files = sorted(
-        file
-        for file in folder.iterdir()
-        if (file.suffix in _MODEL_SUFFIXES or file.name in ("merges.txt", "vocab.txt"))
-        and file.is_file()
-        and not file.name.startswith(_TRAINER_FILES)
-    )
+    files = sorted(file for file in folder.iterdir() if _affects_replies(file))
     digests = [in_background(partial(describe, file)) for file in files]
     return fingerprint("\n".join(digest.result() for digest in digests))
 
 
 def fingerprint(text: str) -> str:
     return "sha256:" + hashlib.sha256(text.encode()).hexdigest()[:32]
-
-
-def one_line(error: BaseException) -> str:
-    return " ".join(str(error).split())[:400] or type(error).__name__
-
-
-def is_out_of_memory(error: BaseException) -> bool:
-    # torch's CPU allocator raises a plain RuntimeError.
-    text = str(error).lower()
-    return isinstance(error, MemoryError) or "out of memory" in text or "allocate memory" in text
-
-
-@contextmanager
-def loading(name: str) -> Iterator[None]:
-    """Turns whatever a library raises while it loads `name` into one line."""
-    try:
-        yield
-    except RedraftError:
-        raise
-    except Exception as error:
-        if "trust_remote_code" in str(error):
-            raise InputError(
-                f"{name} comes with code of its own: read it, then pass --trust-remote-code"
-            ) from error
-        is_input = isinstance(error, ValueError | TypeError | ImportError)
-        kind = InputError if is_input else RunStopped
-        raise kind(f"cannot load {name}: {one_line(error)}") from error
-
-
-def in_background(work: Callable[[], T]) -> Future[T]:
-    """Unlike an executor's thread, this one does not hold the process back at Ctrl-C."""
-    future: Future[T] = Future()
-    future.set_running_or_notify_cancel()  # so that no one waiter can cancel it for the others
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
