@@ -36,11 +36,15 @@ class Situation:
 
 @dataclass(frozen=True)
 class Told:
+    """What the model is told next."""
+
     text: str | None  # None starts afresh, with no history
     hint: HintNote | None = None
 
 
 class Feedback(ABC):
+    """A feedback mode, which words the message that follows a failed attempt."""
+
     needs_reference: ClassVar[bool] = False
     needs_hint_model: ClassVar[bool] = False
 

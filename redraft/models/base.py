@@ -4,18 +4,20 @@ from typing import Protocol
 
 from redraft.records import ModelInfo, Reply, Request
 
-__all__ = ["Model", "ModelInfo"]
-
 
 class Model(Protocol):
-    """`generate` is called from many tasks at once, on one event loop, and may be cancelled.
-
-    It raises SampleFault where one request cannot be had, and RunStopped where none can.
-    """
+    """A back end, which turns requests into replies."""
 
     async def describe(self) -> ModelInfo:
-        """Called first. Loads no weights and pays for nothing, so a finished run reopens fast."""
+        """Says what the model is. It is called first.
 
-    async def generate(self, request: Request) -> Reply: ...
+        It loads no weights and pays for nothing, so that a finished run reopens fast.
+        """
+
+    async def generate(self, request: Request) -> Reply:
+        """Answers a request. It is called from many tasks at once, and may be cancelled.
+
+        It raises SampleFault where this reply cannot be had, and RunStopped where none can.
+        """
 
     async def close(self) -> None: ...

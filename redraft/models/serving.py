@@ -1,7 +1,7 @@
 """Notices replies that come from broken serving, which must not pass for a score of zero."""
 
 import re
-from itertools import count, takewhile
+from itertools import count
 
 from redraft.errors import BrokenServing
 from redraft.models.tools import code_in
@@ -16,58 +16,106 @@ CAUSES: dict[Symptom, str] = {
     "empty": "are empty. The likely cause is the chat template",
     "echo": "echo the prompt. The likely cause is the chat template",
 }
-# Problems in a row. A weak model gives some such replies too, so a run that began well needs more.
-FROM_THE_START, LATER_ON = 8, 24
-MIN_FOR_A_TEMPLATE = 3
+# How many problems in a row stop a run. A weak model gives some such replies too, so a run that
+# began well needs more.
+MIN_STREAK_AT_START = 8
+MIN_STREAK_LATER = 24
+MIN_STREAK_FOR_A_TEMPLATE = 3  # of empty or echoed replies, however short the run
 MIN_ECHO = 40  # characters
 _BYTE_MARKER = re.compile("[\u0120\u010a\u2581]|<0x0A>")
 _CODE = re.compile(r"```|\bdef |<solution>|<execute>")
 
 
 def symptom_of(request: Request, reply: Reply) -> Symptom | None:
+    """The sign of broken serving that a chat model's reply shows, if any."""
     if isinstance(request.prompt, str) or reply.finish not in ("stop", "length"):
         return None
-    text, question = reply.text.strip(), request.prompt[-1].content.strip()
-    written = " ".join([text, *map(code_in, reply.tool_calls)]).strip() or reply.reasoning or ""
-    if len(_BYTE_MARKER.findall(written)) > len(written.split()):
+    if _is_mostly_byte_markers(reply):
         return "byte_markers"
-    if not text and reply.finish == "stop" and not reply.tool_calls:
-        return "only_thoughts" if reply.reasoning else "empty"
-    repeats = question in text or (reply.finish == "length" and question.startswith(text))
-    if not repeats or min(len(text), len(question)) < MIN_ECHO:
+    if reply.tool_calls:
         return None
-    # An answer may quote its question, and one that is code alone is repeated by a right answer.
-    answers = question in text and _CODE.search(text.replace(question, ""))
-    return None if answers or reply.tool_calls or parse(question) else "echo"
+    if not reply.text.strip() and reply.finish == "stop":
+        return "only_thoughts" if reply.reasoning else "empty"
+    if _echoes(request.prompt[-1].content.strip(), reply):
+        return "echo"
+    return None
+
+
+def _is_mostly_byte_markers(reply: Reply) -> bool:
+    answer = " ".join([reply.text, *map(code_in, reply.tool_calls)]).strip()
+    written = answer or reply.reasoning or ""
+    return len(_BYTE_MARKER.findall(written)) > len(written.split())
+
+
+def _echoes(question: str, reply: Reply) -> bool:
+    """Whether the reply repeats the question in place of answering it."""
+    text = reply.text.strip()
+    if min(len(text), len(question)) < MIN_ECHO:
+        return False
+    if question in text:
+        # An answer may quote its question.
+        is_echo = not _CODE.search(text.replace(question, ""))
+    else:
+        is_echo = reply.finish == "length" and question.startswith(text)
+    # A right answer repeats a question that is code alone.
+    return is_echo and not parse(question)
 
 
 class ServingWatch:
-    """Goes by the order of asking. Empty replies arrive first, however few they are."""
+    """Stops a run once enough problems in a row have had replies with a symptom.
+
+    "In a row" is in the order of asking, since empty replies arrive first however few they are.
+    """
 
     def __init__(self, problems: int, unasked: int) -> None:
-        self._at_first = max(unasked, min(problems, MIN_FOR_A_TEMPLATE))
+        # How long a streak from the start can get in this command.
+        self._max_opening_streak = max(unasked, min(problems, MIN_STREAK_FOR_A_TEMPLATE))
         self._tickets = count()
-        self._suspects: dict[int, StoredReply | None] = {}  # None shows nothing either way
+        # By ticket. None is a reply that neither adds to a streak nor breaks it.
+        self._suspects: dict[int, StoredReply | None] = {}
 
     def ticket(self) -> int:
+        """The next place in the order of asking."""
         return next(self._tickets)
 
     def note(self, ticket: int, reply: StoredReply, *, follows_suspect: bool) -> None:
+        """Takes in a reply, and raises BrokenServing if it completes a streak."""
         has_answer = reply.finish != "refused" and (reply.text.strip() or reply.tool_calls)
         if has_answer and not reply.symptom:
             return
-        self._suspects[ticket] = reply if reply.symptom and not follows_suspect else None
-        self._at_first -= not (reply.symptom or reply.round or reply.step)
-        before = list(takewhile(self._suspects.__contains__, count(ticket, -1)))
-        after = takewhile(self._suspects.__contains__, count(ticket))
-        streak = list(filter(None, map(self._suspects.get, (*before, *after))))
-        if not (symptom := streak and streak[0].symptom):
+        is_suspect = reply.symptom and not follows_suspect
+        self._suspects[ticket] = reply if is_suspect else None
+        is_first_reply = reply.round == 0 and reply.step == 0
+        if is_first_reply and not reply.symptom:
+            self._max_opening_streak -= 1
+        self._check_streak(ticket)
+
+    def _streak_around(self, ticket: int) -> range:
+        """The tickets on both sides of this one, up to a sound reply or one still awaited."""
+        first = last = ticket
+        while first - 1 in self._suspects:
+            first -= 1
+        while last + 1 in self._suspects:
+            last += 1
+        return range(first, last + 1)
+
+    def _check_streak(self, latest: int) -> None:
+        """Raises BrokenServing if the streak that holds the latest reply is long enough."""
+        tickets = self._streak_around(latest)
+        replies = [reply for ticket in tickets if (reply := self._suspects[ticket])]
+        if not replies:
             return
-        found = len({(one.task, one.task_id) for one in streak})
-        needed = min(FROM_THE_START, self._at_first) if before[-1] == 0 else LATER_ON
-        if found >= max(needed, MIN_FOR_A_TEMPLATE if symptom in ("empty", "echo") else 1):
+        symptom = (self._suspects[latest] or replies[-1]).symptom
+        assert symptom
+        needed = MIN_STREAK_LATER
+        if tickets.start == 0:
+            needed = min(MIN_STREAK_AT_START, self._max_opening_streak)
+        if symptom in ("empty", "echo"):
+            needed = max(needed, MIN_STREAK_FOR_A_TEMPLATE)
+        found = len({(reply.task, reply.task_id) for reply in replies})
+        if found >= needed:
+            problems = "problem" if found == 1 else "problems"
             raise BrokenServing(
-                f"the replies to {found} problem{'s' * (found > 1)} in a row {CAUSES[symptom]}. "
-                "They are set aside, and will be asked for again; --no-serving-check scores them "
-                "as they are"
+                f"the replies to {found} {problems} in a row {CAUSES[symptom]}. They are set "
+                "aside, and will be asked for again; --no-serving-check scores them as they are"
             )

@@ -12,7 +12,6 @@ from typing import Any
 
 from redraft.errors import InputError, RunStopped, SampleFault
 from redraft.extras import require
-from redraft.models.base import ModelInfo
 from redraft.models.local.background import in_background
 from redraft.models.local.checkpoint import Checkpoint, open_checkpoint
 from redraft.models.local.child_processes import ChildProcesses
@@ -20,7 +19,7 @@ from redraft.models.local.codec import Codec, Prompt
 from redraft.models.local.errors import loading, one_line
 from redraft.models.local.sources import Source
 from redraft.models.settings import ModelSettings
-from redraft.records import Reply, Request
+from redraft.records import ModelInfo, Reply, Request
 
 _ENVIRONMENT = {
     "VLLM_LOGGING_LEVEL": "WARNING",

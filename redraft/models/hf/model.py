@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 
 from redraft.errors import InputError
 from redraft.extras import pip_install, require
-from redraft.models.base import ModelInfo
 from redraft.models.local.background import in_background
 from redraft.models.local.checkpoint import Checkpoint, open_checkpoint
 from redraft.models.settings import ModelSettings
-from redraft.records import Reply, Request
+from redraft.records import ModelInfo, Reply, Request
 
 if TYPE_CHECKING:
     from redraft.models.hf.loading import Gpus

@@ -4,7 +4,6 @@ from functools import cached_property
 from typing import NoReturn
 
 from redraft.errors import SampleFault
-from redraft.models.base import ModelInfo
 from redraft.models.openai.endpoint import Endpoint
 from redraft.models.openai.failures import FailureKind, ServiceFailure
 from redraft.models.openai.json_fields import Json, as_text, first_choice
@@ -16,7 +15,7 @@ from redraft.models.openai.token_counts import context_length, prompt_length
 from redraft.models.openai.traits import traits_of
 from redraft.models.settings import ModelSettings
 from redraft.models.thoughts import ends_in_thoughts
-from redraft.records import THINKING_TOKENS, Finish, Reply, Request, Usage
+from redraft.records import THINKING_TOKENS, Finish, ModelInfo, Reply, Request, Usage
 
 _ENDINGS: dict[FailureKind, Finish] = {
     FailureKind.OVERFLOW: "context_overflow",
