@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from redraft.agent.generation import usage_ceiling
 from redraft.agent.interpreter import OUTPUT_BYTES
 from redraft.agent.prompts import describer_of
-from redraft.feedback.modes import NEW_TRIES
+from redraft.feedback.hints import NEW_TRIES
 from redraft.manifest import Run
 from redraft.records import ANSWER, HINT, Role, SampleKey, Usage
 from redraft.runs.arms import is_demonstration, split_into_arms
