@@ -154,7 +154,7 @@ def _make_index(file: IO[bytes]) -> bytes:
             if hasattr(mmap, "MADV_DONTNEED"):  # else the pages that were read count as our memory
                 content.madvise(mmap.MADV_DONTNEED)
     file.seek(0)
-    data_hash = hashlib.file_digest(file, new_hash).hexdigest()  # type: ignore[arg-type]
+    data_hash = hashlib.file_digest(file, new_hash).hexdigest()  # type: ignore[call-overload]
     return b"\n".join([*lines, data_hash.encode()])
 
 

@@ -85,7 +85,7 @@ def _list_items(pieces: Iterable[str]) -> Iterator[Any]:
 
 def _whole_items(text: str) -> tuple[list[Any], str]:
     """The items that are all there, and the text that is left after them."""
-    items = []
+    items: list[Any] = []
     position = 0
     while True:
         gap = _BETWEEN_ITEMS.match(text, position)

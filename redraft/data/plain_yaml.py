@@ -134,6 +134,7 @@ class _Reader:
 
         values_before, characters_before = self._values, self._characters
         self._count(event, 1, len(getattr(event, "value", "")))
+        value: Any
         if isinstance(event, yaml.ScalarEvent):
             value = event.value if event.style or event.tag else Unquoted(event.value)
         elif isinstance(event, yaml.SequenceStartEvent):
