@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from redraft.data.places import TOO_DEEP, Place, is_too_deep
+from redraft.data.places import MAX_DEPTH, TOO_DEEP, Place, is_too_deep
 from redraft.data.text import MAX_ROW, OnBytes, read_lines, too_long
 from redraft.errors import InputError
 
@@ -104,8 +104,13 @@ class _Scanner:
                 return self._skip_line(place.error(TOO_DEEP))
             except ValueError as error:
                 return self._skip_line(place.error(f"not JSON that can be read ({error})"))
+            # Counting its brackets is far quicker than walking through a value.
+            span = self._position, end
+            brackets = self._text.count("[", *span) + self._text.count("{", *span)
             self._move_to(end)
-            return place.error(TOO_DEEP) if is_too_deep(value) else value
+            if brackets > MAX_DEPTH and is_too_deep(value):
+                return place.error(TOO_DEEP)
+            return value
 
     def _move_to(self, position: int) -> None:
         self._line += self._text.count("\n", self._position, position)

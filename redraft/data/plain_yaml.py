@@ -7,7 +7,7 @@ stays text until its reader asks for `typed` or `typed_as_yaml`.
 import json
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,22 +39,11 @@ class Unquoted(str):
 
 def typed(value: Any) -> Any:
     """Reads unquoted words as JSON or Python would. Raises ValueError where one is unclear."""
-    return _with_words(value, _json_word)
-
-
-def typed_as_yaml(value: Any) -> Any:
-    """Reads unquoted words by YAML's own rules, under which `no` is false."""
-    return _with_words(value, _yaml_word)
-
-
-def _with_words(value: Any, read_word: Callable[[str], Any]) -> Any:
     if isinstance(value, list):
-        return [_with_words(item, read_word) for item in value]
+        return [typed(item) for item in value]
     if isinstance(value, dict):
-        return {
-            _with_words(key, read_word): _with_words(item, read_word) for key, item in value.items()
-        }
-    return read_word(str(value)) if isinstance(value, Unquoted) else value
+        return {typed(key): typed(item) for key, item in value.items()}
+    return _json_word(str(value)) if isinstance(value, Unquoted) else value
 
 
 def _json_word(word: str) -> Any:
@@ -67,7 +56,11 @@ def _json_word(word: str) -> Any:
     return _WORDS.get(word, word)
 
 
-def _yaml_word(word: str) -> Any:
+def typed_as_yaml(scalar: str) -> Any:
+    """Reads one scalar by YAML's own rules, under which an unquoted `no` is false."""
+    if not isinstance(scalar, Unquoted):
+        return scalar
+    word = str(scalar)
     loader: Any = yaml.SafeLoader("")
     tag = loader.resolve(yaml.ScalarNode, word, (True, False))
     if tag not in loader.yaml_constructors:  # `=` and `<<` have tags, but no values

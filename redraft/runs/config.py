@@ -1,73 +1,72 @@
-"""Finds and reads a config file."""
+"""Finds and reads a config file, which is YAML or TOML."""
 
 import tomllib
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from redraft.data.places import TOO_DEEP, Place, is_too_deep
+from redraft.data.plain_yaml import NULLS, read_yaml, typed_as_yaml
+from redraft.data.text import read_text
 from redraft.errors import InputError
 from redraft.options import Tag, setting_name
 from redraft.runs.settings import tagged
 
 MAX_BYTES = 1 << 20
-# YAML would read the model 1.10 as 1.1, and the id 010 as 8.
-TEXT_KEYS = {*tagged(Tag.TEXT), "name"}  # the last is of an entry of a sweep
-NUMBER_TAGS = {"tag:yaml.org,2002:int", "tag:yaml.org,2002:float", "tag:yaml.org,2002:timestamp"}
+# YAML would read the model 1.10 as 1.1, and the id 010 as 8. An entry of a sweep has a `name`.
+TEXT_KEYS = {*tagged(Tag.TEXT), "name"}
 _PACKAGE = Path(__file__).parents[1]
-# A wheel has them inside the package, and a checkout beside it.
+# A wheel has the ready configs inside the package, and a checkout beside it.
 _FOLDERS = (_PACKAGE / "configs", _PACKAGE.parent / "configs")
 
 
-class _Loader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        """PyYAML would keep the last of two values for one key, and say nothing."""
-        seen = set()
-        for key, value in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    raise yaml.MarkedYAMLError(
-                        None, None, f"{key.value} is set twice", key.start_mark
-                    )
-                seen.add(key.value)
-                if setting_name(key.value) in TEXT_KEYS:
-                    for item in value.value if isinstance(value, yaml.SequenceNode) else [value]:
-                        item.tag = self.DEFAULT_SCALAR_TAG if item.tag in NUMBER_TAGS else item.tag
-        return super().construct_mapping(node, deep)
+def find_config(given: Path) -> Path:
+    """The file that a user means. `paper-oracle` and `configs/paper-oracle.yaml` name ours."""
+    if given.exists() or given.parent not in (Path(), Path("configs")):
+        return given
+    ours = (folder / f"{given.name.removesuffix('.yaml')}.yaml" for folder in _FOLDERS)
+    return next(filter(Path.is_file, ours), given)
 
 
 def read_config(path: Path) -> dict[str, Any]:
+    """The settings in a file, by name. Their values are not checked yet."""
+    text = read_text(path, MAX_BYTES)
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise InputError(f"{path} is larger than 1 MiB, which no config file needs")
-        is_toml = path.suffix.lower() == ".toml"
-        values = tomllib.loads(data.decode("utf-8-sig")) if is_toml else yaml.load(data, _Loader)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: {error.problem}") from error
-    except (UnicodeDecodeError, yaml.reader.ReaderError) as error:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: {error}") from error
+        values = tomllib.loads(text) if path.suffix.lower() == ".toml" else _from_yaml(text, path)
+    except ValueError as error:
+        raise Place(path).error(str(error)) from error
+    except RecursionError as error:
+        raise Place(path).error(TOO_DEEP) from error
+    if is_too_deep(values):
+        raise Place(path).error(TOO_DEEP)
     if not isinstance(values, dict | None):
         raise InputError(f"{path} should hold settings, such as `rounds: 1`")
     return as_settings(values or {}, str(path))
 
 
 def as_settings(values: dict[Any, Any], origin: str) -> dict[str, Any]:
+    """The values under their settings' names, where a key may be spelt like its flag."""
     named = {setting_name(key): value for key, value in values.items()}
     if len(named) < len(values):
         raise InputError(f"{origin} sets one setting twice, under two spellings")
     return named
 
 
-def find_config(given: Path) -> Path:
-    """`paper-oracle` and `configs/paper-oracle.yaml` name ours, unless there is such a file."""
-    if given.exists() or given.parent not in (Path(), Path("configs")):
-        return given
-    ours = (folder / f"{given.name.removesuffix('.yaml')}.yaml" for folder in _FOLDERS)
-    return next(filter(Path.is_file, ours), given)
+def _from_yaml(text: str, path: Path) -> Any:
+    documents = [document for document in read_yaml(text, path) if document]
+    if len(documents) > 1:
+        raise InputError(f"{path} holds several YAML documents; remove the `---` between them")
+    return _typed(documents[0]) if documents else None
+
+
+def _typed(value: Any, is_text: bool = False) -> Any:
+    """Gives each unquoted word its type. Under a key that holds text, it can only be null."""
+    if isinstance(value, dict):
+        return {
+            typed_as_yaml(key): _typed(item, setting_name(key) in TEXT_KEYS)
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [_typed(item, is_text) for item in value]
+    if is_text and value not in NULLS:
+        return str(value)
+    return typed_as_yaml(value)

@@ -1,11 +1,12 @@
 """The first prompt, and the most that a whole run can ask for. Nothing is sent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from redraft.agent.generation import usage_ceiling
 from redraft.agent.interpreter import OUTPUT_BYTES
 from redraft.agent.prompts import describer_of
+from redraft.data.download import only_small_downloads
 from redraft.feedback.hints import NEW_TRIES
 from redraft.manifest import Run
 from redraft.records import ANSWER, HINT, Role, SampleKey, Usage
@@ -13,6 +14,7 @@ from redraft.runs.arms import is_demonstration, split_into_arms
 from redraft.runs.opening import OpenModel
 from redraft.runs.planning import Selection
 from redraft.runs.preparing import Arm, prepare_groups
+from redraft.runs.progress import tell
 from redraft.runs.settings import Settings
 
 # Feedback is bounded, and so are the wordings around it.
@@ -23,92 +25,146 @@ DESCRIPTION_TOKENS = 6000
 
 
 class Requests(NamedTuple):
+    """Some requests that are alike."""
+
     model: OpenModel
     role: Role
     number: int
-    usage: Usage  # of each
+    usage: Usage  # the most that each can take
 
 
 async def dry_run(settings: Settings) -> dict[str, Any]:
-    requests: list[Requests] = []
-    thinking: list[Requests] = []
-    first_prompt, cells = None, 0
+    """The estimate that `--dry-run` prints. It supposes that every attempt fails."""
     groups = split_into_arms(settings)
-    selections = [Selection(group.arms[0]) for group in groups]
-    for arms in await prepare_groups(groups, selections, is_demonstration(settings)):
-        usual: list[Requests] = []
-        for arm in arms:
-            # Arms with as many cells share their first attempts.
-            leads = arm is next(one for one in arms if one.manifest.cells == arm.manifest.cells)
-            for key in _samples(arm):
-                first_prompt = first_prompt or _first_prompt(arm, key)
-                usual += _requests(arm, key, leads, thinks=False)
-                thinking += _requests(arm, key, leads, thinks=True)
-                paid_first = leads and not arm.first_attempts
-                cells += arm.manifest.cells * (paid_first + arm.manifest.tasks[key.task].rounds)
-        requests += usual
-        thinking += _cut_off(usual, arms[0].manifest.may_raise)
-    estimate = {"first_prompt": first_prompt, "most": _total(requests, cells)}
-    if (raised := _total(thinking, cells)) != estimate["most"]:
+    with only_small_downloads():
+        selections = [Selection(group.arms[0]) for group in groups]
+        prepared = await prepare_groups(groups, selections, is_demonstration(settings))
+
+    usual: list[Requests] = []
+    thinking: list[Requests] = []  # the same run, if its models turn out to think
+    cells = 0
+    for arms in prepared:
+        requests = list(_group_requests(arms, thinks=False))
+        usual += requests
+        thinking += _group_requests(arms, thinks=True)
+        thinking += _cut_off(requests, arms[0].manifest.may_raise)
+        cells += _count_cells(arms)
+
+    estimate = {"first_prompt": _first_prompt(prepared[0][0]), "most": _total(usual, cells)}
+    raised = _total(thinking, cells)
+    if raised != estimate["most"]:
         estimate["most_if_it_thinks"] = raised
+    left_out = {name: why for one in selections for name, why in one.left_out.items()}
+    if left_out:
+        estimate["left_out"] = left_out
+        tell(f"These figures leave out {len(left_out)} tasks that are not ready; --json says why.")
     return estimate
 
 
 def _samples(arm: Arm) -> Iterator[SampleKey]:
-    pooled: set[SampleKey] = set()
+    """The samples that are asked for. Tasks of one pool share theirs."""
+    seen: set[SampleKey] = set()
     for task in arm.manifest.tasks:
         for key in Run(arm.manifest).keys(task):
-            if (twin := key._replace(task=arm.benchmarks[task].pool)) not in pooled:
-                pooled.add(twin)
+            pooled = key._replace(task=arm.benchmarks[task].pool)
+            if pooled not in seen:
+                seen.add(pooled)
                 yield key
 
 
-def _first_prompt(arm: Arm, key: SampleKey) -> Any:
-    describes = describer_of(arm.benchmarks[key.task])
-    request = arm.prompts.description_request(key) if describes else arm.prompts.request(key, 0, ())
+def _first_prompt(arm: Arm) -> Any:
+    key = next(_samples(arm))
+    if describer_of(arm.benchmarks[key.task]):
+        request = arm.prompts.description_request(key)
+    else:
+        request = arm.prompts.request(key, 0, ())
     return request.model_dump(exclude_defaults=True)["prompt"]
 
 
-def _requests(arm: Arm, key: SampleKey, leads: bool, *, thinks: bool) -> Iterator[Requests]:
-    def of(model: OpenModel, role: Role, number: int, usage: Usage) -> Requests:
-        room = model.info.room_to_think if thinks and role in arm.manifest.may_raise else 0
-        most = max(usage.completion_tokens, room)
-        return Requests(model, role, number, usage.updated(completion_tokens=most))
+def _leads(arm: Arm, arms: Sequence[Arm]) -> bool:
+    """Whether it is the first of the arms with as many cells, which share their first attempts."""
+    return arm is next(other for other in arms if other.manifest.cells == arm.manifest.cells)
 
-    rounds, cells = arm.manifest.tasks[key.task].rounds, arm.manifest.cells
-    paid_first = leads and not arm.first_attempts
-    first = of(arm.answers, ANSWER, 1, usage_ceiling(arm.prompts.request(key, 0, ()))).usage
+
+def _paid_rounds(arm: Arm, task: str, leads: bool) -> range:
+    """The rounds in which an arm asks its model."""
+    asks_first_attempt = leads and not arm.first_attempts
+    return range(0 if asks_first_attempt else 1, arm.manifest.tasks[task].rounds + 1)
+
+
+def _count_cells(arms: Sequence[Arm]) -> int:
+    return sum(
+        arm.manifest.cells * len(_paid_rounds(arm, key.task, _leads(arm, arms)))
+        for arm in arms
+        for key in _samples(arm)
+    )
+
+
+def _group_requests(arms: Sequence[Arm], *, thinks: bool) -> Iterator[Requests]:
+    for arm in arms:
+        leads = _leads(arm, arms)
+        for key in _samples(arm):
+            yield from _sample_requests(arm, key, leads=leads, thinks=thinks)
+
+
+def _sample_requests(arm: Arm, key: SampleKey, *, leads: bool, thinks: bool) -> Iterator[Requests]:
+    def ceiling(model: OpenModel, role: Role, usage: Usage) -> Usage:
+        if thinks and role in arm.manifest.may_raise:
+            raised = max(usage.completion_tokens, model.info.room_to_think)
+            return usage.updated(completion_tokens=raised)
+        return usage
+
+    rounds = _paid_rounds(arm, key.task, leads)
+    first = ceiling(arm.answers, ANSWER, usage_ceiling(arm.prompts.request(key, 0, ())))
+    prompt_tokens = first.prompt_tokens
     if describer_of(arm.benchmarks[key.task]):
-        if leads and (paid_first or rounds):
-            yield of(arm.answers, ANSWER, 1, usage_ceiling(arm.prompts.description_request(key)))
-        first = first.updated(prompt_tokens=first.prompt_tokens + DESCRIPTION_TOKENS)
-    turn, step = first.completion_tokens + FEEDBACK_TOKENS, first.completion_tokens + CELL_TOKENS
-    for round in range(0 if paid_first else 1, rounds + 1):
-        history = first.prompt_tokens + round * (turn + cells * step)
-        for steps in range(cells + 1):
-            yield of(arm.answers, ANSWER, 1, first.updated(prompt_tokens=history + steps * step))
-        if arm.hints and round:
-            # The problem, the reference, the attempt, the report and an earlier hint.
-            prompt_tokens = 2 * first.prompt_tokens + turn + arm.hint_max_new_tokens
-            hint = Usage(prompt_tokens=prompt_tokens, completion_tokens=arm.hint_max_new_tokens)
-            yield of(arm.hints, HINT, NEW_TRIES, hint)
+        prompt_tokens += DESCRIPTION_TOKENS
+        if leads and rounds:
+            description = usage_ceiling(arm.prompts.description_request(key))
+            yield Requests(arm.answers, ANSWER, 1, ceiling(arm.answers, ANSWER, description))
+
+    # What an attempt with its feedback, and a cell with its output, add to the conversation.
+    attempt_tokens = first.completion_tokens + FEEDBACK_TOKENS
+    cell_tokens = first.completion_tokens + CELL_TOKENS
+    cells = arm.manifest.cells
+    for round in rounds:
+        history_tokens = prompt_tokens + round * (attempt_tokens + cells * cell_tokens)
+        for cells_run in range(cells + 1):
+            usage = first.updated(prompt_tokens=history_tokens + cells_run * cell_tokens)
+            yield Requests(arm.answers, ANSWER, 1, usage)
+        if arm.hints and round > 0:
+            # It is shown the problem, the reference, the attempt, the report and an earlier hint.
+            hint = Usage(
+                prompt_tokens=2 * prompt_tokens + attempt_tokens + arm.hint_max_new_tokens,
+                completion_tokens=arm.hint_max_new_tokens,
+            )
+            yield Requests(arm.hints, HINT, NEW_TRIES, ceiling(arm.hints, HINT, hint))
 
 
 def _cut_off(requests: list[Requests], may_raise: tuple[Role, ...]) -> Iterator[Requests]:
-    """Those in flight when a model is found to think are paid for twice."""
-    for model in {one.model for one in requests}:
-        own = [one for one in requests if one.model is model and one.role in may_raise]
-        own = [one for one in own if one.usage.completion_tokens < model.info.room_to_think]
-        own.sort(key=lambda one: -one.usage.prompt_tokens)
-        yield from own[: model.settings.concurrency]
+    """The largest requests that can be in flight when a model is found to think.
+
+    They are cut off and asked again, and so are paid for twice.
+    """
+    for model in {request.model for request in requests}:
+        too_short = [
+            request
+            for request in requests
+            if request.model is model
+            and request.role in may_raise
+            and request.usage.completion_tokens < model.info.room_to_think
+        ]
+        too_short.sort(key=lambda request: request.usage.prompt_tokens, reverse=True)
+        yield from too_short[: model.settings.concurrency]
 
 
 def _total(requests: list[Requests], cells: int) -> dict[str, Any]:
     costs = [one.number * one.model.prices.cost(one.usage) for one in requests if one.model.prices]
+    are_all_priced = len(costs) == len(requests)
     return {
         "requests": sum(one.number for one in requests),
         **({"cells": cells} if cells else {}),
         "prompt_tokens": sum(one.number * one.usage.prompt_tokens for one in requests),
         "completion_tokens": sum(one.number * one.usage.completion_tokens for one in requests),
-        "cost": sum(costs) if len(costs) == len(requests) else None,
+        "cost": sum(costs) if are_all_priced else None,
     }

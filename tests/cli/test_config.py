@@ -41,6 +41,8 @@ def test_a_config_holds_any_option_and_the_command_line_wins(redraft, name):
         ("rounds: yes", "--rounds"),
         ("rounds: 1\nrounds: 2", "line 2: rounds is set twice"),
         ("limit: 1\n\trounds: 2", "line 2"),
+        ("rounds: 1\n---\nlimit: 2", "several YAML documents"),
+        ("extra_body: " + "[" * 600 + "]" * 600, "nested over 200 deep"),
         ("- rounds", "should hold settings"),
         ("#" * (1 << 20) + "\n", "larger than 1 MiB"),
     ],
@@ -75,3 +77,19 @@ def test_the_papers_settings_are_pinned(name, rounds, feedback):
     assert settings.problems.tasks == ("humanevalplus", "mbppplus-v0.1.0")
     assert (settings.checking.extract, settings.prompts.history) == ("evalplus", "single-message")
     assert {"tests", "temperature", "max_new_tokens", "feedback_tests"} <= settings.named
+
+
+def test_a_name_stays_text_and_other_words_take_yamls_types(tmp_path):
+    path = tmp_path / "c.yaml"
+    path.write_text("model: 1.10\nids: [010]\nout:\nextra_body: {a: no, b: 1_000, c: '2', 7: .5}")
+    assert read_config(path) == {
+        "model": "1.10",
+        "ids": ["010"],
+        "out": None,
+        "extra_body": {"a": False, "b": 1000, "c": "2", 7: 0.5},
+    }
+
+
+def test_a_deeply_nested_toml_config_names_the_limit(redraft):
+    Path("deep.toml").write_text("sweep = " + "[" * 5000 + "]" * 5000)
+    assert "nested over 200 deep" in redraft("run", "--config", "deep.toml").complaint(2)
