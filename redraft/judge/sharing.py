@@ -1,116 +1,101 @@
-"""Keeps a program from being run twice on the same tests."""
+"""Judges the very same reply to a problem only once."""
 
 import hashlib
-import re
+import pickle
 import threading
-from collections import OrderedDict
-from collections.abc import Callable, Hashable
-from concurrent.futures import Future, InvalidStateError
-from contextlib import suppress
+from collections.abc import Hashable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
 from functools import partial
+from typing import Any, NamedTuple
 
+from redraft.benchmarks.problem import Problem
 from redraft.errors import RunStopped
-from redraft.python_source import syntax_of
-from redraft.records import Answer, Verdict
+from redraft.judge.executor import Executor, Job, settle
+from redraft.judge.preparing import Prepared
+from redraft.judge.recent import Recent
 
-MAX_KEPT = 10_000  # a failure takes a few kilobytes at most
-CLOSED = "the checker has been closed"
-# With any of these, a comment or a line's number could decide what a program does.
-_READS_ITSELF = re.compile(
-    r"\b(?:inspect|linecache|traceback|dis|doctest|pathlib|argv|__file__|__code__|__loader__|"
-    r"__spec__|__traceback__|_getframe|f_lineno|tb_lineno|popen|subprocess)\b|solution\.py"
-    r"|\bopen\((?!0\b)|coding[:=]"
-)
-Start = Callable[[], Future[Verdict]]
+MAX_KEPT = 10_000
+MAX_BYTES_KEPT = 32 << 20  # of the replies, whose code a result holds
 
 
-class SharedVerdicts:
-    """The very same text shares any verdict. Programs that differ only in comments or layout share
-    a pass alone, since a failure quotes its lines. That pass must be sealed: tests that are not
-    could read the answer's source, or time it. A fault is not kept, so it can be tried again."""
+class Request(NamedTuple):
+    prepared: Prepared
+    problem: Problem
+    call: object  # an `AttemptCall` or an `OutcomeCall`
 
-    def __init__(self) -> None:
+
+@dataclass(slots=True)
+class _Running:
+    job: Job
+    waiting: set[Future[Any]]
+
+
+class SharedResults:
+    """Each caller has a future of its own, and a job is cancelled when all have given up.
+
+    A fault is not kept, so it can be tried again.
+    """
+
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
         self._lock = threading.Lock()
-        self._closed = False
-        self._running: set[Future[Verdict]] = set()
-        self._known: OrderedDict[Hashable, Future[Verdict] | Verdict] = OrderedDict()
+        self._running: dict[Hashable, _Running] = {}
+        self._known = Recent[Any](MAX_KEPT, MAX_BYTES_KEPT)
 
-    def verdict(
-        self, tests: Hashable, answer: Answer, start: Start, *, is_python: bool
-    ) -> Future[Verdict]:
-        verdict: Future[Verdict] = Future()
-        verdict.set_running_or_notify_cancel()  # a caller that gives up must not cancel the others
-        keys: list[Hashable] = [(tests, _hash("text", answer.code, answer.files))]
-        if same := self._claim(keys[0], verdict):
-            return same
-        alike = None
-        if is_python and not (answer.files or _READS_ITSELF.search(answer.code)):
-            keys.append((tests, _hash("tree", syntax_of(answer.code) or answer.code)))
-            alike = self._claim(keys[1], verdict)
-        verdict.add_done_callback(partial(self._keep, keys))
-        if alike:
-            alike.add_done_callback(partial(self._run, start, verdict))
-        else:
-            self._run(start, verdict)
-        return verdict
-
-    def close(self) -> None:
-        with self._lock:
-            self._closed = True
-            unfinished = list(self._running)
-        for verdict in unfinished:
-            with suppress(InvalidStateError):
-                verdict.set_exception(RunStopped(CLOSED))
-
-    def _claim(self, key: Hashable, verdict: Future[Verdict]) -> Future[Verdict] | None:
-        """Gives the verdict that has the key already, if there is one."""
-        with self._lock:
-            if self._closed:
-                raise RunStopped(CLOSED)
-            known = self._known.setdefault(key, verdict)
-            self._known.move_to_end(key)
-            if len(self._known) > MAX_KEPT:
-                self._known.popitem(last=False)
-            if known is verdict:
-                self._running.add(verdict)
-                return None
-        if isinstance(known, Future):
-            return known
-        settled: Future[Verdict] = Future()
-        settled.set_result(known)
-        return settled
-
-    def _run(
-        self, start: Start, verdict: Future[Verdict], alike: Future[Verdict] | None = None
-    ) -> None:
+    def submit(self, requests: Sequence[Request]) -> list[Future[Any]]:
+        """Blocks while the executor's queue is full."""
+        self._executor.wait_for_room()
+        jobs: list[Job] = []
         try:
-            is_shared = alike and not alike.exception() and _is_sealed_pass(alike.result())
-            check = alike if alike and is_shared else start()
-        except RuntimeError:  # the workers have been shut down, and `close` has said so
-            return
-        check.add_done_callback(partial(_settle, verdict))
+            futures = [self._join(request, jobs) for request in requests]
+            self._executor.submit(jobs)
+        except BaseException:  # such as Ctrl-C: other callers may have joined these jobs
+            for job in jobs:
+                job.future.cancel()
+            raise
+        return futures
 
-    def _keep(self, keys: list[Hashable], verdict: Future[Verdict]) -> None:
+    def _join(self, request: Request, new_jobs: list[Job]) -> Future[Any]:
+        call = pickle.dumps(request.call)
+        problem_key = (request.prepared.identity, request.problem.task_id)
+        key = (problem_key, hashlib.sha256(call).digest())
+        future: Future[Any] = Future()
         with self._lock:
-            self._running.discard(verdict)
-            for key in (key for key in keys if self._known.get(key) is verdict):
-                if verdict.exception():
-                    del self._known[key]
-                else:
-                    self._known[key] = verdict.result()
+            if (known := self._known.get(key)) is not None:
+                future.set_result(known)
+                return future
+            running = self._running.get(key)
+            if running is None:
+                job = Job(call, request.prepared.machines, request.problem, problem_key)
+                running = self._running[key] = _Running(job, set())
+                job.future.add_done_callback(partial(self._finish, key, running))
+                new_jobs.append(job)
+            running.waiting.add(future)
+        future.add_done_callback(partial(self._leave_if_cancelled, key))
+        return future
 
+    def _finish(self, key: Hashable, running: _Running, ended: Future[Any]) -> None:
+        error = RunStopped("the check was cancelled") if ended.cancelled() else ended.exception()
+        result = None if error else ended.result()
+        with self._lock:
+            if self._running.get(key) is running:
+                del self._running[key]
+            if error is None:
+                self._known.put(key, result, len(running.job.call))
+            waiting = list(running.waiting)
+        for future in waiting:
+            settle(future, result, error)
 
-def _is_sealed_pass(verdict: Verdict) -> bool:
-    return verdict.passed and verdict.sealed
-
-
-def _settle(verdict: Future[Verdict], check: Future[Verdict]) -> None:
-    with suppress(InvalidStateError):  # closed meanwhile
-        if fault := RunStopped(CLOSED) if check.cancelled() else check.exception():
-            verdict.set_exception(fault)
-        else:
-            verdict.set_result(check.result())
-
-
-def _hash(*parts: object) -> bytes:
-    return hashlib.sha256(ascii(parts).encode()).digest()
+    def _leave_if_cancelled(self, key: Hashable, future: Future[Any]) -> None:
+        if not future.cancelled():
+            return
+        with self._lock:
+            running = self._running.get(key)
+            if running is None:
+                return
+            running.waiting.discard(future)
+            if running.waiting:
+                return
+            del self._running[key]
+        running.job.future.cancel()

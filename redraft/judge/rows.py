@@ -1,0 +1,198 @@
+"""Turns the problems that `Checker.check` is given into prepared ones, and keeps those."""
+
+import hashlib
+import os
+import pickle
+import threading
+import time
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
+
+from redraft.benchmarks.base import Benchmark
+from redraft.benchmarks.problem import Problem
+from redraft.benchmarks.registry import select_tasks
+from redraft.benchmarks.task import Choices
+from redraft.errors import InputError
+from redraft.judge.preparing import Prepared
+from redraft.judge.recent import Recent
+from redraft.taskfiles.benchmark import benchmark_of
+
+GivenProblem = Mapping[str, Any] | Sequence[str]  # a task file's row, or a task's name and an id
+Prepare = Callable[[Benchmark], Prepared]
+Found = tuple[Prepared, Problem]
+Stamps = dict[Path, tuple[int, ...] | None]
+
+MAX_KEPT = 2048
+MAX_BYTES_KEPT = 64 << 20
+MAX_THREADS = 64
+# Some file systems give all changes within this time the same date.
+CLOCK_STEP_NANOSECONDS = 2 * 10**9
+
+
+class _Source(NamedTuple):
+    """Where a given problem comes from."""
+
+    key: Hashable
+    content: Mapping[str, Any] | str  # a row, or a task's name
+    size: int = 0
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    benchmark: Benchmark
+    prepared: Prepared | str  # or why it was refused
+    stamps: Stamps | None  # of the files that it was read from; None if those were too new to tell
+
+    def is_current(self) -> bool:
+        return self.stamps is not None and self.stamps == _stamps(self.stamps)
+
+
+class Rows:
+    """A row or task is prepared once, however many threads ask, and again if its files change."""
+
+    def __init__(self, choices: Choices, cores: int) -> None:
+        self._choices = choices
+        self._threads = min(cores + 1, MAX_THREADS)
+        self._lock = threading.Lock()
+        self._loaded = Recent[_Loaded](MAX_KEPT, MAX_BYTES_KEPT)
+        self._loading: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
+
+    def find(self, problems: Sequence[GivenProblem], prepare: Prepare) -> list[Found | Exception]:
+        """Gives each problem, or why it cannot be judged."""
+        folder = os.getcwd()  # where the paths in a row start
+        distinct = {id(given): given for given in problems}
+        sources = {
+            identity: _or_error(_source_of, given, folder) for identity, given in distinct.items()
+        }
+        wanted = {one.key: one for one in sources.values() if isinstance(one, _Source)}
+        loaded = self._load_all(wanted.values(), prepare)
+        found: dict[int, Found | Exception] = {}
+        for identity, source in sources.items():
+            task = loaded[source.key] if isinstance(source, _Source) else source
+            if isinstance(task, _Loaded):
+                found[identity] = _or_error(_problem_in, task, distinct[identity])
+            else:
+                found[identity] = task
+        return [found[id(given)] for given in problems]
+
+    def _load_all(
+        self, sources: Iterable[_Source], prepare: Prepare
+    ) -> dict[Hashable, _Loaded | Exception]:
+        loaded: dict[Hashable, _Loaded | Exception] = {}
+        missing: dict[Hashable, _Source] = {}
+        for source in sources:
+            kept = self._kept(source)
+            if kept and kept.is_current():
+                loaded[source.key] = kept
+            else:
+                missing[source.key] = source
+        load = partial(_or_error, partial(self._load, prepare))
+        if len(missing) <= 1:
+            return loaded | {key: load(source) for key, source in missing.items()}
+        threads = ThreadPoolExecutor(self._threads, "row")  # each waits for its rows' trials
+        try:
+            return loaded | dict(zip(missing, threads.map(load, missing.values()), strict=True))
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+
+    def _kept(self, source: _Source) -> _Loaded | None:
+        with self._lock:
+            return self._loaded.get(source.key)
+
+    def _load(self, prepare: Prepare, source: _Source) -> _Loaded:
+        """A refusal is kept, and a fault of the sandbox is not."""
+        with self._lock:
+            loading = self._loading.setdefault(source.key, threading.Lock())
+        with loading:
+            kept = self._kept(source)
+            if kept and kept.is_current():
+                return kept
+            began = time.time_ns()
+            benchmark = self._read(source.content)
+            stamps = _settled_stamps(benchmark.paths_read, began)
+            if kept and kept.benchmark.data_hash == benchmark.data_hash:
+                loaded = replace(kept, stamps=stamps)
+            else:
+                loaded = _Loaded(benchmark, _prepared_or_refusal(benchmark, prepare), stamps)
+            with self._lock:
+                self._loaded.put(source.key, loaded, source.size)
+            return loaded
+
+    def _read(self, content: Mapping[str, Any] | str) -> Benchmark:
+        if not isinstance(content, str):
+            return benchmark_of(content, self._choices)
+        task, *others = select_tasks([content])
+        if others or not task.executes:
+            raise InputError(f"{content} should name one task, whose answers are run")
+        benchmark: Benchmark = task.load(replace(self._choices, skip_invalid=True))
+        return benchmark
+
+
+def _or_error(function: Callable[..., Any], *arguments: Any) -> Any:
+    """What the function returns or raises: one row's trouble must not disturb the others."""
+    try:
+        return function(*arguments)
+    except Exception as error:
+        return error
+
+
+def _source_of(given: GivenProblem, folder: str) -> _Source:
+    if isinstance(given, Mapping):
+        packed = pickle.dumps(dict(given))
+        return _Source((folder, hashlib.sha256(packed).digest()), given, len(packed))
+    if isinstance(given, str) or len(given) != 2:
+        raise InputError('a problem is a dict of columns, or a pair such as ("mbppplus", "Mbpp/2")')
+    name = str(given[0])
+    return _Source((folder, name), name)
+
+
+def _prepared_or_refusal(benchmark: Benchmark, prepare: Prepare) -> Prepared | str:
+    try:
+        benchmark.choose(list(benchmark.problems))
+        return prepare(benchmark)
+    except InputError as error:
+        return str(error)
+
+
+def _problem_in(task: _Loaded, given: GivenProblem) -> Found:
+    benchmark = task.benchmark
+    if isinstance(task.prepared, str):
+        raise InputError(task.prepared)
+    if isinstance(given, Mapping):
+        [problem] = benchmark.problems.values()
+        return task.prepared, problem
+    name, written = map(str, given)
+    task_id = benchmark.find_id(written)
+    for row in benchmark.skipped:
+        if row.task_id == (task_id or written):
+            raise InputError(row.cause)
+    if not task_id:
+        raise InputError(f"{name} has no problem {written!r}")
+    problem = benchmark.problems[task_id]
+    if problem.labels.unpassable:
+        raise InputError(f"not even the reference of {task_id} passes here")
+    return task.prepared, problem
+
+
+def _stamps(paths: Iterable[Path]) -> Stamps:
+    """For each file or folder, what changes when it does: its times first."""
+    stamps: Stamps = {}
+    for path in paths:
+        try:
+            status = path.stat()
+            stamps[path] = (status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino)
+        except OSError:
+            stamps[path] = None
+    return stamps
+
+
+def _settled_stamps(paths: Iterable[Path], read_at: int) -> Stamps | None:
+    """None if one changed so lately that a further change might leave its stamp as it is."""
+    stamps = _stamps(paths)
+    changed_at = max((stamp[0] for stamp in stamps.values() if stamp), default=0)
+    return stamps if changed_at < read_at - CLOCK_STEP_NANOSECONDS else None
