@@ -2,7 +2,7 @@ import gc
 import os
 import sys
 from collections import defaultdict
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import entry_points
 from pathlib import Path
 
@@ -10,10 +10,11 @@ import pytest
 from hypothesis import settings
 
 from redraft.benchmarks import registry
+from redraft.judge import processes
 from redraft.sandbox import bubblewrap
 from redraft.sandbox.choose import open_sandbox
-from redraft.sandbox.pool import WarmSandbox
 from tests.commands import CommandLine
+from tests.judge.kept import KeptProcess, KeptSandbox, WorkerInThread
 
 ROOT = Path(__file__).parent.parent
 SHARED = Path(os.environ.get("REDRAFT_SHARED", ROOT.parent / "shared"))
@@ -63,29 +64,6 @@ def shared():
     return SHARED
 
 
-class KeptSandbox(WarmSandbox):
-    """A real sandbox that stays warm between commands: starting one takes longer than most tests.
-
-    The tests in sandbox/, and those that start a process, open and close their own.
-    """
-
-    kept = None
-
-    @classmethod
-    def open(cls, name, launch):
-        cls.kept = cls.kept or cls(name, launch)
-        return cls.kept
-
-    def close(self):
-        if self.turns.running or self is not KeptSandbox.kept:  # a command may end checks so
-            self.discard()
-
-    def discard(self):
-        if self is KeptSandbox.kept:
-            KeptSandbox.kept = None
-        super().close()
-
-
 def pytest_sessionfinish():
     if KeptSandbox.kept:
         KeptSandbox.kept.discard()
@@ -106,8 +84,12 @@ def sandbox(redraft):
 @pytest.fixture
 def redraft(request, monkeypatch, capsys, tmp_path):
     """Runs the command line in this process, in an empty folder with no data and no key."""
-    monkeypatch.setattr(bubblewrap, "WarmSandbox", KeptSandbox.open)
-    monkeypatch.setattr(
+    own = pytest.MonkeyPatch()  # apart from the test's patches
+    request.addfinalizer(own.undo)
+    own.setattr(processes, "WorkerProcess", KeptProcess.take)
+    own.setattr(processes, "take_process", partial(_worker_for, monkeypatch, processes.take_process))
+    own.setattr(bubblewrap, "WarmSandbox", KeptSandbox.open)
+    own.setattr(
         registry, "entry_points", lambda group: entry_points_on((*sys.path,), group)
     )
     monkeypatch.chdir(tmp_path)
@@ -117,3 +99,9 @@ def redraft(request, monkeypatch, capsys, tmp_path):
     for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name, raising=False)
     return CommandLine(capsys)
+
+
+def _worker_for(monkeypatch, take_process):
+    """A kept worker process, or a thread if the test has patched what a worker might run."""
+    patched_items = [patch for patch in monkeypatch._setitem if patch[0] is not os.environ]
+    return WorkerInThread() if monkeypatch._setattr or patched_items else take_process()

@@ -1,5 +1,6 @@
 """Keeps large texts on disk until they are needed: APPS's tests alone take over 1 GB."""
 
+import os
 import tempfile
 import threading
 import weakref
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
+from uuid import uuid4
 
 from redraft.errors import RunStopped
 from redraft.paths import cache_dir
@@ -16,6 +18,7 @@ class TextStore:
     def __init__(self, existing: Path | None = None) -> None:
         """An existing file is only read."""
         self.file = existing.open("rb") if existing else _temporary_file()
+        self.identity = uuid4().hex
         self._lock = threading.Lock()
         weakref.finalize(self, self.file.close)
 
@@ -55,6 +58,24 @@ class StoredText:
     def __reduce__(self) -> tuple[Any, ...]:
         """Another machine gets the text itself."""
         return str, (str(self),)
+
+    def reduce_for_this_machine(self) -> tuple[Any, ...]:
+        """Another process here reads it from the same open file, on systems that allow that."""
+        link = f"/proc/{os.getpid()}/fd/{self.store.file.fileno()}"
+        if not os.path.exists(link):
+            return self.__reduce__()
+        return _in_other_process, (self.store.identity, link, self.start, self.size)
+
+
+_others: weakref.WeakValueDictionary[str, TextStore] = weakref.WeakValueDictionary()
+
+
+def _in_other_process(identity: str, link: str, start: int, size: int) -> StoredText:
+    """A text in another process's store, which is opened here once for all its texts."""
+    store = _others.get(identity)
+    if store is None:
+        store = _others[identity] = TextStore(Path(link))
+    return StoredText(store, start, size)
 
 
 def _temporary_file() -> IO[bytes]:
