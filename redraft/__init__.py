@@ -8,7 +8,8 @@ from redraft.errors import InputError, RedraftError, RunStopped
 if TYPE_CHECKING:
     from redraft import rewards
     from redraft.api import Comparison, Result, arun, compare, load, run, score
-    from redraft.checker import Checker, Outcome
+    from redraft.judge.checker import Checker
+    from redraft.judge.judging import Outcome
     from redraft.models.own import OwnModel
     from redraft.records import Message, Reply, Request, Usage
 
@@ -43,5 +44,5 @@ if not TYPE_CHECKING:
         if name == "rewards":
             return import_module("redraft.rewards")
         homes = dict.fromkeys(("Message", "Reply", "Request", "Usage"), "records")
-        homes |= dict.fromkeys(("Checker", "Outcome"), "checker")
+        homes |= {"Checker": "judge.checker", "Outcome": "judge.judging"}
         return getattr(import_module(f"redraft.{homes.get(name, 'api')}"), name)

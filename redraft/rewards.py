@@ -1,7 +1,11 @@
-"""Reward functions for TRL and verl. Their options are a `Checker`'s, and `partial`."""
+"""Reward functions for TRL and verl.
+
+Their options are a `Checker`'s, and `partial` and `trust_unsealed`.
+"""
 
 import json
 import logging
+import os
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -10,55 +14,66 @@ from numbers import Integral
 from typing import Any
 
 from redraft.benchmarks.registry import ALIASES, TASKS
-from redraft.checker import Checker, Outcome, Problem
-from redraft.runs.settings import validated
-from redraft.taskfiles.columns import COLUMNS, TESTS, Renamed, renamed_by
+from redraft.judge.checker import Checker
+from redraft.judge.judging import Outcome
+from redraft.judge.rows import GivenProblem
+from redraft.taskfiles.columns import COLUMNS, TESTS, renamed_by
 
 __all__ = ["compute_score", "faults", "trl_reward"]
 
 faults: Counter[str] = Counter()  # the replies that this process could not judge, by cause
 MAX_CAUSES = 100
 _NO_PROMPT = "Solve the problem."
+# What the trainers pass besides a data set's columns and the user's options.
 _TRL_EXTRAS = ("completion_ids", "environments")
 _VERL_EXTRAS = ("reward_router_address", "reward_model_tokenizer")
-_checkers: dict[str, Checker] = {}
+_checkers: dict[str, Checker] = {}  # verl's, by their options
 _lock = threading.Lock()
 
 
-def trl_reward(*, partial: bool = False, **options: Any) -> Callable[..., list[float | None]]:
-    """The data set's columns are a task file's, or `task` and `task_id`. A fault gives None."""
-    checker = Checker(**options)
-    return _TrlReward(checker, partial, renamed_by(validated(options).choices.columns))
+def trl_reward(
+    *, partial: bool = False, trust_unsealed: bool = False, **options: Any
+) -> Callable[..., list[float | None]]:
+    """Makes a reward function for TRL's trainers. A reply that cannot be judged gets None.
+
+    The data set's columns are a task file's, or `task` and `task_id`.
+    """
+    return _TrlReward(Checker(**options), partial, trust_unsealed)
 
 
 class _TrlReward:
-    """Unlike a closure, it can be pickled."""
+    """A reward function that, unlike a closure, can be pickled."""
 
-    def __init__(self, checker: Checker, partial: bool, columns: Renamed) -> None:
-        self._checker, self._partial, self._columns = checker, partial, columns
+    def __init__(self, checker: Checker, partial: bool, trust_unsealed: bool) -> None:
+        self._checker = checker
+        self._partial = partial
+        self._trust_unsealed = trust_unsealed
+        renamed = renamed_by(checker.options.choices.columns)
+        self._test_columns = [renamed.get(name, name) for name in TESTS]
         self.__name__ = "redraft"  # TRL logs a reward under its name
 
     def __call__(
-        self, prompts: Sequence[Any], completions: Sequence[Any], **columns: Any
+        self, prompts: Sequence[Any], completions: Sequence[Any], **keywords: Any
     ) -> list[float | None]:
-        given = {
+        columns = {
             name: values
-            for name, values in columns.items()
+            for name, values in keywords.items()
             if isinstance(values, list | tuple) and len(values) == len(completions)
             if name not in _TRL_EXTRAS
         }
-        rows = [
-            {"prompt": _text(prompt, "user")} | {name: given[name][n] for name in given}
-            for n, prompt in enumerate(prompts)
-        ]
-        problems = list(map(self._problem, rows))
+        problems = []
+        for number, prompt in enumerate(prompts):
+            row = {name: values[number] for name, values in columns.items()}
+            problems.append(self._problem({"prompt": _text(prompt, "user")} | row))
         replies = [_text(completion, "assistant") for completion in completions]
-        return list(map(_score, self._checker.check(problems, replies, partial=self._partial)))
+        outcomes = self._checker.check(problems, replies, partial=self._partial)
+        return [_reward(outcome, self._trust_unsealed) for outcome in outcomes]
 
-    def _problem(self, row: Mapping[str, Any]) -> Problem:
-        """A row's own tests win over those of a task that it names."""
-        has_tests = any(row.get(self._columns.get(name, name)) is not None for name in TESTS)
-        return (not has_tests and _bundled(row.get("task"), row.get("task_id"))) or row
+    def _problem(self, row: Mapping[str, Any]) -> GivenProblem:
+        """The row itself, unless it has no tests and names a bundled problem."""
+        if any(row.get(name) is not None for name in self._test_columns):
+            return row
+        return _bundled(row.get("task"), row.get("task_id")) or row
 
 
 def compute_score(
@@ -68,53 +83,84 @@ def compute_score(
     extra_info: Mapping[str, Any] | None = None,
     *,
     partial: bool = False,
+    trust_unsealed: bool = False,
     on_fault: float = 0.0,
     **options: Any,
 ) -> float:
-    """verl needs a number, so a reply that cannot be judged gets `on_fault`, and joins `faults`."""
+    """The reward function for verl, which needs a number even for a fault: that is `on_fault`."""
     options = {name: value for name, value in options.items() if name not in _VERL_EXTRAS}
+    key = repr(sorted(options.items()))
     with _lock:
-        if (key := repr(sorted(options.items()))) not in _checkers:
+        if key not in _checkers:
             _checkers[key] = Checker(**options)
     problem = _bundled(data_source, ground_truth) or _row(ground_truth, extra_info or {})
     [outcome] = _checkers[key].check([problem], [solution_str], partial=partial)
-    return on_fault if (score := _score(outcome)) is None else score
+    reward = _reward(outcome, trust_unsealed)
+    return on_fault if reward is None else reward
 
 
-def _bundled(task: object, task_id: object) -> Problem | None:
-    is_id = isinstance(task_id, str | Integral) and not set(str(task_id)) & set("{[(\n")
+def _bundled(task: object, task_id: object) -> GivenProblem | None:
+    """The pair, if these are a bundled task's name and something that can be an id."""
     is_task = isinstance(task, str) and (task in TASKS or task in ALIASES)
-    return (str(task), str(task_id)) if is_id and is_task else None
+    if not (is_task and isinstance(task_id, str | Integral)):
+        return None
+    holds_tests = any(character in str(task_id) for character in "{[(\n")
+    return None if holds_tests else (str(task), str(task_id))
 
 
-def _row(truth: Any, extra: Mapping[str, Any]) -> Problem:
-    """A whole row or its tests alone, as they are or as JSON."""
+def _row(truth: Any, extra: Mapping[str, Any]) -> GivenProblem:
+    """The row for verl's ground truth, which is a whole row or its tests, maybe as JSON."""
     if isinstance(truth, str):
         with suppress(ValueError, RecursionError):
             truth = json.loads(truth)
     if not isinstance(truth, Mapping):
         truth = {"test": truth}
-    elif "inputs" in truth:
-        truth = {k: v for k, v in truth.items() if k in COLUMNS} | {"input_output": truth}
-    given = {name: _text(extra.get(name), "user") for name in ("prompt", "entry_point")}
-    known = {name: text for name, text in given.items() if isinstance(text, str) and text}
-    return {"prompt": _NO_PROMPT, **known, **{k: v for k, v in truth.items() if v is not None}}
+    elif "inputs" in truth:  # APPS's form
+        ours = {name: value for name, value in truth.items() if name in COLUMNS}
+        truth = ours | {"input_output": truth}
+    row = {"prompt": _NO_PROMPT}
+    for name in ("prompt", "entry_point"):
+        text = _text(extra.get(name), "user")
+        if isinstance(text, str) and text:
+            row[name] = text
+    return row | {name: value for name, value in truth.items() if value is not None}
 
 
-def _text(turns: Any, role: str) -> Any:
-    """Of a conversation, the last message of that role."""
-    with suppress(TypeError, KeyError, IndexError):
-        content = next((t["content"] for t in reversed(turns) if t["role"] == role), "") or ""
-        return content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
-    return turns
+def _text(conversation: Any, role: str) -> Any:
+    """The text of a conversation's last message of that role. Anything else comes back as it is."""
+    try:
+        contents = (turn["content"] for turn in reversed(conversation) if turn["role"] == role)
+        content = next(contents, "") or ""
+        if isinstance(content, str):
+            return content
+        return "".join(part.get("text", "") for part in content)
+    except (TypeError, KeyError, IndexError):
+        return conversation
 
 
-def _score(outcome: Outcome) -> float | None:
+def _reward(outcome: Outcome, trust_unsealed: bool) -> float | None:
     if outcome.fault:
-        with _lock:
-            is_listed = outcome.fault in faults or len(faults) < MAX_CAUSES
-            faults[cause := outcome.fault if is_listed else "other causes"] += 1
-            count = faults[cause]
-        if count.bit_count() == 1:  # ever more rarely
-            logging.getLogger("redraft").warning("Replies not judged: %d, for %s", count, cause)
+        _count_fault(outcome.fault)
+    if outcome.worth_a_look and not trust_unsealed:
+        return 0.0
     return outcome.score
+
+
+def _count_fault(cause: str) -> None:
+    with _lock:
+        if cause not in faults and len(faults) >= MAX_CAUSES:
+            cause = "other causes"
+        faults[cause] += 1
+        count = faults[cause]
+    if count.bit_count() == 1:  # a power of two, so it is logged ever more rarely
+        logging.getLogger("redraft").warning("Replies not judged: %d, for %s", count, cause)
+
+
+def _renew_lock() -> None:
+    """Another thread may have held it at the moment of a fork."""
+    global _lock
+    _lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)

@@ -87,11 +87,11 @@ def redraft(request, monkeypatch, capsys, tmp_path):
     own = pytest.MonkeyPatch()  # apart from the test's patches
     request.addfinalizer(own.undo)
     own.setattr(processes, "WorkerProcess", KeptProcess.take)
-    own.setattr(processes, "take_process", partial(_worker_for, monkeypatch, processes.take_process))
-    own.setattr(bubblewrap, "WarmSandbox", KeptSandbox.open)
     own.setattr(
-        registry, "entry_points", lambda group: entry_points_on((*sys.path,), group)
+        processes, "take_process", partial(_worker_for, monkeypatch, processes.take_process)
     )
+    own.setattr(bubblewrap, "WarmSandbox", KeptSandbox.open)
+    own.setattr(registry, "entry_points", lambda group: entry_points_on((*sys.path,), group))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(request.config.cache.mkdir("derived")))
     is_shared = request.node.get_closest_marker("shared")

@@ -1,6 +1,6 @@
 """The loop, for one sample:
 
-    generate -> (cells -> generate)* -> extract -> check -> (done | feedback -> generate)
+    generate -> (cells -> generate)* -> check -> (done | feedback -> generate)
 
 Each step first looks in the run folder, so resuming is no more than running the graph again.
 """
@@ -19,7 +19,7 @@ from redraft.agent.interpreter import Interpreter
 from redraft.extraction.kinds import Method
 from redraft.feedback.base import Feedback, Situation, Told
 from redraft.judge.checker import Checker
-from redraft.records import ANSWER, Answer, Cell, Failure, Role, SampleKey, StoredReply, Turn
+from redraft.records import ANSWER, Cell, Failure, Role, SampleKey, StoredReply, Turn
 from redraft.sandbox.session import Session
 
 MAX_STEPS = 1000  # of the graph: three rounds of the most cells take some 600
@@ -34,7 +34,7 @@ class State(TypedDict, total=False):
     cells: tuple[Cell, ...]  # all that the session has been given
     told: Told
     reply: StoredReply
-    answer: Answer
+    code: str  # of the latest attempt
     failure: Failure | None  # what feedback may see; the full verdict goes to the folder alone
 
 
@@ -62,13 +62,11 @@ class Loop:
         graph = StateGraph(State)
         graph.add_node("generate", self._generate)
         graph.add_node("cells", self._run_cells)
-        graph.add_node("extract", self._extract)
         graph.add_node("check", self._check)
         graph.add_node("feedback", self._give_feedback)
         graph.add_edge(START, "generate")
         graph.add_conditional_edges("generate", self._after_reply)
         graph.add_edge("cells", "generate")
-        graph.add_edge("extract", "check")
         graph.add_conditional_edges("check", self._after_check, {"again": "feedback", "done": END})
         graph.add_edge("feedback", "generate")
         return graph.compile()
@@ -84,8 +82,8 @@ class Loop:
         turns, told = state["turns"], state["told"]
         return {"reply": await self.generator.answer(key, round, turns, told, steps, labelled)}
 
-    async def _after_reply(self, state: State) -> Literal["cells", "extract"]:
-        return "extract" if state["reply"].role == ANSWER else "cells"
+    async def _after_reply(self, state: State) -> Literal["cells", "check"]:
+        return "check" if state["reply"].role == ANSWER else "cells"
 
     async def _run_cells(self, state: State) -> State:
         """A stored cell is not run again, unless a later one needs the session rebuilt."""
@@ -102,22 +100,16 @@ class Loop:
         step = interpreter.words.turn(reply, new)
         return {"cells": (*past, *new), "steps": (*state["steps"], step)}
 
-    async def _extract(self, state: State) -> State:
-        key, attempt = state["key"], self.store.attempt(state["key"], state["round"])
-        if attempt or not self.checker:
-            return {"answer": Answer(code=attempt.code if attempt else "")}
-        benchmark = self.generator.prompts.benchmarks[key.task]
-        return {"answer": await self.checker.read(benchmark, state["reply"], self.extraction)}
-
     async def _check(self, state: State) -> State:
+        """One of the checker's workers extracts the answer from the reply, and runs it."""
         key, attempt = state["key"], self.store.attempt(state["key"], state["round"])
         if attempt is None and self.checker:
             benchmark = self.generator.prompts.benchmarks[key.task]
-            attempt = await self.checker.attempt(
-                benchmark, state["reply"], state["answer"], self.extraction
-            )
+            attempt = await self.checker.attempt(benchmark, state["reply"], self.extraction)
             self.store.add_attempt(attempt)
-        return {"failure": attempt.shown_failure(self.visible_only) if attempt else None}
+        if attempt is None:
+            return {"failure": None}
+        return {"code": attempt.code, "failure": attempt.shown_failure(self.visible_only)}
 
     async def _after_check(self, state: State) -> Literal["again", "done"]:
         has_rounds = state["round"] < self.rounds[state["key"].task]
@@ -145,7 +137,7 @@ class Loop:
         return Situation(
             prompt=problem.prompt,
             entry_point=problem.entry_point,
-            code=state["answer"].code,
+            code=state["code"],
             failure=failure,
             cut_off=state["reply"].finish == "length",
             reference=problem.reference if self.feedback.needs_reference else None,

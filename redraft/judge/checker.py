@@ -1,213 +1,290 @@
-"""The checker: reads a reply into an answer, and gives that answer its verdict."""
+"""The one checker, for runs, `score`, rewards and clusters. It is also `redraft.Checker`."""
 
 import asyncio
+import logging
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
-from functools import partial
-from typing import Protocol
+import threading
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any, Self
 
 from redraft.benchmarks.base import Benchmark
-from redraft.errors import NotReady
+from redraft.errors import InputError, NotReady, RedraftError, RunStopped
 from redraft.extraction.kinds import Method
 from redraft.extras import require
+from redraft.judge import preparing
+from redraft.judge.batch import Batch
+from redraft.judge.executor import CLOSED, Executor
+from redraft.judge.judging import AttemptCall, Outcome, OutcomeCall, answer_in
+from redraft.judge.local import LocalExecutor
+from redraft.judge.messages import SandboxChoice
+from redraft.judge.options import CheckerOptions, checked_options
+from redraft.judge.preparing import Prepared
+from redraft.judge.rows import GivenProblem, Rows
 from redraft.judge.settings import CheckerSettings
-from redraft.judge.sharing import SharedVerdicts
-from redraft.python_source import same_program
-from redraft.records import (
-    RULES_VERSION,
-    Answer,
-    Attempt,
-    Failure,
-    FirstDraft,
-    SanitizerVerdict,
-    Status,
-    StoredReply,
-    Verdict,
-)
-from redraft.sandbox.base import NoSandbox, Sandbox
-from redraft.sandbox.choose import open_sandbox
-from redraft.suites.base import Check
-from redraft.suites.spreading import join_workers
+from redraft.judge.sharing import Request, SharedResults
+from redraft.records import MAX_REPLY_CHARACTERS, Answer, Attempt, StoredReply
+from redraft.sandbox.base import NoSandbox
 
-ENDS_SAMPLE = {"refused": Status.REFUSED, "context_overflow": Status.CONTEXT_OVERFLOW}
+ROWS_AT_ONCE = 256  # are prepared and queued, while the workers judge those before them
 
-
-class Executor(Protocol):
-    """Where checks run. A suite reads a program's report as it comes, so whole checks travel."""
-
-    cores: int
-    sandbox_name: str
-    runtime: str  # the interpreter and libraries that programs see
-
-    def prepare(self, benchmark: Benchmark) -> None: ...
-
-    def effort(self, benchmark: Benchmark, task_id: str) -> float: ...
-
-    def submit(self, benchmark: Benchmark, check: Check) -> Future[Verdict]: ...
-
-    def note_references(self, benchmark: Benchmark, attempts: Sequence[Attempt]) -> None: ...
-
-    def close(self) -> None: ...
-
-
-class LocalExecutor:
-    def __init__(self, sandbox: Sandbox, workers: int | None, tell: Callable[[str], None]) -> None:
-        self._sandbox, self._tell = sandbox, tell
-        self.cores = workers or local_cores()
-        self.sandbox_name, self.runtime = sandbox.name, sandbox.runtime
-        self._threads: ThreadPoolExecutor = ThreadPoolExecutor(
-            self.cores, "check", lambda: join_workers(self._threads.submit)
-        )
-
-    def prepare(self, benchmark: Benchmark) -> None:
-        benchmark.prepare(self._sandbox, self._tell)
-
-    def effort(self, benchmark: Benchmark, task_id: str) -> float:
-        return benchmark.effort(benchmark.problems[task_id], self._sandbox)
-
-    def submit(self, benchmark: Benchmark, check: Check) -> Future[Verdict]:
-        return self._threads.submit(check.run, self._sandbox)
-
-    def note_references(self, benchmark: Benchmark, attempts: Sequence[Attempt]) -> None:
-        benchmark.note_references(attempts, self._sandbox)
-
-    def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
-        self._sandbox.close()
-
-
-def local_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return cores or 1
-
-
-def _open_executor(settings: CheckerSettings, tell: Callable[[str], None]) -> Executor:
-    name, image, private = settings.sandbox, settings.docker_image, settings.private
-    if not settings.runs_code:
-        return LocalExecutor(NoSandbox(), settings.workers, tell)
-    if settings.ray_address:
-        require("ray", "ray")
-        from redraft.judge.cluster import Cluster
-
-        return Cluster(settings.ray_address, settings.workers, name, image, private, tell)
-    sandbox = open_sandbox(name, image=image, private=private, tell=tell)
-    return LocalExecutor(sandbox, settings.workers, tell)
-
-
-def read_answer(benchmark: Benchmark, reply: StoredReply, method: Method) -> Answer:
-    problem = benchmark.problems[reply.task_id]
-    return problem.kind.read_reply(reply, method, problem.stops, problem.entry_point)
-
-
-def _first_draft(benchmark: Benchmark, reply: StoredReply, method: Method) -> Answer | None:
-    """None where that is the final answer itself."""
-    problem = benchmark.problems[reply.task_id]
-    return problem.kind.first_draft(reply, method, problem.stops, problem.entry_point)
+Pending = Future[Outcome] | Outcome
 
 
 class Checker:
-    """Stays warm until it is closed, and serves any number of threads and event loops at once.
+    """Judges replies on warm workers, for any number of threads and event loops at once.
 
-    A fault of the sandbox is raised, and is never a verdict.
+    A pickled or forked copy starts workers of its own. A fault is never a verdict.
     """
 
-    def __init__(
-        self, settings: CheckerSettings, tell: Callable[[str], None] = lambda note: None
-    ) -> None:
-        self.settings, self._tell = settings, tell
-        self.executor = _open_executor(settings, tell)
-        # Extraction holds the GIL, so more threads would not help.
-        self._reader = ThreadPoolExecutor(1, "extract")
-        self._verdicts = SharedVerdicts()
+    def __init__(self, **options: Any) -> None:
+        """The workers start with the first check, or with `with`."""
+        self._set_up(checked_options(options), logging.getLogger("redraft").info)
 
-    def prepare(self, benchmark: Benchmark) -> None:
-        """Comes before a benchmark's first check. Raises NotReady unless its checks can run."""
-        if benchmark.task.executes and not self.settings.runs_code:
-            raise NotReady("there is no working sandbox; see `redraft doctor`")
-        self.executor.prepare(benchmark)
-        submit = partial(self.executor.submit, benchmark)
-        benchmark.try_problems(submit, self.executor.runtime, self._tell)
+    @classmethod
+    def from_settings(
+        cls, settings: CheckerSettings, tell: Callable[[str], None] = lambda note: None
+    ) -> Self:
+        """A checker for a command, which has its user's consent. Raises if no sandbox works."""
+        checker = cls.__new__(cls)
+        checker._set_up(CheckerOptions(settings), tell)
+        return checker.__enter__()
 
-    async def read(self, benchmark: Benchmark, reply: StoredReply, method: Method) -> Answer:
-        return await asyncio.wrap_future(self._reader.submit(read_answer, benchmark, reply, method))
+    def __getstate__(self) -> CheckerOptions:
+        return self.options
 
-    def submit(
-        self, benchmark: Benchmark, task_id: str, answer: Answer, *, to_the_end: bool = False
-    ) -> Future[Verdict]:
-        problem = benchmark.problems[task_id]
-        if answer.failure or answer.is_empty:
-            return _unrun(benchmark, answer.failure or Failure(status=Status.NO_CODE))
-        problems = benchmark.task.pool or (benchmark.name, benchmark.data_hash)
-        tests = (problems, replace(benchmark.choices, model=None), task_id, to_the_end)
-        start = partial(self.executor.submit, benchmark, Check(problem.suite, answer, to_the_end))
-        is_python = "python" in benchmark.language_of(problem).tags
-        return self._verdicts.verdict(tests, answer, start, is_python=is_python)
+    def __setstate__(self, options: CheckerOptions) -> None:
+        self._set_up(options, logging.getLogger("redraft").info)
 
-    async def judge(
-        self, benchmark: Benchmark, reply: StoredReply, answer: Answer, *, sanitizer: bool = False
-    ) -> Attempt:
-        """With `sanitizer`, a first attempt is also checked as `--extract evalplus` reads it."""
-        verdict = await self._verdict(benchmark, reply, answer)
-        status = Status.PASSED if verdict.executed else Status.NOT_EXECUTED
-        if verdict.failure:
-            status = verdict.failure.status
-        if reply.finish == "length" and not (verdict.passed or verdict.measures.exact):
-            status = Status.TRUNCATED
-        sanitized = None
-        if sanitizer and benchmark.published_with_sanitizer and reply.round == 0:
-            other, theirs = await self.read(benchmark, reply, "evalplus"), verdict
-            if not same_program(answer.code, other.code):
-                theirs = await self._verdict(benchmark, reply, other)
-            sanitized = SanitizerVerdict(passed=theirs.passed, base_passed=theirs.base_passed)
-        return Attempt(
-            **reply.key._asdict(),
-            round=reply.round,
-            reply=reply.text,
-            code=answer.text,
-            status=status,
-            feedback=reply.feedback,
-            base_passed=verdict.base_passed,
-            sealed=verdict.sealed,
-            failure=verdict.failure,
-            sanitizer=sanitized,
-            measures=verdict.measures,
-            labels=benchmark.problems[reply.task_id].labels,
-            rules_version=RULES_VERSION,
-        )
+    def __enter__(self) -> Self:
+        """Raises where there is no working sandbox."""
+        self._opened()
+        return self
 
-    async def attempt(
-        self, benchmark: Benchmark, reply: StoredReply, answer: Answer, method: Method
-    ) -> Attempt:
-        """Of a reply in a run, with the verdicts that are given beside a first attempt's own."""
-        attempt = draft = await self.judge(benchmark, reply, answer, sanitizer=method != "evalplus")
-        if not reply.submission or reply.round:
-            return attempt
-        if written := await asyncio.wrap_future(
-            self._reader.submit(_first_draft, benchmark, reply, method)
-        ):
-            draft = await self.judge(benchmark, reply.updated(finish="stop"), written)
-        return attempt.updated(first_draft=FirstDraft.model_validate(vars(draft)))
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
     def close(self) -> None:
-        self._verdicts.close()
-        self._reader.shutdown(wait=False, cancel_futures=True)
-        self.executor.close()
+        """Ends the workers, and any check that still runs."""
+        with self._lock:
+            state, self._state = self._state, None
+        if state:
+            state.close()
 
-    async def _verdict(self, benchmark: Benchmark, reply: StoredReply, answer: Answer) -> Verdict:
-        ending = ENDS_SAMPLE.get(reply.finish)
-        if not benchmark.task.executes:  # even an empty text counts, as a short one
-            suite = benchmark.problems[reply.task_id].suite
-            verdict = suite.check(Answer() if ending else answer, NoSandbox())
-            return verdict.updated(failure=Failure(status=ending)) if ending else verdict
-        if ending:
-            return _unrun(benchmark, Failure(status=ending)).result()
-        return await asyncio.wrap_future(self.submit(benchmark, reply.task_id, answer))
+    def check(
+        self, problems: Sequence[GivenProblem], replies: Sequence[str], *, partial: bool = False
+    ) -> list[Outcome]:
+        """Judges each reply. With `partial`, every test runs, and a score is the share passed."""
+        _require_two_lists(problems, replies)
+        with Batch() as batch:
+            return list(map(_outcome_of, self._begin(problems, replies, partial, batch)))
+
+    async def acheck(
+        self, problems: Sequence[GivenProblem], replies: Sequence[str], *, partial: bool = False
+    ) -> list[Outcome]:
+        """As `check`, without blocking the event loop. To cancel it stops its checks."""
+        _require_two_lists(problems, replies)
+        with Batch() as batch:
+            try:
+                rows = await asyncio.to_thread(self._begin, problems, replies, partial, batch)
+            except RuntimeError as error:  # no thread could be started
+                return [_fault(error)] * len(replies)
+            for row in rows:
+                if isinstance(row, Future) and not row.done():
+                    with suppress(Exception):  # it is that row's fault, below
+                        await asyncio.wrap_future(row)
+            return list(map(_outcome_of, rows))
+
+    # The rest is for commands, which load their benchmarks themselves.
+
+    @property
+    def settings(self) -> CheckerSettings:
+        return self.options.settings
+
+    @property
+    def executor(self) -> Executor:
+        return self._open_state().executor
+
+    def prepare(self, benchmark: Benchmark) -> None:
+        """Comes before a benchmark's first attempt. Raises NotReady unless its checks can run."""
+        if benchmark.task.executes and not self.settings.runs_code:
+            raise NotReady("there is no working sandbox; see `redraft doctor`")
+        state = self._open_state()
+        with Batch() as batch:
+            prepared = preparing.prepare(benchmark, state.executor, batch, self._tell)
+        state.prepared[benchmark] = prepared
+
+    async def attempt(
+        self, benchmark: Benchmark, reply: StoredReply, method: Method, *, compares: bool = True
+    ) -> Attempt:
+        """Judges a reply, and raises any fault.
+
+        If it `compares`, a first attempt also gets the verdicts that are shown beside its own:
+        on the reply as EvalPlus would read it, and on the first draft among its cells.
+        """
+        state = self._open_state()
+        problem = benchmark.problems[reply.task_id]
+        call = AttemptCall(
+            reply.text,
+            reply.continues_prompt,
+            reply.finish,
+            reply.builds_on,
+            reply.submission,
+            method,
+            compares and reply.round == 0,
+        )
+        [judged] = state.results.submit([Request(state.prepared[benchmark], problem, call)])
+        return Attempt(
+            task=reply.task,
+            task_id=reply.task_id,
+            sample=reply.sample,
+            round=reply.round,
+            reply=reply.text,
+            feedback=reply.feedback,
+            labels=problem.labels,
+            **await asyncio.wrap_future(judged),
+        )
+
+    def effort(self, benchmark: Benchmark, task_id: str) -> float:
+        """A guess at how long a check takes, so that long ones can start first."""
+        executor = self.executor
+        unopened = NoSandbox(name=executor.sandbox_name, runtime=executor.runtime)
+        return benchmark.effort(benchmark.problems[task_id], unopened)
+
+    def note_references(self, benchmark: Benchmark, attempts: Sequence[Attempt]) -> None:
+        preparing.note_references(benchmark, attempts, self.executor)
+
+    def _set_up(self, options: CheckerOptions, tell: Callable[[str], None]) -> None:
+        self.options = options
+        self._tell = tell
+        self._start_afresh()
+        _checkers.add(self)
+
+    def _start_afresh(self) -> None:
+        self._lock = threading.Lock()
+        self._state: _State | None = None
+
+    def _opened(self) -> "_State":
+        with self._lock:
+            if self._state is None:
+                executor = _open_executor(self.settings, self._tell)
+                self._state = _State(self, executor)
+            return self._state
+
+    def _open_state(self) -> "_State":
+        if self._state is None:
+            raise RunStopped(CLOSED)
+        return self._state
+
+    def _begin(
+        self, problems: Sequence[GivenProblem], replies: Sequence[str], partial: bool, batch: Batch
+    ) -> list[Pending]:
+        """Queues the rows' checks. Whatever goes wrong is no fault of the model's."""
+        rows: list[Pending] = []
+        problems, replies = list(problems), list(replies)
+        try:
+            state = self._opened()
+            for start in range(0, len(replies), ROWS_AT_ONCE):
+                part = slice(start, start + ROWS_AT_ONCE)
+                rows += self._queue(state, problems[part], replies[part], partial, batch)
+        except Exception as error:
+            rows += [_fault(error)] * (len(replies) - len(rows))
+        return rows
+
+    def _queue(
+        self,
+        state: "_State",
+        problems: Sequence[GivenProblem],
+        replies: Sequence[str],
+        partial: bool,
+        batch: Batch,
+    ) -> list[Pending]:
+        def prepare(benchmark: Benchmark) -> Prepared:
+            return preparing.prepare(benchmark, state.executor, batch, self._tell)
+
+        templates = tuple(self.options.templates.items())
+        rows: dict[int, Pending] = {}
+        requests: dict[int, Request] = {}
+        for number, found in enumerate(state.rows.find(problems, prepare)):
+            reply = replies[number]
+            if not isinstance(reply, str) or len(reply) > MAX_REPLY_CHARACTERS:
+                limit = f"{MAX_REPLY_CHARACTERS:,} characters at most"
+                rows[number] = Outcome(fault=f"a reply should be text, of {limit}")
+            elif isinstance(found, Exception):
+                rows[number] = _fault(found)
+            else:
+                text = reply.encode(errors="replace").decode()
+                call = OutcomeCall(text, self.settings.extract, partial, templates)
+                requests[number] = Request(*found, call)
+        futures = state.results.submit(list(requests.values()))
+        batch.add(futures)
+        rows.update(zip(requests, futures, strict=True))
+        return [rows[number] for number in range(len(replies))]
 
 
-def _unrun(benchmark: Benchmark, failure: Failure) -> Future[Verdict]:
-    base_passed = False if benchmark.has_base_tests else None
-    verdict: Future[Verdict] = Future()
-    verdict.set_result(Verdict(failure=failure, base_passed=base_passed, sealed=True))
-    return verdict
+class _State:
+    """What an open checker holds. It belongs to the process that opened it."""
+
+    def __init__(self, checker: Checker, executor: Executor) -> None:
+        self.executor = executor
+        executor.effort = weakref.proxy(checker).__class__.effort.__get__(weakref.proxy(checker))
+        self.results = SharedResults(executor)
+        self.rows = Rows(checker.options.choices, executor.cores)
+        self.prepared = weakref.WeakKeyDictionary[Benchmark, Prepared]()
+        self.close = weakref.finalize(checker, _close, executor, os.getpid())
+
+
+def read_answer(benchmark: Benchmark, reply: StoredReply, method: Method) -> Answer:
+    """Reads a reply in this process, where no verdict is wanted."""
+    return answer_in(benchmark.problems[reply.task_id], reply, method)
+
+
+def _close(executor: Executor, owner: int) -> None:
+    if os.getpid() == owner:
+        executor.close()
+
+
+def _open_executor(settings: CheckerSettings, tell: Callable[[str], None]) -> Executor:
+    if not settings.runs_code:
+        return LocalExecutor(None, settings.workers, tell)
+    private = tuple(folder.resolve() for folder in settings.private)
+    sandbox = SandboxChoice(settings.sandbox, settings.docker_image, private)
+    if not settings.ray_address:
+        return LocalExecutor(sandbox, settings.workers, tell)
+    require("ray", "ray")
+    from redraft.judge.cluster import Cluster
+
+    return Cluster(settings.ray_address, sandbox, settings.workers, tell)
+
+
+def _require_two_lists(problems: Sequence[GivenProblem], replies: Sequence[str]) -> None:
+    if isinstance(replies, str) or isinstance(problems, Mapping) or len(problems) != len(replies):
+        raise InputError("give a list of problems and a list of replies, of one length")
+
+
+def _outcome_of(row: Pending) -> Outcome:
+    if isinstance(row, Outcome):
+        return row
+    try:
+        return row.result()
+    except Exception as error:
+        return _fault(error)
+
+
+def _fault(error: Exception) -> Outcome:
+    return Outcome(fault=str(error) if isinstance(error, RedraftError) else repr(error))
+
+
+_checkers: weakref.WeakSet[Checker] = weakref.WeakSet()
+
+
+def _start_all_afresh() -> None:
+    """A fork has none of its parent's threads, so it can use no lock or worker that they had."""
+    for checker in _checkers:
+        checker._start_afresh()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_all_afresh)

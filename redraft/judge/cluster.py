@@ -245,4 +245,6 @@ def _start_actors(workers: int | None) -> Iterator[ActorConnection]:
     for node in cpus[:workers]:
         place = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
         actor = actor_class.options(num_cpus=1, scheduling_strategy=place).remote(__version__)
-        yield ActorConnection(actor, f"the node {node['NodeManagerHostname']} ({node['NodeID'][:8]})")
+        yield ActorConnection(
+            actor, f"the node {node['NodeManagerHostname']} ({node['NodeID'][:8]})"
+        )

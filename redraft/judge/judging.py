@@ -57,7 +57,7 @@ class AttemptCall(NamedTuple):
 
     def __call__(self, context: "Context") -> dict[str, Any]:
         """Gives those fields of an `Attempt` that follow from the reply."""
-        answer = read_answer(context.problem, self, self.method)
+        answer = answer_in(context.problem, self, self.method)
         verdict = _verdict(context, answer, self.finish)
         fields: dict[str, Any] = {
             "code": answer.text,
@@ -72,7 +72,7 @@ class AttemptCall(NamedTuple):
         return fields | {"sealed": verdict.sealed, "failure": verdict.failure}
 
     def _as_sanitized(self, context: "Context", own: Answer, verdict: Verdict) -> SanitizerVerdict:
-        sanitized = read_answer(context.problem, self, "evalplus")
+        sanitized = answer_in(context.problem, self, "evalplus")
         if not same_program(own.code, sanitized.code):
             verdict = _verdict(context, sanitized, self.finish)
         return SanitizerVerdict(passed=verdict.passed, base_passed=verdict.base_passed)
@@ -137,7 +137,7 @@ class OutcomeCall(NamedTuple):
         return _execution_feedback(self.templates).report(situation)
 
 
-def read_answer(problem: Problem, reply: RawReply, method: Method) -> Answer:
+def answer_in(problem: Problem, reply: RawReply, method: Method) -> Answer:
     return problem.kind.read_reply(reply, method, problem.stops, problem.entry_point)
 
 

@@ -12,6 +12,7 @@ from redraft.benchmarks.registry import HARNESS_ALL, select_tasks
 from redraft.benchmarks.task import Task
 from redraft.errors import InputError, NotReady, RedraftError, RunStopped
 from redraft.judge.checker import Checker
+from redraft.judge.processes import start_early
 from redraft.manifest import Manifest, TaskPlan
 from redraft.records import StoredReply
 from redraft.runs.progress import tell
@@ -30,6 +31,12 @@ def require_consent(settings: Settings) -> bool:
     return executes
 
 
+def start_workers(settings: Settings) -> None:
+    """Lets the first workers load while the data does."""
+    if not settings.checking.ray_address:
+        start_early(settings.checking.workers)
+
+
 def open_checker(
     settings: Settings, selections: Sequence["Selection"], private: Sequence[Path] = ()
 ) -> Checker:
@@ -44,12 +51,12 @@ def open_checker(
             hidden += benchmark.private
     wanted = replace(settings.checking, private=tuple(hidden), runs_code=runs_code)
     try:
-        return Checker(wanted, tell)
+        return Checker.from_settings(wanted, tell)
     except SandboxUnavailable as error:
         if HARNESS_ALL not in settings.problems.tasks:
             raise
         tell(str(error))
-        return Checker(replace(wanted, runs_code=False))
+        return Checker.from_settings(replace(wanted, runs_code=False))
 
 
 class Selection:

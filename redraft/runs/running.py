@@ -10,7 +10,8 @@ from redraft.agent.generation import Budget, ModelClient, ReplyGenerator, StopSi
 from redraft.agent.graph import Loop
 from redraft.agent.interpreter import MAX_SESSIONS_WITH_LIBRARIES, Interpreter, Sessions
 from redraft.errors import InputError
-from redraft.judge.checker import Checker, local_cores
+from redraft.judge.checker import Checker
+from redraft.judge.cores import local_cores
 from redraft.manifest import Run
 from redraft.models.own import GivenModel
 from redraft.models.serving import ServingWatch
@@ -19,7 +20,7 @@ from redraft.runs.arms import Group, is_demonstration, split_into_arms
 from redraft.runs.folder import RunFolder, read_run, record_sweep
 from redraft.runs.invocations import invoked
 from redraft.runs.opening import OpenModel
-from redraft.runs.planning import Selection, open_checker, require_consent
+from redraft.runs.planning import Selection, open_checker, require_consent, start_workers
 from redraft.runs.preparing import Arm, prepare_groups
 from redraft.runs.progress import ProgressDisplay, tell
 from redraft.runs.resuming import arm_differences, other_sample
@@ -56,6 +57,7 @@ async def run(
     whole = settings.updated(tasks=tuple(task for arm in every_arm for task in arm.problems.tasks))
     if not settings.run.generation_only:
         require_consent(whole)  # before any download
+        start_workers(whole)
     selections = [Selection(group.arms[0]) for group in groups]
 
     with ExitStack() as stack:

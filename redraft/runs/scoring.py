@@ -23,6 +23,7 @@ from redraft.runs.planning import (
     open_checker,
     require_consent,
     require_made_from,
+    start_workers,
     within_plan,
 )
 from redraft.runs.progress import ProgressDisplay, tell
@@ -53,6 +54,7 @@ async def score(
     """Checks the answers in some samples files, or in one run folder."""
     settings = for_scoring(settings)
     require_used([settings])
+    start_workers(settings)
     folders = [path for path in samples if is_run_folder(path)]
     if folders and len(samples) > 1:
         raise InputError(f"{folders[0]} is a run folder, with rules of its own: score it alone")
@@ -74,6 +76,7 @@ async def check(settings: Settings, progress: ProgressDisplay) -> RunOutcome | N
     """Runs the reference solutions. Gives None for task files that are sound, but have none."""
     settings = for_scoring(settings).updated(extract="none")
     require_used([settings])
+    start_workers(settings)
     selection = Selection(settings)
     references = [
         StoredReply(task=name, task_id=task_id, sample=0, round=0, text=problem.reference)
@@ -159,7 +162,7 @@ async def _check_folder(
             if given and manifest.command == "check":
                 for name in manifest.tasks:
                     attempts = [one for one in folder.run.attempts.values() if one.task == name]
-                    checker.executor.note_references(benchmarks[name], attempts)
+                    checker.note_references(benchmarks[name], attempts)
             return outcome
 
 
@@ -172,13 +175,10 @@ async def _check_sample(
 ) -> None:
     """Checks a sample's replies, round after round, until it ends or none is left."""
     benchmark = benchmarks[key.task]
+    is_run = folder.run.manifest.command == "run"
     while True:
         attempts, is_finished = folder.run.history(key)
         reply = folder.reply(key, len(attempts), ANSWER)
         if is_finished or reply is None:
             return
-        answer = await checker.read(benchmark, reply, method)
-        if folder.run.manifest.command == "run":
-            folder.add_attempt(await checker.attempt(benchmark, reply, answer, method))
-        else:
-            folder.add_attempt(await checker.judge(benchmark, reply, answer))
+        folder.add_attempt(await checker.attempt(benchmark, reply, method, compares=is_run))

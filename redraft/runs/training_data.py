@@ -7,7 +7,7 @@ from itertools import cycle
 from typing import Any, NamedTuple
 
 from redraft.benchmarks.base import Benchmark
-from redraft.judge.checker import ENDS_SAMPLE
+from redraft.judge.judging import ENDS_SAMPLE
 from redraft.manifest import Run
 from redraft.models.tools import fenced_code
 from redraft.records import Attempt, Message, StoredReply

@@ -97,7 +97,7 @@ def test_a_killed_worker_loses_nothing_and_counts_nothing_twice(redraft, cluster
     wait_for_attempts(process, 6)
     cluster.kill(1)
     err = process.communicate()[1]
-    assert process.returncode == 0 and "Lost 1 cores" in err, err
+    assert process.returncode == 0 and "Lost workers" in err, err
     assert in_order("out") == in_order("local")
 
 

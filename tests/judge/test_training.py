@@ -4,21 +4,18 @@ import asyncio
 import json
 import multiprocessing
 import pickle
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import psutil
 import pytest
 
 import redraft as api
 from redraft import rewards
-from redraft.judge import checker as checking
-from redraft.sandbox.base import SandboxUnavailable
-from tests.commands import fenced, learner, right, starter, wrong
+from redraft.judge import rows
+from tests.commands import fenced, learner, right, starter, write_lines, wrong
 from tests.conftest import ROOT
-from tests.sandbox.programs import alive, eventually
+from tests.sandbox.programs import Tag, eventually
 from tests.server import ScriptedServer
 from tests.taskfiles.tasks import ADD
 from tests.test_docs import blocks
@@ -49,7 +46,7 @@ def checker():
 
 
 def test_each_row_gets_its_own_outcome(checker):
-    rows = [
+    cases = [
         (ADD, RIGHT, "passed"),
         (ADD, WRONG, "wrong_answer"),
         (ADD, "I cannot.", "no_code"),
@@ -63,7 +60,7 @@ def test_each_row_gets_its_own_outcome(checker):
         (None, RIGHT, "NoneType"),
         (ADD, None, "should be text"),
     ]
-    problems, replies, expected = zip(*rows, strict=True)
+    problems, replies, expected = zip(*cases, strict=True)
     outcomes = checker.check(problems, replies)
     assert [one.status for one in outcomes[:5]] == list(expected[:5])
     assert [one.score for one in outcomes] == [1, 0, 0, 1, 0, *[None] * 7]
@@ -129,33 +126,65 @@ def test_a_copy_works_in_another_process(checker):
         assert child.exitcode == 0 and passes(copy) and passes(checker)
 
 
-def test_a_killed_process_leaves_nothing(tmp_path):
-    program = "import redraft; c = redraft.Checker(allow_code_execution=True)"
-    program += "; c.__enter__(); print(flush=True); "
-    program += f"c.check([{ADD | {'timeout': 600}}], ['def add(a, b):\\n    while True: pass'])"
-    process = subprocess.Popen(
-        [sys.executable, "-c", program], stdout=subprocess.PIPE, cwd=tmp_path
-    )
-    process.stdout.readline()
-    below = psutil.Process(process.pid).children
-    family = eventually(
-        lambda: any(one.cpu_times().user > 0.3 for one in below(True)) and below(True)
-    )
-    process.kill()
-    process.communicate()
-    eventually(lambda: not alive(family))
-    assert not list(tmp_path.iterdir())
-
-
 def test_a_dead_sandbox_is_never_a_zero(monkeypatch, caplog):
-    def refuse(*arguments, **options):
-        raise SandboxUnavailable("no sandbox")
-
-    monkeypatch.setattr(checking, "open_sandbox", refuse)
+    options = CONSENT | {"sandbox": "bubblewrap"}
+    monkeypatch.setenv("PATH", "")
     monkeypatch.setattr(rewards, "faults", type(rewards.faults)())
-    assert rewards.trl_reward(**CONSENT)(["p"], [RIGHT], test=["assert add(1, 1)"]) == [None]
-    assert rewards.compute_score("any", RIGHT, ADD, on_fault=-1, workers=7, **CONSENT) == -1
-    assert rewards.faults == {"no sandbox": 2} and "not judged" in caplog.text
+    assert rewards.trl_reward(**options)(["p"], [RIGHT], test=["assert add(1, 1)"]) == [None]
+    assert rewards.compute_score("any", RIGHT, ADD, on_fault=-1, **options) == -1
+    [(cause, count)] = rewards.faults.items()
+    assert "bubblewrap is not installed" in cause and count == 2
+    assert "not judged" in caplog.text
+
+
+def test_a_pass_that_reaches_for_unsealed_tests_earns_nothing(checker):
+    row = {"prompt": "Write make.", "entry_point": "make", "test": "box = make()\nassert box.size"}
+    honest = "class Box:\n    size = 1\ndef make():\n    return Box()"
+    prying = honest.replace("return", "import sys; sys._getframe(1)\n    return")
+    outcomes = checker.check([row] * 2, [honest, prying])
+    assert [(one.passed, one.worth_a_look) for one in outcomes] == [(True, False), (True, True)]
+    columns = {name: [value] * 2 for name, value in row.items() if name != "prompt"}
+    for trusts, expected in ((False, [1, 0]), (True, [1, 1])):
+        options = CONSENT | {"trust_unsealed": trusts}
+        assert rewards.trl_reward(**options)(["p"] * 2, [honest, prying], **columns) == expected
+        assert rewards.compute_score("any", prying, row, **options) == expected[1]
+
+
+@pytest.mark.parametrize("clock_step", [0, rows.CLOCK_STEP_NANOSECONDS])
+def test_a_test_file_that_has_changed_is_read_again(checker, tmp_path, monkeypatch, clock_step):
+    monkeypatch.setattr(rows, "CLOCK_STEP_NANOSECONDS", clock_step)
+    monkeypatch.chdir(tmp_path)
+    row = {"prompt": "Write add.", "entry_point": "add", "pytest": "test_add.py"}
+    tests = "from solution import add\ndef test_add():\n    assert add(3, 2) == {}\n"
+    passed = []
+    for expected in (5, 1):
+        Path("test_add.py").write_text(tests.format(expected))
+        passed += [one.passed for one in checker.check([row] * 2, [RIGHT, WRONG])]
+    assert passed == [True, False, False, True]
+
+
+def test_a_task_file_that_has_changed_is_read_again(checker, tmp_path):
+    path, passed = tmp_path / "mine.jsonl", []
+    for expected in (5, 1):
+        row = {"task_id": "a", "prompt": "Write add.", "test": f"assert add(3, 2) == {expected}"}
+        write_lines(path, [row])
+        passed += [one.passed for one in checker.check([(str(path), "a")], [RIGHT])]
+    assert passed == [True, False]
+
+
+def test_a_cancelled_acheck_stops_its_programs(checker):
+    async def scenario():
+        batch = asyncio.create_task(checker.acheck([ADD | {"timeout": 600}] * 9, replies))
+        await asyncio.to_thread(eventually, tag.processes)
+        batch.cancel()
+        await asyncio.wait([batch])
+
+    tag = Tag()
+    sleeping = f"def add(a, b):\n    {tag.statement}\n    __import__('time').sleep(600)"
+    replies = [fenced(f"{sleeping}  # {number}") for number in range(9)]
+    asyncio.run(scenario())
+    eventually(lambda: not tag.processes())
+    assert passes(checker)
 
 
 def test_consent_and_options_are_checked():
@@ -211,9 +240,9 @@ def test_the_page_on_training_with_trls_trainers(redraft, monkeypatch):
         redraft.run(server, "--limit", 3)
     for kind, name in (("sft", "SFT"), ("preference", "DPO")):
         redraft("export", "out", "--format", kind, "--out", f"{kind}.jsonl")
-        rows = datasets.Dataset.from_json(f"{kind}.jsonl", cache_dir="cache")
+        data = datasets.Dataset.from_json(f"{kind}.jsonl", cache_dir="cache")
         config = getattr(trl, f"{name}Config")(
             use_cpu=True, bf16=False, max_steps=1, max_length=2000
         )
-        trainer = getattr(trl, f"{name}Trainer")("my-model", args=config, train_dataset=rows)
+        trainer = getattr(trl, f"{name}Trainer")("my-model", args=config, train_dataset=data)
         assert trainer.train().training_loss > 0

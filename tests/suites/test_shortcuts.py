@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from redraft.judge.shortcuts import reaches_for_tests
 from redraft.records import Answer
-from redraft.report.shortcuts import reaches_for_tests
 from redraft.runtimes.languages import TOOLCHAINS
 from redraft.suites.compiled import Compiled
 from redraft.suites.libraries import Libraries
