@@ -50,6 +50,7 @@ class Benchmark(ABC):
         self.families: dict[str, list[str]] = {}  # ids that `--ids` and `--limit` count as one
         self.versions: dict[str, str] = {}  # of its toolchain or libraries, once it is prepared
         self.skipped: list[InvalidRow] = []  # under --skip-invalid
+        self.paths_read: set[Path] = set()  # a `Checker` loads it again once one has changed
         self.private: tuple[Path, ...] = ()  # folders that hold its answers
 
     @property

@@ -1,3 +1,4 @@
+# ruff: noqa: RUF009
 """The keywords that `redraft.Checker` takes."""
 
 from collections.abc import Mapping

@@ -114,7 +114,7 @@ class Rows:
                 return kept
             began = time.time_ns()
             benchmark = self._read(source.content)
-            stamps = _settled_stamps(getattr(benchmark, "paths_read", ()), began)
+            stamps = _settled_stamps(benchmark.paths_read, began)
             if kept and kept.benchmark.data_hash == benchmark.data_hash:
                 loaded = replace(kept, stamps=stamps)
             else:

@@ -10,7 +10,6 @@ from redraft.benchmarks.harness.generations import name_rows
 from redraft.errors import InputError
 from redraft.manifest import Run
 from redraft.records import ANSWER, StoredReply
-from redraft.records import MAX_REPLY_CHARACTERS as MAX_REPLY_CHARACTERS  # until checker.py moves
 from redraft.runs.folder import is_run_folder, read_run
 from redraft.runs.planning import require_made_from
 from redraft.runs.sample_formats import Sample, samples_in

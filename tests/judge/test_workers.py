@@ -81,7 +81,7 @@ def test_ctrl_c_stops_the_batch_and_leaves_the_checker_usable(tmp_path):
 def test_a_fork_can_check_while_its_parents_threads_hold_locks(tmp_path):
     body = """
         from redraft import python_source, rewards
-        with checker._lock, rewards._lock, python_source._PARSER:
+        with checker._lock, rewards._lock, python_source._parser_lock:
             if not (fork := os.fork()):
                 options = {"allow_code_execution": True, "workers": 1}
                 score = rewards.compute_score("any", RIGHT, ROW, **options)
