@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from redraft.data.places import Placed
+from redraft.data.places import Placed, TableText
 from redraft.data.plain_yaml import NULLS, Unquoted
 from redraft.errors import InputError
 from redraft.taskfiles.kinds import KINDS, kind_of
@@ -144,11 +144,13 @@ def _meant_by(name: str) -> str | None:
 def _is_empty(value: Any) -> bool:
     if isinstance(value, Unquoted) and value in NULLS:
         return True
+    if isinstance(value, TableText) and value == "[]":
+        return True
     if isinstance(value, str):
         return not value or value.isspace()
     if isinstance(value, float):
         return math.isnan(value)  # pandas's empty cell
-    return value is None or value == []
+    return value is None or value in ([], ())
 
 
 def _explained(error: ValidationError, ours: Placed, origin: Origin) -> InputError:

@@ -1,5 +1,6 @@
 """Finds the files that a row's `edit` lets an answer change. Tests and settings never are."""
 
+import os
 import re
 from collections.abc import Collection, Iterable
 from itertools import takewhile
@@ -32,7 +33,7 @@ def editable_files(
     for written in edit:
         pattern = root.name_of("edit", written)
         found: dict[str, bytes | None] = {}
-        if pattern in created and not (root.folder / pattern).exists():
+        if pattern in created and not os.path.exists(root.folder / pattern):
             found[pattern] = None
         else:
             found |= support.gather(root, [("edit", written)])

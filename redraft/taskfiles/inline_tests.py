@@ -22,7 +22,7 @@ def parsed_tests(tests: str, column: str, origin: Origin) -> ast.Module:
     try:
         ast.parse(tests)
     except SyntaxError as error:
-        reason = f" ({error.msg}, in its line {error.lineno})"
+        reason = f" ({error.msg}, in its line {error.lineno or 1})"
     except ValueError as error:
         reason = f" ({error})"
     except (RecursionError, MemoryError):

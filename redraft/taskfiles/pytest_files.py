@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from redraft.data.text import decode
 from redraft.python_source import bound_names, parse
+from redraft.taskfiles.origin import TOO_DEEP_CODE
 from redraft.taskfiles.python_code import Definition, definitions
 
 Files = Mapping[str, bytes]  # by their names
@@ -108,9 +109,12 @@ def without_hidden_tests(source: bytes, named: Collection[str]) -> bytes:
     if any(map(_marks_whole_file, tree.body)):
         return source
     tree.body = list(_visible_statements(tree.body, named))
-    uses = Counter(re.findall(r"\w+", ast.unparse(tree)))
-    tree.body = [node for node in tree.body if not _is_unused(node, uses)]
-    return f"{ast.unparse(tree)}\n".encode()
+    try:
+        uses = _word_counts(tree)
+        tree.body = [node for node in tree.body if not _is_unused(node, uses)]
+        return f"{ast.unparse(tree)}\n".encode()
+    except RecursionError:
+        return f"# This file is not shown: {TOO_DEEP_CODE}.\n".encode()
 
 
 def _visible_statements(
@@ -137,8 +141,14 @@ def _is_unused(node: ast.stmt, uses: Counter[str]) -> bool:
     if isinstance(node, ast.ImportFrom) and node.module == "__future__":
         return False
     names = bound_names(node)
-    own_uses = Counter(re.findall(r"\w+", ast.unparse(node)))
-    return bool(names) and "*" not in names and all(uses[n] == own_uses[n] for n in names)
+    if not names or "*" in names:
+        return False
+    own_uses = _word_counts(node)
+    return all(uses[name] == own_uses[name] for name in names)
+
+
+def _word_counts(node: ast.AST) -> Counter[str]:
+    return Counter(re.findall(r"\w+", ast.unparse(node)))
 
 
 def _marks_whole_file(node: ast.stmt) -> bool:

@@ -24,16 +24,26 @@ class Root(NamedTuple):
             )
         return path.relative_to(self.folder).as_posix()
 
+    def matches(self, column: str, written: str) -> list[Path]:
+        """Returns the path that a column holds if it exists, or else those that it matches."""
+        name = self.name_of(column, written)
+        try:
+            if (self.folder / name).exists():
+                return [self.folder / name]
+            found = sorted(self.folder.glob(name))
+        except (OSError, ValueError) as error:
+            raise self.origin.error(column, f"{written} is no path or pattern ({error})") from error
+        if not found:
+            raise self.origin.error(column, f"there is no {written} in {self.folder}")
+        return found
+
     def test_ids(self, column: str, written: Iterable[str]) -> tuple[str, ...]:
         """Returns pytest's ids, such as `tests/test_a.py::test_b`, with patterns expanded."""
         ids = []
         for one in written:
             path, colons, test = one.partition("::")
-            names = [self.name_of(column, path)]
-            if not (self.folder / names[0]).exists():
-                matches = sorted(self.folder.glob(names[0]))
-                names = [self.name_of(column, str(match)) for match in matches] or names
-            ids += [name + colons + test for name in names]
+            for match in self.matches(column, path):
+                ids.append(self.name_of(column, str(match)) + colons + test)
         return tuple(ids)
 
     def package_of(self, module: str) -> PurePosixPath:

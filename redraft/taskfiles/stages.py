@@ -24,7 +24,8 @@ Selection = tuple[tuple[str, ...], tuple[str, ...] | None]  # a Pytest's `tests`
 
 # With an answer that does nothing, these errors can only be the tests' own doing.
 _BROKEN_TESTS = re.compile(
-    "ModuleNotFoundError|SyntaxError|IndentationError|FixtureLookupError|No test ran|pytest stopped"
+    "ModuleNotFoundError|SyntaxError|IndentationError|RecursionError|FixtureLookupError"
+    "|No test ran|pytest stopped"
 )
 
 

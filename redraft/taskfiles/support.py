@@ -67,13 +67,10 @@ class Support:
                     yield path
 
     def _matches(self, root: Root, column: str, written: str) -> list[Path]:
-        """Returns the path that was written, or those that it matches as a pattern."""
-        name = root.name_of(column, written)
-        if (root.folder / name).exists():
-            return [root.folder / name]
-        matches = sorted(root.folder.glob(name))
-        if not matches:
-            raise root.origin.error(column, f"there is no {written} in {root.folder}")
+        """Returns the path that was written, or those that it matches and that are no litter."""
+        matches = root.matches(column, written)
+        if matches == [root.folder / root.name_of(column, written)]:
+            return matches
         self.paths_read.update(path.parent for path in matches)
         return [
             path

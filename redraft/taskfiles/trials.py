@@ -183,6 +183,9 @@ class ProjectTrial(Trial[PytestStage]):
 
 
 def _cause(failure: Failure) -> str:
-    if (failure.error or "").startswith("ModuleNotFoundError"):
+    error = failure.error or ""
+    if error.startswith("ModuleNotFoundError"):
         return f"{failure.in_brief()}; name it under requirements, or under files"
+    if error.startswith("RecursionError") and not (failure.test or failure.traceback):
+        return TOO_DEEP_CODE  # pytest could not load them
     return failure.in_brief()

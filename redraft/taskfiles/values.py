@@ -1,6 +1,8 @@
 """The types of value that a column may hold."""
 
+import marshal
 import re
+import sys
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
@@ -51,6 +53,21 @@ def _number(value: Any) -> Any:
     return value
 
 
+def _plain_data(value: Any) -> Any:
+    """An argument must be sent to a sandbox, and both it and a result are hashed as text."""
+    value = typed(value)
+    try:
+        marshal.dumps(value)
+    except ValueError as error:
+        raise ValueError("should be plain data; for dates and objects, write a test") from error
+    try:
+        repr(value)
+    except ValueError as error:
+        digits = sys.get_int_max_str_digits()
+        raise ValueError(f"holds a number of over {digits:,} digits, which is the limit") from error
+    return value
+
+
 def _language(value: Any) -> str:
     if key := language_key(str(value)):
         return key
@@ -72,8 +89,8 @@ class WrittenCase(Record):
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
-    args: Annotated[list[Any] | None, BeforeValidator(typed)] = None
-    returns: Annotated[Any, BeforeValidator(typed)] = None
+    args: Annotated[list[Any] | None, BeforeValidator(_plain_data)] = None
+    returns: Annotated[Any, BeforeValidator(_plain_data)] = None
     stdin: Text = ""
     stdout: Text | None = None
     visible: bool = False

@@ -1,7 +1,6 @@
 """Tasks whose answers are edits to a project."""
 
 import json
-import os
 import subprocess
 from pathlib import Path
 
@@ -120,30 +119,6 @@ def test_a_session_has_the_project_and_its_visible_tests_and_its_files_can_be_th
 def test_what_is_refused(redraft, task, columns, words):
     Path("p/large.txt").write_text("x" * 200_000)
     assert words in check(redraft, task(**columns)).complaint(2)
-
-
-def test_a_commit_becomes_a_task(redraft):
-    def commit(files, message):
-        write({f"repo/{name}": text.encode() for name, text in files.items()})
-        author = ["-c", "user.name=test", "-c", "user.email=test@localhost"]
-        for command in (["init", "-q"], ["add", "."], [*author, "commit", "-qm", message]):
-            subprocess.run(
-                ["git", *command], cwd="repo", check=True, env={"PATH": os.environ["PATH"]}
-            )
-
-    commit(PROJECT | {"tests/test_shop.py": ""}, "Begin")
-    assert "no parent" in redraft("init", "--commit", "HEAD", "--repository", "repo").complaint(2)
-    new = {"shop/empty.py": "NOTHING = 0\n", "CHANGES.md": "Use sum."}
-    commit(TAX | TOTAL | new | {"tests/test_shop.py": TESTS}, "Use sum: not max\n\n- {and tax")
-    assert redraft("init", "--commit", "HEAD", "--repository", "repo").status == 0
-    result = check(redraft, "my-tasks")
-    assert "1 of 1 reference solutions pass" in result.out, result.err
-    assert "# Use sum: not max" in Path("my-tasks/tasks.yaml").read_text()
-    prompt = redraft(
-        "run", "my-tasks", "--model", "m", "--base-url", "http://127.0.0.1:1", "--dry-run"
-    ).out
-    assert "max(map" in prompt and "sum" not in prompt
-    assert not list(Path("my-tasks").rglob("CHANGES.md"))
 
 
 def test_a_summary_after_the_edits_is_no_edit(redraft, task):

@@ -1,11 +1,11 @@
 """What every kind of row has, and what it builds."""
 
+import os
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from pydantic import ConfigDict, Field, SkipValidation
@@ -106,7 +106,7 @@ class TaskRow(Record):
 
     def find_root(self) -> Root:
         beside = self.origin.at("root").path.parent
-        return Root((beside / Path(self.root).expanduser()).resolve(), self.origin)
+        return Root((beside / os.path.expanduser(self.root)).resolve(), self.origin)
 
     @property
     def environment(self) -> Environment | None:

@@ -29,8 +29,7 @@ class ProgramRow(StandaloneRow):
     def claims(cls, columns: Mapping[str, Any]) -> bool:
         if "input_output" in columns and "entry_point" not in columns:
             return True
-        cases = columns.get("cases", ())
-        return any(isinstance(case, Mapping) and "stdout" in case for case in cases)
+        return any("stdin" in case or "stdout" in case for case in columns.get("cases", ()))
 
     @property
     def answer_name(self) -> str:

@@ -12,18 +12,16 @@ def _convert(row: Placed) -> None:
         row["cases"] = take(row, "cases", _cases)
 
 
-def _cases(value: Any) -> list[Any]:
+def _cases(value: Any) -> list[dict[str, Any]]:
     if isinstance(value, dict) and "input" in value:
         return stdin_cases(value)
-    if not isinstance(value, list | tuple):
-        raise ValueError("should be a list")
+    if not (isinstance(value, list | tuple) and all(isinstance(case, dict) for case in value)):
+        raise ValueError("should be a list of args and returns, or of stdin and stdout")
     return [_without_nulls(case) for case in value]
 
 
-def _without_nulls(case: Any) -> Any:
+def _without_nulls(case: dict[str, Any]) -> dict[str, Any]:
     """In a table every case has every field that any has. A call may return None, though."""
-    if not isinstance(case, dict):
-        return case
     nulls = {name for name, value in case.items() if value is None}
     if case.get("args") is not None:
         nulls.discard("returns")
