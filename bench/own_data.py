@@ -21,6 +21,7 @@ ECHO = "print(len(input()))"
 
 
 def score(label: str, task: str | Path, ids: range, folder: Path, data: Path) -> None:
+    """Prints the time and the memory of scoring some problems, and of the same command again."""
     samples = write_rows(folder / "s.jsonl", ({"task_id": str(n), "solution": ECHO} for n in ids))
     command = [*REDRAFT, "score", task, "--samples", samples, "--out", folder / "run", *CHECKING]
     places = {"XDG_CACHE_HOME": str(folder), "REDRAFT_DATA": str(folder)}
@@ -30,11 +31,14 @@ def score(label: str, task: str | Path, ids: range, folder: Path, data: Path) ->
 
 
 def own(folder: Path, count: int, size: int, every: int) -> None:
+    """A task of `count` problems with an input of `size` bytes. One in `every` is checked."""
     case = {"stdin": "x" * size + "\n", "stdout": f"{size}\n"}
     row = {"canonical_solution": ECHO, "cases": [case]}
     rows = (row | {"task_id": n, "prompt": f"Count, {n}."} for n in range(count))
-    path, label = write_rows(folder / "big.jsonl", rows), f"{count:,} problems"
-    score(f"{label}, {count // every} checked", path, range(0, count, every), folder, path)
+    path = write_rows(folder / "big.jsonl", rows)
+    score(
+        f"{count:,} problems, {count // every} checked", path, range(0, count, every), folder, path
+    )
 
 
 def livecodebench(folder: Path) -> None:
@@ -48,13 +52,16 @@ def livecodebench(folder: Path) -> None:
         private = large if number % 50 == 0 else small
         return live_row(str(number), [("x\n", "1\n")], private_test_cases=private)
 
-    large, small, task = packed(100), packed(4), TASKS["livecodebench-release_v1"]
-    (path := folder / task.files[0].name).parent.mkdir(exist_ok=True)
+    large, small = packed(100), packed(4)
+    task = TASKS["livecodebench-release_v1"]
+    path = folder / task.files[0].name
+    path.parent.mkdir(exist_ok=True)
     write_rows(path, map(row, range(1055)))
     score("LiveCodeBench, 1,055 problems, 106 checked", task.name, range(0, 1055, 10), folder, path)
 
 
 def edits(folder: Path) -> None:
+    """Checks of an edit to a project of 2,000 files, beside pytest alone."""
     files = {f"big/part{n // 50}/m{n}.py": f"VALUE = {n}\n" + "#\n" * 1000 for n in range(2000)}
     files |= {"big/__init__.py": "", "big/fix.py": "def f():\n    return 0\n"}
     files["tests/test_it.py"] = "from big.fix import f\n\ndef test_f():\n    assert f() > 0\n"
@@ -67,7 +74,8 @@ def edits(folder: Path) -> None:
     ours, theirs = [], []
     with redraft.Checker(allow_code_execution=True, workers=1) as checker:
         for number in range(1, 12):
-            fixed, started = f"def f():\n    return {number}\n", time.perf_counter()
+            fixed = f"def f():\n    return {number}\n"
+            started = time.perf_counter()
             [outcome] = checker.check([row], [f"big/fix.py\n```python\n{fixed}```"])
             ours.append(time.perf_counter() - started)
             assert outcome.passed, outcome

@@ -25,8 +25,6 @@ class Place(NamedTuple):
 class Placed(dict[Any, Any]):
     """A mapping that knows where it begins, and where each of its keys is."""
 
-    is_released_format = True  # JSON, YAML or a problem's folder, which release 0.1.0 read
-
     def __init__(self, place: Place, values: Mapping[Any, Any] | None = None) -> None:
         super().__init__(values or {})
         self.place = place
@@ -86,9 +84,7 @@ def placed_row(row: Mapping[str, Any], place: Place) -> Placed:
             return tuple(plain(item, depth + 1) for item in value)
         return value
 
-    placed = Placed(place, {str(key): plain(value, 1) for key, value in row.items()})
-    placed.is_released_format = False
-    return placed
+    return Placed(place, {str(key): plain(value, 1) for key, value in row.items()})
 
 
 def is_too_deep(value: Any) -> bool:

@@ -60,9 +60,7 @@ def _rows(lines: Iterator[tuple[Cells, Place]]) -> Iterator[Row]:
             yield place.error(f"the row has {len(cells)} cells, and the heading {len(heading)}")
             continue
         named = zip_longest(heading, cells, fillvalue="")
-        row = Placed(place, {name: TableText(cell) for name, cell in named if name.strip()})
-        row.is_released_format = False
-        yield row
+        yield Placed(place, {name: TableText(cell) for name, cell in named if name.strip()})
 
 
 def separated_rows(path: Path, columns: Collection[str]) -> Iterator[Row]:

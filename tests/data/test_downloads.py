@@ -1,3 +1,5 @@
+"""Downloads by URL, from servers on loopback."""
+
 import gzip
 import threading
 from functools import partial
@@ -6,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, Thread
 import pytest
 from huggingface_hub import constants
 
+from redraft.data import download
 from redraft.data.files import WebFile, digest
 from redraft.data.hub import LargeHubFile
 from redraft.errors import InputError, RunStopped
@@ -42,7 +45,10 @@ def test_missing_data_is_downloaded_once_with_a_progress_bar(published, capsys):
 )
 def test_a_bad_download_is_not_kept(published, served, words):
     original, data = published
-    original.write_bytes(served) if served else original.unlink()
+    if served:
+        original.write_bytes(served)
+    else:
+        original.unlink()
     with pytest.raises(RunStopped, match=words):
         data.read()
     assert not data.path.exists()
@@ -53,9 +59,24 @@ def test_what_is_in_the_data_folder_is_used_as_it_is(published):
     data.path.parent.mkdir(parents=True)
     data.path.write_bytes(gzip.compress(b"mine"))
     assert data.read() == b"mine"
+
+
+def test_a_damaged_file_in_the_data_folder_says_what_to_do(published):
+    _, data = published
+    data.path.parent.mkdir(parents=True)
     data.path.write_bytes(gzip.compress(TEXT)[:-9])
     with pytest.raises(InputError, match="remove it"):
         data.read()
+    with pytest.raises(InputError, match="remove the file"):
+        list(data.read_rows())
+
+
+def test_a_large_file_is_downloaded_only_outside_a_dry_run(published, monkeypatch):
+    _, data = published
+    monkeypatch.setattr(download, "SMALL_DOWNLOAD_BYTES", 10)
+    with download.only_small_downloads(), pytest.raises(download.DownloadTooLarge):
+        data.fetch()
+    assert data.read() == TEXT
 
 
 class Breaking(BaseHTTPRequestHandler):
@@ -63,7 +84,7 @@ class Breaking(BaseHTTPRequestHandler):
 
     def do_GET(self):
         asked = self.headers.get("Range") if self.server.takes_ranges else None
-        start = int(asked[6:-1]) if asked else 0
+        start = int(asked.removeprefix("bytes=").removesuffix("-")) if asked else 0
         self.server.asked.append((self.path, start))
         self.send_response(206 if asked else 200)
         self.send_header("Content-Length", str(len(LARGE) - start))
@@ -96,4 +117,5 @@ def test_a_broken_download_goes_on_where_it_stopped(tmp_path, monkeypatch, capsy
         server.shutdown()
     path, start = server.asked[-1]
     assert path == f"/datasets/some/one/resolve/{'a' * 40}/rows.jsonl"
-    assert (start > 1 << 16) == takes_ranges and "100%" in capsys.readouterr().err
+    assert start == ((1 << 17) - 1 if takes_ranges else 0)
+    assert "100%" in capsys.readouterr().err
