@@ -101,9 +101,10 @@ def test_a_key_reaches_no_file_or_log(redraft, monkeypatch):
 def test_a_checker_that_dies_while_setting_up_gives_no_status(redraft, monkeypatch):
     samples = [{"task_id": "Starter/0", "solution": starter()[0].reference}]
     assert redraft.score(samples, "--json").scores == [1]  # so that expected outputs exist
-    with monkeypatch.context() as patch:
-        patch.setattr(driver, "guest_source", lambda name: "raise OSError('no room for a driver')")
-        assert "no room for a driver" in redraft.score(samples, "--out", "out").complaint(1)
+    guest_source = driver.guest_source
+    monkeypatch.setattr(driver, "guest_source", lambda _: "raise OSError('no room for a driver')")
+    assert "no room for a driver" in redraft.score(samples, "--out", "out").complaint(1)
+    monkeypatch.setattr(driver, "guest_source", guest_source)
     assert read_lines("out/attempts.jsonl") == []
     assert redraft.score(samples, "--out", "out", "--json").scores == [1]
 
