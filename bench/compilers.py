@@ -46,7 +46,6 @@ PLAIN = {
     "ocaml": ("ocaml {}",),
     "perl": ("perl {}",),
     "php": ("php {}",),
-    "python": ("python3 {}",),
     "r": ("Rscript {}",),
     "racket": ("racket {}",),
     "ruby": ("ruby {}",),

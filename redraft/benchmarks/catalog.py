@@ -6,9 +6,9 @@ from redraft.benchmarks.recode_data import PerturbedFile
 from redraft.benchmarks.task import Task
 from redraft.data.files import DataFile, WebFile
 from redraft.data.hub import HubFile, LargeHubFile
+from redraft.runtimes.dependencies import Dependency
 from redraft.runtimes.environments import locked
 from redraft.runtimes.languages import LANGUAGES, TOOLCHAINS
-from redraft.runtimes.needs import Need
 
 # The day of the harness's commit that these tasks follow. It pins the data sets whose own commit
 # is not known to us, as the harness then saw them.
@@ -34,7 +34,7 @@ def _scored_on_text(task: Task, metric: str, summarizer: str) -> Task:
     return task._replace(executes=False, metric=metric, summarizer=f"{_HERE}.metrics:{summarizer}")
 
 
-def _toolchain(language: str, prefix: str = "") -> tuple[Need, ...]:
+def _toolchain(language: str, prefix: str = "") -> tuple[Dependency, ...]:
     """What a language needs installed. Python needs nothing."""
     return () if language == "python" else (TOOLCHAINS[prefix + language].packages,)
 

@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 from redraft.data.files import DataFile
 from redraft.errors import InputError
 from redraft.options import Tag, comma_separated, fixed, free
-from redraft.runtimes.needs import Need
+from redraft.runtimes.dependencies import Dependency
 
 OWN_LOADER = "redraft.taskfiles.benchmark:OwnTasks"
 Tests = Literal["base", "plus"]
@@ -78,7 +78,7 @@ class Task(NamedTuple):
     loader: str  # "module:callable", called with this row and the user's choices
     data: DataFile | None = None  # None if it is bundled
     more_data: tuple[DataFile, ...] = ()
-    needs: tuple[Need, ...] = ()
+    needs: tuple[Dependency, ...] = ()
     variant: tuple[str, ...] = ()  # tells the tasks of one loader apart
     pool: str | None = None  # shared by tasks that have problems in common
     language: str = "python"
@@ -115,7 +115,9 @@ class Task(NamedTuple):
         task: Task = self.load(choices).task if self.loader == OWN_LOADER else self
         return task
 
-    def missing(self, ask: Callable[[Need], str | None] = methodcaller("missing")) -> str | None:
+    def missing(
+        self, ask: Callable[[Dependency], str | None] = methodcaller("missing")
+    ) -> str | None:
         """What it lacks on this machine, found quickly and without running anything."""
         if missing := self.broken or next(filter(None, map(ask, self.needs)), None):
             return f"{missing}: `redraft setup {self.source or self.name}`"

@@ -9,7 +9,7 @@ from redraft.data.files import DataFile
 from redraft.errors import NotReady, RedraftError
 from redraft.report.text import columns
 from redraft.runs.progress import tell
-from redraft.runtimes.needs import Need
+from redraft.runtimes.dependencies import Dependency
 from redraft.sandbox.choose import SandboxName
 
 
@@ -35,7 +35,7 @@ def _failure(step: Callable[[], None]) -> str | None:
 
 def main(arguments: argparse.Namespace) -> int:
     @cache
-    def bring(part: DataFile | Need) -> str | None:
+    def bring(part: DataFile | Dependency) -> str | None:
         """Once for all the tasks that share it. One that fails does not stop the others."""
         if isinstance(part, DataFile):
             return _failure(part.fetch)

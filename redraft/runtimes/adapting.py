@@ -1,43 +1,59 @@
-"""The fields of a command that depend on the program."""
+"""The fields of a toolchain's commands that depend on the program.
+
+A row of languages.yaml names one of these functions under `adapt`.
+"""
 
 import re
 
 from redraft.runtimes.toolchains import Toolchain
 
+_MAX_MAINS = 100
 _JVM_TYPE = r"\b(?:class|object|interface|enum|record)\s+(\w+)"
 _COMMENT_OR_TEXT = re.compile(r"""//.*|/\*(?s:.*?)(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"|'\\?.'""")
-_INCLUDE = re.compile(r"#\s*include\s*<([^>\s]+)>|using namespace std;|//(?!.*\\$).*|")
+# A line that may open a C++ file: an include, `using namespace std`, a comment or a blank.
+_OPENING_LINE = re.compile(r"#\s*include\s*<([^>\s]+)>|using namespace std;|//(?!.*\\$).*|")
 
 
-def jvm(row: Toolchain, program: str, tests: str) -> dict[str, str]:
+def jvm(toolchain: Toolchain, program: str, tests: str) -> dict[str, str]:
     """`mains` are the classes that may hold the tests' `main`, the likeliest first."""
-    program, tests = (_COMMENT_OR_TEXT.sub("", text) for text in (program, tests))
+    program = _COMMENT_OR_TEXT.sub("", program)
+    tests = _COMMENT_OR_TEXT.sub("", tests)
     names = [*re.findall(_JVM_TYPE, tests), "Problem", *re.findall(_JVM_TYPE, program)]
-    return {"mains": ",".join(list(dict.fromkeys(names))[:100])}
+    distinct = list(dict.fromkeys(names))
+    return {"mains": ",".join(distinct[:_MAX_MAINS])}
 
 
-def java(row: Toolchain, program: str, tests: str) -> dict[str, str]:
-    """A public class must be in a file of its name, so a test program's own names the file."""
+def java(toolchain: Toolchain, program: str, tests: str) -> dict[str, str]:
+    """As `jvm`. `file` is named after the tests' public class, since Java demands that."""
+    fields = jvm(toolchain, program, tests)
     public = re.search(rf"^public\s+(?:final\s+)?{_JVM_TYPE}", tests, re.M | re.A)
-    return jvm(row, program, tests) | ({"file": f"{public[1]}.java"} if public else {})
+    if public:
+        fields["file"] = f"{public[1]}.java"
+    return fields
 
 
-def go(row: Toolchain, program: str, tests: str) -> dict[str, str]:
-    """Tests that are a main program are called from a test of ours."""
+def go(toolchain: Toolchain, program: str, tests: str) -> dict[str, str]:
+    """`package` is the program's. `call` runs tests that are a main program, from our own test."""
     package = re.search(r"^\s*package\s+(\w+)", _COMMENT_OR_TEXT.sub("", program), re.M)
     is_main = re.search(r"^\s*func main\(", tests, re.M)
     return {"package": package[1] if package else "main", "call": "main()" if is_main else ""}
 
 
-def rust(row: Toolchain, program: str, tests: str) -> dict[str, str]:
-    return {"harness": "--test" if "#[test]" in tests and "fn main(" not in tests else ""}
+def rust(toolchain: Toolchain, program: str, tests: str) -> dict[str, str]:
+    """`harness` is the flag that builds `#[test]` functions, unless the tests have a `main`."""
+    needs_harness = "#[test]" in tests and "fn main(" not in tests
+    return {"harness": "--test" if needs_harness else ""}
 
 
-def precompiled(row: Toolchain, program: str, tests: str) -> dict[str, str]:
-    """Only for a program that opens by including every one of them, so that it gains nothing."""
+def precompiled(toolchain: Toolchain, program: str, tests: str) -> dict[str, str]:
+    """`header` is the flag for the precompiled headers.
+
+    It is given only to a program that opens by including them all, so that it gains no name.
+    """
     included = set()
     for line in program.split("\n"):
-        if not (opening := _INCLUDE.fullmatch(line.strip())):
+        if not (opening := _OPENING_LINE.fullmatch(line.strip())):
             break
         included.add(opening[1])
-    return {"header": "-include<warm>/headers.h" if {*row.headers} <= included else ""}
+    has_all = included.issuperset(toolchain.headers)
+    return {"header": "-include<warm>/headers.h" if has_all else ""}

@@ -14,11 +14,11 @@ from pathlib import Path, PurePath, PurePosixPath
 
 from redraft.errors import InputError, NotReady
 from redraft.paths import atomic_write, cache_dir
-from redraft.runtimes.needs import CONDA, Need, Tell, run_installer
+from redraft.runtimes.dependencies import CONDA, Dependency, Tell, run_installer
 from redraft.sandbox.base import ENVIRONMENT, Job, Kit, Sandbox, SandboxUnavailable, Step, last_line
 
 OUR_PYTHON = "{}.{}".format(*sys.version_info)
-OLDEST_PYTHON = 10  # the sandbox's supervisor runs on it
+MIN_PYTHON_MINOR = 10  # the sandbox's supervisor runs on it
 NLTK_RELEASE = "nltk_data=2022.05.27"
 FINISHING = Path(__file__).parent / "guest" / "finish_environment.py"
 IN_IMAGE = PurePosixPath("/opt/environment")
@@ -33,6 +33,7 @@ VARIABLES = {
     "TF_NUM_INTEROP_THREADS": "1",
     "TF_NUM_INTRAOP_THREADS": "1",
 }
+# Prints the version of each package, or fails if a module that was installed is gone.
 _INSPECTION = """
 import importlib.util, json, sys
 with open(sys.prefix + "/inventory.json") as file:
@@ -44,7 +45,9 @@ print(json.dumps(inventory["versions"]))
 
 
 @dataclass(frozen=True)
-class Environment(Need):
+class Environment(Dependency):
+    """A Python with its packages, in the cache folder or in a Docker image."""
+
     requirements: tuple[str, ...]  # the lines of a requirements file
     python: str | None = None  # such as "3.10"; by default the version that runs redraft
     name: str = "requirements"
@@ -109,35 +112,41 @@ class Environment(Need):
         return versions
 
     def remedy(self, sandbox: Sandbox, task: str) -> str:
+        """Tells a user how to build it afresh."""
         if sandbox.name == "docker":
             return f"remove the image {self.image}, and run `redraft setup {task} --sandbox docker`"
         return f"remove {self.folder}, and run `redraft setup {task}`"
 
     def _mounts(self) -> tuple[Path, ...]:
-        return (self.folder, *map(Path, json.loads((self.folder / FINISHED).read_bytes())))
+        """The folders and files that a sandbox must show. Raises OSError unless it is built."""
+        listed = json.loads((self.folder / FINISHED).read_bytes())
+        return (self.folder, *map(Path, listed))
 
     def _kit_on_host(self, preload: tuple[str, ...]) -> Kit:
-        folder = self.folder
-        return _kit(folder / "venv", preload, self._mounts(), ((folder / HOSTS, "/etc/hosts"),))
+        hosts = (self.folder / HOSTS, "/etc/hosts")
+        return _kit(self.folder / "venv", preload, self._mounts(), binds=(hosts,))
 
     def _require_known_python(self) -> None:
         version = re.fullmatch(r"3\.(\d+)(\.\d+)?", self.version)
-        if not version or int(version[1]) < OLDEST_PYTHON:
+        if not version or int(version[1]) < MIN_PYTHON_MINOR:
             raise InputError(
-                f"an environment needs Python 3.{OLDEST_PYTHON} or later, not {self.version!r}"
+                f"an environment needs Python 3.{MIN_PYTHON_MINOR} or later, not {self.version!r}"
             )
 
     def _lock_file(self) -> Path:
         return self.folder / "lock"
 
     def _install(self, tell: Tell) -> None:
-        """With uv, and micromamba where there is one. They keep what they had downloaded."""
+        """Builds it with uv, and micromamba if that is there. Both keep their downloads."""
         self._require_known_python()
         folder, venv = self.folder, self.folder / "venv"
         tell(f"Building a Python {self.version} environment in {folder}.")
         (folder / FINISHED).unlink(missing_ok=True)
         folder.chmod(0o755)  # under root, programs run as another user
-        base, mounts = _our_python() if self.version == OUR_PYTHON else (self._new_python(tell), [])
+        if self.version == OUR_PYTHON:
+            base, mounts = _our_python()
+        else:
+            base, mounts = self._new_python(tell), []
         self._uv(tell, "venv", "--clear", "--no-project", "--python", base, venv)
 
         tell(f"Installing {len(self.requirements)} requirements.")
@@ -158,6 +167,7 @@ class Environment(Need):
         tell(f"The environment is built, and takes {size / 1e6:,.0f} MB.")
 
     def _new_python(self, tell: Tell) -> Path:
+        """Fetches this version of Python into the environment's folder, and gives its program."""
         prefix = self.folder / "python"
         tell(f"Fetching Python {self.version}.")
         shutil.rmtree(prefix, ignore_errors=True)
@@ -189,9 +199,11 @@ class Environment(Need):
         return ["--no-deps", *options] if self.is_locked else options
 
     def _image_steps(self) -> list[str]:
-        """The base needs that version of Python, and pip if there is anything to install."""
+        """The base image must have this version of Python, and pip if there are requirements."""
         self._require_known_python()
-        python, base = IN_IMAGE / "bin/python", "python" + ".".join(self.version.split(".")[:2])
+        major, minor = self.version.split(".")[:2]
+        base = f"python{major}.{minor}"
+        python = IN_IMAGE / "bin/python"
         steps = [f"{base} -m venv --without-pip {IN_IMAGE}"]
         if self.requirements:
             steps.append(
@@ -212,9 +224,13 @@ def _writing(content: bytes, path: str) -> str:
 
 
 def _our_python() -> tuple[Path, list[Path]]:
-    """The program, and what to mount. Not its whole prefix, which may be the user's ~/.local."""
+    """The Python that runs redraft, and what to mount for it.
+
+    That is not its whole prefix, which may be the user's ~/.local.
+    """
     program = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
-    prefix, library = Path(sys.base_prefix).resolve(), Path(sysconfig.get_path("stdlib"))
+    prefix = Path(sys.base_prefix).resolve()
+    library = Path(sysconfig.get_path("stdlib"))
     return program, [program, library.resolve(), prefix / "lib", prefix / "lib64"]
 
 
@@ -240,7 +256,7 @@ def _kit(
 
 
 def locked(name: str, python: str, nltk_data: tuple[str, ...] = ()) -> Environment:
-    """From a lock that comes with redraft."""
+    """The environment whose every package is pinned in locks/NAME.txt."""
     lines = (Path(__file__).parent / "locks" / f"{name}.txt").read_text("utf-8").splitlines()
     pins = tuple(line for line in lines if line and not line.startswith("#"))
     return Environment(pins, python, name, is_locked=True, nltk_data=nltk_data)

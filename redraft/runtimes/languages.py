@@ -14,7 +14,10 @@ _NEVER = "(?!)"
 
 
 class Grammar(NamedTuple):
-    """A pattern is matched against the start of "<tree-sitter's node type> <the node's text>"."""
+    """How a language's code is split at its top level, and fitted to a prompt.
+
+    A pattern is matched against the start of "<tree-sitter's node type> <the node's text>".
+    """
 
     signature: str = r"(?!.*;).*?(\w+) ?\("  # finds the name in a line that opens a function
     ending: str = "}"  # closes a function
@@ -43,7 +46,7 @@ class Language(NamedTuple):
     tags: tuple[str, ...]  # that a Markdown fence may carry; the first is its key, and we write it
     suffix: str  # of a source file, without the dot; by default the key
     grammar: Grammar
-    toolchain: Toolchain  # with MultiPL-E's flags and limits
+    toolchain: Toolchain | None = None  # with MultiPL-E's flags and limits; Python has none
     pack_toolchain: Toolchain | None = None  # with HumanEvalPack's
     comment: tuple[str, str] = ("//", "")
     task_ending: str | None = None  # of MultiPL-E's task names, where that is not the suffix
@@ -58,51 +61,70 @@ class Language(NamedTuple):
 
 
 def _filled(value: Any, fields: dict[str, str]) -> Any:
-    """With tuples for lists, since a row is a key of caches."""
+    """A value of the YAML with each `<field>` filled in. Lists become tuples, for hashing."""
     if isinstance(value, dict):
         return {key: _filled(item, fields) for key, item in value.items()}
     if isinstance(value, list):
         return tuple(_filled(item, fields) for item in value)
-    if not (isinstance(value, str) and "<" in value):
-        return value
-    for name in fields.keys() & re.findall(r"<(\w+)>", value):
-        value = value.replace(f"<{name}>", _filled(fields[name], fields))
+    if isinstance(value, str) and "<" in value:
+        for name in fields.keys() & re.findall(r"<(\w+)>", value):
+            value = value.replace(f"<{name}>", _filled(fields[name], fields))
     return value
 
 
 def _toolchain(name: str, suffix: str, given: dict[str, Any], shared: dict[str, str]) -> Toolchain:
+    """A toolchain from its YAML. `shared` are the fields that every language has."""
     includes = "".join(f"#include <{header}>\n" for header in given.get("headers", ()))
-    row = _filled(given, shared | given.get("fields", {}) | {"includes": includes})
+    fields = shared | given.get("fields", {}) | {"includes": includes}
+    row = _filled(given, fields)
     row.pop("fields", None)
-    row["packages"] = packages = Packages(**{"name": name} | row["packages"])
-    commands = (key for key in ("build", "run") if isinstance(row.get(key), str))
-    row |= {key: tuple(shlex.split(row[key])) for key in commands}
-    row |= {"probe": Probe(*row["probe"]), "failures": FailurePatterns(**row["failures"])}
-    row["adapt"] = getattr(adapting, row["adapt"]) if "adapt" in row else None
-    version = f"{''.join(packages.programs[:1])} --version"
-    return Toolchain(name, **{"file": f"program.{suffix}", "version": version} | row)
+
+    row["packages"].setdefault("name", name)
+    row["packages"] = Packages(**row["packages"])
+    row["probe"] = Probe(*row["probe"])
+    row["failures"] = FailurePatterns(**row["failures"])
+    for command in ("build", "run"):
+        if isinstance(row.get(command), str):
+            row[command] = tuple(shlex.split(row[command]))
+    if "adapt" in row:
+        row["adapt"] = getattr(adapting, row["adapt"])
+    row.setdefault("file", f"program.{suffix}")
+    row.setdefault("version", f"{row['packages'].programs[0]} --version")
+    return Toolchain(name, **row)
 
 
-def _language(row: dict[str, Any], fields: dict[str, str]) -> Language:
-    key, own, pack = row["tags"][0], row.pop("toolchain"), row.pop("pack", None)
+def _language(row: dict[str, Any], shared: dict[str, str]) -> Language:
+    """A language from its YAML. `pack` holds only what HumanEvalPack's toolchain differs in."""
+    key = row["tags"][0]
     suffix = row.setdefault("suffix", key)
+    grammar = Grammar(**row.pop("grammar"))
+    toolchain = row.pop("toolchain", None)
+    pack = row.pop("pack", None)
     return Language(
-        grammar=Grammar(**row.pop("grammar")),
-        toolchain=_toolchain(key, suffix, own, fields),
-        pack_toolchain=_toolchain(f"pack-{key}", suffix, own | pack, fields) if pack else None,
+        grammar=grammar,
+        toolchain=toolchain and _toolchain(key, suffix, toolchain, shared),
+        pack_toolchain=pack and _toolchain(f"pack-{key}", suffix, toolchain | pack, shared),
         **_filled(row, {}),
     )
 
 
-_TEXT = files("redraft.runtimes").joinpath("languages.yaml").read_bytes()
-_SHARED, _ROWS = yaml.load_all(_TEXT, yaml.CSafeLoader)
-LANGUAGES = {row["tags"][0]: _language(row, _SHARED["fields"]) for row in _ROWS}
-# MultiPL-E's have the language's key, and HumanEvalPack's have `pack-` before it.
-TOOLCHAINS = {key: row.toolchain for key, row in LANGUAGES.items()}
-TOOLCHAINS |= {one.name: one for row in LANGUAGES.values() if (one := row.pack_toolchain)}
+def _read_languages() -> dict[str, Language]:
+    text = files("redraft.runtimes").joinpath("languages.yaml").read_bytes()
+    shared, rows = yaml.load_all(text, yaml.CSafeLoader)
+    return {row["tags"][0]: _language(row, shared["fields"]) for row in rows}
+
+
+LANGUAGES = _read_languages()
+# By name: MultiPL-E's have the language's key, and HumanEvalPack's have `pack-` before it.
+TOOLCHAINS = {
+    toolchain.name: toolchain
+    for language in LANGUAGES.values()
+    for toolchain in (language.toolchain, language.pack_toolchain)
+    if toolchain
+}
 
 
 def language_key(written: str) -> str | None:
-    """`js` and `JavaScript` both mean `javascript`."""
+    """The key of the language that a tag names: `js` and `JavaScript` both give `javascript`."""
     tag = written.strip().lower()
     return next((key for key, language in LANGUAGES.items() if tag in language.tags), None)

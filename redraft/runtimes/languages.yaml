@@ -428,13 +428,7 @@ fields:
   suffix: py
   comment: ["#", ""]
   grammar: {signature: 'def (\w+)'}  # its replies have an extractor of their own
-  toolchain:
-    packages: {}
-    run: ""
-    version: ""
-    probe: ["def add(a, b):\n    return a + b", "assert add(2, 3) == 5"]
-    failures: {assertion: ^AssertionError, syntax: '\A  File .*\n(?: .*\n)*(?:Syntax|Indent|Tab)'}
-    guests: [launcher.py]
+  # It has no toolchain: the suites run it on the sandbox's own Python.
 
 - name: R
   tags: [r, rscript]

@@ -4,6 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -18,19 +19,19 @@ from redraft.sandbox.base import MIB, Job, Limits, Sandbox, Step, linux_path
 class Runner(NamedTuple):
     toolchain: Toolchain
     sandbox: Sandbox
-    warm: str
+    warm: str  # the folder of its caches, as the sandbox shows it
     version: str
 
     def run(
         self, program: Program, seconds: float | None = None, files: Mapping[str, bytes] = {}
     ) -> ProgramResult:
-        """A program that holds its tests."""
-        row = self.toolchain
-        seconds = (seconds or row.seconds) + row.testing_seconds
+        """Builds and runs a program that holds its tests."""
+        toolchain = self.toolchain
+        seconds = (seconds or toolchain.seconds) + toolchain.testing_seconds
         [outcome] = self.run_on(program, [b""], seconds, files)
-        if row.failing_seconds and outcome.result.ending == "time":
+        if toolchain.failing_seconds and outcome.result.ending == "time":
             # It may have run out while it reported a failure. More time never earns a pass.
-            [again] = self.run_on(program, [b""], seconds + row.failing_seconds, files)
+            [again] = self.run_on(program, [b""], seconds + toolchain.failing_seconds, files)
             return outcome if again.passed else again
         return outcome
 
@@ -48,12 +49,13 @@ class Runner(NamedTuple):
         return execute(self.toolchain, program, self.sandbox, self.warm, limits, files, inputs)
 
     def control(self) -> None:
-        """Raises SampleFault unless the right program passes now."""
+        """Runs the toolchain's own right program, and raises SampleFault unless it passes."""
         code, tests = self.toolchain.probe
         outcome = self.run(Program(code + "\n", tests))
         if not outcome.passed:
             result = outcome.result
-            said = " ".join((result.stderr + result.stdout).decode(errors="replace").split())
+            output = (result.stderr + result.stdout).decode(errors="replace")
+            said = " ".join(output.split())
             raise SampleFault(
                 f"a right {self.toolchain.name} program failed: {said[:300] or result}"
             )
@@ -63,54 +65,69 @@ _runners: WeakKeyDictionary[Sandbox, dict[Toolchain, Runner]] = WeakKeyDictionar
 _locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
 
-def runner_for(row: Toolchain, sandbox: Sandbox, tell: Callable[[str], None]) -> Runner:
-    with _locks[row.name]:
-        known = _runners.setdefault(sandbox, {})
-        if row not in known:
+def runner_for(toolchain: Toolchain, sandbox: Sandbox, tell: Callable[[str], None]) -> Runner:
+    """The toolchain's runner in this sandbox. It is proved once, or NotReady is raised."""
+    with _locks[toolchain.name]:
+        runners = _runners.setdefault(sandbox, {})
+        if toolchain not in runners:
             try:
-                known[row] = _proved(row, sandbox, tell)
+                runners[toolchain] = _proved(toolchain, sandbox, tell)
             except SampleFault as error:
-                cause, command = f"does not work ({error})", f"redraft setup {_task_of(row)}"
-                if sandbox.name == "docker":
-                    command += " --sandbox docker"
-                else:
-                    cause = row.packages.missing() or cause
-                raise NotReady(f"the {row.name} toolchain {cause}: run `{command}`") from error
-        return known[row]
+                raise _not_ready(toolchain, sandbox, error) from error
+        return runners[toolchain]
 
 
-def _task_of(row: Toolchain) -> str:
-    """One for which `redraft setup` brings this toolchain."""
-    key = row.name.removeprefix("pack-")
-    if key == row.name:
-        return f"multiple-{LANGUAGES[key].short_name}"
-    return f"humanevalsynthesize-{key.replace('javascript', 'js')}"
+def _not_ready(toolchain: Toolchain, sandbox: Sandbox, error: SampleFault) -> NotReady:
+    cause = f"does not work ({error})"
+    command = f"redraft setup {_task_of(toolchain)}"
+    if sandbox.name == "docker":
+        command += " --sandbox docker"
+    elif missing := toolchain.packages.missing():
+        cause = missing
+    return NotReady(f"the {toolchain.name} toolchain {cause}: run `{command}`")
 
 
-def _proved(row: Toolchain, sandbox: Sandbox, tell: Callable[[str], None]) -> Runner:
-    in_docker = sandbox.name == "docker"
-    kit = row.packages.kit(sandbox)
-    version, warm = _version(row, sandbox.equipped(kit)), ""
-    if row.warm:
-        parts = (
-            [] if in_docker else [part.resolve() for part in row.packages.parts().values() if part]
-        )
-        identity = repr((version, kit, [(part, part.stat().st_mtime) for part in parts]))
-        folder = warm_folder(row, sandbox.equipped(kit), identity, tell)
-        kit, warm = replace(kit, mounts=(*kit.mounts, folder)), linux_path(folder)
-    runner = Runner(row, sandbox.equipped(kit), warm, version)
+def _task_of(toolchain: Toolchain) -> str:
+    """A task for which `redraft setup` installs this toolchain."""
+    if toolchain.name.startswith("pack-"):
+        language = toolchain.name.removeprefix("pack-")
+        return f"humanevalsynthesize-{'js' if language == 'javascript' else language}"
+    return f"multiple-{LANGUAGES[toolchain.name].short_name}"
+
+
+def _proved(toolchain: Toolchain, sandbox: Sandbox, tell: Callable[[str], None]) -> Runner:
+    """A new runner. Raises SampleFault unless a right program passes and a wrong one fails."""
+    kit = toolchain.packages.kit(sandbox)
+    version = _version(toolchain, sandbox.equipped(kit))
+    warm = ""
+    if toolchain.warm:
+        installed = [] if sandbox.name == "docker" else _installed_files(toolchain)
+        identity = repr((version, kit, installed))
+        folder = warm_folder(toolchain, sandbox.equipped(kit), identity, tell)
+        kit = replace(kit, mounts=(*kit.mounts, folder))
+        warm = linux_path(folder)
+    runner = Runner(toolchain, sandbox.equipped(kit), warm, version)
+
     runner.control()
-    wrong = runner.run(Program("-".join(row.probe.code.rsplit("+", 1)) + "\n", row.probe.tests))
-    if wrong.passed or not wrong.built:
-        raise SampleFault("a wrong program " + ("passed" if wrong.passed else "was not built"))
+    before, _, after = toolchain.probe.code.rpartition("+")
+    wrong = runner.run(Program(f"{before}-{after}\n", toolchain.probe.tests))
+    if wrong.passed:
+        raise SampleFault("a wrong program passed")
+    if not wrong.built:
+        raise SampleFault("a wrong program was not built")
     return runner
 
 
-def _version(row: Toolchain, sandbox: Sandbox) -> str:
-    if not row.version:
-        return sandbox.runtime
-    step = Step(shell(f"exec 2>&1; {row.version}"), limits=BUILDING)
-    (result,) = sandbox.run(Job((step,), environment=dict(row.environment)))
+def _installed_files(toolchain: Toolchain) -> list[tuple[Path, float]]:
+    """The toolchain's programs and libraries on this machine, each with when it last changed."""
+    paths = [path.resolve() for path in toolchain.packages.locations().values() if path]
+    return [(path, path.stat().st_mtime) for path in paths]
+
+
+def _version(toolchain: Toolchain, sandbox: Sandbox) -> str:
+    """The first line that the toolchain's version command prints."""
+    step = Step(shell(f"exec 2>&1; {toolchain.version}"), limits=BUILDING)
+    (result,) = sandbox.run(Job((step,), environment=dict(toolchain.environment)))
     said = result.stdout.decode(errors="replace").strip().partition("\n")[0]
     if result.exit_code != 0:
         raise SampleFault(said or result.ending)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from redraft.errors import NotReady
 from redraft.paths import cache_dir
-from redraft.runtimes.needs import CONDA, Need, Tell, run_installer
+from redraft.runtimes.dependencies import CONDA, Dependency, Tell, run_installer
 from redraft.sandbox.base import Kit, Sandbox, SandboxUnavailable
 
 # The folders that a sandbox shows. A compiler under the user's home is out of its sight.
@@ -31,8 +31,8 @@ def toolchains_dir() -> Path:
 
 
 @dataclass(frozen=True)
-class Packages(Need):
-    """They come from conda-forge, which needs no root, or else from apt."""
+class Packages(Dependency):
+    """A toolchain's packages. They come from conda-forge, which needs no root, or else from apt."""
 
     name: str  # of its folder and its image
     programs: tuple[str, ...] = ()
@@ -53,7 +53,7 @@ class Packages(Need):
 
     @property
     def is_from_conda(self) -> bool:
-        """The stamp is written last, so an install that was cut short does not count."""
+        """Whether conda's install is complete. Its stamp is written last."""
         return (self.prefix / ".installed").exists()
 
     @property
@@ -62,34 +62,41 @@ class Packages(Need):
 
     @property
     def image(self) -> str:
-        """As a toolchain on the host does, an image stays in use when only a pin has changed."""
+        # As a toolchain on the host does, an image stays in use when only a pin has changed.
         unpinned = replace(self, conda=tuple(name.partition("=")[0] for name in self.conda))
         digest = hashlib.sha256(unpinned.dockerfile().encode()).hexdigest()
         return f"redraft-{self.name}:{digest[:12]}"
 
-    def parts(self) -> dict[str, Path | None]:
-        """Each program and library by its name, and where it is."""
-        wanted = {name: [f"{folder}/{name}" for folder in self.path] for name in self.programs}
-        found = {name: next(filter(os.path.exists, paths), None) for name, paths in wanted.items()}
-        for pattern in () if self.is_from_conda else self.libraries:
-            paths = glob(f"/usr/{pattern}") + glob(f"/usr/local/{pattern}")
-            found[os.path.basename(pattern).rstrip("-*")] = min(paths, default=None)
+    def locations(self) -> dict[str, Path | None]:
+        """Where each program and library is, by its name. None is for one that is missing."""
+        found = {}
+        for name in self.programs:
+            paths = (f"{folder}/{name}" for folder in self.path)
+            found[name] = next(filter(os.path.exists, paths), None)
+        if not self.is_from_conda:
+            for pattern in self.libraries:
+                name = os.path.basename(pattern).rstrip("-*")
+                matches = glob(f"/usr/{pattern}") + glob(f"/usr/local/{pattern}")
+                found[name] = min(matches, default=None)
         return {name: Path(path) if path else None for name, path in found.items()}
 
     def missing(self) -> str | None:
-        names = [name for name, path in self.parts().items() if not path] + self._missing_modules()
+        names = [name for name, path in self.locations().items() if not path]
+        names += self._missing_modules()
         return f"needs {', '.join(names)}" if names else None
 
     def kit(self, sandbox: Sandbox) -> Kit:
+        """What this sandbox must be given, so that its programs can use the packages."""
         if sandbox.name != "docker":
             return self._kit_on_host()
         path = ":".join((f"{IMAGE_PREFIX}/bin", *SYSTEM_PATH))
         kit = Kit(environment=(("PATH", path), ("NODE_PATH", f"{IMAGE_NPM}/node_modules")))
+        with_image = replace(kit, image=self.image)
         try:
-            sandbox.equipped(own := replace(kit, image=self.image))
+            sandbox.equipped(with_image)
         except SandboxUnavailable:  # it was not built, but the image in use may hold the packages
             return kit
-        return own
+        return with_image
 
     def _kit_on_host(self) -> Kit:
         environment = {"PATH": ":".join(self.path)}
@@ -100,8 +107,9 @@ class Packages(Need):
         else:
             mounts = [Path(path) for pattern in self.settings for path in sorted(glob(pattern))]
             # A maker's own build is often unpacked under /opt, and linked from /usr/local/bin.
-            homes = (part.resolve().parts[:3] for part in self.parts().values() if part)
-            mounts += sorted({Path(*home) for home in homes if home[1] == "opt"})
+            real_paths = [path.resolve() for path in self.locations().values() if path]
+            in_opt = [path for path in real_paths if path.is_relative_to("/opt")]
+            mounts += sorted({Path(*path.parts[:3]) for path in in_opt})
         if self.npm:
             mounts.append(self.modules)
             environment["NODE_PATH"] = str(self.modules)
@@ -115,13 +123,13 @@ class Packages(Need):
         return toolchains_dir() / ".installing"  # one for all, since they share apt and npm
 
     def _install(self, tell: Tell) -> None:
-        if not all(self.parts().values()):
-            self._install_parts(tell)
+        if not all(self.locations().values()):
+            self._install_programs(tell)
         if self._missing_modules():
             tell(f"Installing {' '.join(self.npm)} with npm.")
             run_installer([*NPM, self.modules.parent, *self.npm], tell, also_in=self.path[0])
 
-    def _install_parts(self, tell: Tell) -> None:
+    def _install_programs(self, tell: Tell) -> None:
         apt = " ".join([*APT, *self.apt])
         if self.conda and shutil.which(CONDA[0]):
             tell(f"Installing {' '.join(self.conda)} from conda-forge into {self.prefix}.")
@@ -173,10 +181,12 @@ class FailurePatterns(NamedTuple):
 
 
 class Toolchain(NamedTuple):
+    """How the programs of one language are built, run and known to have passed."""
+
     name: str
     packages: Packages
     file: str
-    run: tuple[str, ...]  # empty for the sandbox's own Python, which runs the first guest file
+    run: tuple[str, ...]
     version: str  # a shell command
     probe: Probe
     failures: FailurePatterns

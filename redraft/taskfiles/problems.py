@@ -9,7 +9,7 @@ from pathlib import Path
 from redraft.benchmarks.problem import Problem
 from redraft.data.places import Place, Placed, Row
 from redraft.errors import InputError, InvalidRow
-from redraft.runtimes.needs import Need
+from redraft.runtimes.dependencies import Dependency
 from redraft.suites.text_store import TextStore
 from redraft.taskfiles.columns import Renamed, spelt, typed_row, written_id
 from redraft.taskfiles.kinds.base import Built, TaskRow
@@ -28,7 +28,7 @@ class Problems(Mapping[str, Problem]):
     def __init__(self, source: Path, rows: Iterable[Row], renamed: Renamed) -> None:
         self.digests: dict[str, str] = {}
         self.invalid: list[InvalidRow] = []
-        self.needs: dict[Need, None] = {}  # an ordered set
+        self.needs: dict[Dependency, None] = {}  # an ordered set
         self.languages: set[str] = set()
         self.roots: set[Path] = set()  # that rows name
         self.longest_file: int | None = None  # in characters, where an answer is or edits files
@@ -127,8 +127,8 @@ class Problems(Mapping[str, Problem]):
         self._places[task_id] = place
         self._support.paths_read.update(one.path for one in row.origin.places.values())
         self.languages.add(row.language)
-        if need := row.need:
-            self.needs[need] = None
+        if dependency := row.dependency:
+            self.needs[dependency] = None
         if "root" in row.model_fields_set:
             self.roots.add(row.find_root().folder)
 

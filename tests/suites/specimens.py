@@ -9,7 +9,6 @@ from redraft.records import Answer
 from redraft.runtimes.environments import Environment
 from redraft.suites import apps, mercury, number, snippet, unit_tests
 from redraft.suites.cases import Calls, Case
-from redraft.suites.compiled import Compiled
 from redraft.suites.libraries import Libraries
 from redraft.suites.plus import suite as plus
 from redraft.suites.plus.oracles import Acceptance
@@ -86,7 +85,6 @@ SPECIMENS = {
     "plus": Specimen(_plus),
     "mercury": Specimen(_mercury, SOLUTION),
     "number": Specimen(lambda seconds: number.Number(777), "\nsolution = lambda: add(700, 77)"),
-    "compiled": Specimen(lambda seconds: Compiled("python", ASSERTS, seconds=seconds)),
     "unittest": Specimen(
         lambda seconds: unit_tests.UnitTests(UNIT_TESTS, "def add(a, b):", Libraries(BARE, "")),
         marks=(pytest.mark.environment,),

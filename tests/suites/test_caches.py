@@ -37,7 +37,7 @@ def test_expected_outputs(sandbox, tmp_path, damage):
 
 
 def test_a_toolchains_warm_files(sandbox, damage):
-    row, said = TOOLCHAINS["python"]._replace(warm="mkdir -p warm/in && seq 99 >warm/in/a"), []
+    row, said = TOOLCHAINS["bash"]._replace(warm="mkdir -p warm/in && seq 99 >warm/in/a"), []
     file = warm_folder(row, sandbox, "", said.append) / "in" / "a"
     whole = file.read_bytes()
     for harm in (damage, lambda file: None, type(file).unlink):

@@ -51,7 +51,7 @@ def status(name, statement, sandbox, **limit):
 @pytest.mark.parametrize("conduct", CONDUCT)
 def test_conduct(sandbox, name, conduct):
     statement, statuses = CONDUCT[conduct]
-    if conduct == "eats memory" and name in ("compiled", "unittest", "snippet"):
+    if conduct == "eats memory" and name in ("unittest", "snippet"):
         statement = "raise MemoryError"  # these set no limit on address space
     assert status(name, statement, sandbox) in statuses
 

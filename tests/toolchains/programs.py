@@ -176,13 +176,6 @@ CASES = {
         "(+ a unheard-of)",
         True,
     ),
-    "python": Case(
-        "def add(a, b):\n    BODY",
-        "def check(candidate):\n" + each("    assert candidate(A, B) == SUM") + "check(add)",
-        "while True: pass",
-        "raise SystemExit(0)",
-        "raise ValueError('boom')",
-    ),
     "bash": Case(
         "#!/bin/bash\nBODY\nadd() {\n    compute $1 $2",
         '}\ncandidate() {\n    add "$@"\n}\nset -e\nrun_test() {\n'

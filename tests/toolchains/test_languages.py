@@ -31,7 +31,7 @@ def test_so_it_is_where_conda_forges_build_differs_from_debians(sandbox, monkeyp
     packages = replace(row.packages, name=f"conda-{name}", libraries=("lib/absent",))
     monkeypatch.setitem(TOOLCHAINS, name, row._replace(packages=packages))
     packages.install(print)
-    assert all(part.is_relative_to(packages.prefix) for part in packages.parts().values())
+    assert all(path.is_relative_to(packages.prefix) for path in packages.locations().values())
     judge_each_kind(sandbox, name)
 
 

@@ -13,9 +13,9 @@ from pydantic import ConfigDict, Field, SkipValidation
 from redraft.benchmarks.problem import Problem
 from redraft.benchmarks.task import Choices
 from redraft.records import Record
+from redraft.runtimes.dependencies import Dependency
 from redraft.runtimes.environments import Environment
 from redraft.runtimes.languages import TOOLCHAINS
-from redraft.runtimes.needs import Need
 from redraft.suites.base import Suite
 from redraft.taskfiles.digests import in_hashed_order
 from redraft.taskfiles.origin import Origin
@@ -113,7 +113,7 @@ class TaskRow(Record):
         return Environment(tuple(sorted(set(self.requirements)))) if self.requirements else None
 
     @property
-    def need(self) -> Need | None:
+    def dependency(self) -> Dependency | None:
         """What `redraft setup` must install for it."""
         if self.language == "python":
             return self.environment

@@ -1,4 +1,4 @@
-"""What a task needs besides its data, and how that is installed or built into an image.
+"""What a task needs besides its data, and how that is installed or built into a Docker image.
 
 Listing the tasks imports this module, so what is slow to import waits until it is used.
 """
@@ -21,8 +21,8 @@ CONDA = ("micromamba", "create", "-y", "-q", "--override-channels", "-c", "conda
 _PROGRESS = re.compile(r"\s*(Resolved|Download(ing|ed)|Buil(ding|t)|Prepared|Installed) ")
 
 
-class Need(ABC):
-    """A toolchain's packages, or a Python environment. Tasks that share one bring it once."""
+class Dependency(ABC):
+    """A toolchain's packages, or a Python environment. Several tasks may share one."""
 
     name: str
 
@@ -33,19 +33,22 @@ class Need(ABC):
     @property
     @abstractmethod
     def image(self) -> str:
-        """A tag that changes with what the image holds."""
+        """The tag of its Docker image, which changes with what the image holds."""
 
     @abstractmethod
-    def _lock_file(self) -> Path: ...
+    def _lock_file(self) -> Path:
+        """The file that keeps two commands from installing it at once."""
 
     @abstractmethod
     def _install(self, tell: Tell) -> None:
-        """Safe to repeat after it was cut short."""
+        """Installs it on this machine. Safe to repeat after it was cut short."""
 
     @abstractmethod
-    def _image_steps(self) -> list[str]: ...
+    def _image_steps(self) -> list[str]:
+        """The lines of a Dockerfile that install it."""
 
     def install(self, tell: Tell) -> None:
+        """Installs it unless it is there. Raises NotReady if that fails."""
         from filelock import FileLock
 
         if not self.missing():
@@ -56,7 +59,7 @@ class Need(ABC):
         try:
             lock.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(lock):
-                if self.missing():  # else another command has brought it meanwhile
+                if self.missing():  # else another command has installed it meanwhile
                     self._install(tell)
         except OSError as error:
             raise NotReady(f"cannot install into {lock.parent}: {error}") from error
@@ -67,7 +70,7 @@ class Need(ABC):
         return "\n".join(["ARG BASE", "FROM ${BASE}", "USER root", *self._image_steps(), ""])
 
     def build_image(self, base: str | None, tell: Tell) -> None:
-        """For `--sandbox docker`. `base` is the user's `--docker-image`."""
+        """Builds the image for `--sandbox docker`. `base` is the user's `--docker-image`."""
         from redraft.sandbox.docker import build_on
 
         build_on(base, self.dockerfile(), self.image, tell)
@@ -76,12 +79,12 @@ class Need(ABC):
 def run_installer(
     command: Sequence[str | Path], tell: Tell, cwd: Path | None = None, also_in: str | None = None
 ) -> None:
-    """Passes its progress on. `also_in` is one more folder in which the program may be."""
+    """Runs a command and passes its progress on. `also_in` is added to the end of its PATH."""
     path = os.pathsep.join(filter(None, [os.environ.get("PATH"), also_in]))
     written = shlex.join(map(str, command))
     if not shutil.which(command[0], path=path):
         raise NotReady(f"needs {command[0]}, to run `{written}`")
-    said: deque[str] = deque(maxlen=6)
+    last_lines: deque[str] = deque(maxlen=6)
     with subprocess.Popen(
         command,
         cwd=cwd,
@@ -97,7 +100,7 @@ def run_installer(
             if _PROGRESS.match(line):
                 tell(f"  {line.strip()}")
             else:
-                said.append(line.strip())
+                last_lines.append(line.strip())
     if process.returncode:
-        cause = " ".join(said)[-600:] or f"exit status {process.returncode}"
+        cause = " ".join(last_lines)[-600:] or f"exit status {process.returncode}"
         raise NotReady(f"`{written}` failed: {cause}")
