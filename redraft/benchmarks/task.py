@@ -1,5 +1,5 @@
 # ruff: noqa: RUF009
-"""A row of the registry. Nothing heavy is imported until it is loaded, so listing is instant."""
+"""A task: the name of a benchmark and how to load it. Listing tasks imports nothing heavy."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -73,24 +73,27 @@ class Choices:
 
 
 class Task(NamedTuple):
+    """What is known of a benchmark before it is loaded."""
+
     name: str
-    problems: int
+    problems: int  # how many it has
     loader: str  # "module:callable", called with this row and the user's choices
     data: DataFile | None = None  # None if it is bundled
     more_data: tuple[DataFile, ...] = ()
-    needs: tuple[Dependency, ...] = ()
+    needs: tuple[Dependency, ...] = ()  # what `redraft setup` installs for it
     variant: tuple[str, ...] = ()  # tells the tasks of one loader apart
     pool: str | None = None  # shared by tasks that have problems in common
     language: str = "python"
-    metric: str = "pass@k"
-    summarizer: str = "redraft.benchmarks.metrics:pass_rates"
+    metric: str = "pass@k"  # as `redraft tasks` shows it
+    summarizer: str = "redraft.benchmarks.metrics:pass_rates"  # "module:function", a Summarizer
     executes: bool = True  # else it is scored on text, in one round, with no sandbox
-    in_harness: bool = True
+    in_harness: bool = True  # the BigCode harness has it, so `harness-all` runs it
     source: str | None = None  # the path of a user's own task
     broken: str | None = None  # why the package that adds it cannot be loaded
 
     @property
     def refines(self) -> bool:
+        """Whether it can have rounds of feedback. A task that is scored on text has none."""
         return self.executes
 
     @property
@@ -111,19 +114,28 @@ class Task(NamedTuple):
         return benchmark
 
     def described(self, choices: Choices | None = None) -> "Task":
-        """A user's task must be read to know its size, its languages and its needs."""
-        task: Task = self.load(choices).task if self.loader == OWN_LOADER else self
+        """The task with its size, languages and needs. A user's file must be read for those."""
+        if self.loader != OWN_LOADER:
+            return self
+        task: Task = self.load(choices).task
         return task
 
     def missing(
         self, ask: Callable[[Dependency], str | None] = methodcaller("missing")
     ) -> str | None:
-        """What it lacks on this machine, found quickly and without running anything."""
-        if missing := self.broken or next(filter(None, map(ask, self.needs)), None):
-            return f"{missing}: `redraft setup {self.source or self.name}`"
-        return None if all(exists(file.path) for file in self.files) else "downloads on first use"
+        """What it lacks on this machine, found without running anything.
+
+        `ask` says what a dependency lacks. A caller with many tasks can cache it.
+        """
+        for cause in (self.broken, *map(ask, self.needs)):
+            if cause:
+                return f"{cause}: `redraft setup {self.source or self.name}`"
+        if not all(exists(file.path) for file in self.files):
+            return "downloads on first use"
+        return None
 
     @property
     def summarize(self) -> Summarizer:
+        """The function that gives its metrics."""
         summarizer: Summarizer = resolve_name(self.summarizer)
         return summarizer

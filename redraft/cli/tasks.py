@@ -1,10 +1,26 @@
+"""`redraft tasks`: lists tasks, and says whether each can run here."""
+
 import argparse
 import json
 from functools import cache
+from operator import methodcaller
+from typing import NamedTuple
 
 from redraft.benchmarks.registry import select_tasks
 from redraft.benchmarks.task import Choices, Task
 from redraft.report.text import columns
+
+
+class _Listing(NamedTuple):
+    """One task, with the keys that `--json` gives."""
+
+    name: str
+    problems: int
+    language: str
+    metric: str
+    refines: bool
+    ready: bool
+    lacks: str | None
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,32 +32,40 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--columns", default="", help="for your own data, as prompt=question")
 
 
-def described_tasks(patterns: list[str], pairs: str) -> list[Task]:
-    """Rows that cannot be judged are for `check` to name."""
-    choices = Choices(columns=tuple(filter(None, pairs.split(","))), skip_invalid=True)
+def described_tasks(patterns: list[str], column_pairs: str) -> list[Task]:
+    """The tasks with their sizes and needs. Invalid rows are skipped: `check` names those."""
+    pairs = tuple(pair for pair in column_pairs.split(",") if pair)
+    choices = Choices(columns=pairs, skip_invalid=True)
     return [task.described(choices) for task in select_tasks(patterns)]
 
 
 def main(arguments: argparse.Namespace) -> int:
-    lack_of = cache(lambda need: need.missing())  # many tasks share each
-    rows = [
-        {
-            "name": task.name,
-            "problems": task.problems,
-            "language": task.language,
-            "metric": task.metric,
-            "refines": task.refines,
-            "ready": not (lack := task.missing(lack_of)),
-            "lacks": lack,
-        }
-        for task in described_tasks(arguments.patterns or ["*"], arguments.columns)
-    ]
+    ask_once = cache(methodcaller("missing"))  # many tasks share each dependency
+    listings = []
+    for task in described_tasks(arguments.patterns or ["*"], arguments.columns):
+        lacks = task.missing(ask_once)
+        listings.append(
+            _Listing(
+                task.name,
+                task.problems,
+                task.language,
+                task.metric,
+                task.refines,
+                ready=lacks is None,
+                lacks=lacks,
+            )
+        )
     if arguments.json:
-        print(json.dumps(rows, indent=2))
-        return 0
-    table = [["name", "problems", "language", "metric", "refines", "ready"]]
-    for row in rows:
-        cells = [str(row[name]) for name in table[0][:4]]
-        table.append([*cells, "yes" if row["refines"] else "no", str(row["lacks"] or "yes")])
-    print(columns(table))
+        print(json.dumps([listing._asdict() for listing in listings], indent=2))
+    else:
+        print(_table(listings))
     return 0
+
+
+def _table(listings: list[_Listing]) -> str:
+    rows = [["name", "problems", "language", "metric", "refines", "ready"]]
+    for one in listings:
+        refines = "yes" if one.refines else "no"
+        ready = one.lacks or "yes"
+        rows.append([one.name, str(one.problems), one.language, one.metric, refines, ready])
+    return columns(rows)
