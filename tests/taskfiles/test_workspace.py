@@ -99,3 +99,10 @@ def test_a_pattern_over_the_whole_project_may_not_take_a_tests_neighbours():
     write_project("checks")
     with pytest.raises(InputError, match=r"checks/expected\.py, which lies beside the tests"):
         problem_of(edit="**/*.py", pytest="checks/test_tax.py")
+
+
+def test_a_visible_test_in_the_row_runs_without_the_files_of_hidden_ones():
+    write({"test_hidden.py": "def test_it(): assert False"})
+    problem = problem_of(visible_test="def test_it(): assert f()", pytest="test_hidden.py")
+    visible, hidden = problem.suite.stages
+    assert "test_hidden.py" in hidden.suite.files.keys() - visible.suite.files.keys()

@@ -203,7 +203,8 @@ class StandaloneRow(TestedRow):
                 continue
             tree = parsed_tests(text, column, self.origin)
             if is_for_pytest(text):
-                for stage in self._inline_pytest_stages(column, self._with_answer(text), files):
+                tests = self._with_answer(text)
+                for stage in self._inline_pytest_stages(column, tests, ids, files):
                     yield stage.with_fields(of_answer)
             else:
                 yield self._script_stage(column, text, tree, support_files).with_fields(of_answer)

@@ -89,17 +89,23 @@ class TestedRow(TaskRow):
             if not is_for_pytest(text):
                 complaint = f"for {self.describes}, write tests for pytest: def test_name(): ..."
                 raise self.origin.error(column, complaint)
-            stages += self._inline_pytest_stages(column, text, files)
+            stages += self._inline_pytest_stages(column, text, ids, files)
         stages += self._file_pytest_stages(ids, files)
         return in_order(stages)
 
-    def _inline_pytest_stages(self, column: str, text: str, files: Files) -> Iterator[PytestStage]:
+    def _inline_pytest_stages(
+        self, column: str, text: str, ids: TestIds, files: Files
+    ) -> Iterator[PytestStage]:
         name, source = _INLINE_FILES[column], text.encode()
-        suite = self._pytest_suite({**files, name: source}, (name,))
         place = self.origin.at(column)
-        if column == "test" and pytest_files.has_visible_mark(source):
-            yield PytestStage(replace(suite, visible=()), place, visible=True)
-        yield PytestStage(suite, place, visible=column == "visible_test")
+        for_visible = pytest_files.without_hidden_files(files, ids.hidden, ids.visible)
+        visible_suite = self._pytest_suite({**for_visible, name: source}, (name,))
+        if column == "visible_test":
+            yield PytestStage(visible_suite, place, visible=True)
+            return
+        if pytest_files.has_visible_mark(source):
+            yield PytestStage(replace(visible_suite, visible=()), place, visible=True)
+        yield PytestStage(self._pytest_suite({**files, name: source}, (name,)), place)
 
     def _file_pytest_stages(self, ids: TestIds, files: Files) -> Iterator[PytestStage]:
         if visible := (*ids.visible, *pytest_files.marked_visible(ids.hidden, files)):
