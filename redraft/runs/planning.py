@@ -10,6 +10,7 @@ from pathlib import Path
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.registry import HARNESS_ALL, select_tasks
 from redraft.benchmarks.task import Task
+from redraft.data.download import DownloadTooLarge
 from redraft.errors import InputError, NotReady, RedraftError, RunStopped
 from redraft.judge.checker import Checker
 from redraft.judge.processes import start_early
@@ -184,6 +185,8 @@ class Selection:
                     raise RunStopped
                 file.fetch()
                 self._failed_downloads = 0
+            except DownloadTooLarge:  # a dry run refused it, so the network is not at fault
+                raise
             except RedraftError as error:
                 self._failed_downloads += 1
                 raise NotReady(f"its data is missing: `redraft setup {task.name}`") from error

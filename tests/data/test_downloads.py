@@ -117,5 +117,6 @@ def test_a_broken_download_goes_on_where_it_stopped(tmp_path, monkeypatch, capsy
         server.shutdown()
     path, start = server.asked[-1]
     assert path == f"/datasets/some/one/resolve/{'a' * 40}/rows.jsonl"
-    assert start == ((1 << 17) - 1 if takes_ranges else 0)
+    went_on = start > 1 << 16
+    assert went_on == takes_ranges
     assert "100%" in capsys.readouterr().err

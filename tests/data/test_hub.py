@@ -14,7 +14,9 @@ import pytest
 from huggingface_hub import constants
 from pyarrow import parquet
 
+from redraft.benchmarks import registry
 from redraft.benchmarks.registry import TASKS, select_tasks
+from redraft.data import download
 from redraft.data.files import digest
 from redraft.data.hub import HubFile
 from redraft.errors import InputError, RunStopped
@@ -268,3 +270,20 @@ def test_a_dry_run_downloads_a_small_data_set(redraft, hub):
     with ScriptedServer(lambda request: "") as server:
         result = redraft.run(server, "--dry-run", "--json", task="hf://datasets/some/one")
     assert "def add" in str(result.json["first_prompt"])
+
+
+def test_a_dry_run_of_every_task_names_the_large_ones_and_counts_the_rest(
+    redraft, hub, monkeypatch
+):
+    large = ("apps-introductory", "apps-interview", "apps-competition")
+    humaneval = resized(monkeypatch, "humaneval", 1)
+    tasks = {name: TASKS[name] for name in large} | {"humaneval": humaneval}
+    monkeypatch.setattr(registry, "TASKS", tasks)
+    monkeypatch.setattr(download, "SMALL_DOWNLOAD_BYTES", 100_000)
+    hub.files["test.jsonl"] = b" " * 200_000
+    rows = specimen_of(humaneval).files[0][:1]
+    hub.files[LAYOUTS["humaneval"]] = as_file(".parquet", rows)
+    with ScriptedServer(lambda request: "") as server:
+        estimate = redraft.run(server, "--dry-run", "--json", task="harness-all").json
+    assert tuple(estimate["left_out"]) == large
+    assert estimate["most"]["requests"] == 1
