@@ -1,169 +1,214 @@
-"""summary.json. It follows from the folder's records alone, so a resumed run gives the same."""
+"""The records that make up a run's summary. Their fields are the keys of summary.json."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
-from redraft.benchmarks.catalog import PLUS_TASKS
-from redraft.manifest import Run
-from redraft.models.serving import CAUSES
-from redraft.records import ANSWER, Status, StoredReply
-from redraft.report.rounds import TaskResults, summarize_first_drafts, summarize_round
-from redraft.report.table import describe_rules
+from redraft.report.json_form import INLINE, as_json
 
-# A share of the samples that is large enough to explain a score.
-NOTABLE_SHARE = 0.02
-REMEDIES = {
-    Status.TRUNCATED: "were cut off at the length limit (truncated); see --max-new-tokens",
-    Status.CONTEXT_OVERFLOW: "did not fit the model's context (context_overflow)",
-    Status.REFUSED: "were refused",
-}
+Metrics = dict[str, float]  # by name, such as pass@1. The first is the task's headline.
+Interval = tuple[float, float]
 
 
-def summarize(run: Run) -> dict[str, Any]:
-    tasks: dict[str, Any] = {}
-    replies: defaultdict[tuple[str, int], list[StoredReply]] = defaultdict(list)
-    for reply in run.replies.values():
-        replies[reply.task, reply.round].append(reply)
-    for task, plan in run.manifest.tasks.items():
-        results = TaskResults.of(run, task)
-        rounds = range(plan.rounds + 1)
-        tasks[task] = {
-            "problems": len({history[0].task_id for history in results.histories}),
-            "of": plan.of,
-            "samples": len(results.histories),
-            "unfinished": len(results.waiting),
-            "executed": plan.executes,
-            "incomparable": plan.incomparable,
-            "rounds": [summarize_round(run, results, n, replies[task, n]) for n in rounds],
-        }
-        if plan.skipped:
-            tasks[task] |= {"skipped": len(plan.skipped), "invalid": list(plan.skipped)}
-        if run.manifest.cells:
-            tasks[task] |= summarize_first_drafts(results)
-        if dates := [date for history in results.histories if (date := history[0].labels.date)]:
-            tasks[task]["dates"] = {"first": min(dates), "last": max(dates)}
-    return {
-        "complete": not any(task["unfinished"] for task in tasks.values()),
-        "protocol": _protocol(run) | {"rules_versions": _rules_versions(tasks)},
-        "tasks": tasks,
-        "left_out": run.manifest.left_out,
-        "warnings": list(_warnings(run, tasks)),
-    }
+@dataclass(frozen=True)
+class SampleId:
+    task_id: str
+    sample: int
 
 
-def _rules_versions(tasks: dict[str, Any]) -> list[int]:
-    return sorted({one for task in tasks.values() for one in task["rounds"][-1]["rules_versions"]})
+@dataclass(frozen=True)
+class Gain:
+    """What later attempts added to pass@1."""
+
+    rate: float = field(metadata={"key": "pass@1"})
+    interval: Interval
 
 
-def _protocol(run: Run) -> dict[str, Any]:
-    manifest, settings = run.manifest, run.manifest.settings
-    protocol = {"command": manifest.command} | {k: settings[k] for k in ("tests", "extract")}
-    protocol["as_harness"] = settings["as_harness"]
-    protocol["has_plus_tasks"] = any(task.name in manifest.tasks for task in PLUS_TASKS)
-    if manifest.command != "run" or manifest.model is None:
-        return protocol
-    honoured = all(r.temperature_honoured for r in run.replies.values() if r.role == ANSWER)
-    names = ("model", "temperature", "feedback_tests", "history")
-    protocol |= {name: settings[name] for name in names} | {
-        "mode": manifest.model.mode,
-        "greedy": honoured and settings["temperature"] == 0,
-        "temperature_honoured": honoured,
-        "feedback": settings["feedback"][0],
-        "first_attempts_given": settings["first_attempts"] is not None,
-    }
-    if run.cut_off:
-        protocol["limit_raised_to"] = manifest.model.room_to_think
-    if manifest.cells:
-        protocol |= {"cells": manifest.cells, "cell_style": settings["cell_style"]}
-    if manifest.hint_settings:
-        protocol["hint_model"] = manifest.hint_settings["model"]
-    if protocol["feedback"] == "resample":
-        protocol["resample_temperature"] = settings["resample_temperature"]
-    return protocol
+@dataclass(frozen=True, kw_only=True)
+class TotalUsage:
+    """What some replies used. A total is None, and not merely smaller, if a part is unknown."""
+
+    replies: int
+    without_usage: int
+    reasoning_tokens: int | None
+    prompt_tokens: int | None
+    completion_tokens: int | None
+    tokens: int | None
+    cached_tokens: int | None
+    cost: float | None
 
 
-def _warnings(run: Run, tasks: dict[str, Any]) -> Iterator[str]:
-    """Whatever a reader must know before quoting a score."""
-    manifest = run.manifest
-    if manifest.demonstration:
-        yield "This is a demonstration with a very small model; its scores say little."
-    if any(invocation.sandbox == "unsafe-local" for invocation in manifest.invocations):
-        yield "Code ran with no isolation (unsafe-local), so it could have tampered with the score."
-    if len(versions := _rules_versions(tasks)) > 1:
-        first = {one for task in tasks.values() for one in task["rounds"][0]["rules_versions"]}
-        cause = "its tasks or samples were not all judged alike; `redraft score` mends that"
-        if len(first) == 1:
-            cause = "some feedback was given under the older; the first attempts are not mixed"
-        yield f"This result mixes {describe_rules(versions)}: {cause}."
-    reasons: dict[str, list[str]] = {}
-    for name, task in tasks.items():
-        yield from _about_a_task(run, name, task)
-        if task["incomparable"]:
-            reasons.setdefault(task["incomparable"], []).append(name)
-    for reason, names in reasons.items():
-        more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-        yield f"{', '.join(names[:3])}{more}: not comparable with published scores, since {reason}."
-    yield from _about_the_service(run)
+@dataclass(frozen=True)
+class Seals:
+    """The passes that an answer could have forged."""
+
+    unsealed_passes: int | None  # None if the run did not record it
+    worth_a_look: list[SampleId]
 
 
-def _about_a_task(run: Run, name: str, task: dict[str, Any]) -> Iterator[str]:
-    if task["unfinished"]:
-        yield (
-            f"{name} is unfinished: {task['unfinished']} samples wait for a reply or a check. "
-            "Each is scored by its latest attempt, or left out if it has none."
-        )
-    if (planned := len(run.manifest.tasks[name].samples)) < task["of"]:
-        yield f"{name} is partial: {planned} of its {task['of']} problems."
-    if skipped := task.get("skipped"):
-        yield f"{name}: --skip-invalid left out {skipped} of its rows, which cannot be judged."
-    if unpassable := task["rounds"][0].get("unpassable"):
-        yield (
-            f"{name}: the references of {unpassable} of {task['problems']} problems fail here. "
-            "They count in every score but passable_pass@1, and are not refined."
-        )
-    if marked := task["rounds"][-1].get("worth_a_look"):
-        ids = list(dict.fromkeys(one["task_id"] for one in marked))
-        listed, more = ", ".join(ids[:10]), f" and {len(ids) - 10} more" if ids[10:] else ""
-        yield (
-            f"{name}: worth a look: {listed}{more} passed tests that were not sealed, with code "
-            "that reaches for frames, test files or the test framework."
-        )
-    for status, what in REMEDIES.items():
-        worst = max(task["rounds"], key=lambda round: round["statuses"].get(status, 0))
-        count = worst["statuses"].get(status, 0)
-        if count and count >= NOTABLE_SHARE * task["samples"]:
-            yield f"{name}, round {worst['round']}: {count} of {task['samples']} samples {what}."
+@dataclass(frozen=True)
+class GroupScore:
+    problems: int
+    metrics: Metrics
+    intervals: dict[str, Interval] | None = None  # only a month has them
 
 
-def _about_the_service(run: Run) -> Iterator[str]:
-    answers = {slot[:2]: reply for slot, reply in run.replies.items() if slot[2] == ANSWER}
-    if not all(reply.temperature_honoured for reply in answers.values()):
-        yield "The service refused or ignores the temperature, so this run is not greedy."
-    for adaptation in sorted({one for reply in answers.values() for one in reply.adaptations})[:5]:
-        yield f"To get requests accepted: {adaptation}."
-    if run.cut_off and run.manifest.model:
-        yield (
-            f"The model thinks, so its token limit was raised to "
-            f"{run.manifest.model.room_to_think:,}. Replies that were cut off and asked for "
-            f"again: {run.cut_off}. Both requests are counted."
-        )
-    for symptom, cause in CAUSES.items():
-        count = sum(reply.symptom == symptom for reply in answers.values())
-        if count and count >= NOTABLE_SHARE * len(answers):
-            yield f"{count} of {len(answers)} replies {cause}."
-    own = [reply for reply in answers.values() if not reply.imported]
-    for field in ("model", "provider"):
-        if len(names := {getattr(reply, field) for reply in own} - {None}) > 1:
-            yield f"The replies came from more than one {field}: {', '.join(sorted(names))}."
-    shrunk = sum(
-        reply.usage.prompt_tokens <= earlier.usage.prompt_tokens
-        for (key, round), reply in answers.items()
-        if reply.feedback and reply.usage and (earlier := answers.get((key, round - 1)))
-        if earlier.usage and not (earlier.imported and run.manifest.settings["first_attempts"])
-    )
-    if shrunk:
-        yield (
-            f"For {shrunk} replies the prompt did not grow with the history: the server may be "
-            "dropping earlier turns to fit its context."
-        )
+@dataclass(frozen=True)
+class HintCounts:
+    given: int
+    held_code: int  # on the first try
+    stripped: int  # code had to be cut from the hint that was used
+
+
+@dataclass(frozen=True)
+class CellCounts:
+    count: int
+    per_problem: float
+    statuses: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Repairs:
+    failed: int
+    fixed: int
+    rate: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Changes:
+    """What a round of refinement changed."""
+
+    fixed: int  # in this round
+    resubmitted: int  # programs that were given again unchanged in this round
+    gain: Gain  # over round 0
+    repairs_by_first_failure: dict[str, Repairs]  # in all rounds so far
+    tokens_per_fix: float | None
+    special_cased: list[SampleId] | None = None  # only where feedback shows an input
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoundSummary:
+    """A task's results, with each sample's latest attempt up to this round."""
+
+    round: int
+    metrics: Metrics  # empty until an attempt is checked
+    statuses: dict[str, int]
+    intervals: dict[str, Interval]
+    rules_versions: list[int]
+    pending: int  # samples that wait for this round, or an earlier one
+    still_failing: int
+    usage: TotalUsage
+    seals: Seals | None = field(default=None, metadata=INLINE)  # not for a task scored on text
+    unpassable: int | None = None  # problems whose reference solution fails here
+    groups: dict[str, GroupScore] | None = None
+    months: dict[str, GroupScore] | None = None
+    hint_usage: TotalUsage | None = None
+    hints: HintCounts | None = None
+    well_formed: float | None = None  # the share of this round's edits that could be applied
+    cells: CellCounts | None = None
+    fail_hidden_only: int | None = None
+    changes: Changes | None = field(default=None, metadata=INLINE)  # not in round 0
+    evalplus_sanitizer_metrics: Metrics | None = None  # in round 0, where they differ
+
+    @property
+    def headline(self) -> str:
+        """The name of the first metric, or nothing until an attempt is checked."""
+        return next(iter(self.metrics), "")
+
+    @property
+    def tokens(self) -> int | None:
+        """The tokens of its answers and hints together, or None if any are unknown."""
+        hint_tokens = self.hint_usage.tokens if self.hint_usage else 0
+        if self.usage.tokens is None or hint_tokens is None:
+            return None
+        return self.usage.tokens + hint_tokens
+
+
+@dataclass(frozen=True)
+class FirstDrafts:
+    """The scores of the first code that a model wrote, before its cells told it anything."""
+
+    metrics: Metrics = field(metadata={"key": "first_draft"})
+    intervals: dict[str, Interval] = field(metadata={"key": "first_draft_intervals"})
+    gain: Gain | None = field(default=None, metadata={"key": "gain_over_first_draft"})
+
+
+@dataclass(frozen=True)
+class Dates:
+    first: str
+    last: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskSummary:
+    problems: int  # that have a checked attempt
+    of: int  # problems in the whole task
+    samples: int  # that have a checked attempt
+    unfinished: int  # samples that wait for a reply or a check
+    executed: bool  # else it is scored on text
+    incomparable: str | None  # why its score cannot stand beside a published one
+    rounds: list[RoundSummary]
+    skipped: int | None = None  # rows that --skip-invalid left out
+    invalid: list[str] | None = None  # the cause for each of them
+    first_drafts: FirstDrafts | None = field(default=None, metadata=INLINE)  # with cells
+    dates: Dates | None = None  # when its problems were published
+
+    @property
+    def special_cased(self) -> list[str]:
+        """The problem of each repair that singles out the input that it was shown."""
+        changes = (round.changes for round in self.rounds if round.changes)
+        return [sample.task_id for one in changes for sample in one.special_cased or ()]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Generation:
+    """How the model was asked."""
+
+    model: str
+    temperature: float
+    feedback_tests: str
+    history: str
+    mode: str
+    greedy: bool
+    temperature_honoured: bool
+    feedback: str
+    first_attempts_given: bool
+    limit_raised_to: int | None = None  # where the model turned out to think
+    cells: int | None = None
+    cell_style: str | None = None
+    hint_model: str | None = None
+    resample_temperature: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protocol:
+    """The settings that shape a score."""
+
+    command: str
+    tests: str
+    extract: str
+    as_harness: bool
+    has_plus_tasks: bool
+    generation: Generation | None = field(default=None, metadata=INLINE)  # unknown for `score`
+    rules_versions: list[int]
+
+
+class PartialWarning(str):
+    """The warning that a task was run on only some of its problems."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    complete: bool
+    protocol: Protocol
+    tasks: dict[str, TaskSummary]
+    left_out: dict[str, str]  # tasks that could not run, with the reason
+    warnings: list[str]
+
+    @property
+    def is_refined(self) -> bool:
+        return any(len(task.rounds) > 1 for task in self.tasks.values())
+
+    def document(self) -> dict[str, Any]:
+        """What summary.json holds, and `--json` prints."""
+        document: dict[str, Any] = as_json(self)
+        return document

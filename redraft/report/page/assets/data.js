@@ -1,4 +1,4 @@
-// Unpacks what problems.py packed: the listing at once, and each parcel when it is first needed.
+// Unpacks what problems.py packed: the listing at once, and each chunk when it is first needed.
 
 function unpack(element) {
   const binary = atob(element.textContent);
@@ -9,15 +9,15 @@ function unpack(element) {
 
 const listing = await unpack($("#listing"));
 const several = listing.runs.length > 1;
-const parcels = $$(".parcel").map((element) => {
+const chunks = $$(".chunk").map((element) => {
   let unpacked;
   return () => (unpacked ??= unpack(element));
 });
 
 // For each run, its samples' prompts and turns; or null, where it lacks the problem.
 async function conversationsOf(problem) {
-  const [parcel, place] = problem.place;
-  const { texts, problems } = await parcels[parcel]();
+  const [chunk, place] = problem.place;
+  const { texts, problems } = await chunks[chunk]();
   const text = (number) => (number === null ? null : texts[number]);
   const turnOf = (turn) => ({
     ...turn,
@@ -42,8 +42,8 @@ async function conversationsOf(problem) {
 // Says, of a problem, a run and a sample, whether its id or its conversation holds the phrase.
 async function finder(phrase) {
   const pattern = new RegExp(literally(phrase), "i");
-  const searched = await Promise.all(parcels.map(async (parcel) => {
-    const { texts, problems } = await parcel();
+  const searched = await Promise.all(chunks.map(async (chunk) => {
+    const { texts, problems } = await chunk();
     return { problems, hits: texts.map((text) => pattern.test(text)) };
   }));
   return (problem, run, sample) => {

@@ -1,0 +1,114 @@
+"""Finds what, besides the model, could explain a difference between runs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from redraft.manifest import Run
+from redraft.report.named_runs import NamedRun, labels_of
+from redraft.report.results import TaskResults, rules_versions
+from redraft.templates.defaults import CELLS, FIRST_PROMPTS
+
+JUDGING_SETTINGS = ("as_harness", "min_time_limit", "gt_time_limit_factor")
+PROMPTING_SETTINGS = (
+    "temperature",
+    "top_p",
+    "system_prompt",
+    "reasoning_effort",
+    "max_model_len",
+    "chat_template_kwargs",
+    "extra_body",
+    "top_k",
+    "max_length",
+    "prefix",
+    "prompt_style",
+    "instruction_tokens",
+    "edit_format",
+)
+
+
+class Condition(NamedTuple):
+    """Something in which runs may differ."""
+
+    name: str
+    is_ablated: bool = False  # an ablation varies it on purpose
+
+
+class _ProblemSet(frozenset[str]):
+    def __str__(self) -> str:
+        return f"{len(self)} problems"
+
+
+def describe_differences(compared: Iterable[tuple[NamedRun, str, int]]) -> Iterator[str]:
+    """A sentence for each way in which runs differ. Each run comes with a task and a round."""
+    values: defaultdict[Condition, dict[NamedRun, object]] = defaultdict(dict)
+    for run, task, round in compared:
+        for condition, value in _conditions(run.run, task, round):
+            values[condition][run] = value
+    between_two: defaultdict[tuple[NamedRun, ...], list[str]] = defaultdict(list)
+    for condition, value_of in values.items():
+        sides = _sides(value_of)
+        has_same_models = len({frozenset(run.model for run in side) for side in sides}) == 1
+        if len(sides) == 1 or (condition.is_ablated and has_same_models):
+            continue
+        if len(value_of) == 2:
+            first, second = value_of.values()
+            between_two[tuple(value_of)].append(f"{condition.name} ({first} and {second})")
+        else:
+            each = (f"{labels_of(side)}: {value_of[side[0]]}" for side in sides)
+            yield f"The runs differ in {condition.name} ({'; '.join(each)})."
+    for (a, b), differences in between_two.items():
+        yield f"{a.label} and {b.label} differ in {'; '.join(differences)}."
+
+
+def _sides(value_of: dict[NamedRun, object]) -> list[list[NamedRun]]:
+    """The runs, grouped by equal values. Some values are dicts, which cannot be keys."""
+    sides = []
+    for value in value_of.values():
+        side = [run for run in value_of if value_of[run] == value]
+        if side not in sides:
+            sides.append(side)
+    return sides
+
+
+def _conditions(run: Run, task: str, round: int) -> Iterator[tuple[Condition, object]]:
+    """All that shaped the task's score in that round."""
+    manifest, settings = run.manifest, run.manifest.settings
+    plan = manifest.tasks[task]
+    yield Condition(f"the problem set of {task}"), _ProblemSet(plan.samples)
+    yield Condition(f"the data version of {task}"), plan.data_hash
+    if versions := rules_versions(run, TaskResults.of(run, task), round):
+        yield Condition("the version of the judging rules"), " mixed with ".join(map(str, versions))
+    yield Condition("--tests"), settings["tests"]
+    yield Condition("extraction, --extract"), settings["extract"]
+    for name in JUDGING_SETTINGS:
+        yield Condition(_flag(name)), settings[name]
+    if manifest.model is None:  # how scored samples were made is not known
+        return
+    yield Condition(f"the token limit for {task}, --max-new-tokens"), plan.max_new_tokens
+    yield Condition("--mode"), manifest.model.mode
+    has_first_attempts = settings["first_attempts"] is not None
+    yield Condition("taking --first-attempts from elsewhere"), has_first_attempts
+    for name in PROMPTING_SETTINGS:
+        yield _of_protocol(name), settings[name]
+    if round > 0:
+        yield _of_protocol("feedback", is_ablated=True), ",".join(settings["feedback"])
+        yield _of_protocol("feedback_tests"), settings["feedback_tests"]
+        yield _of_protocol("history"), settings["history"]
+    yield _of_protocol("cells", is_ablated=True), manifest.cells
+    if manifest.cells:
+        yield _of_protocol("cell_style"), settings["cell_style"]
+        yield _of_protocol("cell_timeout"), settings["cell_timeout"]
+    if round > 0 and manifest.hint_settings:
+        yield _of_protocol("hint_model"), manifest.hint_settings["model"]
+    for name, digest in manifest.templates.items():
+        if round > 0 or name in FIRST_PROMPTS or name in CELLS:
+            yield Condition(f"the template {name}"), digest
+
+
+def _of_protocol(setting: str, *, is_ablated: bool = False) -> Condition:
+    return Condition(f"the protocol, {_flag(setting)}", is_ablated)
+
+
+def _flag(setting: str) -> str:
+    return "--" + setting.replace("_", "-")

@@ -1,0 +1,126 @@
+"""A run with its summary, and the labels that tell several such runs apart."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import PurePath
+
+from redraft.manifest import Run
+from redraft.records import SampleKey
+from redraft.report.outcomes import SampleResult, sample_results
+from redraft.report.summary import Summary
+
+
+@dataclass(eq=False)
+class NamedRun:
+    name: str  # its folder, as it was given
+    run: Run
+    summary: Summary
+    label: str = ""  # what tables and plots call it
+
+    @property
+    def feedback(self) -> str:
+        """Its feedback mode, or nothing for scored samples."""
+        generation = self.summary.protocol.generation
+        return generation.feedback if generation else ""
+
+    @property
+    def cells(self) -> int:
+        return self.run.manifest.cells
+
+    @property
+    def arm(self) -> str:
+        """What sets it apart from the other runs of an ablation."""
+        return f"{self.feedback}, {self.cells} cells" if self.cells else self.feedback
+
+    @property
+    def is_resampled(self) -> bool:
+        return self.feedback == "resample"
+
+    @property
+    def model(self) -> str:
+        """Its model, with any adapter and revision, or nothing for scored samples."""
+        return self._model(str)
+
+    @property
+    def short_model(self) -> str:
+        """The same, without the folders of a model on disk."""
+        return self._model(_without_folders)
+
+    def _model(self, shortened: Callable[[str], str]) -> str:
+        if not self.summary.protocol.generation:
+            return ""
+        settings = self.run.manifest.settings
+        name = " + ".join(shortened(settings[part]) for part in ("model", "adapter") if settings[part])
+        return f"{name}@{settings['revision']}" if settings["revision"] else name
+
+    @property
+    def label_names_model(self) -> bool:
+        return bool(self.model) and _alphanumeric(self.short_model) in _alphanumeric(self.label)
+
+    def last_round(self, task: str) -> int:
+        return self.run.manifest.tasks[task].rounds
+
+    @cached_property
+    def results(self) -> dict[SampleKey, SampleResult]:
+        return sample_results(self.run)
+
+
+def labelled_by_folder(runs: Sequence[NamedRun]) -> list[NamedRun]:
+    """The runs, each labelled by its path without the folders that they all share."""
+    paths = [os.path.abspath(run.name) for run in runs]
+    shared = os.path.commonpath([os.path.dirname(path) for path in paths])
+    labels = [os.path.relpath(path, shared) for path in paths]
+    shortened = list(map(_with_short_model, labels, runs))
+    if len(set(shortened)) == len(runs):
+        labels = shortened
+    return [
+        replace(run, label=f"{label} ({place})" if labels.count(label) > 1 else label)
+        for place, (run, label) in enumerate(zip(runs, labels, strict=True), 1)
+    ]
+
+
+def labelled_by_model(runs: Sequence[NamedRun]) -> list[NamedRun]:
+    """The runs, labelled for a paper: by their models, and by how runs of one model differ."""
+
+    def label(run: NamedRun) -> str:
+        same_model = [other for other in runs if other.short_model == run.short_model]
+        if not run.model or len(same_model) == 1:
+            return run.short_model or run.label
+        arms_differ = len({other.arm for other in same_model}) == len(same_model)
+        detail = run.arm if arms_differ else run.label
+        return detail if len(same_model) == len(runs) else f"{run.short_model} ({detail})"
+
+    return [replace(run, label=label(run)) for run in labelled_by_folder(runs)]
+
+
+def common_model(runs: Sequence[NamedRun]) -> str:
+    """The model of several runs that all have the same one, or else nothing."""
+    is_shared = len(runs) > 1 and len({run.model for run in runs}) == 1
+    return runs[0].short_model if is_shared else ""
+
+
+def labels_of(runs: Sequence[NamedRun]) -> str:
+    return ", ".join(run.label for run in runs)
+
+
+def _with_short_model(label: str, run: NamedRun) -> str:
+    """Shortens the label of a sweep's folder, which is named after the whole path of its model."""
+    folder, slash, rest = label.partition("/")
+    if run.model and _alphanumeric(folder) == _alphanumeric(run.model):
+        return run.short_model + slash + rest
+    return label
+
+
+def _without_folders(model: str) -> str:
+    """The last part of a path. OWNER/NAME is a name on the Hub, and stays whole."""
+    is_path = model.startswith(("/", ".", "~")) or model.count("/") > 1 or model.endswith("/")
+    if is_path and PurePath(model).name:
+        return PurePath(model).name
+    return model
+
+
+def _alphanumeric(name: str) -> str:
+    """The part of a name that survives in the name of a folder."""
+    return "".join(filter(str.isalnum, name))

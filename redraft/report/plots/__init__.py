@@ -1,0 +1,1 @@
+"""The plots, for the page and for files. Each is one column wide, and complete in itself."""

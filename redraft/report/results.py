@@ -1,0 +1,90 @@
+"""The checked attempts of one task, and each problem's score in a round."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
+from statistics import fmean
+from typing import NamedTuple
+
+from redraft.manifest import Run
+from redraft.records import ANSWER, HINT, Attempt, SampleKey
+
+History = Sequence[Attempt]  # a sample's attempts, by round
+
+
+class TaskResults(NamedTuple):
+    task: str
+    executed: bool
+    histories: list[History]  # of the samples that have a checked attempt, in the plan's order
+    waiting: dict[SampleKey, int]  # for each unfinished sample, the round that it waits for
+
+    @classmethod
+    def of(cls, run: Run, task: str) -> "TaskResults":
+        results = cls(task, run.manifest.tasks[task].executes, [], {})
+        for key in run.keys(task):
+            attempts, finished = run.history(key)
+            if attempts:
+                results.histories.append(attempts)
+            if not finished:
+                results.waiting[key] = len(attempts)
+        return results
+
+    def latest(self, round: int) -> list[Attempt]:
+        """Each sample's latest attempt, up to that round."""
+        return [history[: round + 1][-1] for history in self.histories]
+
+    def reaching(self, round: int) -> list[History]:
+        """The histories that have an attempt in that very round."""
+        return [history for history in self.histories if len(history) > round]
+
+    def pending(self, round: int) -> list[SampleKey]:
+        """The samples that wait for that round, or for an earlier one."""
+        return [key for key, waits_for in self.waiting.items() if waits_for <= round]
+
+    def rates(self, round: int, *, base_tests: bool = False) -> dict[str, float]:
+        """Each problem's own score. Corpus BLEU has none, and nor has a text that is not scored."""
+        rates = {}
+        for samples in by_problem(self.latest(round)):
+            first = samples[0]
+            has_score = self.executed or first.measures.score is not None
+            if has_score and not first.labels.baseline:
+                rates[first.task_id] = fmean(_score(attempt, base_tests) for attempt in samples)
+        return rates
+
+    def finished_rates(self, round: int) -> dict[str, float]:
+        """The rates without the problems that wait, which would count as the model's failures."""
+        waiting = {key.task_id for key in self.pending(round)}
+        return {id: rate for id, rate in self.rates(round).items() if id not in waiting}
+
+    def clustered(self, values: Mapping[str, float]) -> list[float]:
+        """The mean value of each cluster's problems. Only clusters are independent."""
+        cluster_of = {history[0].task_id: history[0].labels.cluster for history in self.histories}
+        clusters: dict[str, list[float]] = {}
+        for task_id, cluster in cluster_of.items():
+            if task_id in values:
+                clusters.setdefault(cluster or task_id, []).append(values[task_id])
+        return list(map(fmean, clusters.values()))
+
+
+def _score(attempt: Attempt, base_tests: bool) -> float:
+    if attempt.measures.score is not None:
+        return attempt.measures.score
+    return bool(attempt.base_passed) if base_tests else attempt.passed
+
+
+def by_problem(attempts: Iterable[Attempt]) -> list[list[Attempt]]:
+    """Groups attempts that come in the order of their problems."""
+    return [list(samples) for _, samples in groupby(attempts, lambda attempt: attempt.task_id)]
+
+
+def rules_versions(run: Run, results: TaskResults, round: int) -> list[int]:
+    """The versions of the rules behind a round's verdicts, and behind the feedback up to it."""
+    versions = set()
+    for history in results.histories:
+        for attempt in history[: round + 1]:
+            versions.add(attempt.rules_version)
+            if attempt.feedback is None:
+                continue
+            for role in (ANSWER, HINT):
+                if reply := run.replies.get((attempt.key, attempt.round, role)):
+                    versions.add(reply.rules_version or 1)
+    return sorted(versions)

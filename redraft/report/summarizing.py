@@ -1,0 +1,89 @@
+"""Makes a run's summary. It follows from the records alone, so a resumed run gives the same."""
+
+from collections import defaultdict
+
+from redraft.benchmarks.catalog import PLUS_TASKS
+from redraft.manifest import Run
+from redraft.records import ANSWER, StoredReply
+from redraft.report.results import TaskResults
+from redraft.report.rounds import summarize_first_drafts, summarize_round
+from redraft.report.summary import Dates, Generation, Protocol, Summary, TaskSummary
+from redraft.report.warnings import warnings_about
+
+RepliesByRound = defaultdict[int, list[StoredReply]]
+
+
+def summarize(run: Run) -> Summary:
+    plans = run.manifest.tasks
+    replies: dict[str, RepliesByRound] = {task: defaultdict(list) for task in plans}
+    for reply in run.replies.values():
+        plan = plans.get(reply.task)
+        if plan and reply.sample < plan.samples.get(reply.task_id, 0):
+            replies[reply.task][reply.round].append(reply)
+    tasks = {task: _summarize_task(run, task, replies[task]) for task in plans}
+    protocol = _protocol(run, tasks)
+    return Summary(
+        complete=not any(task.unfinished for task in tasks.values()),
+        protocol=protocol,
+        tasks=tasks,
+        left_out=run.manifest.left_out,
+        warnings=list(warnings_about(run, tasks, protocol)),
+    )
+
+
+def _summarize_task(run: Run, task: str, replies: RepliesByRound) -> TaskSummary:
+    plan, results = run.manifest.tasks[task], TaskResults.of(run, task)
+    first_attempts = results.latest(0)
+    dates = [attempt.labels.date for attempt in first_attempts if attempt.labels.date]
+    return TaskSummary(
+        problems=len({attempt.task_id for attempt in first_attempts}),
+        of=plan.of,
+        samples=len(first_attempts),
+        unfinished=len(results.waiting),
+        executed=plan.executes,
+        incomparable=plan.incomparable,
+        rounds=[summarize_round(run, results, n, replies[n]) for n in range(plan.rounds + 1)],
+        skipped=len(plan.skipped) or None,
+        invalid=list(plan.skipped) or None,
+        first_drafts=summarize_first_drafts(results) if run.manifest.cells else None,
+        dates=Dates(min(dates), max(dates)) if dates else None,
+    )
+
+
+def _protocol(run: Run, tasks: dict[str, TaskSummary]) -> Protocol:
+    manifest, settings = run.manifest, run.manifest.settings
+    versions = {version for task in tasks.values() for version in task.rounds[-1].rules_versions}
+    return Protocol(
+        command=manifest.command,
+        tests=settings["tests"],
+        extract=settings["extract"],
+        as_harness=settings["as_harness"],
+        has_plus_tasks=any(task.name in tasks for task in PLUS_TASKS),
+        generation=_generation(run),
+        rules_versions=sorted(versions),
+    )
+
+
+def _generation(run: Run) -> Generation | None:
+    manifest, settings = run.manifest, run.manifest.settings
+    if manifest.command != "run" or manifest.model is None:
+        return None
+    answers = (reply for reply in run.replies.values() if reply.role == ANSWER)
+    honoured = all(reply.temperature_honoured for reply in answers)
+    feedback = settings["feedback"][0]
+    return Generation(
+        model=settings["model"],
+        temperature=settings["temperature"],
+        feedback_tests=settings["feedback_tests"],
+        history=settings["history"],
+        mode=manifest.model.mode,
+        greedy=honoured and settings["temperature"] == 0,
+        temperature_honoured=honoured,
+        feedback=feedback,
+        first_attempts_given=settings["first_attempts"] is not None,
+        limit_raised_to=manifest.model.room_to_think if run.cut_off else None,
+        cells=manifest.cells or None,
+        cell_style=settings["cell_style"] if manifest.cells else None,
+        hint_model=manifest.hint_settings["model"] if manifest.hint_settings else None,
+        resample_temperature=settings["resample_temperature"] if feedback == "resample" else None,
+    )

@@ -1,0 +1,124 @@
+"""Whatever a reader must know before quoting a run's scores."""
+
+from collections.abc import Iterator
+
+from redraft.manifest import Run
+from redraft.models.serving import CAUSES
+from redraft.records import ANSWER, Status, StoredReply
+from redraft.report.protocol import describe_rules
+from redraft.report.summary import PartialWarning, Protocol, TaskSummary
+from redraft.report.text import first_few
+
+# A share of the samples that is large enough to explain a score.
+NOTABLE_SHARE = 0.02
+MAX_ADAPTATIONS = 5
+# The failures that say little about a model's code, each with the end of its sentence.
+NOTABLE_STATUSES = {
+    Status.TRUNCATED: "were cut off at the length limit (truncated); see --max-new-tokens",
+    Status.CONTEXT_OVERFLOW: "did not fit the model's context (context_overflow)",
+    Status.REFUSED: "were refused",
+}
+
+
+def warnings_about(run: Run, tasks: dict[str, TaskSummary], protocol: Protocol) -> Iterator[str]:
+    if run.manifest.demonstration:
+        yield "This is a demonstration with a very small model; its scores say little."
+    if any(invocation.sandbox == "unsafe-local" for invocation in run.manifest.invocations):
+        yield "Code ran with no isolation (unsafe-local), so it could have tampered with the score."
+    if len(protocol.rules_versions) > 1:
+        yield _about_mixed_rules(tasks, protocol.rules_versions)
+    incomparable: dict[str, list[str]] = {}
+    for name, task in tasks.items():
+        yield from _about_a_task(run, name, task)
+        if task.incomparable:
+            incomparable.setdefault(task.incomparable, []).append(name)
+    for reason, names in incomparable.items():
+        yield f"{first_few(names, 3)}: not comparable with published scores, since {reason}."
+    yield from _about_the_service(run)
+
+
+def _about_mixed_rules(tasks: dict[str, TaskSummary], versions: list[int]) -> str:
+    in_round_0 = {version for task in tasks.values() for version in task.rounds[0].rules_versions}
+    if len(in_round_0) == 1:
+        cause = "some feedback was given under the older; the first attempts are not mixed"
+    else:
+        cause = "its tasks or samples were not all judged alike; `redraft score` mends that"
+    return f"This result mixes {describe_rules(versions)}: {cause}."
+
+
+def _about_a_task(run: Run, name: str, task: TaskSummary) -> Iterator[str]:
+    if task.unfinished:
+        yield (
+            f"{name} is unfinished: {task.unfinished} samples wait for a reply or a check. "
+            "Each is scored by its latest attempt, or left out if it has none."
+        )
+    planned = len(run.manifest.tasks[name].samples)
+    if planned < task.of:
+        yield PartialWarning(f"{name} is partial: {planned} of its {task.of} problems.")
+    if task.skipped:
+        yield f"{name}: --skip-invalid left out {task.skipped} of its rows, which cannot be judged."
+    if unpassable := task.rounds[0].unpassable:
+        yield (
+            f"{name}: the references of {unpassable} of {task.problems} problems fail here. "
+            "They count in every score but passable_pass@1, and are not refined."
+        )
+    seals = task.rounds[-1].seals
+    if seals and seals.worth_a_look:
+        ids = list(dict.fromkeys(sample.task_id for sample in seals.worth_a_look))
+        yield (
+            f"{name}: worth a look: {first_few(ids, 10)} passed tests that were not sealed, with "
+            "code that reaches for frames, test files or the test framework."
+        )
+    for status, what in NOTABLE_STATUSES.items():
+        worst = max(task.rounds, key=lambda round: round.statuses.get(status, 0))
+        count = worst.statuses.get(status, 0)
+        if _is_notable(count, task.samples):
+            yield f"{name}, round {worst.round}: {count} of {task.samples} samples {what}."
+
+
+def _about_the_service(run: Run) -> Iterator[str]:
+    answers = [reply for reply in run.replies.values() if reply.role == ANSWER]
+    if not all(reply.temperature_honoured for reply in answers):
+        yield "The service refused or ignores the temperature, so this run is not greedy."
+    adaptations = {adaptation for reply in answers for adaptation in reply.adaptations}
+    for adaptation in sorted(adaptations)[:MAX_ADAPTATIONS]:
+        yield f"To get requests accepted: {adaptation}."
+    if run.cut_off and run.manifest.model:
+        yield (
+            f"The model thinks, so its token limit was raised to "
+            f"{run.manifest.model.room_to_think:,}. Replies that were cut off and asked for "
+            f"again: {run.cut_off}. Both requests are counted."
+        )
+    for symptom, cause in CAUSES.items():
+        count = sum(reply.symptom == symptom for reply in answers)
+        if _is_notable(count, len(answers)):
+            yield f"{count} of {len(answers)} replies {cause}."
+    own = [reply for reply in answers if not reply.imported]
+    origins = {
+        "model": {reply.model for reply in own if reply.model},
+        "provider": {reply.provider for reply in own if reply.provider},
+    }
+    for kind, names in origins.items():
+        if len(names) > 1:
+            yield f"The replies came from more than one {kind}: {', '.join(sorted(names))}."
+    if shrunk := sum(_prompt_did_not_grow(run, reply) for reply in answers):
+        yield (
+            f"For {shrunk} replies the prompt did not grow with the history: the server may be "
+            "dropping earlier turns to fit its context."
+        )
+
+
+def _prompt_did_not_grow(run: Run, reply: StoredReply) -> bool:
+    """Whether a reply to feedback had no more prompt tokens than the attempt before it."""
+    if not (reply.feedback and reply.usage):
+        return False
+    earlier = run.replies.get((reply.key, reply.round - 1, ANSWER))
+    if not (earlier and earlier.usage):
+        return False
+    if earlier.imported and run.manifest.settings["first_attempts"]:  # another model counted it
+        return False
+    return reply.usage.prompt_tokens <= earlier.usage.prompt_tokens
+
+
+def _is_notable(count: int, total: int) -> bool:
+    return count > 0 and count >= NOTABLE_SHARE * total
