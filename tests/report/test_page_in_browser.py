@@ -208,7 +208,7 @@ def test_many_tasks_and_problems_are_all_within_reach(redraft, visit):
         write_lines(f"out/{name}.jsonl", rows)
     assert redraft("report", "out").status == 0
     page = visit(link="#of=task-4&problem=P/199")
-    assert page.locator(".parcel").count() > 1
+    assert page.locator(".chunk").count() > 1
     expect(page.locator(".panel-head")).to_have_text("The mean of 5 tasks with a pass@1")
     expect(page.locator(".told")).to_contain_text("task-4 at P/199;")
     expect(page.locator("#list [aria-current]")).to_be_in_viewport()
