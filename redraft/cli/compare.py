@@ -1,3 +1,5 @@
+"""`redraft compare`: tests runs against each other, and writes their page."""
+
 import argparse
 from pathlib import Path
 
@@ -5,6 +7,7 @@ from redraft.cli.output import show
 from redraft.cli.report import add_outputs, check_outputs, show_table, write_outputs
 from redraft.errors import InputError
 from redraft.report.comparison import Comparison
+from redraft.report.documents import comparison_document
 from redraft.runs.exporting import read_runs
 
 PAGE = "comparison.html"
@@ -34,14 +37,14 @@ def main(arguments: argparse.Namespace) -> int:
     if as_json or arguments.layout != "grid":  # a grid needs no problem in common
         comparison.require_pairs()
     if as_json:
-        show(comparison.document(), "", as_json=True)
+        show(comparison_document(comparison), "", as_json=True)
     else:
         show_table(comparison, arguments.format, arguments.layout, ranked=True)
-    write_outputs(comparison, arguments, default_page=_home(arguments.runs) / PAGE)
+    write_outputs(comparison, arguments, default_page=_page_folder(arguments.runs) / PAGE)
     return 0
 
 
-def _home(given: list[Path]) -> Path:
+def _page_folder(given: list[Path]) -> Path:
     if len(given) == 1:  # an ablation or a sweep
         return given[0]
     parents = {path.parent for path in given}

@@ -1,3 +1,5 @@
+"""`redraft export`: writes a run's answers for other tools."""
+
 import argparse
 import sys
 from pathlib import Path
@@ -7,9 +9,10 @@ from redraft.benchmarks.registry import ALIASES
 from redraft.cli.output import show
 from redraft.errors import InputError
 from redraft.paths import write_file
-from redraft.report.text import printable
+from redraft.report.text import printable_lines
 from redraft.runs.exporting import FORMATS, Export, patches, read_with_prompts
 from redraft.runs.folder import require_outside_records
+from redraft.runs.progress import tell
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,19 +40,34 @@ def main(arguments: argparse.Namespace) -> int:
     run = read_with_prompts(arguments.run)
     export = Export(arguments.run, run, task, arguments.round, arguments.thoughts)
     text = FORMATS[arguments.format](export)
-    if arguments.out:
-        require_outside_records(arguments.out)
-        if arguments.format == "patch" and "json" not in arguments.out.suffix:
-            _write_patches(export, arguments.out)
-        else:
-            write_file(arguments.out, text)
-        show({"out": str(arguments.out)}, f"Wrote {arguments.out}.", as_json=arguments.json)
+    if not arguments.out:
+        _print(text)
+        return 0
+    require_outside_records(arguments.out)
+    if arguments.format == "patch" and "json" not in arguments.out.suffix:
+        _write_patches(export, arguments.out)
     else:
-        sys.stdout.write(printable(text.replace("\r\n", "\n")) if sys.stdout.isatty() else text)
+        write_file(arguments.out, text)
+    show({"out": str(arguments.out)}, f"Wrote {arguments.out}.", as_json=arguments.json)
     return 0
 
 
+def _print(text: str) -> None:
+    """Prints the export. Even a pipe may end at a terminal, so control characters are escaped."""
+    shown = printable_lines(text)
+    if shown == text.replace("\r\n", "\n"):
+        sys.stdout.write(text)
+    else:
+        sys.stdout.write(shown)
+        tell("Warning: control characters are shown as escapes. --out FILE keeps them as they are.")
+
+
 def _write_patches(export: Export, folder: Path) -> None:
-    for row in (row for row in patches(export) if row["patch"]):
-        name = quote(row["task_id"], safe="") + (f"@{row['sample']}" if row["sample"] else "")
+    """Writes a file for each sample that changed anything."""
+    for row in patches(export):
+        if not row["patch"]:
+            continue
+        name = quote(row["task_id"], safe="")
+        if row["sample"] > 0:
+            name += f"@{row['sample']}"
         write_file(folder / f"{name}.patch", row["patch"])

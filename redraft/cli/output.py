@@ -65,13 +65,13 @@ def require_score(outcomes: Sequence[RunOutcome], least: float | None) -> None:
     """`--fail-under`, of each task's first metric, after its last round, in every arm."""
     if least is None:
         return
-    if not all(outcome.summary["complete"] for outcome in outcomes):
+    if not all(outcome.summary.complete for outcome in outcomes):
         raise RunStopped("the run is unfinished, so --fail-under has no score to judge")
     low = []
     for outcome in outcomes:
         arm = f" in {outcome.path}" if len(outcomes) > 1 else ""
-        for name, task in outcome.summary["tasks"].items():
-            if not (metrics := task["rounds"][-1]["metrics"]):
+        for name, task in outcome.summary.tasks.items():
+            if not (metrics := task.rounds[-1].metrics):
                 raise RunStopped(f"{name} has no score for --fail-under to judge")
             metric, score = next(iter(metrics.items()))
             if score < least - ROUNDING:

@@ -1,3 +1,5 @@
+"""`redraft report`, and the options and outputs that `redraft compare` shares with it."""
+
 import argparse
 import os
 from pathlib import Path
@@ -6,8 +8,9 @@ from redraft.cli.output import show
 from redraft.errors import InputError
 from redraft.paths import write_file
 from redraft.report.comparison import Comparison
+from redraft.report.documents import summaries_document
 from redraft.report.formats import FORMATS
-from redraft.report.leaderboard import LAYOUTS, render_runs
+from redraft.report.rendering import LAYOUTS, render_runs
 from redraft.runs.exporting import read_runs
 from redraft.runs.folder import require_outside_records
 from redraft.runs.progress import tell
@@ -48,12 +51,10 @@ def main(arguments: argparse.Namespace) -> int:
 
 
 def show_runs(comparison: Comparison, format: str, layout: str = "rows") -> None:
-    if format != "json":
+    if format == "json":
+        show(summaries_document(comparison), "", as_json=True)
+    else:
         show_table(comparison, format, layout)
-        return
-    arms = {run.name: run.summary for run in comparison.given}
-    together = {"complete": all(summary["complete"] for summary in arms.values()), "arms": arms}
-    show(together if comparison.given[1:] else comparison.given[0].summary, "", as_json=True)
 
 
 def show_table(comparison: Comparison, format: str, layout: str, *, ranked: bool = False) -> None:
@@ -64,6 +65,7 @@ def show_table(comparison: Comparison, format: str, layout: str, *, ranked: bool
 
 
 def check_outputs(arguments: argparse.Namespace) -> None:
+    """Refuses a place that cannot take the page or the figures, before any work is done."""
     if page := arguments.out:
         require_outside_records(page)
         if os.path.exists(page) and not page.is_file():
@@ -75,21 +77,24 @@ def check_outputs(arguments: argparse.Namespace) -> None:
 def write_outputs(
     comparison: Comparison, arguments: argparse.Namespace, *, default_page: Path
 ) -> None:
-    """Only a place that the user chose must be writable: a run may be someone else's."""
-    from redraft.report.figures import write_figures  # matplotlib is slow to import
-    from redraft.report.page.document import render_page
+    """Writes the page, and any figures."""
+    from redraft.report.page.document import render_page  # matplotlib is slow to import
+    from redraft.report.plots.files import write_figures
 
     if folder := arguments.figures:
-        if stems := dict.fromkeys(path.stem for path in write_figures(comparison, folder)):
+        stems = dict.fromkeys(path.stem for path in write_figures(comparison, folder))
+        if stems:
             tell(f"The figures are in {folder}, as PDF, SVG and PNG: {', '.join(stems)}.")
         else:
             tell("No figure was written: there is too little to plot.")
-    page, path = render_page(comparison), arguments.out or default_page
+    page = render_page(comparison)
+    path = arguments.out or default_page
     try:
         write_file(path, page)
-        note = f"The page is {path}."
     except InputError as error:
         if arguments.out:
             raise
-        note = f"No page was written: {error}. Choose a place with --out FILE."
-    tell(note)
+        # The run may be someone else's, and its table has been printed.
+        tell(f"No page was written: {error}. Choose a place with --out FILE.")
+    else:
+        tell(f"The page is {path}.")

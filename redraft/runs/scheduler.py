@@ -3,10 +3,9 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from redraft.agent.generation import StopSignal
 from redraft.benchmarks.base import Benchmark
@@ -14,7 +13,8 @@ from redraft.errors import BrokenServing, RedraftError, RunStopped, SampleFault
 from redraft.judge.checker import Checker
 from redraft.manifest import Run
 from redraft.records import SampleKey
-from redraft.report.summary import summarize
+from redraft.report.summarizing import summarize
+from redraft.report.summary import Summary
 from redraft.runs.folder import SUMMARY, RunFolder
 from redraft.runs.progress import ProgressDisplay
 
@@ -78,7 +78,7 @@ class FaultTracker:
 class RunOutcome:
     path: Path
     run: Run
-    summary: dict[str, Any] = field(default_factory=dict)
+    summary: Summary
     stop: RedraftError | None = None  # why work was left undone
 
 
@@ -121,7 +121,6 @@ async def run_samples(
             if stop_signal.cause:
                 return
 
-    outcome = RunOutcome(folder.path, folder.run)
     folder.on_reply, folder.on_attempt = progress.replied, progress.checked
     progress.begin(folder.run, keys)
     try:
@@ -134,9 +133,8 @@ async def run_samples(
                 if isinstance(stop_signal.cause, BrokenServing):
                     folder.withdraw_suspects()
             finally:
-                outcome.summary = summarize(folder.run)
-            folder.write_json(SUMMARY, outcome.summary)
+                summary = summarize(folder.run)
+            folder.write_json(SUMMARY, summary.document())
         except RunStopped as stop:
             stop_signal.set(stop)
-    outcome.stop = faults.conclude()
-    return outcome
+    return RunOutcome(folder.path, folder.run, summary, faults.conclude())

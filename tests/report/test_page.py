@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from redraft.report.page.problems import syntax_of
+from redraft.report.page.keywords import syntax_of
 from redraft.runtimes.languages import LANGUAGES
 from tests.commands import learner
 from tests.server import ScriptedServer
