@@ -3,6 +3,7 @@
 const VIEWS = { "": "Changes", code: "Whole code", replies: "Replies" };
 const MAX_COLUMNS = 3;
 
+// A message to the model, which the reader can fold away.
 function told(title, body, open) {
   return el("details.told", { open }, el("summary", {}, title), body);
 }
@@ -107,44 +108,80 @@ function stage(contents, names, draw) {
     contents[own[0]] ? draw(contents[own[0]]) : el("p.note", {}, "No further attempt."))));
 }
 
-function conversation(problem, runs, state, [matchedRun, matchedSample]) {
+function outcomeTag(result) {
+  if (!result) return el("span.tag", {}, "has no such sample");
+  return el(`span.tag.${result.outcome}`, {}, listing.outcomes[result.outcome]);
+}
+
+// In the next four, `shown` has the problem, the runs in `columns`, its `samples`, and the `sample` on show.
+function conversationHeader({ problem, columns, samples, sample }, state) {
+  const href = linkTo({
+    of: problem.task,
+    problem: problem.id,
+    sample: samples.length > 1 ? sample : "",
+    columns: several ? columns : "",
+  });
+  const views = Object.entries(VIEWS).map(([view, label]) => choice(`view-${view}`, label, view === state.view, { view }));
+  return el("header", {},
+    el("h2", {}, el("a", { href, "data-choice": "link", title: "The link to this conversation" }, problem.id)),
+    el("span.note", {}, problem.task),
+    !several && outcomeTag(problem.runs[0][sample]),
+    el("div.choices.views", {}, views));
+}
+
+// A button for each run, which adds its column or takes it away.
+function runChoices({ problem, columns, sample }) {
+  const buttons = listing.runs.map((name, run) => {
+    const result = problem.runs[run][sample];
+    if (!result) return null;
+    const isShown = columns.includes(run);
+    const toggled = isShown ? columns.filter((one) => one !== run) : [...columns, run];
+    const changes = { of: problem.task, problem: problem.id, columns: toggled.sort((a, b) => a - b) };
+    return choice(`run-${run}`, [name, " ", trail(result)], isShown, changes);
+  });
+  return el("div.choices", {}, el("span.note", {}, "Runs"), buttons);
+}
+
+function sampleChoices({ problem, columns, samples, sample }) {
+  const buttons = samples.map((one) => {
+    const results = columns.map((run) => problem.runs[run][one]).filter(Boolean);
+    const label = [String(one), results.map((result) => [" ", trail(result)])];
+    return choice(`sample-${one}`, label, one === sample, { of: problem.task, problem: problem.id, sample: one });
+  });
+  return el("div.choices", {}, el("span.note", {}, "Samples"), buttons);
+}
+
+// The rows of the side-by-side view: the prompt, and then each round.
+function stages({ problem, columns, sample }, runs, view) {
   const { language } = problem;
+  const names = (place) => [listing.runs[columns[place]], " ", outcomeTag(problem.runs[columns[place]][sample])];
+  const starts = columns.map((run) => ({ system: runs[run].system, prompt: runs[run].prompts[sample] ?? null }));
+  const turns = columns.map((run) => runs[run].samples[sample] ?? []);
+  const rounds = Math.max(...turns.map((own) => own.length));
+  const rows = [];
+  if (rounds > 0 || starts.some((start) => start.prompt !== null)) {
+    rows.push(stage(starts, names, (start) => opening(start, language, view)));
+  }
+  for (let round = 0; round < rounds; round++) {
+    const histories = turns.map((own) => own[round] && own.slice(0, round + 1));
+    rows.push(stage(histories, names, (history) => [
+      round > 0 && feedback(history[round], language),
+      history[round].steps.map((step) => cellStep(step, language)),
+      attempt(history, round, language, view),
+    ]));
+  }
+  if (rounds === 0) rows.push(el("p.empty", {}, "No reply has come yet."));
+  return rows;
+}
+
+function conversation(problem, runs, state, [matchedRun, matchedSample]) {
   const columns = columnsFor(problem, state, matchedRun);
   const [samples, sample] = sampleFor(problem, state, columns, matchedSample);
-  const own = { of: problem.task, problem: problem.id };
-  const fate = (run) => problem.runs[run][sample];
-  const outcome = (run) => fate(run)
-    ? el(`span.tag.${fate(run).outcome}`, {}, listing.outcomes[fate(run).outcome])
-    : el("span.tag", {}, "has no such sample");
-  const toggled = (run) => columns.includes(run) ? columns.filter((one) => one !== run) : [...columns, run];
-  const names = (place) => [listing.runs[columns[place]], " ", outcome(columns[place])];
-  const turns = columns.map((run) => runs[run].samples[sample] ?? []);
-  const rounds = [...Array(Math.max(...turns.map((one) => one.length))).keys()].map((round) =>
-    stage(turns.map((one) => one[round] && one.slice(0, round + 1)), names, (sofar) => [
-      round && feedback(sofar[round], language),
-      sofar[round].steps.map((step) => cellStep(step, language)),
-      attempt(sofar, round, language, state.view),
-    ]));
-  const link = linkTo({ ...own, sample: samples[1] ? sample : "", columns: several ? columns : "" });
-  const starts = columns.map((run) => ({ system: runs[run].system, prompt: runs[run].prompts[sample] ?? null }));
-  const isAsked = rounds.length || starts.some((start) => start.prompt !== null);
-  const stages = isAsked ? [stage(starts, names, (start) => opening(start, language, state.view)), ...rounds] : [];
+  const shown = { problem, columns, samples, sample };
   return [
-    el("header", {},
-      el("h2", {}, el("a", { href: link, "data-choice": "link", title: "The link to this conversation" }, problem.id)),
-      el("span.note", {}, problem.task),
-      !several && outcome(0),
-      el("div.choices.views", {}, Object.entries(VIEWS).map(([view, label]) =>
-        choice(`view-${view}`, label, view === state.view, { view })))),
-    listing.runs[2] && el("div.choices", {}, el("span.note", {}, "Runs"),
-      listing.runs.map((name, run) => fate(run) &&
-        choice(`run-${run}`, [name, " ", trail(fate(run))], columns.includes(run),
-          { ...own, columns: toggled(run).sort((a, b) => a - b) }))),
-    samples[1] && el("div.choices", {}, el("span.note", {}, "Samples"), samples.map((one) => {
-      const trails = columns.map((run) => problem.runs[run][one] && [" ", trail(problem.runs[run][one])]);
-      return choice(`sample-${one}`, [String(one), trails], one === sample, { ...own, sample: one });
-    })),
-    stages,
-    !rounds.length && el("p.empty", {}, "No reply has come yet."),
-  ].flat(Infinity).filter(Boolean);
+    conversationHeader(shown, state),
+    listing.runs.length > 2 && runChoices(shown),
+    samples.length > 1 && sampleChoices(shown),
+    ...stages(shown, runs, state.view),
+  ].filter(Boolean);
 }

@@ -12,45 +12,66 @@ function sharedEnds(a, b) {
   return [head, tail];
 }
 
-// The lines of both, in order, each "same", "removed" or "added": a longest common subsequence.
+// The lines of both, in order, each with its change: "same", "removed" or "added".
 function diff(before, after) {
-  const [head, tail] = sharedEnds(...[before, after].map((lines) => lines.map((line) => line.text)));
-  const [old, fresh] = [before, after].map((lines) => lines.slice(head, lines.length - tail));
-  const as = (change) => (line) => ({ ...line, change });
-  const middle = [];
-  let [i, j] = [0, 0];
-  if (old.length * fresh.length <= MAX_COMPARISONS) {
-    const kept = Array.from({ length: old.length + 1 }, () => new Uint16Array(fresh.length + 1));
-    for (let a = old.length - 1; a >= 0; a--) {
-      for (let b = fresh.length - 1; b >= 0; b--) {
-        const same = old[a].text === fresh[b].text;
-        kept[a][b] = same ? kept[a + 1][b + 1] + 1 : Math.max(kept[a + 1][b], kept[a][b + 1]);
-      }
-    }
-    while (i < old.length && j < fresh.length) {
-      if (old[i].text === fresh[j].text) {
-        middle.push(as("same")(fresh[j++]));
-        i++;
-      } else if (kept[i + 1][j] >= kept[i][j + 1]) middle.push(as("removed")(old[i++]));
-      else middle.push(as("added")(fresh[j++]));
-    }
-  }
+  const texts = (lines) => lines.map((line) => line.text);
+  const [head, tail] = sharedEnds(texts(before), texts(after));
+  const middle = (lines) => lines.slice(head, lines.length - tail);
   return [
-    ...after.slice(0, head).map(as("same")),
-    ...middle,
-    ...old.slice(i).map(as("removed")),
-    ...fresh.slice(j).map(as("added")),
-    ...after.slice(after.length - tail).map(as("same")),
+    ...marked(after.slice(0, head), "same"),
+    ...aligned(middle(before), middle(after)),
+    ...marked(after.slice(after.length - tail), "same"),
   ];
 }
 
-function stretches(lines) {
-  const found = [];
-  for (const line of lines) {
-    if (found.at(-1)?.[0].change === line.change) found.at(-1).push(line);
-    else found.push([line]);
+function marked(lines, change) {
+  return lines.map((line) => ({ ...line, change }));
+}
+
+// The same, by a longest common subsequence.
+function aligned(before, after) {
+  const lines = [];
+  let [i, j] = [0, 0];
+  if (before.length * after.length <= MAX_COMPARISONS) {
+    const common = commonLengths(before, after);
+    while (i < before.length && j < after.length) {
+      if (before[i].text === after[j].text) {
+        lines.push({ ...after[j], change: "same" });
+        i++;
+        j++;
+      } else if (common[i + 1][j] >= common[i][j + 1]) {
+        lines.push({ ...before[i], change: "removed" });
+        i++;
+      } else {
+        lines.push({ ...after[j], change: "added" });
+        j++;
+      }
+    }
   }
-  return found;
+  return [...lines, ...marked(before.slice(i), "removed"), ...marked(after.slice(j), "added")];
+}
+
+// At [i][j], the length of the longest subsequence that the lines from i and from j share.
+function commonLengths(before, after) {
+  const common = Array.from({ length: before.length + 1 }, () => new Uint16Array(after.length + 1));
+  for (let i = before.length - 1; i >= 0; i--) {
+    for (let j = after.length - 1; j >= 0; j--) {
+      if (before[i].text === after[j].text) common[i][j] = common[i + 1][j + 1] + 1;
+      else common[i][j] = Math.max(common[i + 1][j], common[i][j + 1]);
+    }
+  }
+  return common;
+}
+
+// Groups neighbouring lines that have the same change.
+function groupedByChange(lines) {
+  const groups = [];
+  for (const line of lines) {
+    const last = groups.at(-1);
+    if (last?.[0].change === line.change) last.push(line);
+    else groups.push([line]);
+  }
+  return groups;
 }
 
 // Where a line was edited rather than replaced, bounds the words that differ.
@@ -75,7 +96,7 @@ function wholeProgram(turn, language) {
 }
 
 function changedProgram(before, turn, language) {
-  const parts = stretches(diff(linesOf(before.code, language), linesOf(turn.code, language)));
+  const parts = groupedByChange(diff(linesOf(before.code, language), linesOf(turn.code, language)));
   parts.forEach((part, index) => {
     if (part[0].change === "removed" && parts[index + 1]?.[0].change === "added") {
       parts[index + 1].slice(0, part.length).forEach((added, at) => markEdit(part[at], added));

@@ -90,11 +90,15 @@ async function filtered(state) {
   const matches = new Map();
   for (const problem of listing.problems) {
     if ((state.task && problem.task !== state.task) || (state.disagree && !problem.disputed)) continue;
-    const found = problem.runs.flatMap((samples, run) => samples.flatMap((one, sample) =>
-      (!state.run || state.run === String(run)) &&
-      (!state.outcome || one.outcome === state.outcome) &&
-      (!status || hasStatus(one.statuses.at(which === "first" ? 0 : -1))) &&
-      holdsPhrase(problem, run, sample) ? [[run, sample]] : []));
+    const found = [];
+    for (const [run, samples] of problem.runs.entries()) {
+      if (state.run && state.run !== String(run)) continue;
+      for (const [sample, { outcome, statuses }] of samples.entries()) {
+        if (state.outcome && outcome !== state.outcome) continue;
+        if (status && !hasStatus(statuses.at(which === "first" ? 0 : -1))) continue;
+        if (holdsPhrase(problem, run, sample)) found.push([run, sample]);
+      }
+    }
     if (found.length) matches.set(problem, found);
   }
   return matches;

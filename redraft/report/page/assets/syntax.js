@@ -1,7 +1,7 @@
-// Colours comments, strings, numbers, and the words that Pygments knew (see problems.py).
+// Colours comments, strings, numbers, and the words that Pygments knew (see keywords.py).
 
-const LONGEST_COLOURED = 100_000;
-const DEEPEST_HANG = 20; // characters; deeper would leave a narrow column no room
+const MAX_COLOURED_LENGTH = 100_000;
+const MAX_HANG = 20; // characters; deeper would leave a narrow column no room
 // Elsewhere a lone ' is a lifetime, a prime or a quoted list, and strings take double quotes.
 const CHARACTER_QUOTES = ["rust", "haskell", "ocaml", "racket", "clojure", "scala", "julia"];
 
@@ -19,7 +19,7 @@ function lexerOf(language) {
 
 function* tokens(code, language) {
   let end = 0;
-  if (listing.syntax[language] && code.length <= LONGEST_COLOURED) {
+  if (listing.syntax[language] && code.length <= MAX_COLOURED_LENGTH) {
     const words = new Map(listing.syntax[language].words);
     for (const found of code.matchAll(lexerOf(language))) {
       const kind = Object.keys(found.groups).find((name) => found.groups[name]) ?? words.get(found[0]);
@@ -48,7 +48,7 @@ function linesOf(code, language) {
   }));
 }
 
-// `from` and `to` bound the characters that changed.
+// A line's pieces as elements. `from` and `to` bound the characters that changed.
 function coloured({ pieces, from = 0, to = 0 }) {
   let start = 0;
   return pieces.map(([kind, text]) => {
@@ -60,11 +60,11 @@ function coloured({ pieces, from = 0, to = 0 }) {
   });
 }
 
-// What wraps hangs further in than the line's own indent.
+// A line of code. Where it wraps, the rest hangs further in than its own indent.
 function codeLine(line, classes = "", attributes = {}) {
   const element = el(`div.line.${classes}`, attributes, coloured(line));
   const indent = line.text.match(/^[ \t]*/)[0].replaceAll("\t", "    ").length;
-  element.style.setProperty("--hang", `${Math.min(indent, DEEPEST_HANG) + 2}ch`);
+  element.style.setProperty("--hang", `${Math.min(indent, MAX_HANG) + 2}ch`);
   return element;
 }
 
