@@ -17,8 +17,10 @@ from redraft.models.own import BatchModel, GivenModel, OwnModel
 from redraft.options import Tag
 from redraft.records import ANSWER, Request
 from redraft.report import comparison
-from redraft.report.leaderboard import render_runs
-from redraft.report.lineup import NamedRun
+from redraft.report.documents import comparison_document
+from redraft.report.named_runs import NamedRun
+from redraft.report.rendering import render_runs
+from redraft.report.summary import Summary
 from redraft.report.transcripts import first_prompt
 from redraft.runs import scoring
 from redraft.runs.arms import out_of, split_into_arms
@@ -50,7 +52,7 @@ class _Report:
 
     def figures(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Writes each plot as PDF, SVG and PNG."""
-        from redraft.report.figures import write_figures  # matplotlib is slow to import
+        from redraft.report.plots.files import write_figures  # matplotlib is slow to import
 
         return write_figures(self._comparison, Path(folder).expanduser())
 
@@ -61,25 +63,25 @@ class _Report:
 class Result(_Report):
     """A run. Printed, it gives the command line's table."""
 
-    def __init__(self, run: Run, summary: dict[str, Any], path: Path | None) -> None:
+    def __init__(self, run: Run, summary: Summary, path: Path | None) -> None:
         self._run = run
-        self.summary = summary  # as in summary.json
+        self.summary = summary.document()  # as in summary.json
         self.path = path  # None if it was not kept
         self._named = NamedRun(str(path or "samples"), run, summary)
         self._comparison = comparison.Comparison([self._named])
 
     @property
     def complete(self) -> bool:
-        return bool(self.summary["complete"])
+        return self._named.summary.complete
 
     @property
     def metrics(self) -> dict[str, float]:
         """Each score under a name such as `starter/round_0/pass@1`, for a training log."""
         return {
-            f"{name}/round_{round['round']}/{metric}": value
-            for name, task in self.summary["tasks"].items()
-            for round in task["rounds"]
-            for metric, value in round["metrics"].items()
+            f"{name}/round_{round.round}/{metric}": value
+            for name, task in self._named.summary.tasks.items()
+            for round in task.rounds
+            for metric, value in round.metrics.items()
         }
 
     def attempts(self) -> "pandas.DataFrame":
@@ -113,7 +115,7 @@ class Comparison(_Report):
     @cached_property
     def summary(self) -> dict[str, Any]:
         """As `redraft compare --json` prints it."""
-        return self._comparison.document()
+        return comparison_document(self._comparison)
 
     @property
     def pairs(self) -> list[dict[str, Any]]:

@@ -29,7 +29,7 @@ def main(arguments: argparse.Namespace) -> int:
         f"{name}: {passed[name]} of {len(plan.samples)} reference solutions pass"
         for name, plan in outcome.run.manifest.tasks.items()
     ]
-    lines += [f"{name}: not run; {why}" for name, why in outcome.summary["left_out"].items()]
+    lines += [f"{name}: not run; {why}" for name, why in outcome.summary.left_out.items()]
     several = len(outcome.run.manifest.tasks) > 1
     attempts = map(outcome.run.attempts.get, sorted(outcome.run.attempts))
     failed = {
@@ -49,8 +49,8 @@ def main(arguments: argparse.Namespace) -> int:
             "Those that failed every retry too are not refined, "
             "and scores will also be given without them."
         )
-    lines += [f"Warning: {warning}" for warning in outcome.summary["warnings"]]
-    show(outcome.summary, "\n".join(lines), as_json=arguments.json)
+    lines += [f"Warning: {warning}" for warning in outcome.summary.warnings]
+    show(outcome.summary.document(), "\n".join(lines), as_json=arguments.json)
     raise_if_stopped(outcome.stop)
     if unsound:
         named = ", ".join([*unsound[:MAX_NAMED], "..."] if unsound[MAX_NAMED:] else unsound)

@@ -12,7 +12,7 @@ from redraft.cli.parser import Parser
 from redraft.cli.report import show_runs
 from redraft.options import Tag
 from redraft.report.comparison import Comparison
-from redraft.report.lineup import NamedRun
+from redraft.report.named_runs import NamedRun
 from redraft.runs.progress import ProgressDisplay, tell
 from redraft.runs.settings import OPTIONS
 
@@ -41,7 +41,7 @@ def main(arguments: argparse.Namespace) -> int:
         show_runs(Comparison(runs), "json" if arguments.json else "text")
     raise_if_stopped(stop)
     unchecked = [
-        o.path for o in outcomes if settings.run.generation_only and not o.summary["complete"]
+        o.path for o in outcomes if settings.run.generation_only and not o.summary.complete
     ]
     for path in unchecked or [Path(os.path.commonpath([one.path for one in outcomes]))]:
         folder = shlex.quote(str(path))

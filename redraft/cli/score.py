@@ -5,7 +5,8 @@ from pathlib import Path
 
 from redraft.cli.flags import add_settings, settings_from
 from redraft.cli.output import raise_if_stopped, require_score, show, wait_for
-from redraft.report.table import render
+from redraft.report.formats import formatted
+from redraft.report.summary_tables import summary_blocks
 from redraft.runs.progress import ProgressDisplay
 from redraft.runs.scoring import SCORE_SETTINGS, score
 
@@ -25,7 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     settings = settings_from(arguments)
     outcome = wait_for(score(settings, arguments.samples, ProgressDisplay()))
-    show(outcome.summary, render(outcome.summary), as_json=arguments.json)
+    table = formatted(summary_blocks(outcome.summary))
+    show(outcome.summary.document(), table, as_json=arguments.json)
     raise_if_stopped(outcome.stop)
     require_score([outcome], settings.run.fail_under)
     return 0
