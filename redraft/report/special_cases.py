@@ -1,7 +1,7 @@
 """Finds a repair that singles out the very input that it was shown."""
 
 import ast
-from contextlib import suppress
+from collections.abc import Iterable
 
 from redraft.python_source import parse
 from redraft.records import Attempt
@@ -14,18 +14,20 @@ def special_cases_shown_input(before: Attempt, after: Attempt) -> bool:
 
     None, booleans, -1, 0, 1 and empty values do not count: handling those is ordinary repair.
     """
-    call = parse(before.failure.input) if before.failure and before.failure.input else None
-    match call:
+    if not (before.failure and before.failure.input):
+        return False
+    match parse(before.failure.input):
         case ast.Module([ast.Expr(ast.Call(args=arguments))]):
             shown = [*arguments, ast.Tuple(arguments, ast.Load())]
-            telling = {text for node in shown if (text := _telling_literal(node))}
-            tested = telling and telling & _tested_literals(after.code)
-            return bool(tested and tested - _tested_literals(before.code))
+            literals = _unusual_literals(shown)
+            if literals:  # else neither program need be parsed
+                tested = literals & _tested_literals(after.code)
+                return bool(tested) and not tested <= _tested_literals(before.code)
     return False
 
 
-def _tested_literals(code: str) -> set[str | None]:
-    """Literals that are compared for equality, looked up, or matched."""
+def _tested_literals(code: str) -> set[str]:
+    """The unusual literals that are compared for equality, looked up, or matched."""
     tested: list[ast.AST] = []
     for node in ast.walk(parse(code) or ast.Pass()):
         match node:
@@ -37,12 +39,17 @@ def _tested_literals(code: str) -> set[str | None]:
                 tested += filter(None, keys)
             case ast.MatchValue(value):
                 tested.append(value)
-    return set(map(_telling_literal, tested))
+    return _unusual_literals(tested)
 
 
-def _telling_literal(node: ast.AST) -> str | None:
-    with suppress(*NOT_LITERAL):
-        value = ast.literal_eval(node)
+def _unusual_literals(nodes: Iterable[ast.AST]) -> set[str]:
+    """The text of each literal that ordinary code would not test for. A list counts as a tuple."""
+    literals = set()
+    for node in nodes:
+        try:
+            value = ast.literal_eval(node)
+        except NOT_LITERAL:
+            continue
         if value and value not in (1, -1):
-            return repr(tuple(value) if isinstance(value, list) else value)
-    return None
+            literals.add(repr(tuple(value) if isinstance(value, list) else value))
+    return literals

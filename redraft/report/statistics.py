@@ -17,14 +17,16 @@ def rate_interval(rates: Sequence[float], mean: float | None = None) -> tuple[fl
     rates happen to agree do not give an interval of no width. `mean` is the score, where the
     rates are those of clusters that do not weigh alike.
     """
-    problems, mean = len(rates), fmean(rates) if mean is None else mean
+    problems = len(rates)
+    if mean is None:
+        mean = fmean(rates)
     all_or_nothing = mean * (1 - mean)
     variance = (problems * pvariance(rates) + all_or_nothing) / (problems + 1)
     trials = problems * all_or_nothing / variance if all_or_nothing else problems
     centre = mean + Z**2 / (2 * trials)
     spread = Z * sqrt(all_or_nothing / trials + Z**2 / (4 * trials**2))
     scale = 1 + Z**2 / trials
-    return _clamped((centre - spread) / scale, (centre + spread) / scale, mean, least=0)
+    return _clamped((centre - spread) / scale, (centre + spread) / scale, mean, minimum=0)
 
 
 def difference_interval(differences: Sequence[float]) -> tuple[float, float]:
@@ -35,12 +37,14 @@ def difference_interval(differences: Sequence[float]) -> tuple[float, float]:
     """
     weight = max(map(abs, differences)) or 1.0
     padded = [*differences, weight, -weight]
-    centre, spread = fmean(padded), Z * sqrt(pvariance(padded) / len(padded))
-    return _clamped(centre - spread, centre + spread, fmean(differences), least=-1)
+    centre = fmean(padded)
+    spread = Z * sqrt(pvariance(padded) / len(padded))
+    return _clamped(centre - spread, centre + spread, fmean(differences), minimum=-1)
 
 
-def _clamped(low: float, high: float, mean: float, least: float) -> tuple[float, float]:
-    return max(least, min(low, mean)), min(1.0, max(high, mean))
+def _clamped(low: float, high: float, mean: float, minimum: float) -> tuple[float, float]:
+    """The interval, widened to hold the mean, and cut to the values that are possible."""
+    return max(minimum, min(low, mean)), min(1.0, max(high, mean))
 
 
 class PairedTest(NamedTuple):
@@ -49,7 +53,10 @@ class PairedTest(NamedTuple):
 
 
 def paired_test(differences: Sequence[float], *, clustered: bool) -> PairedTest:
-    """If the runs are alike, each problem's difference is as likely to have the other sign."""
+    """Tests whether two runs differ, given each problem's difference.
+
+    If they are alike, each difference is as likely to have the other sign.
+    """
     from scipy import stats  # takes a second
 
     changed = [difference for difference in differences if difference]

@@ -1,3 +1,5 @@
+"""`redraft show`."""
+
 import shutil
 from pathlib import Path
 
@@ -19,22 +21,41 @@ def run(redraft, *options, script=learner):
 def test_a_conversation_is_printed_in_order(redraft):
     requests = run(redraft, "--system-prompt", "Be brief.")
     printed = redraft("show", "out", "Starter/1").out
-    said = [message["content"].strip() for message in requests[-1]["messages"]]
-    parts = [*said[:3], "Verdict: wrong_answer", "actual     'try 0'", said[3], right(1)]
-    places = [printed.index(part) for part in [*parts, "-    return 'try 0'", "Verdict: passed"]]
+    system, prompt, reply, feedback = (one["content"].strip() for one in requests[-1]["messages"])
+    first_round = [system, prompt, reply, "Verdict: wrong_answer", "actual     'try 0'"]
+    second_round = [feedback, right(1), "-    return 'try 0'", "Verdict: passed"]
+    places = [printed.index(part) for part in first_round + second_round]
     assert places == sorted(places)
     assert "\x1b" not in printed
-    assert redraft("show", "out", "1").out == redraft("show", "out", "starter/1").out == printed
+
+
+def test_a_problem_may_be_named_by_its_number_or_in_any_case(redraft):
+    run(redraft)
+    printed = redraft("show", "out", "Starter/1").out
+    assert redraft("show", "out", "1").out == printed
+    assert redraft("show", "out", "starter/1").out == printed
+
+
+def test_the_document_has_each_rounds_attempt(redraft):
+    run(redraft)
     rounds = redraft("show", "out", "1", "--json").json["rounds"]
     assert [round["attempt"]["status"] for round in rounds] == ["wrong_answer", "passed"]
 
+
+def test_what_the_run_lacks_is_refused_with_what_it_has(redraft):
+    run(redraft)
     assert "like Starter/1" in redraft("show", "out", "Starter/7").complaint(2)
     assert "its last is 0" in redraft("show", "out", "1", "--sample", 1).complaint(2)
     assert "it has starter" in redraft("show", "out", "1", "--task", "mbpp").complaint(2)
 
+
+def test_an_unchecked_reply_is_shown_with_no_verdict(redraft):
+    run(redraft)
     Path("out/attempts.jsonl").write_text("")
-    unchecked = redraft("show", "out", "1").out
-    assert said[2] in unchecked and "Unfinished" in unchecked and "Verdict" not in unchecked
+    printed = redraft("show", "out", "1").out
+    assert "return 'try 0'" in printed
+    assert "Unfinished" in printed
+    assert "Verdict" not in printed
 
 
 def test_a_reply_cannot_steer_the_terminal(redraft, monkeypatch):
@@ -51,7 +72,7 @@ def test_a_reply_cannot_steer_the_terminal(redraft, monkeypatch):
     assert r"[bold]x[/nothing] :smile: \x1b]0;title\x07\x1b[2J \u202e" in plain
 
 
-def test_an_older_folder_has_no_prompt(redraft):
+def test_a_prompt_that_was_not_recorded_is_said_to_be_missing(redraft):
     shutil.copytree(ROOT / "tests" / "cases" / "format-1", "out")
     assert "The prompt was not recorded." in redraft("show", "out", "1").out
 
