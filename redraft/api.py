@@ -24,9 +24,9 @@ from redraft.report.summary import Summary
 from redraft.report.transcripts import first_prompt
 from redraft.runs import scoring
 from redraft.runs.arms import out_of, split_into_arms
-from redraft.runs.exporting import read_runs
 from redraft.runs.folder import has_replies, is_run_folder, run_folders, unused_folder
 from redraft.runs.progress import ProgressDisplay
+from redraft.runs.reading import read_runs
 from redraft.runs.scheduler import RunOutcome
 from redraft.runs.settings import MAX_ROUNDS, Settings, tagged, validated
 

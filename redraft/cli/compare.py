@@ -8,7 +8,7 @@ from redraft.cli.report import add_outputs, check_outputs, show_table, write_out
 from redraft.errors import InputError
 from redraft.report.comparison import Comparison
 from redraft.report.documents import comparison_document
-from redraft.runs.exporting import read_runs
+from redraft.runs.reading import read_runs
 
 PAGE = "comparison.html"
 

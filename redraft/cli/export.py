@@ -10,9 +10,11 @@ from redraft.cli.output import show
 from redraft.errors import InputError
 from redraft.paths import write_file
 from redraft.report.text import printable_lines
-from redraft.runs.exporting import FORMATS, Export, patches, read_with_prompts
+from redraft.runs.export_formats import FORMATS, patches
+from redraft.runs.exporting import Export
 from redraft.runs.folder import require_outside_records
 from redraft.runs.progress import tell
+from redraft.runs.reading import read_with_prompts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

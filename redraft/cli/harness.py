@@ -19,7 +19,7 @@ from redraft.judge.checker import read_answer
 from redraft.manifest import Manifest, Run
 from redraft.paths import write_file
 from redraft.records import ANSWER, SampleKey, StoredReply
-from redraft.report.rounds import TaskResults, by_problem
+from redraft.report.results import TaskResults, by_problem
 from redraft.runs.arms import folder_name
 from redraft.runs.folder import has_replies, read_manifest, read_run
 from redraft.runs.planning import Selection, require_consent, within_plan
@@ -54,12 +54,12 @@ def main(flags: argparse.Namespace) -> int:
         outcome = _score(flags, for_scoring(settings), progress)
     else:
         outcome = _generate(flags, settings, progress)
-    gone = outcome.summary["tasks"].keys() - progress.benchmarks.keys()
-    left_out = outcome.summary["left_out"] | dict.fromkeys(sorted(gone), "it is no longer ready")
+    gone = outcome.summary.tasks.keys() - progress.benchmarks.keys()
+    left_out = outcome.summary.left_out | dict.fromkeys(sorted(gone), "it is no longer ready")
     for task, reason in left_out.items():
         tell(f"{task} was not run: {reason}")
     if not flags.generation_only and (results := _metrics(outcome, progress.benchmarks)):
-        for warning in outcome.summary["warnings"]:
+        for warning in outcome.summary.warnings:
             tell(f"Warning: {warning}")
         config = {k: v for k, v in vars(flags).items() if k not in (*OWN_SETTINGS, "json")}
         text = json.dumps(results | {"config": config}, indent=2)
@@ -163,8 +163,8 @@ def _metrics(outcome: RunOutcome, benchmarks: Mapping[str, Benchmark]) -> dict[s
         name: benchmarks[name].harness_format.metrics(
             by_problem(TaskResults.of(outcome.run, name).latest(0))
         )
-        for name, task in outcome.summary["tasks"].items()
-        if name in benchmarks and not task["unfinished"]
+        for name, task in outcome.summary.tasks.items()
+        if name in benchmarks and not task.unfinished
     }
 
 

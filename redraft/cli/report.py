@@ -11,9 +11,9 @@ from redraft.report.comparison import Comparison
 from redraft.report.documents import summaries_document
 from redraft.report.formats import FORMATS
 from redraft.report.rendering import LAYOUTS, render_runs
-from redraft.runs.exporting import read_runs
 from redraft.runs.folder import require_outside_records
 from redraft.runs.progress import tell
+from redraft.runs.reading import read_runs
 
 PAGE = "report.html"
 

@@ -15,7 +15,7 @@ from redraft.manifest import Run
 from redraft.records import Cell, SampleKey, StoredReply
 from redraft.report.terminal import paragraphs
 from redraft.report.transcripts import Round, Transcripts, first_prompt
-from redraft.runs.exporting import read_with_prompts
+from redraft.runs.reading import read_with_prompts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -94,7 +94,7 @@ def _metrics(task: str, problems: Problems) -> Metrics:
 
 
 def _intervals(results: TaskResults, round: int, metrics: Metrics) -> dict[str, Interval]:
-    intervals = {}
+    intervals: dict[str, Interval] = {}
     for name in ("pass@1", "base_pass@1", "exact_match"):
         if name in metrics:
             rates = results.rates(round, base_tests=name == "base_pass@1")

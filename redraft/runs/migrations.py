@@ -4,10 +4,12 @@ No other file knows that an earlier release existed. A migration works on the JS
 and leaves today's JSON as it is. It changes no file: only a command that writes the folder does.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from redraft.errors import InputError
+from redraft.manifest import Run
+from redraft.records import ANSWER, DESCRIPTION, SampleKey
 
 Json = dict[str, Any]
 
@@ -64,3 +66,20 @@ def migrate_reply(stored: Json) -> Json:
 def migrate_attempt(stored: Json) -> Json:
     """A line of attempts.jsonl. Release 0.1.0 recorded neither the rules' version nor a seal."""
     return {"rules_version": 1, "sealed": None} | stored
+
+
+def restore_prompts(run: Run, word_again: Callable[[SampleKey], str | None]) -> None:
+    """Gives a first prompt to each sample that wrote its own description, in memory.
+
+    Release 0.1.0 kept only the first sample's. The others are worded again, if that gives the first
+    one's exactly.
+    """
+    if run.manifest.settings["first_attempts"]:
+        return
+    for key in [key for key, _, role in run.replies if role == DESCRIPTION]:
+        reply = run.replies.get((key, 0, ANSWER))
+        first = run.replies.get((key._replace(sample=0), 0, ANSWER))
+        if not (reply and reply.prompt is None and first and first.prompt):
+            continue
+        if word_again(first.key) == first.prompt:
+            run.replies[key, 0, ANSWER] = reply.updated(prompt=word_again(key))
