@@ -8,12 +8,12 @@ from statistics import fmean
 
 from redraft.benchmarks.metrics import by_group, pass_rates
 from redraft.benchmarks.registry import TASKS
+from redraft.judge.shortcuts import is_worth_a_look
 from redraft.manifest import Run
 from redraft.python_source import same_program
 from redraft.records import Attempt, Status, StoredReply
 from redraft.report.protocol import BLIND_MODES
 from redraft.report.results import TaskResults, by_problem, rules_versions
-from redraft.report.shortcuts import is_worth_a_look
 from redraft.report.special_cases import special_cases_shown_input
 from redraft.report.statistics import difference_interval, rate_interval
 from redraft.report.summary import (

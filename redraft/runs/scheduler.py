@@ -89,7 +89,7 @@ def _unfinished_samples(
 
     @cache
     def effort(task: str, task_id: str) -> float:
-        return checker.executor.effort(benchmarks[task], task_id) if checker else 0
+        return checker.effort(benchmarks[task], task_id) if checker else 0
 
     keys = [key for task in benchmarks if task in run.manifest.tasks for key in run.keys(task)]
     unfinished = (key for key in keys if not run.history(key)[1])

@@ -48,13 +48,13 @@ def test_only_common_problems_are_paired_and_other_rules_are_named(redraft):
 
 def test_other_limits_templates_and_protocols_are_named(redraft):
     changes = ("--max-new-tokens", 9, "--feedback-tests", "visible", "--temperature", 1)
-    wordings = '{"execution": "No", "retry": "No"}'
+    wordings = '{"execution": "No"}'
     with ScriptedServer(learner) as server:
         redraft.run(server, "--limit", 2)
         redraft.run(server, "--limit", 2, "--out", "b", *changes, "--templates", wordings)
     warning = redraft("compare", "out", "b", "--json").json["warnings"][0]
     assert all(word in warning for word in (*changes[::2], "template execution"))
-    assert "retry" not in warning
+    assert warning.count("template") == 1
 
 
 def test_the_round_is_the_highest_that_both_runs_have(redraft):

@@ -88,8 +88,8 @@ def test_a_broken_reference_and_a_task_left_out_are_told(redraft):
 
 
 def test_a_run_that_is_named_after_its_model_is_named_once(redraft):
-    run(redraft, "--limit", 1, "--out", "m")
-    run(redraft, "--limit", 1, "--model", "other")
+    run(redraft, "--out", "m")
+    run(redraft, "--model", "other")
     assert redraft("compare", "m", "out").status == 0
     words = words_of("comparison.html")
     assert "Light / dark m: chat mode" in words and "tests. out: other: chat mode" in words
