@@ -77,7 +77,7 @@ class Comparison:
         return sorted(runs, key=score, reverse=True)
 
     def baseline(self, run: NamedRun) -> NamedRun | None:
-        """What the run is tested against: the first, or in a sweep of ablations its own resample."""
+        """The run to test it against: the first, or in a sweep of ablations its own resample."""
         resampled = [one for one in self.runs if one.is_resampled]
         if 1 < len(resampled) < len(self.runs):
             folder = os.path.dirname(run.name)

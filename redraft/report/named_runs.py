@@ -52,7 +52,9 @@ class NamedRun:
         if not self.summary.protocol.generation:
             return ""
         settings = self.run.manifest.settings
-        name = " + ".join(shortened(settings[part]) for part in ("model", "adapter") if settings[part])
+        name = shortened(settings["model"])
+        if settings["adapter"]:
+            name += f" + {shortened(settings['adapter'])}"
         return f"{name}@{settings['revision']}" if settings["revision"] else name
 
     @property

@@ -49,7 +49,8 @@ def _overview(summary: Summary) -> Table:
     for name, task in summary.tasks.items():
         metric = task.rounds[0].headline
         scores = padded(_scores(task.rounds, metric, summary.protocol), width)
-        rows.append([name, f"{task.problems} of {task.of}", metric, *scores, ", ".join(_tags(task))])
+        tags = ", ".join(_tags(task))
+        rows.append([name, f"{task.problems} of {task.of}", metric, *scores, tags])
     for name, reason in summary.left_out.items():
         rows.append([name, "not run", "", *padded([], width), reason])
     return Table(rows)
@@ -173,12 +174,13 @@ def _conduct_rows(rounds: Rounds) -> Iterator[Row]:
     cells = [round.cells for round in rounds]
     unsealed = [one.unsealed_passes for one in seals]
     well_formed = [round.well_formed for round in rounds]
+    resubmitted = [one.resubmitted if one else None for one in changes]
     special_cased = [one.special_cased if one else None for one in changes]
     yield ["passes not sealed", *("unknown" if n is None else str(n) for n in unsealed)]
     yield ["replies well formed", *("" if rate is None else Score(rate) for rate in well_formed)]
     yield _numbers_row("worth a look", (len(one.worth_a_look) or None for one in seals))
     yield _numbers_row("pass visible, fail hidden", (round.fail_hidden_only for round in rounds))
-    yield _numbers_row("resubmitted unchanged", (one.resubmitted if one else None for one in changes))
+    yield _numbers_row("resubmitted unchanged", resubmitted)
     yield _numbers_row(
         "special-cased the input", (None if ids is None else len(ids) for ids in special_cased)
     )

@@ -29,7 +29,7 @@ class Curve(NamedTuple):
 
 
 def curve_of(entries: Sequence[Standing], style: LineStyle) -> Curve:
-    """The mean over one run's tasks. A task with fewer rounds than the rest keeps its last score."""
+    """The mean over one run's tasks. A task with fewer rounds keeps its last score."""
     scores, spent = [], []
     for round in range(max(len(entry.scores) for entry in entries)):
         scores.append(_mean([entry.scores[: round + 1][-1] for entry in entries]))
