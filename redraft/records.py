@@ -82,7 +82,7 @@ class Message(Record):
     content: str
     tool_call: ToolCall | None = None  # the call that a tool's message answers
     tool_calls: tuple[ToolCall, ...] = ()  # an assistant's calls of the request's tools
-    opaque: str | None = Field(None, repr=False)  # the reply's
+    opaque: str | None = None  # the reply's
 
 
 class Request(Record):
@@ -115,7 +115,7 @@ class Reply(Record):
     finish: Finish = "stop"
     reasoning: str | None = None  # stored, but neither graded nor sent back
     # Every call, where the request had tools. `text` is then the words alone.
-    tool_calls: tuple[ToolCall, ...] = Field((), repr=False)
+    tool_calls: tuple[ToolCall, ...] = ()
     usage: Usage | None = None  # None is unknown, not zero
     model: str | None = None  # this and the next three: as the service reported them
     provider: str | None = None
@@ -123,7 +123,7 @@ class Reply(Record):
     finish_reason: str | None = None
     temperature_honoured: bool = True  # false where the service refused or ignores it
     adaptations: tuple[str, ...] = ()  # each change made to the request to get it accepted
-    opaque: str | None = Field(None, repr=False)  # JSON that the service wants back in later turns
+    opaque: str | None = None  # JSON that the service wants back in later turns
 
     @property
     def billed(self) -> bool:
@@ -363,14 +363,13 @@ class StoredReply(Reply, Keyed):
     usage_ceiling: Usage | None = None  # what a budget is charged where usage is unknown
     continues_prompt: bool = False  # the text is a completion, not a whole answer
     imported: bool = False  # made and paid for outside this run
-    # Of the verdict that led to it.
-    rules_version: int | None = Field(None, repr=False)
-    step: int = Field(0, repr=False)  # how many replies of this round asked for cells before it
-    invented: str | None = Field(None, repr=False)  # a made-up observation, cut from `text`
-    builds_on: str = Field("", repr=False)  # for edits, the patch that the last attempt left
-    submission: Submission | None = Field(None, repr=False)
-    lacked_room: bool = Field(False, repr=False)  # it was cut off at a limit that may be raised
-    symptom: Symptom | None = Field(None, repr=False)
+    rules_version: int | None = None  # of the verdict that led to it
+    step: int = 0  # how many replies of this round asked for cells before it
+    invented: str | None = None  # a made-up observation, cut from `text`
+    builds_on: str = ""  # for edits, the patch that the last attempt left
+    submission: Submission | None = None
+    lacked_room: bool = False  # it was cut off at a limit that may be raised
+    symptom: Symptom | None = None
 
 
 class SanitizerVerdict(Record):
