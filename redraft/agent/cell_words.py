@@ -12,6 +12,8 @@ from redraft.templates import Templates
 
 @dataclass(frozen=True)
 class CellWords:
+    """Renders the cell templates for one arm's style and limits."""
+
     style: CellStyle
     cells: int  # before each attempt
     seconds: float
@@ -24,26 +26,33 @@ class CellWords:
         return (python_tool(self._render("cell_tool"), "The cell's Python code."),)
 
     def opening(self, prompt: str) -> str:
+        """A first prompt, with the instructions for running cells."""
         return self._render("cell_instruction", prompt=prompt)
 
     def output(self, result: CellResult, obstacle: str | None = None) -> str:
+        """What a cell printed and how it ended, or why it was not run."""
         return self._render("cell_output", **result._asdict(), obstacle=obstacle).strip("\n")
 
     def result(self, output: str, left: int) -> str:
+        """A cell's output as a message, with `left` cells to go."""
         return self._render("cell_result", output=output, left=left)
 
     def turn(self, reply: Reply, cells: Sequence[Cell]) -> Turn:
-        """A reply that ran these cells. Each call is answered, even one that came too late."""
-        outputs, left = [cell.output for cell in cells], self.cells - cells[-1].cell - 1
-        if late := reply.tool_calls[len(cells) :]:
-            outputs += [self.output(CellResult("not_run"), "spent")] * len(late)
+        """The turn of a reply that ran cells. Each call is answered, even one that was too late."""
+        outputs = [cell.output for cell in cells]
+        outputs += [self._spent() for _ in reply.tool_calls[len(cells) :]]
+        left = self.cells - cells[-1].cell - 1
         *earlier, last = (self.result(text, left) for text in outputs)
         return Turn(reply, last, tuple(earlier))
 
     def failed_turn(self, reply: Reply, feedback: str) -> Turn:
-        """An attempt, which holds calls only if the cells had run out."""
-        earlier = [self.output(CellResult("not_run"), "spent") for _ in reply.tool_calls[1:]]
+        """The turn of a failed attempt, which holds calls only if the cells had run out."""
+        earlier = [self._spent() for _ in reply.tool_calls[1:]]
         return Turn(reply, self._render("cell_feedback", feedback=feedback), tuple(earlier))
+
+    def _spent(self) -> str:
+        """The answer to a call that came after the cells had run out."""
+        return self.output(CellResult("not_run"), "spent")
 
     def _render(self, name: str, **variables: object) -> str:
         usual = {"style": self.style, "cells": self.cells, "seconds": f"{self.seconds:g}"}

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from redraft.agent.cell_words import CellWords
-from redraft.benchmarks.base import Benchmark, Problem
+from redraft.benchmarks.base import Benchmark
+from redraft.benchmarks.problem import Problem
 from redraft.records import Message, Reply, Turn
+from redraft.runtimes.languages import LANGUAGES
 from redraft.templates import Templates
 
 History = Literal["turns", "single-message"]
@@ -58,6 +60,6 @@ class ConversationBuilder:
                 "base_turn",
                 feedback=turn.feedback,
                 prompt=benchmark.prompt_again(problem, self.templates),
-                comment=benchmark.language_of(problem).comment,
+                comment=LANGUAGES[problem.language].comment,
             )
         return text

@@ -14,12 +14,14 @@ from typing import Any, Literal, TypedDict
 from langgraph.graph import END, START, StateGraph
 from langsmith import tracing_context
 
-from redraft.agent.generation import ReplyGenerator, RunStore
+from redraft.agent.generation import ReplyGenerator
 from redraft.agent.interpreter import Interpreter
+from redraft.agent.store import RunStore
 from redraft.extraction.kinds import Method
 from redraft.feedback.base import Feedback, Situation, Told
 from redraft.judge.checker import Checker
 from redraft.records import ANSWER, Cell, Failure, Role, SampleKey, StoredReply, Turn
+from redraft.runtimes.languages import LANGUAGES
 from redraft.sandbox.session import Session
 
 MAX_STEPS = 1000  # of the graph: three rounds of the most cells take some 600
@@ -131,7 +133,6 @@ class Loop:
     async def _shown(self, state: State) -> Situation:
         key, failure = state["key"], state["failure"]
         assert failure
-        benchmark = self.generator.prompts.benchmarks[key.task]
         problem = await self.generator.problem(key)
         ask_for_hint = partial(self.generator.hint, key, state["round"] + 1)
         return Situation(
@@ -142,6 +143,6 @@ class Loop:
             cut_off=state["reply"].finish == "length",
             reference=problem.reference if self.feedback.needs_reference else None,
             ask_for_hint=ask_for_hint if self.feedback.needs_hint_model else None,
-            language=benchmark.language_of(problem).tags[0],
+            language=LANGUAGES[problem.language].tags[0],
             edits=problem.labels.edits,
         )

@@ -2,66 +2,39 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from dataclasses import replace
-from functools import partial
 
 from redraft.agent.cell_styles import WantedCell, answer_in, as_meant, edits_in, wanted_cells
 from redraft.agent.cell_words import CellWords
-from redraft.benchmarks.base import Benchmark, Workspace
+from redraft.agent.sessions import Sessions
+from redraft.benchmarks.base import Benchmark
+from redraft.benchmarks.problem import Problem
 from redraft.extraction.edits.patches import Files, plain
 from redraft.extraction.kinds import ProjectEdits
 from redraft.records import Cell, CellCode, Role, SampleKey, StoredReply, Submission
-from redraft.sandbox.base import Limits, Sandbox
 from redraft.sandbox.session import CellResult, PastCell, Session, as_python
-from redraft.suites.libraries import limits_of
-from redraft.suites.pytests import pytest_kit
-
-OUTPUT_BYTES = 4000
-# A session that has imported pandas or PyTorch takes ten to thirty times the memory.
-MAX_SESSIONS_WITH_LIBRARIES = 32
-
-
-class Sessions:
-    """Cells have sandboxes and threads of their own, so that no check ever waits for a session."""
-
-    def __init__(self, sandbox: Sandbox, workers: int) -> None:
-        self.workers, self._sandbox = workers, sandbox
-        self.threads = ThreadPoolExecutor(2 * workers, "cell")  # some cells only sleep
-
-    def sandbox_for(self, workspace: Workspace, task: str) -> Sandbox:
-        """Raises NotReady where this machine lacks the libraries."""
-        environment = workspace.environment
-        if workspace.edits and not environment:  # an environment for pytest's tests has it
-            return self._sandbox.equipped(replace(pytest_kit(), preload=()))
-        return environment.equip(self._sandbox, task=task) if environment else self._sandbox
-
-    def open(self, workspace: Workspace, task: str, seconds: float) -> Session:
-        limits = limits_of(seconds) if workspace.environment else Limits(seconds)
-        limits = replace(limits, output_bytes=OUTPUT_BYTES)
-        sandbox = self.sandbox_for(workspace, task)
-        watched = tuple(workspace.edits.files) if workspace.edits else ()
-        return Session(sandbox, limits, workspace.files, workspace.import_from, watched)
-
-    def close(self) -> None:
-        self._sandbox.close()  # which ends any cell that still runs
-        self.threads.shutdown()
 
 
 class Interpreter:
+    """The code interpreter of one arm of a run."""
+
     def __init__(
-        self, sessions: Sessions, words: CellWords, benchmarks: Mapping[str, Benchmark], seats: int
+        self,
+        sessions: Sessions,
+        words: CellWords,
+        benchmarks: Mapping[str, Benchmark],
+        max_sessions: int,
     ) -> None:
-        """A sample holds one of the `seats` from its first request to its last verdict."""
-        self.words, self._sessions, self._benchmarks = words, sessions, benchmarks
-        self._seats = asyncio.Semaphore(seats)
+        self.words = words
+        self._sessions = sessions
+        self._benchmarks = benchmarks
+        self._slots = asyncio.Semaphore(max_sessions)
 
     @asynccontextmanager
     async def session(self, key: SampleKey) -> AsyncIterator[Session]:
-        async with self._seats:
-            benchmark = self._benchmarks[key.task]
-            workspace = benchmark.workspace(benchmark.problems[key.task_id])
+        """A sample's session, which it holds from its first request to its last verdict."""
+        async with self._slots:
+            workspace = self._problem(key).workspace()
             session = self._sessions.open(workspace, key.task, self.words.seconds)
             try:
                 yield session
@@ -70,67 +43,99 @@ class Interpreter:
 
     def labelled(self, past: Sequence[Cell], reply: StoredReply) -> StoredReply:
         """A new reply as it is stored: one that asks for cells, or the attempt."""
-        reply = as_meant(reply, self.words.style)
-        if self._left(past, reply) and wanted_cells(reply, self.words.style, _last_run(past)):
+        style = self.words.style
+        reply = as_meant(reply, style)
+        if self._cells_left(past, reply) and wanted_cells(reply, style, _last_code_run(past)):
             return reply.updated(role=Role.cell(reply.step))
         if self._edits(reply):
-            patches = tuple(c.patch for c in past if c.round == reply.round and c.patch is not None)
+            this_round = [cell for cell in past if cell.round == reply.round]
+            patches = tuple(cell.patch for cell in this_round if cell.patch is not None)
             submission = Submission(text=edits_in(reply), cells=(), patches=patches)
-            return reply.updated(submission=submission)
-        text, cells = answer_in(reply, self.words.style), tuple(map(_code_of, past))
-        return reply.updated(submission=Submission(text=text, cells=cells))
+        else:
+            cells = tuple(_code_of(cell) for cell in past)
+            submission = Submission(text=answer_in(reply, style), cells=cells)
+        return reply.updated(submission=submission)
 
     def wanted(self, past: Sequence[Cell], reply: StoredReply) -> list[WantedCell]:
+        """The cells that a reply asks for, as far as the round has any left."""
         wanted = wanted_cells(reply, self.words.style) or [WantedCell("", "format")]
-        return wanted[: self._left(past, reply)]
+        return wanted[: self._cells_left(past, reply)]
 
     async def run(
         self, session: Session, past: Sequence[Cell], reply: StoredReply, wanted: WantedCell
     ) -> Cell:
-        result, edits, given, patch = CellResult("not_run", lines=0), self._edits(reply), None, None
-        if not wanted.obstacle:
-            ran = [cell for cell in past if cell.status != "not_run"]
-            if edits and (not ran or ran[-1].round < reply.round or ran[-1].lost == "everything"):
-                given = reply.builds_on
-            replayed = [PastCell(cell.code, cell.lost, _files(edits, cell.given)) for cell in ran]
-            run = partial(session.run, wanted.code, replayed, _files(edits, given))
-            result = await asyncio.wrap_future(self._sessions.threads.submit(run))
-            if edits:
-                left = {path: text and plain(text) for path, text in result.files.items()}
-                patch = edits.answer(left).patch if left else reply.builds_on
+        """Runs one cell, unless something stands in its way, and gives its record."""
+        if wanted.obstacle:
+            return self._record(past, reply, wanted, CellResult("not_run", lines=0))
+        edits = self._edits(reply)
+        ran = [cell for cell in past if cell.status != "not_run"]
+        given = reply.builds_on if edits and _must_reset_files(ran, reply.round) else None
+        history = [PastCell(cell.code, cell.lost, _files(edits, cell.given)) for cell in ran]
+        running = self._sessions.threads.submit(
+            session.run, wanted.code, history, _files(edits, given)
+        )
+        result = await asyncio.wrap_future(running)
+        patch = _patch_after(result, edits, reply) if edits else None
+        return self._record(past, reply, wanted, result).updated(given=given, patch=patch)
+
+    def _record(
+        self, past: Sequence[Cell], reply: StoredReply, wanted: WantedCell, result: CellResult
+    ) -> Cell:
         return Cell(
             **reply.key._asdict(),
             round=reply.round,
-            cell=self.words.cells - self._left(past, reply),
+            cell=_cells_used(past, reply.round),
             code=wanted.code,
             output=self.words.output(result, wanted.obstacle),
             status=result.status,
             step=reply.step,
             lines=result.lines,
             lost=result.lost,
-            given=given,
-            patch=patch,
         )
 
-    def _edits(self, reply: StoredReply) -> ProjectEdits | None:
-        benchmark = self._benchmarks[reply.task]
-        return benchmark.edits(benchmark.problems[reply.task_id])
+    def _problem(self, key: SampleKey) -> Problem:
+        return self._benchmarks[key.task].problems[key.task_id]
 
-    def _left(self, past: Sequence[Cell], reply: StoredReply) -> int:
-        return self.words.cells - sum(cell.round == reply.round for cell in past)
+    def _edits(self, reply: StoredReply) -> ProjectEdits | None:
+        """The project that the reply is to edit, if its problem is of that kind."""
+        kind = self._problem(reply.key).kind
+        return kind if isinstance(kind, ProjectEdits) else None
+
+    def _cells_left(self, past: Sequence[Cell], reply: StoredReply) -> int:
+        return self.words.cells - _cells_used(past, reply.round)
+
+
+def _cells_used(past: Sequence[Cell], round: int) -> int:
+    return sum(cell.round == round for cell in past)
+
+
+def _must_reset_files(ran: Sequence[Cell], round: int) -> bool:
+    """Whether the next cell is the first to run in its round, or since the files were lost."""
+    if not ran:
+        return True
+    return ran[-1].round < round or ran[-1].lost == "everything"
 
 
 def _files(edits: ProjectEdits | None, patch: str | None) -> Files:
-    """All that may change, as they are saved after the patch."""
+    """All the files that may change, as they are saved after the patch."""
     if edits is None or patch is None:
         return {}
     return {**edits.files, **edits.answer(edits.patched(patch)).files}
 
 
-def _last_run(past: Sequence[Cell]) -> str:
+def _patch_after(result: CellResult, edits: ProjectEdits, reply: StoredReply) -> str:
+    """The patch that gives the files as a cell left them."""
+    if not result.files:
+        return reply.builds_on
+    files = {path: text and plain(text) for path, text in result.files.items()}
+    return edits.answer(files).patch
+
+
+def _last_code_run(past: Sequence[Cell]) -> str:
     return next((cell.code for cell in reversed(past) if cell.status != "not_run"), "")
 
 
 def _code_of(cell: Cell) -> CellCode:
     written = as_python(cell.code)
-    return CellCode(written=written, ran="\n".join(written.split("\n")[: cell.lines]))
+    lines_run = written.split("\n")[: cell.lines]
+    return CellCode(written=written, ran="\n".join(lines_run))

@@ -3,11 +3,13 @@
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from redraft.agent.cell_words import CellWords
 from redraft.agent.conversation import ConversationBuilder
 from redraft.agent.settings import PromptSettings, SamplingSettings
-from redraft.benchmarks.base import Benchmark, Problem
+from redraft.benchmarks.base import Benchmark
+from redraft.benchmarks.problem import Problem
 from redraft.judge.checker import read_answer
 from redraft.records import (
     ANSWER,
@@ -24,21 +26,15 @@ from redraft.templates import Templates
 
 
 def seed_for(run_seed: int, key: SampleKey, round: int, role: Role) -> int:
-    """Independent of the order of requests, so that a resumed run asks for the same things."""
+    """A request's seed. The order of requests has no part in it, so a resumed run asks the same."""
     digest = hashlib.sha256(repr((run_seed, *key, round, role)).encode()).digest()
     return int.from_bytes(digest[:4]) >> 1
 
 
-def describer_of(benchmark: Benchmark) -> Benchmark | None:
-    """The first step of a task whose problems the model itself must put into words."""
-    return getattr(benchmark, "describer", None)
-
-
 def described(benchmark: Benchmark, description: StoredReply) -> Problem:
     """The problem as the sample that wrote this description is asked it."""
-    describer = describer_of(benchmark)
-    assert describer
-    words = read_answer(describer, description, "answer").code
+    assert benchmark.describer
+    words = read_answer(benchmark.describer, description, "answer").code
     return replace(benchmark.problems[description.task_id], prompt=words)
 
 
@@ -54,8 +50,9 @@ class PromptBuilder:
 
     @property
     def conversation(self) -> ConversationBuilder:
-        history, system_prompt = self.settings.history, self.settings.system_prompt
-        return ConversationBuilder(history, system_prompt, self.templates, self.cells)
+        return ConversationBuilder(
+            self.settings.history, self.settings.system_prompt, self.templates, self.cells
+        )
 
     def request(
         self,
@@ -65,22 +62,26 @@ class PromptBuilder:
         problem: Problem | None = None,
         steps: Sequence[Turn] = (),
     ) -> Request:
-        """`turns` are those of the earlier rounds, and `steps` this round's, which ran cells."""
+        """The next request, after the earlier rounds' `turns` and this round's cell `steps`."""
         benchmark = self.benchmarks[key.task]
         problem = problem or benchmark.problems[key.task_id]
         role = Role.cell(len(steps)) if steps else ANSWER
         return self._request(benchmark, problem, key, round, turns, role, steps)
 
     def description_request(self, key: SampleKey) -> Request:
-        describer = describer_of(self.benchmarks[key.task])
+        """The first step of a task whose problems the model itself must put into words."""
+        describer = self.benchmarks[key.task].describer
         assert describer
         return self._request(describer, describer.problems[key.task_id], key, 0, (), DESCRIPTION)
 
     def rehearse(self, task: str, task_ids: Collection[str]) -> None:
         """Words each first prompt, so that a faulty template shows before anything is paid for."""
-        for benchmark in filter(None, (self.benchmarks[task], describer_of(self.benchmarks[task]))):
-            for task_id in task_ids:
-                benchmark.prompt(benchmark.problems[task_id], self.mode, self.templates)
+        benchmark = self.benchmarks[task]
+        describer = benchmark.describer
+        for task_id in task_ids:
+            benchmark.prompt(benchmark.problems[task_id], self.mode, self.templates)
+            if describer:
+                describer.prompt(describer.problems[task_id], self.mode, self.templates)
 
     def _request(
         self,
@@ -94,8 +95,10 @@ class PromptBuilder:
     ) -> Request:
         sampling = self.sampling
         opening = self.settings.prefix + benchmark.prompt(problem, self.mode, self.templates)
-        if cells := None if role == DESCRIPTION else self.cells:
-            opening = cells.opening(opening)
+        tools: tuple[dict[str, Any], ...] = ()
+        if self.cells and role != DESCRIPTION:
+            opening = self.cells.opening(opening)
+            tools = self.cells.tools
         is_chat = self.mode == "chat"
         is_resampled = round > 0 and not turns
         prompt: str | tuple[Message, ...]
@@ -112,6 +115,6 @@ class PromptBuilder:
             top_k=sampling.top_k,
             # Whichever task of a pool comes to a problem first asks for the same thing.
             seed=seed_for(sampling.seed, key._replace(task=benchmark.pool), round, role),
-            stop=() if is_chat else benchmark.stops_of(key.task_id),
-            tools=cells.tools if cells else (),
+            stop=() if is_chat else problem.stops,
+            tools=tools,
         )

@@ -13,11 +13,16 @@ BACKENDS: dict[Backend, str] = {
     "vllm": "redraft.models.vllm:VLLMModel",
 }
 # A local engine has its own queue, and does best with a full one.
-DEFAULT_CONCURRENCY: dict[Backend, int] = {"openai": 16, "hf": 256, "vllm": 256}
-DEFAULT_CONCURRENCY["python"] = 1  # the user's object need not be safe to share
+DEFAULT_CONCURRENCY: dict[Backend, int] = {
+    "openai": 16,
+    "hf": 256,
+    "vllm": 256,
+    "python": 1,  # the user's object need not be safe to share
+}
 
 
 def with_defaults(settings: ModelSettings) -> ModelSettings:
+    """Fills in the back end and the concurrency, whose defaults depend on other settings."""
     backend = settings.backend or ("openai" if settings.base_url else "hf")
     concurrency = settings.concurrency or DEFAULT_CONCURRENCY[backend] * settings.data_parallel
     return replace(settings, backend=backend, concurrency=concurrency)

@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from redraft.agent.generation import usage_ceiling
-from redraft.agent.interpreter import OUTPUT_BYTES
-from redraft.agent.prompts import describer_of
+from redraft.agent.budget import usage_ceiling
+from redraft.agent.sessions import OUTPUT_BYTES
 from redraft.data.download import only_small_downloads
 from redraft.feedback.hints import NEW_TRIES
 from redraft.manifest import Run
@@ -74,7 +73,7 @@ def _samples(arm: Arm) -> Iterator[SampleKey]:
 
 def _first_prompt(arm: Arm) -> Any:
     key = next(_samples(arm))
-    if describer_of(arm.benchmarks[key.task]):
+    if arm.benchmarks[key.task].describer:
         request = arm.prompts.description_request(key)
     else:
         request = arm.prompts.request(key, 0, ())
@@ -117,7 +116,7 @@ def _sample_requests(arm: Arm, key: SampleKey, *, leads: bool, thinks: bool) -> 
     rounds = _paid_rounds(arm, key.task, leads)
     first = ceiling(arm.answers, ANSWER, usage_ceiling(arm.prompts.request(key, 0, ())))
     prompt_tokens = first.prompt_tokens
-    if describer_of(arm.benchmarks[key.task]):
+    if arm.benchmarks[key.task].describer:
         prompt_tokens += DESCRIPTION_TOKENS
         if leads and rounds:
             description = usage_ceiling(arm.prompts.description_request(key))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from redraft.agent.generation import Prices
+from redraft.agent.budget import Prices
 from redraft.errors import InputError
 from redraft.models.base import Model
 from redraft.models.choose import open_model

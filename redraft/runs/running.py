@@ -6,9 +6,12 @@ from contextlib import AsyncExitStack, ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple
 
-from redraft.agent.generation import Budget, ModelClient, ReplyGenerator, StopSignal
+from redraft.agent.budget import Budget
+from redraft.agent.client import ModelClient, StopSignal
+from redraft.agent.generation import ReplyGenerator
 from redraft.agent.graph import Loop
-from redraft.agent.interpreter import MAX_SESSIONS_WITH_LIBRARIES, Interpreter, Sessions
+from redraft.agent.interpreter import Interpreter
+from redraft.agent.sessions import MAX_SESSIONS_WITH_LIBRARIES, Sessions
 from redraft.errors import InputError
 from redraft.judge.checker import Checker
 from redraft.judge.cores import local_cores

@@ -34,40 +34,49 @@ def _hash(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-class Templates:
-    def __init__(self, replacements: Mapping[str, str] = {}) -> None:
-        """A faulty replacement is refused here, before anything has been paid for."""
-        from jinja2 import TemplateSyntaxError, meta
+def _check_replacement(name: str, text: str) -> None:
+    """Raises InputError unless the text can stand in for the template of that name."""
+    from jinja2 import TemplateSyntaxError, meta
 
+    if name not in DEFAULTS:
+        raise InputError(f"unknown template {name!r}; there are {', '.join(DEFAULTS)}")
+    try:
+        used = meta.find_undeclared_variables(_jinja().parse(text))
+    except TemplateSyntaxError as error:
+        raise InputError(f"template {name}, line {error.lineno}: {error}") from error
+    offered = DEFAULTS[name].variables
+    if unknown := sorted(used - set(offered)):
+        has = ", ".join(offered) or "no variables"
+        raise InputError(f"template {name} uses {', '.join(unknown)}, but has {has}")
+    in_single_braces = [variable for variable in offered if "{" + variable + "}" in text]
+    if in_single_braces and not used:
+        example = "{{ " + in_single_braces[0] + " }}"
+        raise InputError(f"template {name}: write a variable as {example}")
+
+
+class Templates:
+    """The built-in templates, with a user's replacements."""
+
+    def __init__(self, replacements: Mapping[str, str] = {}) -> None:
         for name, text in replacements.items():
-            if name not in DEFAULTS:
-                raise InputError(f"unknown template {name!r}; there are {', '.join(DEFAULTS)}")
-            try:
-                used = meta.find_undeclared_variables(_jinja().parse(text))
-            except TemplateSyntaxError as error:
-                raise InputError(f"template {name}, line {error.lineno}: {error}") from error
-            offered = DEFAULTS[name].variables
-            if unknown := sorted(used - set(offered)):
-                has = ", ".join(offered) or "no variables"
-                raise InputError(f"template {name} uses {', '.join(unknown)}, but has {has}")
-            if offered and not used and any(f"{{{variable}}}" in text for variable in offered):
-                raise InputError(f"template {name}: write a variable as {{{{ {offered[0]} }}}}")
+            _check_replacement(name, text)  # now, before anything has been paid for
         self.replaced = frozenset(replacements)
-        self._texts = {name: wording.text for name, wording in DEFAULTS.items()} | {**replacements}
+        self._texts = {name: default.text for name, default in DEFAULTS.items()}
+        self._texts.update(replacements)
         self.used: set[str] = set()  # those that have had a say in some text so far
 
     def hashes(self, names: Iterable[str]) -> dict[str, str]:
         return {name: _hash(self._texts[name]) for name in sorted(names)}
 
     def is_replaced(self, name: str) -> bool:
-        """For a prompt that takes another form unless it is, and so depends on it either way."""
+        """Whether the user replaced it. A prompt that asks depends on it, so it counts as used."""
         self.used.add(name)
         return name in self.replaced
 
     def render(self, name: str, /, **variables: object) -> str:
-        """A user's own feedback mode need not know of `edits`."""
         self.used.add(name)
+        variables.setdefault("edits", False)  # a user's own feedback mode need not know of it
         try:
-            return _compiled(self._texts[name]).render({"edits": False} | variables)
+            return _compiled(self._texts[name]).render(variables)
         except Exception as error:  # a user's template can raise anything
             raise InputError(f"template {name}: {error}") from error

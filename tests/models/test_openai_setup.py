@@ -79,7 +79,7 @@ def test_describing_sends_nothing():
         ({"base_url": "http://localhost:port/v1"}, "must look like"),
         ({"base_url": f"http://me:{KEY}@localhost/v1"}, "password"),
         ({"extra_body": {"temperature": 1, "n": 2}}, "may not set n, temperature"),
-        ({"omit_fields": "seed,messages"}, "may not name messages"),
+        ({"omit_fields": ("seed", "messages")}, "may not name messages"),
         ({"api": "responses", "mode": "base"}, "for chat models"),
     ],
 )

@@ -153,7 +153,7 @@ def test_geminis_endings():
 
 def test_a_temperature_that_is_refused_or_omitted_is_not_called_greedy():
     refusal = error(400, "`temperature` may only be set to 1 when thinking is enabled.")
-    for omitted, count in (((), 2), ("temperature,seed", 1)):
+    for omitted, count in (((), 2), (("temperature", "seed"), 1)):
         reply, sent = ask(lambda b: refusal if "temperature" in b else "x", omit_fields=omitted)
         assert (reply.temperature_honoured, len(sent)) == (False, count)
     assert sent[0].keys() == {"model", "messages", "max_tokens", "top_p"}

@@ -1,0 +1,150 @@
+"""Asks one model for replies, within the budget, and stores each as it arrives."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from redraft.agent.budget import Budget, Prices, usage_ceiling
+from redraft.agent.store import RunStore
+from redraft.errors import RunStopped
+from redraft.models.base import Model
+from redraft.models.serving import symptom_of
+from redraft.records import HintNote, Reply, Request, SampleKey, StoredReply
+
+# A reply is stored twice, and its code once; JSON escapes add to each.
+DISK_BYTES_PER_TOKEN = 24
+DISK_MARGIN_BYTES = 64 << 10
+Labeller = Callable[[StoredReply], StoredReply]  # sets the fields that depend on what a reply says
+
+
+class ReplyContext(NamedTuple):
+    """What led to a reply. These fields of a StoredReply are known before it is asked for."""
+
+    prompt: str | None = None
+    feedback: str | None = None
+    hint: HintNote | None = None
+    step: int = 0
+    builds_on: str = ""
+
+
+_NO_CONTEXT = ReplyContext()
+
+
+class StopSignal:
+    """Says why a run is stopping. No more is sent, but requests in flight finish and are stored."""
+
+    cause: Exception | None = None
+
+    def set(self, cause: Exception) -> None:
+        self.cause = self.cause or cause
+
+
+@dataclass
+class ModelClient:
+    """One model, as all arms of a run share it."""
+
+    model: Model
+    slots: asyncio.Semaphore
+    prices: Prices | None
+    budget: Budget
+    stop_signal: StopSignal
+    is_served: bool = True  # the user's own object may reply as it likes
+    has_thought: bool = False
+    _needs_room: bool = False  # a reply has been cut off in its thoughts
+    _tokens_in_flight: int = 0
+
+    def learn(self, reply: StoredReply) -> None:
+        """Notes what a reply, of this command or an earlier one, shows of the model's thinking."""
+        self.has_thought |= reply.has_thoughts
+        self._needs_room |= reply.role.is_cut_off
+
+    async def ask(
+        self,
+        request: Request,
+        store: RunStore,
+        room: int,
+        context: ReplyContext = _NO_CONTEXT,
+        labelled: Labeller | None = None,
+    ) -> StoredReply:
+        """Gets a reply, and stores it under the request's sample, round and role.
+
+        A reply that is cut off in its thoughts is stored too, and asked for again with `room` as
+        its token limit.
+        """
+        async with self.slots:
+            while True:
+                if self._needs_room and room > request.max_new_tokens:
+                    request = request.updated(max_new_tokens=room)
+                stored = await self._ask_once(request, store, room, context, labelled)
+                if not stored.role.is_cut_off:
+                    return stored
+
+    async def _ask_once(
+        self,
+        request: Request,
+        store: RunStore,
+        room: int,
+        context: ReplyContext,
+        labelled: Labeller | None,
+    ) -> StoredReply:
+        async with self._in_flight(request, store):
+            reply = await self.model.generate(request)
+            lacked_room = reply.finish == "length" and room > request.max_new_tokens
+            stored = self._as_stored(request, reply, store).updated(lacked_room=lacked_room)
+            if lacked_room and self._was_thinking(request, reply):
+                stored = stored.updated(role=request.role.cut_off(), step=context.step)
+            else:
+                stored = stored.updated(**context._asdict())
+                if self.is_served and not request.role.is_hint:
+                    stored = stored.updated(symptom=symptom_of(request, reply))
+                if labelled:
+                    stored = labelled(stored)
+            self.learn(stored)
+            self.budget.charge(stored, self.prices)
+            await store.add_reply(stored)
+        return stored
+
+    @asynccontextmanager
+    async def _in_flight(self, request: Request, store: RunStore) -> AsyncIterator[None]:
+        """Holds a request's share of the budget and the disk. Raises RunStopped if it cannot."""
+        async with self.budget.hold(usage_ceiling(request), self.prices):
+            if cause := self.stop_signal.cause:
+                raise RunStopped(str(cause))
+            self._tokens_in_flight += request.max_new_tokens
+            try:
+                disk_bytes = self._tokens_in_flight * DISK_BYTES_PER_TOKEN
+                store.require_room(disk_bytes + DISK_MARGIN_BYTES)
+                yield
+            except RunStopped as stop:
+                self.stop_signal.set(stop)  # before the slot passes to the next request
+                raise
+            finally:
+                self._tokens_in_flight -= request.max_new_tokens
+
+    def _as_stored(self, request: Request, reply: Reply, store: RunStore) -> StoredReply:
+        """A reply with its place in the run, and its cost."""
+        key = SampleKey(request.task, request.task_id, request.sample)
+        last_attempt = store.attempt(key, request.round - 1)
+        # JSON can carry half a surrogate pair, which no encoder would send back.
+        reply = reply.updated(text=reply.text.encode(errors="replace").decode())
+        return StoredReply(
+            **vars(reply),
+            **key._asdict(),
+            round=request.round,
+            role=request.role,
+            continues_prompt=isinstance(request.prompt, str),
+            rules_version=last_attempt.rules_version if last_attempt else None,
+            cost=self.prices.cost(reply.usage) if self.prices and reply.usage else None,
+            usage_ceiling=usage_ceiling(request) if reply.billed and not reply.usage else None,
+        )
+
+    def _was_thinking(self, request: Request, reply: Reply) -> bool:
+        """Whether a cut-off reply ended in thoughts.
+
+        A server with no reasoning parser shows no sign in such a reply, but does in others.
+        """
+        is_chat = not isinstance(request.prompt, str)
+        is_silent = is_chat and not reply.text.strip() and not reply.tool_calls
+        return reply.has_thoughts or is_silent or self.has_thought or self._needs_room

@@ -1,0 +1,42 @@
+"""Opens the sandboxed Python sessions in which models' cells run."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from redraft.benchmarks.problem import Workspace
+from redraft.sandbox.base import Limits, Sandbox
+from redraft.sandbox.session import Session
+from redraft.suites.libraries import limits_of
+from redraft.suites.pytests import pytest_kit
+
+OUTPUT_BYTES = 4000
+# A session that has imported pandas or PyTorch takes ten to thirty times the memory.
+MAX_SESSIONS_WITH_LIBRARIES = 32
+
+
+class Sessions:
+    """A run's sandbox and threads for cells. They are not the checks', so no check waits."""
+
+    def __init__(self, sandbox: Sandbox, workers: int) -> None:
+        self.workers = workers
+        self._sandbox = sandbox
+        self.threads = ThreadPoolExecutor(2 * workers, "cell")  # some cells only sleep
+
+    def sandbox_for(self, workspace: Workspace, task: str) -> Sandbox:
+        """The sandbox with the task's libraries. Raises NotReady if this machine lacks them."""
+        if workspace.environment:
+            return workspace.environment.equip(self._sandbox, task=task)
+        if workspace.edits:  # the model may want to run the project's tests
+            return self._sandbox.equipped(replace(pytest_kit(), preload=()))
+        return self._sandbox
+
+    def open(self, workspace: Workspace, task: str, seconds: float) -> Session:
+        limits = limits_of(seconds) if workspace.environment else Limits(seconds)
+        limits = replace(limits, output_bytes=OUTPUT_BYTES)
+        sandbox = self.sandbox_for(workspace, task)
+        watched = tuple(workspace.edits.files) if workspace.edits else ()
+        return Session(sandbox, limits, workspace.files, workspace.import_from, watched)
+
+    def close(self) -> None:
+        self._sandbox.close()  # which ends any cell that still runs
+        self.threads.shutdown()

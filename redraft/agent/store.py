@@ -1,0 +1,23 @@
+"""What the loop needs of a run folder, which is its only state."""
+
+from typing import Protocol
+
+from redraft.records import Attempt, Cell, Role, SampleKey, StoredReply
+
+
+class RunStore(Protocol):
+    def reply(self, key: SampleKey, round: int, role: Role) -> StoredReply | None: ...
+
+    def attempt(self, key: SampleKey, round: int) -> Attempt | None: ...
+
+    def cell(self, key: SampleKey, round: int, number: int) -> Cell | None: ...
+
+    def add_cell(self, cell: Cell) -> None: ...
+
+    async def add_reply(self, reply: StoredReply) -> None:
+        """Returns once the reply is on disk."""
+
+    def add_attempt(self, attempt: Attempt) -> None: ...
+
+    def require_room(self, size: int) -> None:
+        """Raises RunStopped unless that many more bytes would fit."""
