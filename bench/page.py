@@ -21,7 +21,7 @@ from playwright.sync_api import Browser, sync_playwright
 from bench.measure import REDRAFT, measure, print_heading, print_row
 from redraft.manifest import Manifest, TaskPlan
 from redraft.records import Attempt, Failure, ModelInfo, Status, StoredReply, Usage
-from redraft.runs.folder import rewrite_journal
+from redraft.runs.journal import rewrite_journal
 from redraft.runs.settings import recordable, validated
 
 TASK = "humanevalplus"

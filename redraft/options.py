@@ -39,6 +39,7 @@ class Tag(Flag):
     FOR_RESAMPLE = auto()
     FOR_CELLS = auto()
     FOR_DOCKER = auto()
+    FOR_SOME_TASKS = auto()  # those that name it in their `choices_used`
 
 
 ANY_SCORING = Tag.RULE | Tag.SELECTION | Tag.EXECUTION | Tag.SCORING

@@ -46,7 +46,7 @@ class Problem:
     entry_point: str  # "" where no one name must be defined
     reference: str | None  # a whole answer
     suite: Suite
-    labels: Labels = Labels()  # noqa: RUF009 - it is frozen
+    labels: Labels = Labels()
     _: KW_ONLY
     kind: Kind = _NOT_GIVEN  # how a reply is read; by default, for the entry point's definition
     language: str = "python"  # a key of LANGUAGES

@@ -73,7 +73,7 @@ def add_flag(parser: argparse._ActionsContainer, name: str) -> argparse.Action:
     action = parser.add_argument(flag(name), default=argparse.SUPPRESS, help=help, **_form(option))
     if name == "allow_code_execution":  # as the BigCode harness spells it
         hidden = argparse.SUPPRESS
-        parser.add_argument(f"--{name}", action="store_true", default=hidden, help=hidden)
+        parser.add_argument(f"--{name}", action=Switch, default=hidden, help=hidden)
     return action
 
 

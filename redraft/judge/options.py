@@ -1,4 +1,3 @@
-# ruff: noqa: RUF009
 """The keywords that `redraft.Checker` takes."""
 
 from collections.abc import Mapping

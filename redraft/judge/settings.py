@@ -1,4 +1,3 @@
-# ruff: noqa: RUF009
 """The settings of the checker."""
 
 from dataclasses import dataclass

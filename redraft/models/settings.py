@@ -1,4 +1,3 @@
-# ruff: noqa: RUF009
 """The settings of one model, be it the model under test or the one that writes hints."""
 
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The run folder: reading one, and being its only writer."""
+"""Finds, reads and writes run folders."""
 
 import asyncio
 import errno
@@ -29,94 +29,18 @@ from redraft.records import (
     StoredReply,
 )
 from redraft.runs.migrations import Json, migrate_attempt, migrate_manifest, migrate_reply
+from redraft.runs.journal import Journal, read_journal, rewrite_journal, sync_folder
 from redraft.runs.progress import tell
 from redraft.runs.resuming import hint_differences, other_sample, resumed
 from redraft.runs.settings import Settings, recordable
 
-MANIFEST, REPLIES, ATTEMPTS, SUMMARY = "run.json", "replies.jsonl", "attempts.jsonl", "summary.json"
-CELLS, ORPHANS = "cells.jsonl", "orphans.jsonl"
+MANIFEST = "run.json"
+REPLIES = "replies.jsonl"
+ATTEMPTS = "attempts.jsonl"
+CELLS = "cells.jsonl"
+ORPHANS = "orphans.jsonl"
+SUMMARY = "summary.json"
 SWEEP = "sweep.json"  # beside the runs of a sweep: their folders, in the user's order
-R = TypeVar("R", bound=Record)
-
-
-class _AnyRecord(Record, extra="allow"):
-    pass
-
-
-def read_journal(path: Path, kind: type[R], migrate: Callable[[Json], Json] = dict) -> Iterator[R]:
-    """Passes over a last line that was torn as it was written."""
-    if not path.exists():
-        return
-    with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            try:
-                if line.strip():
-                    yield kind.model_validate(migrate(json.loads(line)))
-            except (ValueError, TypeError, AttributeError) as error:
-                if line.endswith(b"\n"):
-                    raise InputError(
-                        f"{path}, line {number} is damaged; delete that line to have it done again"
-                    ) from error
-
-
-def rewrite_journal(path: Path, records: Iterable[Record]) -> None:
-    with atomic_write(path) as file:
-        file.writelines(map(_line, records))
-
-
-def _line(record: Record) -> bytes:
-    return json.dumps(record.model_dump()).encode() + b"\n"
-
-
-class Journal:
-    """A JSON Lines file that is only ever appended to, and survives a kill at any moment."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._file = path.open("a+b", buffering=0)
-        self._mend_last_line()
-
-    def append(self, record: Record) -> None:
-        line = _line(record)
-        size = self._file.seek(0, os.SEEK_END)
-        try:
-            while line:
-                line = line[self._file.write(line) :]
-        except OSError as error:
-            with suppress(OSError):
-                self._file.truncate(size)
-            raise self._stopped(error) from error
-
-    def sync(self) -> None:
-        try:
-            os.fsync(self._file.fileno())
-        except OSError as error:
-            raise self._stopped(error) from error
-
-    def is_in_place(self) -> bool:
-        try:
-            return os.path.samestat(os.fstat(self._file.fileno()), self._path.stat())
-        except OSError:
-            return False
-
-    def close(self) -> None:
-        self._file.close()
-
-    def _stopped(self, error: OSError) -> RunStopped:
-        return RunStopped(f"cannot write {self._path}: {error.strerror}")
-
-    def _mend_last_line(self) -> None:
-        last = b"\n"
-        with self._path.open("rb") as file:
-            for last in file:  # noqa: B007
-                pass
-            size = file.tell()
-        if not last.endswith(b"\n"):
-            try:
-                json.loads(last)
-                self._file.write(b"\n")
-            except ValueError:
-                self._file.truncate(size - len(last))
 
 
 def is_run_folder(path: Path) -> bool:
@@ -124,16 +48,24 @@ def is_run_folder(path: Path) -> bool:
 
 
 def has_replies(path: Path) -> bool:
-    return is_run_folder(path) and (path / REPLIES).exists() and (path / REPLIES).stat().st_size > 0
+    return is_run_folder(path) and _has_content(path / REPLIES)
+
+
+def _has_content(file: Path) -> bool:
+    return file.exists() and file.stat().st_size > 0
 
 
 @contextmanager
 def unused_folder(out: Path, *, is_named: bool) -> Iterator[Path]:
-    """`out`, or else the first of `out-2`, `out-3`, ... that is not there."""
+    """A folder for a new run: `out`, or else the first of `out-2`, `out-3`, ... that is not there.
+
+    If the user named `out`, it may exist, as long as it holds no run.
+    """
     if is_named and out.is_dir() and not run_folders(out):
         yield out
         return
-    path, stem = out, os.path.abspath(out) if out.name in ("", "..") else out
+    path = out
+    stem = os.path.abspath(out) if out.name in ("", "..") else out
     for number in itertools.count(2):
         try:
             path.mkdir(parents=True)  # so that no other call can take it
@@ -150,6 +82,7 @@ def unused_folder(out: Path, *, is_named: bool) -> Iterator[Path]:
 
 
 def require_outside_records(path: Path) -> None:
+    """Refuses an output file that would overwrite one of a run's own."""
     records = (MANIFEST, REPLIES, ATTEMPTS, CELLS, SUMMARY, ORPHANS)
     if path.name in records and is_run_folder(path.parent):
         raise InputError(f"{path} is a run's own record; write to another file")
@@ -159,22 +92,24 @@ def run_folders(path: Path) -> list[Path]:
     """The folder itself, or its arms: a sweep has one for each model, each perhaps an ablation."""
     if is_run_folder(path):
         return [path]
-    order = _sweep_order(path)
+    positions = {name: position for position, name in enumerate(_sweep_order(path))}
 
-    def place(folder: Path) -> tuple[int, list[str | int]]:
-        """Where no order was recorded, step-200 comes before step-1000."""
-        own = folder.relative_to(path)
-        parts = enumerate(re.split(r"(\d+)", "\0".join(own.parts)))
-        listed = order.index(own.parts[0]) if own.parts[0] in order else len(order)
-        return listed, [int(part) if at % 2 else part for at, part in parts]
+    def sort_key(folder: Path) -> tuple[int, list[list[str | int]]]:
+        names = folder.relative_to(path).parts
+        return positions.get(names[0], len(positions)), [_natural_order(name) for name in names]
 
-    found = (file.parent for depth in ("*", "*/*") for file in path.glob(f"{depth}/{MANIFEST}"))
-    return sorted(sorted(found), key=place)
+    manifests = [*path.glob(f"*/{MANIFEST}"), *path.glob(f"*/*/{MANIFEST}")]
+    return sorted((manifest.parent for manifest in sorted(manifests)), key=sort_key)
+
+
+def _natural_order(name: str) -> list[str | int]:
+    """A key by which step-200 comes before step-1000."""
+    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]
 
 
 def _sweep_order(path: Path) -> list[str]:
     try:
-        return list(json.loads((path / SWEEP).read_bytes())["runs"])
+        return [str(name) for name in json.loads((path / SWEEP).read_bytes())["runs"]]
     except (FileNotFoundError, NotADirectoryError):
         return []
     except (OSError, ValueError, KeyError, TypeError) as error:
@@ -184,76 +119,90 @@ def _sweep_order(path: Path) -> list[str]:
 
 
 def record_sweep(path: Path, names: list[str]) -> None:
-    """New runs follow the earlier ones, and to run some again changes nothing."""
+    """Records the order of a sweep's runs. New ones follow the earlier ones."""
     earlier = _sweep_order(path)
-    if not set(names) < set(earlier):
-        order = [name for name in earlier if name not in names] + names
-        write_file(path / SWEEP, json.dumps({"runs": order}, indent=2) + "\n")
+    if set(names) < set(earlier):
+        return  # to run some again changes nothing
+    order = [name for name in earlier if name not in names] + names
+    write_file(path / SWEEP, json.dumps({"runs": order}, indent=2) + "\n")
 
 
 def read_manifest(path: Path) -> Manifest:
+    return _read_manifest(path)[0]
+
+
+def _read_manifest(path: Path) -> tuple[Manifest, Migration]:
+    """A folder's run.json, and what brings the lines of its journals into the same form."""
     if not is_run_folder(path):
         arms = ", ".join(map(str, run_folders(path)))
-        raise InputError(
-            f"{path} is not a run folder: "
-            + (f"its runs are {arms}" if arms else "it has no run.json")
-        )
+        instead = f"its runs are {arms}" if arms else "it has no run.json"
+        raise InputError(f"{path} is not a run folder: {instead}")
     try:
         stored = json.loads((path / MANIFEST).read_bytes())
         if stored["format"] > FORMAT:
             raise InputError(f"{path} was written by a later redraft; upgrade to open it")
-        migrated = migrate_manifest(stored, recordable(Settings()), recordable(ModelSettings()))
-        return Manifest.model_validate(migrated)
-    except (ValueError, KeyError, TypeError) as error:
+        migration = Migration(stored)
+        migrated = migration.manifest(recordable(Settings()), recordable(ModelSettings()))
+        return Manifest.model_validate(migrated), migration
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path / MANIFEST} is damaged, or is not redraft's") from error
 
 
 def read_run(path: Path) -> Run:
-    """Works while another process writes the folder."""
-    run = _read_every_record(path)
+    """Reads a whole run, even while another process writes it."""
+    run = _read_records(path, *_read_manifest(path))
     _take_orphans(run)
     return run
 
 
-def _read_every_record(path: Path) -> Run:
-    run = Run(read_manifest(path))
+def _read_records(path: Path, manifest: Manifest, migration: Migration) -> Run:
+    run = Run(manifest)
     # Attempts first: a reply is written before its attempt, so none is then missing.
-    attempts = read_journal(path / ATTEMPTS, Attempt, migrate_attempt)
-    run.attempts = {(a.key, a.round): a for a in attempts}
-    run.cells = {(c.key, c.round, c.cell): c for c in read_journal(path / CELLS, Cell)}
-    replies = read_journal(path / REPLIES, StoredReply, migrate_reply)
-    run.replies = {(r.key, r.round, r.role): r for r in replies}
+    for attempt in read_journal(path / ATTEMPTS, migration.attempt):
+        run.attempts[attempt.key, attempt.round] = attempt
+    for cell in read_journal(path / CELLS, migration.cell):
+        run.cells[cell.key, cell.round, cell.cell] = cell
+    for reply in read_journal(path / REPLIES, migration.reply):
+        run.replies[reply.key, reply.round, reply.role] = reply
     return run
 
 
 def _take_orphans(run: Run) -> list[Record]:
-    """What followed from a reply that the user has deleted does not hold for its successor."""
+    """Removes the records that followed from a reply that is gone, and gives them."""
     orphans: list[Record] = []
-    for round, step, key, role in sorted(
-        (reply.round, reply.step, reply.key, reply.role) for reply in run.replies.values()
-    ):
-        before = (round, Role.cell(step - 1)) if step else (round - 1, ANSWER)
-        if (round or step) and (key, *before) not in run.replies:
-            orphans.append(run.replies.pop((key, round, role)))
-    for place, cell in list(run.cells.items()):
+    for reply in sorted(run.replies.values(), key=lambda reply: (reply.round, reply.step)):
+        if not _follows_a_reply(reply, run):
+            orphans.append(run.replies.pop((reply.key, reply.round, reply.role)))
+    for slot, cell in list(run.cells.items()):
         if (cell.key, cell.round, Role.cell(cell.step)) not in run.replies:
-            orphans.append(run.cells.pop(place))
-    for key, round in list(run.attempts):
-        reply = run.replies.get((key, round, ANSWER))
-        if reply is None or reply.text != run.attempts[key, round].reply:
-            orphans.append(run.attempts.pop((key, round)))
+            orphans.append(run.cells.pop(slot))
+    for attempt in list(run.attempts.values()):
+        answer = run.replies.get((attempt.key, attempt.round, ANSWER))
+        if answer is None or answer.text != attempt.reply:
+            orphans.append(run.attempts.pop((attempt.key, attempt.round)))
     return orphans
 
 
+def _follows_a_reply(reply: StoredReply, run: Run) -> bool:
+    """Whether the run has the reply that came before this one. A sample's first needs none."""
+    if reply.step > 0:
+        return (reply.key, reply.round, Role.cell(reply.step - 1)) in run.replies
+    if reply.round > 0:
+        return (reply.key, reply.round - 1, ANSWER) in run.replies
+    return True
+
+
 class RunFolder:
-    """Holds the folder's lock, and its records in memory."""
+    """The only writer of a run folder. It holds the folder's lock, and its records in memory."""
 
     def __init__(self, path: Path, wanted: Manifest) -> None:
-        """Refuses, having changed nothing, if `wanted` does not continue what is there."""
+        """Refuses if `wanted` does not continue what is there. No record changes until `begin`."""
         self.path = path
         self.on_attempt: Callable[[Attempt], None] = lambda attempt: None
         self.on_reply: Callable[[SampleKey], None] = lambda key: None
         self._lock = FileLock(path / ".lock")
+        self._orphans: list[Record] = []  # taken out of the run, but still in its journals
+        self._must_rewrite = False
         try:
             path.mkdir(parents=True, exist_ok=True)
             self._lock.acquire(blocking=False)
@@ -270,49 +219,53 @@ class RunFolder:
             raise
 
     def begin(self, checked_tasks: Container[str]) -> None:
-        """Those tasks' verdicts under other rules are set aside, to be given again."""
+        """Writes the plan. Those tasks' verdicts under other rules are set aside, to be redone."""
         self._require_in_place()
         (self.path / SUMMARY).unlink(missing_ok=True)  # it must not outlive its plan
-        self.write_json(MANIFEST, self.run.manifest.model_dump(mode="json"))
-        attempts = self.run.attempts
         outdated = [
             slot
-            for slot, attempt in attempts.items()
+            for slot, attempt in self.run.attempts.items()
             if attempt.task in checked_tasks and attempt.rules_version != RULES_VERSION
         ]
-        if not outdated:
-            return
-        tell(
-            f"{len(outdated)} replies in {self.path} were judged by another version of the rules, "
-            f"and are judged again. The old verdicts are kept in {ORPHANS}."
-        )
-        self._withdraw(list(map(attempts.pop, outdated)))
+        if outdated:
+            tell(
+                f"{len(outdated)} replies in {self.path} were judged by another version of the "
+                f"rules, and are judged again. The old verdicts are kept in {ORPHANS}."
+            )
+        self._orphans += [self.run.attempts.pop(slot) for slot in outdated]
+        # The journals come first: the new plan must not stand beside records that it disowns.
+        if self._orphans or self._must_rewrite:
+            self._withdraw(self._orphans)
+            self._orphans, self._must_rewrite = [], False
+        self.write_json(MANIFEST, self.run.manifest.model_dump(mode="json"))
+        sync_folder(self.path)
 
     def withdraw_suspects(self) -> None:
-        """The replies that show broken serving, so that resuming asks for them again."""
+        """Sets aside the replies that show broken serving, so that resuming asks for them again."""
         replies = self.run.replies
-        if suspects := [slot for slot, reply in replies.items() if reply.symptom]:
-            self._withdraw(list(map(replies.pop, suspects)))
+        suspects = [slot for slot, reply in replies.items() if reply.symptom]
+        if suspects:
+            self._withdraw([replies.pop(slot) for slot in suspects])
 
     def mark_cut_off(self) -> list[StoredReply]:
-        """The answers that lacked room before their model was seen to think."""
+        """Marks the answers that lacked room as cut off, so that they are asked for again."""
         replies = self.run.replies
-        late = [
-            slot
-            for slot, reply in replies.items()
-            if reply.lacked_room and not reply.imported
-            if not (reply.role.is_hint or reply.role.is_cut_off)
-        ]
-        marked = [replies[slot].updated(role=slot[2].cut_off()) for slot in late]
+        originals, marked = [], []
+        for slot, reply in list(replies.items()):
+            is_excused = reply.imported or reply.role.is_hint or reply.role.is_cut_off
+            if reply.lacked_room and not is_excused:
+                originals.append(replies.pop(slot))
+                marked.append(reply.updated(role=reply.role.cut_off()))
+        for reply in marked:
+            replies[reply.key, reply.round, reply.role] = reply
         if marked:
-            replies |= {(reply.key, reply.round, reply.role): reply for reply in marked}
-            self._withdraw(list(map(replies.pop, late)))
+            self._withdraw(originals)
         return marked
 
     def withdrawn_suspects(self) -> Iterator[StoredReply]:
-        """They were paid for."""
-        for line in read_journal(self.path / ORPHANS, _AnyRecord):
-            if (fields := line.model_dump()).get("symptom"):
+        """Replies that were set aside as broken. They still count towards the cost."""
+        for fields in read_journal(self.path / ORPHANS, dict):
+            if fields.get("symptom"):
                 yield StoredReply.model_validate(fields)
 
     def reply(self, key: SampleKey, round: int, role: Role) -> StoredReply | None:
@@ -322,9 +275,11 @@ class RunFolder:
         return self.run.attempts.get((key, round))
 
     async def add_reply(self, reply: StoredReply) -> None:
-        self._append_reply(reply)
-        if self._cells and reply.step:  # it must not outlast the output that it answers
-            await asyncio.to_thread(self._cells.sync)
+        try:
+            if self._cells and reply.step > 0:  # it must not outlast the output that it answers
+                await asyncio.to_thread(self._cells.sync)
+        finally:
+            self._append_reply(reply)  # even if the run is interrupted, since it was paid for
         await asyncio.to_thread(self._replies.sync)
         self.on_reply(reply.key)
 
@@ -348,9 +303,10 @@ class RunFolder:
                     self.add_cell(cell.updated(task=task))
 
     def import_replies(self, replies: Iterable[StoredReply]) -> None:
+        """Takes replies that were made elsewhere, where the folder has none in their place."""
         for reply in replies:
             if not self.reply(reply.key, reply.round, reply.role):
-                self._append_reply(reply.model_copy(update={"imported": True}))
+                self._append_reply(reply.updated(imported=True))
 
     def require_same_samples(self, given: Iterable[StoredReply]) -> None:
         if reply := other_sample(self.run, given):
@@ -367,11 +323,12 @@ class RunFolder:
 
     def import_attempt(self, attempt: Attempt | None, **changes: Any) -> None:
         """Takes a verdict given elsewhere, if it is today's verdict on the reply that is here."""
-        if attempt and attempt.rules_version == RULES_VERSION:
-            attempt = attempt.updated(**changes)
-            reply = self.reply(attempt.key, attempt.round, ANSWER)
-            if reply and reply.text == attempt.reply and not self.attempt(reply.key, reply.round):
-                self.add_attempt(attempt)
+        if attempt is None or attempt.rules_version != RULES_VERSION:
+            return
+        attempt = attempt.updated(**changes)
+        reply = self.reply(attempt.key, attempt.round, ANSWER)
+        if reply and reply.text == attempt.reply and not self.attempt(reply.key, reply.round):
+            self.add_attempt(attempt)
 
     def require_room(self, size: int) -> None:
         self._require_in_place()
@@ -391,7 +348,7 @@ class RunFolder:
         self._lock.release()
 
     def _require_in_place(self) -> None:
-        """The journals follow a folder that is moved, so replies in flight are still kept."""
+        """Stops if the folder has moved. The journals follow it, so replies in flight are kept."""
         if not self._replies.is_in_place():
             raise RunStopped(
                 f"the run folder {self.path} was moved or deleted during the run. If it was moved, "
@@ -403,49 +360,56 @@ class RunFolder:
         self.run.replies[reply.key, reply.round, reply.role] = reply
 
     def _open_journals(self) -> None:
-        self._replies, self._attempts = Journal(self.path / REPLIES), Journal(self.path / ATTEMPTS)
+        self._replies = Journal(self.path / REPLIES)
+        self._attempts = Journal(self.path / ATTEMPTS)
         self._cells = Journal(self.path / CELLS) if self.run.manifest.cells else None
 
     def _close_journals(self) -> None:
-        for journal in filter(None, (self._replies, self._attempts, self._cells)):
-            journal.close()
+        self._replies.close()
+        self._attempts.close()
+        if self._cells:
+            self._cells.close()
 
-    def _withdraw(self, records: list[Record]) -> None:
-        """Those that were taken out of `run` while the journals are open."""
+    def _withdraw(self, records: Sequence[Record]) -> None:
+        """Moves records that were taken out of the run, and all that followed, to the orphans."""
         self._require_in_place()
         self._close_journals()
         try:
-            self._set_aside(self.run, records)
+            orphans = [*records, *_take_orphans(self.run)]
+            self._keep_as_orphans(orphans)
+            rewrite_journal(self.path / ATTEMPTS, self.run.attempts.values())
+            if (self.path / CELLS).exists():
+                rewrite_journal(self.path / CELLS, self.run.cells.values())
+            if self._must_rewrite or any(isinstance(one, StoredReply) for one in orphans):
+                rewrite_journal(self.path / REPLIES, self.run.replies.values())
             self._open_journals()
         except OSError as error:
             raise RunStopped(f"cannot write {self.path}: {error.strerror}") from error
 
-    def _set_aside(self, run: Run, records: Sequence[Record]) -> None:
-        """With all that followed from them. They are kept, because they were paid for."""
-        if not (records := [*records, *_take_orphans(run)]):
+    def _keep_as_orphans(self, records: Sequence[Record]) -> None:
+        """They were paid for, so they are on disk here before they leave their journals."""
+        if not records:
             return
         with closing(Journal(self.path / ORPHANS)) as journal:
             for record in records:
                 journal.append(record)
             journal.sync()
-        rewrite_journal(self.path / ATTEMPTS, run.attempts.values())
-        if (self.path / CELLS).exists():
-            rewrite_journal(self.path / CELLS, run.cells.values())
-        if any(isinstance(record, StoredReply) for record in records):
-            rewrite_journal(self.path / REPLIES, run.replies.values())
+        sync_folder(self.path)
 
     def _continued(self, wanted: Manifest) -> Run:
+        """The run that is in the folder, under the plan that `wanted` makes of it."""
         if not is_run_folder(self.path):
             for name in (REPLIES, ATTEMPTS, CELLS, SUMMARY):
-                if (self.path / name).exists() and (self.path / name).stat().st_size:
+                if _has_content(self.path / name):
                     raise InputError(f"{self.path} has a {name} but no run.json; use another --out")
             return Run(wanted)
-        run = _read_every_record(self.path)
-        stored, orphans = run.manifest, []
+        stored, migration = _read_manifest(self.path)
+        run = _read_records(self.path, stored, migration)
         # A folder with no reply binds nobody, so a mistyped setting can simply be corrected.
         run.manifest = resumed(run, wanted, self.path) if run.replies else wanted
-        if hint_differences(stored, wanted):
-            hints = [slot for slot in run.replies if slot[2].is_hint]
-            orphans = list(map(run.replies.pop, hints))
-        self._set_aside(run, orphans)
+        if hint_differences(stored, wanted):  # none has been used, or `resumed` would have refused
+            hints = [slot for slot, reply in run.replies.items() if reply.role.is_hint]
+            self._orphans += [run.replies.pop(slot) for slot in hints]
+        self._orphans += _take_orphans(run)
+        self._must_rewrite = migration.needs_rewritten_journals
         return run

@@ -21,6 +21,7 @@ from redraft.runs.planning import Selection, require_made_from, within_plan
 from redraft.runs.progress import tell
 from redraft.runs.samples import read_samples
 from redraft.runs.settings import Settings, recordable
+from redraft.runs.unused import require_used_by_tasks
 from redraft.runs.wording import (
     UsedTemplates,
     feedback_hash,
@@ -79,11 +80,13 @@ async def prepare_groups(
     own_model: GivenModel | None = None,
 ) -> list[list[Arm]]:
     """The arms of each of a command's groups."""
+    begun = [manifest for group in groups for manifest in group.begun()]
+    members = zip((group.settings for group in groups), selections, strict=True)
+    require_used_by_tasks(list(members), begun)
     prepared = [
         await _prepare_arms(group.arms, selection, demonstration, checker, own_model)
         for group, selection in zip(groups, selections, strict=True)
     ]
-    begun = [manifest for group in groups for manifest in group.begun()]
     _require_templates_used([arm for arms in prepared for arm in arms], begun)
     return prepared
 

@@ -72,6 +72,8 @@ def hint_differences(stored: Manifest, wanted: Manifest) -> list[str]:
 
 def arm_differences(stored: Manifest, wanted: Manifest) -> list[str]:
     """What keeps two runs from being arms of one ablation."""
+    if stored.cannot_resume:
+        return [stored.cannot_resume]
     varied = ["feedback"]
     if stored.settings["feedback"] != wanted.settings["feedback"]:
         varied += tagged(Tag.FOR_RESAMPLE)

@@ -16,7 +16,7 @@ from redraft.judge.checker import Checker
 from redraft.manifest import Command, Manifest
 from redraft.options import ANY_SCORING, Tag, flag
 from redraft.records import ANSWER, SampleKey, StoredReply
-from redraft.runs.folder import RunFolder, is_run_folder, read_manifest
+from redraft.runs.folder import RunFolder, has_replies, is_run_folder, read_manifest
 from redraft.runs.invocations import invoked
 from redraft.runs.planning import (
     Selection,
@@ -30,7 +30,7 @@ from redraft.runs.progress import ProgressDisplay, tell
 from redraft.runs.samples import read_samples
 from redraft.runs.scheduler import RunOutcome, run_samples
 from redraft.runs.settings import OPTIONS, Settings, recordable, tagged, validated
-from redraft.runs.unused import require_used
+from redraft.runs.unused import require_used, require_used_by_tasks
 
 SCORE_SETTINGS = tagged(ANY_SCORING)
 # A reference is run as it is, and every one must pass.
@@ -58,6 +58,9 @@ async def score(
     folders = [path for path in samples if is_run_folder(path)]
     if folders and len(samples) > 1:
         raise InputError(f"{folders[0]} is a run folder, with rules of its own: score it alone")
+    begun = [read_manifest(folder) for folder in folders]
+    if settings.run.out and has_replies(settings.run.out):
+        begun.append(read_manifest(settings.run.out))
     if folders:
         [folder], out = folders, settings.run.out
         if out is None or out.resolve() == folder.resolve():
@@ -65,6 +68,7 @@ async def score(
         settings = _with_rules_of(read_manifest(folder), settings)
         tell(f"With --out, only the first attempts of {folder} are scored.")
     selection = Selection(settings)
+    require_used_by_tasks([(settings, selection)], begun)
     require_consent(settings)
     benchmarks = list(selection.benchmarks.values())
     as_is = settings.checking.extract == "none"
@@ -78,6 +82,7 @@ async def check(settings: Settings, progress: ProgressDisplay) -> RunOutcome | N
     require_used([settings])
     start_workers(settings)
     selection = Selection(settings)
+    require_used_by_tasks([(settings, selection)])
     references = [
         StoredReply(task=name, task_id=task_id, sample=0, round=0, text=problem.reference)
         for name, benchmark in selection.benchmarks.items()

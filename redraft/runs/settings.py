@@ -1,4 +1,3 @@
-# ruff: noqa: RUF009
 """The settings of a command: one small record for each part of the program.
 
 Users see one flat set of names, as flags, keys and keywords, and run.json stores them so.
@@ -68,7 +67,7 @@ class ProblemSettings:
 
 
 def _rounds(value: object) -> object:
-    if str(value).strip() not in ("0", "1", "2"):
+    if str(value).isdecimal() and int(str(value)) > MAX_ROUNDS:
         raise ValueError(f"must be 0, 1 or 2, not {value}: a model tries again twice at most")
     return value
 
@@ -76,7 +75,7 @@ def _rounds(value: object) -> object:
 @dataclass(frozen=True)
 class RefinementSettings:
     rounds: int = free(
-        2, "refinement rounds after the first attempt: 0, 1 or 2", Tag.COMMON, parse=_rounds
+        2, "refinement rounds after the first attempt: 0, 1 or 2", Tag.COMMON, parse=_rounds, ge=0, le=MAX_ROUNDS
     )
     feedback: tuple[str, ...] = fixed(
         ("execution",),

@@ -7,6 +7,9 @@ being resumed or extended has it already.
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
+from redraft.benchmarks.base import Benchmark
+from redraft.benchmarks.registry import TASKS
+from redraft.runs.planning import Selection
 from redraft.errors import InputError
 from redraft.feedback.modes import MODES, feedback_class
 from redraft.manifest import Manifest
@@ -25,11 +28,35 @@ BACKEND_TAGS: dict[Backend | None, Tag] = {
 def require_used(members: Sequence[Settings], begun: Sequence[Manifest] = ()) -> None:
     """`members` has the settings of each run of a command, and `begun` its stored runs."""
     for settings in members:
-        for name, value in changed_settings(settings, begun):
+        for name, value in _changed_settings(settings, begun):
             sharers = [one for one in members if one.values()[name] == value]
             reasons = [_why_unused(OPTIONS[name], one) for one in sharers]
             if all(reasons):
                 raise InputError(f"{flag(name)} has no effect {reasons[0]}: leave it out")
+
+
+def require_used_by_tasks(
+    members: Sequence[tuple[Settings, Selection]], begun: Sequence[Manifest] = ()
+) -> None:
+    """The same for the settings that only some tasks read, once the tasks are loaded."""
+    if any(selection.left_out for _, selection in members):
+        return  # it may be for a task that cannot run here
+    for settings, selection in members:
+        for name, value in _changed_settings(settings, begun):
+            if not OPTIONS[name].has(Tag.FOR_SOME_TASKS):
+                continue
+            sharers = [tasks for one, tasks in members if one.values()[name] == value]
+            benchmarks = [one for tasks in sharers for one in tasks.benchmarks.values()]
+            if not any(_reads(benchmark, name) for benchmark in benchmarks):
+                tasks = " or ".join(selection.benchmarks)
+                raise InputError(f"{flag(name)} has no effect on {tasks}: leave it out")
+
+
+def _reads(benchmark: Benchmark, name: str) -> bool:
+    if name == "max_length":
+        return benchmark.takes_max_length
+    is_from_a_package = benchmark.name not in TASKS and not benchmark.task.source
+    return is_from_a_package or name in benchmark.choices_used  # a package's need not say
 
 
 def require_hint_settings_used(names: Collection[str], backend: Backend | None) -> None:
@@ -39,7 +66,7 @@ def require_hint_settings_used(names: Collection[str], backend: Backend | None) 
             raise InputError(f"hint: {name} has no effect on the {backend} back end: leave it out")
 
 
-def changed_settings(settings: Settings, begun: Sequence[Manifest]) -> Iterator[tuple[str, Any]]:
+def _changed_settings(settings: Settings, begun: Sequence[Manifest]) -> Iterator[tuple[str, Any]]:
     """The given settings that must have an effect, with their values."""
     as_stored = recordable(settings)
     for name, value in settings.given().items():

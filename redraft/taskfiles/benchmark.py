@@ -82,7 +82,9 @@ class OwnTasks(Benchmark):
         if path.is_absolute():
             self.paths_read.add(path)
             self.private += (path if path.is_dir() else path.parent,)
+        self.choices_used = ("skip_invalid",)
         if problems.longest_file is not None:
+            self.choices_used += ("edit_format",)
             written_out = problems.longest_file if choices.edit_format == "whole" else 0
             self.max_new_tokens = max(WHOLE_FILE_TOKENS, written_out // MIN_CHARACTERS_A_TOKEN)
 

@@ -1,3 +1,6 @@
+import importlib
+import os
+import sys
 import json
 import re
 import shutil
@@ -226,3 +229,76 @@ def test_a_folder_of_other_files_is_left_alone(redraft):
     with ScriptedServer(learner) as server:
         assert "another --out" in redraft.run(server, *FOUR).complaint(2)
     assert Path("out/summary.json").read_text() == "mine"
+
+
+OWN_FEEDBACK = """
+from redraft.feedback import Feedback, Told
+
+WORDS = {words!r}
+
+class Mine(Feedback):
+    async def respond(self, situation):
+        return Told(WORDS)
+"""
+
+
+@pytest.fixture
+def write_feedback(monkeypatch):
+    """Writes a user's feedback class, to be imported afresh as a new command would."""
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def write(words):
+        sys.modules.pop("mine", None)
+        Path("mine.py").write_text(OWN_FEEDBACK.format(words=words))
+        importlib.invalidate_caches()
+
+    yield write
+    sys.modules.pop("mine", None)
+
+
+def test_an_edited_feedback_class_does_not_resume_a_run_that_used_it(redraft, write_feedback):
+    with ScriptedServer(learner) as server:
+        write_feedback("No.")
+        redraft.run(server, "--ids", 2, "--feedback", "mine:Mine", "--rounds", 1)
+        write_feedback("Not yet.")
+        edited = redraft.run(server, "--ids", 2, "--feedback", "mine:Mine")
+        write_feedback("No.")
+        restored = redraft.run(server, "--ids", 2, "--feedback", "mine:Mine", "--json")
+    assert "feedback class mine:Mine has changed" in edited.complaint(2)
+    assert restored.scores == [0, 0, 1]
+
+
+def test_a_feedback_class_can_be_edited_until_it_has_given_feedback(redraft, write_feedback):
+    with ScriptedServer(learner) as server:
+        write_feedback("No.")
+        redraft.run(server, "--ids", 1, "--feedback", "mine:Mine", "--rounds", 0)
+        write_feedback("Not yet.")
+        redraft.run(server, "--ids", 1, "--feedback", "mine:Mine")
+    assert server.requests[-1]["messages"][-1]["content"] == "Not yet."
+
+
+def test_records_are_on_disk_among_the_orphans_before_they_leave_their_journal(redraft, monkeypatch):
+    with ScriptedServer(learner) as server:
+        redraft.run(server, "--ids", 1)
+        write_lines("out/replies.jsonl", read_lines("out/replies.jsonl")[1:])
+        synced, sync = [], os.fsync
+
+        def note_sync(descriptor):
+            has_the_old_reply = Path("out/replies.jsonl").stat().st_size > 0
+            synced.append((os.fstat(descriptor).st_ino, has_the_old_reply))
+            sync(descriptor)
+
+        monkeypatch.setattr(os, "fsync", note_sync)
+        redraft.run(server, "--ids", 1)
+    orphans, folder = Path("out/orphans.jsonl").stat().st_ino, Path("out").stat().st_ino
+    assert synced[:2] == [(orphans, True), (folder, True)]
+
+
+def test_a_command_that_is_refused_sets_nothing_aside(redraft):
+    first = write_lines("first.jsonl", [{"task_id": "Starter/1", "solution": "Nothing."}])
+    with ScriptedServer(learner) as server:
+        redraft.run(server, "--first-attempts", first)
+        write_lines("out/replies.jsonl", read_lines("out/replies.jsonl")[:1])
+        write_lines(first, [{"task_id": "Starter/1", "solution": "Something else."}])
+        assert "another answer" in redraft.run(server, "--first-attempts", first).complaint(2)
+    assert not Path("out/orphans.jsonl").exists()
