@@ -35,7 +35,9 @@ class SamplingSettings:
     max_new_tokens: int | None = free(
         None, "for each reply; default: the task's own", Tag.COMMON, ge=1
     )
-    max_length: int | None = fixed(None, "hf and vllm: tokens of prompt plus reply", Tag.FOR_SOME_TASKS, ge=1)
+    max_length: int | None = fixed(
+        None, "hf and vllm: tokens of prompt plus reply", Tag.FOR_SOME_TASKS, ge=1
+    )
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,3 @@
-# ruff: noqa: RUF009
 """A task: the name of a benchmark and how to load it. Listing tasks imports nothing heavy."""
 
 from collections.abc import Callable
@@ -18,6 +17,7 @@ OWN_LOADER = "redraft.taskfiles.benchmark:OwnTasks"
 Tests = Literal["base", "plus"]
 EditFormat = Literal["whole", "diff", "search-replace"]
 Summarizer = Callable[..., dict[str, float]]  # from attempts by problem to rates, headline first
+_TASKS_RULE = Tag.RULE | Tag.FOR_SOME_TASKS
 
 
 def _column_pairs(value: object) -> object:
@@ -38,13 +38,15 @@ def _three_tokens(value: object) -> object:
 class Choices:
     """The settings that shape a task."""
 
-    tests: Tests = fixed("plus", "which suite of a plus task is run; plus includes base", Tag.RULE)
+    tests: Tests = fixed(
+        "plus", "which suite of a plus task is run; plus includes base", _TASKS_RULE
+    )
     # The defaults of this and the next are EvalPlus's, since its 0.3.1.
     min_time_limit: float = fixed(
-        4.0, "CPU seconds that any test of a plus task may take", Tag.RULE, gt=0, le=3600
+        4.0, "CPU seconds that any test of a plus task may take", _TASKS_RULE, gt=0, le=3600
     )
     gt_time_limit_factor: float = fixed(
-        4.0, "or so many times the reference's time", Tag.RULE, gt=0, le=1000
+        4.0, "or so many times the reference's time", _TASKS_RULE, gt=0, le=1000
     )
     columns: tuple[str, ...] = free(
         (),
@@ -53,20 +55,25 @@ class Choices:
         parse=_column_pairs,
     )
     skip_invalid: bool = free(
-        False, "leave out the rows of your data that cannot be judged", Tag.RULE
+        False, "leave out the rows of your data that cannot be judged", _TASKS_RULE
     )
-    edit_format: EditFormat = fixed("search-replace", "the form in which edits are asked for")
+    edit_format: EditFormat = fixed(
+        "search-replace", "the form in which edits are asked for", Tag.FOR_SOME_TASKS
+    )
     as_harness: bool = fixed(
         False, "the BigCode harness's rows, stops and post-processing alone", Tag.RULE
     )
     prompt_style: str | None = fixed(
-        None, "the layout of a raw prompt, where a task has several", Tag.RULE
+        None, "the layout of a raw prompt, where a task has several", _TASKS_RULE
     )
     instruction_tokens: tuple[str, ...] = fixed(
-        (), "for instruct-humaneval in base mode: USER,END,ASSISTANT", Tag.RULE, parse=_three_tokens
+        (),
+        "for instruct-humaneval in base mode: USER,END,ASSISTANT",
+        _TASKS_RULE,
+        parse=_three_tokens,
     )
     descriptions: Path | None = free(
-        None, "for humanevalexplainsynthesize: its first step's file", Tag.RULE
+        None, "for humanevalexplainsynthesize: its first step's file", _TASKS_RULE
     )
 
     model: str | None = None  # some layouts of a raw prompt depend on it

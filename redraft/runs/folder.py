@@ -10,7 +10,7 @@ import shutil
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -28,8 +28,8 @@ from redraft.records import (
     SampleKey,
     StoredReply,
 )
-from redraft.runs.migrations import Json, migrate_attempt, migrate_manifest, migrate_reply
 from redraft.runs.journal import Journal, read_journal, rewrite_journal, sync_folder
+from redraft.runs.migrations import Migration
 from redraft.runs.progress import tell
 from redraft.runs.resuming import hint_differences, other_sample, resumed
 from redraft.runs.settings import Settings, recordable
@@ -142,8 +142,8 @@ def _read_manifest(path: Path) -> tuple[Manifest, Migration]:
         if stored["format"] > FORMAT:
             raise InputError(f"{path} was written by a later redraft; upgrade to open it")
         migration = Migration(stored)
-        migrated = migration.manifest(recordable(Settings()), recordable(ModelSettings()))
-        return Manifest.model_validate(migrated), migration
+        manifest = migration.manifest(recordable(Settings()), recordable(ModelSettings()))
+        return manifest, migration
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path / MANIFEST} is damaged, or is not redraft's") from error
 

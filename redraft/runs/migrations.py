@@ -7,9 +7,10 @@ and leaves today's JSON as it is. It changes no file: only a command that writes
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from redraft.benchmarks.registry import RESERVED
 from redraft.errors import InputError
-from redraft.manifest import Run
-from redraft.records import ANSWER, DESCRIPTION, SampleKey
+from redraft.manifest import Manifest, Run
+from redraft.records import ANSWER, DESCRIPTION, Attempt, Cell, SampleKey, StoredReply
 
 Json = dict[str, Any]
 
@@ -36,36 +37,62 @@ def refuse_removed_settings(names: Iterable[str], origin: str = "") -> None:
             raise InputError(origin + REMOVED_SETTINGS[name])
 
 
-def migrate_manifest(stored: Json, default_settings: Json, default_model_settings: Json) -> Json:
-    """The content of run.json. A setting that its release lacked gets the default."""
-    manifest = dict(stored)
-    manifest["settings"] = default_settings | stored["settings"]
-    if stored.get("hint_settings"):
-        manifest["hint_settings"] = default_model_settings | stored["hint_settings"]
-    manifest["templates"] = {
-        name: REWORDED_TEMPLATES.get(digest, digest)
-        for name, digest in stored.get("templates", {}).items()
-    }
-    if manifest["settings"].get("python_tool"):
-        # Its stored `tool_call`s need nothing: the code of each is in the reply's text too.
-        manifest["cannot_resume"] = (
-            "it was made with --python-tool, which has been removed. To keep its first attempts, "
-            "give it as --first-attempts"
-        )
-    return manifest
+class Migration:
+    """Reads the files of one run folder, given the content of its run.json."""
 
+    def __init__(self, stored_manifest: Json) -> None:
+        self._stored = stored_manifest
+        # A user's task could keep a name that a bundled task has since taken.
+        self._new_names = {
+            name: f"own-{name}"
+            for name, plan in stored_manifest["tasks"].items()
+            if plan.get("source") and name in RESERVED
+        }
 
-def migrate_reply(stored: Json) -> Json:
-    """A line of replies.jsonl."""
-    if stored.get("tool_call"):
-        # What a service wanted back belongs to a call of --python-tool, which is no longer sent.
-        return stored | {"opaque": None}
-    return stored
+    @property
+    def needs_rewritten_journals(self) -> bool:
+        """Whether the stored lines could not be understood beside a rewritten run.json."""
+        return bool(self._new_names)
 
+    def manifest(self, default_settings: Json, default_model_settings: Json) -> Manifest:
+        """A setting that its release lacked gets the default."""
+        fields = dict(self._stored)
+        fields["settings"] = default_settings | fields["settings"]
+        if fields.get("hint_settings"):
+            fields["hint_settings"] = default_model_settings | fields["hint_settings"]
+        fields["tasks"] = {self._name(task): plan for task, plan in fields["tasks"].items()}
+        fields["templates"] = {
+            name: REWORDED_TEMPLATES.get(digest, digest)
+            for name, digest in fields.get("templates", {}).items()
+        }
+        if fields["settings"].get("python_tool"):
+            fields["cannot_resume"] = (
+                "it was made with --python-tool, which has been removed. To keep its first "
+                "attempts, give it as --first-attempts"
+            )
+        return Manifest.model_validate(fields)
 
-def migrate_attempt(stored: Json) -> Json:
-    """A line of attempts.jsonl. Release 0.1.0 recorded neither the rules' version nor a seal."""
-    return {"rules_version": 1, "sealed": None} | stored
+    def reply(self, line: Json) -> StoredReply:
+        if line.get("tool_call"):
+            # A call of --python-tool is dropped, since its code is in the reply's text too.
+            # What the service wanted back belongs to that call.
+            line = line | {"opaque": None}
+        return StoredReply.model_validate(self._renamed(line))
+
+    def attempt(self, line: Json) -> Attempt:
+        """Release 0.1.0 did not record the version of its rules."""
+        return Attempt.model_validate({"rules_version": 1} | self._renamed(line))
+
+    def cell(self, line: Json) -> Cell:
+        return Cell.model_validate(self._renamed(line))
+
+    def _renamed(self, line: Json) -> Json:
+        if self._new_names and isinstance(line.get("task"), str):
+            return line | {"task": self._name(line["task"])}
+        return line
+
+    def _name(self, task: str) -> str:
+        return self._new_names.get(task, task)
 
 
 def restore_prompts(run: Run, word_again: Callable[[SampleKey], str | None]) -> None:

@@ -75,7 +75,12 @@ def _rounds(value: object) -> object:
 @dataclass(frozen=True)
 class RefinementSettings:
     rounds: int = free(
-        2, "refinement rounds after the first attempt: 0, 1 or 2", Tag.COMMON, parse=_rounds, ge=0, le=MAX_ROUNDS
+        2,
+        "refinement rounds after the first attempt: 0, 1 or 2",
+        Tag.COMMON,
+        parse=_rounds,
+        ge=0,
+        le=MAX_ROUNDS,
     )
     feedback: tuple[str, ...] = fixed(
         ("execution",),

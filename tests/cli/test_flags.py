@@ -108,7 +108,9 @@ def test_scoring_refuses_a_setting_that_no_task_reads(redraft):
 
 def test_a_setting_that_one_task_reads_is_taken(redraft):
     write_task({"canonical_solution": "    return x\n", "base_input": [[1]]})
-    Path("own.jsonl").write_text('{"task_id": "a", "prompt": "P", "test": "assert f() == 1", "entry_point": "f"}')
+    Path("own.jsonl").write_text(
+        '{"task_id": "a", "prompt": "P", "test": "assert f() == 1", "entry_point": "f"}'
+    )
     with ScriptedServer(learner) as server:
         result = redraft.run(server, "--skip-invalid", "--dry-run", task="humanevalplus,own.jsonl")
     assert result.status == 0, result.err

@@ -64,7 +64,9 @@ def model(request):
     is_first = len(turns) == 1
     if "Mend half" in text:
         old, new = ("x / 3", "x / 4") if is_first else ("x / 4", "x / 2")
-        return f"half.py\n<<<<<<< SEARCH\n    return {old}\n=======\n    return {new}\n>>>>>>> REPLACE"
+        return (
+            f"half.py\n<<<<<<< SEARCH\n    return {old}\n=======\n    return {new}\n>>>>>>> REPLACE"
+        )
     if "Write double" in text:
         return fenced(f"def double(x):\n    return x * {3 if is_first else 2}")
     number = number_of(request)

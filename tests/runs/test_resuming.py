@@ -1,10 +1,10 @@
 import importlib
-import os
-import sys
 import json
+import os
 import re
 import shutil
 import signal
+import sys
 import threading
 from pathlib import Path
 from types import SimpleNamespace
@@ -277,7 +277,9 @@ def test_a_feedback_class_can_be_edited_until_it_has_given_feedback(redraft, wri
     assert server.requests[-1]["messages"][-1]["content"] == "Not yet."
 
 
-def test_records_are_on_disk_among_the_orphans_before_they_leave_their_journal(redraft, monkeypatch):
+def test_records_are_on_disk_among_the_orphans_before_they_leave_their_journal(
+    redraft, monkeypatch
+):
     with ScriptedServer(learner) as server:
         redraft.run(server, "--ids", 1)
         write_lines("out/replies.jsonl", read_lines("out/replies.jsonl")[1:])
