@@ -9,7 +9,7 @@ import pytest
 
 from redraft.options import flag
 from redraft.runs.settings import OPTIONS
-from tests.commands import CONSENT, learner, number_of, right, write_lines, write_task, wrong
+from tests.commands import CONSENT, learner, number_of, right, write_lines, wrong
 from tests.conftest import ROOT
 from tests.server import ScriptedServer
 
@@ -107,12 +107,11 @@ def test_scoring_refuses_a_setting_that_no_task_reads(redraft):
 
 
 def test_a_setting_that_one_task_reads_is_taken(redraft):
-    write_task({"canonical_solution": "    return x\n", "base_input": [[1]]})
     Path("own.jsonl").write_text(
         '{"task_id": "a", "prompt": "P", "test": "assert f() == 1", "entry_point": "f"}'
     )
     with ScriptedServer(learner) as server:
-        result = redraft.run(server, "--skip-invalid", "--dry-run", task="humanevalplus,own.jsonl")
+        result = redraft.run(server, "own.jsonl", "--skip-invalid", "--dry-run")
     assert result.status == 0, result.err
 
 
