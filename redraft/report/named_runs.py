@@ -52,9 +52,8 @@ class NamedRun:
         if not self.summary.protocol.generation:
             return ""
         settings = self.run.manifest.settings
-        name = shortened(settings["model"])
-        if settings["adapter"]:
-            name += f" + {shortened(settings['adapter'])}"
+        parts = [settings["model"], settings["adapter"]]
+        name = " + ".join(shortened(part) for part in parts if part)
         return f"{name}@{settings['revision']}" if settings["revision"] else name
 
     @property

@@ -48,9 +48,9 @@ def visit(browser):
     assert not troubles
 
 
-def report(redraft, *options, script=learner):
+def report(redraft, *options, script=learner, limit=6):
     with ScriptedServer(script) as server:
-        assert redraft.run(server, "--limit", 6, *options).status == 0
+        assert redraft.run(server, "--limit", limit, *options).status == 0
     assert redraft("report", "out").status == 0
 
 
@@ -196,7 +196,7 @@ def test_an_unfinished_run_says_so(redraft, visit, checked):
 
 
 def test_many_tasks_and_problems_are_all_within_reach(redraft, visit):
-    report(redraft, "--limit", 1)
+    report(redraft, limit=1)
     manifest = json.loads(Path("out/run.json").read_text())
     ids, tasks = [f"P/{n}" for n in range(200)], [f"task-{n}" for n in range(5)]
     plan = manifest["tasks"]["starter"] | {"samples": dict.fromkeys(ids, 1)}
