@@ -9,10 +9,11 @@ ONE = ("--ids", "Starter/7", "--rounds", 1, "--json")  # which `learner` never s
 SECRET = "sum(int(digit) for digit in str(abs(n)))"
 
 
-def with_hints(redraft, script, *options, mode="human"):
+def with_hints(redraft, script, *options, mode="human", hint_model="teacher", rounds=1):
+    problem = ("--ids", "Starter/7", "--rounds", rounds, "--json")
     with ScriptedServer(learner) as pupil, ScriptedServer(script) as teacher:
-        hints = ("--feedback", mode, "--hint-model", "teacher", "--hint-base-url", teacher.url)
-        return redraft.run(pupil, *ONE, *hints, *options), pupil, teacher
+        hints = ("--feedback", mode, "--hint-model", hint_model, "--hint-base-url", teacher.url)
+        return redraft.run(pupil, *problem, *hints, *options), pupil, teacher
 
 
 def in_order(*replies):
@@ -37,7 +38,7 @@ def test_the_model_gets_the_hint_alone(redraft):
 def test_the_reference_reaches_the_hint_model_and_never_the_model_under_test(redraft, leak):
     assert SECRET in starter()[7].reference
     script = in_order(*[f"{HINT}\n{leak.format(SECRET)}"] * 4)
-    result, pupil, teacher = with_hints(redraft, script, "--rounds", 2, mode="oracle")
+    result, pupil, teacher = with_hints(redraft, script, mode="oracle", rounds=2)
     assert [SECRET in text_of(request) for request in teacher.requests] == [True] * 4
     assert [text_of(request).count(HINT) for request in pupil.requests] == [0, 1, 2]
     assert "abs(n)" not in str(pupil.requests)
@@ -79,7 +80,7 @@ def test_hints_are_stored_resumed_and_costed(redraft):
     result, _, teacher = with_hints(redraft, lambda request: "Another.", *prices)
     assert teacher.requests == []
     assert result.rounds[1]["hint_usage"]["cost"] == pytest.approx(0.4)
-    changed, *_ = with_hints(redraft, lambda request: HINT, "--hint-model", "other")
+    changed, *_ = with_hints(redraft, lambda request: HINT, hint_model="other")
     assert "hint model" in changed.complaint(2)
 
 
@@ -163,8 +164,8 @@ def test_a_hint_is_at_most_three_whole_sentences():
 
 def test_a_hint_model_that_gave_nothing_can_be_replaced(redraft):
     with_hints(redraft, lambda request: Answer(None, "length"))[0].complaint(1)
-    better = ("--hint-model", "other", "--hint-max-new-tokens", 4000)
-    result, pupil, _ = with_hints(redraft, lambda request: HINT, *better)
+    more_room = ("--hint-max-new-tokens", 4000)
+    result, pupil, _ = with_hints(redraft, lambda request: HINT, *more_room, hint_model="other")
     assert [HINT in text_of(request) for request in pupil.requests] == [True]
     assert result.rounds[1]["hint_usage"]["replies"] == 1
     assert len(read_lines("out/orphans.jsonl")) == 1 + 4  # one was asked for again

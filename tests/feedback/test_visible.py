@@ -31,7 +31,7 @@ def run_with_hidden(redraft, hidden, *options):
             for name in PROBLEMS
         )
     )
-    options = (*options, "--hint-model", "teacher", "--out", f"out{hidden[0][0]}", "--json")
+    options = (*options, "--out", f"out{hidden[0][0]}", "--json")
     with ScriptedServer(script) as server:
         result = redraft.run(server, *options, task="humanevalplus")
     return result, sorted(map(json.dumps, server.requests))
@@ -40,6 +40,8 @@ def run_with_hidden(redraft, hidden, *options):
 @pytest.mark.parametrize("mode", ["execution", "human", "oracle", "retry", "resample"])
 def test_changing_the_hidden_tests_changes_no_request(redraft, mode):
     options = ("--feedback", mode, "--feedback-tests", "visible")
+    if mode in ("human", "oracle"):
+        options += ("--hint-model", "teacher")
     lenient, asked = run_with_hidden(redraft, [[777]], *options)
     strict, asked_again = run_with_hidden(redraft, [[-777]], *options)
     assert asked == asked_again and len(asked) > len(PROBLEMS)
