@@ -169,7 +169,7 @@ class Fix(Pack):
     def __init__(self, task: Task, choices: Choices) -> None:
         super().__init__(task, choices)
         for row in self.rows.values():
-            buggy = self._buggy(row)
+            buggy = self.buggy(row)
             problem = self.problem_of(row, buggy + self._shown_tests(row), self._start(row))
             if self.style in _PATCHERS:
                 kind = Edits(buggy, _PATCHERS[self.style], whole=problem.kind)
@@ -181,7 +181,7 @@ class Fix(Pack):
     def _start(self, row: PackRow) -> str:
         return row.prompt if "docs" in self.task.variant else self.declaration(row)
 
-    def _buggy(self, row: PackRow) -> str:
+    def buggy(self, row: PackRow) -> str:
         return self._start(row) + row.buggy_solution
 
     def _shown_tests(self, row: PackRow) -> str:
@@ -193,7 +193,7 @@ class Fix(Pack):
         if mode == "chat":
             return templates.render(
                 "fix_instruction",
-                prompt=self._buggy(row).strip(),
+                prompt=self.buggy(row).strip(),
                 tests=self._shown_tests(row).strip(),
                 **variables,
             )
