@@ -77,9 +77,7 @@ def main() -> None:
             if arguments.heavy and not problem.suite.libraries.preload(""):
                 continue
             text, continues = row.get("solution") or row["completion"], "completion" in row
-            code = benchmark.extract(
-                problem, text, continues_prompt=continues, method="answer"
-            ).code
+            code = problem.read(text, continues_prompt=continues, method="answer").code
             programs.append((problem.suite, code))
             ids.append(problem.task_id)
         warm, verdicts = timed(programs, fresh=False)

@@ -151,7 +151,7 @@ class Checker:
         """A guess at how long a check takes, so that long ones can start first."""
         executor = self.executor
         unopened = NoSandbox(name=executor.sandbox_name, runtime=executor.runtime)
-        return benchmark.effort(benchmark.problems[task_id], unopened)
+        return benchmark.problems[task_id].effort(unopened)
 
     def note_references(self, benchmark: Benchmark, attempts: Sequence[Attempt]) -> None:
         preparing.note_references(benchmark, attempts, self.executor)

@@ -5,10 +5,10 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
-from redraft.benchmarks import registry
 from redraft.benchmarks.registry import TASKS
 from redraft.data import hub
 from redraft.errors import RunStopped, SampleFault
@@ -102,11 +102,20 @@ def test_the_same_command_pays_once_and_another_model_is_never_given_its_replies
         assert (run(ALLOW, "--model", model).status, len(run.requests)) == (0, requests)
 
 
-def test_a_wording_gets_its_own_folder_only_if_it_is_used(redraft):
+def test_a_folder_is_found_by_what_it_holds_and_not_by_its_name(run):
+    run("--generation_only", "--model", "a", "--limit", 2)
+    [folder] = Path("runs/harness").iterdir()
+    folder.rename("runs/harness/a-000000000000")
+    assert run("--generation_only", "--model", "a").status == 0
+    assert len(run.requests) == 3
+
+
+def test_another_wording_gets_a_folder_of_its_own(redraft):
+    reworded = ("--templates", json.dumps({"repair_completion": "Words."}))
     with ScriptedServer(lambda request: BODY) as server:
         command = ("harness", "--tasks", "parity", "--generation_only", "--base-url", server.url)
-        for name, requests in (("retry", 5), ("instruction", 5), ("repair_completion", 10)):
-            assert redraft(*command, "--templates", json.dumps({name: "Words."})).status == 0
+        for options, requests in (((), 5), (reworded, 10), (reworded, 10), ((), 10)):
+            assert redraft(*command, *options).status == 0
             assert len(server.requests) == requests
 
 
@@ -207,14 +216,17 @@ def test_it_runs_once_under_accelerate_launch(redraft):
 
 
 @pytest.fixture
-def few_tasks(redraft, monkeypatch):
+def few_tasks(redraft, monkeypatch, request):
     """Of these, mbpp has no data, and no network to get it from."""
 
     def offline(self, file):
         raise RunStopped("no network")
 
     names = ("starter", "humaneval", "mbpp", "parity", "conala", "python_bugs")
-    monkeypatch.setattr(registry, "TASKS", {name: TASKS[name] for name in names})
+    # The table itself is changed, since a module that is imported meanwhile would keep another.
+    few = patch.dict(TASKS, {name: TASKS[name] for name in names}, clear=True)
+    few.start()
+    request.addfinalizer(few.stop)
     monkeypatch.setattr(hub.HubFile, "download", offline)
     for name in ("humaneval", "conala", "python_bugs"):
         write_data(TASKS[name], specimen_of(TASKS[name]).files)

@@ -94,9 +94,7 @@ def judge(request, sandbox):
 
     def judge(task_id, text, continues_prompt=False):
         problem = benchmark.problems[task_id]
-        code = benchmark.extract(
-            problem, text, continues_prompt=continues_prompt, method="answer"
-        ).code
+        code = problem.read(text, continues_prompt=continues_prompt, method="answer").code
         return code, check(task_id, code).passed
 
     return judge

@@ -1,6 +1,5 @@
 """HumanEvalExplain: a model describes a function, and then writes it from that description."""
 
-import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from redraft.benchmarks.quirks import read_as_usual
 from redraft.benchmarks.rows import combined_hash
 from redraft.benchmarks.task import Choices, Task
 from redraft.data.files import digest
+from redraft.data.json_values import read_json
 from redraft.errors import InputError
 from redraft.extraction.blocks import answer_text
 from redraft.extraction.kinds import Kind, Stops
@@ -23,7 +23,6 @@ from redraft.suites.text import Unscored
 from redraft.templates import Templates
 
 MAX_QUOTED_LINE = 20  # characters; longer lines of the solution are cut from a description
-MAX_FILE_BYTES = 100_000_000
 
 
 def no_score(problems: Samples) -> dict[str, float]:
@@ -141,19 +140,15 @@ class Rebuild(Pack):
 
 
 def _read_descriptions(path: Path, problems: int) -> list[list[str]]:
+    """The descriptions of each problem, from the first on."""
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            raise InputError(f"{path} is larger than {MAX_FILE_BYTES:,} bytes")
-        lists = TypeAdapter(list[list[str]]).validate_python(json.loads(content))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except (ValueError, RecursionError) as error:
-        cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
+        lists = TypeAdapter(list[list[str]]).validate_python(read_json(path))
+    except ValidationError as error:
+        cause = error.errors()[0]["msg"]
         raise InputError(
             f"{path} should be a JSON list with a list of descriptions for each problem ({cause})"
         ) from error
     if not any(lists) or len(lists) > problems:
-        raise InputError(f"{path} describes {sum(map(bool, lists))} problems, of {problems}")
+        described = sum(bool(descriptions) for descriptions in lists)
+        raise InputError(f"{path} describes {described} problems, of {problems}")
     return lists

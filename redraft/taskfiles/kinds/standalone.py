@@ -7,7 +7,7 @@ from functools import partial
 from itertools import pairwise
 from typing import Any, Self
 
-from redraft.benchmarks.humaneval import STOPS
+from redraft.benchmarks.harness.humaneval import STOPS
 from redraft.benchmarks.problem import Problem
 from redraft.benchmarks.task import Choices
 from redraft.extraction.completions import is_body
