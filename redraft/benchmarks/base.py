@@ -4,17 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
-from redraft.benchmarks.problem import Problem as Problem
-from redraft.benchmarks.problem import Workspace as Workspace
+from redraft.benchmarks.problem import Problem
 from redraft.benchmarks.quirks import HarnessFormat, Postprocess, as_harness, cut_at_stops
 from redraft.benchmarks.task import Choices, Task
 from redraft.errors import InputError, InvalidRow
-from redraft.extraction.kinds import ProjectEdits
 from redraft.records import Attempt, Mode, Verdict
-from redraft.runtimes.languages import LANGUAGES, Language
 from redraft.sandbox.base import Sandbox
 from redraft.suites.base import Check
 from redraft.templates import Templates
@@ -47,7 +44,7 @@ class Benchmark(ABC):
         self.choices = choices
         self.name = task.name
         self.problems: dict[str, Problem] = {}
-        self.families: dict[str, list[str]] = {}  # ids that `--ids` and `--limit` count as one
+        self.families: dict[str, list[str]] = {}  # the forms of one problem, by its number
         self.versions: dict[str, str] = {}  # of its toolchain or libraries, once it is prepared
         self.skipped: list[InvalidRow] = []  # under --skip-invalid
         self.paths_read: set[Path] = set()  # a `Checker` loads it again once one has changed
@@ -123,58 +120,6 @@ class Benchmark(ABC):
         by_number = {task_id.rpartition("/")[2]: task_id for task_id in self.problems}
         numbers_are_unique = len(by_number) == len(self.problems)
         return by_number | spellings if numbers_are_unique else spellings
-
-    def find_ids(self, written: str) -> Collection[str]:
-        """The problems that one entry of `--ids` chooses."""
-        number = _loosely(written).rpartition("/")[2]
-        if number in self.families:
-            return self.families[number]
-        found = self.find_id(written)
-        return [found] if found else []
-
-    def first(self, ids: list[str], limit: int | None) -> list[str]:
-        """The problems that `--limit` chooses."""
-        if not self.families or self.choices.as_harness:
-            return ids[:limit]
-        family_of = {one: name for name, family in self.families.items() for one in family}
-        in_order = list(dict.fromkeys(family_of[task_id] for task_id in ids))
-        kept = set(in_order[:limit])
-        return [task_id for task_id in ids if family_of[task_id] in kept]
-
-    # These go once their callers ask the problem.
-    def completed(self, problem: Problem) -> Problem:
-        if not hasattr(self, "answer_kind"):
-            return problem
-        kind, language = self.answer_kind(problem), self.language_of(problem).tags[0]
-        stops, workspace = self.stops_of(problem.task_id), partial(self.workspace, problem)
-        return replace(problem, kind=kind, language=language, stops=stops, workspace=workspace)
-
-    def language_of(self, problem: Problem) -> Language:
-        return LANGUAGES[problem.language]
-
-    def stops_of(self, task_id: str) -> tuple[str, ...]:
-        return self.problems[task_id].stops
-
-    def workspace(self, problem: Problem) -> Workspace:
-        return problem.workspace()
-
-    def edits(self, problem: Problem) -> ProjectEdits | None:
-        return problem.kind if isinstance(problem.kind, ProjectEdits) else None
-
-    def effort(self, problem: Problem, sandbox: Sandbox) -> float:
-        return problem.effort(sandbox)
-
-    @property
-    def needs_preparing(self) -> bool:
-        return bool(self.task.needs)
-
-    @property
-    def has_base_tests(self) -> bool:
-        return next(iter(self.problems.values())).has_base_tests
-
-    @property
-    def published_with_sanitizer(self) -> bool:
-        return next(iter(self.problems.values())).published_with_sanitizer
 
 
 def _loosely(task_id: str) -> str:

@@ -8,6 +8,7 @@ from datetime import date
 from pathlib import Path
 
 from redraft.benchmarks.base import Benchmark
+from redraft.benchmarks.ids import first_ids, named_ids
 from redraft.benchmarks.registry import HARNESS_ALL, select_tasks
 from redraft.benchmarks.task import Task
 from redraft.data.download import DownloadTooLarge
@@ -116,7 +117,7 @@ class Selection:
         """With `given` first attempts, the plan covers just those."""
         benchmarks = self.benchmarks
         for written in self._settings.ids:
-            if not any(benchmark.find_ids(written) for benchmark in benchmarks.values()):
+            if not any(named_ids(benchmark, written) for benchmark in benchmarks.values()):
                 names = " and ".join(benchmarks) if len(benchmarks) < 5 else "each of the tasks"
                 raise InputError(f"--ids: {names} has no problem {written!r}")
         plans = {}
@@ -157,12 +158,12 @@ class Selection:
 
     def _chosen_ids(self, benchmark: Benchmark) -> list[str]:
         settings = self._settings
-        wanted = {id for written in settings.ids for id in benchmark.find_ids(written)}
+        wanted = {id for written in settings.ids for id in named_ids(benchmark, written)}
         ids = [id for id in benchmark.problems if id in wanted or not settings.ids]
         if settings.since or settings.until:
             in_window = self._in_window(benchmark)
             ids = [id for id in ids if id in in_window]
-        return benchmark.first(ids[settings.limit_start :], settings.limit)
+        return first_ids(benchmark, ids[settings.limit_start :], settings.limit)
 
     def _in_window(self, benchmark: Benchmark) -> set[str]:
         since, until = str(self._settings.since or date.min), str(self._settings.until or date.max)

@@ -29,6 +29,7 @@ from redraft.runs.wording import (
     rehearse_prompts,
     rehearsed_cell_words,
 )
+from redraft.runtimes.languages import LANGUAGES
 from redraft.templates import Templates
 from redraft.templates.defaults import CELLS
 
@@ -163,7 +164,7 @@ def _require_python(chosen: Mapping[str, list[str]], benchmark: Benchmark) -> No
             f"--cells is for tasks that run Python, and {benchmark.name} is scored on text"
         )
     for task_id in chosen[benchmark.name]:
-        language = benchmark.language_of(benchmark.problems[task_id])
+        language = LANGUAGES[benchmark.problems[task_id].language]
         if "python" not in language.tags:
             raise InputError(
                 f"--cells is for Python tasks, and {task_id} of {benchmark.name} "

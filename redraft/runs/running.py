@@ -126,7 +126,7 @@ def _interpreter(arm: Arm, sessions: Sessions | None) -> Interpreter | None:
     for task, plan in arm.manifest.tasks.items():
         benchmark = arm.benchmarks[task]
         for task_id in plan.samples:
-            workspace = benchmark.workspace(benchmark.problems[task_id])
+            workspace = benchmark.problems[task_id].workspace()
             if workspace.environment:
                 sessions.sandbox_for(workspace, task)  # it is refused before anything is paid for
                 max_sessions = min(max_sessions, MAX_SESSIONS_WITH_LIBRARIES)

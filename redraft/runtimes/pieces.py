@@ -20,6 +20,7 @@ _NOT_A_USE = re.compile(r"comment|string|content|^(property|field)_identifier")
 _FUNCTION_VALUE = re.compile(r"function(_expression|_definition)?$|lambda|anonymous|^(do_)?block$")
 _END_OF_CODE = re.compile(r"^__END__$", re.MULTILINE)  # Perl and Ruby would read no tests after it
 _MAX_NESTED_WRAPPERS = 4
+_MAX_VALUE_DEPTH = 3  # how far below an assignment its value may be
 # These hold in every language. A row's own patterns are tried first.
 FUNCTIONS = (
     r"((local_|generator_)?function_(definition|declaration|item|signature|statement)"
@@ -38,15 +39,23 @@ TEST_LIBRARIES = (
 )
 # Nodes that only carry the one that matters.
 CARRIERS = (
-    *("global_statement", "export_statement", "template_declaration", "expression_statement"),
-    *("macrocall_expression", "macro_argument_list"),
+    "global_statement",
+    "export_statement",
+    "template_declaration",
+    "expression_statement",
+    "macrocall_expression",
+    "macro_argument_list",
 )
+# Nodes that are the end of the one before them.
+ENDINGS = (";", ";;", "function_body")
 # Nodes whose children stand at the top level.
 GROUPS = ("module_def", "imports", "declarations")
 
 
 @dataclass(frozen=True)
 class Piece:
+    """One thing at the top level. A wrapper, such as Java's class, holds others as members."""
+
     kind: Kind
     lead: str  # the space and comments before it
     text: str  # of a wrapper, only its opening
@@ -54,27 +63,31 @@ class Piece:
     words: frozenset[str] = frozenset()  # that its code mentions
     is_sound: bool = True  # it parsed, and is no stray part of something that did not
     members: tuple["Piece", ...] = ()
-    closing: str = ""
+    closing: str = ""  # of a wrapper
 
     def __str__(self) -> str:
         return self.lead + self.text + "".join(map(str, self.members)) + self.closing
 
     def defines(self, name: str) -> bool:
+        """Whether it, or one of its members, is a function or a variable of this name."""
         is_own = self.kind in ("function", "variable") and name in self.names
         return is_own or any(member.defines(name) for member in self.members)
 
 
 def parse(code: str, language: str) -> "Node":
+    """The root of tree-sitter's syntax tree."""
     from tree_sitter_language_pack import get_parser
 
     return get_parser(cast(Any, language)).parse(code.encode(errors="replace")).root_node
 
 
 def parses(code: str, language: str) -> bool:
+    """Whether tree-sitter finds no syntax error."""
     return not parse(_prefaced(code, language) + "\n", language).has_error
 
 
 def leaves(root: "Node") -> Iterator["Node"]:
+    """The tokens under a node, in order. A comment counts as one."""
     stack = [root]
     while stack:
         node = stack.pop()
@@ -85,14 +98,18 @@ def leaves(root: "Node") -> Iterator["Node"]:
 
 
 def split(code: str, language: str) -> list[Piece]:
-    code = _prefaced(_END_OF_CODE.split(code)[0], language) + "\n"
+    """What stands at the top level of the code, in order."""
+    before_end = _END_OF_CODE.split(code)[0]
+    code = _prefaced(before_end, language) + "\n"
     root = parse(code, language)
     nodes = [root] if root.is_error else _ungrouped(root.children)
     splitter = _Splitter(code.encode(errors="replace"), LANGUAGES[language].grammar, root.has_error)
-    return splitter.pieces(nodes, 0, 0)[0]
+    pieces, _ = splitter.pieces(nodes, end=0, depth=0)
+    return pieces
 
 
 def flattened(pieces: Sequence[Piece]) -> list[Piece]:
+    """Each piece, followed by its members and theirs."""
     return [one for piece in pieces for one in (piece, *flattened(piece.members))]
 
 
@@ -101,54 +118,60 @@ def text_of(node: "Node | None") -> str:
 
 
 def _prefaced(code: str, language: str) -> str:
+    """The code with its language's preface, such as `<?php`, if it lacks that."""
     preface = LANGUAGES[language].grammar.preface
     return code if preface.strip() in code else preface + code
 
 
 def _ungrouped(nodes: Sequence["Node"]) -> list["Node"]:
-    return [one for node in nodes for one in (node.children if node.type in GROUPS else [node])]
+    ungrouped = []
+    for node in nodes:
+        ungrouped += node.children if node.type in GROUPS else [node]
+    return ungrouped
 
 
 @dataclass(frozen=True)
 class _Splitter:
+    """Turns nodes of the syntax tree into pieces, with the text between them."""
+
     source: bytes
     grammar: Grammar
     has_error: bool
 
     def pieces(self, nodes: Sequence["Node"], end: int, depth: int) -> tuple[list[Piece], int]:
-        """Also returns where the last one ends."""
+        """The pieces that follow the byte `end`, and where the last of them ends."""
         pieces: list[Piece] = []
-        start = None
+        start = None  # of the next piece, once a node that belongs to it has been passed
         for node in nodes:
             if "comment" in node.type or node.is_missing:
                 continue
-            if pieces and start is None and node.type in (";", ";;", "function_body"):
-                last, rest = pieces[-1], self._between(end, node.end_byte)
-                if last.kind == "wrapper":
-                    pieces[-1] = replace(last, closing=last.closing + rest)
-                else:
-                    pieces[-1] = replace(
-                        last, text=last.text + rest, words=last.words | _words(node)
-                    )
+            if pieces and start is None and node.type in ENDINGS:
+                pieces[-1] = self._extended(pieces[-1], node, end)
             else:
-                start = node.start_byte if start is None else start
+                if start is None:
+                    start = node.start_byte
                 if not node.is_named or re.match(self.grammar.leads, _label(node)):
                     continue
                 pieces.append(self._piece(node, self._between(end, start), start, depth))
-            start, end = None, node.end_byte
+            start = None
+            end = node.end_byte
         return pieces, end
 
+    def _extended(self, piece: Piece, ending: "Node", end: int) -> Piece:
+        rest = self._between(end, ending.end_byte)
+        if piece.kind == "wrapper":
+            return replace(piece, closing=piece.closing + rest)
+        return replace(piece, text=piece.text + rest, words=piece.words | _words(ending))
+
     def _piece(self, node: "Node", lead: str, start: int, depth: int) -> Piece:
-        text, inner = self._between(start, node.end_byte), _carried(node)
+        text = self._between(start, node.end_byte)
+        inner = _carried(node)
         kind = self._kind(node, inner, text)
-        names: tuple[str, ...]
-        if self.grammar.name:
-            named = kind != "statement" and re.match(self.grammar.name, text_of(node))
-            names = (named[1],) if named else ()
-        else:
-            names = _names(inner) if kind not in ("statement", "header", "directive") else ()
+        names = self._defined_names(node, inner, kind)
+        # After a syntax error, an indented statement is most likely from inside something else.
         is_stray = self.has_error and kind == "statement" and node.start_point.column > 0
-        piece = Piece(kind, lead, text, names, _words(node), not (node.has_error or is_stray))
+        is_sound = not (node.has_error or is_stray)
+        piece = Piece(kind, lead, text, names, _words(node), is_sound)
         if kind != "wrapper":
             return piece
         body = node.child_by_field_name("body") or node.children[-1]
@@ -164,8 +187,16 @@ class _Splitter:
             closing=self._between(end, node.end_byte),
         )
 
+    def _defined_names(self, node: "Node", inner: "Node", kind: Kind) -> tuple[str, ...]:
+        if kind == "statement":
+            return ()
+        if self.grammar.name:
+            named = re.match(self.grammar.name, text_of(node))
+            return (named[1],) if named else ()
+        return () if kind in ("header", "directive") else _names(inner)
+
     def _kind(self, node: "Node", inner: "Node", text: str) -> Kind:
-        own, label = self.grammar, _label(inner)
+        own = self.grammar
         if re.match(own.tests, f"{node.type} {text}"):
             return "test"
         rules: tuple[tuple[str, Kind], ...] = (
@@ -181,6 +212,7 @@ class _Splitter:
             (VARIABLES, "variable"),
             (DEFINITIONS, "definition"),
         )
+        label = _label(inner)
         kind: Kind = next((kind for rule, kind in rules if re.match(rule, label)), "statement")
         if kind == "function" or (kind in ("variable", "import") and _holds_function(inner)):
             return "function"  # whatever it is called, and whatever it imports
@@ -191,10 +223,12 @@ class _Splitter:
 
 
 def _label(node: "Node") -> str:
+    """What the patterns of a `Grammar` are matched against."""
     return f"{node.type} {text_of(node)[:300]}"
 
 
 def _carried(node: "Node") -> "Node":
+    """The node that matters inside any carriers, as the function in `export function`."""
     while node.type in CARRIERS and node.named_children:
         node = node.named_children[-1]
     return node
@@ -205,29 +239,43 @@ def _words(node: "Node") -> frozenset[str]:
 
 
 def _holds_function(node: "Node") -> bool:
-    for _ in range(3):
-        if node.named_children and _FUNCTION_VALUE.search((node := node.named_children[-1]).type):
+    """Whether the value that it assigns is a function, as in `const add = (a, b) => a + b`."""
+    for _ in range(_MAX_VALUE_DEPTH):
+        if not node.named_children:
+            break
+        node = node.named_children[-1]
+        if _FUNCTION_VALUE.search(node.type):
             return True
     return False
 
 
 def _names(node: "Node") -> tuple[str, ...]:
-    several = [c for c in node.named_children if c.type in ("let_binding", "variable_declarator")]
+    """The names that it defines. One declaration may have several."""
+    bindings = ("let_binding", "variable_declarator")
+    several = [child for child in node.named_children if child.type in bindings]
     return tuple(map(_name, several or [node]))
 
 
 def _name(node: "Node") -> str:
+    """The name in a definition: down the fields that mark it, or else past modifiers and types."""
     while True:
         marked = next(filter(None, map(node.child_by_field_name, _NAME_FIELDS)), None)
-        typed = node.child_by_field_name("type")
-        rest = [c for c in node.named_children if c != typed and not _BEFORE_NAME.search(c.type)]
-        if not (marked or rest):
+        if marked:
+            node = marked
+            continue
+        its_type = node.child_by_field_name("type")
+        candidates = [
+            child
+            for child in node.named_children
+            if child != its_type and not _BEFORE_NAME.search(child.type)
+        ]
+        if not candidates:
             return text_of(node)
-        node = marked or rest[0]
+        node = candidates[0]
 
 
 def one_by_one(pieces: Sequence[Piece], language: str) -> list[Piece]:
-    """Go and Rust refuse a name that is imported twice, so their imports are taken name by name."""
+    """The pieces with an import for each name, in Go and Rust, which refuse a second import."""
     return [one for piece in pieces for one in _taken_apart(piece, language)]
 
 
@@ -244,11 +292,13 @@ def _taken_apart(piece: Piece, language: str) -> list[Piece]:
         return list(_go_imports(node))
     if not (argument := node.child_by_field_name("argument")):  # `extern crate`, or an attribute
         return [Piece("import", piece.lead, piece.text)]
-    return [
-        Piece("import", "\n", f"use {path};", () if name in "*_" else (name,))
-        for path in _rust_paths(argument, "")
-        for name in [path.split()[-1].rpartition(":")[2]]
-    ]
+    return [_rust_import(path) for path in _rust_paths(argument, "")]
+
+
+def _rust_import(path: str) -> Piece:
+    name = path.split()[-1].rpartition(":")[2]  # the last segment, or what follows `as`
+    names = () if name in ("*", "_", "") else (name,)
+    return Piece("import", "\n", f"use {path};", names)
 
 
 def _go_imports(node: "Node") -> Iterator[Piece]:

@@ -6,15 +6,14 @@ from typing import Any, cast
 
 from redraft import __version__
 from redraft.benchmarks.base import Benchmark, Submit
-from redraft.benchmarks.problem import Problem, Workspace
+from redraft.benchmarks.problem import Problem
 from redraft.benchmarks.task import OWN_LOADER, Choices, Task
 from redraft.data.hub_address import HUB, hub_name
 from redraft.data.places import Place, Row, placed_row
 from redraft.errors import InputError, InvalidRow, InvalidRows
-from redraft.extraction.kinds import Kind, ProjectEdits
 from redraft.records import RULES_VERSION, Mode
 from redraft.runtimes.environments import Environment
-from redraft.runtimes.languages import LANGUAGES, Language
+from redraft.runtimes.languages import LANGUAGES
 from redraft.sandbox.base import Sandbox
 from redraft.suites.compiled import prepare_toolchain
 from redraft.taskfiles.columns import COLUMNS, renamed_by
@@ -136,10 +135,6 @@ class OwnTasks(Benchmark):
                     f"{task_id} has no visible tests; mark some, or use --feedback-tests all"
                 )
 
-    @property
-    def needs_preparing(self) -> bool:
-        return bool(self._environments or self._languages - {"python"})
-
     def prepare(self, sandbox: Sandbox, tell: Callable[[str], None]) -> None:
         for environment in self._environments:
             self.versions |= environment.require(sandbox, str(self.task.source))
@@ -167,18 +162,3 @@ class OwnTasks(Benchmark):
         if rows and (is_all or not self.choices.skip_invalid):
             raise InvalidRows(rows)
         self.skipped += rows
-
-    def language_of(self, problem: Problem) -> Language:
-        return LANGUAGES[problem.language]
-
-    def workspace(self, problem: Problem) -> Workspace:
-        return problem.workspace()
-
-    def edits(self, problem: Problem) -> ProjectEdits | None:
-        return problem.kind if isinstance(problem.kind, ProjectEdits) else None
-
-    def stops_of(self, task_id: str) -> tuple[str, ...]:
-        return self.problems[task_id].stops
-
-    def answer_kind(self, problem: Problem) -> Kind:
-        return problem.kind

@@ -1,0 +1,24 @@
+"""Which of a benchmark's problems `--ids` and `--limit` choose."""
+
+from collections.abc import Collection
+
+from redraft.benchmarks.base import Benchmark
+
+
+def named_ids(benchmark: Benchmark, written: str) -> Collection[str]:
+    """The problems that one entry of `--ids` chooses: a whole family, one problem or none."""
+    number = written.strip().replace("_", "/").rpartition("/")[2]
+    if number in benchmark.families:
+        return benchmark.families[number]
+    found = benchmark.find_id(written)
+    return [found] if found else []
+
+
+def first_ids(benchmark: Benchmark, ids: list[str], limit: int | None) -> list[str]:
+    """Those of the ids that `--limit` chooses. A family counts as one, except in the harness."""
+    if not benchmark.families or benchmark.choices.as_harness:
+        return ids[:limit]
+    family_of = {one: name for name, family in benchmark.families.items() for one in family}
+    in_order = list(dict.fromkeys(family_of[task_id] for task_id in ids))
+    kept = set(in_order[:limit])
+    return [task_id for task_id in ids if family_of[task_id] in kept]
