@@ -35,7 +35,7 @@ from redraft.sandbox.choose import open_sandbox
 from redraft.suites.base import Check
 
 MAX_VERDICTS_KEPT = 2048  # a failure takes a few kilobytes at most
-GATHERING_SECONDS = 0.05  # the longest that a result waits for others to travel with
+GATHERING_SECONDS = 0.1  # the longest that a result waits for others to travel with
 
 
 @dataclass
