@@ -93,9 +93,18 @@ def _refuse_unknown(parser: Parser, unknown: list[str]) -> NoReturn:
     parser.error(f"unrecognized arguments: {' '.join(unknown)}")
 
 
+def _start_a_worker(arguments: list[str]) -> None:
+    """A command that will run code lets its first worker load while it does so itself."""
+    if "--allow-code-execution" in arguments:
+        from redraft.judge.processes import start_early
+
+        start_early(1)
+
+
 def _dispatch(argv: list[str]) -> int:
     if argv and argv[0] in COMMANDS:
         name, *rest = argv
+        _start_a_worker(rest)
         # An abbreviation that works today would break when a later release adds a flag.
         parser = Parser(prog=f"redraft {name}", description=COMMANDS[name], allow_abbrev=False)
         command = add_command(parser, name)

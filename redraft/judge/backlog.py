@@ -1,9 +1,9 @@
 """The jobs that wait for a worker, and the choice of which goes where."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Hashable
 
-from redraft.judge.executor import Job
+from redraft.judge.executor import Job, Machines
 from redraft.judge.messages import Connection
 from redraft.judge.recent import Recent
 
@@ -21,13 +21,14 @@ class Backlog:
         self._by_problem: dict[Hashable, dict[Job, None]] = {}
         self._homes = Recent[Connection](MAX_HOMES_KEPT, 0)
         self._retries: deque[Job] = deque()
-        self._count = 0
+        self._counts: Counter[Machines] = Counter()
+        self._size = 0
 
     def __len__(self) -> int:
-        return self._count
+        return self._size
 
     def add(self, job: Job) -> None:
-        self._count += 1
+        self._count(job, 1)
         if job.losses:
             self._retries.append(job)
         else:
@@ -39,10 +40,10 @@ class Backlog:
             del group[job]
             if not group:
                 del self._by_problem[_group_of(job)]
-            self._count -= 1
+            self._count(job, -1)
         elif job in self._retries:
             self._retries.remove(job)
-            self._count -= 1
+            self._count(job, -1)
 
     def remove_where(self, condition: Callable[[Job], bool]) -> list[Job]:
         grouped = (job for group in self._by_problem.values() for job in group)
@@ -54,19 +55,23 @@ class Backlog:
     def home_of(self, job: Job) -> Connection | None:
         return self._homes.get(job.problem_key)
 
+    def has_work_for(self, worker: Connection) -> bool:
+        return any(count and may_run(worker, machines) for machines, count in self._counts.items())
+
     def take_retry(self, worker: Connection) -> Job | None:
         """A job that was lost with another worker."""
         for job in self._retries:
-            if may_run(worker, job):
+            if may_run(worker, job.machines):
                 self.discard(job)
                 return job
         return None
 
     def take(self, worker: Connection) -> Job | None:
+        """The first job that is at home with the worker or with none, or else the first of any."""
         chosen = None
         for group in self._by_problem.values():
             job = next(iter(group))
-            if not may_run(worker, job):
+            if not may_run(worker, job.machines):
                 continue
             home = self.home_of(job)
             if home is None or home is worker:
@@ -83,9 +88,13 @@ class Backlog:
         """For when a worker is lost, whose problems would else come last for ever."""
         self._homes = Recent[Connection](MAX_HOMES_KEPT, 0)
 
+    def _count(self, job: Job, change: int) -> None:
+        self._counts[job.machines] += change
+        self._size += change
 
-def may_run(worker: Connection, job: Job) -> bool:
-    return job.machines is None or worker.machine in job.machines
+
+def may_run(worker: Connection, machines: Machines) -> bool:
+    return machines is None or worker.machine in machines
 
 
 def _group_of(job: Job) -> Hashable:

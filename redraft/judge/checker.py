@@ -39,6 +39,8 @@ class Checker:
     A pickled or forked copy starts workers of its own. A fault is never a verdict.
     """
 
+    _state: "_State | None"  # None until it is opened
+
     def __init__(self, **options: Any) -> None:
         """The workers start with the first check, or with `with`."""
         self._set_up(checked_options(options), logging.getLogger("redraft").info)
@@ -164,7 +166,7 @@ class Checker:
 
     def _start_afresh(self) -> None:
         self._lock = threading.Lock()
-        self._state: _State | None = None
+        self._state = None
 
     def _opened(self) -> "_State":
         with self._lock:
@@ -229,7 +231,6 @@ class _State:
 
     def __init__(self, checker: Checker, executor: Executor) -> None:
         self.executor = executor
-        executor.effort = weakref.proxy(checker).__class__.effort.__get__(weakref.proxy(checker))
         self.results = SharedResults(executor)
         self.rows = Rows(checker.options.choices, executor.cores)
         self.prepared = weakref.WeakKeyDictionary[Benchmark, Prepared]()

@@ -201,7 +201,7 @@ class Cluster(Pool):
                 alike.append(node)
         return alike
 
-    def _is_machines_fault(self, member: Member, job: Job, error: Exception) -> bool:
+    def _dismisses_for(self, member: Member, job: Job, error: Exception) -> bool:
         """A check that stops a node, as a full disk does, may well run on another."""
         if not (job.problem and isinstance(error, RunStopped)):
             return False

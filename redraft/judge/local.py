@@ -40,7 +40,7 @@ class LocalExecutor(Pool):
         self._paused_until = 0.0
         try:
             with self._locked():
-                self._start(min(max(len(processes.spares), 1), self.cores))
+                self._start(1)
                 self._changed.wait_for(lambda: self._first_opened() or not self._members)
                 if not (opened := self._first_opened()):
                     raise self._stop()
@@ -49,8 +49,12 @@ class LocalExecutor(Pool):
             raise
         self.sandbox_name = opened.sandbox_name
         self.runtime = opened.runtime
-        if sandbox:  # a later worker must not fall back to another kind
-            self._sandbox = sandbox._replace(name=opened.sandbox_name)  # type: ignore[arg-type]
+        if sandbox:
+            self._sandbox = sandbox.settled(opened.sandbox_name)
+
+    def close(self) -> None:
+        processes.end_spares()
+        super().close()
 
     def pack(self, value: object) -> bytes:
         packed = io.BytesIO()

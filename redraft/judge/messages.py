@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 
 if TYPE_CHECKING:  # the first workers are started before anything slow is imported
     from redraft.sandbox.choose import SandboxName
@@ -18,6 +18,10 @@ class SandboxChoice(NamedTuple):
     name: "SandboxName"
     image: str | None = None
     private: tuple[Path, ...] = ()
+
+    def settled(self, name: str) -> "SandboxChoice":
+        """With the kind that was opened first: under `auto`, a later one could be another."""
+        return self._replace(name=cast("SandboxName", name))
 
 
 class Open(NamedTuple):

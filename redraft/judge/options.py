@@ -8,7 +8,6 @@ from redraft.benchmarks.task import Choices
 from redraft.errors import InputError
 from redraft.judge.settings import CheckerSettings
 from redraft.options import free, options_of
-from redraft.taskfiles.columns import renamed_by
 from redraft.templates import Templates
 from redraft.validation import checked_values
 
@@ -24,6 +23,8 @@ class CheckerOptions:
 
 def checked_options(keywords: Mapping[str, Any]) -> CheckerOptions:
     """Raises InputError for a wrong keyword or value, and without the consent to run code."""
+    from redraft.taskfiles.columns import renamed_by  # slow, and most commands need none of it
+
     of_settings = options_of(CheckerSettings)
     of_choices = {name: options_of(Choices)[name] for name in _CHOICES}
     known = of_settings | of_choices | options_of(CheckerOptions)

@@ -92,8 +92,9 @@ class Pool:
                 self._backlog.add(job)
                 job.future.add_done_callback(partial(self._withdraw_if_cancelled, job))
             for job in jobs:
-                if home := self._idle.get(self._backlog.home_of(job)):  # type: ignore[arg-type]
-                    self._feed(home)
+                home = self._backlog.home_of(job)
+                if home and home in self._idle:
+                    self._feed(self._idle[home])
             self._feed_idle()
             self._grow()
             if self._is_closed or self._last_failure:
@@ -105,7 +106,7 @@ class Pool:
             members = list(self._members.values())
             self._members.clear()
             self._idle.clear()
-            for job in [*self._placed, *self._backlog.remove_where(bool)]:
+            for job in [*self._placed, *self._backlog.remove_where(lambda job: True)]:
                 self._end(job, error=RunStopped(CLOSED))
             self._placed.clear()
             self._changed.notify_all()
@@ -120,8 +121,8 @@ class Pool:
     def _note_loss(self, member: Member, failure: Exception) -> None:
         """Lets the subclass act on the end of a worker, or on its failure to start."""
 
-    def _is_machines_fault(self, member: Member, job: Job, error: Exception) -> bool:
-        """Whether the subclass has dismissed the worker for this error, so the job goes on."""
+    def _dismisses_for(self, member: Member, job: Job, error: Exception) -> bool:
+        """Lets the subclass dismiss a worker for a job's error. The job then goes to another."""
         return False
 
     def _add(self, connection: Connection) -> Member:
@@ -204,16 +205,15 @@ class Pool:
 
     def _take_result(self, member: Member, done: Done) -> None:
         job = member.sent[done.number]
-        value, error = None, None
         try:
-            value = pickle.loads(done.result)
-        except Exception as unreadable:
-            error = unreadable
-        if done.raised and not error:
-            value, error = None, value
-            if not job.future.done() and self._is_machines_fault(member, job, error):
-                return
-        self._end(self._unplace(member, done.number), value, error)
+            result = pickle.loads(done.result)
+        except Exception as error:
+            self._end(self._unplace(member, done.number), error=error)
+            return
+        if not done.raised:
+            self._end(self._unplace(member, done.number), result)
+        elif job.future.cancelled() or not self._dismisses_for(member, job, result):
+            self._end(self._unplace(member, done.number), error=result)
 
     def _unplace(self, member: Member, number: int) -> Job:
         job = member.sent.pop(number)
@@ -229,7 +229,7 @@ class Pool:
             if not self._backlog:
                 break
             self._feed(member)
-        if self._idle and len(self._placed) > len(self._members) - len(self._idle):
+        if self._idle and self._placed:
             self._recall_for_idle()
 
     def _feed(self, member: Member) -> None:
@@ -252,6 +252,8 @@ class Pool:
 
     def _choose_jobs(self, member: Member) -> list[Job]:
         """A job that was lost once goes alone, since it may be what ends its workers."""
+        if not self._backlog.has_work_for(member.connection):
+            return []
         if not member.sent and (retry := self._backlog.take_retry(member.connection)):
             return [retry]
         if any(job.losses for job in member.sent.values()):
@@ -287,7 +289,7 @@ class Pool:
             ahead = list(member.sent.items())[1:]
             recalls: list[Order] = []
             for number, job in ahead[len(ahead) // 2 :]:
-                is_wanted = any(may_run(idle, job) for idle in idle_machines.values())
+                is_wanted = any(may_run(idle, job.machines) for idle in idle_machines.values())
                 if is_wanted and not job.is_recalled:
                     job.is_recalled = True
                     recalls.append(Recall(number, interrupts=False))
@@ -326,7 +328,7 @@ class Pool:
         machines = {connection.machine: connection for connection in self._members}
 
         def is_stranded(job: Job) -> bool:
-            return not any(may_run(connection, job) for connection in machines.values())
+            return not any(may_run(connection, job.machines) for connection in machines.values())
 
         if among is None or any(map(is_stranded, among)):
             for job in self._backlog.remove_where(is_stranded):

@@ -4,6 +4,7 @@ A worker is a fresh interpreter. A fork would inherit the driver's threads, lock
 multiprocessing's `spawn` would run a user's main module again.
 """
 
+import atexit
 import importlib
 import os
 import pickle
@@ -78,8 +79,7 @@ class WorkerProcess:
                 self._has_greeted = any(line.endswith(GREETING) for line in self._reports)
             reports: list[Report] = pickle.load(self._reports)
         except (EOFError, pickle.UnpicklingError) as error:
-            self.close()
-            self._reports.close()
+            self.discard()
             raise WorkerLost(_ending(self.process.returncode)) from error
         return reports
 
@@ -97,6 +97,11 @@ class WorkerProcess:
         except subprocess.TimeoutExpired:
             self.process.kill()
             self.process.wait()
+
+    def discard(self) -> None:
+        """Closes it, and the pipe that it reports through, which no other thread may be reading."""
+        self.close()
+        self._reports.close()
 
     def disown(self) -> None:
         """Lets go of the pipes in a fork, which must neither use them nor keep them open."""
@@ -122,6 +127,14 @@ def start_early(workers: int | None) -> None:
     with suppress(OSError):  # the checker will try again, and say what is wrong
         while len(spares) < wanted:
             spares.append(WorkerProcess())
+
+
+@atexit.register
+def end_spares() -> None:
+    """Ends the workers that were started early, and turned out not to be needed."""
+    with suppress(IndexError):
+        while True:
+            spares.pop().discard()
 
 
 def take_process() -> WorkerProcess:

@@ -20,7 +20,6 @@ from redraft.benchmarks.task import Choices
 from redraft.errors import InputError
 from redraft.judge.preparing import Prepared
 from redraft.judge.recent import Recent
-from redraft.taskfiles.benchmark import benchmark_of
 
 GivenProblem = Mapping[str, Any] | Sequence[str]  # a task file's row, or a task's name and an id
 Prepare = Callable[[Benchmark], Prepared]
@@ -125,6 +124,8 @@ class Rows:
 
     def _read(self, content: Mapping[str, Any] | str) -> Benchmark:
         if not isinstance(content, str):
+            from redraft.taskfiles.benchmark import benchmark_of  # slow to import
+
             return benchmark_of(content, self._choices)
         task, *others = select_tasks([content])
         if others or not task.executes:

@@ -1,4 +1,4 @@
-"""Finds a pass whose code reaches for its tests. That changes no score."""
+"""Finds a pass whose code reaches for its tests. A run only marks it, and a reward gives it 0."""
 
 import re
 
@@ -26,11 +26,11 @@ _FRAMEWORK = r"""
 """
 _REACHING = re.compile("|".join([_FRAMES, _FILES, _FRAMEWORK]), re.VERBOSE)
 _INERT = (">>>", "# ", "//")  # a docstring's example, or a comment
-LONGEST_LINE = 500  # so that no search takes long
+MAX_LINE_CHARACTERS = 500  # so that no search takes long
 
 
 def reaches_for_tests(code: str) -> bool:
-    lines = (line.strip()[:LONGEST_LINE] for line in code.split("\n"))
+    lines = (line.strip()[:MAX_LINE_CHARACTERS] for line in code.split("\n"))
     return any(_REACHING.search(line) for line in lines if not line.startswith(_INERT))
 
 

@@ -130,6 +130,7 @@ class Worker:
             self._send([Opened(error=_portable(error))])
             return
         self._send([Opened(sandbox.name, sandbox.runtime)])
+        choice = choice and choice.settled(sandbox.name)
         while job := self._next_job():
             self._finish(self._result_of(job, choice))
 

@@ -60,6 +60,7 @@ class KeptProcess(WorkerProcess):
         else:
             super().__init__()
         self._has_greeted = False
+        self._is_unused = True
         self._hanging_up = threading.Lock()
         self._has_stopped = threading.Event()
 
@@ -79,6 +80,16 @@ class KeptProcess(WorkerProcess):
         except WorkerLost:
             self._has_stopped.set()
             raise
+
+    def discard(self):
+        if self.process.poll() is None and self._is_unused:
+            KeptProcess.idle.append(self)
+        else:
+            WorkerProcess.close(self)
+
+    def begin(self):
+        self._is_unused = False
+        super().begin()
 
     def hang_up(self):
         if self._hanging_up.acquire(blocking=False):
