@@ -1,3 +1,5 @@
+"""`redraft check`: validates tasks, and runs their reference solutions."""
+
 import argparse
 from collections import Counter
 
@@ -7,12 +9,16 @@ from redraft.cli.output import raise_if_stopped, show, wait_for
 from redraft.errors import RedraftError
 from redraft.records import Attempt
 from redraft.runs.progress import ProgressDisplay
+from redraft.runs.scheduler import RunOutcome
 from redraft.runs.scoring import CHECK_SETTINGS, check
 
 MAX_NAMED = 20
 UNPROVEN = "No fault was found, but with no reference solutions nothing shows that a task can pass."
+TOLERATED = (
+    "Those that failed every retry too are not refined, and scores will also be given without them."
+)
 # Some references of these tasks need the network, so an environment is sound without them.
-ENOUGH = dict.fromkeys((task.name for task in LIBRARY_TASKS), 0.9)
+MIN_SHARE_PASSING = dict.fromkeys((task.name for task in LIBRARY_TASKS), 0.9)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,39 +30,48 @@ def main(arguments: argparse.Namespace) -> int:
     if outcome is None:
         show({"tasks": {}, "warnings": [UNPROVEN]}, UNPROVEN, as_json=arguments.json)
         return 0
-    passed = Counter(a.task for a in outcome.run.attempts.values() if _holds(a))
-    lines = [
-        f"{name}: {passed[name]} of {len(plan.samples)} reference solutions pass"
-        for name, plan in outcome.run.manifest.tasks.items()
-    ]
-    lines += [f"{name}: not run; {why}" for name, why in outcome.summary.left_out.items()]
-    several = len(outcome.run.manifest.tasks) > 1
-    attempts = map(outcome.run.attempts.get, sorted(outcome.run.attempts))
-    failed = {
-        f"{a.task} {a.task_id}" if several else a.task_id: a
-        for a in attempts
-        if a and not _holds(a)
-    }
-    lines += [f"{n}: {a.failure.in_brief() if a.failure else a.status}" for n, a in failed.items()]
-    sound = {
-        name
-        for name, plan in outcome.run.manifest.tasks.items()
-        if passed[name] >= ENOUGH.get(name, 1) * len(plan.samples)
-    }
-    unsound = [name for name, attempt in failed.items() if attempt.task not in sound]
-    if failed and not unsound:
-        lines.append(
-            "Those that failed every retry too are not refined, "
-            "and scores will also be given without them."
-        )
+
+    passed = Counter(attempt.task for attempt in outcome.run.attempts.values() if _holds(attempt))
+    failed = _failed_references(outcome)
+    lines = []
+    unsound_tasks = set()
+    for task, plan in outcome.run.manifest.tasks.items():
+        lines.append(f"{task}: {passed[task]} of {len(plan.samples)} reference solutions pass")
+        if passed[task] < MIN_SHARE_PASSING.get(task, 1) * len(plan.samples):
+            unsound_tasks.add(task)
+    for task, reason in outcome.summary.left_out.items():
+        lines.append(f"{task}: not run; {reason}")
+    for name, attempt in failed.items():
+        lines.append(f"{name}: {attempt.failure.in_brief() if attempt.failure else attempt.status}")
+    fatal = [name for name, attempt in failed.items() if attempt.task in unsound_tasks]
+    if failed and not fatal:
+        lines.append(TOLERATED)
     lines += [f"Warning: {warning}" for warning in outcome.summary.warnings]
+
     show(outcome.summary.document(), "\n".join(lines), as_json=arguments.json)
     raise_if_stopped(outcome.stop)
-    if unsound:
-        named = ", ".join([*unsound[:MAX_NAMED], "..."] if unsound[MAX_NAMED:] else unsound)
-        raise RedraftError(f"these reference solutions fail here: {named}")
+    if fatal:
+        raise RedraftError(f"these reference solutions fail here: {_first_few(fatal)}")
     return 0
 
 
 def _holds(attempt: Attempt) -> bool:
+    """Says whether a reference passes or, in a task that is scored on text, matches itself."""
     return attempt.passed or attempt.measures.exact
+
+
+def _failed_references(outcome: RunOutcome) -> dict[str, Attempt]:
+    """Returns their attempts by problem. A name has its task in front where there are several."""
+    has_several_tasks = len(outcome.run.manifest.tasks) > 1
+    failed = {}
+    for key in sorted(outcome.run.attempts):
+        attempt = outcome.run.attempts[key]
+        if not _holds(attempt):
+            name = f"{attempt.task} {attempt.task_id}" if has_several_tasks else attempt.task_id
+            failed[name] = attempt
+    return failed
+
+
+def _first_few(names: list[str]) -> str:
+    listed = ", ".join(names[:MAX_NAMED])
+    return f"{listed}, ..." if len(names) > MAX_NAMED else listed
