@@ -8,7 +8,7 @@ from redraft.benchmarks.prompts import function_prompt
 from redraft.benchmarks.rows import Row, load_rows
 from redraft.benchmarks.task import Choices, Task
 from redraft.extraction.kinds import Definition, Stops
-from redraft.records import Mode
+from redraft.records import Labels, Mode
 from redraft.suites.script import Script
 from redraft.templates import Templates
 
@@ -24,18 +24,26 @@ class HumanEvalRow(Row):
     test: str
     entry_point: str
 
-    def problem(self, stops: Stops, definition: Definition | None = None) -> Problem:
+    def problem(
+        self,
+        stops: Stops,
+        definition: Definition | None = None,
+        *,
+        task_id: str | None = None,
+        labels: Labels = Labels(),  # noqa: B008 - it is frozen
+    ) -> Problem:
         """The row as a problem. Unless `definition` says otherwise, the prompt opens the answer."""
         tests = test_script(self.test, self.entry_point)
         suite = Script(tests, self.entry_point, SECONDS, prompt=self.prompt)
         if definition is None:
             definition = Definition(self.entry_point, self.prompt, start=self.prompt.lstrip())
         return Problem(
-            self.task_id,
+            task_id or self.task_id,
             self.prompt,
             self.entry_point,
             reference=self.prompt + self.canonical_solution,
             suite=suite,
+            labels=labels,
             kind=tested_by(suite, definition),
             stops=stops,
             opening=self.prompt.strip(),

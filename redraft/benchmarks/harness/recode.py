@@ -5,7 +5,6 @@ and `natgen`, every prompt already holds the first half of the solution.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from math import prod
 from statistics import fmean
 
@@ -61,7 +60,7 @@ class ReCode(Benchmark):
                 self._add_form(f"{row.task_id}:nominal", row, labels)
 
     def _add_form(self, task_id: str, row: HumanEvalRow, labels: Labels) -> None:
-        self.add(replace(row.problem(CODE_STOPS), task_id=task_id, labels=labels))
+        self.add(row.problem(CODE_STOPS, task_id=task_id, labels=labels))
         number = row.task_id.rpartition("/")[2]
         self.families.setdefault(number, []).append(task_id)
 
