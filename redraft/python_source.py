@@ -4,13 +4,12 @@ Nothing here raises on bad source, prints a warning, or recurses over a tree.
 """
 
 import ast
-import marshal
 import os
 import re
 import symtable
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import zip_longest
 from typing import NamedTuple, TypeVar
@@ -37,6 +36,12 @@ if hasattr(os, "register_at_fork"):
 def parse(source: str) -> ast.Module | None:
     """Returns the syntax tree, or None for anything that Python cannot parse."""
     return _run_parser(lambda: ast.parse(source, _FILENAME))
+
+
+def statements_of(source: str) -> list[ast.stmt]:
+    """Returns a program's top-level statements. One that does not parse has none."""
+    tree = parse(source)
+    return tree.body if tree else []
 
 
 def _run_parser(parser: Callable[[], _Parsed]) -> _Parsed | None:
@@ -108,6 +113,7 @@ class GlobalNames(NamedTuple):
     read: frozenset[str]
     bound: frozenset[str]
     declared: frozenset[str]  # named by a `global` statement
+    shadowed: frozenset[str]  # read in a class that also binds them, so perhaps as globals
 
 
 def global_names(source: str) -> GlobalNames | None:
@@ -115,24 +121,27 @@ def global_names(source: str) -> GlobalNames | None:
     module = _run_parser(lambda: symtable.symtable(source, _FILENAME, "exec"))
     if module is None:
         return None
-    read, bound, declared = set(), set(), set()
+    read, bound, declared, shadowed = set(), set(), set(), set()
     tables = [module]
     while tables:
         table = tables.pop()
         tables += table.get_children()
-        for symbol in table.get_symbols():
-            name = symbol.get_name()
-            if table is not module:
-                if symbol.is_declared_global():
-                    declared.add(name)
-                # `is_global` cannot be asked: it takes any function named "top" for the module.
-                elif symbol.is_local() or symbol.is_free():
-                    continue
+        names: Iterable[str] = table.get_identifiers()
+        if isinstance(table, symtable.Function):
+            names = table.get_globals()
+        for name in names:
+            symbol = table.lookup(name)
+            if symbol.is_declared_global():
+                declared.add(name)
+            elif isinstance(table, symtable.Class) and (symbol.is_local() or symbol.is_free()):
+                if symbol.is_local() and symbol.is_referenced():
+                    shadowed.add(name)
+                continue
             if symbol.is_referenced():
                 read.add(name)
             if symbol.is_assigned() or symbol.is_imported():
                 bound.add(name)
-    return GlobalNames(frozenset(read), frozenset(bound), frozenset(declared))
+    return GlobalNames(*map(frozenset, (read, bound, declared, shadowed)))
 
 
 def free_names(source: str) -> frozenset[str]:
@@ -163,15 +172,8 @@ def same_program(a: str, b: str) -> bool:
     return all(one == other for one, other in zip_longest(_flatten(first), _flatten(second)))
 
 
-def syntax_of(source: str) -> bytes | None:
-    """Equal for programs that differ only in comments or layout."""
-    if (tree := parse(source)) is None:
-        return None
-    return marshal.dumps(list(_flatten(tree, keeps_texts=True)), 2)
-
-
-def _flatten(tree: ast.AST, *, keeps_texts: bool = False) -> Iterator[object]:
-    # ast.dump recurses, and fails on trees that the parser accepts.
+def _flatten(tree: ast.AST) -> Iterator[object]:
+    """Yields all that a tree holds but docstrings. `ast.dump` recurses, and fails on deep ones."""
     pending: list[object] = [tree]
     while pending:
         item = pending.pop()
@@ -179,7 +181,7 @@ def _flatten(tree: ast.AST, *, keeps_texts: bool = False) -> Iterator[object]:
             yield type(item).__name__
             pending += (value for name, value in ast.iter_fields(item) if name != "kind")
         elif isinstance(item, list):
-            children = [child for child in item if keeps_texts or not is_text(child)]
+            children = [child for child in item if not is_text(child)]
             yield len(children)
             pending += children
         else:

@@ -7,6 +7,7 @@ from itertools import dropwhile
 from typing import Literal, NamedTuple
 
 from redraft.extraction.cells import python_blocks
+from redraft.fences import fenced_parts
 from redraft.models.tools import code_in, fenced_code, has_sound_arguments, written_calls
 from redraft.python_source import same_program
 from redraft.records import CellStyle, StoredReply, ToolCall
@@ -22,7 +23,6 @@ _TAGGED = re.compile(
     r"(?P<inline_body>(?:(?!<(?:execute|solution)>).)*?)</(?P=inline_tag)>",
     re.DOTALL | re.MULTILINE,
 )
-_FENCED = re.compile(r"^[ \t]*(`{3,})(?P<tag>[^`\n]*)\n.*?(?:^[ \t]*\1`*[ \t]*$|\Z)", re.S | re.M)
 _OBSERVATION = re.compile(
     r"^[ \t#*]*(?:observation|output|(?:execution|code) (?:results?|output)|user)\b[ *]*"
     r"(?:[:\uff1a]|$)|<(?:observation|output|tool_response|execution_results?)>|^[ \t]*```output",
@@ -45,8 +45,7 @@ def as_meant(reply: StoredReply, style: CellStyle) -> StoredReply:
     elif style == "tags":
         spans = [found.span() for found in _TAGGED.finditer(text) if _tag(found)]
     else:
-        fences = dropwhile(lambda found: not python_blocks(found[0]), _FENCED.finditer(text))
-        spans = [found.span() for found in fences if found["tag"] != "output"]
+        spans = _fenced_spans(text)
     end = _start_of_invention(text, spans)
     if end < len(text):
         finish = "stop" if reply.finish == "length" else reply.finish
@@ -55,6 +54,13 @@ def as_meant(reply: StoredReply, style: CellStyle) -> StoredReply:
         calls = tuple(call for (start, _), call in written if start < end)
         reply = reply.updated(text=text[: spans[0][0]].rstrip(), tool_calls=calls)
     return reply
+
+
+def _fenced_spans(text: str) -> list[tuple[int, int]]:
+    """Finds the fenced blocks from the first that holds Python on, but for those of output."""
+    parts = fenced_parts(text)
+    from_code = dropwhile(lambda part: not python_blocks(text[part.start : part.end]), parts)
+    return [(part.start, part.end) for part in from_code if part.tag != "output"]
 
 
 def _start_of_invention(text: str, code: list[tuple[int, int]]) -> int:
@@ -86,7 +92,7 @@ def wanted_cells(reply: StoredReply, style: CellStyle, last_cell: str = "") -> l
     else:
         code = "\n\n".join(python_blocks(reply.text))
         wanted = [] if not code or same_program(code, last_cell) else [WantedCell(code)]
-        is_closed = reply.text.count("```") % 2 == 0
+        is_closed = all(part.is_closed for part in fenced_parts(reply.text))
     if wanted and reply.finish == "length" and not is_closed:
         wanted[-1] = WantedCell(wanted[-1].code, "cut_off")
     return wanted

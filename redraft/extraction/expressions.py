@@ -4,7 +4,8 @@ import ast
 import re
 from functools import partial
 
-from redraft.extraction.blocks import answer_text, final_block
+from redraft.extraction.blocks import answer_text
+from redraft.extraction.ranking import final_block
 from redraft.python_source import parse
 from redraft.runtimes.languages import LANGUAGES
 

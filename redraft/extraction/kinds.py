@@ -7,11 +7,11 @@ pickles. A kind imports its reader when it is first used, so that listing tasks 
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from redraft.extraction import completions
 from redraft.extraction.edits.patches import Files, as_patch, plain, saved_like
+from redraft.extraction.lazy import lazy
 from redraft.models.thoughts import cut_at_stop
 from redraft.records import Answer, Failure, Status, Submission
 from redraft.runtimes.languages import LANGUAGES
@@ -126,7 +126,7 @@ class Definition(Kind):
     taken: frozenset[str] = frozenset()  # the names that the tests define
     tests_close: bool = False  # the tests begin with the function's closing brace
 
-    @cached_property
+    @lazy
     def stub(self) -> "Stub":
         from redraft.extraction.polyglot import Stub
 
@@ -222,7 +222,7 @@ class Module(Kind):
     names: frozenset[str] = frozenset()  # of which it should define some
 
     def from_reply(self, reply: str) -> str:
-        from redraft.extraction.blocks import final_block
+        from redraft.extraction.ranking import final_block
 
         names = "|".join(map(re.escape, self.names)) or r"\w+"
         header = re.compile(rf"^ *(?:async def|def|class) (?:{names})\b", re.MULTILINE)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from redraft.errors import InputError
-from redraft.extraction.blocks import Grade, best, code_blocks
+from redraft.extraction.ranking import Grade, best, code_blocks
 from redraft.runtimes.languages import LANGUAGES, Grammar
 from redraft.runtimes.pieces import Piece, flattened, leaves, one_by_one, parse, parses, split
 

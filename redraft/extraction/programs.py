@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from redraft.extraction import cues
-from redraft.extraction.blocks import Block, Grade, best, code_blocks, meant_blocks
-from redraft.extraction.python.assembly import BUILTINS
+from redraft.extraction.blocks import Block
 from redraft.extraction.python.statements import read_statements
+from redraft.extraction.python.uses import BUILTINS
+from redraft.extraction.ranking import Grade, best, code_blocks, meant_blocks
 from redraft.extraction.scanner import scan
 from redraft.runtimes.languages import Language
 from redraft.runtimes.pieces import flattened, split
@@ -83,7 +84,7 @@ def _units(code: str, language: Language) -> list[_Unit]:
         for one in read_statements(lines):
             kind = "import" if one.is_import else "definition" if one.is_definition else "step"
             runs = kind == "step" and "(" in one.code
-            names, words = frozenset(one.names.binds), frozenset(one.names.reads - BUILTINS)
+            names, words = frozenset(one.binds), frozenset(one.reads - BUILTINS)
             units.append(_Unit(kind, one.as_written, names, words, runs))
         return units
     for piece in split(code, language.tags[0]):

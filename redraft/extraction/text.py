@@ -4,6 +4,7 @@ import re
 from itertools import accumulate
 
 from redraft.extraction.blocks import answer_text, read_blocks
+from redraft.fences import without_fenced_parts
 from redraft.runtimes.languages import Language
 
 DOCSTRING = re.compile(r"""(?:'{3}|"{3}|/\*\*)(.*?)(?:'{3}|"{3}|\*/|\Z)""", re.DOTALL)
@@ -35,7 +36,7 @@ def summary_line(reply: str, language: Language, code: str) -> str:
         text = docstring[1]
     line = single_line(text, language)
     if line == code.strip().partition("\n")[0].strip():  # it gave the code again
-        line = single_line(re.sub(r"```.*?(?:```|\Z)", "", text, flags=re.DOTALL), language)
+        line = single_line(without_fenced_parts(text), language)
     return re.sub(r'^"([^"]*)"$', r"\1", line.lstrip("*#/ "))
 
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from redraft.fences import FENCE, fenced_parts, without_fenced_parts
 from redraft.python_source import parse
 
 MAX_SENTENCES = 3
-_FENCED = re.compile(r"(`{3,}|~{3,}).*?(?:\1|\Z)", re.DOTALL)
 _QUOTED = re.compile(r"(?:`|<code>)([^`\n]+?)(?:`|</code>)")
 # Asked for words, a model often only drops the backquotes. O(n) and "item(s)" are English.
 _BARE_CALL = re.compile(r"(?<![\w.])(?!O\(|\w+\(s\))[\w.]+[(\[](?:[^()\[\]]|\([^()]*\))*[)\]]")
@@ -34,9 +34,8 @@ class Hint(NamedTuple):
 
 def plain_words(text: str, *, cut_off: bool, reference: str | None, prompt: str) -> Hint:
     secrets = _telling_lines(reference or "", prompt)
-    prose, fences = _FENCED.subn("\n", text)
-    sentences, held_code = [], fences > 0
-    for line in prose.splitlines():
+    sentences, held_code = [], bool(fenced_parts(text))
+    for line in without_fenced_parts(text).splitlines():
         line = _LIST_MARK.sub("", line).strip()
         if _is_code(line):
             held_code = True
@@ -57,6 +56,7 @@ def _holds_code(sentence: str, secrets: set[str]) -> bool:
     squeezed = "".join(sentence.split())
     return (
         any(secret in squeezed for secret in secrets)
+        or bool(FENCE.search(sentence))
         or any(map(_is_code, _QUOTED.findall(sentence) + _BARE_CALL.findall(sentence)))
         or bool(_UNQUOTED_STATEMENT.search(sentence))
     )

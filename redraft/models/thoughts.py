@@ -5,7 +5,10 @@ for a checkpoint that does not declare its format. The markers are those of vLLM
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from redraft.fences import FENCE, TRIPLE_QUOTES, fenced_parts
 
 MARKERS = {
     "<think>": "</think>",
@@ -23,13 +26,50 @@ MARKERS = {
 HARMONY = "<|channel|>"  # gpt-oss writes several messages, each in a channel
 
 _OPENING = re.compile(rf"\s*({'|'.join(map(re.escape, MARKERS))})")
-# With no opening tag, a closing one must end its line: inside code it would be in a string.
+# With no opening tag, a closing one must end its line.
 _LONE_CLOSING = re.compile(r"</(?:seed:|mm:)?think>[ \t]*(?:\r?\n|\Z)")
 _LATE_OPENING = re.compile(r"^<think>", re.MULTILINE)
 _HARMONY_START = re.compile(r"\s*(?:<\|start\|>assistant)?(?:to=\S{1,80})?<\|channel\|>")
 _HARMONY_END = re.compile(r"<\|(?:end|return|call)\|>")
 # A server that drops special tokens leaves the channels' names stuck to the text.
 _BARE_HARMONY = re.compile(r"\s*analysis(?=[A-Z][a-z']* [a-z]|\S.*assistantfinal)", re.DOTALL)
+# What begins a comment, in the languages that models write, when it is followed by words.
+_COMMENT = re.compile(r"(?:^|\s)(?:#|-- |/\*)|(?:^|[;{}),])\s*//|^\s*;|^\s+\* ")
+MAX_MARKERS = 100  # that are examined in one text; a model in a loop writes thousands
+
+
+class Quotations:
+    """The places in a text where a marker is only quoted: in a block, a string or a comment."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        # A block that is never closed may be a draft that the end of the thoughts broke off.
+        self._blocks = [part for part in fenced_parts(text) if part.is_closed]
+
+    def __contains__(self, offset: int) -> bool:
+        if any(block.start <= offset < block.end for block in self._blocks):
+            return True
+        # Without the fences, each backtick is a quotation mark.
+        before, after = FENCE.sub("", self._text[:offset]), FENCE.sub("", self._text[offset:])
+        line_before, line_after = before.rpartition("\n")[2], after.partition("\n")[0]
+        if _COMMENT.search(line_before):
+            return True
+        if any(_is_between(quote, line_before, line_after) for quote in "'\"`"):
+            return True
+        return any(_is_between(quotes, before, after) for quotes in (*TRIPLE_QUOTES, "`"))
+
+
+def _is_between(quote: str, before: str, after: str) -> bool:
+    """Says whether a quotation is open at the end of `before`, and `after` closes it."""
+    return before.count(quote) % 2 == 1 and after.count(quote) % 2 == 1
+
+
+def unquoted_matches(marker: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    """Yields the marker's matches that stand in no block of code, string or comment."""
+    matches = list(islice(marker.finditer(text), MAX_MARKERS))
+    if matches:
+        quotations = Quotations(text)
+        yield from (match for match in matches if match.start() not in quotations)
 
 
 def split_thoughts(text: str, *, prompt: str = "") -> tuple[str | None, str]:
@@ -38,20 +78,31 @@ def split_thoughts(text: str, *, prompt: str = "") -> tuple[str | None, str]:
     `prompt` matters where it ends with the opening marker, as many chat templates do.
     """
     opening = _OPENING.match(text)
-    if marker := opening[1] if opening else opened_by(prompt):
-        thoughts, _, answer = text[opening.end() if opening else 0 :].partition(MARKERS[marker])
-        return thoughts.strip(), answer.lstrip("\r\n")
+    if opening:
+        return _split_at_closing(text[opening.end() :], MARKERS[opening[1]])
+    if marker := opened_by(prompt):
+        return _split_at_closing(text, MARKERS[marker])
     if _HARMONY_START.match(text):
         return _split_channels(text)
     if bare := _BARE_HARMONY.match(text):
         thoughts, _, answer = text[bare.end() :].partition("assistantfinal")
         return thoughts.strip(), answer
-    if closing := _LONE_CLOSING.search(text):
-        if late := _LATE_OPENING.search(text, 0, closing.start()):  # what came first is answer too
-            thoughts = text[late.end() : closing.start()]
-            return thoughts.strip(), text[: late.start()] + text[closing.end() :]
-        return text[: closing.start()].strip(), text[closing.end() :].lstrip("\r\n")
-    return None, text
+    closing = next(unquoted_matches(_LONE_CLOSING, text), None)
+    if not closing:
+        return None, text
+    thoughts, answer = text[: closing.start()], text[closing.end() :]
+    if late := next(unquoted_matches(_LATE_OPENING, thoughts), None):
+        return thoughts[late.end() :].strip(), thoughts[: late.start()] + answer
+    return thoughts.strip(), answer.lstrip("\r\n")
+
+
+def _split_at_closing(text: str, closing: str) -> tuple[str, str]:
+    """Splits a text that begins inside thoughts, which may quote their own closing marker."""
+    pattern = re.compile(re.escape(closing))
+    end = next(unquoted_matches(pattern, text), None) or pattern.search(text)
+    if not end:
+        return text.strip(), ""
+    return text[: end.start()].strip(), text[end.end() :].lstrip("\r\n")
 
 
 def opened_by(prompt: str) -> str | None:

@@ -126,7 +126,8 @@ RATE = "-    rate = 10\n+    rate = 20\n"
             block("    rate = 1", "x"),
             "Edit 2, the SEARCH block that begins with `rate = 1`, fits no",
         ),
-        (block("rate = 10", "x"), "No whole line there is `rate = 10`"),
+        (block("    rate = 11", "x"), "No whole line there is `    rate = 11`"),
+        (block("rate = 10", "x"), "fits in 2 places"),
         (block("    rate = 10", "x"), "2 places (line 5 of shop/prices.py, line 10 of"),
         (f"```diff\n@@ -9 +9 @@\n{RATE}```", "fits in 2 places"),
         (

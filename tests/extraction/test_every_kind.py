@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pytest
 
 from redraft.extraction.completions import joined
-from redraft.extraction.edits.applying import apply_hunks
+from redraft.extraction.edits.harness_patches import apply_hunks
 from redraft.extraction.kinds import (
     Definition,
     Expression,

@@ -2,6 +2,7 @@
 
 import ast
 import cProfile
+import symtable
 
 import pytest
 
@@ -51,14 +52,18 @@ def extracted(text, method):
 @pytest.fixture
 def parsed(monkeypatch):
     """The length of each text that reaches Python's parser."""
-    lengths, real_parse = [], ast.parse
+    lengths = []
 
-    def parse(source, *arguments, **options):
-        lengths.append(len(source))
-        return real_parse(source, *arguments, **options)
+    def counted(parser):
+        def parse(source, *arguments, **options):
+            lengths.append(len(source))
+            return parser(source, *arguments, **options)
+
+        return parse
 
     extracted(ANSWER, "evalplus")  # loading the library is not the reply's work
-    monkeypatch.setattr(ast, "parse", parse)
+    monkeypatch.setattr(ast, "parse", counted(ast.parse))
+    monkeypatch.setattr(symtable, "symtable", counted(symtable.symtable))
     return lengths
 
 

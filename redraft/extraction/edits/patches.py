@@ -5,49 +5,67 @@ from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher, unified_diff
 
 Files = Mapping[str, str | None]  # by path; None where the file does not exist
-NO_NEWLINE = "\\ No newline at end of file"
-_MARK = "\ufeff"
+
+_NO_NEWLINE = "\\ No newline at end of file"
+_BYTE_ORDER_MARK = "\ufeff"
 
 
 def plain(text: str) -> str:
-    """Without a byte-order mark or Windows's line endings."""
-    return text.removeprefix(_MARK).replace("\r\n", "\n")
+    """Returns the text without a byte-order mark or Windows's line endings."""
+    return text.removeprefix(_BYTE_ORDER_MARK).replace("\r\n", "\n")
 
 
 def lines_of(text: str | None) -> list[str]:
-    """Unlike `splitlines`, it breaks at no form feed."""
+    """Splits a text into lines. Unlike `splitlines`, it breaks at no form feed."""
     return text.removesuffix("\n").split("\n") if text else []
 
 
+def is_python(path: str) -> bool:
+    return path.endswith((".py", ".pyi"))
+
+
 def saved_like(original: str, text: str) -> str:
-    """Plain text with the original's mark and line endings, so that only edited lines differ."""
+    """Gives plain text the original's mark and line endings, so that only edited lines differ."""
     if "\r\n" in original:
-        old, new = _with_endings(original.removeprefix(_MARK)), _with_endings(text)
-        usual = "\r\n" if 2 * original.count("\r\n") >= original.count("\n") else "\n"
-        saved = [line.replace("\n", usual) for line in new]
-        for at, to, size in SequenceMatcher(None, list(map(plain, old)), new).get_matching_blocks():
-            saved[to : to + size] = old[at : at + size]
-        text = "".join(saved)
-    return _MARK + text if text and original.startswith(_MARK) else text
+        text = _with_endings_of(original.removeprefix(_BYTE_ORDER_MARK), text)
+    if text and original.startswith(_BYTE_ORDER_MARK):
+        return _BYTE_ORDER_MARK + text
+    return text
+
+
+def _with_endings_of(original: str, text: str) -> str:
+    """A line that is unchanged keeps its own ending, and a new one gets the commoner ending."""
+    old, new = _whole_lines(original), _whole_lines(text)
+    usual = "\r\n" if original.count("\r\n") >= original.count("\n") / 2 else "\n"
+    saved = [line.replace("\n", usual) for line in new]
+    matcher = SequenceMatcher(None, [plain(line) for line in old], new)
+    for old_start, new_start, size in matcher.get_matching_blocks():
+        saved[new_start : new_start + size] = old[old_start : old_start + size]
+    return "".join(saved)
 
 
 def as_patch(before: Files, changed: Files) -> str:
-    """As `git diff` writes it."""
-    return "".join(
-        line for path in sorted(changed) for line in _file_patch(path, before[path], changed[path])
-    )
+    """Writes the changes as `git diff` does."""
+    lines: list[str] = []
+    for path in sorted(changed):
+        lines += _file_patch(path, before[path], changed[path])
+    return "".join(lines)
 
 
 def _file_patch(path: str, old: str | None, new: str | None) -> Iterator[str]:
     yield f"diff --git a/{path} b/{path}\n"
-    if old is None or new is None:
-        yield f"{'new' if old is None else 'deleted'} file mode 100644\n"
     end = "\t" if " " in path else ""
-    source = "/dev/null" if old is None else f"a/{path}{end}"
-    target = "/dev/null" if new is None else f"b/{path}{end}"
-    for line in unified_diff(_with_endings(old or ""), _with_endings(new or ""), source, target):
-        yield line if line.endswith("\n") else f"{line}\n{NO_NEWLINE}\n"
+    source, target = f"a/{path}{end}", f"b/{path}{end}"
+    if old is None:
+        source = "/dev/null"
+        yield "new file mode 100644\n"
+    elif new is None:
+        target = "/dev/null"
+        yield "deleted file mode 100644\n"
+    for line in unified_diff(_whole_lines(old or ""), _whole_lines(new or ""), source, target):
+        yield line if line.endswith("\n") else f"{line}\n{_NO_NEWLINE}\n"
 
 
-def _with_endings(text: str) -> list[str]:
+def _whole_lines(text: str) -> list[str]:
+    """Splits a text into lines that keep their endings."""
     return re.findall(r"[^\n]*\n|[^\n]+", text)

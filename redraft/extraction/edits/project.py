@@ -4,11 +4,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from textwrap import dedent
 
-from redraft.extraction.blocks import Block, final_block, verbatim_blocks, without_thoughts
-from redraft.extraction.edits.applying import apply_edits, owners
+from redraft.extraction.blocks import Block, verbatim_blocks, without_thoughts
+from redraft.extraction.edits.applying import apply_edits
 from redraft.extraction.edits.patches import Files, lines_of, plain
 from redraft.extraction.edits.reading import read_edits
-from redraft.extraction.edits.records import BadEdit, Change, Edit
+from redraft.extraction.edits.records import BadEdit, Edit
+from redraft.extraction.edits.whole_files import owners
+from redraft.extraction.ranking import final_block
 from redraft.runtimes.languages import LANGUAGES
 
 Edited = dict[str, str | None]
@@ -53,5 +55,5 @@ class Project:
                 "The code is neither a whole file under its name, nor a diff, nor a "
                 "SEARCH/REPLACE block."
             )
-        edit = Edit("file", paths[0], (Change((), tuple(lines_of(code))),))
+        edit = Edit("file", paths[0], lines=tuple(lines_of(code)))
         return apply_edits([edit], self.files, self.context, self.others)

@@ -1,219 +1,294 @@
 """Builds the program: the answer and what it needs, without the model's own tests."""
 
 import ast
-import builtins
 import re
-from collections import defaultdict
-from collections.abc import Iterable
+from typing import NamedTuple
 
-from redraft.extraction.python.statements import Section, Statement
+from redraft.extraction.lazy import lazy
+from redraft.extraction.python.sections import Section, statements_in
+from redraft.extraction.python.statements import Statement
+from redraft.extraction.python.uses import BUILTINS, Uses, shows_or_checks
 
+# A call that sets up the interpreter or a library, though it binds no name.
 _SETTING = re.compile(
     r"\b(?:set_?(?:recursionlimit|int_max_str_digits|context|locale|err)|seed|stack_size"
     r"|simplefilter|filterwarnings)\(|\bgetcontext\(\)\.\w+ *="
 )
-BUILTINS = frozenset(vars(builtins))
-_DRIVER = re.compile(
-    r"\Aif\W+(?:__name__\s*==|__main__)|\Adef test|\bsys\.(?:stdin|argv)\b"
-    r"|\b(?:unittest|pytest|doctest)\.\w+\("
-)
+# Places in the program that come before every statement's own.
+_FUTURE_IMPORTS = -2
+_LATE_IMPORTS = -1
 
 
 def assemble(
     given: list[Section],
-    blocks: list[Section],
+    sections: list[Section],
     answer: Statement | None,
     entry_point: str,
     tested: frozenset[str],
 ) -> str:
-    """`given` is the prompt's code. With no `answer`, the model's other code is returned."""
-    anchor = answer or _last_binding(blocks)
+    """Returns the program, from the prompt's code (`given`) and the reply's (`sections`).
+
+    With no `answer`, it is the model's other code, so that the failure can name what is missing.
+    """
+    anchor = answer or _last_binding(sections)
     if anchor is None:
         return ""
-    program = _Assembly([*given, *blocks], anchor, entry_point)
-    # Tests call some of the prompt's helpers, so these stay even where the answer does not.
-    from_prompt = [s for block in given for s in block.statements]
-    names = {entry_point, *(tested - BUILTINS)}.union(*(s.names.binds for s in from_prompt))
-    roots = [anchor, *(s for s in from_prompt if s.is_import), *program.set_up()]
+    program = _Assembly([*given, *sections], anchor, entry_point)
+    if answer and program.is_only_imports_and_answer(len(given)):
+        return program.write(set(program.section))
+    from_prompt = statements_in(given)
+    roots = [anchor, *(one for one in from_prompt if one.is_import), *program.set_up()]
     if answer is None:
         roots += program.helpers()
+    names = {entry_point, *(tested - BUILTINS)}
+    # Tests call some of the prompt's helpers, so these stay even where the answer does not.
+    for statement in from_prompt:
+        names |= statement.binds
     return program.write(program.needed_by(roots, names))
 
 
-def _last_binding(blocks: list[Section]) -> Statement | None:
-    found = [
-        s
-        for block in blocks
-        for s in block.statements
-        if s.names.binds and (s.is_definition or (block.tag is not None and not s.is_aside))
-    ]
-    return max(reversed(found), key=lambda s: (s.is_definition, not s.is_aside), default=None)
+def _last_binding(sections: list[Section]) -> Statement | None:
+    """Returns the last definition or, if there is none, the last fenced statement that binds."""
+    candidates = []
+    for section in sections:
+        for statement in section.statements:
+            is_meant = section.is_fenced and not statement.is_aside
+            if (statement.is_definition or is_meant) and statement.binds:
+                candidates.append(statement)
+    return max(
+        reversed(candidates), key=lambda one: (one.is_definition, not one.is_aside), default=None
+    )
+
+
+class _Preference(NamedTuple):
+    """Ranks the statements that bind one name. An earlier field counts for more."""
+
+    is_whole: bool
+    is_meant: bool
+    is_current: bool
+    comes_earlier: bool
+    position: int
 
 
 class _Assembly:
-    """The prompt's statements and the reply's, seen from the answer. Its block is "home"."""
+    """The prompt's statements and the reply's, seen from the answer. Its section is "home"."""
 
-    def __init__(self, blocks: list[Section], answer: Statement, entry_point: str) -> None:
-        self.answer, self.entry_point = answer, entry_point
-        self.block = {
-            s: number
-            for number, block in enumerate(blocks)
-            for s in block.statements
-            if s is answer or not (s.is_prose or s.names.returns)
-        }
-        self.position = {s: at for at, s in enumerate(self.block)}
-        self.home = self.block[answer]
-        self.is_fenced = blocks[self.home].tag is not None
-        self.uses = _Uses(self.block)
-        self.drafts = {self.block[s] for s in self.uses.binders[entry_point]} - {self.home}
-        self.tests = self.uses.find_tests(answer, entry_point)
-        self.runnable = set(filter(self._may_run, self.block))
+    def __init__(self, sections: list[Section], answer: Statement, entry_point: str) -> None:
+        self.answer = answer
+        self.entry_point = entry_point
+        self.section: dict[Statement, int] = {}  # the number of each statement's
+        for number, section in enumerate(sections):
+            for statement in section.statements:
+                if statement is answer or not (statement.is_prose or statement.returns):
+                    self.section[statement] = number
+        self.position = {statement: at for at, statement in enumerate(self.section)}
+        self.home = self.section[answer]
+        self.is_fenced = sections[self.home].is_fenced
+
+    @lazy
+    def uses(self) -> Uses:
+        return Uses(self.section)
+
+    @lazy
+    def drafts(self) -> set[int]:
+        """The sections that hold another version of the answer."""
+        return {self.section[one] for one in self.uses.binders[self.entry_point]} - {self.home}
+
+    @lazy
+    def tests(self) -> set[Statement]:
+        return self.uses.find_tests(self.answer, self.entry_point)
+
+    @lazy
+    def runnable(self) -> set[Statement]:
+        return set(filter(self._may_run, self.section))
+
+    def is_only_imports_and_answer(self, given_sections: int) -> bool:
+        """Says whether there is nothing to leave out, so that no name needs to be traced."""
+        *others, last = self.section
+        return last is self.answer and all(
+            statement.is_import
+            and (self._is_at_home(statement) or self.section[statement] < given_sections)
+            and not statement.is_aside
+            and self.entry_point not in statement.code
+            and statement.parses
+            for statement in others
+        )
 
     def helpers(self) -> list[Statement]:
-        at_home = (s for s in self.runnable if self.block[s] == self.home)
-        return [s for s in at_home if s.is_definition and self.entry_point not in s.names.binds]
+        """Returns the other definitions that stand beside the answer."""
+        at_home = filter(self._is_at_home, self.runnable)
+        return [one for one in at_home if one.is_definition and self.entry_point not in one.binds]
 
     def set_up(self) -> list[Statement]:
-        """What belongs to the answer although the answer does not name it."""
-        found = []
-        for s in self.block:
-            at_home, comes_first = self.block[s] == self.home, self._precedes_answer(s)
-            if s.tree is None:  # its syntax error is the answer's, unless a later one replaces it
-                is_replaced = any(self.uses.binders[name][-1] is not s for name in s.names.binds)
-                belongs = self.is_fenced and comes_first and s in self.runnable and not is_replaced
-            elif s.is_import:
-                is_unused = not any(self.uses.readers[name] for name in s.names.binds)
-                is_general = "*" in s.names.binds or "__future__" in s.code
-                belongs = comes_first and (is_general or (at_home and is_unused))
-            else:
-                is_setting = not s.is_definition and bool(_SETTING.search(s.code))
-                belongs = s in self.runnable and (is_setting or "*" in s.names.binds)
-            if belongs:
-                found.append(s)
-        return found
+        """Returns what belongs to the answer although the answer does not name it."""
+        return list(filter(self._is_set_up, self.section))
 
     def needed_by(self, roots: list[Statement], names: set[str]) -> set[Statement]:
+        """Returns the roots, and every statement on which they or the names depend."""
         kept: set[Statement] = set()
         seen: set[str] = set()
         traced: set[str] = set()
         while roots or names:
-            if not roots:
-                seen.add(name := names.pop())
-                sources = self._sources(name)
-                roots += sources + self._fillers(name, sources, traced)
-                if name in ("globals", "eval"):  # any function may be reached through a string
-                    roots += self.helpers()
-            elif (statement := roots.pop()) not in kept:
-                kept.add(statement)
-                names |= statement.names.reads - seen
+            if roots:
+                statement = roots.pop()
+                if statement not in kept:
+                    kept.add(statement)
+                    names |= statement.reads - seen
+                continue
+            name = names.pop()
+            seen.add(name)
+            sources = self._sources(name)
+            roots += sources + self._fillers(name, sources, traced)
+            if name in ("globals", "eval"):  # any function may be reached through a string
+                roots += self.helpers()
         return kept
 
     def write(self, kept: set[Statement]) -> str:
+        """Returns the statements as a program, with each import once."""
         pieces: list[str] = []
-        imports: set[str] = set()
-        previous = None
+        written: set[str] = set()
+        previous_section = None
         for statement in sorted(kept, key=self._place):
-            if statement.is_import and statement.code in imports:
+            if statement.is_import and statement.code in written:
                 continue
-            imports.add(statement.code)
-            is_new_block = self.block[statement] != previous
-            gap = "\n" if is_new_block and not statement.above.startswith("\n") else ""
-            pieces.append(gap + statement.above + statement.code)
-            previous = self.block[statement]
+            written.add(statement.code)
+            if self.section[statement] != previous_section and not statement.above.startswith("\n"):
+                pieces.append("")
+            pieces.append(statement.above + statement.code)
+            previous_section = self.section[statement]
         return "\n".join(pieces).lstrip("\n") + "\n"
+
+    def _is_at_home(self, statement: Statement) -> bool:
+        return self.section[statement] == self.home
 
     def _precedes_answer(self, statement: Statement) -> bool:
         return self.position[statement] < self.position[self.answer]
 
+    def _is_set_up(self, statement: Statement) -> bool:
+        comes_first = self._precedes_answer(statement)
+        if not statement.parses:  # its syntax error is the answer's, unless a later one replaces it
+            latest = (self.uses.binders[name][-1] for name in statement.binds)
+            is_replaced = any(binder is not statement for binder in latest)
+            return self.is_fenced and comes_first and statement in self.runnable and not is_replaced
+        if statement.is_import:
+            is_general = "*" in statement.binds or "__future__" in statement.code
+            is_unused = not any(self.uses.readers[name] for name in statement.binds)
+            return comes_first and (is_general or (is_unused and self._is_at_home(statement)))
+        if statement.is_definition or statement not in self.runnable:
+            return False
+        return "*" in statement.binds or bool(_SETTING.search(statement.code))
+
     def _may_run(self, statement: Statement) -> bool:
         if statement in self.tests or (statement.is_aside and not self.answer.is_aside):
             return False
-        if self.block[statement] == self.home:
+        comes_first = self._precedes_answer(statement)
+        if self._is_at_home(statement):
             # With no fence, a broken line after the answer is more likely a sentence.
-            is_meant = self.is_fenced or self._precedes_answer(statement)
-            return statement.tree is not None or (is_meant and not statement.is_cut_off)
+            is_meant = self.is_fenced or comes_first
+            return statement.parses or (is_meant and not statement.is_cut_off)
+        if not statement.parses:
+            return False
+        if comes_first and self.uses.binders["*"]:
+            return True
         # Elsewhere it may be a line quoted from inside a function, whose variables are missing.
-        outside = statement.names.reads - statement.names.binds - BUILTINS
-        has_star = bool(self.uses.binders["*"]) and self._precedes_answer(statement)
-        return statement.tree is not None and (
-            has_star or all(self.uses.binders[name] for name in outside)
-        )
+        return all(self.uses.binders[name] for name in statement.reads - BUILTINS)
 
     def _sources(self, name: str) -> list[Statement]:
-        """The statements that give a name its value."""
-        binders = self.uses.binders[name]
+        """Returns the statements that give a name its value."""
         if name == self.entry_point:
-            later = (s for s in binders if s in self.runnable and not self._precedes_answer(s))
-            return [self.answer, *(s for s in later if name in s.names.reads and s.is_assignment)]
-        is_taken = name in BUILTINS or any(s.is_definition or s.is_import for s in binders)
-        binders = [s for s in binders if self._may_bind(s, name, is_taken)]
-        if not binders:
-            return []
+            return [self.answer, *filter(self._wraps_answer, self.uses.binders[name])]
+        binders = [one for one in self.uses.binders[name] if self._may_bind(one, name)]
+        if len(binders) < 2:
+            return binders
         best = max(binders, key=self._preference)
-        # In one block, each step counts: `table = []`, then `table += ...`.
-        steps = (s for s in binders if self.block[s] == self.block[best] and not s.is_definition)
-        submodules = (s for s in binders if s.code.startswith(f"import {name}."))
-        return [best, *(s for s in steps if best.is_aside or not s.is_aside), *submodules]
+        sources = [best]
+        for binder in binders:
+            # In one section, each step counts: `table = []`, then `table += ...`.
+            is_step = self.section[binder] == self.section[best] and not binder.is_definition
+            is_meant = best.is_aside or not binder.is_aside
+            if (is_step and is_meant) or binder.code.startswith(f"import {name}."):
+                sources.append(binder)
+        return sources
 
-    def _may_bind(self, statement: Statement, name: str, is_taken: bool) -> bool:
+    def _wraps_answer(self, binder: Statement) -> bool:
+        """Says whether a statement that binds the entry point is one like `f = cache(f)`."""
+        if binder not in self.runnable or self._precedes_answer(binder):
+            return False
+        return binder.is_assignment and self.entry_point in binder.reads
+
+    def _may_bind(self, statement: Statement, name: str) -> bool:
         if statement.is_definition or statement.is_import:
             return True
-        if not (statement.tree or statement in self.runnable):
+        if not (statement.parses or statement in self.runnable):
             return False
-        if self.block[statement] == self.home and self._precedes_answer(statement):
+        if self._is_at_home(statement) and self._precedes_answer(statement):
             return True
         if statement in self.tests:
             return False
         # An example's `list = [1, 2]` must not hide what the answer calls by that name.
-        return not is_taken or name in statement.names.reads or statement.holds_code
+        is_taken = name in BUILTINS or name in self._names_of_code
+        return not is_taken or name in statement.reads or statement.holds_code
 
-    def _preference(self, statement: Statement) -> tuple[bool, bool, int, int]:
-        distance = self.block[statement] - self.home
-        is_shown = statement.is_aside and not (distance == 0 and self.answer.is_aside)
-        is_partial = statement.is_sketch or (
-            statement.is_cut_off and not statement.tree and not statement.is_correction
-        )
+    @lazy
+    def _names_of_code(self) -> set[str]:
+        """The names that a definition or an import binds."""
+        binders = (one for one in self.section if one.is_definition or one.is_import)
+        return {name for binder in binders for name in binder.binds}
+
+    def _preference(self, statement: Statement) -> _Preference:
+        section = self.section[statement]
+        at_home = section == self.home
+        is_broken_off = statement.is_cut_off and not (statement.parses or statement.is_correction)
         # A helper given again further down is a correction, but a variable is an example's.
-        is_restated = (
-            distance > 0 and statement.is_definition and self.block[statement] not in self.drafts
+        is_restated = section > self.home and statement.is_definition and section not in self.drafts
+        is_current = at_home or is_restated or statement.is_correction
+        return _Preference(
+            is_whole=not (statement.is_sketch or is_broken_off),
+            is_meant=not statement.is_aside or (at_home and self.answer.is_aside),
+            is_current=is_current,
+            comes_earlier=section < self.home and not is_current,
+            position=self.position[statement],
         )
-        is_current = distance == 0 or is_restated or statement.is_correction
-        nearness = 2 if is_current else int(distance < 0)
-        return not is_partial, not is_shown, nearness, self.position[statement]
 
     def _fillers(self, name: str, sources: list[Statement], traced: set[str]) -> list[Statement]:
-        """The statements that may alter a name's object: loops, calls, registering decorators."""
-        if not sources and not any(name in s.names.changes for s in self.uses.readers[name]):
+        """Returns what may alter a name's object: loops, calls and registering decorators."""
+        readers = (one for one in self.uses.readers[name] if one not in self.tests)
+        if not sources and not any(name in reader.changes for reader in readers):
             return []
-        origin = self.block[sources[0]] if sources else self.home
-        is_import = any(s.is_import for s in sources)
-        is_variable = not is_import and not any(s.is_definition for s in sources)
-        found = []
+        origin = self.section[sources[0]] if sources else self.home
+        is_import = any(source.is_import for source in sources)
+        is_variable = not is_import and not any(source.is_definition for source in sources)
+        fillers = []
         pending = [name]
         while pending:
-            for s in self.uses.readers[pending.pop()]:
-                block = self.block[s]
-                is_stale = block < origin or (block > origin and block in self.drafts)
-                if is_stale or s in self.tests or self.entry_point in s.names.binds:
+            for reader in self.uses.readers[pending.pop()]:
+                if not self._belongs_with(reader, origin):
                     continue
-                may_alter = s.is_assignment if is_import else True  # `os.system(...)` is no set-up
-                if may_alter and s in self.runnable and _may_alter(s, name, is_variable):
-                    found.append(s)
+                may_alter = reader.is_assignment or not is_import  # `os.system(...)` is no set-up
+                if may_alter and reader in self.runnable and _may_alter(reader, name, is_variable):
+                    fillers.append(reader)
                 if is_variable:  # it may be filled through a function, or under another name
-                    pending += (fresh := s.names.binds - traced)
-                    traced |= fresh
-        return found
+                    pending += reader.binds - traced
+                    traced |= reader.binds
+        return fillers
+
+    def _belongs_with(self, reader: Statement, origin: int) -> bool:
+        """Says whether a statement may act on a value that was made in the section `origin`."""
+        section = self.section[reader]
+        is_stale = section < origin or (section > origin and section in self.drafts)
+        return not (is_stale or reader in self.tests or self.entry_point in reader.binds)
 
     def _place(self, statement: Statement) -> tuple[int, int]:
-        """The reply's order, but what comes in a later block moves up to where it is needed."""
+        """Keeps the reply's order, but moves a later section's code up to where it is needed."""
         position = self.position[statement]
         if statement.code.startswith("from __future__"):
-            return -2, position
-        if self.block[statement] > self.home and statement.is_import:
-            return -1, position
-        if self.block[statement] > self.home and statement.is_definition:
-            versions = (s for name in statement.names.binds for s in self.uses.binders[name])
-            replaced = next((s for s in versions if self.block[s] == self.home), statement)
+            return _FUTURE_IMPORTS, position
+        is_late = self.section[statement] > self.home
+        if is_late and statement.is_import:
+            return _LATE_IMPORTS, position
+        if is_late and statement.is_definition:
+            versions = (one for name in statement.binds for one in self.uses.binders[name])
+            replaced = next(filter(self._is_at_home, versions), statement)
             return self.position[replaced], position
         return position, position
 
@@ -221,66 +296,10 @@ class _Assembly:
 def _may_alter(statement: Statement, name: str, is_variable: bool) -> bool:
     if statement.is_definition:
         return statement.code.startswith("@" if is_variable else f"@{name}.")
-    if name in statement.names.changes:
+    if name in statement.changes:
         return True
-    if statement.names.calls & {"print", "assert"} or not is_variable:
+    if not is_variable or shows_or_checks(statement):
         return False
     if statement.is_assignment:
-        return bool(statement.names.changes)
+        return bool(statement.changes)
     return not isinstance(statement.node, ast.Expr) or "(" in statement.code
-
-
-class _Uses:
-    """Indexes statements by the names that they touch."""
-
-    def __init__(self, statements: Iterable[Statement]) -> None:
-        self.statements = list(statements)
-        self.binders: defaultdict[str, list[Statement]] = defaultdict(list)
-        self.readers: defaultdict[str, list[Statement]] = defaultdict(list)
-        for statement in self.statements:
-            for name in statement.names.binds:
-                self.binders[name].append(statement)
-            for name in statement.names.reads:
-                self.readers[name].append(statement)
-
-    def find_tests(self, answer: Statement, entry_point: str) -> set[Statement]:
-        """Whatever reads input or runs the entry point, directly or through other statements."""
-        pending = [s for s in self.statements if _DRIVER.search(s.code)]
-        tables = {
-            name
-            for name in answer.names.reads
-            if any(s.is_assignment for s in self.binders[name]) and name != entry_point
-        }
-        # `table.append(f(n))` runs the entry point, but to fill what the answer reads.
-        pending += (
-            s
-            for s in self._users(entry_point)
-            if s.names.changes.isdisjoint(tables) or s.names.calls & {"print", "assert"}
-        )
-        if not self.binders["input"]:
-            pending += self.readers["input"]
-        tests = {answer}
-        traced = {entry_point}
-        while pending:
-            if (statement := pending.pop()) in tests:
-                continue
-            tests.add(statement)
-            for name in statement.names.binds - traced:
-                traced.add(name)
-                # A variable with another source, such as a loop's `i`, proves nothing.
-                if statement.is_definition or self._has_one_source(name):
-                    pending += self._users(name)
-        return tests - {answer}
-
-    def _has_one_source(self, name: str) -> bool:
-        return len(self.binders[name]) == 1 and name not in BUILTINS
-
-    def _users(self, name: str) -> list[Statement]:
-        """`f = cache(f)`, `f.memo = {}` and a table of handlers name a function but run nothing."""
-        is_function = any(s.is_definition for s in self.binders[name])
-        return [
-            s
-            for s in self.readers[name]
-            if not (is_function and s.is_assignment and name not in s.names.calls)
-            and not s.code.startswith(f"@{name}.")
-        ]

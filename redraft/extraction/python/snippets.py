@@ -4,7 +4,7 @@ import ast
 import re
 import textwrap
 
-from redraft.extraction.blocks import final_block
+from redraft.extraction.ranking import final_block
 from redraft.python_source import parse
 from redraft.runtimes.languages import LANGUAGES
 
