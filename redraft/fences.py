@@ -45,6 +45,7 @@ class Marker(NamedTuple):
     start: int = 0  # its offsets in the text
     end: int = 0
     info: str = ""  # all that follows an opening fence on its line
+    is_missing: bool = False  # it stands for a closing fence that the text lacks
 
 
 class Part(NamedTuple):
@@ -88,7 +89,7 @@ def split_at_markers(scanned: Iterable[str | Marker], text_length: int) -> list[
         if isinstance(item, str):
             lines.append(item)
             continue
-        is_closed = tag is not None and item.tag is None
+        is_closed = tag is not None and item.tag is None and not item.is_missing
         end = item.end if is_closed else item.start
         parts.append(Part(tag, lines, is_closed, opening.info, opening.start, end))
         in_fence = item.is_fence and (item.tag is not None or not in_fence)
@@ -175,7 +176,7 @@ class _LineScanner:
             del body[-2:]
             self._next -= 1
         end = self._offsets[self._next]
-        self._scanned += [*body, Marker(None, False, end, end)]
+        self._scanned += [*body, Marker(None, False, end, end, is_missing=True)]
 
     def _end_with_text(self, body: list[str], fence: str) -> None:
         """Ends a block with the text, whose last line may have the closing fence stuck to it."""

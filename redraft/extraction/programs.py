@@ -3,16 +3,16 @@
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from redraft.extraction import cues
 from redraft.extraction.blocks import Block
-from redraft.extraction.python.statements import read_statements
+from redraft.extraction.python.statements import Statement, read_statements
 from redraft.extraction.python.uses import BUILTINS
 from redraft.extraction.ranking import Grade, best, code_blocks, meant_blocks
 from redraft.extraction.scanner import scan
 from redraft.runtimes.languages import Language
-from redraft.runtimes.pieces import flattened, split
+from redraft.runtimes.pieces import Piece, flattened, split
 
 # These only rank a reply's blocks, so one list serves every language.
 _READS = re.compile(
@@ -26,15 +26,22 @@ _PRINTS = re.compile(
 _TESTS = re.compile(
     r"\bstdin\s*=\s*(?:io\.)?StringIO|\b(?:subprocess|unittest|pytest|child_process)\b|\bsetIn\("
 )
-_KINDS = {"header": "header", "directive": "header", "import": "import"}
-_KINDS |= {"statement": "step", "variable": "step"}
 _MAIN = re.compile(r"\b[mM]ain\s*(?:\(|::|=)|\bextends App\b")
+
+_Role = Literal["header", "import", "definition", "step"]
+_ROLES: dict[str, _Role] = {
+    "header": "header",
+    "directive": "header",
+    "import": "import",
+    "statement": "step",
+    "variable": "step",
+}
 
 
 class _Unit(NamedTuple):
-    """What stands at a program's top level."""
+    """One thing that stands at a program's top level."""
 
-    kind: str  # "header", "import", "definition" or "step"
+    role: _Role
     text: str
     names: frozenset[str]  # that it defines
     words: frozenset[str]  # that it may take from elsewhere
@@ -42,145 +49,181 @@ class _Unit(NamedTuple):
 
 
 class _Part(NamedTuple):
+    """A block, with what it holds."""
+
     block: Block
     units: list[_Unit]
 
-    @property
-    def names(self) -> frozenset[str]:
-        return frozenset().union(*(unit.names for unit in self.units))
-
 
 def final_program(reply: str, language: Language) -> str:
-    """A reply's only block is the program, whatever it holds."""
+    """Returns the program. A reply's only block is the program, whatever it holds."""
     blocks = code_blocks(reply, language)
     if len(blocks) < 2:
-        return "".join(_code(block, language) for block in blocks)
-    parts = [_Part(block, _units(_code(block, language), language)) for block in blocks]
+        return _code(blocks[0]) if blocks else ""
+    parts = [_Part(block, _units(_code(block), language)) for block in blocks]
     meant = meant_blocks(blocks)
-    programs: list[list[_Unit]] = []
+    programs: list[list[_Unit]] = []  # each part, with what it needs of the others
     grades: list[Grade] = []
-    for n, part in enumerate(parts):
-        drafts = [parts[m] for m in range(n) if grades[m] is Grade.WHOLE]
-        since = max((m + 1 for m in range(n) if grades[m] is Grade.WHOLE), default=0)
-        steps = [parts[m] for m in range(since, n) if meant[m] and grades[m] is Grade.PART]
-        others = [parts[m] for m in (*range(n + 1, len(parts)), *range(n)) if meant[m]]
-        programs.append(_completed(part, steps, others, language))
-        grades.append(_grade(part, programs[n], drafts, language))
-    n = best(blocks, grades, language)
-    later = (parts[m] for m in range(n + 1, len(parts)) if meant[m] and blocks[m].is_correction)
-    program = _corrected(programs[n], later)
-    return _code(blocks[n], language) if program == parts[n].units else _written(program)
+    drafts: list[_Part] = []  # the whole programs so far
+    steps: list[_Part] = []  # the parts of one since the last of those
+    for number, part in enumerate(parts):
+        order = (*range(number + 1, len(parts)), *range(number))
+        others = [parts[other] for other in order if meant[other]]
+        program = _completed(part, steps, others, language)
+        grade = _grade(part, program, drafts, language)
+        programs.append(program)
+        grades.append(grade)
+        if grade is Grade.WHOLE:
+            drafts.append(part)
+            steps = []
+        elif grade is Grade.PART and meant[number]:
+            steps.append(part)
+
+    chosen = best(blocks, grades, language)
+    program = programs[chosen]
+    for later in range(chosen + 1, len(parts)):
+        if meant[later] and blocks[later].is_correction:
+            program = _corrected(program, parts[later].units)
+    return _code(blocks[chosen]) if program == parts[chosen].units else _written(program)
 
 
-def _code(block: Block, language: Language) -> str:
-    """A block in a Markdown list is indented with it."""
-    return textwrap.dedent(block.code) if block.code.lstrip("\n")[0] == " " else block.code
+def _code(block: Block) -> str:
+    """Returns a block's code, less the margin of any Markdown list that holds it."""
+    is_indented = block.code.lstrip("\n").startswith(" ")
+    return textwrap.dedent(block.code) if is_indented else block.code
 
 
 def _units(code: str, language: Language) -> list[_Unit]:
-    units = []
     if "python" in language.tags:
         lines = [line for line in scan(code, language) if isinstance(line, str)]
-        for one in read_statements(lines):
-            kind = "import" if one.is_import else "definition" if one.is_definition else "step"
-            runs = kind == "step" and "(" in one.code
-            names, words = frozenset(one.binds), frozenset(one.reads - BUILTINS)
-            units.append(_Unit(kind, one.as_written, names, words, runs))
-        return units
-    for piece in split(code, language.tags[0]):
-        kind = _KINDS.get(piece.kind, "definition")
-        names = frozenset(name for one in flattened([piece]) for name in one.names)
-        units.append(_Unit(kind, str(piece).strip("\n"), names, piece.words, kind == "step"))
-    return units
+        return [_python_unit(statement) for statement in read_statements(lines)]
+    return [_other_unit(piece) for piece in split(code, language.tags[0])]
+
+
+def _python_unit(statement: Statement) -> _Unit:
+    role: _Role = "step"
+    if statement.is_import:
+        role = "import"
+    elif statement.is_definition:
+        role = "definition"
+    return _Unit(
+        role,
+        statement.as_written,
+        names=frozenset(statement.binds),
+        words=frozenset(statement.reads - BUILTINS),
+        runs=role == "step" and "(" in statement.code,
+    )
+
+
+def _other_unit(piece: Piece) -> _Unit:
+    role = _ROLES.get(piece.kind, "definition")
+    names = frozenset(name for member in flattened([piece]) for name in member.names)
+    return _Unit(role, str(piece).strip("\n"), names, piece.words, runs=role == "step")
+
+
+def _names(units: Iterable[_Unit], role: _Role | None = None) -> set[str]:
+    """Returns the names that the units define, or only those units that have a role."""
+    return {name for unit in units if role in (None, unit.role) for name in unit.names}
+
+
+def _needs(units: Sequence[_Unit]) -> set[str]:
+    return {word for unit in units for word in unit.words} - _names(units)
+
+
+def _units_of(parts: Iterable[_Part]) -> list[_Unit]:
+    return [unit for part in parts for unit in part.units]
 
 
 def _completed(
     part: _Part, steps: Sequence[_Part], others: Sequence[_Part], language: Language
 ) -> list[_Unit]:
-    """With the steps that lead up to it, and the definitions that it takes from other blocks."""
-    needs = _needs(part.units)
+    """Returns a part with the steps that lead up to it, and the definitions that it borrows."""
     # Outside Python a word may be a local variable, so a block that reads and prints needs none.
-    is_exact = "python" in language.tags or not _does_all(part.units, language)
-    variables = {name for step in steps for u in step.units if u.kind == "step" for name in u.names}
-    units = list(part.units)
-    if (is_exact and needs & variables) or cues.continues(part.block.lead):
-        taken = (step for step in steps if not step.names & part.names - _imported(part.units))
-        units = [*(unit for step in taken for unit in step.units), *units]
+    needs_are_exact = "python" in language.tags or not _reads_and_prints(part.units, language)
+    needs_steps = needs_are_exact and _needs(part.units) & _names(_units_of(steps), "step")
+    units = part.units
+    if needs_steps or cues.continues(part.block.lead):
+        # A step that defines the same names is an earlier version of this part.
+        own = _names(part.units) - _names(part.units, "import")
+        units = _units_of(step for step in steps if not own & _names(step.units)) + units
+
     borrowed: list[_Unit] = []
-    while lender := _lender(_needs([*borrowed, *units]), others, is_exact or bool(borrowed)):
-        borrowed.insert(0, lender)
-    if borrowed or not any(unit.kind == "import" for unit in units):
-        unnamed = (unit for step in steps for unit in step.units if _is_unnamed(unit, language))
-        borrowed = [*unnamed, *borrowed]
-    return [*borrowed, *units]
-
-
-def _needs(units: Sequence[_Unit]) -> frozenset[str]:
-    words = frozenset[str]().union(*(unit.words for unit in units))
-    return words.difference(*(unit.names for unit in units))
-
-
-def _imported(units: Sequence[_Unit]) -> set[str]:
-    return {name for unit in units if unit.kind == "import" for name in unit.names}
+    while True:
+        takes_tables = needs_are_exact or bool(borrowed)
+        lent = _lent(_needs(borrowed + units), others, takes_tables)
+        if lent is None:
+            break
+        borrowed.insert(0, lent)
+    if borrowed or not any(unit.role == "import" for unit in units):
+        borrowed = [unit for unit in _units_of(steps) if _is_unnamed(unit, language)] + borrowed
+    return borrowed + units
 
 
 def _is_unnamed(unit: _Unit, language: Language) -> bool:
-    """No name tells whether the program needs it."""
+    """Says whether a unit is an import of which no name tells if the program needs it."""
     if "python" in language.tags:
         return "*" in unit.names
-    return unit.kind in ("header", "import")
+    return unit.role in ("header", "import")
 
 
-def _lender(needs: frozenset[str], others: Sequence[_Part], constants: bool) -> _Unit | None:
-    """The nearest earlier block lends first."""
+def _lent(needs: set[str], others: Sequence[_Part], takes_tables: bool) -> _Unit | None:
+    """Returns a unit that defines a needed name. The nearest earlier block lends first."""
     for part in reversed(others):
-        has_definition = any(unit.kind == "definition" for unit in part.units)
+        has_definition = any(unit.role == "definition" for unit in part.units)
         for unit in reversed(part.units):
+            if not unit.names & needs:
+                continue
             # A variable beside a helper is its table. Any other is a draft's own state.
-            is_table = constants and has_definition and not _READS.search(unit.text)
-            if unit.names & needs and (unit.kind != "step" or is_table):
+            is_table = has_definition and not _READS.search(unit.text)
+            if unit.role != "step" or (takes_tables and is_table):
                 return unit
     return None
 
 
-def _does_all(units: Sequence[_Unit], language: Language) -> bool:
+def _reads_and_prints(units: Sequence[_Unit], language: Language) -> bool:
     code = _without_comments(units, language)
     return bool(_READS.search(code) and _PRINTS.search(code))
 
 
 def _without_comments(units: Sequence[_Unit], language: Language) -> str:
-    return re.sub(rf"(?m)(?:^|\s){re.escape(language.comment[0])}.*", "", _written(units))
+    comment = rf"(?:^|\s){re.escape(language.comment[0])}.*"
+    return re.sub(comment, "", _written(units), flags=re.MULTILINE)
 
 
 def _grade(part: _Part, program: list[_Unit], drafts: Sequence[_Part], language: Language) -> Grade:
-    block, code = part.block, _without_comments(program, language)
-    is_short = any(len(block.code) < len(draft.block.code) for draft in drafts)
+    block = part.block
     if _TESTS.search(block.code) or (drafts and cues.offers_tip(block.lead)):
         return Grade.EXAMPLE
-    starts_at_main = language.grammar.starts_at_main
-    runs = _MAIN.search(block.code) if starts_at_main else any(unit.runs for unit in part.units)
-    if not runs or not block.may_be_in(language):
+    if not (_runs(part, language) and block.may_be_in(language)):
         return Grade.PART
-    if block.is_correction and _READS.search(code):  # even one that has lost its output
+    # A correction counts even if it has lost its output.
+    if block.is_correction and _READS.search(_without_comments(program, language)):
         return Grade.WHOLE
-    variables = {n for d in drafts for unit in d.units if unit.kind == "step" for n in unit.names}
-    is_excerpt = is_short and _needs(program) & variables and "python" in language.tags
-    return Grade.WHOLE if _does_all(program, language) and not is_excerpt else Grade.PART
+    is_shorter = any(len(block.code) < len(draft.block.code) for draft in drafts)
+    needs_draft = _needs(program) & _names(_units_of(drafts), "step")
+    is_excerpt = "python" in language.tags and is_shorter and needs_draft
+    return Grade.WHOLE if _reads_and_prints(program, language) and not is_excerpt else Grade.PART
 
 
-def _corrected(program: list[_Unit], later: Iterable[_Part]) -> list[_Unit]:
-    """A function that is given again as a correction replaces the earlier one."""
-    for part in later:
-        fixed = {unit.names: unit for unit in part.units if unit.kind == "definition"}
-        if any(unit.kind == "definition" and unit.names in fixed for unit in program):
-            defined = frozenset[str]().union(*(unit.names for unit in program))
-            new = [u for u in part.units if u.kind != "step" and u.names.isdisjoint(defined)]
-            program = [*new, *(fixed.get(unit.names, unit) for unit in program)]
-    return program
+def _runs(part: _Part, language: Language) -> bool:
+    if language.grammar.starts_at_main:
+        return bool(_MAIN.search(part.block.code))
+    return any(unit.runs for unit in part.units)
+
+
+def _corrected(program: list[_Unit], correction: list[_Unit]) -> list[_Unit]:
+    """Replaces the functions that a correction gives again, and adds what it brings with them."""
+    fixed = {unit.names: unit for unit in correction if unit.role == "definition"}
+    if not any(unit.role == "definition" and unit.names in fixed for unit in program):
+        return program
+    defined = _names(program)
+    new = [unit for unit in correction if unit.role != "step" and not unit.names & defined]
+    return new + [fixed.get(unit.names, unit) for unit in program]
 
 
 def _written(units: Sequence[_Unit]) -> str:
-    """Headers and imports come first, each once."""
-    first = [u.text.strip() for kind in ("header", "import") for u in units if u.kind == kind]
-    rest = [unit.text for unit in units if unit.kind not in ("header", "import")]
-    return "\n".join([*dict.fromkeys(first), *rest]) + "\n"
+    """Joins units into a program. Headers and imports come first, each once."""
+    headers = [unit.text.strip() for unit in units if unit.role == "header"]
+    imports = [unit.text.strip() for unit in units if unit.role == "import"]
+    rest = [unit.text for unit in units if unit.role not in ("header", "import")]
+    return "\n".join([*dict.fromkeys(headers + imports), *rest]) + "\n"

@@ -8,6 +8,7 @@ from redraft.agent.conversation import ConversationBuilder
 from redraft.agent.prompts import described
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.registry import TASKS
+from redraft.fences import fenced_parts
 from redraft.manifest import Run
 from redraft.records import (
     ANSWER,
@@ -154,7 +155,7 @@ def language_of(run: Run, key: SampleKey) -> str:
     # A run folder does not record the language of a user's own task, but its fences name it.
     reply = run.replies.get((key, 0, ANSWER))
     text = f"{first_prompt(run, key) or ''}\n{reply.text if reply else ''}"
-    for block in text.split("```")[1::2]:
-        if language := language_key(block.partition("\n")[0]):
+    for part in fenced_parts(text):
+        if language := language_key(part.tag or ""):
             return language
     return "python"

@@ -15,7 +15,7 @@ from redraft.benchmarks.rows import Row, load_rows
 from redraft.benchmarks.task import Choices, Task
 from redraft.errors import InputError
 from redraft.extraction.completions import rest_of_function
-from redraft.extraction.edits.applying import apply_character_patch, apply_hunks
+from redraft.extraction.edits.harness_patches import apply_character_patch, apply_hunks
 from redraft.extraction.kinds import Definition, Edits
 from redraft.extraction.polyglot import Stub
 from redraft.records import Mode

@@ -16,7 +16,7 @@ from redraft.benchmarks.quirks import HarnessFormat, cut_at_stops, read_as_usual
 from redraft.benchmarks.rows import Row, load_rows
 from redraft.benchmarks.task import Choices, Task
 from redraft.data.files import digest
-from redraft.extraction.edits.applying import apply_hunks
+from redraft.extraction.edits.harness_patches import apply_hunks
 from redraft.extraction.kinds import Definition, Edits, Module, Stops
 from redraft.python_source import parse
 from redraft.records import Mode

@@ -134,7 +134,7 @@ def _may_touch(edit: Edit, file: EditedFile) -> bool:
 
 
 def _narrowed(fits: list[Fit], edit: Edit) -> list[Fit]:
-    """Keeps the fits that the edit's path, line number or scope points to, where it points to any."""
+    """Keeps the fits to which the edit's path, line number or scope points, if any does."""
     fits = [fit for fit in fits if fit.file.path == edit.path] or fits
     files = list(dict.fromkeys(fit.file for fit in fits))
     if len(files) == 1 and files[0].trusts_numbers:

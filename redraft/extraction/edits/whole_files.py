@@ -27,7 +27,7 @@ _ADVICE = "Give the whole file, or edit a part with a diff or a SEARCH/REPLACE b
 
 
 def owners(code: str, files: Files) -> list[str]:
-    """Returns the files of which the code could be the whole, as it defines most of what they do."""
+    """Returns the files that the code could replace, since it defines most of what they do."""
     own = set(_TOP_LEVEL.findall(code))
     defined = {path: set(_TOP_LEVEL.findall(text or "")) for path, text in files.items()}
     if len(files) == 1 and not any(defined.values()):
@@ -36,7 +36,7 @@ def owners(code: str, files: Files) -> list[str]:
 
 
 def is_excerpt(lines: Lines, text: str | None) -> bool:
-    """Says whether some lines only repeat a file, perhaps with gaps, comments or less indentation."""
+    """Says whether some lines only repeat a file, but for gaps, comments and their margin."""
     if text is None:
         return False
     original = [line for line in lines_of(text) if line.strip()]
