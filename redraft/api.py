@@ -15,7 +15,7 @@ from redraft.errors import InputError
 from redraft.manifest import Run
 from redraft.models.own import BatchModel, GivenModel, OwnModel
 from redraft.options import Tag
-from redraft.records import ANSWER, Request
+from redraft.records import ANSWER, Attempt, Request
 from redraft.report import comparison
 from redraft.report.documents import comparison_document
 from redraft.report.named_runs import NamedRun
@@ -36,8 +36,10 @@ if TYPE_CHECKING:
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 Tasks = Paths  # or their names
 Model = str | os.PathLike[str] | OwnModel | BatchModel | Callable[[Request], Any]
-COLUMNS = ["task", "task_id", "sample", "round", "status", "passed", "base_passed", "feedback"]
-COLUMNS += ["reply", "code", "failure", "prompt", "thoughts"]
+COLUMNS = (
+    "task", "task_id", "sample", "round", "status", "passed", "base_passed", "feedback", "reply",
+    "code", "failure", "prompt", "thoughts",
+)  # fmt: skip
 
 
 class _Report:
@@ -47,7 +49,7 @@ class _Report:
     _ranked = False
 
     def table(self, format: str = "text", layout: str = "rows") -> str:
-        """As text, markdown, latex or csv. The layout `grid` has a column for each task."""
+        """The table, as text, markdown, latex or csv. The layout `grid` has a column a task."""
         return render_runs(self._comparison, format, layout, ranked=self._ranked)
 
     def figures(self, folder: str | os.PathLike[str]) -> list[Path]:
@@ -88,16 +90,20 @@ class Result(_Report):
         """A row for each checked attempt that the summary counts."""
         import pandas
 
-        run = self._run
-        rows = [
-            attempt.model_dump(mode="json")
-            | {"passed": attempt.passed, "prompt": first_prompt(run, key)}
-            | {"thoughts": run.replies[key, attempt.round, ANSWER].reasoning}
-            for task in run.manifest.tasks
-            for key in run.keys(task)
-            for attempt in run.history(key)[0]
-        ]
+        run, rows = self._run, []
+        for task in run.manifest.tasks:
+            for key in run.keys(task):
+                attempts, _ = run.history(key)
+                rows += [self._row(attempt) for attempt in attempts]
         return pandas.DataFrame(rows, columns=COLUMNS)
+
+    def _row(self, attempt: Attempt) -> dict[str, Any]:
+        reply = self._run.replies[attempt.key, attempt.round, ANSWER]
+        return attempt.model_dump(mode="json") | {
+            "passed": attempt.passed,
+            "prompt": first_prompt(self._run, attempt.key),
+            "thoughts": reply.reasoning,
+        }
 
 
 class Comparison(_Report):
@@ -114,7 +120,7 @@ class Comparison(_Report):
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        """As `redraft compare --json` prints it."""
+        """The document that `redraft compare --json` prints."""
         return comparison_document(self._comparison)
 
     @property
@@ -122,7 +128,7 @@ class Comparison(_Report):
         return list(self.summary["pairs"])
 
     def attempts(self) -> "pandas.DataFrame":
-        """Those of every run, with its name under `run`."""
+        """The attempts of every run, with its name under `run`."""
         import pandas
 
         named = zip(self.runs, self._comparison.given, strict=True)
@@ -138,14 +144,15 @@ class Comparison(_Report):
     def __getitem__(self, which: int | str) -> Result:
         if isinstance(which, int):
             return self.runs[which]
-        return dict(zip((one.label for one in self._comparison.given), self, strict=True))[which]
+        labels = [one.label for one in self._comparison.given]
+        return dict(zip(labels, self.runs, strict=True))[which]
 
 
 Runs = str | os.PathLike[str] | Result | Comparison
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """A run folder, finished or not, as a Result; the folder of several, as a Comparison."""
+    """Opens a run folder, finished or not, as a Result, or a folder of several as a Comparison."""
     runs = _results(path)
     if is_run_folder(Path(path).expanduser()):
         return runs[0]
@@ -166,8 +173,10 @@ def compare(runs: Runs | Iterable[Runs], *, round: int | None = None) -> Compari
 
 
 def _results(runs: Runs) -> list[Result]:
-    if isinstance(runs, Result | Comparison):
-        return [runs] if isinstance(runs, Result) else runs.runs
+    if isinstance(runs, Result):
+        return [runs]
+    if isinstance(runs, Comparison):
+        return runs.runs
     found = read_runs([Path(runs).expanduser()])
     return [Result(one.run, one.summary, Path(one.name)) for one in found]
 
@@ -183,16 +192,13 @@ async def arun(
         settings = _settings(tasks, model=os.fspath(model), **options)
     else:
         own = GivenModel.of(model, tokenizer)
-        if options.get("backend") not in (None, "python"):
-            raise InputError("`backend` is for a model that is given by name, not for an object")
-        settings = _settings(tasks, model=own.name, **options | {"backend": "python"})
-        if not settings.model.concurrency:
-            settings = settings.updated(concurrency=own.concurrency(settings.model.batch_size))
+        settings = _settings_for_object(tasks, own, options)
     if sum(len(group.arms) for group in split_into_arms(settings)) > 1:
         raise InputError("one call makes one run: call it again for each model or feedback mode")
     out = out_of(settings)
     with ExitStack() as stack:
-        if fresh or (own and not own.resumes):
+        starts_anew = fresh or (own is not None and not own.resumes)
+        if starts_anew:
             out = stack.enter_context(unused_folder(out, is_named=settings.run.out is not None))
             settings = settings.updated(out=out)
         is_reused = any(map(has_replies, run_folders(out)))
@@ -236,9 +242,21 @@ def _settings(tasks: Tasks, **options: Any) -> Settings:
     for name in tagged(Tag.COMMAND_LINE):
         if name in options:
             raise InputError(f"{name} is for the command line alone")
-    if not isinstance(tasks, str):
-        tasks = [os.fspath(task) for task in ([tasks] if isinstance(tasks, os.PathLike) else tasks)]
+    if isinstance(tasks, os.PathLike):
+        tasks = [tasks]
+    if not isinstance(tasks, str):  # a text may name several, with commas between them
+        tasks = [os.fspath(task) for task in tasks]
     return validated({"tasks": tasks, **options})
+
+
+def _settings_for_object(tasks: Tasks, own: GivenModel, options: dict[str, Any]) -> Settings:
+    """The settings of a run whose model is an object or a function."""
+    if options.get("backend") not in (None, "python"):
+        raise InputError("`backend` is for a model that is given by name, not for an object")
+    settings = _settings(tasks, model=own.name, **options | {"backend": "python"})
+    if settings.model.concurrency:
+        return settings
+    return settings.updated(concurrency=own.concurrency(settings.model.batch_size))
 
 
 def _result(outcome: RunOutcome, path: Path | None) -> Result:
@@ -248,18 +266,18 @@ def _result(outcome: RunOutcome, path: Path | None) -> Result:
 
 
 def _wait_for(work: Coroutine[Any, Any, Result]) -> Result:
-    """In a thread of its own, since a notebook's thread is running an event loop already."""
+    """Runs the work in a thread of its own, since a notebook's has an event loop already."""
     started: Future[asyncio.Task[Any]] = Future()
     ended: Future[Result] = Future()
 
-    async def noted() -> Result:
+    async def as_task() -> Result:
         started.set_result(asyncio.ensure_future(work))
         result: Result = await started.result()
         return result
 
     def serve() -> None:
         try:
-            ended.set_result(asyncio.run(noted()))
+            ended.set_result(asyncio.run(as_task()))
         except BaseException as error:
             ended.set_exception(error)
 

@@ -3,15 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from redraft.records import (
-    Attempt,
-    Cell,
-    ModelInfo,
-    Record,
-    Role,
-    SampleKey,
-    StoredReply,
-)
+from redraft.records import Attempt, Cell, ModelInfo, Record, Role, SampleKey, StoredReply
 
 FORMAT = 1
 Command = Literal["run", "score", "check"]
@@ -32,6 +24,8 @@ class TaskPlan(Record):
 
 
 class Invocation(Record):
+    """One command that wrote the folder."""
+
     started: str
     changeable: dict[str, Any]  # the settings that a resumed run may change
     sandbox: str | None
@@ -40,17 +34,18 @@ class Invocation(Record):
 
 
 class Manifest(Record):
+    """The content of run.json."""
+
     format: int = FORMAT
     command: Command
-    settings: dict[str, Any]
+    settings: dict[str, Any]  # each by the name of its flag, spelt with `_`
     tasks: dict[str, TaskPlan]
     left_out: dict[str, str] = {}  # tasks of `harness-all` that could not run, with the reason
     demonstration: bool = False
     model: ModelInfo | None = None
     hint_settings: dict[str, Any] | None = None
     hint_model: ModelInfo | None = None
-    # Whose token limit may be raised if the model thinks: "answer", "hint".
-    may_raise: tuple[Role, ...] = ()
+    may_raise: tuple[Role, ...] = ()  # whose token limit may be raised if the model thinks
     templates: dict[str, str] = {}  # the hash of each that it uses
     feedback_hash: str | None = None  # of the source of a user's own feedback class
     sandbox: str | None = None  # the latest that was used
@@ -59,16 +54,19 @@ class Manifest(Record):
 
     @property
     def cells(self) -> int:
-        """How many a model may run before each attempt."""
+        """How many cells a model may run before each attempt."""
         return int(self.settings["cells"][0])
 
     @property
     def visible_only(self) -> bool:
+        """Whether feedback comes from the visible tests alone."""
         return bool(self.settings["feedback_tests"] == "visible")
 
 
 @dataclass
 class Run:
+    """A run's records, each by its sample and round, and then by its role or its number."""
+
     manifest: Manifest
     replies: dict[tuple[SampleKey, int, Role], StoredReply] = field(default_factory=dict)
     attempts: dict[tuple[SampleKey, int], Attempt] = field(default_factory=dict)
@@ -77,8 +75,7 @@ class Run:
     @property
     def cut_off(self) -> int:
         """How many replies, other than hints, were asked for again with room to think."""
-        roles = (role for _, _, role in self.replies if role.is_cut_off)
-        return sum(not role.is_hint for role in roles)
+        return sum(role.is_cut_off and not role.is_hint for _, _, role in self.replies)
 
     def steps(self, key: SampleKey, round: int) -> list[tuple[StoredReply, list[Cell]]]:
         """The replies that asked for cells before an attempt, each with those that have run."""
@@ -90,6 +87,7 @@ class Run:
         return steps
 
     def keys(self, task: str) -> list[SampleKey]:
+        """The planned samples of a task."""
         counts = self.manifest.tasks[task].samples
         return [SampleKey(task, id, n) for id, count in counts.items() for n in range(count)]
 

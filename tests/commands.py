@@ -54,6 +54,8 @@ class CommandLine:
     def run(self, server, *options, task="starter"):
         """An option takes the place of the usual one, since no flag may be given twice."""
         usual = {"--model": "m", "--base-url": server.url, "--out": "out"}
+        if "--sweep" in options:
+            del usual["--model"]
         kept = [word for pair in usual.items() if pair[0] not in options for word in pair]
         return self("run", task, CONSENT, *kept, *options)
 

@@ -1,3 +1,5 @@
+"""The `doctor` command, which says what this machine can do."""
+
 import argparse
 import os
 import shutil
@@ -31,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    findings = [*_sandboxes(arguments.docker_image), *_backends(), *_storage()]
+    findings = [*_sandboxes(arguments.docker_image), *_backends(), *_data(), _cache()]
     rows = [["ok" if ok else "missing", name, detail] for name, ok, detail in findings]
     show([finding._asdict() for finding in findings], columns(rows), as_json=arguments.json)
     return 0
@@ -52,16 +54,14 @@ def _sandboxes(image: str | None) -> Iterator[Finding]:
 
 def _backends() -> Iterator[Finding]:
     for name, packages in ({"openai": ("openai",)} | EXTRAS).items():
-        installed = all(map(find_spec, packages))
-        remedy = f"run `{install_command(name)}`"
-        yield Finding(
-            name if name == "ray" else f"back end {name}",
-            installed,
-            "installed" if installed else remedy,
-        )
+        label = name if name == "ray" else f"back end {name}"
+        if all(map(find_spec, packages)):
+            yield Finding(label, True, "installed")
+        else:
+            yield Finding(label, False, f"run `{install_command(name)}`")
 
 
-def _storage() -> Iterator[Finding]:
+def _data() -> Iterator[Finding]:
     lacking = [task.name for task in TASKS.values() if task.missing()]
     ready = f"{len(TASKS) - len(lacking)} of {len(TASKS)} are ready, with data in {data_dir()}"
     remedy = "; `redraft tasks` says what the others lack, and `redraft setup TASK` brings it"
@@ -71,8 +71,12 @@ def _storage() -> Iterator[Finding]:
             there = os.path.exists(task.data.path)
             remedy = f"`redraft setup {task.name}` downloads it"
             yield Finding(f"data {task.name}", there, str(task.data.path) if there else remedy)
-    existing = next(filter(os.path.exists, (cache_dir(), *cache_dir().parents)))
-    writable = existing.is_dir() and os.access(existing, os.W_OK)
-    usable = writable and shutil.disk_usage(existing).free > CACHE_BYTES
-    remedy = f"{cache_dir()} needs 1 GiB that you can write; set XDG_CACHE_HOME"
-    yield Finding("cache", usable, str(cache_dir()) if usable else remedy)
+
+
+def _cache() -> Finding:
+    folder = cache_dir()
+    nearest = next(path for path in (folder, *folder.parents) if os.path.exists(path))
+    is_writable = nearest.is_dir() and os.access(nearest, os.W_OK)
+    if is_writable and shutil.disk_usage(nearest).free > CACHE_BYTES:
+        return Finding("cache", True, str(folder))
+    return Finding("cache", False, f"{folder} needs 1 GiB that you can write; set XDG_CACHE_HOME")

@@ -2,7 +2,7 @@
 
 import argparse
 import json
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -111,10 +111,8 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
 
     taken = set(arguments.setting_names)
     if "generation_only" in taken and (configured | flags).get("generation_only"):
+        _refuse_execution_flags(flags)
         taken -= set(tagged(Tag.EXECUTION))
-        for name in flags:
-            if name not in taken:
-                raise InputError(f"{flag(name)} has no effect with --generation-only: leave it out")
     configured = _for_this_command(configured, taken)
 
     if "model" in flags:
@@ -122,8 +120,23 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
     if "sweep" in configured:
         configured["sweep"] = [_without(flags, entry) for entry in configured["sweep"]]
     settings = validated(configured | flags)
+    if "sweep" in flags:
+        _refuse_replaced_flags(flags, settings.run.sweep)
     select_tasks(settings.problems.tasks)
     return settings
+
+
+def _refuse_execution_flags(flags: Container[str]) -> None:
+    for name in tagged(Tag.EXECUTION):
+        if name in flags:
+            raise InputError(f"{flag(name)} has no effect with --generation-only: leave it out")
+
+
+def _refuse_replaced_flags(flags: Iterable[str], sweep: list[str | dict[str, Any]]) -> None:
+    entries = [["model"] if isinstance(one, str) else [*map(setting_name, one)] for one in sweep]
+    for name in flags:
+        if entries and all(name in entry for entry in entries):
+            raise InputError(f"{flag(name)} has no effect: each entry of --sweep sets its own")
 
 
 def _read_config(given: Path) -> dict[str, Any]:

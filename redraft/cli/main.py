@@ -74,11 +74,13 @@ def _out_of_memory() -> str:
 def _list_rows(rows: Sequence[InvalidRow], *, as_json: bool) -> None:
     if as_json:
         print(json.dumps({"invalid": [row._asdict() for row in rows]}, indent=2))
-    for row in rows if rows[1:] else ():
-        print(printable(" ".join(row.cause.splitlines())), file=sys.stderr)
+    if len(rows) > 1:  # a single one is named by the error itself
+        for row in rows:
+            print(printable(" ".join(row.cause.splitlines())), file=sys.stderr)
 
 
 def add_command(parser: Parser, name: str) -> ModuleType:
+    """Gives the parser a command's options, and returns that command's module."""
     command = import_module(f"redraft.cli.{name}")
     command.add_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON document")
@@ -103,16 +105,7 @@ def _start_a_worker(arguments: list[str]) -> None:
 
 def _dispatch(argv: list[str]) -> int:
     if argv and argv[0] in COMMANDS:
-        name, *rest = argv
-        _start_a_worker(rest)
-        # An abbreviation that works today would break when a later release adds a flag.
-        parser = Parser(prog=f"redraft {name}", description=COMMANDS[name], allow_abbrev=False)
-        command = add_command(parser, name)
-        arguments, unknown = parser.parse_known_intermixed_args(rest)
-        if unknown:
-            _refuse_unknown(parser, unknown)
-        status: int = command.main(arguments)
-        return status
+        return _run_command(argv[0], argv[1:])
     parser = Parser(prog="redraft", description=import_module("redraft").__doc__)
     parser.add_argument("--version", action="version", version=f"redraft {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND")
@@ -121,3 +114,15 @@ def _dispatch(argv: list[str]) -> int:
     parser.parse_args(argv)
     parser.print_help()
     return InputError.exit_status
+
+
+def _run_command(name: str, argv: list[str]) -> int:
+    _start_a_worker(argv)
+    # An abbreviation that works today would break when a later release adds a flag.
+    parser = Parser(prog=f"redraft {name}", description=COMMANDS[name], allow_abbrev=False)
+    command = add_command(parser, name)
+    arguments, unknown = parser.parse_known_intermixed_args(argv)
+    if unknown:
+        _refuse_unknown(parser, unknown)
+    status: int = command.main(arguments)
+    return status

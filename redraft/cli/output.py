@@ -15,9 +15,9 @@ ROUNDING = 1e-9  # a mean that is exactly on the line passes
 
 
 def wait_for(work: Coroutine[Any, Any, T]) -> T:
-    """A scheduler's SIGTERM ends a run as Ctrl-C does."""
+    """Runs the work to its end. Ctrl-C or SIGTERM cancels it, and a second one ends it at once."""
     interrupted = False
-    handlers = {ending: signal.getsignal(ending) for ending in (signal.SIGINT, signal.SIGTERM)}
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
 
     async def interruptible() -> T:
         task, loop = asyncio.current_task(), asyncio.get_running_loop()
@@ -29,10 +29,10 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
                 raise KeyboardInterrupt
             interrupted = True
             task.cancel()
-            loop.call_soon_threadsafe(int)  # wakes the loop
+            loop.call_soon_threadsafe(lambda: None)  # wakes the loop
 
-        for ending in handlers:
-            signal.signal(ending, interrupt)
+        for number in handlers:
+            signal.signal(number, interrupt)
         return await work
 
     try:
@@ -40,8 +40,8 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
     except asyncio.CancelledError:
         raise KeyboardInterrupt from None
     finally:
-        for ending, handler in handlers.items():
-            signal.signal(ending, handler)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 def show(document: Any, text: str, *, as_json: bool) -> None:
@@ -61,9 +61,9 @@ class ScoreTooLow(RedraftError):
     exit_status = 3
 
 
-def require_score(outcomes: Sequence[RunOutcome], least: float | None) -> None:
-    """`--fail-under`, of each task's first metric, after its last round, in every arm."""
-    if least is None:
+def require_score(outcomes: Sequence[RunOutcome], minimum: float | None) -> None:
+    """Applies `--fail-under` to each task's first metric, after its last round, in every arm."""
+    if minimum is None:
         return
     if not all(outcome.summary.complete for outcome in outcomes):
         raise RunStopped("the run is unfinished, so --fail-under has no score to judge")
@@ -71,10 +71,11 @@ def require_score(outcomes: Sequence[RunOutcome], least: float | None) -> None:
     for outcome in outcomes:
         arm = f" in {outcome.path}" if len(outcomes) > 1 else ""
         for name, task in outcome.summary.tasks.items():
-            if not (metrics := task.rounds[-1].metrics):
+            metrics = task.rounds[-1].metrics
+            if not metrics:
                 raise RunStopped(f"{name} has no score for --fail-under to judge")
             metric, score = next(iter(metrics.items()))
-            if score < least - ROUNDING:
+            if score < minimum - ROUNDING:
                 low.append(f"{name}{arm} has {metric} {score:.6g}")
     if low:
-        raise ScoreTooLow(f"below --fail-under {least:g}: {'; '.join(low)}")
+        raise ScoreTooLow(f"below --fail-under {minimum:g}: {'; '.join(low)}")

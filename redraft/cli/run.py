@@ -3,7 +3,6 @@
 import argparse
 import os
 import shlex
-from pathlib import Path
 from typing import Any
 
 from redraft.cli.flags import add_settings, settings_from
@@ -14,6 +13,7 @@ from redraft.options import Tag
 from redraft.report.comparison import Comparison
 from redraft.report.named_runs import NamedRun
 from redraft.runs.progress import ProgressDisplay, tell
+from redraft.runs.scheduler import RunOutcome
 from redraft.runs.settings import OPTIONS
 
 
@@ -35,34 +35,41 @@ def main(arguments: argparse.Namespace) -> int:
     from redraft.runs.running import run  # LangGraph is slow to import, and --help needs none
 
     outcomes = wait_for(run(settings, ProgressDisplay()))
-    stop = next((outcome.stop for outcome in outcomes if outcome.stop), None)
     if arguments.json or any(outcome.run.attempts for outcome in outcomes):
         runs = [NamedRun(str(one.path), one.run, one.summary) for one in outcomes]
         show_runs(Comparison(runs), "json" if arguments.json else "text")
-    raise_if_stopped(stop)
-    unchecked = [
-        o.path for o in outcomes if settings.run.generation_only and not o.summary.complete
-    ]
-    for path in unchecked or [Path(os.path.commonpath([one.path for one in outcomes]))]:
-        folder = shlex.quote(str(path))
-        advice = f"For a page of them, run `redraft report {folder}`."
-        if unchecked:
-            advice = f"Check them with `redraft score --samples {folder}`."
-        tell(f"The replies are in {path}. {advice}")
+    for outcome in outcomes:
+        raise_if_stopped(outcome.stop)
+    _say_what_comes_next(outcomes, generation_only=settings.run.generation_only)
     require_score(outcomes, settings.run.fail_under)
     return 0
 
 
+def _say_what_comes_next(outcomes: list[RunOutcome], *, generation_only: bool) -> None:
+    unchecked = []
+    if generation_only:
+        unchecked = [str(outcome.path) for outcome in outcomes if not outcome.summary.complete]
+    for path in unchecked:
+        command = f"redraft score --samples {shlex.quote(path)}"
+        tell(f"The replies are in {path}. Check them with `{command}`.")
+    if not unchecked:
+        path = os.path.commonpath([outcome.path for outcome in outcomes]) or "."
+        command = f"redraft report {shlex.quote(path)}"
+        tell(f"The replies are in {path}. For a page of them, run `{command}`.")
+
+
 def _describe_estimate(estimate: dict[str, Any]) -> str:
-    prompt, thinking = estimate["first_prompt"], ""
+    prompt = estimate["first_prompt"]
     if not isinstance(prompt, str):
         prompt = "\n".join(f"[{message['role']}]\n{message['content']}" for message in prompt)
+    lines = [
+        f"The first prompt:\n\n{prompt}\n",
+        f"If every attempt fails and fills its limit: {_amounts(estimate['most'])}",
+    ]
     if raised := estimate.get("most_if_it_thinks"):
-        thinking = f"If the model turns out to think, its limit is raised: {_amounts(raised)}\n"
-    return (
-        f"The first prompt:\n\n{prompt}\n\nIf every attempt fails and fills its limit: "
-        f"{_amounts(estimate['most'])}\n{thinking}Nothing was sent."
-    )
+        lines.append(f"If the model turns out to think, its limit is raised: {_amounts(raised)}")
+    lines.append("Nothing was sent.")
+    return "\n".join(lines)
 
 
 def _amounts(most: dict[str, Any]) -> str:

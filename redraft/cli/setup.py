@@ -1,3 +1,5 @@
+"""The `setup` command, which fetches or builds what tasks need."""
+
 import argparse
 from collections.abc import Callable
 from functools import cache, partial
@@ -6,7 +8,7 @@ from typing import get_args
 from redraft.cli.output import show
 from redraft.cli.tasks import add_columns, described_tasks
 from redraft.data.files import DataFile
-from redraft.errors import NotReady, RedraftError
+from redraft.errors import InputError, NotReady, RedraftError
 from redraft.report.text import columns
 from redraft.runs.progress import tell
 from redraft.runtimes.dependencies import Dependency
@@ -26,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _failure(step: Callable[[], None]) -> str | None:
+    """Takes the step, and says why it failed if it did."""
     try:
         step()
     except RedraftError as error:
@@ -34,9 +37,12 @@ def _failure(step: Callable[[], None]) -> str | None:
 
 
 def main(arguments: argparse.Namespace) -> int:
+    if arguments.docker_image and arguments.sandbox != "docker":
+        raise InputError("--docker-image has no effect without --sandbox docker")
+
     @cache
     def bring(part: DataFile | Dependency) -> str | None:
-        """Once for all the tasks that share it. One that fails does not stop the others."""
+        """Brings a part once, for all the tasks that share it. A failure stops no other."""
         if isinstance(part, DataFile):
             return _failure(part.fetch)
         if arguments.sandbox == "docker":
@@ -50,7 +56,8 @@ def main(arguments: argparse.Namespace) -> int:
     rows = [{"name": name, "ready": not lack, "lacks": lack} for name, lack in lacks.items()]
     text = columns([[name, lack or "ready"] for name, lack in lacks.items()])
     show(rows, text, as_json=arguments.json)
-    if unready := [name for name, lack in lacks.items() if lack]:
-        others = f", among {len(unready)} tasks," if unready[1:] else ""
+    unready = [name for name, lack in lacks.items() if lack]
+    if unready:
+        others = f", among {len(unready)} tasks," if len(unready) > 1 else ""
         raise NotReady(f"{unready[0]}{others} is not ready: {lacks[unready[0]]}")
     return 0

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from redraft.manifest import Run
@@ -19,21 +20,27 @@ MIN_FOR_ESTIMATE = 5  # attempts
 
 
 def tell(note: str) -> None:
+    """Prints a note for the user, apart from the command's result."""
     print(printable(note), file=sys.stderr, flush=True)
 
 
 class ProgressDisplay:
+    """Shows how many attempts are checked, the score so far, and the time that is left."""
+
     def __init__(self) -> None:
         self._bar: Progress | None = None
 
     def begin(self, run: Run, keys: Sequence[SampleKey]) -> None:
+        """Counts what the run holds already. `keys` are the samples that are unfinished."""
         self._run = run
         self._printed = time.monotonic()
         self._rounds = max(plan.rounds for plan in run.manifest.tasks.values())
         self._checked: Counter[int] = Counter()  # by round, as are the next two
         self._passed: Counter[int] = Counter()
         self._continued: Counter[int] = Counter()
-        self._samples = self._new = self._executed = 0
+        self._samples = 0
+        self._new = 0  # attempts that this command has checked
+        self._executed = 0  # first attempts of tasks that can be passed
         for task in run.manifest.tasks:
             for key in run.keys(task):
                 self._samples += 1
@@ -44,7 +51,7 @@ class ProgressDisplay:
             self._draw()
 
     def replied(self, key: SampleKey) -> None:
-        pass
+        """Is told of each new reply, for a subclass to act on."""
 
     def checked(self, attempt: Attempt) -> None:
         self._count(attempt)
@@ -63,28 +70,32 @@ class ProgressDisplay:
             self._bar = None
 
     def _count(self, attempt: Attempt) -> None:
-        visible_only = self._run.manifest.visible_only
+        manifest = self._run.manifest
+        plan = manifest.tasks[attempt.task]
         self._checked[attempt.round] += 1
-        self._passed[attempt.round] += attempt.passed
-        self._executed += attempt.round == 0 and self._run.manifest.tasks[attempt.task].executes
-        goes_on = attempt.round < self._run.manifest.tasks[attempt.task].rounds
-        self._continued[attempt.round] += goes_on and bool(attempt.shown_failure(visible_only))
+        if attempt.passed:
+            self._passed[attempt.round] += 1
+        if attempt.round == 0 and plan.executes:
+            self._executed += 1
+        if attempt.round < plan.rounds and attempt.shown_failure(manifest.visible_only):
+            self._continued[attempt.round] += 1
 
     def _expected_attempts(self) -> float:
-        """Supposes that the samples to come will fail as often as those so far."""
+        """How many attempts there will be, if the samples to come fail as often as those so far."""
         total = reaching = float(self._samples)
         for round in range(self._rounds):
-            reaching *= self._continued[round] / self._checked[round] if self._checked[round] else 1
+            if self._checked[round]:
+                reaching *= self._continued[round] / self._checked[round]
             total += reaching
         return total
 
     def _line(self) -> str:
         done = self._checked.total()
         parts = [f"{done} of about {self._expected_attempts():.0f} attempts checked"]
-        if first := self._executed:
-            rounds = range(self._rounds + 1)
-            passed = [sum(self._passed[earlier] for earlier in rounds[: r + 1]) for r in rounds]
-            parts.append("pass@1 so far " + " > ".join(f"{100 * n / first:.1f}" for n in passed))
+        if self._executed:
+            passed = accumulate(self._passed[round] for round in range(self._rounds + 1))
+            rates = (f"{100 * count / self._executed:.1f}" for count in passed)
+            parts.append("pass@1 so far " + " > ".join(rates))
         if self._new >= MIN_FOR_ESTIMATE:
             each = (time.monotonic() - self._started) / (self._new - 1)
             left = max(self._expected_attempts() - done, 0) * each

@@ -143,7 +143,9 @@ class RunSettings:
         Tag.WHOLE_COMMAND | Tag.COMMAND_LINE | Tag.COMMON,
     )
     sweep: list[str | dict[str, Any]] = free(
-        [], "models, or sets of settings, to run in turn", Tag.WHOLE_COMMAND | Tag.TEXT
+        [],
+        "models, or sets of settings, to run in turn",
+        Tag.WHOLE_COMMAND | Tag.COMMAND_LINE | Tag.TEXT,
     )
 
 

@@ -15,6 +15,7 @@ from tests.server import ScriptedServer
         (["--rounds", "two"], "--rounds should be a valid integer"),
         (["--temperature", "nan"], "--temperature"),
         (["--limit", "0"], "--limit"),
+        (["--max-model-len", "0"], "or -1 for the most that fits"),
         (["--ids", ""], "--ids is empty"),
         (["--first-attempts", "f", "--n-samples", "3"], "leave out --n-samples"),
         (["--ids", "Starter/99"], "no problem 'Starter/99'"),

@@ -122,6 +122,15 @@ def test_a_setting_that_one_run_of_a_sweep_uses_is_taken(redraft):
     assert result.status == 0, result.err
 
 
+def test_a_flag_that_every_entry_of_a_sweep_replaces_is_refused(redraft):
+    result = redraft("run", "starter", "--model", "m", "--sweep", '["a", "b"]')
+    assert "--model has no effect" in result.complaint(2)
+
+
+def test_setup_refuses_an_image_that_it_would_not_use(redraft):
+    assert "has no effect" in redraft("setup", "starter", "--docker-image", "mine").complaint(2)
+
+
 def test_an_entry_of_a_sweep_cannot_set_what_belongs_to_the_command(redraft):
     with ScriptedServer(learner) as server:
         result = redraft.run(server, "--sweep", '[{"model": "a", "fail_under": 0.5}]')

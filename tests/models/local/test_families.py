@@ -149,8 +149,6 @@ def test_mistrals_tokenizer_behaves_as_others_do(tmp_path):
 def test_the_most_that_fits_starts_from_the_models_own_limit(tmp_path):
     tiny.save(tmp_path)
     assert tiny.checkpoint(tmp_path, max_model_len=-1).codec.limit == 2048
-    with pytest.raises(ValueError, match="or -1"):
-        ModelSettings(max_model_len=0)
 
 
 def test_apples_gpu_is_taken_unless_it_is_hidden_or_cannot_serve(monkeypatch):
