@@ -30,10 +30,12 @@ class FaultTracker:
     """Decides whether a fault ends one sample, one task or the run."""
 
     def __init__(self, stop_signal: StopSignal, tasks: set[str]) -> None:
-        self._stop_signal, self._tasks = stop_signal, tasks
-        self._samples: list[str] = []
-        self._failing: defaultdict[str, set[str]] = defaultdict(set)  # since a task's last success
-        self._tasks_in_a_row = 0
+        self._stop_signal = stop_signal
+        self._tasks = tasks
+        self._sample_faults: list[str] = []
+        # The ids of the problems that had a fault since their task's last success.
+        self._failing: defaultdict[str, set[str]] = defaultdict(set)
+        self._tasks_in_a_row = 0  # given up since the last success
         self.given_up: dict[str, Exception] = {}
 
     def note_success(self, key: SampleKey) -> None:
@@ -42,8 +44,9 @@ class FaultTracker:
 
     def note(self, key: SampleKey, error: Exception) -> None:
         if isinstance(error, SampleFault):
-            self._samples.append(f"{key.task_id}: {error}")
-            (failing := self._failing[key.task]).add(key.task_id)
+            self._sample_faults.append(f"{key.task_id}: {error}")
+            failing = self._failing[key.task]
+            failing.add(key.task_id)
             if len(failing) >= MAX_FAULTS_IN_A_ROW:
                 cause = f"{len(failing)} problems in a row failed in {key.task}: {error}"
                 self._give_up(key.task, RunStopped(cause))
@@ -54,28 +57,33 @@ class FaultTracker:
 
     def conclude(self) -> RedraftError | None:
         """Why work was left undone. A bug of ours is raised as it is."""
-        for cause in filter(None, (*self.given_up.values(), self._stop_signal.cause)):
-            if not isinstance(cause, RedraftError):
+        stop = None
+        for cause in (self._stop_signal.cause, *self.given_up.values()):
+            if isinstance(cause, RedraftError):
+                stop = stop or cause
+            elif cause:
                 raise cause
-        stop = self._stop_signal.cause or next(iter(self.given_up.values()), None)
-        if isinstance(stop, RedraftError):
+        if stop:
             return stop
-        if self._samples:
+        if self._sample_faults:
             return RunStopped(
-                f"{len(self._samples)} of the samples could not be finished, through no fault of "
-                f"the model ({self._samples[0]})"
+                f"{len(self._sample_faults)} of the samples could not be finished, through no "
+                f"fault of the model ({self._sample_faults[0]})"
             )
         return None
 
     def _give_up(self, task: str, cause: Exception) -> None:
-        self._tasks_in_a_row += task not in self.given_up
-        self.given_up.setdefault(task, cause)
+        if task not in self.given_up:
+            self.given_up[task] = cause
+            self._tasks_in_a_row += 1
         if self._tasks_in_a_row >= MAX_TASKS_IN_A_ROW or self.given_up.keys() == self._tasks:
             self._stop_signal.set(cause)
 
 
 @dataclass
 class RunOutcome:
+    """A run as a command left it."""
+
     path: Path
     run: Run
     summary: Summary
@@ -85,14 +93,20 @@ class RunOutcome:
 def _unfinished_samples(
     run: Run, benchmarks: Mapping[str, Benchmark], checker: Checker | None
 ) -> list[SampleKey]:
-    """Long checks first, so that no worker is left alone with one at the end."""
+    """The samples with work left, long checks first so that none is left alone at the end."""
 
     @cache
     def effort(task: str, task_id: str) -> float:
         return checker.effort(benchmarks[task], task_id) if checker else 0
 
-    keys = [key for task in benchmarks if task in run.manifest.tasks for key in run.keys(task)]
-    unfinished = (key for key in keys if not run.history(key)[1])
+    unfinished = []
+    for task in benchmarks:
+        if task not in run.manifest.tasks:
+            continue
+        for key in run.keys(task):
+            _, is_finished = run.history(key)
+            if not is_finished:
+                unfinished.append(key)
     return sorted(unfinished, key=lambda key: -effort(key.task, key.task_id))
 
 
@@ -105,10 +119,13 @@ async def run_samples(
     stop_signal: StopSignal | None = None,
     concurrency: int = 0,
 ) -> RunOutcome:
+    """Calls `work` for each unfinished sample, many at a time, and then writes the summary."""
     keys = _unfinished_samples(folder.run, benchmarks, checker)
     stop_signal = stop_signal or StopSignal()
-    in_flight = 4 * max(concurrency, checker.executor.cores if checker else 0)
-    waiting, faults = iter(keys), FaultTracker(stop_signal, {key.task for key in keys})
+    cores = checker.executor.cores if checker else 0
+    in_flight = max(MIN_SAMPLES_IN_FLIGHT, 4 * concurrency, 4 * cores)
+    faults = FaultTracker(stop_signal, {key.task for key in keys})
+    waiting = iter(keys)
 
     async def take_samples() -> None:
         for key in waiting:
@@ -121,20 +138,28 @@ async def run_samples(
             if stop_signal.cause:
                 return
 
-    folder.on_reply, folder.on_attempt = progress.replied, progress.checked
+    folder.on_reply = progress.replied
+    folder.on_attempt = progress.checked
     progress.begin(folder.run, keys)
     try:
-        takers = min(len(keys), max(in_flight, MIN_SAMPLES_IN_FLIGHT))
-        await asyncio.gather(*(take_samples() for _ in range(takers)))
+        await asyncio.gather(*(take_samples() for _ in range(min(len(keys), in_flight))))
     finally:
         progress.end()
-        try:
-            try:
-                if isinstance(stop_signal.cause, BrokenServing):
-                    folder.withdraw_suspects()
-            finally:
-                summary = summarize(folder.run)
-            folder.write_json(SUMMARY, summary.document())
-        except RunStopped as stop:
-            stop_signal.set(stop)
+        summary = _write_summary(folder, stop_signal)
     return RunOutcome(folder.path, folder.run, summary, faults.conclude())
+
+
+def _write_summary(folder: RunFolder, stop_signal: StopSignal) -> Summary:
+    """Gives the summary even if it cannot be written. That stops the run."""
+    try:
+        if isinstance(stop_signal.cause, BrokenServing):
+            folder.withdraw_suspects()
+    except RunStopped as stop:
+        stop_signal.set(stop)
+        return summarize(folder.run)
+    summary = summarize(folder.run)
+    try:
+        folder.write_json(SUMMARY, summary.document())
+    except RunStopped as stop:
+        stop_signal.set(stop)
+    return summary
