@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from redraft.fences import FENCE, fenced_parts, without_fenced_parts
@@ -20,21 +19,23 @@ _UNQUOTED_STATEMENT = re.compile(
     r"|\breturn (?:\w+\(\w|\[\w+ for |\w+ [-+*/%] )"
 )
 # Python's parser knows nothing of these: a statement, a block or a declaration of another language.
-_FOREIGN = re.compile(
+_OTHER_LANGUAGE = re.compile(
     r"(?:\w[(\[]| [-+*/:]?= |\breturn \w+ [-+*/%] ).*;$|\) *\{|^[{}]+;?$|\w (?:&&|\|\||:=|<-) \S"
     r"|\b(?:let|var|const|val|my) (?:mut )?\$?\w+(?:: \S+)? = |\|\w+\| \w|\$\w+ [-+*/=] "
 )
-_LOGIC = (ast.BinOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Lambda, ast.comprehension, ast.Slice)
+_LOGIC = (ast.BinOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Lambda, ast.comprehension)
 
 
 class Hint(NamedTuple):
     text: str
-    held_code: bool
+    held_code: bool  # before it was cut
 
 
 def plain_words(text: str, *, cut_off: bool, reference: str | None, prompt: str) -> Hint:
-    secrets = _telling_lines(reference or "", prompt)
-    sentences, held_code = [], bool(fenced_parts(text))
+    """The first whole sentences of a hint that hold neither code nor a line of the reference."""
+    secrets = _secret_lines(reference or "", prompt)
+    held_code = bool(fenced_parts(text))
+    sentences = []
     for line in without_fenced_parts(text).splitlines():
         line = _LIST_MARK.sub("", line).strip()
         if _is_code(line):
@@ -63,11 +64,12 @@ def _holds_code(sentence: str, secrets: set[str]) -> bool:
 
 
 def _is_code(text: str) -> bool:
-    """A statement, or an expression that computes with names. A name or a test's call is not."""
-    if _FOREIGN.search(text):
+    """Whether it is a statement, or an expression that computes. A name or a test's call is not."""
+    if _OTHER_LANGUAGE.search(text):
         return True
+    # As it stands, or as the first line of a block such as `if x:`, `elif x:` or `for x in y`.
     readings = (text, f"{text} pass", f"if _: pass\n{text} pass", f"{text}: pass")
-    tree = next(filter(None, map(parse, readings)), None)
+    tree = next((parsed for reading in readings if (parsed := parse(reading))), None)
     if tree is None or not tree.body or text.isidentifier():
         return False
     statement = tree.body[-1]
@@ -79,18 +81,23 @@ def _is_code(text: str) -> bool:
         return True
     if not re.search(r"[(\[<>=+*/%]| - ", text):  # "x is not sorted" parses too
         return False
-    for node in ast.walk(statement):
-        parts: Sequence[ast.AST] = [node] if isinstance(node, _LOGIC) else []
-        if isinstance(node, ast.Call):
-            parts = node.args
-        if isinstance(node, ast.Slice) or any(
-            isinstance(inner, ast.Name) for part in parts for inner in ast.walk(part)
-        ):
-            return True
-    return False
+    return any(_computes(node) for node in ast.walk(statement))
 
 
-def _telling_lines(reference: str, prompt: str) -> set[str]:
+def _computes(node: ast.AST) -> bool:
+    """Whether it is a slice, or logic or a call on some variable."""
+    if isinstance(node, ast.Slice):
+        return True
+    if isinstance(node, ast.Call):
+        return any(_uses_a_name(argument) for argument in node.args)
+    return isinstance(node, _LOGIC) and _uses_a_name(node)
+
+
+def _uses_a_name(node: ast.AST) -> bool:
+    return any(isinstance(inner, ast.Name) for inner in ast.walk(node))
+
+
+def _secret_lines(reference: str, prompt: str) -> set[str]:
     """The reference's own lines, without white space, unless they could be plain English."""
     given = "".join(prompt.split())
     lines = [line.strip().rstrip(":") for line in reference.splitlines()]

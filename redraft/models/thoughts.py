@@ -107,15 +107,18 @@ def _split_at_closing(text: str, closing: str) -> tuple[str, str]:
 
 def opened_by(prompt: str) -> str | None:
     """The marker with which a prompt has begun the model's thoughts."""
-    return next(filter(prompt.rstrip().endswith, MARKERS), None)
+    stripped = prompt.rstrip()
+    return next((marker for marker in MARKERS if stripped.endswith(marker)), None)
 
 
 def ends_in_thoughts(text: str) -> bool:
+    """Whether a text opens thoughts, and never closes them."""
     opening = _OPENING.match(text)
     return bool(opening and MARKERS[opening[1]] not in text)
 
 
 def _split_channels(text: str) -> tuple[str, str]:
+    """Splits gpt-oss's messages. Its commentary is the answer only if there is no final one."""
     thoughts: list[str] = []
     comments: list[str] = []
     for message in _HARMONY_END.split(text):
@@ -123,11 +126,16 @@ def _split_channels(text: str) -> tuple[str, str]:
         channel = header.partition(HARMONY)[2]
         if channel.startswith("final"):
             return "\n\n".join(thoughts + comments).strip(), body
-        (comments if channel.startswith("commentary") else thoughts).append(body)
+        if channel.startswith("commentary"):
+            comments.append(body)
+        else:
+            thoughts.append(body)
     return "\n\n".join(thoughts).strip(), "\n\n".join(comments)
 
 
 def cut_at_stop(text: str, stops: Iterable[str]) -> tuple[str, bool]:
     """Returns the text before the earliest stop string, and whether there was one."""
-    found = [at for stop in stops if (at := text.find(stop)) >= 0]
-    return (text[: min(found)], True) if found else (text, False)
+    offsets = [text.find(stop) for stop in stops if stop in text]
+    if not offsets:
+        return text, False
+    return text[: min(offsets)], True

@@ -13,7 +13,7 @@ from redraft.models.openai.json_fields import (
 )
 from redraft.models.openai.responses import ITEMS
 from redraft.models.thoughts import cut_at_stop, split_thoughts
-from redraft.models.tools import chat_turn, code_in, fenced
+from redraft.models.tools import chat_turn, code_in, fenced_code
 from redraft.records import Finish, Message, Reply, Request, ToolCall, Usage
 
 _FINISHES: dict[str, Finish] = {
@@ -49,8 +49,8 @@ def read_reply(completion: Json, request: Request) -> Reply:
         calls = _tool_calls(message)
         opaque = _opaque(message, has_tools=bool(request.tools))
         if not request.tools:  # some models call a tool unasked, with their answer in it
-            calls = [call for call in calls if code_in(call).strip()]
-            text = "\n\n".join(filter(None, [text, *map(fenced, calls)]))
+            blocks = [fenced_code(code) for code in map(code_in, calls) if code.strip()]
+            text = "\n\n".join([text, *blocks] if text else blocks)
         if refusal := as_text(message.get("refusal")):
             text = text or refusal
             finish = "refused"
