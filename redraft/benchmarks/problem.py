@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 from redraft.extraction.kinds import Definition, Kind, Method, Program, ProjectEdits, Stops
+from redraft.extraction.lazy import lazy
 from redraft.records import Answer, Labels
 from redraft.runtimes.environments import Environment
 from redraft.sandbox.base import Sandbox
@@ -73,7 +74,7 @@ class DeferredKind(Kind):
 
     build: Callable[[], Kind]  # it must pickle, as a `partial` does
 
-    @cached_property
+    @lazy
     def built(self) -> Kind:
         return self.build()
 
