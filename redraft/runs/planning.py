@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 from redraft.benchmarks.base import Benchmark
@@ -12,7 +13,7 @@ from redraft.benchmarks.ids import first_ids, named_ids
 from redraft.benchmarks.registry import HARNESS_ALL, select_tasks
 from redraft.benchmarks.task import Task
 from redraft.data.download import DownloadTooLarge
-from redraft.errors import InputError, NotReady, RedraftError, RunStopped
+from redraft.errors import InputError, NotReady, RedraftError
 from redraft.judge.checker import Checker
 from redraft.judge.processes import start_early
 from redraft.manifest import Manifest, TaskPlan
@@ -88,57 +89,35 @@ class Selection:
         self.chosen = {name: self._chosen_ids(one) for name, one in self.benchmarks.items()}
 
     def narrow(self, given: Sequence[StoredReply]) -> None:
-        """To the problems that have a given answer."""
+        """Keeps only the problems that have a given answer."""
         answered = {(reply.task, reply.task_id) for reply in given}
         for name, ids in self.chosen.items():
             self.chosen[name] = [id for id in ids if (name, id) in answered]
 
     def prepare(self, checker: Checker | None) -> None:
-        """Without a checker, it asks only what can be asked without running anything."""
-
-        def prepare(benchmark: Benchmark) -> None:
-            name, known = benchmark.name, len(benchmark.skipped)
-            benchmark.choose(self.chosen[name])
-            if self._extract == "evalplus" and not benchmark.has_sanitizer:
-                raise InputError(f"--extract evalplus is for Python functions, not {name}")
-            if checker:
-                checker.prepare(benchmark)
-            for row in benchmark.skipped:
-                tell(f"Left out: {row.cause}")
-            # The second row that has an id is skipped, and the first is not.
-            gone = {row.task_id for row in benchmark.skipped[known:]}
-            self.chosen[name] = [id for id in self.chosen[name] if id not in gone]
-
-        self.require(prepare)
+        """Makes each task ready. Without a checker, it does what needs no code to be run."""
+        self.require(partial(self._prepare, checker))
 
     def plans(
         self, given: Sequence[StoredReply], n_samples: int = 1, rounds: int = 0
     ) -> dict[str, TaskPlan]:
-        """With `given` first attempts, the plan covers just those."""
-        benchmarks = self.benchmarks
-        for written in self._settings.ids:
-            if not any(named_ids(benchmark, written) for benchmark in benchmarks.values()):
-                names = " and ".join(benchmarks) if len(benchmarks) < 5 else "each of the tasks"
-                raise InputError(f"--ids: {names} has no problem {written!r}")
-        plans = {}
+        """The plan of each task. With `given` first attempts, it covers just those."""
+        self._require_known_ids()
         counts = Counter((reply.task, reply.task_id) for reply in given)
-        for name, benchmark in benchmarks.items():
-            samples = {id: counts[name, id] if given else n_samples for id in self.chosen[name]}
-            if any(samples.values()):
-                plans[name] = TaskPlan(
-                    data_hash=benchmark.data_hash,
-                    of=benchmark.size,
-                    samples={id: count for id, count in samples.items() if count},
-                    rounds=rounds if benchmark.task.refines else 0,
-                    source=benchmark.task.source,
-                    executes=benchmark.task.executes,
-                    skipped=tuple(row.cause for row in benchmark.skipped),
-                )
+        plans = {}
+        for name, benchmark in self.benchmarks.items():
+            if given:
+                samples = {id: counts[name, id] for id in self.chosen[name] if counts[name, id]}
+            else:
+                samples = dict.fromkeys(self.chosen[name], n_samples)
+            if samples:
+                plans[name] = _plan(benchmark, samples, rounds)
         if not plans:
             raise InputError("no sample is left after --ids, --limit, --since and --until")
         return plans
 
     def require(self, demand: Callable[[Benchmark], None]) -> None:
+        """Calls `demand` on each task. One for which it raises is left out, if it may be."""
         for name, benchmark in list(self.benchmarks.items()):
             with self._leaving_out(name):
                 demand(benchmark)
@@ -146,8 +125,30 @@ class Selection:
             name, reason = next(iter(self.left_out.items()))
             raise NotReady(f"no task can run here; {name}, for one: {reason}")
 
+    def _prepare(self, checker: Checker | None, benchmark: Benchmark) -> None:
+        name = benchmark.name
+        skipped_on_loading = len(benchmark.skipped)
+        benchmark.choose(self.chosen[name])
+        if self._extract == "evalplus" and not benchmark.has_sanitizer:
+            raise InputError(f"--extract evalplus is for Python functions, not {name}")
+        if checker:
+            checker.prepare(benchmark)
+        for row in benchmark.skipped:
+            tell(f"Left out: {row.cause}")
+        # A row that was skipped on loading may only have repeated the id of one that stays.
+        gone = {row.task_id for row in benchmark.skipped[skipped_on_loading:]}
+        self.chosen[name] = [id for id in self.chosen[name] if id not in gone]
+
+    def _require_known_ids(self) -> None:
+        benchmarks = self.benchmarks
+        for written in self._settings.ids:
+            if not any(named_ids(benchmark, written) for benchmark in benchmarks.values()):
+                names = " and ".join(benchmarks) if len(benchmarks) < 5 else "each of the tasks"
+                raise InputError(f"--ids: {names} has no problem {written!r}")
+
     @contextmanager
     def _leaving_out(self, name: str) -> Iterator[None]:
+        """Turns an error about a task that was not named into the reason why it is left out."""
         try:
             yield
         except RedraftError as error:
@@ -158,19 +159,24 @@ class Selection:
 
     def _chosen_ids(self, benchmark: Benchmark) -> list[str]:
         settings = self._settings
-        wanted = {id for written in settings.ids for id in named_ids(benchmark, written)}
-        ids = [id for id in benchmark.problems if id in wanted or not settings.ids]
+        ids = list(benchmark.problems)
+        if settings.ids:
+            wanted = {id for written in settings.ids for id in named_ids(benchmark, written)}
+            ids = [id for id in ids if id in wanted]
         if settings.since or settings.until:
             in_window = self._in_window(benchmark)
             ids = [id for id in ids if id in in_window]
         return first_ids(benchmark, ids[settings.limit_start :], settings.limit)
 
     def _in_window(self, benchmark: Benchmark) -> set[str]:
-        since, until = str(self._settings.since or date.min), str(self._settings.until or date.max)
+        """The ids of the problems from `--since` to `--until`."""
+        since = str(self._settings.since or date.min)
+        until = str(self._settings.until or date.max)
         dates = {id: one.labels.date for id, one in benchmark.problems.items() if one.labels.date}
         if not dates:
             raise InputError(f"--since and --until need dates, and {benchmark.name} has none")
-        if not (ids := {id for id, day in dates.items() if since <= day <= until}):
+        ids = {id for id, day in dates.items() if since <= day <= until}
+        if not ids:
             raise InputError(
                 f"{benchmark.name} has no problem of those dates; its own run from "
                 f"{min(dates.values())} to {max(dates.values())}"
@@ -178,26 +184,48 @@ class Selection:
         return ids
 
     def _fetch(self, task: Task) -> None:
+        """Downloads the data of a task that was not named. A named one does so as it loads."""
         if task.name in self._named:
             return
-        for file in (file for file in task.files if not file.path.exists()):
+        missing = NotReady(f"its data is missing: `redraft setup {task.name}`")
+        for file in task.files:
+            if file.path.exists():
+                continue
+            if self._failed_downloads >= MAX_FAILED_DOWNLOADS:
+                raise missing
             try:
-                if self._failed_downloads >= MAX_FAILED_DOWNLOADS:
-                    raise RunStopped
                 file.fetch()
-                self._failed_downloads = 0
             except DownloadTooLarge:  # a dry run refused it, so the network is not at fault
                 raise
             except RedraftError as error:
                 self._failed_downloads += 1
-                raise NotReady(f"its data is missing: `redraft setup {task.name}`") from error
+                raise missing from error
+            self._failed_downloads = 0
+
+
+def _plan(benchmark: Benchmark, samples: dict[str, int], rounds: int) -> TaskPlan:
+    return TaskPlan(
+        data_hash=benchmark.data_hash,
+        of=benchmark.size,
+        samples=samples,
+        rounds=rounds if benchmark.task.refines else 0,
+        source=benchmark.task.source,
+        executes=benchmark.task.executes,
+        skipped=tuple(row.cause for row in benchmark.skipped),
+    )
 
 
 def within_plan(replies: Sequence[StoredReply], plans: Mapping[str, TaskPlan]) -> list[StoredReply]:
-    return [r for r in replies if r.task in plans and r.task_id in plans[r.task].samples]
+    """The replies to problems that are planned."""
+    return [
+        reply
+        for reply in replies
+        if reply.task in plans and reply.task_id in plans[reply.task].samples
+    ]
 
 
 def require_made_from(manifest: Manifest, benchmark: Benchmark, path: Path) -> None:
+    """Refuses unless the run at `path` was made from this task's data."""
     name = benchmark.name
     if name not in manifest.tasks:
         raise InputError(f"{path} is a run of {', '.join(manifest.tasks)}, not {name}")

@@ -20,7 +20,7 @@ from redraft.models.own import GivenModel
 from redraft.models.serving import ServingWatch
 from redraft.records import ANSWER, HINT, SampleKey
 from redraft.runs.arms import Group, is_demonstration, split_into_arms
-from redraft.runs.folder import RunFolder, read_run, record_sweep
+from redraft.runs.folder import read_run, record_sweep
 from redraft.runs.invocations import invoked
 from redraft.runs.opening import OpenModel
 from redraft.runs.planning import Selection, open_checker, require_consent, start_workers
@@ -30,6 +30,7 @@ from redraft.runs.resuming import arm_differences, other_sample
 from redraft.runs.scheduler import RunOutcome, run_samples
 from redraft.runs.settings import Settings
 from redraft.runs.sharing import SharedProblems, share_first_attempts
+from redraft.runs.writer import RunFolder
 from redraft.sandbox.choose import open_sandbox
 
 

@@ -15,8 +15,9 @@ from redraft.manifest import Run
 from redraft.records import SampleKey
 from redraft.report.summarizing import summarize
 from redraft.report.summary import Summary
-from redraft.runs.folder import SUMMARY, RunFolder
+from redraft.runs.folder import SUMMARY
 from redraft.runs.progress import ProgressDisplay
+from redraft.runs.writer import RunFolder
 
 # Enough that the model never waits behind checks, and few enough to bound memory.
 MIN_SAMPLES_IN_FLIGHT = 1024

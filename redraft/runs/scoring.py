@@ -16,7 +16,7 @@ from redraft.judge.checker import Checker
 from redraft.manifest import Command, Manifest
 from redraft.options import ANY_SCORING, Tag, flag
 from redraft.records import ANSWER, SampleKey, StoredReply
-from redraft.runs.folder import RunFolder, has_replies, is_run_folder, read_manifest
+from redraft.runs.folder import has_replies, is_run_folder, read_manifest
 from redraft.runs.invocations import invoked
 from redraft.runs.planning import (
     Selection,
@@ -31,6 +31,7 @@ from redraft.runs.samples import read_samples
 from redraft.runs.scheduler import RunOutcome, run_samples
 from redraft.runs.settings import OPTIONS, Settings, recordable, tagged, validated
 from redraft.runs.unused import require_used, require_used_by_tasks
+from redraft.runs.writer import RunFolder
 
 SCORE_SETTINGS = tagged(ANY_SCORING)
 # A reference is run as it is, and every one must pass.

@@ -8,8 +8,8 @@ from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.registry import TASKS
 from redraft.manifest import Run
 from redraft.records import ANSWER, SampleKey
-from redraft.runs.folder import RunFolder
 from redraft.runs.settings import MAX_ROUNDS
+from redraft.runs.writer import RunFolder
 
 
 def share_first_attempts(source: Run, target: RunFolder) -> None:

@@ -13,7 +13,8 @@ from redraft.benchmarks.registry import TASKS
 from redraft.data import hub
 from redraft.errors import RunStopped, SampleFault
 from redraft.runs import scheduler
-from redraft.runs.folder import RunFolder, read_manifest
+from redraft.runs.folder import read_manifest
+from redraft.runs.writer import RunFolder
 from redraft.suites.text import ExactMatch
 from tests.benchmarks.specimens import harness, specimen_of, write_data
 from tests.commands import CONSENT, RUN_PY, read_lines

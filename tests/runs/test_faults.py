@@ -114,12 +114,8 @@ def test_no_spelling_of_a_setting_gets_a_key_recorded(redraft):
         hint = {"extra-headers": {"x-auth": "a-secret"}, "base-url": f"{server.url}?key=b-secret"}
         secrets = ("--hint", json.dumps(hint), "--hint-api-key-env", "sk_c_secret")
         body = ("--extra-body", '{"api-key": "d-secret"}')
-        assert (
-            redraft.run(
-                server, "--limit", 1, "--feedback", "human", "--rounds", 0, *secrets, *body
-            ).status
-            == 0
-        )
+        hints_to_come = ("--feedback", "human", "--rounds", 0)
+        assert redraft.run(server, "--limit", 1, *hints_to_come, *secrets, *body).status == 0
     assert "secret" not in Path("out/run.json").read_text()
 
 

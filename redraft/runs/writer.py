@@ -1,0 +1,265 @@
+"""Writes a run folder, so that nothing that was paid for is ever lost."""
+
+import asyncio
+import errno
+import json
+import shutil
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from redraft.errors import InputError, RedraftError, RunStopped
+from redraft.manifest import Manifest, Run
+from redraft.paths import atomic_write
+from redraft.records import (
+    ANSWER,
+    RULES_VERSION,
+    Attempt,
+    Cell,
+    Record,
+    Role,
+    SampleKey,
+    StoredReply,
+)
+from redraft.runs.folder import (
+    ATTEMPTS,
+    CELLS,
+    MANIFEST,
+    ORPHANS,
+    REPLIES,
+    SUMMARY,
+    has_content,
+    is_run_folder,
+    open_manifest,
+    read_records,
+    take_orphans,
+)
+from redraft.runs.journal import Journal, read_journal, rewrite_journal, sync_folder
+from redraft.runs.progress import tell
+from redraft.runs.resuming import hint_differences, other_sample, resumed
+
+
+class RunFolder:
+    """The only writer of a run folder. It holds the folder's lock, and its records in memory."""
+
+    def __init__(self, path: Path, wanted: Manifest) -> None:
+        """Refuses if `wanted` does not continue what is there. No record changes until `begin`."""
+        self.path = path
+        self.on_attempt: Callable[[Attempt], None] = lambda attempt: None
+        self.on_reply: Callable[[SampleKey], None] = lambda key: None
+        self._lock = FileLock(path / ".lock")
+        self._orphans: list[Record] = []  # taken out of the run, but still in its journals
+        self._must_rewrite = False
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire(blocking=False)
+            self.run = self._continued(wanted)
+            self._open_journals()
+        except Timeout as error:
+            raise InputError(f"another redraft process is writing {path}") from error
+        except OSError as error:
+            self._lock.release()
+            kind = RunStopped if error.errno in (errno.ENOSPC, errno.EDQUOT) else InputError
+            raise kind(f"cannot write the run folder {path}: {error.strerror}") from error
+        except RedraftError:
+            self._lock.release()
+            raise
+
+    def begin(self, checked_tasks: Container[str]) -> None:
+        """Writes the plan. Those tasks' verdicts under other rules are set aside, to be redone."""
+        self._require_in_place()
+        (self.path / SUMMARY).unlink(missing_ok=True)  # it must not outlive its plan
+        outdated = [
+            slot
+            for slot, attempt in self.run.attempts.items()
+            if attempt.task in checked_tasks and attempt.rules_version != RULES_VERSION
+        ]
+        if outdated:
+            tell(
+                f"{len(outdated)} replies in {self.path} were judged by another version of the "
+                f"rules, and are judged again. The old verdicts are kept in {ORPHANS}."
+            )
+        self._orphans += [self.run.attempts.pop(slot) for slot in outdated]
+        # The journals come first: the new plan must not stand beside records that it disowns.
+        if self._orphans or self._must_rewrite:
+            self._withdraw(self._orphans)
+            self._orphans, self._must_rewrite = [], False
+        self.write_json(MANIFEST, self.run.manifest.model_dump(mode="json"))
+        sync_folder(self.path)
+
+    def withdraw_suspects(self) -> None:
+        """Sets aside the replies that show broken serving, so that resuming asks for them again."""
+        replies = self.run.replies
+        suspects = [slot for slot, reply in replies.items() if reply.symptom]
+        if suspects:
+            self._withdraw([replies.pop(slot) for slot in suspects])
+
+    def mark_cut_off(self) -> list[StoredReply]:
+        """Marks the answers that lacked room as cut off, so that they are asked for again."""
+        replies = self.run.replies
+        originals, marked = [], []
+        for slot, reply in list(replies.items()):
+            is_excused = reply.imported or reply.role.is_hint or reply.role.is_cut_off
+            if reply.lacked_room and not is_excused:
+                originals.append(replies.pop(slot))
+                marked.append(reply.updated(role=reply.role.cut_off()))
+        for reply in marked:
+            replies[reply.key, reply.round, reply.role] = reply
+        if marked:
+            self._withdraw(originals)
+        return marked
+
+    def withdrawn_suspects(self) -> Iterator[StoredReply]:
+        """Replies that were set aside as broken. They still count towards the cost."""
+        for fields in read_journal(self.path / ORPHANS, dict):
+            if fields.get("symptom"):
+                yield StoredReply.model_validate(fields)
+
+    def reply(self, key: SampleKey, round: int, role: Role) -> StoredReply | None:
+        return self.run.replies.get((key, round, role))
+
+    def attempt(self, key: SampleKey, round: int) -> Attempt | None:
+        return self.run.attempts.get((key, round))
+
+    async def add_reply(self, reply: StoredReply) -> None:
+        try:
+            if self._cells and reply.step > 0:  # it must not outlast the output that it answers
+                await asyncio.to_thread(self._cells.sync)
+        finally:
+            self._append_reply(reply)  # even if the run is interrupted, since it was paid for
+        await asyncio.to_thread(self._replies.sync)
+        self.on_reply(reply.key)
+
+    def cell(self, key: SampleKey, round: int, number: int) -> Cell | None:
+        return self.run.cells.get((key, round, number))
+
+    def add_cell(self, cell: Cell) -> None:
+        assert self._cells
+        self._cells.append(cell)
+        self.run.cells[cell.key, cell.round, cell.cell] = cell
+
+    def import_steps(self, source: Run, key: SampleKey, round: int, task: str) -> None:
+        """Takes the cells that came before an attempt elsewhere, and the replies that ran them."""
+        own = key._replace(task=task)
+        for reply, cells in source.steps(key, round):
+            if self.reply(own, round, ANSWER):
+                return
+            self.import_replies([reply.updated(task=task)])
+            for cell in cells:
+                if not self.cell(own, round, cell.cell):
+                    self.add_cell(cell.updated(task=task))
+
+    def import_replies(self, replies: Iterable[StoredReply]) -> None:
+        """Takes replies that were made elsewhere, where the folder has none in their place."""
+        for reply in replies:
+            if not self.reply(reply.key, reply.round, reply.role):
+                self._append_reply(reply.updated(imported=True))
+
+    def require_same_samples(self, given: Iterable[StoredReply]) -> None:
+        if reply := other_sample(self.run, given):
+            raise InputError(
+                f"cannot resume {self.path}: it holds another answer as sample {reply.sample} of "
+                f"{reply.task_id}. Use another --out for other samples"
+            )
+
+    def add_attempt(self, attempt: Attempt) -> None:
+        self._attempts.append(attempt)
+        self.run.attempts[attempt.key, attempt.round] = attempt
+        self.on_attempt(attempt)
+        self._require_in_place()
+
+    def import_attempt(self, attempt: Attempt | None, **changes: Any) -> None:
+        """Takes a verdict given elsewhere, if it is today's verdict on the reply that is here."""
+        if attempt is None or attempt.rules_version != RULES_VERSION:
+            return
+        attempt = attempt.updated(**changes)
+        reply = self.reply(attempt.key, attempt.round, ANSWER)
+        if reply and reply.text == attempt.reply and not self.attempt(reply.key, reply.round):
+            self.add_attempt(attempt)
+
+    def require_room(self, size: int) -> None:
+        self._require_in_place()
+        if shutil.disk_usage(self.path).free < size:
+            raise RunStopped(f"the disk of {self.path} is full: no space for further replies")
+
+    def write_json(self, name: str, content: dict[str, Any]) -> None:
+        self._require_in_place()
+        try:
+            with atomic_write(self.path / name) as file:
+                file.write(json.dumps(content, indent=2).encode() + b"\n")
+        except OSError as error:
+            raise RunStopped(f"cannot write {self.path / name}: {error.strerror}") from error
+
+    def close(self) -> None:
+        self._close_journals()
+        self._lock.release()
+
+    def _require_in_place(self) -> None:
+        """Stops if the folder has moved. The journals follow it, so replies in flight are kept."""
+        if not self._replies.is_in_place():
+            raise RunStopped(
+                f"the run folder {self.path} was moved or deleted during the run. If it was moved, "
+                "it holds what was done: put it back, or give its new path as --out"
+            )
+
+    def _append_reply(self, reply: StoredReply) -> None:
+        self._replies.append(reply)
+        self.run.replies[reply.key, reply.round, reply.role] = reply
+
+    def _open_journals(self) -> None:
+        self._replies = Journal(self.path / REPLIES)
+        self._attempts = Journal(self.path / ATTEMPTS)
+        self._cells = Journal(self.path / CELLS) if self.run.manifest.cells else None
+
+    def _close_journals(self) -> None:
+        self._replies.close()
+        self._attempts.close()
+        if self._cells:
+            self._cells.close()
+
+    def _withdraw(self, records: Sequence[Record]) -> None:
+        """Moves records that were taken out of the run, and all that followed, to the orphans."""
+        self._require_in_place()
+        self._close_journals()
+        try:
+            orphans = [*records, *take_orphans(self.run)]
+            self._keep_as_orphans(orphans)
+            rewrite_journal(self.path / ATTEMPTS, self.run.attempts.values())
+            if (self.path / CELLS).exists():
+                rewrite_journal(self.path / CELLS, self.run.cells.values())
+            if self._must_rewrite or any(isinstance(one, StoredReply) for one in orphans):
+                rewrite_journal(self.path / REPLIES, self.run.replies.values())
+            self._open_journals()
+        except OSError as error:
+            raise RunStopped(f"cannot write {self.path}: {error.strerror}") from error
+
+    def _keep_as_orphans(self, records: Sequence[Record]) -> None:
+        """They were paid for, so they are on disk here before they leave their journals."""
+        if not records:
+            return
+        with closing(Journal(self.path / ORPHANS)) as journal:
+            for record in records:
+                journal.append(record)
+            journal.sync()
+        sync_folder(self.path)
+
+    def _continued(self, wanted: Manifest) -> Run:
+        """The run that is in the folder, under the plan that `wanted` makes of it."""
+        if not is_run_folder(self.path):
+            for name in (REPLIES, ATTEMPTS, CELLS, SUMMARY):
+                if has_content(self.path / name):
+                    raise InputError(f"{self.path} has a {name} but no run.json; use another --out")
+            return Run(wanted)
+        stored, migration = open_manifest(self.path)
+        run = read_records(self.path, stored, migration)
+        # A folder with no reply binds nobody, so a mistyped setting can simply be corrected.
+        run.manifest = resumed(run, wanted, self.path) if run.replies else wanted
+        if hint_differences(stored, wanted):  # none has been used, or `resumed` would have refused
+            hints = [slot for slot, reply in run.replies.items() if reply.role.is_hint]
+            self._orphans += [run.replies.pop(slot) for slot in hints]
+        self._orphans += take_orphans(run)
+        self._must_rewrite = migration.needs_rewritten_journals
+        return run
