@@ -38,6 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     if arguments.json and not arguments.out:
         raise InputError("with --json, name the file to write with --out")
+    if arguments.thoughts and arguments.format not in ("chat", "sft", "preference"):
+        raise InputError(f"--thoughts has no effect on --format {arguments.format}: leave it out")
     task = ALIASES.get(arguments.task, arguments.task)
     run = read_with_prompts(arguments.run)
     export = Export(arguments.run, run, task, arguments.round, arguments.thoughts)

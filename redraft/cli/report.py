@@ -66,6 +66,10 @@ def show_table(comparison: Comparison, format: str, layout: str, *, ranked: bool
 
 def check_outputs(arguments: argparse.Namespace) -> None:
     """Refuses a place that cannot take the page or the figures, before any work is done."""
+    if arguments.json and arguments.format not in ("text", "json"):
+        raise InputError(f"--format {arguments.format} has no effect with --json: leave one out")
+    if arguments.layout != "rows" and (arguments.json or arguments.format == "json"):
+        raise InputError("--layout has no effect on JSON: leave it out")
     if page := arguments.out:
         require_outside_records(page)
         if os.path.exists(page) and not page.is_file():

@@ -127,8 +127,17 @@ def test_a_flag_that_every_entry_of_a_sweep_replaces_is_refused(redraft):
     assert "--model has no effect" in result.complaint(2)
 
 
-def test_setup_refuses_an_image_that_it_would_not_use(redraft):
-    assert "has no effect" in redraft("setup", "starter", "--docker-image", "mine").complaint(2)
+@pytest.mark.parametrize(
+    "command",
+    [
+        "setup starter --docker-image mine",
+        "report out --json --format csv",
+        "compare a b --json --layout grid",
+        "export out --format csv --thoughts",
+    ],
+)
+def test_other_commands_refuse_a_flag_that_has_no_effect(redraft, command):
+    assert "has no effect" in redraft(*command.split()).complaint(2)
 
 
 def test_an_entry_of_a_sweep_cannot_set_what_belongs_to_the_command(redraft):
