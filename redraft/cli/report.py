@@ -65,7 +65,7 @@ def show_table(comparison: Comparison, format: str, layout: str, *, ranked: bool
 
 
 def check_outputs(arguments: argparse.Namespace) -> None:
-    """Refuses a place that cannot take the page or the figures, before any work is done."""
+    """Refuses flags that conflict, and a place that cannot take the page or the figures."""
     if arguments.json and arguments.format not in ("text", "json"):
         raise InputError(f"--format {arguments.format} has no effect with --json: leave one out")
     if arguments.layout != "rows" and (arguments.json or arguments.format == "json"):
