@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from redraft.agent.client import Labeller, ModelClient, ReplyContext
-from redraft.agent.client import StopSignal as StopSignal
 from redraft.agent.prompts import PromptBuilder, described, seed_for
 from redraft.agent.store import RunStore
 from redraft.benchmarks.problem import Problem

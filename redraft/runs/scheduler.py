@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from redraft.agent.generation import StopSignal
+from redraft.agent.client import StopSignal
 from redraft.benchmarks.base import Benchmark
 from redraft.errors import BrokenServing, RedraftError, RunStopped, SampleFault
 from redraft.judge.checker import Checker

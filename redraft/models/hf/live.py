@@ -18,14 +18,6 @@ from redraft.models.local.description import describe_model
 from redraft.models.local.sources import Source
 from redraft.models.settings import ModelSettings
 
-_LOADING_SETTINGS = (
-    "revision",
-    "adapter",
-    "dtype",
-    "quantization",
-    "tensor_parallel",
-    "data_parallel",
-)
 _SHARDED = ("ds_id", "device_mesh", "_fsdp_flattened")  # how ZeRO-3 and FSDP mark a parameter
 _borrowed: WeakSet[Any] = WeakSet()
 
@@ -44,10 +36,6 @@ class LiveModel(HFModel):
     """The `hf` back end over a model that the caller has loaded."""
 
     def __init__(self, settings: ModelSettings, model: Any, tokenizer: Any) -> None:
-        defaults = ModelSettings()
-        for name in _LOADING_SETTINGS:
-            if getattr(settings, name) != getattr(defaults, name):
-                raise InputError(f"{name} is for a model that is loaded by name, not a live one")
         super().__init__(settings)
         self._model = model
         self._restore = ExitStack()  # closing it gives the model back as it was

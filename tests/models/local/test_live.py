@@ -72,8 +72,11 @@ def test_what_is_refused(redraft):
     model, options = tiny.save("saved"), OPTIONS | {"tokenizer": tiny.make_tokenizer()}
     with pytest.raises(api.InputError, match="needs its tokenizer"):
         api.run("starter", model=model, **OPTIONS)
-    with pytest.raises(api.InputError, match="adapter is for a model that is loaded by name"):
-        api.run("starter", model=model, adapter="other", **options)
+    loading = {"revision": "v2", "adapter": "other", "dtype": "float16", "quantization": "8bit"}
+    loading |= {"tensor_parallel": 2, "data_parallel": 2}
+    for name, value in loading.items():
+        with pytest.raises(api.InputError, match="has no effect on the python back end"):
+            api.run("starter", model=model, **{name: value}, **options)
     model.lm_head.weight.ds_id = 0
     with pytest.raises(api.InputError, match="sharded"):
         api.run("starter", model=model, **options)
