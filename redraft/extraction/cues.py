@@ -6,6 +6,9 @@ code is not enough: "Unlike my previous solution, this one adds:" introduces the
 
 import re
 
+MAX_CUE_LENGTH = 300
+MAX_SENTENCE_LENGTH = 400
+
 _CODE = r"(?:code|version|solution|attempt|implementation|function|answer|reply|approach|draft|one)"
 _OLD = (
     r"(?:original|previous|earlier|old|first|initial|prior|former|buggy|broken|wrong"
@@ -24,6 +27,7 @@ _SHOWN = re.compile(
     rf"|(?!first)(?:{_OLD}|originally|previously|before|was|bad|not|instead of|rather than)"
     r"(?: \([^()]*\))?\W*$)"
 )
+# The code is another way, which the reader may take or leave.
 _OPTIONAL = re.compile(
     r"\balternative|\b(?:can|could) also\b"
     r"|^\W*(?:or|even (?:simpler|shorter)|bonus|if you (?:want|wanted|prefer))\b"
@@ -51,6 +55,7 @@ _FAULT = re.compile(
 _THAT = (
     rf"\W*(?:(?:but|however|wait|no|oops|hmm|actually)\W+)*(?:this|that|it|the above)(?: {_CODE})?"
 )
+# A sentence that speaks of the code above it: "That fails for 0.", or "No, that is wrong."
 _REJECTION = re.compile(
     rf"{_THAT}(?:'s| is| was| has| still| also| would| will| be)* {_FAILS}[^:\n]*?[.,;!]"
 )
@@ -72,7 +77,7 @@ _CLAUSE_BREAK = re.compile(r"(?:[,;:]| [-\u2014]) (?!which|where\b|for\b|so it\b
 def shows_aside(lead: str) -> bool:
     """Says whether the text before some code presents it as old, wrong or optional."""
     # After "That fails.", what comes next is the way out, whatever it is called.
-    if _REJECTION.match(lead[:300].lower()):
+    if _REJECTION.match(lead[:MAX_CUE_LENGTH].lower()):
         return False
     sentence = _last_sentence(lead)
     if _PLAINLY_SHOWN.search(sentence):
@@ -86,12 +91,13 @@ def shows_aside(lead: str) -> bool:
 
 
 def announces_fix(lead: str) -> bool:
+    """Says whether the text before some code presents it as fixed, updated or final."""
     return bool(_FIX.search(_last_sentence(lead)))
 
 
 def retracts(sequel: str) -> bool:
     """Says whether the text after some code begins by calling it wrong."""
-    return bool(_RETRACTION.match(sequel[:300].lower()))
+    return bool(_RETRACTION.match(sequel[:MAX_CUE_LENGTH].lower()))
 
 
 def offers_tip(lead: str) -> bool:
@@ -99,7 +105,8 @@ def offers_tip(lead: str) -> bool:
     sentence = _last_sentence(lead)
     clause = sentence.rpartition(",")[2]  # "To check the ends, this version adds a guard:"
     is_answer = _ALL_OF_IT.search(clause) and not _TIP.search(clause)
-    return bool(_TIP.search(sentence)) and not (is_answer or re.search("fixed|correct", sentence))
+    is_fix = "fixed" in sentence or "correct" in sentence
+    return bool(_TIP.search(sentence)) and not (is_answer or is_fix)
 
 
 def continues(lead: str) -> bool:
@@ -109,8 +116,9 @@ def continues(lead: str) -> bool:
 
 
 def labels_example(comment: str) -> bool:
-    return len(comment) <= 200 and bool(_EXAMPLE.fullmatch(comment.lower()))
+    """Says whether a comment is a label such as "# Example usage"."""
+    return len(comment) <= MAX_CUE_LENGTH and bool(_EXAMPLE.fullmatch(comment.lower()))
 
 
 def _last_sentence(lead: str) -> str:
-    return _SENTENCE_BREAK.split(lead.rstrip()[-400:].lower())[-1]
+    return _SENTENCE_BREAK.split(lead.rstrip()[-MAX_SENTENCE_LENGTH:].lower())[-1]

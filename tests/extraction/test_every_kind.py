@@ -5,6 +5,8 @@ Each piece of code holds a number that tells which piece was taken.
 
 import pickle
 import re
+import subprocess
+import sys
 from typing import NamedTuple
 
 import pytest
@@ -209,6 +211,17 @@ def numbered(code, number):
 
 def words(code):
     return [word for line in code.split("\n") if "<s>" not in line for word in line.split()]
+
+
+def test_reading_a_python_function_loads_no_other_reader():
+    script = """
+import sys
+from redraft.extraction.kinds import Definition
+assert Definition("f").from_reply("def f(): return 1")
+print([name for name in sys.modules if "tree_sitter" in name or "polyglot" in name])
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "[]\n", done.stderr
 
 
 def test_every_language_is_in_the_table():

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from redraft.extraction import extract
-from redraft.extraction.python.sanitizer import longest_run
+from redraft.extraction.python.longest_run import longest_run
 
 # The library parses without silencing the parser.
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::SyntaxWarning")
