@@ -100,4 +100,4 @@ class Export:
                 f"{self.path} has no answer to {key.task_id} for round {round} yet; {remedy}"
             )
         answer = read_answer(self.benchmark, reply, self.run.manifest.settings["extract"])
-        return ExportedAnswer(key.task_id, answer.code, reply.text)
+        return ExportedAnswer(key.task_id, answer.text, reply.text)

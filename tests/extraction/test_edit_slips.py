@@ -87,6 +87,12 @@ def test_a_quotation_changes_nothing(path, quoted, fix):
     assert changed(f"{fix}\n{quotation}") == {"depot/stock.py": FIXED}
 
 
+def test_a_quotation_may_come_before_the_only_file_with_no_name():
+    reply = f"{whole('depot/stock.py', WRONG_LINE)}That adds. So:\n```python\n{FIXED}```"
+    answer = ProjectEdits({"depot/stock.py": STOCK}).read(reply, False, "answer")
+    assert answer.files == {"depot/stock.py": FIXED}
+
+
 @pytest.mark.parametrize("part", [WRONG_LINE, f"    def take(self, amount):\n{RIGHT_LINE}"])
 def test_a_part_alone_does_not_become_the_file(part):
     assert "only a part" in refusal(whole("depot/stock.py", part))

@@ -56,13 +56,7 @@ class _Editor:
         self.edits = edits
         self.context = context
         self.files = {path: EditedFile(path, text) for path, text in files.items()}
-        shown = {**context, **files}
-        self.changing = [  # those that do more than repeat a file's lines
-            edit
-            for edit in edits
-            if edit.form != "file"
-            or (edit.path and not is_excerpt(edit.lines, shown.get(edit.path)))
-        ]
+        self.changing = [edit for edit in edits if _is_change(edit, files, context)]
 
     def apply_all(self) -> dict[str, str | None]:
         edited = {}
@@ -125,6 +119,15 @@ class _Editor:
         if edit.final_newline is not None:
             file.final_newline = edit.final_newline
         return file
+
+
+def _is_change(edit: Edit, files: Files, context: Files) -> bool:
+    """Says whether an edit does more than repeat a file's lines, or show an example."""
+    if edit.form != "file":
+        return True
+    paths = [edit.path] if edit.path else owners(edit.written, files)
+    shown = {**context, **files}
+    return any(not is_excerpt(edit.lines, shown.get(path)) for path in paths)
 
 
 def _may_touch(edit: Edit, file: EditedFile) -> bool:

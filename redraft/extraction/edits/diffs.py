@@ -95,8 +95,8 @@ class _DiffReader:
             self._open(replace(self.file, form="deletion"))
         elif line.startswith("new file mode"):
             self._open(replace(self.file, is_new=True))
-        elif path := self._named_alone(line):
-            self.file = Edit("hunk", path)
+        elif labelled := self._named_alone(line):
+            self.file = Edit("hunk", labelled)
         else:
             return 0
         return 1
