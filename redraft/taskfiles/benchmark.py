@@ -74,13 +74,7 @@ class OwnTasks(Benchmark):
             needs=tuple(problems.needs),
             language=", ".join(sorted(problems.languages)),
         )
-        # The files and folders that it was made from, for a checker to notice a change.
-        self.paths_read = problems.paths_read - {path}
-        # A sandbox shows /usr, and projects do live in /usr/src.
-        self.private = tuple(problems.roots)
-        if path.is_absolute():
-            self.paths_read.add(path)
-            self.private += (path if path.is_dir() else path.parent,)
+        self._note_paths(path)
         self.choices_used = ("skip_invalid",)
         if problems.longest_file is not None:
             self.choices_used += ("edit_format",)
@@ -91,6 +85,17 @@ class OwnTasks(Benchmark):
         self._languages: set[str] = set()  # this and the next two: of the chosen problems
         self._environments: dict[Environment, None] = {}
         self._notes: dict[str, None] = {}
+
+    def _note_paths(self, source: Path) -> None:
+        """Sets what a checker must watch for changes, and what a sandbox must hide.
+
+        A sandbox shows /usr, and projects do live in /usr/src.
+        """
+        self.paths_read = self._problems.paths_read - {source}
+        self.private = tuple(self._problems.roots)
+        if source.is_absolute():  # else it is a row in memory, or a data set on the Hub
+            self.paths_read.add(source)
+            self.private += (source if source.is_dir() else source.parent,)
 
     def __getstate__(self) -> dict[str, Any]:
         """Another process needs no problem to prepare for them."""
