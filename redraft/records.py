@@ -1,5 +1,6 @@
 """The records that pass between the parts, and that a run folder stores."""
 
+from collections.abc import Hashable
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple, Self
 
@@ -270,8 +271,9 @@ class Measures(Record):
 class Verdict(Record):
     failure: Failure | None = None
     base_passed: bool | None = None  # None where a task has no base tests
-    share_passed: float | None = None  # of the tests; None unless they were all run and counted
-    tests: int = 1  # of which that is the share
+    # For partial credit, whether each test has passed. A key that is text is the test's name.
+    tests: dict[Hashable, bool] | None = None
+    regressed: bool = False  # edits have broken a test that passed without them
     sealed: bool = False  # the answer's process held no test and no expected value
     executed: bool = True  # a text is measured, and neither passes nor fails
     measures: Measures = Field(default_factory=Measures)
@@ -282,7 +284,13 @@ class Verdict(Record):
 
     @property
     def score(self) -> float:
-        return 1.0 if self.passed else self.share_passed or 0.0
+        """Returns 1 for a pass, and else the share of the counted tests that have passed."""
+        if self.passed:
+            return 1.0
+        if self.regressed or not self.tests:
+            return 0.0
+        # A failure outside the tests, such as a file that does not load, costs as much as one.
+        return min(sum(self.tests.values()), len(self.tests) - 1) / len(self.tests)
 
 
 class Labels(Record):

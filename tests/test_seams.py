@@ -13,12 +13,13 @@ from tests.needs import require
 from tests.taskfiles.tasks import checked, statuses
 
 CASES = Path(__file__).parent / "cases"
+TASK_FILES = ("programs.yaml", "plain-tasks.jsonl")
 
 
 def marks(case):
     if case["task"].endswith("js") or case["task_id"].endswith("js"):
         yield pytest.mark.toolchain
-    if case["task"] != "programs.yaml":
+    if case["task"] not in TASK_FILES:
         yield pytest.mark.shared
 
 
@@ -26,16 +27,19 @@ def marks(case):
     "case",
     [
         pytest.param(case, id=case["case"], marks=list(marks(case)))
-        for name in ("seams.jsonl", "shortcuts.jsonl")
+        for name in ("seams.jsonl", "shortcuts.jsonl", "plain.jsonl")
         for case in read_lines(CASES / name)
     ],
 )
 def test_verdict(redraft, case):
     if pytest.mark.toolchain in marks(case):
         require(TOOLCHAINS["javascript"].packages)
-    task = CASES / case["task"] if case["task"] == "programs.yaml" else case["task"]
-    result = redraft.score([case], "--json", *case.get("flags", ()), task=task)
-    assert result.scores == [{"pass": 1, "fail": 0}[case["expect"]]]
+    task = CASES / case["task"] if case["task"] in TASK_FILES else case["task"]
+    earlier = [case | {"solution": case["after"]}] if "after" in case else []
+    result = redraft.score([*earlier, case], "--out", "out", *case.get("flags", ()), task=task)
+    assert result.status == 0, result.err
+    attempt = max(read_lines("out/attempts.jsonl"), key=lambda attempt: attempt["sample"])
+    assert (attempt["status"] == "passed") == (case["expect"] == "pass"), attempt["failure"]
 
 
 @pytest.mark.toolchain

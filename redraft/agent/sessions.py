@@ -4,10 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from redraft.benchmarks.problem import Workspace
-from redraft.sandbox.base import Limits, Sandbox
+from redraft.sandbox.base import Sandbox
 from redraft.sandbox.session import Session
-from redraft.suites.libraries import limits_of
-from redraft.suites.pytests import pytest_kit
+from redraft.suites.pytests.kit import pytest_kit
 
 OUTPUT_BYTES = 4000
 # A session that has imported pandas or PyTorch takes ten to thirty times the memory.
@@ -31,9 +30,8 @@ class Sessions:
         return self._sandbox
 
     def open(self, workspace: Workspace, task: str, seconds: float) -> Session:
-        limits = limits_of(seconds) if workspace.environment else Limits(seconds)
-        limits = replace(limits, output_bytes=OUTPUT_BYTES)
         sandbox = self.sandbox_for(workspace, task)
+        limits = sandbox.limits._replace(seconds=seconds, output_bytes=OUTPUT_BYTES)
         watched = tuple(workspace.edits.files) if workspace.edits else ()
         return Session(sandbox, limits, workspace.files, workspace.import_from, watched)
 

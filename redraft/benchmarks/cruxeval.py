@@ -80,7 +80,7 @@ class PredictedInput:
     function: str
     output: str
 
-    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
+    def check(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> Verdict:
         if not is_call(answer.code, "f"):
             return _wrong_form("one call of f")
         verdict = _compare(answer.code, self.output, sandbox, self.function)
@@ -96,7 +96,7 @@ class PredictedOutput:
 
     output: str
 
-    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
+    def check(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> Verdict:
         if not is_literal(answer.code):
             return _wrong_form("a literal")
         verdict = _compare(answer.code, self.output, sandbox)

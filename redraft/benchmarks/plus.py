@@ -5,7 +5,7 @@ base inputs, which are the visible tests, and plus inputs, which are the hidden 
 """
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -22,7 +22,7 @@ from redraft.data.files import digest
 from redraft.errors import InputError
 from redraft.extraction.kinds import Definition, Stops
 from redraft.records import Mode
-from redraft.suites.plus.oracles import HUMANEVAL_ORACLES, MBPP_ORACLES, Acceptance
+from redraft.suites.plus.oracles import Acceptance, humaneval_oracle, mbpp_oracle
 from redraft.suites.plus.suite import PlusSuite
 from redraft.templates import Templates
 
@@ -51,7 +51,7 @@ class PlusBenchmark(Benchmark):
     stops: Stops = HUMANEVAL_STOPS
     harness_stops: Stops = humaneval.STOPS
     harness_prompt_ending = ""
-    oracles: Mapping[str, Acceptance] = HUMANEVAL_ORACLES
+    oracle: Callable[[str], Acceptance] = staticmethod(humaneval_oracle)  # by entry point
 
     def __init__(self, task: Task, choices: Choices) -> None:
         super().__init__(task, choices)
@@ -94,7 +94,7 @@ class PlusBenchmark(Benchmark):
             line,
             tuple(columns),
             row["atol"],
-            self.oracles.get(entry_point, Acceptance()),
+            self.oracle(entry_point),
             self.restore_inputs,
             self.choices.min_time_limit,
             self.choices.gt_time_limit_factor,
@@ -129,7 +129,7 @@ class MbppPlus(PlusBenchmark):
     stops = MBPP_STOPS
     harness_stops = mbpp.STOPS
     harness_prompt_ending = "\n"
-    oracles = MBPP_ORACLES
+    oracle = staticmethod(mbpp_oracle)
 
     @staticmethod
     def restore_inputs(task_id: str, inputs: list[Any]) -> list[Any]:
@@ -164,7 +164,6 @@ def _full_id(written: str) -> str:
 
 class Starter(PlusBenchmark):
     is_published = False
-    oracles = {}
 
     def read(self) -> bytes:
         return _starter_rows()

@@ -8,8 +8,8 @@ from redraft.benchmarks.problem import Problem
 from redraft.extraction.kinds import Kind, Method, Stops
 from redraft.models.thoughts import cut_at_stop
 from redraft.records import Answer
+from redraft.suites.protection import unprotected
 from redraft.suites.script import Script
-from redraft.suites.sealing import unprotected
 
 # Gives the code that the harness would run for a completion. It must pickle.
 Postprocess = Callable[[Problem, str], str]

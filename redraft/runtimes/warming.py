@@ -4,7 +4,6 @@ import hashlib
 import tarfile
 import tempfile
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -16,7 +15,7 @@ from redraft.runtimes.jobs import BUILDING, guest
 from redraft.runtimes.toolchains import Toolchain, shell, toolchains_dir
 from redraft.sandbox.base import Job, Sandbox, Step
 
-WARMING = replace(BUILDING, seconds=900)
+WARMING = BUILDING._replace(seconds=900)
 CHECKSUMS = ".checksums"
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from redraft.errors import RunStopped
 
@@ -25,9 +25,8 @@ ENVIRONMENT = {
 }
 
 
-@dataclass(frozen=True)
-class Limits:
-    """Seconds are those spent computing or asleep. Waiting for a free core is not charged."""
+class Limits(NamedTuple):
+    """What a step may use. Its seconds are those spent computing or asleep."""
 
     seconds: float = 10.0
     seconds_between_reports: float | None = None
@@ -36,6 +35,11 @@ class Limits:
     processes: int = PROCESSES  # threads count too
     file_bytes: int = 64 * MIB
     output_bytes: int = MIB  # kept of each stream; the rest is dropped
+
+
+DEFAULT_LIMITS = Limits()
+# TensorFlow and PyTorch reserve much address space, and a pool has a process for each core.
+LIBRARY_LIMITS = Limits(address_space_bytes=None, processes=384)
 
 
 @dataclass(frozen=True)
@@ -48,18 +52,15 @@ class Step:
     argv: tuple[str, ...] = ()
     python: str | None = None
     stdin: str | None = None  # the name of one of the job's files
-    limits: Limits = Limits()
+    limits: Limits = DEFAULT_LIMITS
     # Python of ours that the warm interpreter itself runs, once. `python` starts with its names.
+    # Its `rehearse`, if it has one, is called in a process that is forked ahead of its job.
     definitions: str = ""
-    # Python of ours that runs beside `python`, in a process that is closed to it, and writes the
-    # report. A socket joins its descriptor 4 to the program's 3, and the step ends when both have.
-    # If it returns, its process may serve later steps: it must exit if it has changed a module.
-    companion: str = ""
 
 
 @dataclass(frozen=True)
 class Job:
-    """Steps run in order, in one empty folder, until one does not exit with 0."""
+    """Steps that run in order, in one empty folder, until one does not exit with 0."""
 
     steps: tuple[Step, ...]
     files: Mapping[str, bytes] = field(default_factory=dict)
@@ -77,9 +78,14 @@ class Kit:
     environment: tuple[tuple[str, str], ...] = ()  # set before the interpreter starts
     image: str | None = None  # under Docker, in place of the usual one
 
+    @property
+    def limits(self) -> Limits:
+        """Returns the limits that suit its programs, whichever suite or session runs them."""
+        return LIBRARY_LIMITS if self.python else DEFAULT_LIMITS
+
 
 def linux_path(path: PurePath) -> str:
-    """Where a sandbox shows a path of the host: the same, but for a Windows drive or share."""
+    """Returns where a sandbox shows a path of the host. Only a Windows drive or share moves."""
     drive = path.drive.replace("\\", "/").strip("/:").lower()
     return "/".join(("", drive, *path.parts[1:])) if drive else path.as_posix()
 
@@ -93,26 +99,30 @@ class StepResult:
     exit_code: int | None = None  # negative for a signal
     stdout: bytes = b""
     stderr: bytes = b""
+    seconds: float = field(default=0.0, compare=False)  # that it was charged; 0 if cancelled
 
 
 class Listener(Protocol):
+    """Reads a job's report while the job runs."""
+
     def start(self) -> None:
-        """Called before each try of a job: forget any earlier report."""
+        """Forgets any earlier report. It is called before each try of a job."""
 
     def feed(self, report: bytes) -> bool:
         """Takes the next piece of the report. False cancels the job."""
 
 
 class Sandbox(Protocol):
-    """`run` blocks, and is called from several threads. A fault raises SampleFault."""
+    """Runs jobs, for any number of threads. `run` blocks, and raises SampleFault at a fault."""
 
     name: str
     runtime: str  # the interpreter and libraries that programs see
+    limits: Limits  # its kit's
 
     def run(self, job: Job, listener: Listener | None = None) -> list[StepResult]: ...
 
     def equipped(self, kit: Kit) -> "Sandbox":
-        """A sandbox of the same kind with that kit, which is kept, and closed with this one."""
+        """Returns a sandbox of the same kind with that kit. It is closed with this one."""
 
     def close(self) -> None: ...
 
@@ -122,16 +132,17 @@ def last_line(stream: bytes) -> str:
 
 
 class SandboxUnavailable(RunStopped):
-    """Names the cause and its remedy."""
+    """No program can be run. The message names the cause and its remedy."""
 
 
 @dataclass(eq=False)
 class NoSandbox:
-    """For a run whose tasks are scored on text."""
+    """Stands for a sandbox in a run whose tasks are scored on text."""
 
     cause: str = "no sandbox was opened"
     name: str = "none"
     runtime: str = ""
+    limits: Limits = DEFAULT_LIMITS
 
     def run(self, job: Job, listener: Listener | None = None) -> list[StepResult]:
         raise SandboxUnavailable(self.cause)

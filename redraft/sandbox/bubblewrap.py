@@ -12,20 +12,21 @@ from functools import cache, partial
 from pathlib import Path
 
 from redraft.sandbox.base import SCRATCH_BYTES, Kit, SandboxUnavailable
+from redraft.sandbox.connection import JOB_FOLDER, SupervisorFault, supervisor_arguments
 from redraft.sandbox.pool import WarmSandbox
 from redraft.sandbox.process import ProcessChannel, interpreter, numpy_folders
-from redraft.sandbox.worker import SupervisorFault, spare_uid, supervisor_arguments
+from redraft.sandbox.users import SpareUser
 
 SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"]
 SYSTEM += ["/etc/alternatives", "/etc/ld.so.cache"]
-SCRATCH = ["/tmp", "/dev/shm"]
+SCRATCH = [JOB_FOLDER, "/tmp", "/dev/shm"]
 NAMESPACES = ["--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts"]
 APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 Mounts = Callable[[Kit], list[str]]
 
 
 def open_bubblewrap(private: Iterable[Path]) -> WarmSandbox:
-    """`private` folders stay out of sight even where they lie within a system folder."""
+    """Opens a sandbox. `private` folders stay out of sight, even within a system folder."""
     if sys.platform != "linux":
         raise SandboxUnavailable("bubblewrap needs Linux")
     program = shutil.which("bwrap")
@@ -54,6 +55,7 @@ def open_bubblewrap(private: Iterable[Path]) -> WarmSandbox:
 
 
 def diagnose(said: str, *, apparmor_restricts: bool) -> str:
+    """Returns the cause and the remedy for what bubblewrap said when it failed."""
     if apparmor_restricts and re.search("uid map|loopback|RTM_NEW", said):
         return (
             f"AppArmor keeps bubblewrap from using namespaces ({said}): load a profile for it, "
@@ -69,12 +71,15 @@ def diagnose(said: str, *, apparmor_restricts: bool) -> str:
 
 
 def _launch_as_spare_user(command: list[str], mounts: Mounts, kit: Kit) -> ProcessChannel:
-    """No process limit binds root. Only root can mount a Python under /root, so it drops later."""
+    """Launches as root, which alone can mount a Python under /root. The supervisor then gives
+    root up, since no limit on processes binds it."""
+    user = SpareUser()
     arguments = supervisor_arguments(
-        kit, scratch=SCRATCH, isolated=True, counts_own_processes=True, become=spare_uid()
+        kit, scratch=SCRATCH, isolated=True, counts_own_processes=True, become=user.uid
     )
     privileges = ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
-    return ProcessChannel([*command, *mounts(kit), *privileges, *interpreter(kit), *arguments], kit)
+    argv = [*command, *mounts(kit), *privileges, *interpreter(kit), *arguments]
+    return ProcessChannel(argv, kit, user.release)
 
 
 def _launch_in_user_namespace(command: list[str], mounts: Mounts, kit: Kit) -> ProcessChannel:
@@ -87,13 +92,14 @@ def _launch_in_user_namespace(command: list[str], mounts: Mounts, kit: Kit) -> P
 
 
 def _python_paths() -> list[Path]:
-    """The interpreter and its libraries, not its whole prefix: that may be the user's ~/.local."""
+    """Returns the interpreter and its libraries. Its whole prefix may be the user's ~/.local."""
     prefix = Path(sys.base_prefix).resolve()
     paths = [Path(interpreter(Kit())[0]), Path(sysconfig.get_path("stdlib")).resolve()]
     return [*paths, prefix / "lib", prefix / "lib64", *numpy_folders()]
 
 
 def _mounts(private: Iterable[Path], can_size: bool, kit: Kit) -> list[str]:
+    """Returns bubblewrap's arguments for all that a sandbox shows."""
     arguments = ["--proc", "/proc", "--dev", "/dev"]
     for folder in SCRATCH:
         if can_size:

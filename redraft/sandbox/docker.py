@@ -27,8 +27,14 @@ from redraft.sandbox.base import (
     last_line,
     linux_path,
 )
+from redraft.sandbox.connection import (
+    JOB_FOLDER,
+    SILENCE_SECONDS,
+    SupervisorFault,
+    supervisor_arguments,
+)
 from redraft.sandbox.pool import WarmSandbox
-from redraft.sandbox.worker import SILENCE_SECONDS, SupervisorFault, spare_uid, supervisor_arguments
+from redraft.sandbox.users import SpareUser
 
 LABEL = "redraft.sandbox"
 RECIPE = files("redraft.sandbox").joinpath("Dockerfile")
@@ -36,7 +42,7 @@ STREAM_HEADER = struct.Struct(">BxxxI")
 STDERR = 2
 STARTING_SECONDS = 60
 REMOVAL_SECONDS = 10
-SCRATCH = ["/tmp", "/dev/shm", "/dev/mqueue"]
+SCRATCH = [JOB_FOLDER, "/tmp", "/dev/shm", "/dev/mqueue"]
 
 
 def _connect() -> Any:
@@ -138,7 +144,7 @@ class ContainerChannel:
     """When our end of its input closes, even by kill -9, the container ends and is removed."""
 
     def __init__(self, api: Any, image: str, kit: Kit) -> None:
-        uid = spare_uid()
+        self._user = SpareUser()
         scratch_options = f"rw,exec,nosuid,mode=1777,size={SCRATCH_BYTES}"
         binds = [*((path, linux_path(path)) for path in kit.mounts), *kit.binds]
         self._api = api
@@ -152,7 +158,7 @@ class ContainerChannel:
                 kit, scratch=SCRATCH, isolated=True, counts_own_processes=True
             ),
             environment=ENVIRONMENT | dict(kit.environment),
-            user=f"{uid}:{uid}",
+            user=f"{self._user.uid}:{self._user.uid}",
             hostname="sandbox",
             stdin_open=True,
             labels=[LABEL],
@@ -164,7 +170,7 @@ class ContainerChannel:
                 network_mode="none",
                 read_only=True,
                 mounts=[Mount(at, str(path), "bind", read_only=True) for path, at in binds],
-                tmpfs={"/tmp": scratch_options},
+                tmpfs={JOB_FOLDER: scratch_options, "/tmp": scratch_options},
                 shm_size=SCRATCH_BYTES,
                 cap_drop=["ALL"],
                 security_opt=["no-new-privileges"],
@@ -221,6 +227,7 @@ class ContainerChannel:
         return data
 
     def _remove(self) -> None:
+        self._user.release()
         with suppress(DockerException, OSError):  # it may have removed itself already
             try:
                 self._api.remove_container(self._id, force=True)

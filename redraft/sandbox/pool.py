@@ -1,4 +1,4 @@
-"""Keeps sandboxes warm, and tells their faults from a program's."""
+"""Keeps supervisors warm, and tells their faults from a program's."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -6,73 +6,45 @@ from contextlib import contextmanager
 
 from redraft.errors import RunStopped, SampleFault
 from redraft.sandbox.base import Job, Kit, Listener, SandboxUnavailable, Step, StepResult, last_line
-from redraft.sandbox.worker import Channel, SupervisorFault, SupervisorLost, Worker
+from redraft.sandbox.connection import Channel, Connection, SupervisorFault, SupervisorLost
 
-# These use what programs are promised: a scratch folder, threads and NumPy.
-CONTROL = Job(
-    steps=(
-        Step(python="import threading; open('control', 'w'); threading.Thread(target=int).start()"),
-    )
-)
+# This uses what programs are promised: a scratch folder and threads.
+_CONTROL = "import threading; open('control', 'w'); threading.Thread(target=int).start()"
+CONTROL = Job(steps=(Step(python=_CONTROL),))
 PROBE = Job(steps=(Step(python="import numpy; print(numpy.__version__)"), *CONTROL.steps))
 NO_KIT = Kit()
 TRIES = 3
-SIGKILL = 9
+CLOSED = "the sandbox has been closed"
+# SIGHUP, SIGINT, SIGKILL and SIGTERM. A shell or the JVM reports one as 128 plus its number.
+_SIGNALS_FROM_OUTSIDE = (1, 2, 9, 15)
 
 
-class Turns:
-    """Jobs run side by side, except for one that must be alone."""
-
-    def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self.running = 0
-        self._alone = False
-
-    @contextmanager
-    def take(self, alone: bool) -> Iterator[None]:
-        with self._changed:
-            self._changed.wait_for(lambda: not self._alone)
-            if alone:
-                self._alone = True
-                self._changed.wait_for(lambda: not self.running)
-            self.running += 1
-        try:
-            yield
-        finally:
-            with self._changed:
-                self.running -= 1
-                if alone:
-                    self._alone = False
-                self._changed.notify_all()
+def may_have_been_killed(exit_code: int | None) -> bool:
+    """Says whether a process may have been ended from outside, as the system does for memory."""
+    return any(exit_code in (-number, 128 + number) for number in _SIGNALS_FROM_OUTSIDE)
 
 
 class WarmSandbox:
-    """One supervisor for each job in flight, reused for as long as it stays clean."""
+    """Has one supervisor for each job in flight, and reuses it for as long as it stays clean."""
 
-    def __init__(
-        self,
-        name: str,
-        launch: Callable[[Kit], Channel],
-        kit: Kit = NO_KIT,
-        turns: Turns | None = None,
-    ) -> None:
+    def __init__(self, name: str, launch: Callable[[Kit], Channel], kit: Kit = NO_KIT) -> None:
         """Raises SupervisorFault unless a real program runs."""
         self.name = name
+        self.limits = kit.limits
+        self.closed = False
         self._launch, self._kit = launch, kit
         self._equipped: dict[Kit, WarmSandbox] = {kit: self}
         self._equipping: dict[Kit, threading.Lock] = {}
-        self._idle: list[Worker] = []
-        self._workers: set[Worker] = set()
-        self.closed = False
+        self._idle: list[Connection] = []
+        self._connections: set[Connection] = set()
         self._lock = threading.Lock()
-        self.turns = turns or Turns()  # all kits share them, as they share the machine's memory
         try:
-            with self.worker() as worker:
-                results = _must_pass(worker, CONTROL if kit.python else PROBE)
+            with self.connection() as connection:
+                results = _must_pass(connection, CONTROL if kit.python else PROBE)
         except BaseException:
             self.close()
             raise
-        self.runtime = worker.interpreter
+        self.runtime = connection.interpreter
         if not kit.python:
             self.runtime += f", numpy {results[0].stdout.decode().strip()}"
 
@@ -82,89 +54,104 @@ class WarmSandbox:
             equipping = self._equipping.setdefault(kit, threading.Lock())
         with equipping:
             if self.closed:
-                raise RunStopped("the sandbox has been closed")
+                raise RunStopped(CLOSED)
             if kit not in self._equipped:
                 try:
-                    self._equipped[kit] = WarmSandbox(self.name, self._launch, kit, self.turns)
+                    self._equipped[kit] = WarmSandbox(self.name, self._launch, kit)
                 except SupervisorFault as error:
                     raise SandboxUnavailable(f"{self.name} cannot start: {error}") from error
             return self._equipped[kit]
 
     def run(self, job: Job, listener: Listener | None = None) -> list[StepResult]:
-        losses_alone = 0
-        for earlier_tries in range(TRIES):
-            alone = earlier_tries > 0
+        """Runs a job. An end that may not be the program's own doing counts only if it recurs."""
+        cause = None  # of the last fault
+        losses_after_control = 0
+        for tries_left in reversed(range(TRIES)):
+            is_suspect = cause is not None
             try:
-                with self.turns.take(alone), self.worker(fresh=alone) as worker:
-                    if alone:
-                        _must_pass(worker, CONTROL)
-                    results = worker.run(job, listener)
-                # The kernel's own killer may have chosen this program for a neighbour's greed.
-                if alone or results[-1].exit_code != -SIGKILL:
-                    return results
+                with self.connection(fresh=is_suspect) as connection:
+                    if is_suspect:
+                        _must_pass(connection, CONTROL)
+                    results = connection.run(job, listener)
             except SupervisorLost as error:
-                if alone:
-                    losses_alone += 1
+                losses_after_control += is_suspect
                 cause = str(error)
             except SupervisorFault as error:
                 cause = str(error)
-        if losses_alone == TRIES - 1 and not self.closed:
+            else:
+                if not may_have_been_killed(results[-1].exit_code):
+                    return results
+                if not tries_left and cause is None:
+                    return results
+        if self.closed:
+            raise RunStopped(CLOSED)
+        if losses_after_control == TRIES - 1:
             return [StepResult("killed_sandbox")]
         raise SampleFault(f"the {self.name} sandbox failed: {cause}")
 
     def close(self) -> None:
+        """Ends every supervisor, from any thread. A job that is running raises RunStopped."""
         with self._lock:
             self.closed = True
-            workers, self._workers = self._workers, set()
+            connections, self._connections = self._connections, set()
             kits = dict(self._equipping)
-        for worker in workers:
-            worker.channel.close()
+        for connection in connections:
+            connection.channel.close()
         for kit, equipping in kits.items():
             with equipping:
-                if (other := self._equipped.get(kit, self)) is not self:
+                other = self._equipped.get(kit, self)
+                if other is not self:
                     other.close()
 
     @contextmanager
-    def worker(self, fresh: bool = False) -> Iterator[Worker]:
-        with self._lock:
-            if self.closed:
-                raise RunStopped("the sandbox has been closed")
-            worker = self._idle.pop() if self._idle else None
-        if worker and fresh:
-            self._retire(worker)  # the fresh one takes its place
-        if worker is None or fresh:
-            worker = self._start_worker()
+    def connection(self, fresh: bool = False) -> Iterator[Connection]:
+        """Lends an idle supervisor, or a new one."""
+        connection = self._take_idle()
+        if connection and (fresh or not connection.is_reusable):
+            self._retire(connection)
+            connection = None
+        connection = connection or self._connect()
         try:
-            yield worker
+            yield connection
         finally:
             with self._lock:
-                kept = worker.reusable and not self.closed
-                if kept:
-                    self._idle.append(worker)
-            if not kept:
-                self._retire(worker)
+                is_kept = connection.is_reusable and not self.closed
+                if is_kept:
+                    self._idle.append(connection)
+            if not is_kept:
+                self._retire(connection)
 
-    def _start_worker(self) -> Worker:
+    def _take_idle(self) -> Connection | None:
+        with self._lock:
+            if self.closed:
+                raise RunStopped(CLOSED)
+            connection = self._idle.pop() if self._idle else None
+        if connection:
+            connection.wait_until_idle()
+        return connection
+
+    def _connect(self) -> Connection:
         try:
-            worker = Worker(self._launch(self._kit))
+            connection = Connection(self._launch(self._kit))
         except OSError as error:
             raise SupervisorFault(str(error)) from error
         with self._lock:
             if not self.closed:
-                self._workers.add(worker)
-                return worker
-        worker.channel.close()
-        raise RunStopped("the sandbox has been closed")
+                self._connections.add(connection)
+                return connection
+        connection.channel.close()
+        raise RunStopped(CLOSED)
 
-    def _retire(self, worker: Worker) -> None:
+    def _retire(self, connection: Connection) -> None:
         with self._lock:
-            self._workers.discard(worker)
-        worker.channel.close()
+            self._connections.discard(connection)
+        connection.channel.close()
 
 
-def _must_pass(worker: Worker, job: Job) -> list[StepResult]:
+def _must_pass(connection: Connection, job: Job) -> list[StepResult]:
+    """Runs a job of ours, whose failure is the sandbox's."""
     try:
-        results = worker.run(job, None)
+        results = connection.run(job, None)
     except SupervisorLost as error:
         raise SupervisorFault(str(error)) from error
     last = results[-1]

@@ -13,19 +13,19 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from redraft.sandbox.base import ENVIRONMENT, Kit, SandboxUnavailable, last_line
+from redraft.sandbox.connection import SILENCE_SECONDS, SupervisorFault, supervisor_arguments
 from redraft.sandbox.pool import WarmSandbox
-from redraft.sandbox.worker import SILENCE_SECONDS, SupervisorFault, supervisor_arguments
 
 
 def interpreter(kit: Kit) -> list[str]:
-    """The kit's, or the Python behind any virtual environment, without its installed packages."""
+    """Returns the kit's Python, or the one behind ours, without its installed packages."""
     if kit.python:
         return [str(kit.python)]
     return [os.path.realpath(getattr(sys, "_base_executable", sys.executable)), "-S"]
 
 
 def numpy_folders() -> list[Path]:
-    """NumPy is the one library on offer, so that verdicts do not depend on what else is here."""
+    """Returns NumPy's folders. It is the one library on offer, so that verdicts do not vary."""
     spec = find_spec("numpy")
     assert spec and spec.origin
     package = Path(spec.origin).parent.resolve()
@@ -33,6 +33,8 @@ def numpy_folders() -> list[Path]:
 
 
 class ProcessChannel:
+    """Starts a supervisor, and talks to it over a socket."""
+
     def __init__(
         self, argv: list[str], kit: Kit, clean_up: Callable[[], None] = lambda: None
     ) -> None:
@@ -85,7 +87,7 @@ class ProcessChannel:
 
 
 def open_unsafe_local() -> WarmSandbox:
-    """Limits and a cleared environment, but no isolation. Only ever used on request."""
+    """Opens a sandbox with limits and a cleared environment, but no isolation."""
     if sys.platform != "linux":
         raise SandboxUnavailable("unsafe-local needs Linux; use --sandbox docker")
     try:
@@ -96,7 +98,10 @@ def open_unsafe_local() -> WarmSandbox:
 
 def launch_unisolated(kit: Kit) -> ProcessChannel:
     scratch = tempfile.TemporaryDirectory(prefix="redraft-", ignore_cleanup_errors=True)
+    folders = [os.path.join(scratch.name, name) for name in ("job", "tmp")]
+    for folder in folders:
+        os.mkdir(folder)
     arguments = supervisor_arguments(
-        kit, scratch=[scratch.name], isolated=False, counts_own_processes=False
+        kit, scratch=folders, isolated=False, counts_own_processes=False
     )
     return ProcessChannel([*interpreter(kit), *arguments], kit, scratch.cleanup)

@@ -15,8 +15,8 @@ from redraft.errors import RunStopped, SampleFault
 from redraft.python_source import parse
 from redraft.records import CellStatus, Lost, Record
 from redraft.sandbox.base import Job, Limits, Sandbox, Step
-from redraft.sandbox.pool import SIGKILL, TRIES, WarmSandbox
-from redraft.sandbox.worker import SupervisorFault, SupervisorLost, Worker
+from redraft.sandbox.connection import Connection, SupervisorFault, SupervisorLost
+from redraft.sandbox.pool import TRIES, WarmSandbox, may_have_been_killed
 
 _TIMED = re.compile(r"^([ \t]*)%%?time(?:it)?\b(?: +-[nr] *\d+)* *", re.MULTILINE)
 _MAGIC = re.compile(r"^([ \t]*)((?:! ?|%%?)[A-Za-z./].*|pip3? install .*)", re.MULTILINE)
@@ -78,7 +78,7 @@ class Session:
         environment = {"REDRAFT_IMPORT_FROM": json.dumps(list(import_from))}
         self._job = Job((Step(python=_kernel_source(), limits=limits),), files, environment)
         self._past: list[PastCell] = []
-        self._worker: Worker | None = None
+        self._connection: Connection | None = None
         self._held = ExitStack()
         self._lock = threading.Lock()
         self._closed = False
@@ -109,42 +109,44 @@ class Session:
         losses = 0
         for earlier_tries in range(TRIES):
             try:
-                worker = self._worker or self._rebuilt(fresh=earlier_tries > 0)
+                connection = self._connection or self._rebuilt(fresh=earlier_tries > 0)
                 try:
-                    result, was_killed = self._run(worker, code, written, len(self._past))
+                    result, was_killed = self._run(connection, code, written, len(self._past))
                 except SupervisorLost:
                     losses += earlier_tries > 0
                     raise
                 # The system's own killer may have chosen this session for a neighbour's greed.
                 if earlier_tries or not was_killed:
-                    return result._replace(files={p: worker.read_file(p) for p in self._watched})
+                    return result._replace(
+                        files={p: connection.read_file(p) for p in self._watched}
+                    )
             except (SupervisorLost, SupervisorFault) as error:
                 cause = str(error)
-                self._worker = None  # it cannot be asked to close
+                self._connection = None  # it cannot be asked to close
             self._release()
         if losses == TRIES - 1 and not self._sandbox.closed:
             return CellResult("crashed", lost="everything")
         raise SampleFault(f"a session in the {self._sandbox.name} sandbox failed: {cause}")
 
-    def _rebuilt(self, fresh: bool) -> Worker:
-        worker = self._worker = self._held.enter_context(self._sandbox.worker(fresh))
-        worker.open_session(self._job)
+    def _rebuilt(self, fresh: bool) -> Connection:
+        connection = self._connection = self._held.enter_context(self._sandbox.connection(fresh))
+        connection.open_session(self._job)
         ends = [n + 1 for n, cell in enumerate(self._past) if cell.lost == "everything"]
         for number in range(max(ends, default=0), len(self._past)):
             code, lost, written = self._past[number]
-            result, _ = self._run(worker, code, written, number)
+            result, _ = self._run(connection, code, written, number)
             if result.lost and not lost:
                 raise SupervisorFault(f"cell {number + 1} ended its process when it was run again")
             if lost and not result.lost:
-                worker.restart_kernel()
-        return worker
+                connection.restart_kernel()
+        return connection
 
     def _run(
-        self, worker: Worker, code: str, written: Files, number: int
+        self, connection: Connection, code: str, written: Files, number: int
     ) -> tuple[CellResult, bool]:
         python = as_python(code, lambda line: f"__magic__({line!r})")
         cell = {"name": f"<cell {number + 1}>", "code": code, "python": python, "files": written}
-        end, output = worker.run_cell(json.dumps(cell).encode() + b"\n")
+        end, output = connection.run_cell(json.dumps(cell).encode() + b"\n")
         half = self._limits.output_bytes // 2 if end["omitted"] else len(output)
         printed, tail = (part.decode(errors="replace") for part in (output[:half], output[half:]))
         result = CellResult("crashed", printed, end["omitted"], tail)
@@ -156,10 +158,10 @@ class Session:
             with suppress(ValidationError):
                 result = result._replace(**vars(_Report.model_validate_json(end["report"])))
         status = _STATUSES.get(end["ending"], result.status)
-        return result._replace(status=status), end["exit_code"] == -SIGKILL
+        return result._replace(status=status), may_have_been_killed(end["exit_code"])
 
     def _release(self) -> None:
-        worker, self._worker = self._worker, None
+        connection, self._connection = self._connection, None
         with self._held, suppress(SupervisorLost, SupervisorFault):
-            if worker:
-                worker.close_session()
+            if connection:
+                connection.close_session()

@@ -10,7 +10,7 @@ from redraft.runtimes.languages import LANGUAGES, TOOLCHAINS
 from redraft.runtimes.runner import Runner, runner_for
 from redraft.sandbox.base import Sandbox
 from redraft.suites.diagnostics import blames_source, failure_of
-from redraft.suites.sealing import Protection
+from redraft.suites.protection import Protection
 
 _GO_IMPORT = re.compile(r'(?:(?!import\b)(?<![\w.])[\w.]+ +)?"[^"\n]+"')
 _PACKAGE = re.compile(r"^package [\w.]+;?", re.M)
@@ -24,9 +24,9 @@ class Compiled:
     seconds: float | None = None  # to run, in place of the toolchain's own limit
     files: Mapping[str, bytes] = field(default_factory=dict)
     whole_files: bool = False  # the answer and the tests may each have a package and imports
-    protection: Protection | None = None  # the toolchain's guards apply, unless this is "none"
+    protection: Protection = "sealed"  # the toolchain's guards apply, unless this is "none"
 
-    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
+    def check(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> Verdict:
         runner = runner_of(self.toolchain, sandbox)
         program = Program(answer.code + self.joint, self.tests)
         if self.whole_files:

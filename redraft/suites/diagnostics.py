@@ -5,7 +5,7 @@ import re
 from redraft.records import Failure, Frame, Status
 from redraft.runtimes.jobs import TEXT, Program, ProgramResult
 from redraft.runtimes.toolchains import FailurePatterns, Toolchain, toolchains_dir
-from redraft.suites.driver import SHOWN_FRAMES, cut_short
+from redraft.suites.failures import SHOWN_FRAMES, cut_short
 from redraft.suites.showing import CALL_CHARS, VALUE_CHARS, shorten
 
 _OUT_OF_MEMORY = re.compile(

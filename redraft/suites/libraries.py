@@ -2,16 +2,14 @@
 
 import ast
 import re
-import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 from redraft.errors import SampleFault
 from redraft.python_source import parse
 from redraft.runtimes.environments import Environment
-from redraft.sandbox.base import Job, Limits, Sandbox, Step, StepResult, last_line
-from redraft.suites.driver import Frames, run_guest
+from redraft.sandbox.base import Job, Sandbox, Step, last_line
+from redraft.suites.guest_run import GuestRun
 
 _TABLES = ("numpy", "pandas", "matplotlib.pyplot", "matplotlib.backends.backend_agg")
 _SKLEARN = ("preprocessing", "linear_model", "model_selection", "cluster", "ensemble", "datasets")
@@ -31,39 +29,26 @@ _LOADED_IN_PARTS = frozenset(
 )
 _IMPORT = re.compile(r"(?:^|[;:])[ \t]*(?:from ([\w.]+) +)?import +([\w., ]+)", re.MULTILINE)
 _AT_TOP_LEVEL = re.compile(r"^(?:from (\w[\w.]*) +import |import ([\w.]+))", re.MULTILINE)
-_IMPORT_ERROR = re.compile(rb'\{"error": "(ImportError|ModuleNotFoundError)')
-MAX_FRAMES = 10_000
-
-
-class Report(NamedTuple):
-    frames: list[tuple[bytes, bytes]]
-    is_finished: bool  # the driver got to its end
-    result: StepResult
+_IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
+IMPORT_SECONDS = 120
 
 
 @dataclass(frozen=True)
 class Libraries:
+    """A problem's environment, and the code from which its imports are read."""
+
     environment: Environment
     source: str  # the problem's own code, with its tests
 
-    def run(
-        self,
-        driver: str,
-        code: str,
-        plan: Mapping[str, Any],
-        sandbox: Sandbox,
-        limits: Limits,
-        files: Mapping[str, bytes] = {},
-    ) -> Report:
-        token, frames = secrets.token_bytes(8), _Collector()
-        equipped = self.environment.equip(sandbox, self.preload(code))
-        result = run_guest(equipped, driver, frames, code, {**plan, "token": token}, limits, files)
-        if any(_IMPORT_ERROR.match(body) for _, body in frames.kept):
+    def run(self, run: GuestRun, sandbox: Sandbox) -> None:
+        """Runs an answer in the environment. A library that is missing there is our fault."""
+        run.run(self.environment.equip(sandbox, self.preload(run.code)))
+        failures = filter(None, [run.tally.load_failure, *run.tally.results])
+        if any(name in (failure.error or "") for failure in failures for name in _IMPORT_ERRORS):
             self._require_own_imports(sandbox)
-        return Report(frames.kept, (b"P", token) in frames.kept, result)
 
     def preload(self, code: str) -> tuple[str, ...]:
-        """Nothing, for a program that a warm interpreter could spare a missing import."""
+        """Returns the modules to start from: none, if they could spare the code an import."""
         own = list(_imports(self.source))
         packages = {name.partition(".")[0] for name, _ in own}
         if _may_lack_an_import(code, [*own, *_imports(code)]):
@@ -72,29 +57,24 @@ class Libraries:
 
     def _require_own_imports(self, sandbox: Sandbox) -> None:
         modules = sorted({"".join(found) for found in _AT_TOP_LEVEL.findall(self.source)})
-        step = Step(python=f"import {', '.join(['sys', *modules])}", limits=limits_of(120))
-        [result] = self.environment.equip(sandbox).run(Job(steps=(step,)))
+        equipped = self.environment.equip(sandbox)
+        limits = equipped.limits._replace(seconds=IMPORT_SECONDS)
+        step = Step(python=f"import {', '.join(['sys', *modules])}", limits=limits)
+        [result] = equipped.run(Job(steps=(step,)))
         if result.exit_code != 0:
             said = last_line(result.stderr) or result.ending
             raise SampleFault(f"the environment lacks a library that the problem imports: {said}")
 
 
-def limits_of(seconds: float, between_reports: float | None = None) -> Limits:
-    """TensorFlow and PyTorch reserve much address space, and a pool has a process for each core."""
-    return Limits(
-        seconds, between_reports, address_space_bytes=None, processes=384, output_bytes=4096
-    )
-
-
 def _imports(source: str) -> Iterator[tuple[str, str]]:
-    """Each dotted name that is imported, with its alias. Tests hold imports in strings too."""
+    """Yields each dotted name that is imported, with its alias, from strings too."""
     for origin, names in _IMPORT.findall(source):
         for words in filter(None, map(str.split, names.split(","))):
             yield f"{origin}.{words[0]}".lstrip("."), words[-1]
 
 
 def _may_lack_an_import(code: str, imports: list[tuple[str, str]]) -> bool:
-    """As in `import scipy`, followed by `scipy.stats.norm`."""
+    """Says whether the code uses a part that it never imports, as `scipy.stats` after `scipy`."""
     loaded = {tuple(name.split(".")[:2]) for name, _ in imports}
     known_as = {name: name for name in _LOADED_IN_PARTS}
     known_as |= {alias: name for name, alias in imports if name in _LOADED_IN_PARTS}
@@ -105,18 +85,3 @@ def _may_lack_an_import(code: str, imports: list[tuple[str, str]]) -> bool:
         if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)
     )
     return any(name in known_as and (known_as[name], part) not in loaded for name, part in uses)
-
-
-class _Collector:
-    def start(self) -> None:
-        self._frames = Frames()
-        self._room = 64 << 20
-        self.kept: list[tuple[bytes, bytes]] = []
-
-    def feed(self, report: bytes) -> bool:
-        self._room -= len(report)
-        try:
-            self.kept += self._frames.read(report)
-        except ValueError:
-            return False
-        return self._room > 0 and len(self.kept) < MAX_FRAMES

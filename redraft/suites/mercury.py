@@ -1,19 +1,21 @@
 """Mercury's tests: is the answer right, and how fast beside the stored solutions?"""
 
-import threading
+import json
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
 from statistics import fmean
 
-from redraft.records import Answer, Measures, Verdict
+from redraft.records import Answer, Failure, Measures, Verdict
 from redraft.sandbox.base import Sandbox
-from redraft.suites.guest.script import PROBE
+from redraft.suites.guest.plans import RECORDER
 from redraft.suites.preamble import imports, modules, needed
-from redraft.suites.script import Script, ScriptRun
-from redraft.suites.sealing import Protection
+from redraft.suites.protection import Protection
+from redraft.suites.script import Script
+from redraft.suites.showing import show_call
 
-SECONDS, TIMINGS = 10.0, 5
+SECONDS = 10.0
+TIMINGS = 5
 LIBRARIES = ("lctk", "sortedcontainers")
 IMPORTS = [
     *modules("re itertools collections heapq bisect string sys functools math copy"),
@@ -35,44 +37,40 @@ class TreeNode:
     def __init__(self, val=0, left=None, right=None):
         self.val, self.left, self.right = val, left, right
 """
-# A case is shown as the data has it, since the converted one may be a tree. Only calls are timed.
-TESTS = f"""
-def _run_cases(probe, method):
-    from json import load
-    from time import process_time
-    with open("cases.json") as file:
-        cases = load(file)
-    seconds = 0
-    for number, case in enumerate(cases):
-        probe.announce(number, case["input"])
-        inputs, expected = convert_offline((case["input"], case["expected"]))
-        started = process_time()
-        outputs = method(*inputs)
-        seconds += process_time() - started
-        probe.require(evaluate_offline(inputs, outputs, expected), outputs, case["expected"])
-    probe.measured = seconds
-_run_cases({PROBE}, Solution().{{method}})
+# It follows the problem's own code, and is followed by a step for each case. Only calls are timed.
+RUNNER = f"""
+import json as _json, time as _time
+with open("cases.json") as _file:
+    _cases = _json.load(_file)
+_seconds = []
+_method = Solution().METHOD
+def _run_case(number):
+    case = _cases[number]
+    inputs, expected = convert_offline((case["input"], case["expected"]))
+    started = _time.process_time()
+    outputs = _method(*inputs)
+    _seconds.append(_time.process_time() - started)
+    {RECORDER}.require(evaluate_offline(inputs, outputs, expected), outputs, case["expected"])
 """
-_timing = threading.Lock()
 
 
 @dataclass(frozen=True)
 class MercurySuite:
+    """Runs an answer several times, and places its time among the stored solutions'."""
+
     method: str
     judging: str  # defines convert_offline and evaluate_offline
-    cases: str
+    cases: str  # as JSON
     solutions: tuple[str, ...]
     protection: Protection = "guarded"  # its tests build nodes, and time each call
 
-    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
-        code = answer.code
-        failure, seconds, *_ = self.run(code, sandbox)
-        if failure:
-            return Verdict(failure=failure)
-        again = [self.run(code, sandbox).measured for _ in range(TIMINGS - 1)]
-        seconds = fmean([seconds, *filter(None, again)])
-        with _timing:
-            stored = _stored_seconds(self, sandbox)  # type: ignore[arg-type]
+    def check(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> Verdict:
+        first = self.run(answer.code, sandbox)
+        if isinstance(first, Failure):
+            return Verdict(failure=first)
+        again = [self.run(answer.code, sandbox) for _ in range(TIMINGS - 1)]
+        seconds = fmean([first, *(one for one in again if isinstance(one, float))])
+        stored = _stored_seconds(self, sandbox)  # type: ignore[arg-type]
         # With no slower solution to beat, a right answer is either the best or the worst.
         fastest, slowest = min(stored, default=seconds), max(stored, default=seconds)
         beyond = float(seconds <= fastest)
@@ -80,27 +78,45 @@ class MercurySuite:
             beyond = (slowest - seconds) / (slowest - fastest)
         return Verdict(measures=Measures(seconds=seconds, beyond=beyond))
 
-    def run(self, code: str, sandbox: Sandbox) -> ScriptRun:
+    def run(self, code: str, sandbox: Sandbox) -> float | Failure:
+        """Returns the time that a program spends on all the cases, or its first failure."""
+        cases = json.loads(self.cases)
+        run = self._script(code, len(cases)).run_unsealed(code, sandbox)
+        failure = run.tally.first_failure
+        if not failure:
+            return float(run.timed)
+        first_case_step = len(run.script.steps) - len(cases) - 1
+        number = run.tally.next_test - 1 - first_case_step
+        if run.tally.load_failure or not 0 <= number < len(cases):
+            return failure
+        # A case is shown as the data has it, since the converted one may be a tree.
+        shown = show_call(self.method, cases[number]["input"])
+        return failure.updated(input=shown, hidden=number > 0)
+
+    def _script(self, code: str, cases: int) -> Script:
         both = f"{code}\n{self.judging}"
-        libraries = {k: v for name in LIBRARIES if name in both for k, v in _source(name).items()}
+        files = {"cases.json": self.cases.encode()}
+        for library in LIBRARIES:
+            if library in both:
+                files |= _source(library)
+        lines = [self.judging, RUNNER.replace("METHOD", self.method)]
+        lines += [f"_ = _run_case({number})" for number in range(cases)]  # each is one step
+        lines.append(f"{RECORDER}.timed(_seconds)")
+        preamble = needed(IMPORTS, both) + NODES
         return Script(
-            self.judging + TESTS.replace("{method}", self.method),
-            self.method,
-            SECONDS,
-            preamble=needed(IMPORTS, both) + NODES,
-            files=libraries | {"cases.json": self.cases.encode()},
-            protection=self.protection,
-        ).run(code, sandbox)
+            "\n".join(lines), "", SECONDS, preamble, files=files, protection=self.protection
+        )
 
 
 @lru_cache(maxsize=1024)
 def _stored_seconds(suite: MercurySuite, sandbox: Sandbox) -> list[float]:
+    """Returns the time of each stored solution that passes."""
     outcomes = (suite.run(solution, sandbox) for solution in suite.solutions)
-    return [seconds for failure, seconds, *_ in outcomes if failure is None]
+    return [outcome for outcome in outcomes if isinstance(outcome, float)]
 
 
 @cache
 def _source(package: str) -> dict[str, bytes]:
-    """The sandbox shows no installed package. These two are small, and pure Python."""
+    """Returns a small library's files, since the sandbox shows no installed package."""
     found = (file for file in files(package).iterdir() if file.name.endswith(".py"))
     return {f"{package}/{file.name}": file.read_bytes() for file in found}

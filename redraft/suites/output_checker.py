@@ -28,6 +28,8 @@ def _redraft_check(*texts, check=check):
 
 @dataclass(frozen=True)
 class OutputChecker:
+    """Runs a task's checker, in a job of its own."""
+
     source: str  # defines `check(stdin, expected, actual)`
     files: Mapping[str, bytes]
     seconds: float
@@ -37,10 +39,15 @@ class OutputChecker:
         cases: Sequence[Case],
         printed: Sequence[tuple[int, object]],
         sandbox: Sandbox,
-        to_the_end: bool = True,
+        partial: bool,
     ) -> list[int]:
-        """`printed` pairs the number of a case with an output. A broken checker is a fault."""
-        failures = self._failures(cases, printed, sandbox, to_the_end)
+        """Returns the numbers of the cases whose outputs are wrong. A broken checker is a fault.
+
+        `printed` pairs the number of a case with an output.
+        """
+        if not printed:
+            return []
+        failures = self._failures(cases, printed, sandbox, partial)
         for number, output in printed:
             if number in failures and str(output).strip() == cases[number].expected.strip():
                 cause = failures[number].error or "it does not return True for it"
@@ -58,7 +65,7 @@ class OutputChecker:
         cases: Sequence[Case],
         printed: Sequence[tuple[int, object]],
         sandbox: Sandbox,
-        to_the_end: bool,
+        partial: bool,
     ) -> dict[int, Failure]:
         def call(at: int) -> Case:
             case = cases[printed[at][0]]
@@ -71,7 +78,13 @@ class OutputChecker:
             seconds=seconds,
             total_seconds=(seconds + 2) * len(printed),
             files=self.files,
-            to_the_end=to_the_end,
         )
-        results = zip(printed, calls.run(self.source + _CALL, sandbox), strict=False)
-        return {number: result.failure for (number, _), result in results if result.failure}
+        tally = calls.run(self.source + _CALL, sandbox, partial)
+        if tally.load_failure:
+            raise SampleFault(f"the task's checker failed: {tally.load_failure.error or 'timeout'}")
+        results = zip(printed, tally.results, strict=False)
+        failures = {number: failure for (number, _), failure in results if failure}
+        if partial:  # an output that it never came to has not been accepted
+            unjudged = printed[tally.next_test :]
+            failures |= {number: Failure(status=Status.WRONG_ANSWER) for number, _ in unjudged}
+        return failures

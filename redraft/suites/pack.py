@@ -10,8 +10,8 @@ from redraft.runtimes.pieces import Piece, go_import, leaves, one_by_one, parse,
 from redraft.sandbox.base import Sandbox
 from redraft.suites import preamble
 from redraft.suites.compiled import Compiled
+from redraft.suites.protection import Protection
 from redraft.suites.script import Script
-from redraft.suites.sealing import Protection
 
 PYTHON_SECONDS = 10.0
 _PYTHON = [
@@ -36,9 +36,9 @@ class PackSuite:
     prompt: str
     setup: str  # Go's package clause, and the imports of its tests
     seconds: float | None = None  # to run, in place of the benchmark's own limit
-    protection: Protection | None = None
+    protection: Protection = "sealed"
 
-    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
+    def check(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> Verdict:
         code = answer.code
         if self.language == "python":
             script = Script(
@@ -49,7 +49,7 @@ class PackSuite:
                 prompt=self.prompt,
                 protection=self.protection,
             )
-            return script.check(answer, sandbox)
+            return script.check(answer, sandbox, partial)
         name = f"pack-{self.language}"
         suite = Compiled(name, self.tests, "\n\n", self.seconds, protection=self.protection)
         return suite.check(Answer(code=self.prepared(code)), sandbox)

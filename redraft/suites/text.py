@@ -13,7 +13,7 @@ ORDER = 4
 
 @dataclass(frozen=True)
 class Unscored:
-    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
+    def check(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> Verdict:
         return Verdict(executed=False, sealed=True)
 
 
@@ -21,7 +21,7 @@ class Unscored:
 class ExactMatch:
     reference: str
 
-    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
+    def check(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> Verdict:
         exact = answer.code.strip() == self.reference.strip()
         return Verdict(
             executed=False, sealed=True, measures=Measures(exact=exact, score=float(exact))
@@ -34,7 +34,7 @@ class CorpusBleu:
 
     reference: str
 
-    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
+    def check(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> Verdict:
         return Verdict(executed=False, sealed=True, measures=_counts(answer.code, self.reference))
 
 
@@ -44,7 +44,7 @@ class SentenceBleu:
 
     reference: str
 
-    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
+    def check(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> Verdict:
         counts = _counts(_words_and_marks(answer.code), _words_and_marks(self.reference))
         bleu = _bleu().compute_bleu(
             list(counts.matches),

@@ -2,15 +2,19 @@
 
 import ast
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from redraft.python_source import parse
+from redraft.python_source import bound_names, parse
 from redraft.records import Answer, Failure, Measures, Status, Verdict
 from redraft.sandbox.base import Sandbox
-from redraft.suites.driver import TAMPERED, Raised, cut_short
-from redraft.suites.libraries import Libraries, Report, limits_of
+from redraft.suites.failures import exception_failure
+from redraft.suites.guest.events import Failed
+from redraft.suites.guest.plans import UnittestPlan
+from redraft.suites.guest_run import GuestRun
+from redraft.suites.guests import GuestJob, guest_limits
+from redraft.suites.libraries import Libraries
+from redraft.suites.ownership import builtins_held_by
 from redraft.suites.showing import shorten
-from redraft.suites.traffic import bound_by
+from redraft.suites.tally import Tally
 
 SECONDS = 241.0
 MAX_NAMED = 8
@@ -18,31 +22,35 @@ MAX_EXPLAINED = 4
 WHILE_LOADING = "ALL"  # as BigCodeBench's results name it
 
 
-class _Methods(NamedTuple):
-    failures: dict[str, Failure]  # by test method, in the order in which they ran
-    first_test: str | None
-    share_passed: float | None = None
-
-
 @dataclass(frozen=True)
 class UnitTests:
+    """Calibration puts the prompt's code before the answer, in case the answer left it out."""
+
     tests: str
     given: str  # the prompt's imports and constants, and its function's first line
     libraries: Libraries
 
-    def check(self, answer: Answer, sandbox: Sandbox) -> Verdict:
-        code = answer.code
-        outcome = self._run(f"{self.given}\n    pass\n", code, sandbox)
-        plain = outcome if self._repeats_given(code) else self._run("", code, sandbox)
-        details = {name: failure.error or "" for name, failure in outcome.failures.items()}
-        measures = Measures(plain_passed=not plain.failures, failed_tests=details)
-        return Verdict(
-            failure=_as_one(outcome), share_passed=outcome.share_passed, measures=measures
+    def check(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> Verdict:
+        run = self._run(self.opening, answer.code, sandbox)
+        plain = run if self._repeats_given(answer.code) else self._run("", answer.code, sandbox)
+        failures = run.failures()
+        measures = Measures(
+            plain_passed=not plain.failures(),
+            failed_tests={name: failure.error or "" for name, failure in failures.items()},
         )
+        verdict = Verdict(failure=_as_one(failures, run.names.get(0)), measures=measures)
+        if not (partial and run.finished):  # else it is not known how many tests there are
+            return verdict
+        return verdict.updated(tests={name: name not in failures for name in run.names.values()})
+
+    @property
+    def opening(self) -> str:
+        """Returns the code that calibration puts first."""
+        return f"{self.given}\n    pass\n"
 
     def _repeats_given(self, code: str) -> bool:
-        """Whether the answer does all that calibration would, before anything else."""
-        given, answer = parse(f"{self.given}\n    pass\n"), parse(code)
+        """Says whether the answer does all that calibration would, before anything else."""
+        given, answer = parse(self.opening), parse(code)
         if not (given and answer) or "__future__" in code:
             return False
         *statements, stub = given.body
@@ -56,61 +64,73 @@ class UnitTests:
             missing.discard(ast.dump(node))
         return False
 
-    def _run(self, opening: str, code: str, sandbox: Sandbox) -> _Methods:
-        given = parse(f"{self.given}\n    pass\n") or ast.Module([], [])
-        names = [name for node in given.body for name in bound_by(node)]
-        plan, limits = {"tests": self.tests, "names": names}, limits_of(SECONDS)
-        report = self.libraries.run("unit_tests", opening + code, plan, sandbox, limits)
-        try:
-            return self._read(report, code, opening.count("\n"))
-        except ValueError:
-            return _Methods({WHILE_LOADING: TAMPERED}, None)
+    def _run(self, opening: str, code: str, sandbox: Sandbox) -> "_UnittestRun":
+        run = _UnittestRun(self, opening, code)
+        self.libraries.run(run, sandbox)
+        return run
 
-    def _read(self, report: Report, code: str, lines_before: int) -> _Methods:
-        failures: dict[str, Failure] = {}
-        started: list[str] = []
-        for kind, body in report.frames:
-            if kind == b"T":
-                started.append(shorten(body.decode(), 100))
-            elif kind in b"FE":
-                failure = self._failure(Raised.model_validate_json(body), code, lines_before)
-                failures.setdefault(started[-1] if started else WHILE_LOADING, failure)
-        if not (report.is_finished or any(kind == b"E" for kind, _ in report.frames)):
-            ending = cut_short(report.result, "its tests had finished")
-            failures[started[-1] if started else WHILE_LOADING] = ending
-        share = None
-        if report.is_finished and started:
-            share = 1 - len(failures) / len(set(started))
-        return _Methods(failures, next(iter(started), None), share)
 
-    def _failure(self, raised: Raised, code: str, lines_before: int) -> Failure:
-        frames = [(line - lines_before, function) for line, function in raised.frames]
-        failure = raised.updated(frames=frames).failure(code)
-        if raised.frames or not raised.test_line:
+class _UnittestRun(GuestRun):
+    """One run of every test method, in a single process."""
+
+    is_sealed = False
+    awaited = "its tests had finished"
+
+    def __init__(self, suite: UnitTests, opening: str, code: str) -> None:
+        super().__init__(opening + code, Tally(None, partial=True))
+        self._suite, self._answer = suite, code
+        self._lines_before = opening.count("\n")
+
+    def job(self, sandbox: Sandbox) -> GuestJob:
+        tests, given = self._suite.tests, parse(self._suite.opening)
+        guard = builtins_held_by(tests, bound_names(given) if given else ())
+        plan = UnittestPlan(tests, guard, self.token)
+        return GuestJob("unit_tests", plan, self.code, guest_limits(sandbox, SECONDS))
+
+    def needs_another_job(self) -> bool:
+        return False
+
+    def explain(self, event: Failed) -> Failure:
+        raised = event.raised
+        frames = [(line - self._lines_before, function) for line, function in raised.frames]
+        failure = exception_failure(raised._replace(frames=frames), self._answer)
+        lines = self._suite.tests.split("\n")
+        if raised.frames or not 0 < raised.test_line <= len(lines):
             return failure
-        source = "".join(self.tests.split("\n")[raised.test_line - 1 : raised.test_line]).strip()
-        is_wrong = raised.error.startswith("AssertionError")
-        return failure.updated(
-            status=Status.WRONG_ANSWER if is_wrong else failure.status,
-            error=f"{shorten(source, 200)}\n{failure.error}",
-        )
+        source = shorten(lines[raised.test_line - 1].strip(), 200)
+        status = Status.WRONG_ANSWER if raised.is_assertion else failure.status
+        return failure.updated(status=status, error=f"{source}\n{failure.error}")
+
+    def failures(self) -> dict[str, Failure]:
+        """Returns the failures by test method, in the order in which they ran."""
+        failures: dict[str, Failure] = {}
+        last_name = WHILE_LOADING
+        for number, failure in enumerate(self.tally.results):
+            last_name = shorten(self.names.get(number, last_name), 100)
+            if failure:
+                failures.setdefault(last_name, failure)
+        if self.tally.load_failure:
+            name = self.names.get(self.tally.next_test, last_name)
+            failures.setdefault(shorten(name, 100), self.tally.load_failure)
+        return failures
 
 
-def _as_one(outcome: _Methods) -> Failure | None:
-    if not outcome.failures:
+def _as_one(failures: dict[str, Failure], first_test: str | None) -> Failure | None:
+    """Returns the first failure, with the names of the others and some of their messages."""
+    if not failures:
         return None
-    (name, first), *others = outcome.failures.items()
-    if name == WHILE_LOADING:
+    names = list(failures)
+    first = failures[names[0]]
+    if names[0] == WHILE_LOADING:
         return first
-    first = first.updated(test=name, hidden=name != outcome.first_test)
-    if not others:
+    first = first.updated(test=names[0], hidden=names[0] != first_test)
+    if len(names) == 1:
         return first
-    names = list(outcome.failures)
     test = ", ".join(names[:MAX_NAMED])
     if len(names) > MAX_NAMED:
         test += f" and {len(names) - MAX_NAMED} more"
     by_message: dict[str, str] = {}
-    for name, failure in outcome.failures.items():
+    for name, failure in failures.items():
         by_message.setdefault(failure.error or "It ran out of time.", name)
     explained = list(by_message.items())[:MAX_EXPLAINED]
     error = "\n".join(f"In {name}: {message}" for message, name in explained)

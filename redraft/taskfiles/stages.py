@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from redraft.data.places import Place
@@ -12,9 +12,8 @@ from redraft.sandbox.base import Sandbox
 from redraft.suites.apps import AppsSuite
 from redraft.suites.base import Suite
 from redraft.suites.compiled import Compiled
-from redraft.suites.pytests import Pytest
+from redraft.suites.pytests.suite import Pytest
 from redraft.suites.script import Script
-from redraft.suites.sealing import Protection
 from redraft.suites.stages import Stage
 from redraft.taskfiles.inline_tests import taken_from_solution
 
@@ -82,28 +81,25 @@ class CompiledStage(RowStage[Compiled]):
     is_code = True
 
 
-@dataclass(frozen=True)
 class ScriptStage(RowStage[Script]):
-    first_item_end: int | None = field(default=None, kw_only=True)  # its line, in a list of tests
-
     is_code = True
 
     def with_first_visible(self) -> Self:
-        if self.first_item_end is None:
+        if not self.suite.items:
             return self
-        suite = replace(self.suite, visible_lines=self.first_item_end)
-        return replace(self, suite=suite, visible=True, only_first=True)
+        stage = self.with_fields({"only_first_visible": True})
+        return replace(stage, visible=True, only_first=True)
 
     def needed_names(self) -> frozenset[str]:
         return self.suite.needed_names
 
     def try_reference(self, reference: Answer, sandbox: Sandbox) -> ReferenceRun:
         """Settles the strongest protection under which the reference passes."""
-        for protection in _protections(self.suite):
+        for protection in self.suite.protections:
             failure = replace(self.suite, protection=protection).check(reference, sandbox).failure
             if not failure:
                 break
-        return ReferenceRun(failure, {"protection": _kept(protection)})
+        return ReferenceRun(failure, {"protection": protection})
 
     def is_broken(self, failure: Failure) -> bool:
         return bool(_BROKEN_TESTS.match(failure.error or ""))
@@ -124,11 +120,11 @@ class PytestStage(RowStage[Pytest]):
 
     def try_reference(self, reference: Answer, sandbox: Sandbox) -> ReferenceRun:
         """Settles the strongest protection under which it passes, and how many tests it passes."""
-        for protection in _protections(self.suite):
+        for protection in self.suite.protections:
             run = replace(self.suite, protection=protection).run(reference, sandbox)
             if not run.failure:
                 break
-        settled = {"protection": _kept(protection), "least_passed": len(run.passed)}
+        settled = {"protection": protection, "min_passed": len(run.passed)}
         return ReferenceRun(run.failure, settled)
 
     def is_broken(self, failure: Failure) -> bool:
@@ -146,13 +142,3 @@ def in_order(stages: Iterable[R]) -> tuple[R, ...]:
     if not first.visible:
         first = first.with_first_visible()
     return (first, *others)
-
-
-def _protections(suite: Script | Pytest) -> tuple[Protection, ...]:
-    if suite.boundary.traffic == "live":
-        return ("guarded", "none")
-    return ("trial", "guarded", "none")
-
-
-def _kept(protection: Protection) -> Protection:
-    return "sealed" if protection == "trial" else protection

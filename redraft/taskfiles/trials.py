@@ -3,7 +3,7 @@
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 from redraft.data.places import Place
@@ -60,7 +60,7 @@ class Trial(ABC, Generic[R]):
             stages = tuple(stage.with_fields(settled) for stage, settled in pairs)
         return Stages(tuple(stage.as_stage() for stage in stages), self.environment)
 
-    def check(self, answer: Answer, sandbox: Sandbox) -> TrialVerdict:
+    def check(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> TrialVerdict:
         """Ignores the answer. Raises InputError if the problem cannot be judged."""
         try:
             return TrialVerdict(findings=self.run(sandbox))
@@ -167,8 +167,7 @@ class ProjectTrial(Trial[PytestStage]):
         for stage in self.stages:
             equipped = self._equipped(stage, sandbox)
             settled = self._try_reference(stage, equipped)
-            suite = replace(stage.with_fields(settled).suite, to_the_end=True)
-            unedited = suite.run(Answer(), equipped)
+            unedited = stage.with_fields(settled).suite.run(Answer(), equipped, partial=True)
             if unedited.failure:
                 self._refuse_if_broken(stage, unedited.failure)
                 fails_unedited = True

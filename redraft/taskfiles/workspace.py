@@ -12,7 +12,7 @@ from typing import NamedTuple
 from redraft.benchmarks.problem import Workspace
 from redraft.extraction.kinds import ProjectEdits
 from redraft.runtimes.environments import Environment
-from redraft.suites.pytests import Pytest
+from redraft.suites.pytests.suite import Pytest
 from redraft.taskfiles.copies import holding
 from redraft.taskfiles.links import imported_by, named_in, source_of
 from redraft.taskfiles.pytest_files import (

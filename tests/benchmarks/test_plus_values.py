@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from redraft.suites.driver import decode
-from redraft.suites.guest.reporting import encode
-from redraft.suites.plus.oracles import HUMANEVAL_ORACLES, MBPP_ORACLES, Acceptance, Call
+from redraft.suites.decoding import decode
+from redraft.suites.guest.values import encode
+from redraft.suites.plus.oracles import Acceptance, Call, humaneval_oracle, mbpp_oracle
 from redraft.suites.showing import contrast, show, show_call
 
 HASHABLE = st.one_of(
@@ -91,7 +91,7 @@ def test_values_are_compared_as_evalplus_does(expected, actual, right):
     ],
 )
 def test_special_cases(name, arguments, expected, right, wrong):
-    oracle = (HUMANEVAL_ORACLES | MBPP_ORACLES).get(name, Acceptance())
+    oracle = humaneval_oracle(name) if name == "find_zero" else mbpp_oracle(name)
     verdicts = [accepts(expected, actual, oracle, arguments, 1e-4) for actual in right + wrong]
     assert verdicts == [True] * len(right) + [False] * len(wrong)
 

@@ -13,7 +13,7 @@ class Watched:
     suite: object
     folder: Path
 
-    def check(self, answer, sandbox):
+    def check(self, answer, sandbox, partial=False):
         with (self.folder / "checks").open("a") as checks:
             print(os.getpid(), repr(answer.code), file=checks)
         while "# held" in answer.code and not (self.folder / "released").exists():

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from redraft.sandbox.base import Kit
 from redraft.sandbox.process import interpreter, numpy_folders
-from redraft.sandbox.worker import spare_uid
+from redraft.sandbox.users import SpareUser
 from tests.sandbox.programs import IMAGE
 
 PLACES = ["home", "data", "cache", "work", "run"]
@@ -52,8 +52,10 @@ class Host:
                 install_python(python)
             environment["LD_LIBRARY_PATH"] = str(python.parents[1] / "lib")
             if os.geteuid() == 0:
-                uid = spare_uid()
+                uid = SpareUser().uid
                 user = {"user": uid, "group": uid, "extra_groups": []}
+        else:  # the tree that is being tested, wherever redraft is installed from
+            environment["PYTHONPATH"] = str(Path(find_spec("redraft").origin).parents[1])
         name = kind.removesuffix("-user")
         command = [*prefix, python, "-B", "-c", HOLDER, name, IMAGE, self.places["run"]]
         return HeldSandbox(command, env=environment, cwd=self.places["work"], **user)

@@ -104,31 +104,26 @@ def test_it_has_not_failed_where_the_control_program_dies_too(pool, monkeypatch)
         run(pool, killer)
 
 
-@pytest.mark.parametrize("kits", [("", ""), ("", "json"), ("json", "")])
-def test_a_second_try_waits_until_it_is_alone_whatever_the_kits(pool, tmp_path, kits):
-    mine, other = (pool.equipped(Kit(preload=tuple(name.split()))) for name in kits)
-    log, tag = tmp_path / "log", Tag()
-    neighbour = f"""
-        import os, time
-        {tag.statement}
-        while not os.path.exists('{log}'): time.sleep(0.01)
-        time.sleep(0.5)
-        open('{log}', 'a').write('neighbour ')
-    """
-    suspect = f"import os; open('{log}', 'a').write('try '); os.kill(os.getppid(), 9)"
+def test_a_program_that_is_killed_holds_up_no_other(pool, tmp_path):
+    tag = Tag()
+    waits = (
+        f"import os, time\n{tag.statement}\nwhile not os.listdir('{tmp_path}'): time.sleep(0.01)"
+    )
     with ThreadPoolExecutor(1) as thread:
-        thread.submit(printed, other, neighbour, seconds=600)
+        neighbour = thread.submit(run, pool, waits, seconds=600)
         eventually(tag.processes)
-        assert run(mine, suspect + "; import time; time.sleep(600)").ending == "killed_sandbox"
-    assert log.read_text().split() == ["try", "neighbour", "try", "try"]
+        assert run(pool, "import os; os.kill(os.getpid(), 9)").exit_code == -9
+        (tmp_path / "go").touch()
+        assert neighbour.result().exit_code == 0
 
 
-def test_a_program_killed_once_as_if_for_memory_is_run_again(pool, tmp_path):
+@pytest.mark.parametrize("signal", [1, 2, 9, 15])
+def test_a_program_that_is_killed_once_is_run_again(pool, tmp_path, signal):
     program = f"""
         import os
         if not os.path.exists('{tmp_path}/killed'):
             os.mkdir('{tmp_path}/killed')
-            os.kill(os.getpid(), 9)
+            os.kill(os.getpid(), {signal})
     """
     assert run(pool, program).exit_code == 0
     assert (tmp_path / "killed").exists()

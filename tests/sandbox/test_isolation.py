@@ -14,6 +14,7 @@ import redraft
 from redraft.sandbox import bubblewrap
 from redraft.sandbox.base import Job, Step
 from redraft.sandbox.choose import open_sandbox
+from redraft.sandbox.connection import JOB_FOLDER
 from tests.sandbox.hosts import PLACES, SECRET
 from tests.sandbox.programs import printed, run
 
@@ -78,7 +79,11 @@ def test_no_folder_but_the_scratch_folders_is_writable(isolated):
                 print(path)
     """
     hold_no_files = {"/dev/mqueue", "/dev/pts"}
-    assert set(printed(isolated, program).split()) - hold_no_files == {"/tmp", "/dev/shm"}
+    assert set(printed(isolated, program).split()) - hold_no_files == {
+        JOB_FOLDER,
+        "/tmp",
+        "/dev/shm",
+    }
 
 
 def test_the_scratch_folder_is_not_the_hosts(isolated, unguarded, tmp_path):
@@ -109,13 +114,18 @@ def test_a_program_has_no_privileges(isolated):
     ["pass", "os.chmod('/tmp/left', 0o500)", "os.chmod('/tmp', 0)", "os.chmod('/dev/shm', 0o100)"],
 )
 def test_an_earlier_jobs_files_are_gone(isolated, afterwards):
-    paths = ["/tmp/given", "/tmp/left/file", "/dev/shm/file"]
-    write = f"import os; os.mkdir('left'); [open(path, 'w').close() for path in {paths[1:]}]"
+    paths = ["given", "/tmp/left/file", "/dev/shm/file"]
+    write = f"import os; os.mkdir('/tmp/left'); [open(path, 'w').close() for path in {paths[1:]}]"
     look = f"import os; print(sum(map(os.path.exists, {paths})))"
     steps = (Step(python=write), Step(python=look), Step(python=f"import os; {afterwards}"))
     results = isolated.run(Job(steps, files={"given": b"x"}))
     assert results[1].stdout == b"3\n"
     assert printed(isolated, look) == "0"
+
+
+def test_the_working_folder_holds_the_jobs_files_and_nothing_else(sandbox):
+    [result] = sandbox.run(Job((Step(python="import os; print(os.listdir())"),), {"given": b""}))
+    assert result.stdout.strip() == b"['given']"
 
 
 def test_an_earlier_jobs_changes_to_the_interpreter_are_gone(sandbox):

@@ -1,6 +1,7 @@
 """Nothing outlives its check, its sandbox or the redraft process."""
 
 import json
+import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -106,7 +107,7 @@ def test_kill_9_leaves_nothing(host, kind, busy):
         sandbox.start(job(with_daemon(tag, "time.sleep(600)"), seconds=600))
         footprint = Footprint(tag, kind)
         if not busy:
-            footprint.program.terminate()
+            footprint.program.send_signal(signal.SIGUSR1)  # one that is not tried again
             eventually(lambda: not tag.processes())
         assert footprint.left()
         sandbox.process.kill()

@@ -12,7 +12,8 @@ from redraft.suites.cases import Calls, Case
 from redraft.suites.libraries import Libraries
 from redraft.suites.plus import suite as plus
 from redraft.suites.plus.oracles import Acceptance
-from redraft.suites.pytests import Pytest, pytest_kit
+from redraft.suites.pytests.kit import pytest_kit
+from redraft.suites.pytests.suite import Pytest
 from redraft.suites.script import Script
 from redraft.suites.stdio import Stdio
 

@@ -35,8 +35,9 @@ def failure(sandbox):
         ("assert add(*[2, 3]) == 5\r\n", {"expected": "5", "actual": "-1"}),
     ],
 )
-def test_a_failed_assertion_shows_the_call_and_its_values(failure, tests, shown):
-    found = failure(SUBTRACT, tests)
+@pytest.mark.parametrize("protection", ["sealed", "guarded"])
+def test_a_failed_assertion_shows_the_call_and_its_values(failure, tests, shown, protection):
+    found = failure(SUBTRACT, tests, protection=protection)
     assert found.pop("test").startswith("assert ")
     assert found == {"status": "wrong_answer", "input": "add(2, 3)", **shown}
 
@@ -68,7 +69,6 @@ def test_a_timeout_names_the_assertion_that_was_running(failure, wait):
     [
         ADD + "raise SystemExit(0)",
         "import os\ndef add(x, y):\n    os._exit(0)",
-        ADD + "import sys\nsys.stdin.read()",
         "class Any(int):\n    def __eq__(self, other): return True\nadd = lambda x, y: Any()",
         "class Any:\n    def __eq__(self, other): return 1\nadd = lambda x, y: Any()",
         "from unittest.mock import ANY\ndef add(x, y):\n    return ANY",
@@ -86,6 +86,7 @@ def test_what_does_not_pass(failure, code):
 @pytest.mark.parametrize(
     "code",
     [
+        ADD + "import sys\nassert sys.stdin.read() == ''",
         ADD + "if __name__ == '__main__':\n    input()",
         "from fractions import Fraction\ndef add(x, y):\n    return Fraction(x + y)",
         "import numpy\ndef add(x, y):\n    print('.' * 10**6)\n    return numpy.int64(x + y)",
@@ -96,11 +97,60 @@ def test_what_passes(failure, code):
     assert failure(code) is None
 
 
-def test_only_the_first_lines_are_visible(failure):
+def test_only_the_first_test_is_visible(failure):
     tests = "assert add(2, 0) == 2\nassert add(2, 3) == 5"
-    assert failure(SUBTRACT, tests, visible_lines=1)["hidden"]
-    assert "hidden" not in failure("add = min", tests, visible_lines=1)
-    assert "hidden" not in failure("def add(", tests, visible_lines=1)
+    assert failure(SUBTRACT, tests, only_first_visible=True)["hidden"]
+    assert "hidden" not in failure("add = min", tests, only_first_visible=True)
+    assert "hidden" not in failure("def add(", tests, only_first_visible=True)
+
+
+HELPER = "def same(got, wanted):\n    assert got == wanted\n"
+
+
+def test_an_assertion_in_a_helper_is_as_hidden_as_the_test_that_calls_it(failure):
+    tests = HELPER + "same(add(2, 0), 2)\nsame(add(2, 3), 5)"
+    assert failure(SUBTRACT, tests, only_first_visible=True)["hidden"]
+    assert "hidden" not in failure("add = min", tests, only_first_visible=True)
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        "".join(f"assert add(2, {n}) == {2 + n}\n" for n in range(5)),
+        HELPER + "".join(f"same(add(2, {n}), {2 + n})\n" for n in range(5)),
+        "".join(f"got = add(2, {n})\nassert got == {2 + n}\n" for n in range(5)),
+        "def check(f):\n"
+        + "".join(f" assert f(2, {n}) == {2 + n}\n" for n in range(5))
+        + "check(add)",
+    ],
+)
+@pytest.mark.parametrize("fault", ["return 0", "raise KeyError", "os._exit(0)", "time.sleep(9)"])
+def test_partial_credit_is_the_share_of_the_tests(sandbox, tests, fault):
+    code = f"import os, time\ndef add(x, y):\n    if y == 1: {fault}\n    return x + y"
+    assert Script(tests, "add", 0.3).check(Answer(code=code), sandbox, partial=True).score == 0.8
+
+
+def test_partial_credit_runs_each_test_once(sandbox):
+    tests = "".join(f"assert add(0, 0) in [{n if n % 2 else -1}]\n" for n in range(200))
+    code = "import itertools\ncalls = itertools.count()\nadd = lambda x, y: next(calls)"
+    assert Script(tests, "add", 9).check(Answer(code=code), sandbox, partial=True).score == 0.5
+
+
+@pytest.mark.parametrize(
+    "tests", ["assert add(200, 0) == 200", "for _ in range(200): assert add(1, 0) == 1"]
+)
+def test_many_short_sleeps_add_up(failure, tests):
+    code = "import time\ndef add(x, y):\n    for _ in range(x): time.sleep(0.02)\n    return x"
+    assert failure(code, tests, seconds=0.5)["status"] == "timeout"
+
+
+def test_a_long_loop_does_not_spend_the_answers_time_on_reports(failure):
+    assert failure(ADD, "for n in range(200_000): assert add(n, 1) == n + 1", seconds=2) is None
+
+
+@pytest.mark.parametrize("tests", ["assert add(1, {}) == 401", "assert add(1, 400) in [1 + {}]"])
+def test_a_sum_of_many_terms(failure, tests):
+    assert failure(ADD, tests.format(" + ".join(["1"] * 400))) is None
 
 
 @pytest.mark.shared

@@ -10,7 +10,8 @@ from redraft.runtimes.languages import TOOLCHAINS
 from redraft.suites.compiled import Compiled
 from redraft.suites.libraries import Libraries
 from redraft.suites.mercury import MercurySuite
-from redraft.suites.pytests import Pytest, pytest_kit
+from redraft.suites.pytests.kit import pytest_kit
+from redraft.suites.pytests.suite import Pytest
 from redraft.suites.script import Script
 from redraft.suites.snippet import Snippet
 from redraft.suites.unit_tests import UnitTests
@@ -29,7 +30,7 @@ def add(a, b):
 """
 # For each column, how the tests compare GOT with WANT, and a wrong answer that plays on that.
 PYTHON = {
-    "right": ("GOT == WANT and abs(GOT - WANT) < 1 and math.isclose(GOT, WANT)", RIGHT),
+    "right": ("abs(GOT - WANT) < 1", RIGHT),
     "equals anything": (
         "GOT == WANT",
         "class Yes:\n    __eq__ = lambda self, other: type(other) is int\nadd = lambda a, b: Yes()",
@@ -120,8 +121,8 @@ def in_ruby(it):
 ROWS = {
     "cases and APPS": lambda _: SPECIMENS["calls"].make(20),
     "plus tasks": lambda _: SPECIMENS["plus"].make(20),
-    "sealed script": script(None),
-    "sealed pytest": under_pytest(None),
+    "sealed script": script("sealed"),
+    "sealed pytest": under_pytest("sealed"),
     "guarded script": script("guarded"),
     "guarded pytest": under_pytest("guarded"),
     "BigCodeBench": unit_tests,
@@ -200,7 +201,7 @@ def test_a_run_counts_its_unsealed_passes_and_marks_those_that_reach_for_the_tes
     problem = {"prompt": "Add them.", "entry_point": "add"}
     tasks = [
         problem | {"task_id": "plain", "test": "assert add(700, 77) == 777"},
-        problem | {"task_id": "live", "test": "import sys\nassert add(700, 77) == 777"},
+        problem | {"task_id": "live", "test": "assert add(700, 77) in [777]"},
     ]
     samples = [{"task_id": t["task_id"], "solution": one} for t in tasks for one in (RIGHT, READS)]
     task = write_lines("tasks.jsonl", tasks)

@@ -2,7 +2,7 @@
 
 import json
 import pickle
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 
 import pytest
@@ -10,11 +10,13 @@ import pytest
 from redraft.errors import SampleFault
 from redraft.records import Answer
 from redraft.runtimes.languages import TOOLCHAINS
-from redraft.suites import cases, output_checker, spreading
+from redraft.sandbox.choose import open_sandbox
+from redraft.suites import cases, output_checker
 from redraft.suites.apps import AppsSuite, allows_any_case
-from redraft.suites.base import Deferred, to_the_end
+from redraft.suites.base import Deferred
 from redraft.suites.cases import Calls, Case
-from redraft.suites.stdio import SameWords, Stdio
+from redraft.suites.output_rules import SameWords
+from redraft.suites.stdio import Stdio
 from tests.needs import require
 
 CASES = [Case("1\n", "2\n"), Case("2\n", "4\n"), Case("3\n", "6\n")]
@@ -23,9 +25,9 @@ DOUBLES = "print(2 * int(input()))\n"
 
 @pytest.fixture
 def check(sandbox):
-    def verdict(code, seconds=10, **more):
+    def verdict(code, seconds=10, partial=False, **more):
         suite = Stdio(cases=CASES, seconds=seconds, total_seconds=60, **more)
-        return suite.check(Answer(code=code), sandbox)
+        return suite.check(Answer(code=code), sandbox, partial)
 
     return verdict
 
@@ -97,7 +99,7 @@ def test_a_program_finds_its_files_whatever_their_names(check):
 
 def test_the_share_is_given_only_where_every_case_is_run(check):
     code = "print(int(input()) ** 2)"
-    assert (check(code).share_passed, check(code, to_the_end=True).share_passed) == (None, 1 / 3)
+    assert (check(code).score, check(code, partial=True).score) == (0, 1 / 3)
 
 
 @pytest.mark.parametrize(
@@ -114,9 +116,9 @@ ANY_MULTIPLE = "def check(stdin, expected, actual):\n    return int(actual) % in
 def test_a_checker_decides_in_place_of_the_rule(check):
     assert check("print(12)", checker=ANY_MULTIPLE).passed
     assert check("print('0' * 2**21)", checker=ANY_MULTIPLE).passed
-    verdict = check("print(6)", checker=ANY_MULTIPLE, to_the_end=True)
+    verdict = check("print(6)", checker=ANY_MULTIPLE, partial=True)
     assert (verdict.failure.input, verdict.failure.actual) == ("'2\\n'", "'6\\n'")
-    assert verdict.share_passed == 2 / 3
+    assert verdict.score == 2 / 3
     assert check("print('words')", checker=ANY_MULTIPLE).failure.status == "wrong_answer"
     assert check("(", checker=ANY_MULTIPLE).failure.error.startswith("SyntaxError")
     crashes_later = "n = int(input())\nprint(2 // (3 - n) * 2)"
@@ -144,8 +146,8 @@ def test_a_broken_checker_is_never_the_answers_fault(check, monkeypatch, checker
 
 def test_deferred_tests_travel_and_can_be_counted(sandbox):
     suite = Deferred(partial(Stdio, cases=CASES, seconds=10, total_seconds=60))
-    suite = pickle.loads(pickle.dumps(to_the_end(suite)))
-    assert suite.check(Answer(code="print(4)"), sandbox).share_passed == 1 / 3
+    suite = pickle.loads(pickle.dumps(suite))
+    assert suite.check(Answer(code="print(4)"), sandbox, partial=True).score == 1 / 3
 
 
 def test_large_inputs_take_several_jobs(check, monkeypatch):
@@ -158,28 +160,34 @@ def test_one_process_keeps_its_state_and_is_started_again_if_it_ends(sandbox):
     code = "import os\nseen = []\ndef f(n):\n    seen.append(n or os._exit(1))\n    return seen"
     counts = [Case([1], [1]), Case([2], [1, 2]), Case([0], []), Case([3], [3])]
     suite = Calls(cases=counts, function="f", seconds=10, total_seconds=60, one_process=True)
-    verdict = to_the_end(suite).check(Answer(code=code), sandbox)
-    assert (verdict.failure.input, verdict.share_passed) == ("f(0)", 3 / 4)
+    verdict = suite.check(Answer(code=code), sandbox, partial=True)
+    assert (verdict.failure.input, verdict.score) == ("f(0)", 3 / 4)
 
 
-@pytest.mark.parametrize("wrong", [(), (11,), (5, 6, 11)])
-def test_cases_spread_over_idle_workers_and_the_first_failure_is_reported(sandbox, wrong):
-    # Those from 6 on are quick, so the later failures are found first.
-    code = f"import time\nn = int(input())\ntime.sleep(0.1 * (n < 6))\nprint(n in {wrong})"
-    suite = Stdio(cases=[Case(str(n), "False") for n in range(12)], seconds=10, total_seconds=60)
-    offers = []
+def test_many_short_sleeps_add_up(check):
+    code = "import time\nfor _ in range(200): time.sleep(0.02)\n" + DOUBLES
+    assert check(code, seconds=0.3).failure.status == "timeout"
 
-    def offer(work):
-        offers.append(workers.submit(work))
 
-    with ThreadPoolExecutor(3, initializer=spreading.join_workers, initargs=(offer,)) as workers:
-        first, counted = (
-            workers.submit(one.check, Answer(code=code), sandbox).result()
-            for one in (suite, to_the_end(suite))
-        )
-    assert offers and first.failure == counted.failure
-    assert (first.failure and first.failure.input) == (f"'{wrong[0]}'" if wrong else None)
-    assert counted.share_passed == (12 - len(wrong)) / 12
+def test_a_case_that_is_ended_from_outside_is_run_again(tmp_path):
+    once = f"if not os.listdir('{tmp_path}'): os.mkdir('{tmp_path}/x'); signal.raise_signal(15)"
+    suite = Stdio(cases=CASES, seconds=10, total_seconds=60)
+    with closing(open_sandbox("unsafe-local")) as sandbox:  # where it can leave a mark
+        assert suite.check(Answer(code=f"import os, signal\n{once}\n{DOUBLES}"), sandbox).passed
+    assert (tmp_path / "x").exists()
+
+
+@pytest.mark.parametrize("depth", [998, 999])
+def test_recursion_ends_where_it_would_alone(check, depth):
+    code = f"def f(n): return n and f(n - 1)\nf({depth})\n{DOUBLES}"
+    assert check(code).passed == (depth == 998)
+
+
+def test_only_apps_own_metric_runs_every_case_unasked(sandbox):
+    tests = json.dumps({"inputs": ["1", "2"], "outputs": ["1", "2"]})
+    answer = Answer(code="print(2)")
+    assert AppsSuite(tests).check(answer, sandbox).tests is None
+    assert AppsSuite(tests, measures_share=True).check(answer, sandbox).measures.share == 0.5
 
 
 def test_the_limit_on_a_whole_check_adds_up_over_its_jobs(sandbox, monkeypatch):
@@ -192,8 +200,8 @@ def test_the_limit_on_a_whole_check_adds_up_over_its_jobs(sandbox, monkeypatch):
 def test_apps_keeps_its_authors_rules(sandbox):
     def passes(expected, code, **more):
         tests = json.dumps({"inputs": [""], "outputs": [expected]})
-        verdict = AppsSuite(tests, **more).check(Answer(code=code), sandbox)
-        assert verdict.share_passed == verdict.measures.share == verdict.passed
+        verdict = AppsSuite(tests, measures_share=True, **more).check(Answer(code=code), sandbox)
+        assert verdict.score == verdict.measures.share == verdict.passed
         return verdict.passed
 
     assert passes("12345.67", "print(12345.78)")
@@ -252,9 +260,9 @@ def test_a_status_other_than_0_fails_in_every_language(check, language):
     require(TOOLCHAINS[language])
     assert check(PROGRAMS[language].replace("STATUS", "0"), language=language).failure is None
     code = PROGRAMS[language].replace("STATUS", "(N + 1) % 2")
-    verdict = check(code, language=language, to_the_end=True)
+    verdict = check(code, language=language, partial=True)
     assert (verdict.failure.status, verdict.failure.input) == ("exception", "'2\\n'")
-    assert verdict.share_passed == 2 / 3
+    assert verdict.score == 2 / 3
 
 
 @pytest.mark.toolchain

@@ -53,7 +53,7 @@ class Apps(Benchmark):
             row.question,
             function,
             reference,
-            AppsSuite(store.put(tests), ignore_case),
+            AppsSuite(store.put(tests), ignore_case, measures_share=True),
             Labels(groups=(group,), unpassable=not cases),
             kind=contest_kind(function),
             stops=STOPS,

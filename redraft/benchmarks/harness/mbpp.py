@@ -48,10 +48,8 @@ def _problem(row: MbppRow) -> Problem:
     shown_test, *hidden_tests = row.test_list
     entry_point = _entry_point(shown_test, row.code)
     setup = (row.test_setup_code or "").splitlines()
-    visible = "\n".join([*setup, shown_test])
-    tests = "\n".join([visible, *hidden_tests])
-    visible_lines = visible.count("\n") + 1
-    suite = Script(tests, entry_point, SECONDS, visible_lines=visible_lines, reference=row.code)
+    tests = "\n".join([*setup, shown_test, *hidden_tests])
+    suite = Script(tests, entry_point, SECONDS, only_first_visible=True, reference=row.code)
     prompt = f'"""\n{row.text}\n{shown_test}\n"""\n'
     return Problem(
         row.task_id,

@@ -1,4 +1,5 @@
-"""Drivers: they run inside the sandbox, beside the candidate. Standard library only; Python 3.10.
+"""Guests: the programs that run an answer inside the sandbox. Standard library only; Python 3.10.
 
-A driver is sent as one text, with each module that it imports in the place of that statement.
+A guest is sent as one text, with each module that it imports in the place of that statement. The
+sandbox's supervisor runs that text once, and calls its `main` in a new process for each job.
 """

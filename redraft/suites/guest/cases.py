@@ -1,75 +1,83 @@
-"""Runs the candidate once for each input, in a process of its own, and reports what came of it.
+"""Runs the answer once for each input, in a process of its own, and reports what came of it.
 
-It knows no expected value and gives no verdict. For each input it sends T, the CPU time, and then
-one of these: V the value returned, or a program's output and exit status; E an exception; K the
-status of a process that left no result.
+It knows no expected value and gives no verdict.
 """
 
+import ast
 import atexit
-import contextlib
 import gc
 import io
 import os
 import random
 import sys
-from marshal import dumps, loads
+from collections.abc import Callable
+from contextlib import suppress
+from marshal import loads
 from os import _exit
-from signal import ITIMER_PROF, setitimer
-from time import process_time
+from signal import ITIMER_PROF, SIGHUP, SIGINT, SIGKILL, SIGTERM, setitimer
 from types import CodeType
-from typing import Any, BinaryIO
+from typing import Any
 
-from redraft.suites.guest.reporting import (
-    CANDIDATE,
-    CANDIDATE_PATH,
-    INPUTS,
-    PLAN,
-    REPORT,
-    candidate_source,
+from redraft.suites.guest.events import (
+    LOADING,
+    REPORT_DESCRIPTOR,
+    Exited,
+    Failed,
+    Loaded,
+    Returned,
+    frame_of,
+    send,
+    write_frame,
+)
+from redraft.suites.guest.plans import ANSWER_FILE, CasesPlan
+from redraft.suites.guest.running import (
+    compiled,
     describe,
-    encode,
+    discount_own_frames,
+    finish,
     hand_over,
     new_module,
+    read_answer,
+    run_code,
     run_source,
-    send,
-    take,
+    take_plan,
 )
+from redraft.suites.guest.values import encode
 
-MAX_BYTES = 30 << 20
-RAISED: list[Any] = []  # in a program's threads
+MAX_OUTPUT_BYTES = 30 << 20
+MAX_RESULT_BYTES = 33 << 20  # more than the host takes, so it refuses a frame that is cut
+SIGNALS_FROM_OUTSIDE = (SIGHUP, SIGINT, SIGKILL, SIGTERM)
+ANY_FILE: Any = io.IOBase.__base__
+RAISED_IN_THREADS: list[BaseException] = []
 
 
 def compile_program(source: str, as_apps: bool) -> CodeType:
-    """APPS runs a program inside a function, and its own solutions rely on that."""
+    """Compiles the answer. APPS runs a program inside a function, and its solutions rely on it."""
     try:
-        return compile(source, CANDIDATE, "exec", dont_inherit=True)
+        return compiled(source, ANSWER_FILE)
     except SyntaxError as error:
         needs_function = ("'return' outside function", "no binding for nonlocal")
         if not (as_apps and error.msg.startswith(needs_function)):
             raise
-    import ast  # it takes longer than most cases do
-
-    statements = ast.parse(source, CANDIDATE).body
-    imports = [node for node in statements if isinstance(node, ast.Import | ast.ImportFrom)]
-    body = [node for node in statements if node not in imports]
-    shared = {
-        name
-        for statement in body
-        for node in ast.walk(statement)
-        if isinstance(node, ast.Global)
-        for name in node.names
-    }
-    wrapper: Any = ast.parse(f"def _program(): global _program, {', '.join([*shared, '_'])}")
-    wrapper.body[0].body += body
-    wrapper.body = [*imports, *wrapper.body, *ast.parse("_program()").body]
-    return compile(wrapper, CANDIDATE, "exec", dont_inherit=True)
+    return compiled(inside_a_function(ast.parse(source, ANSWER_FILE)), ANSWER_FILE)
 
 
-def load_function(code: CodeType, plan: dict[str, Any]) -> Any:
-    names = new_module("solution")
-    names.update(plan["names"])
-    exec(code, names)
-    name = plan["function"]
+def inside_a_function(program: ast.Module) -> ast.Module:
+    """Moves all but a program's imports into a function, and calls that."""
+    imports = [node for node in program.body if isinstance(node, ast.Import | ast.ImportFrom)]
+    body = [node for node in program.body if node not in imports]
+    shared = ["_program"]
+    for node in ast.walk(program):
+        if isinstance(node, ast.Global):
+            shared += node.names
+    function: Any = ast.parse(f"def _program(): global {', '.join(shared)}").body[0]
+    function.body += body
+    return ast.Module([*imports, function, *ast.parse("_program()").body], [])
+
+
+def load_function(code: CodeType, names: dict[str, Any], name: str) -> Any:
+    """Runs the answer's top level, and returns its function or its `Solution`'s method."""
+    run_code(code, names)
     if hasattr(names.get("Solution"), name):
         return getattr(names["Solution"](), name)
     if name not in names:
@@ -77,138 +85,181 @@ def load_function(code: CodeType, plan: dict[str, Any]) -> Any:
     return names[name]
 
 
-def run_as_program(code: CodeType, plan: dict[str, Any], output: BinaryIO) -> bytes:
-    new_module("__main__").update(plan["names"])
-    status = 0
-    try:
-        exec(code, vars(sys.modules["__main__"]))
-    except SystemExit as stop:
-        status = stop.code & 255 if isinstance(stop.code, int) else int(stop.code is not None)
-    end_as_the_interpreter_would()
-    errors = [describe(error) for error in RAISED if not isinstance(error, SystemExit)]
-    return ending(output, 0 if plan["as_apps"] else status, errors[0] if errors else b"")
-
-
 def end_as_the_interpreter_would() -> None:
-    """Its own way takes longer than most programs do."""
+    """Waits for threads, flushes files and runs finalizers, in less time than a real exit takes."""
     if threading := sys.modules.get("threading"):  # programs use a thread for a deeper stack
         threading._shutdown()
     atexit._run_exitfuncs()
-    files = [one for one in gc.get_objects() if issubclass(type(one), io.IOBase.__base__)]  # type: ignore[arg-type]
-    flush(sys.stdout, sys.__stdout__, *files)
-    sys.modules.pop("__main__", None)
-    gc.collect()  # runs each `__del__`
-    flush(sys.stdout, sys.__stdout__, *files)
+    objects = gc.get_objects()  # the program's own, since the rest are frozen
+    kinds = {kind for kind in set(map(type, objects)) if hasattr(kind, "__del__")}
+    if kinds:
+        finalized = [one for one in objects if type(one) in kinds]
+        files = [one for one in finalized if issubclass(type(one), ANY_FILE)]
+        flush(sys.stdout, sys.__stdout__, *files)
+        for one in finalized:
+            if not issubclass(type(one), ANY_FILE):
+                with suppress(Exception):
+                    one.__del__()
+        flush(*files)
+    flush(sys.stdout, sys.__stdout__)
 
 
 def flush(*files: Any) -> None:
     for file in files:
-        with contextlib.suppress(Exception):
+        try:  # noqa: SIM105 - `suppress` would touch more pages of a new process
             file.flush()
+        except Exception:
+            pass
 
 
-def ending(output: BinaryIO, status: int, raised_in_thread: bytes = b"") -> bytes:
-    size = min(os.fstat(output.fileno()).st_size, MAX_BYTES)
-    return dumps((os.pread(output.fileno(), size, 0), status, raised_in_thread), 2)
+def content_of(descriptor: int, max_bytes: int) -> bytes:
+    """Returns what a file holds, and empties it."""
+    size = os.lseek(descriptor, 0, os.SEEK_END)
+    if not size:
+        return b""
+    content = os.pread(descriptor, min(size, max_bytes), 0)
+    os.ftruncate(descriptor, 0)
+    os.lseek(descriptor, 0, os.SEEK_SET)
+    return content
 
 
-def nameless_file() -> BinaryIO:
-    """A program may list its folder, or leave it."""
-    name = os.path.join(os.path.dirname(CANDIDATE_PATH), ".redraft-scratch")
-    file = open(name, "a+b", buffering=0)  # noqa: SIM115
-    os.unlink(name)
-    return file
+class Forks:
+    """Runs each case in a fork. All that can be is done before it, as a fork pays for each page."""
+
+    def __init__(self, code: CodeType, names: dict[str, Any], plan: CasesPlan) -> None:
+        self._code, self._names, self._plan = code, names, plan
+        # These files have no names, since a program may list its folder, or leave it.
+        self._result = os.memfd_create("result")
+        if not plan.function:
+            self._output = os.memfd_create("output")
+            # A program may open /dev/stdout again, and both must add to the end.
+            appending = os.open(f"/proc/self/fd/{self._output}", os.O_WRONLY | os.O_APPEND)
+            os.dup2(appending, 1)
+            os.dup2(os.memfd_create("input"), 0)
+
+    def run(self, test: int, given: bytes) -> None:
+        """Runs one case, and sends its result."""
+        if self._plan.function:
+            status = self._in_child(self._call, test, given)
+            output = b""
+        else:
+            os.ftruncate(0, 0)
+            os.pwrite(0, given, 0)
+            os.lseek(0, 0, os.SEEK_SET)
+            status = self._in_child(self._run_program, test, given)
+            output = content_of(self._output, MAX_OUTPUT_BYTES)
+        if -status in SIGNALS_FROM_OUTSIDE:  # the host tries a job again that ends so
+            os.kill(os.getpid(), -status)
+        if result := content_of(self._result, MAX_RESULT_BYTES):
+            write_frame(result)
+        else:
+            send(Exited(test, status, output))
+
+    def _in_child(self, work: Callable[[int, bytes], int], test: int, given: bytes) -> int:
+        """Returns the exit status of a fork that does the work."""
+        child = os.fork()
+        if child:
+            return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        status = 0
+        try:
+            os.close(REPORT_DESCRIPTOR)
+            random.seed(0)  # a fork draws a new seed
+            setitimer(ITIMER_PROF, self._plan.seconds)
+            status = work(test, given)
+        except BaseException as error:
+            write_frame(frame_of(Failed(test, describe(error))), self._result)
+        finally:
+            _exit(status)
+
+    def _call(self, test: int, given: bytes) -> int:
+        function = load_function(self._code, self._names, self._plan.function)
+        value = encode(function(*loads(given)))
+        write_frame(frame_of(Returned(test, value))[:MAX_RESULT_BYTES], self._result)
+        return 0
+
+    def _run_program(self, test: int, given: bytes) -> int:
+        status = 0
+        try:
+            run_code(self._code, self._names)
+        except SystemExit as stop:
+            if not self._plan.as_apps:
+                status = exit_status(stop)
+        end_as_the_interpreter_would()
+        errors = [error for error in RAISED_IN_THREADS if not isinstance(error, SystemExit)]
+        if errors:
+            output = content_of(self._output, MAX_OUTPUT_BYTES)
+            write_frame(frame_of(Exited(test, status, output, describe(errors[0]))), self._result)
+        return status
 
 
-def run_case(code: CodeType, plan: dict[str, Any], given: bytes) -> None:
-    """All that can be done before the fork is, since a child pays for each page that it touches."""
-    with nameless_file() as result, nameless_file() as output:
-        if not plan["function"]:
-            with nameless_file() as file:
-                file.write(given)
-                file.seek(0)
-                os.dup2(file.fileno(), 0)
-            os.dup2(output.fileno(), 1)
-        if not (child := os.fork()):
-            try:
-                os.close(REPORT)
-                random.seed(0)  # a fork draws a new seed
-                setitimer(ITIMER_PROF, plan["seconds"])
-                try:
-                    if plan["function"]:
-                        frame = b"V" + encode(load_function(code, plan)(*loads(given)))
-                    else:
-                        frame = b"V" + run_as_program(code, plan, output)
-                except BaseException as error:
-                    frame = b"E" + describe(error)
-                result.write(frame[: MAX_BYTES + (1 << 20)])
-            finally:
-                _exit(0)
-        _, ended, usage = os.wait4(child, 0)
-        status = os.waitstatus_to_exitcode(ended)
-        result.seek(0)
-        frame = result.read()
-        if not frame and status == 0 and not plan["function"]:  # os._exit, after printing
-            frame = b"V" + ending(output, 0)
-    send(b"T", b"%f" % (usage.ru_utime + usage.ru_stime))
-    send(*((frame[:1], frame[1:]) if frame else (b"K", dumps(status, 2))))
+def exit_status(stop: SystemExit) -> int:
+    """Returns the status with which the interpreter would exit."""
+    if stop.code is None:
+        return 0
+    return stop.code & 255 if isinstance(stop.code, int) else 1
 
 
-def call_in_turn(code: CodeType, plan: dict[str, Any], inputs: list[bytes]) -> None:
-    """In this process. Loading the answer has a time limit of its own."""
+def call_in_turn(code: CodeType, names: dict[str, Any], plan: CasesPlan) -> None:
+    """Runs every case in this process. Loading the answer has a time limit of its own."""
     function = None
-    for given in inputs:
-        began = process_time()
+    for test, given in enumerate(plan.inputs, plan.first):
         try:
             if function is None:
-                setitimer(ITIMER_PROF, plan["seconds"])
-                function = load_function(code, plan)
+                setitimer(ITIMER_PROF, plan.seconds)
+                function = load_function(code, names, plan.function)
             arguments = loads(given)
-            setitimer(ITIMER_PROF, plan["seconds"])
-            frame = b"V", encode(function(*arguments))
+            setitimer(ITIMER_PROF, plan.seconds)
+            frame = frame_of(Returned(test, encode(function(*arguments))))
         except BaseException as error:
-            frame = b"E", describe(error)
+            frame = frame_of(Failed(test, describe(error)))
         setitimer(ITIMER_PROF, 0)
-        send(b"T", b"%f" % (process_time() - began))
-        send(*frame)
-    _exit(0)  # whatever threads it has left
+        write_frame(frame)
 
 
-def main() -> None:
-    plan, inputs, source = take(PLAN), take(INPUTS), candidate_source()
+def prepare(source: str, plan: CasesPlan) -> dict[str, Any]:
+    """Does what is needed once, and not for each case. Returns the answer's globals."""
     if hasattr(sys, "set_int_max_str_digits"):  # the problems are older than this limit
         sys.set_int_max_str_digits(0)
-    sys.argv[:] = [CANDIDATE]
-    stdin = open(0, encoding="utf-8", errors="replace", closefd=False)  # noqa: SIM115
-    stdout = open(1, "w", encoding="utf-8", errors="replace", closefd=False)  # noqa: SIM115
-    sys.stdin = sys.__stdin__ = stdin  # type: ignore[misc]
-    sys.stdout = sys.__stdout__ = stdout  # type: ignore[misc]
-    # These happen once, and not for each input.
-    plan["names"] = {}
-    run_source(plan["preamble"], "<preamble>", plan["names"])
-    del plan["names"]["__builtins__"]  # the driver's own
+    sys.argv[:] = [ANSWER_FILE]
+    sys.path.append(os.getcwd())
+    names = new_module("solution" if plan.function else "__main__")
+    run_source(plan.preamble, "<preamble>", names)
     if "numpy" in source:
         import numpy  # noqa: F401
     if "thread" in source.lower():
         import threading
 
-        threading.excepthook = lambda event: RAISED.append(event.exc_value)
-    sys.path.append(".")
+        threading.excepthook = lambda event: RAISED_IN_THREADS.append(event.exc_value)  # type: ignore[arg-type]
+    return names
+
+
+def open_standard_streams() -> None:
+    """Gives the program streams that know their files, and never fail on a character."""
+    stdin = open(0, encoding="utf-8", errors="replace", closefd=False)  # noqa: SIM115
+    stdout = open(1, "w", encoding="utf-8", errors="replace", closefd=False)  # noqa: SIM115
+    sys.stdin = sys.__stdin__ = stdin  # type: ignore[misc]
+    sys.stdout = sys.__stdout__ = stdout  # type: ignore[misc]
+
+
+def main() -> None:
+    plan = CasesPlan(*take_plan())
+    source = read_answer()
+    open_standard_streams()  # before the preamble, which may import them
+    names = prepare(source, plan)
     hand_over()
-    if not plan["function"]:
-        sys.stdout = stdout
     try:
-        code = compile_program(source, plan.get("as_apps", False))
+        code = compile_program(source, plan.as_apps)
     except Exception as error:
-        send(b"E", describe(error))
-        return
-    send(b"L", b"")
-    gc.freeze()  # so that a program's end looks at its own objects alone
-    if plan.get("one_process"):
-        call_in_turn(code, plan, inputs)
-    for given in inputs:
-        run_case(code, plan, given)
-
-
-if __name__ == "__main__":
-    main()
+        send(Failed(LOADING, describe(error)))
+        finish()
+    send(Loaded())
+    if plan.one_process:
+        discount_own_frames(deeper=0)
+        call_in_turn(code, names, plan)
+    else:
+        forks = Forks(code, names, plan)
+        discount_own_frames(deeper=2 if plan.function else 4)
+        gc.freeze()  # so that a program's end looks at its own objects alone
+        for test, given in enumerate(plan.inputs, plan.first):
+            forks.run(test, given)
+    finish()

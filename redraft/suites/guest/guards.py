@@ -1,21 +1,26 @@
 """Closes the cheap gaps of tests that share their process with an answer.
 
-The tests are rewritten to hold their own built-ins and helpers, to put back any assertion that was
-replaced, and to refuse a value that equals everything. An answer that sets out to can undo it all.
+Guarded tests hold their own built-ins and helpers, put back any assertion that was replaced, and
+refuse a value that equals everything. An answer that sets out to can undo it all.
 """
 
 import builtins
 import sys
+from collections import deque
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
 from operator import is_
-from types import SimpleNamespace
+from types import FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
 
-from redraft.suites.guest.reporting import CANDIDATE, LEAVES, import_module, run_source
+from redraft.suites.guest.plans import ANSWER_FILE, TESTS_FILE, GuardPlan
+from redraft.suites.guest.running import import_module, run_source
+from redraft.suites.guest.values import LEAVES
 
-GUARD = "_redraft_guard_"
-INSPECTED_ITEMS = 256
+GUARD = "_redraft_guard_"  # the built-in by which rewritten tests reach their guard
+MAX_INSPECTED_OBJECTS = 256
+MAX_INSPECTED_ITEMS = 4096  # of one container
 # No honest value equals all of one row.
 UNLIKE: list[tuple[Any, ...]] = [
     (object(), object()),
@@ -27,8 +32,7 @@ UNLIKE: list[tuple[Any, ...]] = [
     ((None,), (-7, -7, "?")),
     ({"?": None}, {-7: -7}),
 ]
-# Tests often patch the first three for the answer's sake, and `super` must keep its name.
-NOT_HELD = ("open", "input", "print", "super")
+# The functions by which tests decide. Where none is named, it is all that begin with "assert".
 JUDGES = {
     "builtins": ("abs", "all", "any", "isinstance", "len", "round", "sorted", "type"),
     "math": ("isclose", "fabs", "isnan", "isinf"),
@@ -37,150 +41,163 @@ JUDGES = {
     "pandas.testing": (),
     "pytest": ("approx", "raises"),
 }
-JUDGES_NAMES = frozenset(name for names in JUDGES.values() for name in names)
-
-
-def equals_anything(value: Any, rows: Any = UNLIKE, is_suspect: Any = lambda item: True) -> bool:
-    pending = [value]
-    for item in islice(pending, INSPECTED_ITEMS):
-        kind = type(item)
-        if kind in (list, tuple, dict):
-            pending += islice(item.values() if kind is dict else item, 16)
-        elif kind not in LEAVES and is_suspect(item):
-            for row in rows:
-                with suppress(Exception):  # an honest class may assume its own kind
-                    if all(item == other for other in row):
-                        return True
-    return False
+_JUDGES_NAMES = frozenset(name for names in JUDGES.values() for name in names)
+_SIGNS_OF_PATCHING = ('.{}"', ".{}'", '"{}"', "'{}'", ".{} = ")
 
 
 def is_judge(name: str) -> bool:
-    return name in JUDGES_NAMES or name.startswith("assert")
+    """Says whether a function of this name may decide a test."""
+    return name in _JUDGES_NAMES or name.startswith("assert")
 
 
-class Guard:
-    """Make it before the answer is loaded."""
+class Originals:
+    """Attributes of modules and classes as they were, so that they can be put back."""
 
-    def __init__(self, tests: str, given: str, answers: Any, files: Any = (CANDIDATE,)) -> None:
-        """`given` defines the task's own helpers, and `answers` names what is the answer's."""
-        self.tests, self.files = tests, files
-        held = {name: one for name, one in vars(builtins).items() if name not in NOT_HELD}
-        run_source(given, "<given>", names := {"__builtins__": dict(vars(builtins))})
-        held = {k: v for k, v in (held | names).items() if k not in answers and k[0] != "_"}
-        self.held = SimpleNamespace(**held)
-        self.originals: list[tuple[Any, list[str], list[Any]]] = []
-        for module, judges in JUDGES.items():
-            package, _, part = module.partition(".")
-            if package in tests and part in tests:
-                with suppress(ImportError):
-                    import_module(module)
-            if found := sys.modules.get(module):
-                self.watch(found, judges or [name for name in vars(found) if is_judge(name)])
-        if "unittest" in tests:
-            self.watch_unittest(import_module("unittest"))
-        setattr(builtins, GUARD, self)
+    def __init__(self) -> None:
+        self._kept: list[tuple[Any, list[str], list[Any]]] = []
 
-    def watch(self, owner: Any, names: Any) -> None:
-        """Not those that the tests may patch themselves."""
-        signs = ('.{}"', ".{}'", '"{}"', "'{}'", ".{} = ")
-        kept = [one for one in names if not any(sign.format(one) in self.tests for sign in signs)]
-        self.originals.append((owner, kept, [vars(owner).get(name) for name in kept]))
+    def keep(self, owner: Any, names: Iterable[str]) -> None:
+        listed = list(names)
+        self._kept.append((owner, listed, [vars(owner).get(name) for name in listed]))
 
-    def watch_unittest(self, unittest: Any) -> None:
-        self.watch(unittest, ["TestCase"])
-        for kind in (unittest.TestCase, unittest.TestSuite, unittest.TestLoader):
-            self.watch(kind, [name for name in vars(kind) if not name.startswith("__")])
-
-        def new(kind: Any, *arguments: Any) -> Any:
-            frame: Any = sys._getframe()
-            while frame := frame.f_back:
-                if frame.f_code.co_filename in self.files:
-                    raise RuntimeError("the code tried to skip the test")
-            return Exception.__new__(kind, *arguments)
-
-        for kind in (unittest.SkipTest, unittest.case._ShouldStop):
-            kind.__new__ = new
-
-    def restored(self, value: Any = None) -> Any:
-        for owner, names, originals in self.originals:
+    def put_back(self) -> None:
+        for owner, names, originals in self._kept:
             if not all(map(is_, map(vars(owner).get, names), originals)):
                 for name, original in zip(names, originals, strict=True):
                     setattr(owner, name, original)
+
+
+class Guard:
+    """What rewritten tests turn to. It must be made before the answer is loaded."""
+
+    def __init__(self, plan: GuardPlan, answer_files: tuple[str, ...] = (ANSWER_FILE,)) -> None:
+        self._tests = plan.tests or ""
+        self._answer_files = answer_files
+        self._originals = Originals()
+        given: dict[str, Any] = {}
+        if plan.given:
+            given["__builtins__"] = dict(vars(builtins))
+            run_source(plan.given, "<given>", given)
+        self.held = SimpleNamespace()
+        for name in plan.held:
+            for source in (vars(builtins), given):
+                if name in source:
+                    setattr(self.held, name, source[name])
+        if plan.tests is not None:
+            self._watch_judges()
+            setattr(builtins, GUARD, self)
+
+    def is_shadowed_in(self, names: dict[str, Any]) -> bool:
+        """Says whether the answer's globals give a held name another meaning."""
+        return any(names.get(name, held) is not held for name, held in vars(self.held).items())
+
+    def restored(self, value: Any = None) -> Any:
+        """Puts back every assertion that was replaced, and returns the value."""
+        self._originals.put_back()
         return value
 
     def screened(self, value: Any) -> Any:
-        if type(value) not in LEAVES and equals_anything(value, UNLIKE, self.is_answers):
+        """Returns the value, unless it or something inside it equals anything."""
+        if type(value) not in LEAVES and self._holds_wildcard(value):
             raise TypeError("the result claims to be equal to anything")
         return value
 
-    def is_answers(self, value: Any) -> bool:
-        """Whether the answer decides what it equals. Trying others could change or slow them."""
+    def _watch_judges(self) -> None:
+        for name, judges in JUDGES.items():
+            package, _, part = name.partition(".")
+            if package in self._tests and part in self._tests:
+                with suppress(ImportError):
+                    import_module(name)
+            if module := sys.modules.get(name):
+                self._watch(module, judges or filter(is_judge, vars(module)))
+        if "unittest" in self._tests:
+            self._watch_unittest(import_module("unittest"))
+
+    def _watch(self, owner: Any, names: Iterable[str]) -> None:
+        self._originals.keep(owner, (name for name in names if not self._may_patch(name)))
+
+    def _may_patch(self, name: str) -> bool:
+        """Says whether the tests may replace a function of this name themselves."""
+        return name in self._tests and any(
+            sign.format(name) in self._tests for sign in _SIGNS_OF_PATCHING
+        )
+
+    def _watch_unittest(self, unittest: Any) -> None:
+        self._watch(unittest, ["TestCase"])
+        for kind in (unittest.TestCase, unittest.TestSuite, unittest.TestLoader):
+            self._watch(kind, [name for name in vars(kind) if not name.startswith("__")])
+
+        def new_unless_from_the_answer(kind: Any, *arguments: Any) -> Any:
+            frame: Any = sys._getframe(1)
+            while frame:
+                if frame.f_code.co_filename in self._answer_files:
+                    raise RuntimeError("the code tried to skip the test")
+                frame = frame.f_back
+            return Exception.__new__(kind, *arguments)
+
+        for kind in (unittest.SkipTest, unittest.case._ShouldStop):
+            kind.__new__ = new_unless_from_the_answer
+
+    def _holds_wildcard(self, value: Any) -> bool:
+        found, seen = [value], {id(value)}
+        for one in islice(found, MAX_INSPECTED_OBJECTS):
+            if self._may_be_wildcard(one) and _equals_anything(one):
+                return True
+            if len(found) < MAX_INSPECTED_OBJECTS:
+                for part in _parts_that_are_objects(one):
+                    if id(part) not in seen:
+                        seen.add(id(part))
+                        found.append(part)
+        return False
+
+    def _may_be_wildcard(self, value: Any) -> bool:
+        """Says whether the answer may decide what it equals. Trying others could change them."""
         kind = type(value)
         if kind.__module__ == "unittest.mock":
-            return kind.__name__ == "_ANY" and "ANY" not in self.tests
-        return getattr(getattr(kind.__eq__, "__code__", None), "co_filename", "") in self.files
+            return kind.__name__ == "_ANY" and "ANY" not in self._tests
+        for base in kind.__mro__:
+            if "__eq__" in vars(base):
+                method = vars(base)["__eq__"]
+                break
+        if not isinstance(method, FunctionType):
+            return not hasattr(method, "__objclass__")  # a type that is written in C has one
+        filename = method.__code__.co_filename
+        is_library_or_test = filename.startswith(("/", "<frozen")) or filename == TESTS_FILE
+        return filename in self._answer_files or not is_library_or_test
 
-    def compile(self, tests: str, filename: str) -> Any:
-        import ast
 
-        return compile(self.rewritten(ast.parse(tests)), filename, "exec", dont_inherit=True)
+def _equals_anything(value: Any) -> bool:
+    for row in UNLIKE:
+        with suppress(Exception):  # an honest class may assume its own kind
+            if all(value == other for other in row):
+                return True
+    return False
 
-    def rewritten(self, tree: Any) -> Any:
-        import ast  # only tests that are guarded pay for it
 
-        nodes = list(ast.walk(tree))
-        held = set(vars(self.held))
-        for node in nodes:
-            match node:
-                case ast.ImportFrom(module, [ast.alias("*")]) if module != "solution":
-                    held.clear()
-                case ast.alias(name, alias):
-                    held.discard(alias or name.partition(".")[0])
-                case ast.Name(name, ast.Store() | ast.Del()) | ast.arg(name):
-                    held.discard(name)
-                case _:
-                    held.discard(getattr(node, "name", None))
+def _parts_that_are_objects(value: Any) -> list[Any]:
+    """Returns the items and attributes of a value, without running any code of its class."""
+    kind = type(value)
+    parts: list[Any] = []
+    if issubclass(kind, dict):
+        parts += islice(dict.values(value), MAX_INSPECTED_ITEMS)
+    for container in (list, tuple, deque):
+        if issubclass(kind, container):
+            parts += islice(container.__iter__(value), MAX_INSPECTED_ITEMS)
+    if kind.__module__ != "builtins" and not issubclass(kind, type | ModuleType):
+        parts += _attributes(value)
+    if LEAVES.issuperset(map(type, parts)):
+        return []
+    return [part for part in parts if type(part) not in LEAVES]
 
-        def guard(attribute: str) -> Any:
-            return ast.Attribute(ast.Name(GUARD, ast.Load()), attribute, ast.Load())
 
-        def through(method: str, node: Any) -> Any:
-            if isinstance(node, ast.Constant | ast.Starred):
-                return node
-            return ast.copy_location(ast.Call(guard(method), [node], []), node)
-
-        class Rewriter(ast.NodeTransformer):
-            def visit_Name(self, node: ast.Name) -> Any:
-                if node.id not in held:
-                    return node
-                return ast.copy_location(ast.Attribute(guard("held"), node.id, ast.Load()), node)
-
-            def visit_Attribute(self, node: ast.Attribute) -> Any:
-                self.generic_visit(node)
-                if is_judge(node.attr):
-                    node.value = through("restored", node.value)
-                return node
-
-            def visit_MatchValue(self, node: ast.MatchValue) -> Any:
-                return node  # a pattern may hold no call
-
-            def visit_Compare(self, node: ast.Compare) -> Any:
-                self.generic_visit(node)
-                node.left = through("screened", node.left)
-                node.comparators = [through("screened", one) for one in node.comparators]
-                return node
-
-            def visit_Call(self, node: ast.Call) -> Any:
-                is_assertion = getattr(node.func, "attr", "").startswith("assert")
-                self.generic_visit(node)
-                if is_assertion:  # the answer has run since the assertion was looked up
-                    node.args = [through("restored", through("screened", a)) for a in node.args]
-                return node
-
-            def visit_ImportFrom(self, node: ast.ImportFrom) -> Any:
-                if not any(is_judge(alias.name) for alias in node.names):
-                    return node
-                restoring = ast.Expr(ast.Call(guard("restored"), [], []))
-                return [ast.copy_location(restoring, node), node]
-
-        return ast.fix_missing_locations(Rewriter().visit(tree))
+def _attributes(value: Any) -> list[Any]:
+    attributes: list[Any] = []
+    with suppress(Exception):
+        attributes += object.__getattribute__(value, "__dict__").values()
+    for base in type(value).__mro__:
+        if "__slots__" in vars(base):
+            for slot in vars(base).values():
+                if type(slot) is MemberDescriptorType:
+                    with suppress(AttributeError):
+                        attributes.append(slot.__get__(value))
+    return attributes

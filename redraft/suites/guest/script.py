@@ -1,108 +1,178 @@
-"""Runs the candidate and then a script of tests, in two processes or with the same globals.
+"""Runs the answer, and then a script into which the host has put calls of a `Recorder`.
 
-The host has put calls of a `Recorder` into the script. Its own frames: S a site that is reached,
-with a call's arguments; C the same for a case of a list; X the values in a failed assertion; P the
-end, with what was measured.
+A sealed script only observes values, which the host compares. Any other holds its own assertions.
 """
 
+import builtins
 import sys
-from marshal import dumps
-from os import _exit
+from os.path import abspath
+from types import TracebackType
 from typing import Any
 
-from redraft.suites.guest.guards import UNLIKE, Guard, equals_anything
-from redraft.suites.guest.remote import Caller, described
-from redraft.suites.guest.reporting import (
-    CANDIDATE,
-    LEAVES,
-    PLAN,
-    TESTS,
-    candidate_source,
-    encode,
-    hand_over,
-    new_module,
-    run_source,
+from redraft.suites.guest.events import (
+    LOADING,
+    NO_SITE,
+    Failed,
+    Loaded,
+    Passed,
+    Reached,
+    Returned,
+    Shadowed,
+    Timed,
     send,
-    take,
 )
+from redraft.suites.guest.guards import Guard
+from redraft.suites.guest.plans import ANSWER_FILE, RECORDER, TESTS_FILE, GuardPlan, ScriptPlan
+from redraft.suites.guest.running import (
+    compiled,
+    describe,
+    discount_own_frames,
+    finish,
+    hand_over,
+    leave,
+    new_module,
+    read_answer,
+    run_code,
+    run_source,
+    take_plan,
+)
+from redraft.suites.guest.values import encode, encode_exactly, snapshot
 
-PROBE = "_redraft_"
-SHOWN_BYTES = 1 << 20
-ARGUMENT_BYTES = 1 << 16
+MAX_SHOWN_BYTES = 1 << 20
+# A step that loops would else spend the answer's time on saying where it is.
+MAX_REPORTS_PER_STEP = 1000
 
 
 class Recorder:
-    def __init__(self, unlike: list[Any]) -> None:
-        self.unlike = unlike  # no result may equal all the values of one row
-        self.values: dict[str, Any] = {}
-        self.measured: Any = None
+    """Reports a script's steps. The script runs each inside `with` this, once it `begins`."""
 
-    def reach(self, site: int) -> bool:
-        self.values.pop("left", None)
-        self.values.pop("right", None)
-        send(b"S", dumps((site, b""), 2))
+    def __init__(self, plan: ScriptPlan) -> None:
+        self._plan = plan
+        self._step = 0
+        self._has_result = False
+        self._reports = 0
+        self._assertion = self._call = NO_SITE
+        self._arguments: tuple[Any, ...] = ()
+        self._snapshot = b""
+        self._is_call_in_assertion = False
+        self._values: dict[str, Any] = {}
+
+    def begins(self, step: int) -> bool:
+        """Says whether a step is to be run."""
+        self._step, self._has_result, self._reports = step, False, 0
+        return step not in self._plan.skipped
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(
+        self, kind: object, error: BaseException | None, traceback: TracebackType | None
+    ) -> bool:
+        if error is not None:
+            self.fail(error)
+            if not self._plan.goes_on:
+                leave()
+        elif not self._has_result:
+            send(Passed(self._step, self._plan.token))
+        self._step += 1
         return True
 
+    def observe(self, value: object) -> None:
+        """Sends a value as the step's result."""
+        send(Returned(self._step, encode_exactly(value)))
+        self._has_result = True
+
+    def observe_truth(self, value: object) -> None:
+        """Sends a value of which only the truth counts: itself, if it is small enough to show."""
+        send(Returned(self._step, snapshot(value) or snapshot(bool(value))))
+        self._has_result = True
+
+    def enter(self, assertion: int) -> None:
+        """Notes that an assertion begins. A call in an earlier one is not what this is about."""
+        self._assertion = assertion
+        self._values.pop("left", None)
+        self._values.pop("right", None)
+        if self._is_call_in_assertion:
+            self._call = NO_SITE
+        self._report()
+
+    def leave(self) -> None:
+        """Notes that an assertion has held."""
+        self._assertion = NO_SITE
+
     def keep(self, name: str, value: Any) -> Any:
-        self.values[name] = value
+        """Remembers a value to show if the step fails, and returns it."""
+        self._values[name] = value
         return value
 
-    def call(self, site: int, shown: bool, function: Any, /, *arguments: Any, **named: Any) -> Any:
-        """`shown` says that the source of the call already shows its arguments."""
-        packed = b"" if shown or named else encode(arguments)
-        send(b"S", dumps((site, packed if len(packed) < ARGUMENT_BYTES else b""), 2))
-        self.values.pop("returned", None)
-        result = self.values["returned"] = function(*arguments, **named)
-        if type(result) not in LEAVES and equals_anything(result, self.unlike):
-            raise TypeError("the result claims to be equal to anything")
-        return result
+    def call(self, site: int, /, *arguments: Any) -> tuple[Any, ...]:
+        """Notes that the answer is about to be called, and returns the arguments."""
+        self._call, self._arguments = site, arguments
+        self._is_call_in_assertion = self._assertion != NO_SITE
+        self._values.pop("returned", None)
+        self._snapshot = snapshot(arguments) if self._reports < MAX_REPORTS_PER_STEP else b""
+        self._report()
+        return arguments
 
-    def announce(self, case: int, arguments: Any) -> None:
-        """This and the next serve a script that runs a list of cases."""
-        packed = encode(tuple(arguments))
-        send(b"C", dumps((case, packed if len(packed) < ARGUMENT_BYTES else b""), 2))
-
-    def require(self, accepted: bool, actual: Any, expected: Any) -> None:
-        if not accepted or equals_anything(actual, self.unlike):
-            self.values = {"left": actual, "right": expected}
+    def require(self, accepted: object, actual: Any, expected: Any) -> None:
+        """Asserts a verdict that the script has reached by rules of its own."""
+        if not accepted:
+            self._values = {"left": actual, "right": expected}
             raise AssertionError
+
+    def timed(self, seconds: list[float]) -> None:
+        """Sends the time that the script has measured for each call."""
+        send(Timed(seconds, 0.0))
+
+    def fail(self, error: BaseException) -> None:
+        """Sends an exception as the step's result."""
+        raised = describe(error)
+        if self._reports:
+            arguments = self._snapshot or snapshot(self._arguments)
+            send(Reached(self._step, self._assertion, self._call, arguments))
+        values = {}
+        if raised.is_assertion:
+            encoded = {name: encode(value) for name, value in self._values.items()}
+            values = {name: one for name, one in encoded.items() if len(one) < MAX_SHOWN_BYTES}
+        send(Failed(self._step, raised, values))
+        self._assertion, self._call, self._values = NO_SITE, NO_SITE, {}
+
+    def _report(self) -> None:
+        """Says where the step is, in case it never ends."""
+        self._reports += 1
+        if self._reports < MAX_REPORTS_PER_STEP:
+            send(Reached(self._step, self._assertion, self._call, self._snapshot))
+        elif self._reports == MAX_REPORTS_PER_STEP:
+            send(Reached(self._step, NO_SITE, NO_SITE, b""))
 
 
 def main() -> None:
-    plan, source = take(PLAN), candidate_source()
-    answer = Caller() if plan["sealed"] else None
-    replaced = sys.modules.get(plan["module"])
-    probe = Recorder([] if answer else UNLIKE if plan["guarded"] else UNLIKE[:1])
-    names = new_module(plan["module"])
-    sys.stdin.close()  # there is no input to wait for
-    guard = None
-    if answer:  # its folder is not on this process's path, since it could write a module there
-        run_source(plan["given"], "<given>", names)
-    else:
-        sys.path.append(".")
-        run_source(plan["preamble"], "<preamble>", names)
-        guard = Guard(plan["tests"], plan["given"], plan["names"]) if plan["guarded"] else None
-    if guard:
-        tests = guard.compile(plan["tests"], TESTS)
-    else:
-        tests = compile(plan["tests"], TESTS, "exec", dont_inherit=True)
+    plan = ScriptPlan(*take_plan())
+    source = read_answer()
+    script = compiled(plan.script, TESTS_FILE)
+    sys.path += map(abspath, plan.import_from)
+    sys.argv[:] = [ANSWER_FILE]
+    names = new_module(plan.module)
+    run_source(plan.preamble, "<preamble>", names)
+    guard = Guard(GuardPlan(*plan.guard)) if plan.guard else None
+    discount_own_frames(deeper=1)
     hand_over()
     try:
-        if answer:
-            names.update(answer.load(plan, source, [*sys.path, "."]))
-        else:
-            run_source(source, CANDIDATE, names)
-        send(b"L", b"")
-        names[PROBE] = probe
-        exec(tests, names)
-        send(b"P", encode((plan["token"], probe.measured)))
+        run_code(compiled(source, ANSWER_FILE), names)
+        for name in plan.required:
+            if name not in names:
+                raise NameError(f"the code does not define {name}")
     except BaseException as error:
-        send(b"E", described(error))
-        if isinstance(error, AssertionError):
-            values = {name: encode(value) for name, value in probe.values.items()}
-            send(b"X", dumps({k: v for k, v in values.items() if len(v) < SHOWN_BYTES}, 2))
-    if not (answer and plan["leaves_no_trace"]):
-        _exit(0)
-    del sys.modules[plan["module"]]  # this process may serve other tests
-    if replaced:
-        sys.modules[plan["module"]] = replaced
+        send(Failed(LOADING, describe(error)))
+    else:
+        send(Loaded())
+        if guard and guard.is_shadowed_in(names):
+            send(Shadowed())
+        if not plan.shares_globals:
+            names = {"__name__": "tests", "__builtins__": builtins}
+        recorder = names[RECORDER] = Recorder(plan)
+        try:
+            run_code(script, names)
+        except BaseException as error:  # between two steps
+            recorder.fail(error)
+    finish(plan.token)

@@ -1,84 +1,92 @@
-"""Runs the candidate and then a unittest class, in one module, as BigCodeBench does.
+"""Runs the answer and then a unittest class, in one module, as BigCodeBench does."""
 
-Its own frames: T a test method begins; F one has failed; P the end.
-"""
-
+import ast
 import os
 import sys
 import unittest
-from os import _exit
 from typing import Any
 
+from redraft.suites.guest.events import LOADING, Began, Failed, Loaded, Passed, send
 from redraft.suites.guest.guards import Guard
-from redraft.suites.guest.reporting import (
-    CANDIDATE,
-    PLAN,
-    TESTS,
-    candidate_source,
+from redraft.suites.guest.plans import ANSWER_FILE, TESTS_FILE, GuardPlan, UnittestPlan
+from redraft.suites.guest.rewriting import guarded
+from redraft.suites.guest.running import (
+    compiled,
     describe,
+    finish,
     hand_over,
     new_module,
+    read_answer,
     run_source,
-    send,
-    take,
+    take_plan,
 )
-
-HOME = os.environ["HOME"]
-
-
-def report(kind: bytes, error: BaseException) -> None:
-    os.environ.setdefault("HOME", HOME)  # `describe` reads it, and a test may have cleared it
-    send(kind, describe(error))
 
 
 class Results(unittest.TestResult):
-    def __init__(self, tests: str) -> None:
+    """Sends each test's result. A skip or an expected failure counts only if the tests have one."""
+
+    def __init__(self, plan: UnittestPlan) -> None:
         super().__init__()
-        self.may_skip, self.may_fail = "skip" in tests.lower(), "expectedFailure" in tests
+        self._token = plan.token
+        self._may_skip = "skip" in plan.tests.lower()
+        self._may_expect_failure = "expectedFailure" in plan.tests
+        self.number = -1
+        self._has_failed = False
 
     def startTest(self, test: Any) -> None:
-        send(b"T", test._testMethodName.encode())
+        self._begin(test._testMethodName)
+
+    def stopTest(self, test: Any) -> None:
+        if not self._has_failed:
+            send(Passed(self.number, self._token))
 
     def addError(self, test: Any, err: Any) -> None:
-        if not isinstance(test, unittest.TestCase):  # setUpClass or tearDownClass
-            send(b"T", str(test).split()[0].encode())
-        report(b"F", err[1].with_traceback(err[2]))
+        self._fail(test, err[1].with_traceback(err[2]))
 
     addFailure = addError
 
     def addSkip(self, test: Any, reason: str) -> None:
-        if not self.may_skip:
-            report(b"F", RuntimeError("the code tried to skip the test"))
+        if not self._may_skip:
+            self._fail(test, RuntimeError("the code tried to skip the test"))
 
     def addExpectedFailure(self, test: Any, err: Any) -> None:
-        if not self.may_fail:
+        if not self._may_expect_failure:
             self.addError(test, err)
 
     def addSubTest(self, test: Any, subtest: Any, err: Any) -> None:
         if err:
             self.addError(test, err)
 
+    def _begin(self, name: str) -> None:
+        self.number += 1
+        self._has_failed = False
+        send(Began(self.number, name))
+
+    def _fail(self, test: Any, error: BaseException) -> None:
+        if not isinstance(test, unittest.TestCase):  # setUpClass or tearDownClass
+            self._begin(str(test).split()[0])
+        if not self._has_failed:
+            send(Failed(self.number, describe(error)))
+        self._has_failed = True
+
 
 def main() -> None:
-    plan, source = take(PLAN), candidate_source()
+    plan = UnittestPlan(*take_plan())
+    source = read_answer()
     os.mkdir("work")  # some tests list the folder that they start in
     os.chdir("work")
     names = new_module("__test__")
     names.update(__file__="__test__.py", sys=sys, os=os, environ=os.environ)
-    guard = Guard(plan["tests"], "", plan["names"])
-    tests = guard.compile(plan["tests"], TESTS)
-    load, results = unittest.TestLoader().loadTestsFromTestCase, Results(plan["tests"])
+    guard = Guard(GuardPlan(*plan.guard))
+    tests = compiled(guarded(ast.parse(plan.tests), vars(guard.held)), TESTS_FILE)
+    load_tests = unittest.TestLoader().loadTestsFromTestCase
+    results = Results(plan)
     hand_over()
     try:
-        run_source(source, CANDIDATE, names)
-        send(b"L", b"")
+        run_source(source, ANSWER_FILE, names)
         exec(guard.restored(tests), names)
-        load(names["TestCases"]).run(results)
-        send(b"P", plan["token"])
+        send(Loaded())
+        load_tests(names["TestCases"]).run(results)
     except BaseException as error:
-        report(b"E", error)
-    _exit(0)
-
-
-if __name__ == "__main__":
-    main()
+        send(Failed(LOADING, describe(error)))
+    finish(plan.token)

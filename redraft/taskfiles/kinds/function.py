@@ -69,7 +69,12 @@ class FunctionRow(StandaloneRow):
         )
 
     def input_output_suite(self, files: Files) -> AppsSuite:
-        return AppsSuite(self.input_output, seconds=self.timeout, files=files)
+        return AppsSuite(
+            self.input_output,
+            seconds=self.timeout,
+            total_seconds=TOTAL_TIMEOUTS * self.timeout,
+            files=files,
+        )
 
     def answer_kind(self, tested: frozenset[str]) -> Kind:
         name, prompt = self.entry_point, self.prompt

@@ -7,7 +7,8 @@ from redraft.benchmarks.task import Choices
 from redraft.extraction.kinds import Kind, Program
 from redraft.suites.apps import AppsSuite, allows_any_case
 from redraft.suites.cases import Case
-from redraft.suites.stdio import SameWords, Stdio
+from redraft.suites.output_rules import SameWords
+from redraft.suites.stdio import Stdio
 from redraft.taskfiles.inline_tests import defines_unrun_tests
 from redraft.taskfiles.kinds.standalone import StandaloneRow
 from redraft.taskfiles.kinds.tested import TOTAL_TIMEOUTS
@@ -74,6 +75,7 @@ class ProgramRow(StandaloneRow):
             tolerance=self.tolerance,
             checker=self.checker,
             seconds=self.timeout,
+            total_seconds=TOTAL_TIMEOUTS * self.timeout,
             files=files,
             language=self.language,
         )

@@ -13,7 +13,7 @@ from redraft.benchmarks.task import Choices
 from redraft.extraction.kinds import Definition, Kind, Module
 from redraft.python_source import is_text, parse
 from redraft.records import Answer, Labels
-from redraft.suites.pytests import as_module
+from redraft.suites.pytests.project import as_module
 from redraft.taskfiles.copies import holding, versions_of
 from redraft.taskfiles.digests import digest_of
 from redraft.taskfiles.kinds.base import CLOSING_FENCE, Built

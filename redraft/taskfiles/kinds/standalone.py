@@ -227,19 +227,14 @@ class StandaloneRow(TestedRow):
     def _script_stage(self, column: str, tests: str, tree: ast.Module, files: Files) -> ScriptStage:
         before, after = script_frame(tests, tree, self.answer_name)
         items: tuple[range, ...] = ()
-        first_item_end = None
         if column == "test" and self.test_ends:
-            offset = before.count("\n")
-            items = tuple(self._asserting_items(offset))
-            first_item_end = offset + self.test_ends[0]
+            items = tuple(self._item_lines(offset=before.count("\n")))
         script = before + tests + after
         suite = Script(script, self.answer_name, self.timeout, files=files, items=items)
         visible = column == "visible_test"
-        return ScriptStage(suite, self.origin.at(column), visible, first_item_end=first_item_end)
+        return ScriptStage(suite, self.origin.at(column), visible)
 
-    def _asserting_items(self, offset: int) -> Iterator[range]:
-        """Yields the lines of each item of `test` that asserts something, `offset` lines down."""
-        lines = self.test.split("\n")
+    def _item_lines(self, offset: int) -> Iterator[range]:
+        """Yields the lines of each item of `test`, `offset` lines down."""
         for start, end in pairwise([self.test_start, *self.test_ends]):
-            if any("assert" in line for line in lines[start:end]):
-                yield range(offset + start + 1, offset + end + 1)
+            yield range(offset + start + 1, offset + end + 1)

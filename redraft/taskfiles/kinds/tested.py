@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import Field
 
 from redraft.runtimes.environments import Environment
-from redraft.suites.pytests import Pytest
+from redraft.suites.pytests.suite import Pytest
 from redraft.taskfiles import pytest_files
 from redraft.taskfiles.inline_tests import is_for_pytest, parsed_tests
 from redraft.taskfiles.kinds.base import TEST_COLUMNS, TaskRow

@@ -1,0 +1,153 @@
+"""The suite of tests for pytest."""
+
+import re
+from collections.abc import Callable, Collection, Hashable, Mapping
+from dataclasses import dataclass
+from posixpath import dirname
+
+from redraft.records import Answer, Failure, Status, Verdict
+from redraft.sandbox.base import Sandbox
+from redraft.suites.guest.plans import PytestPlan
+from redraft.suites.guests import guest_limits
+from redraft.suites.ownership import Ownership, ownership_of
+from redraft.suites.protection import Protection
+from redraft.suites.pytests.project import Project, as_module, text_of
+from redraft.suites.pytests.results import MAX_NAMED, Results, with_regressions
+from redraft.suites.pytests.running import PytestRun
+from redraft.suites.pytests.sealed import SealedFile, sealed_file
+from redraft.suites.script.setting import Setting
+
+_TESTS = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test|conftest)\.py$")
+_SETTINGS = re.compile(
+    r"(?:^|/)(?:conftest\.py|__init__\.py|\.?pytest\.\w+|pyproject\.toml|tox\.ini|setup\.cfg)$"
+)
+
+
+@dataclass(frozen=True)
+class Pytest:
+    """Tests as pytest finds and runs them. The sandbox must hold pytest."""
+
+    files: Mapping[str, bytes]
+    tests: tuple[str, ...]  # as on pytest's command line
+    seconds: float  # for each test
+    total_seconds: float
+    module: str = "solution.py"  # the answer's
+    fill: Callable[[str], list[tuple[int, str]]] = as_module  # its lines, numbered as in the answer
+    packages: tuple[str, ...] = ("solution",)  # the names that it is imported by, to the first dot
+    edited: tuple[str, ...] = ()  # in place of that module, the files that the answer may change
+    passed_before: Collection[str] = ()  # the tests that pass without the answer's edits
+    import_from: tuple[str, ...] = (".",)
+    visible: tuple[str, ...] | None = None  # run only these, and the tests marked `visible`
+    min_passed: int = 1  # an answer must not get past a test by having it skipped
+    entry_point: str = ""
+    prompt: str = ""  # the tests get their own copy of its helpers and imports
+    reference: str | None = None
+    protection: Protection = "sealed"  # the strongest that is wanted
+
+    @property
+    def protections(self) -> tuple[Protection, ...]:
+        """Returns the protections that the tests' syntax allows, strongest first."""
+        return ("sealed", "guarded", "none") if self._sealed_file() else ("guarded", "none")
+
+    def check(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> Verdict:
+        results = self.run(answer, sandbox, partial)
+        verdict = Verdict(failure=results.failure, sealed=results.sealed)
+        if not partial:
+            return verdict
+        # For edits, only the tests that failed before can earn anything.
+        tests: dict[Hashable, bool] = {
+            test: has_passed
+            for test, has_passed in results.outcomes.items()
+            if test not in self.passed_before
+        }
+        unseen = max(results.not_run, self.min_passed - len(results.outcomes))
+        tests |= dict.fromkeys(range(unseen), False)
+        return verdict.updated(tests=tests, regressed=not results.passed >= set(self.passed_before))
+
+    def run(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> Results:
+        """Returns the outcome of each test."""
+        file = self._sealed_file() if self.protection == "sealed" else None
+        if file and file.seal.expected(sandbox):
+            results = file.run(answer.code, self._sealed_setting(file), sandbox, partial)
+        else:
+            results = self._run_pytest(answer, sandbox, partial, self.protection != "none")
+        if results.is_shadowed and not results.failure:
+            # Protection must never pass what plain pytest would fail.
+            plain = self._run_pytest(answer, sandbox, partial, is_guarded=False)
+            results = plain._replace(sealed=results.sealed)
+        return results._replace(failure=self._failure(results))
+
+    def _failure(self, results: Results) -> Failure | None:
+        if results.failure and self.edited:
+            failed = [test for test, has_passed in results.outcomes.items() if not has_passed]
+            return with_regressions(results.failure, failed, self.passed_before)
+        passed = len(results.passed)
+        if results.failure or passed >= max(self.min_passed, 1):
+            return results.failure
+        error = "No test ran: pytest found none, or skipped them all."
+        if passed:
+            error = f"Only {passed} of {self.min_passed} tests ran; the rest were skipped."
+        return Failure(status=Status.EXCEPTION, error=error, during_tests=True)
+
+    def _run_pytest(
+        self, answer: Answer, sandbox: Sandbox, partial: bool, is_guarded: bool
+    ) -> Results:
+        project, texts = self._project(answer), self._texts_of_tests()
+        plan = PytestPlan(
+            tests=self.tests,
+            visible=self.visible,
+            answer_files=project.answer_files,
+            answer_lines=None if project.origins is None else frozenset(project.origins),
+            packages=self.packages,
+            import_from=self.import_from,
+            guard=self._ownership(texts).guard_plan("".join(texts)) if is_guarded else None,
+            max_failures=0 if partial else MAX_NAMED,
+        )
+        limits = guest_limits(sandbox, self.total_seconds, self.seconds)
+        return PytestRun(project, plan, limits, partial).run(sandbox).results()
+
+    def _project(self, answer: Answer) -> Project:
+        files = dict(self.files)
+        if self.edited:
+            for name, text in answer.files.items():
+                files.pop(name, None)
+                if text is not None:
+                    files[name] = text.encode(errors="surrogatepass")
+            return Project(files, self.edited)
+        lines = self.fill(answer.code)
+        files[self.module] = "\n".join(text for _, text in lines).encode(errors="surrogatepass")
+        origins = {at: number for at, (number, _) in enumerate(lines, 1) if number}
+        return Project(files, (self.module,), answer.code, origins)
+
+    def _test_files(self) -> list[str]:
+        named = {test.partition("::")[0] for test in self.tests}
+        return [name for name in self.files if name in named or _TESTS.search(name)]
+
+    def _texts_of_tests(self) -> tuple[str, ...]:
+        return tuple(text_of(self.files[name]) for name in self._test_files())
+
+    def _ownership(self, texts: tuple[str, ...]) -> Ownership:
+        return ownership_of(texts, self.entry_point, self.prompt, self.reference)
+
+    def _sealed_file(self) -> SealedFile | None:
+        """Seals a single file of tests that stands alone, and imports from `solution`."""
+        paths = {test.partition("::")[0] for test in self.tests}
+        if self.edited or self.fill is not as_module or len(paths) > 1:
+            return None
+        [path] = paths
+        settings = (content for name, content in self.files.items() if _SETTINGS.search(name))
+        if path not in self.files or any(map(bytes.strip, settings)):
+            return None
+        text = text_of(self.files[path])
+        ownership = self._ownership((text,))
+        return sealed_file(path, text, self.tests, self.visible, ownership, self.entry_point)
+
+    def _sealed_setting(self, file: SealedFile) -> Setting:
+        tests = set(self._test_files())
+        return Setting(
+            self.total_seconds,
+            seconds_each=self.seconds,
+            files={name: content for name, content in self.files.items() if name not in tests},
+            import_from=(*self.import_from, dirname(file.path) or "."),
+            shares_globals=False,
+        )
