@@ -193,7 +193,7 @@ class Continuation(Definition):
 
     def _is_prompt_with_completion(self, reply: str) -> bool:
         """Says whether a text is already what the tests were made for: the two, cut at a stop."""
-        from redraft.runtimes.pieces import parses
+        from redraft.runtimes.top_level import parses
 
         text, prompt = reply.lstrip(), self.start.strip()
         if not prompt or not text.startswith(prompt):

@@ -11,14 +11,14 @@ from typing import NamedTuple
 from redraft.errors import InputError
 from redraft.extraction.lazy import lazy
 from redraft.runtimes.languages import LANGUAGES, Grammar
-from redraft.runtimes.pieces import Piece, flattened, leaves, one_by_one, parse, parses, split
+from redraft.runtimes.top_level import Item, flattened, leaves, one_by_one, parse, parses, split
 
 _LEADING = ("directive", "import")  # what must come before the rest, in this order
 
 
 def fitted(reply: str, stub: "Stub", entry_point: str) -> str:
     """Returns the reply's code without its own `main` and tests, or "" where it holds none."""
-    from redraft.extraction.polyglot_answers import answer_pieces
+    from redraft.extraction.polyglot_answers import answer_items
 
     if stub.opens(entry_point):
         return stub.fit(reply)
@@ -31,7 +31,7 @@ def fitted(reply: str, stub: "Stub", entry_point: str) -> str:
         versions = [f"{opening}\n{code}", f"{opening}\n{code}}}"]
         return _first_that_parses(versions, stub.language) or code
 
-    return _joined(answer_pieces(reply, stub.language, entry_point, completed)).lstrip("\n")
+    return _joined(answer_items(reply, stub.language, entry_point, completed)).lstrip("\n")
 
 
 class _Signature(NamedTuple):
@@ -42,8 +42,8 @@ class _Signature(NamedTuple):
 class _Layout(NamedTuple):
     """What stands outside the prompt's wrapper, which is a class or a module, and what inside."""
 
-    outside: list[Piece]
-    inside: list[Piece]
+    outside: list[Item]
+    inside: list[Item]
 
 
 @dataclass(frozen=True)
@@ -68,12 +68,12 @@ class Stub:
 
     def fit(self, reply: str) -> str:
         """Returns all that comes before the tests, or "" where the reply holds no code."""
-        from redraft.extraction.polyglot_answers import answer_pieces
+        from redraft.extraction.polyglot_answers import answer_items
 
         reply = self._undocumented(reply)
-        own = answer_pieces(reply, self.language, self.entry_point, self._completed, self.taken)
-        own = [piece for piece in own if piece.kind != "header"]
-        if all(piece.kind in _LEADING for piece in own):
+        own = answer_items(reply, self.language, self.entry_point, self._completed, self.taken)
+        own = [item for item in own if item.kind != "header"]
+        if all(item.kind in _LEADING for item in own):
             return ""
         code = _joined(self._with_prompt(own)).strip("\n")
         if self.tests_close and code.endswith("}"):
@@ -96,59 +96,59 @@ class Stub:
         return _Signature(found[-1].start(), found[-1][1])
 
     @lazy
-    def _given(self) -> list[Piece]:
+    def _given(self) -> list[Item]:
         """What the prompt holds above the function."""
         code = self.text[: self._signature.start]
         has_wrappers = self._grammar.wrappers != Grammar().wrappers
         if has_wrappers:
             code += self._grammar.wrapper_ending
-        pieces = [piece for piece in split(code, self.language) if piece.is_sound or piece.members]
-        return one_by_one(pieces, self.language)
+        items = [item for item in split(code, self.language) if item.is_sound or item.members]
+        return one_by_one(items, self.language)
 
     @property
-    def _wrapper(self) -> Piece | None:
-        return next((piece for piece in reversed(self._given) if piece.kind == "wrapper"), None)
+    def _wrapper(self) -> Item | None:
+        return next((item for item in reversed(self._given) if item.kind == "wrapper"), None)
 
     def _undocumented(self, text: str) -> str:
         """Drops a copy of the prompt's documentation, whose mistakes are not the model's."""
         documentation = re.search(self._grammar.documentation, self.text)
         return text.replace(documentation[0], "") if documentation else text
 
-    def _with_prompt(self, own: list[Piece]) -> list[Piece]:
-        """Puts the reply's pieces and the prompt's in the order that the language needs."""
+    def _with_prompt(self, own: list[Item]) -> list[Item]:
+        """Puts the reply's items and the prompt's in the order that the language needs."""
         wrapper = self._wrapper
         if wrapper:
             outside, inside = self._laid_out(own, wrapper.names[0])
         else:
-            outside, inside = [], [self._private(piece) for piece in own]
+            outside, inside = [], [self._private(item) for item in own]
         given = self._kept_from_prompt([*outside, *inside])
         leading = {
-            piece.text.strip(): replace(piece, lead="\n")
+            item.text.strip(): replace(item, lead="\n")
             for kind in _LEADING
-            for piece in (*given, *outside, *inside)
-            if piece.kind == kind
+            for item in (*given, *outside, *inside)
+            if item.kind == kind
         }
-        pieces = [piece for piece in self._given if piece.kind == "header"]
-        pieces += leading.values()
-        pieces += [piece for piece in outside if piece.kind not in _LEADING]
+        items = [item for item in self._given if item.kind == "header"]
+        items += leading.values()
+        items += [item for item in outside if item.kind not in _LEADING]
         if wrapper:
-            pieces.append(Piece("definition", "\n", wrapper.text))
-        return pieces + [piece for piece in (*given, *inside) if piece.kind not in _LEADING]
+            items.append(Item("definition", "\n", wrapper.text))
+        return items + [item for item in (*given, *inside) if item.kind not in _LEADING]
 
-    def _kept_from_prompt(self, own: Sequence[Piece]) -> list[Piece]:
+    def _kept_from_prompt(self, own: Sequence[Item]) -> list[Item]:
         """Returns the prompt's helpers and imports, but for those that the reply gives again."""
 
-        def can_clash(piece: Piece) -> bool:
-            return piece.kind != "import" or self.language in ("go", "rust")
+        def can_clash(item: Item) -> bool:
+            return item.kind != "import" or self.language in ("go", "rust")
 
-        defined = {name for piece in own if can_clash(piece) for name in piece.names}
+        defined = {name for item in own if can_clash(item) for name in item.names}
         members = self._wrapper.members if self._wrapper else ()
         kept = []
-        for piece in (*self._given, *members):
-            if piece.kind in ("header", "wrapper") or piece.defines(self.entry_point):
+        for item in (*self._given, *members):
+            if item.kind in ("header", "wrapper") or item.defines(self.entry_point):
                 continue
-            if not can_clash(piece) or defined.isdisjoint(piece.names):
-                kept.append(piece)
+            if not can_clash(item) or defined.isdisjoint(item.names):
+                kept.append(item)
         return kept
 
     def _completed(self, code: str) -> str:
@@ -156,12 +156,12 @@ class Stub:
         endings = ["", f"\n{self._grammar.ending}"]
         if self._wrapper:
             endings.append(f"\n{self._grammar.ending}\n{self._grammar.wrapper_ending}")
-        pieces = flattened(split(code, self.language))
+        items = flattened(split(code, self.language))
         signature, _, _ = self.text[self._signature.start :].partition("\n")
-        is_defined = any(piece.defines(self.entry_point) for piece in pieces)
+        is_defined = any(item.defines(self.entry_point) for item in items)
         is_body = not is_defined and signature.strip() not in code
-        has_function = any(piece.kind == "function" for piece in pieces)
-        is_fragment = not has_function or any(piece.text.startswith("return") for piece in pieces)
+        has_function = any(item.kind == "function" for item in items)
+        is_fragment = not has_function or any(item.text.startswith("return") for item in items)
         if is_body and (is_fragment or not parses(code, self.language)):
             opening = re.sub(r"=\Z", "= ", self._undocumented(self.text))
             versions = [opening + code + ending for ending in endings]
@@ -171,58 +171,58 @@ class Stub:
             return _first_that_parses([code + ending for ending in endings], self.language) or code
         return code
 
-    def _laid_out(self, pieces: Sequence[Piece], wrapper_name: str) -> _Layout:
+    def _laid_out(self, items: Sequence[Item], wrapper_name: str) -> _Layout:
         """Takes the answer out of the reply's own wrapper, so that it can go into the prompt's."""
-        wrappers = [piece for piece in pieces if piece.kind == "wrapper"]
-        holders = [piece for piece in wrappers if piece.defines(self.entry_point)]
-        holders = holders or [piece for piece in wrappers if wrapper_name in piece.names]
+        wrappers = [item for item in items if item.kind == "wrapper"]
+        holders = [item for item in wrappers if item.defines(self.entry_point)]
+        holders = holders or [item for item in wrappers if wrapper_name in item.names]
         if not holders:
-            return _Layout([], list(pieces))
+            return _Layout([], list(items))
         holder = holders[-1]
-        outside: list[Piece] = []
-        inside: list[Piece] = []
-        for piece in pieces:
-            if piece is holder:
+        outside: list[Item] = []
+        inside: list[Item] = []
+        for item in items:
+            if item is holder:
                 members = self._laid_out(holder.members, wrapper_name)
                 outside += members.outside
                 inside += members.inside
-            elif piece.kind in ("function", "variable"):
-                inside.append(piece)
+            elif item.kind in ("function", "variable"):
+                inside.append(item)
             else:
-                outside.append(self._private(piece))
+                outside.append(self._private(item))
         own_name = holder.names[0]
         if own_name == wrapper_name or holder.text.startswith("namespace"):
             return _Layout(outside, inside)
-        outside = [piece for piece in outside if wrapper_name not in piece.names]
+        outside = [item for item in outside if wrapper_name not in item.names]
         return _Layout(
-            [self._renamed(piece, own_name, wrapper_name) for piece in outside],
-            [self._renamed(piece, own_name, wrapper_name) for piece in inside],
+            [self._renamed(item, own_name, wrapper_name) for item in outside],
+            [self._renamed(item, own_name, wrapper_name) for item in inside],
         )
 
-    def _renamed(self, piece: Piece, old: str, new: str) -> Piece:
-        if old not in piece.words or piece.kind == "import":
-            return piece
-        text = bytearray(str(piece).encode(errors="replace"))
+    def _renamed(self, item: Item, old: str, new: str) -> Item:
+        if old not in item.words or item.kind == "import":
+            return item
+        text = bytearray(str(item).encode(errors="replace"))
         # From the end, so that the earlier offsets still hold.
-        for leaf in reversed(list(leaves(parse(str(piece), self.language)))):
+        for leaf in reversed(list(leaves(parse(str(item), self.language)))):
             span = slice(leaf.start_byte, leaf.end_byte)
             is_name = "identifier" in leaf.type or leaf.type == "alias"
             if is_name and text[span] == old.encode():
                 text[span] = new.encode()
-        return Piece(piece.kind, "", text.decode(), piece.names)
+        return Item(item.kind, "", text.decode(), item.names)
 
-    def _private(self, piece: Piece) -> Piece:
+    def _private(self, item: Item) -> Item:
         """Drops a word such as `export`, which only a file of its own may have."""
-        return replace(piece, text=re.sub(f"^(?:{self._grammar.exported})", "", piece.text))
+        return replace(item, text=re.sub(f"^(?:{self._grammar.exported})", "", item.text))
 
 
 def _first_that_parses(versions: Sequence[str], language: str) -> str | None:
     return next((version for version in versions if parses(version, language)), None)
 
 
-def _joined(pieces: Sequence[Piece]) -> str:
-    """Joins pieces so that each begins a line, which feedback can then quote."""
-    texts = map(str, pieces)
+def _joined(items: Sequence[Item]) -> str:
+    """Joins items so that each begins a line, which feedback can then quote."""
+    texts = map(str, items)
     return "".join(text if text.startswith("\n") else f"\n{text}" for text in texts)
 
 

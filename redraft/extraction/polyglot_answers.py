@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from redraft.extraction.ranking import Grade, best, code_blocks
 from redraft.runtimes.languages import LANGUAGES
-from redraft.runtimes.pieces import Piece, flattened, one_by_one, split
+from redraft.runtimes.top_level import Item, flattened, one_by_one, split
 
 _MAIN = frozenset(["main", "Main"])
 _TEST = re.compile(
@@ -22,13 +22,13 @@ _DEMONSTRATES = frozenset([
 _USAGE_PASSES = 3  # a test may come before what it is built on
 
 
-def answer_pieces(
+def answer_items(
     reply: str,
     language: str,
     entry_point: str,
     completed: Callable[[str], str],
     taken: frozenset[str] = frozenset(),
-) -> list[Piece]:
+) -> list[Item]:
     """Returns the final answer, and what it needs from the reply's other blocks.
 
     `completed` puts a block that only continues the prompt together with it. `taken` are the names
@@ -39,85 +39,85 @@ def answer_pieces(
         return []
     contents = [split(block.code, language) for block in blocks]
     grades = [
-        _grade(block.code, pieces, entry_point)
-        for block, pieces in zip(blocks, contents, strict=True)
+        _grade(block.code, items, entry_point)
+        for block, items in zip(blocks, contents, strict=True)
     ]
     chosen = best(blocks, grades, LANGUAGES[language])
-    pieces = one_by_one(split(completed(blocks[chosen].code), language), language)
+    items = one_by_one(split(completed(blocks[chosen].code), language), language)
     others = [
         one_by_one(contents[number], language)
         for number in reversed(range(len(blocks)))
         if number != chosen and not blocks[number].is_aside
     ]
-    pieces = _with_borrowed(pieces, others, entry_point)
-    kept = _UsageFilter(pieces, entry_point, taken).without_usage()
-    return _without_idle_imports(kept, pieces) if language == "go" else kept
+    items = _with_borrowed(items, others, entry_point)
+    kept = _UsageFilter(items, entry_point, taken).without_usage()
+    return _without_idle_imports(kept, items) if language == "go" else kept
 
 
-def _grade(code: str, pieces: list[Piece], entry_point: str) -> Grade:
-    if any(piece.kind != "import" and entry_point in piece.names for piece in flattened(pieces)):
+def _grade(code: str, items: list[Item], entry_point: str) -> Grade:
+    if any(item.kind != "import" and entry_point in item.names for item in flattened(items)):
         return Grade.WHOLE
-    is_broken = not all(piece.is_sound for piece in pieces)
+    is_broken = not all(item.is_sound for item in items)
     signature = rf"(?<![\w.]){re.escape(entry_point)}\b[^;\n]*\s*\{{"
     if is_broken and re.search(signature, code):
         return Grade.WHOLE
-    return Grade.EXAMPLE if any(entry_point in piece.words for piece in pieces) else Grade.PART
+    return Grade.EXAMPLE if any(entry_point in item.words for item in items) else Grade.PART
 
 
-def _with_borrowed(pieces: list[Piece], others: list[list[Piece]], entry_point: str) -> list[Piece]:
+def _with_borrowed(items: list[Item], others: list[list[Item]], entry_point: str) -> list[Item]:
     """Adds the imports and helpers that the answer uses and that only another block has."""
-    defined = {name for piece in flattened(pieces) for name in piece.names}
-    used = {word for piece in pieces for word in piece.words}
-    offered: list[Piece] = []
+    defined = {name for item in flattened(items) for name in item.names}
+    used = {word for item in items for word in item.words}
+    offered: list[Item] = []
     for block in others:
         new = [one for one in _on_offer(block, entry_point, used) if defined.isdisjoint(one.names)]
-        defined.update(name for piece in new if piece.kind != "import" for name in piece.names)
+        defined.update(name for item in new if item.kind != "import" for name in item.names)
         offered = new + offered
-    needed = _reached([*pieces, *offered], entry_point)
+    needed = _reached([*items, *offered], entry_point)
     borrowed = [
-        replace(piece, lead="\n", closing=piece.closing + "\n")
-        for piece in offered
-        if piece.kind == "import" or not needed.isdisjoint(piece.names)
+        replace(item, lead="\n", closing=item.closing + "\n")
+        for item in offered
+        if item.kind == "import" or not needed.isdisjoint(item.names)
     ]
     preamble = ("header", "directive", "import")
-    first = next((at for at, piece in enumerate(pieces) if piece.kind not in preamble), 0)
-    return [*pieces[:first], *borrowed, *pieces[first:]]
+    first = next((at for at, item in enumerate(items) if item.kind not in preamble), 0)
+    return [*items[:first], *borrowed, *items[first:]]
 
 
-def _on_offer(block: Sequence[Piece], entry_point: str, used: set[str]) -> list[Piece]:
+def _on_offer(block: Sequence[Item], entry_point: str, used: set[str]) -> list[Item]:
     """Returns what another block can lend to an answer that uses these words."""
     # What stands beside another version of the answer, or beside a call, may be an example's.
-    holds_only_helpers = not any(entry_point in piece.words for piece in block)
-    has_function = any(piece.kind == "function" for piece in block)
+    holds_only_helpers = not any(entry_point in item.words for item in block)
+    has_function = any(item.kind == "function" for item in block)
 
-    def is_on_offer(piece: Piece) -> bool:
-        match piece.kind:
+    def is_on_offer(item: Item) -> bool:
+        match item.kind:
             case "function":
                 return True
             case "import":
-                return holds_only_helpers or not used.isdisjoint(piece.names)
+                return holds_only_helpers or not used.isdisjoint(item.names)
             case "variable":  # with no function, it is more likely a quoted line than a constant
                 return holds_only_helpers and has_function
-        return holds_only_helpers and piece.kind in ("definition", "wrapper")
+        return holds_only_helpers and item.kind in ("definition", "wrapper")
 
     return [one for one in _unwrapped(block, entry_point) if one.is_sound and is_on_offer(one)]
 
 
-def _unwrapped(block: Sequence[Piece], entry_point: str) -> list[Piece]:
+def _unwrapped(block: Sequence[Item], entry_point: str) -> list[Item]:
     """Replaces whatever defines the entry point by its other members."""
-    pieces = []
-    for piece in block:
-        pieces += _unwrapped(piece.members, entry_point) if piece.defines(entry_point) else [piece]
-    return pieces
+    items = []
+    for item in block:
+        items += _unwrapped(item.members, entry_point) if item.defines(entry_point) else [item]
+    return items
 
 
-def _reached(pieces: Sequence[Piece], entry_point: str) -> set[str]:
+def _reached(items: Sequence[Item], entry_point: str) -> set[str]:
     """Returns the entry point's name, all that its definition mentions, and so on."""
     mentions: dict[str, set[str]] = {}
-    for piece in flattened(pieces):
-        members = [member for member in piece.members if _MAIN.isdisjoint(member.names)]
-        words = [member.words for member in members] if piece.members else [piece.words]
-        for name in piece.names:
+    for item in flattened(items):
+        members = [member for member in item.members if _MAIN.isdisjoint(member.names)]
+        words = [member.words for member in members] if item.members else [item.words]
+        for name in item.names:
             mentions.setdefault(name, set()).update(*words)
     found, pending = {entry_point}, [entry_point]
     while pending:
@@ -130,59 +130,59 @@ def _reached(pieces: Sequence[Piece], entry_point: str) -> set[str]:
 class _UsageFilter:
     """Drops the model's own tests, its `main`, and whatever only serves those."""
 
-    def __init__(self, pieces: Sequence[Piece], entry_point: str, taken: Collection[str]) -> None:
-        self.pieces = pieces
+    def __init__(self, items: Sequence[Item], entry_point: str, taken: Collection[str]) -> None:
+        self.items = items
         self.entry_point = entry_point
         self.taken = taken
-        self.needed = _reached(pieces, entry_point)
-        functions = [piece for piece in flattened(pieces) if piece.kind == "function"]
+        self.needed = _reached(items, entry_point)
+        functions = [item for item in flattened(items) if item.kind == "function"]
         calling = {name for one in functions if entry_point in one.words for name in one.names}
         self.callers = calling - self.needed
-        self.dropped: set[int] = set()  # by id, since two pieces may be equal
+        self.dropped: set[int] = set()  # by id, since two items may be equal
         self.dropped_names: set[str] = set()
 
-    def without_usage(self) -> list[Piece]:
+    def without_usage(self) -> list[Item]:
         for _ in range(_USAGE_PASSES):
-            for piece in flattened(self.pieces):
-                if id(piece) not in self.dropped and self._is_usage(piece):
-                    self.dropped.add(id(piece))
-                    if piece.kind != "import":
-                        self.dropped_names.update(piece.names)
-        return self._kept(self.pieces)
+            for item in flattened(self.items):
+                if id(item) not in self.dropped and self._is_usage(item):
+                    self.dropped.add(id(item))
+                    if item.kind != "import":
+                        self.dropped_names.update(item.names)
+        return self._kept(self.items)
 
-    def _kept(self, pieces: Sequence[Piece]) -> list[Piece]:
-        kept = (piece for piece in pieces if id(piece) not in self.dropped)
-        return [replace(piece, members=tuple(self._kept(piece.members))) for piece in kept]
+    def _kept(self, items: Sequence[Item]) -> list[Item]:
+        kept = (item for item in items if id(item) not in self.dropped)
+        return [replace(item, members=tuple(self._kept(item.members))) for item in kept]
 
-    def _is_usage(self, piece: Piece) -> bool:
-        if piece.defines(self.entry_point) or piece.kind in ("header", "directive"):
+    def _is_usage(self, item: Item) -> bool:
+        if item.defines(self.entry_point) or item.kind in ("header", "directive"):
             return False
-        if piece.kind == "test" or (piece.kind == "function" and _MAIN.intersection(piece.names)):
+        if item.kind == "test" or (item.kind == "function" and _MAIN.intersection(item.names)):
             return True
-        is_taken = any(name in self.taken for name in piece.names)
-        if piece.kind == "import":
+        is_taken = any(name in self.taken for name in item.names)
+        if item.kind == "import":
             return is_taken
-        is_needed = not self.needed.isdisjoint(piece.names)
-        if piece.kind in ("statement", "variable"):
+        is_needed = not self.needed.isdisjoint(item.names)
+        if item.kind in ("statement", "variable"):
             signs = {self.entry_point, *_READS_INPUT}
             if not is_needed:
                 signs |= self.dropped_names | self.callers | _DEMONSTRATES
-            return piece.is_sound and not piece.words.isdisjoint(signs)
+            return item.is_sound and not item.words.isdisjoint(signs)
         if is_needed:
             return False
-        if is_taken or any(map(_TEST.fullmatch, piece.names)):
+        if is_taken or any(map(_TEST.fullmatch, item.names)):
             return True
-        return piece.kind == "function" and bool(piece.words & (self.dropped_names - self.needed))
+        return item.kind == "function" and bool(item.words & (self.dropped_names - self.needed))
 
 
-def _without_idle_imports(kept: Sequence[Piece], whole: Sequence[Piece]) -> list[Piece]:
+def _without_idle_imports(kept: Sequence[Item], whole: Sequence[Item]) -> list[Item]:
     """Drops each import that only dropped code used, which Go would refuse.
 
     One that nothing used is the model's own mistake, and stays.
     """
     idle = _words_used(whole) - _words_used(kept)
-    return [piece for piece in kept if piece.kind != "import" or idle.isdisjoint(piece.names)]
+    return [item for item in kept if item.kind != "import" or idle.isdisjoint(item.names)]
 
 
-def _words_used(pieces: Sequence[Piece]) -> set[str]:
-    return {word for piece in pieces if piece.kind != "import" for word in piece.words}
+def _words_used(items: Sequence[Item]) -> set[str]:
+    return {word for item in items if item.kind != "import" for word in item.words}

@@ -12,7 +12,7 @@ from redraft.extraction.python.uses import BUILTINS
 from redraft.extraction.ranking import Grade, best, code_blocks, meant_blocks
 from redraft.extraction.scanner import scan
 from redraft.runtimes.languages import Language
-from redraft.runtimes.pieces import Piece, flattened, split
+from redraft.runtimes.top_level import Item, flattened, split
 
 # These only rank a reply's blocks, so one list serves every language.
 _READS = re.compile(
@@ -97,7 +97,7 @@ def _units(code: str, language: Language) -> list[_Unit]:
     if "python" in language.tags:
         lines = [line for line in scan(code, language) if isinstance(line, str)]
         return [_python_unit(statement) for statement in read_statements(lines)]
-    return [_other_unit(piece) for piece in split(code, language.tags[0])]
+    return [_other_unit(item) for item in split(code, language.tags[0])]
 
 
 def _python_unit(statement: Statement) -> _Unit:
@@ -115,10 +115,10 @@ def _python_unit(statement: Statement) -> _Unit:
     )
 
 
-def _other_unit(piece: Piece) -> _Unit:
-    role = _ROLES.get(piece.kind, "definition")
-    names = frozenset(name for member in flattened([piece]) for name in member.names)
-    return _Unit(role, str(piece).strip("\n"), names, piece.words, runs=role == "step")
+def _other_unit(item: Item) -> _Unit:
+    role = _ROLES.get(item.kind, "definition")
+    names = frozenset(name for member in flattened([item]) for name in member.names)
+    return _Unit(role, str(item).strip("\n"), names, item.words, runs=role == "step")
 
 
 def _names(units: Iterable[_Unit], role: _Role | None = None) -> set[str]:

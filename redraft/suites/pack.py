@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from redraft.records import Answer, Verdict
 from redraft.runtimes.languages import TOOLCHAINS
-from redraft.runtimes.pieces import Piece, go_import, leaves, one_by_one, parse, split, text_of
+from redraft.runtimes.top_level import Item, go_import, leaves, one_by_one, parse, split, text_of
 from redraft.sandbox.base import Sandbox
 from redraft.suites import preamble
 from redraft.suites.compiled import Compiled
@@ -64,27 +64,27 @@ class PackSuite:
         own = one_by_one(split(code, self.language), self.language)
         return self._go(code, own) if self.language == "go" else self._rust(code, own)
 
-    def _go(self, code: str, own: list[Piece]) -> str:
-        defined = {name for piece in own for name in piece.names}
+    def _go(self, code: str, own: list[Item]) -> str:
+        defined = {name for item in own for name in item.names}
         # The fix tasks' `declaration` lacks the helpers that four problems' tests call.
         given = (p for p in split(self.prompt + "}", "go") if p.kind == "function")
         helpers = [p for p in given if {*defined, self.entry_point}.isdisjoint(p.names)]
         code = re.sub(r"(?m)^package main\b", "", code) + "".join(f"\n{p.text}" for p in helpers)
         used = _packages_used(code)
-        wanted = [piece for piece in one_by_one(split(self.setup, "go"), "go") if piece.names]
-        wanted += [piece for piece in map(go_import, _GO.split()) if piece.names[0] in used]
-        lacking = dict.fromkeys(piece.text for piece in wanted if defined.isdisjoint(piece.names))
+        wanted = [item for item in one_by_one(split(self.setup, "go"), "go") if item.names]
+        wanted += [item for item in map(go_import, _GO.split()) if item.names[0] in used]
+        lacking = dict.fromkeys(item.text for item in wanted if defined.isdisjoint(item.names))
         return "; ".join(["package main", *lacking]) + "\n" + code
 
-    def _rust(self, code: str, own: list[Piece]) -> str:
+    def _rust(self, code: str, own: list[Item]) -> str:
         """These go last, where Rust takes them as well, so that every line keeps its number."""
         code = "fn main()".join(code.split("fn main()")[:2])
-        defined = {name for piece in own for name in piece.names}
+        defined = {name for item in own for name in item.names}
         given = one_by_one(split(self.prompt + "}", "rust"), "rust")
         lacking = [
-            piece.text
-            for piece in given
-            if defined.isdisjoint(piece.names) and not piece.defines(self.entry_point)
+            item.text
+            for item in given
+            if defined.isdisjoint(item.names) and not item.defines(self.entry_point)
         ]
         return "\n".join([code, *lacking])
 

@@ -6,7 +6,7 @@ import pytest
 
 from redraft.benchmarks.registry import TASKS, select_tasks
 from redraft.runs.samples import read_samples
-from redraft.runtimes.pieces import parses
+from redraft.runtimes.top_level import parses
 from tests.benchmarks.specimens.polyglot import reply
 from tests.commands import read_lines
 from tests.needs import require

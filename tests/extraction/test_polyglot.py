@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from redraft.benchmarks.registry import TASKS
 from redraft.extraction.kinds import Definition, Program
 from redraft.extraction.polyglot import Stub
-from redraft.runtimes.pieces import parses
+from redraft.runtimes.top_level import parses
 from tests.benchmarks.specimens import write_data
 from tests.benchmarks.specimens.polyglot import MULTIPLE, multiple_row, reply
 from tests.commands import read_lines

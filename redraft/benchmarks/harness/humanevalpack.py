@@ -20,7 +20,7 @@ from redraft.extraction.kinds import Definition, Edits
 from redraft.extraction.polyglot import Stub
 from redraft.records import Mode
 from redraft.runtimes.languages import LANGUAGES
-from redraft.runtimes.pieces import split
+from redraft.runtimes.top_level import split
 from redraft.sandbox.base import Sandbox
 from redraft.suites.compiled import prepare_toolchain
 from redraft.suites.pack import PackSuite
@@ -229,5 +229,5 @@ def _avoiding_names_of_tests(definition: Definition, tests: str) -> Definition:
 
 @cache
 def _names_defined_in(code: str, language: str) -> frozenset[str]:
-    definitions = [piece for piece in split(code, language) if piece.kind != "import"]
+    definitions = [item for item in split(code, language) if item.kind != "import"]
     return frozenset(name for definition in definitions for name in definition.names)

@@ -1,4 +1,4 @@
-"""Splits code into what stands at its top level: imports, functions, classes, statements."""
+"""Splits code into its top-level items: imports, functions, classes and statements."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -53,7 +53,7 @@ GROUPS = ("module_def", "imports", "declarations")
 
 
 @dataclass(frozen=True)
-class Piece:
+class Item:
     """One thing at the top level. A wrapper, such as Java's class, holds others as members."""
 
     kind: Kind
@@ -62,7 +62,7 @@ class Piece:
     names: tuple[str, ...] = ()  # that it defines
     words: frozenset[str] = frozenset()  # that its code mentions
     is_sound: bool = True  # it parsed, and is no stray part of something that did not
-    members: tuple["Piece", ...] = ()
+    members: tuple["Item", ...] = ()
     closing: str = ""  # of a wrapper
 
     def __str__(self) -> str:
@@ -97,20 +97,20 @@ def leaves(root: "Node") -> Iterator["Node"]:
             stack += reversed(node.children)
 
 
-def split(code: str, language: str) -> list[Piece]:
+def split(code: str, language: str) -> list[Item]:
     """What stands at the top level of the code, in order."""
     before_end = _END_OF_CODE.split(code)[0]
     code = _prefaced(before_end, language) + "\n"
     root = parse(code, language)
     nodes = [root] if root.is_error else _ungrouped(root.children)
     splitter = _Splitter(code.encode(errors="replace"), LANGUAGES[language].grammar, root.has_error)
-    pieces, _ = splitter.pieces(nodes, end=0, depth=0)
-    return pieces
+    items, _ = splitter.items(nodes, end=0, depth=0)
+    return items
 
 
-def flattened(pieces: Sequence[Piece]) -> list[Piece]:
-    """Each piece, followed by its members and theirs."""
-    return [one for piece in pieces for one in (piece, *flattened(piece.members))]
+def flattened(items: Sequence[Item]) -> list[Item]:
+    """Each item, followed by its members and theirs."""
+    return [one for item in items for one in (item, *flattened(item.members))]
 
 
 def text_of(node: "Node | None") -> str:
@@ -132,38 +132,38 @@ def _ungrouped(nodes: Sequence["Node"]) -> list["Node"]:
 
 @dataclass(frozen=True)
 class _Splitter:
-    """Turns nodes of the syntax tree into pieces, with the text between them."""
+    """Turns nodes of the syntax tree into items, with the text between them."""
 
     source: bytes
     grammar: Grammar
     has_error: bool
 
-    def pieces(self, nodes: Sequence["Node"], end: int, depth: int) -> tuple[list[Piece], int]:
-        """The pieces that follow the byte `end`, and where the last of them ends."""
-        pieces: list[Piece] = []
-        start = None  # of the next piece, once a node that belongs to it has been passed
+    def items(self, nodes: Sequence["Node"], end: int, depth: int) -> tuple[list[Item], int]:
+        """The items that follow the byte `end`, and where the last of them ends."""
+        items: list[Item] = []
+        start = None  # of the next item, once a node that belongs to it has been passed
         for node in nodes:
             if "comment" in node.type or node.is_missing:
                 continue
-            if pieces and start is None and node.type in ENDINGS:
-                pieces[-1] = self._extended(pieces[-1], node, end)
+            if items and start is None and node.type in ENDINGS:
+                items[-1] = self._extended(items[-1], node, end)
             else:
                 if start is None:
                     start = node.start_byte
                 if not node.is_named or re.match(self.grammar.leads, _label(node)):
                     continue
-                pieces.append(self._piece(node, self._between(end, start), start, depth))
+                items.append(self._item(node, self._between(end, start), start, depth))
             start = None
             end = node.end_byte
-        return pieces, end
+        return items, end
 
-    def _extended(self, piece: Piece, ending: "Node", end: int) -> Piece:
+    def _extended(self, item: Item, ending: "Node", end: int) -> Item:
         rest = self._between(end, ending.end_byte)
-        if piece.kind == "wrapper":
-            return replace(piece, closing=piece.closing + rest)
-        return replace(piece, text=piece.text + rest, words=piece.words | _words(ending))
+        if item.kind == "wrapper":
+            return replace(item, closing=item.closing + rest)
+        return replace(item, text=item.text + rest, words=item.words | _words(ending))
 
-    def _piece(self, node: "Node", lead: str, start: int, depth: int) -> Piece:
+    def _item(self, node: "Node", lead: str, start: int, depth: int) -> Item:
         text = self._between(start, node.end_byte)
         inner = _carried(node)
         kind = self._kind(node, inner, text)
@@ -171,17 +171,17 @@ class _Splitter:
         # After a syntax error, an indented statement is most likely from inside something else.
         is_stray = self.has_error and kind == "statement" and node.start_point.column > 0
         is_sound = not (node.has_error or is_stray)
-        piece = Piece(kind, lead, text, names, _words(node), is_sound)
+        item = Item(kind, lead, text, names, _words(node), is_sound)
         if kind != "wrapper":
-            return piece
+            return item
         body = node.child_by_field_name("body") or node.children[-1]
         if body.child_count < 2 or depth == _MAX_NESTED_WRAPPERS:
-            return replace(piece, kind="definition")
+            return replace(item, kind="definition")
         opened = body.children[0].end_byte
         inside = replace(self, has_error=body.has_error)
-        members, end = inside.pieces(body.children[1:-1], opened, depth + 1)
+        members, end = inside.items(body.children[1:-1], opened, depth + 1)
         return replace(
-            piece,
+            item,
             text=self._between(start, opened),
             members=tuple(members),
             closing=self._between(end, node.end_byte),
@@ -274,34 +274,34 @@ def _name(node: "Node") -> str:
         node = candidates[0]
 
 
-def one_by_one(pieces: Sequence[Piece], language: str) -> list[Piece]:
-    """The pieces with an import for each name, in Go and Rust, which refuse a second import."""
-    return [one for piece in pieces for one in _taken_apart(piece, language)]
+def one_by_one(items: Sequence[Item], language: str) -> list[Item]:
+    """The items with an import for each name, in Go and Rust, which refuse a second import."""
+    return [one for item in items for one in _taken_apart(item, language)]
 
 
-def go_import(path: str, alias: str = "") -> Piece:
+def go_import(path: str, alias: str = "") -> Item:
     text = f'import {alias} "{path}"' if alias else f'import "{path}"'
-    return Piece("import", "\n", text, (alias or path.rpartition("/")[2],))
+    return Item("import", "\n", text, (alias or path.rpartition("/")[2],))
 
 
-def _taken_apart(piece: Piece, language: str) -> list[Piece]:
-    if piece.kind != "import" or not piece.is_sound or language not in ("go", "rust"):
-        return [piece]
-    node = parse(piece.text + "\n", language).children[0]
+def _taken_apart(item: Item, language: str) -> list[Item]:
+    if item.kind != "import" or not item.is_sound or language not in ("go", "rust"):
+        return [item]
+    node = parse(item.text + "\n", language).children[0]
     if language == "go":
         return list(_go_imports(node))
     if not (argument := node.child_by_field_name("argument")):  # `extern crate`, or an attribute
-        return [Piece("import", piece.lead, piece.text)]
+        return [Item("import", item.lead, item.text)]
     return [_rust_import(path) for path in _rust_paths(argument, "")]
 
 
-def _rust_import(path: str) -> Piece:
+def _rust_import(path: str) -> Item:
     name = path.split()[-1].rpartition(":")[2]  # the last segment, or what follows `as`
     names = () if name in ("*", "_", "") else (name,)
-    return Piece("import", "\n", f"use {path};", names)
+    return Item("import", "\n", f"use {path};", names)
 
 
-def _go_imports(node: "Node") -> Iterator[Piece]:
+def _go_imports(node: "Node") -> Iterator[Item]:
     if path := node.child_by_field_name("path"):
         yield go_import(text_of(path)[1:-1], text_of(node.child_by_field_name("name")))
     for child in node.named_children:
