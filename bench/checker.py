@@ -30,11 +30,11 @@ from redraft.judge.checker import read_answer
 from redraft.runs.samples import read_samples
 
 FILES = {"starcoder2": STARCODER, "n40": "qwen2.5-coder-7b.n40.replies.jsonl.gz"}
-Verdicts = dict[tuple[str, int], tuple[bool, bool]]
+Verdicts = dict[tuple[str, int], tuple[bool, bool]]  # on the base tests, and on all
 
 
 class Contest:
-    """Both tools' caches start empty, and last as long as the folder. Their verdicts never do."""
+    """Times both tools on one task. Their caches last as long as the folder; no verdict does."""
 
     def __init__(self, task: str, task_ids: set[str], folder: Path) -> None:
         self._task = task
@@ -43,7 +43,8 @@ class Contest:
         assert data
         # EvalPlus insists on a sample for every problem in its data file.
         rows = (row for row in read_rows(data.path) if row["task_id"] in task_ids)
-        path, self._name = write_rows(folder / "data.jsonl", rows), task.removesuffix("plus")
+        path = write_rows(folder / "data.jsonl", rows)
+        self._name = task.removesuffix("plus")
         variables = {f"{self._name.upper()}_OVERRIDE_PATH": path, "XDG_CACHE_HOME": folder}
         self._confined = confined(folder, variables)
 
@@ -71,11 +72,14 @@ class Contest:
         )
 
     def _limit(self, samples: list[Row], verdicts: Verdicts) -> float:
-        seen, distinct = Counter[str](), {}
+        """The least time that two cores need, if each distinct program runs once and bare."""
+        seen = Counter[str]()
+        distinct = {}
         for row in samples:
-            id = row["task_id"]
-            distinct[id, row["solution"]] = row | {"passes": verdicts[id, seen[id]][1]}
-            seen[id] += 1
+            task_id = row["task_id"]
+            _, passes = verdicts[task_id, seen[task_id]]
+            distinct[task_id, row["solution"]] = row | {"passes": passes}
+            seen[task_id] += 1
         path = write_rows(self._folder / "distinct.jsonl", distinct.values())
         bare = [*self._confined, sys.executable, BENCH / "peers" / "bare_plus.py", self._name, path]
         subprocess.run(bare, check=True, stdout=subprocess.DEVNULL)
@@ -101,14 +105,12 @@ class Contest:
         started = time.time()
         measured = measure([*self._confined, *evaluate, "--parallel", "2"])
         results = self._folder / "samples_eval_results.json"
-        verdicts = {
-            (task_id, n): (
-                base := row["base_status"] == "pass",
-                base and row["plus_status"] == "pass",
-            )
-            for task_id, rows in json.loads(results.read_text())["eval"].items()
-            for n, row in enumerate(rows)
-        }
+        verdicts = {}
+        for task_id, rows in json.loads(results.read_text())["eval"].items():
+            for sample, row in enumerate(rows):
+                base_passed = row["base_status"] == "pass"
+                passed = base_passed and row["plus_status"] == "pass"
+                verdicts[task_id, sample] = (base_passed, passed)
         # It then waits for a thread that wakes every 20 s.
         working_seconds = results.stat().st_mtime - started
         results.unlink()
@@ -116,7 +118,7 @@ class Contest:
 
 
 def programs(task: str, path: Path) -> list[Row]:
-    """Raw replies go through EvalPlus's sanitizer, outside the timing."""
+    """The programs in a file. Raw replies go through EvalPlus's sanitizer, outside the timing."""
     benchmark = TASKS[task].load()
     method: Method = "evalplus" if ".replies." in path.name else "none"
     return [
@@ -129,7 +131,7 @@ def programs(task: str, path: Path) -> list[Row]:
 
 
 def references(task: str, task_ids: list[str]) -> list[Row]:
-    """An answer that fails its base tests would leave the plus tests' expected outputs cold."""
+    """The samples that warm the caches: an answer that fails early would leave some cold."""
     problems = TASKS[task].load().problems
     return [{"task_id": id, "solution": problems[id].reference} for id in task_ids]
 

@@ -21,7 +21,7 @@ PROGRAM = "def parity(*bits):\n    return (sum(bits) + 2 * {}) % 2"
 
 
 def driver_seconds(cluster: PrivateRay, folder: Path, count: int) -> tuple[float, float]:
-    """CPU time, and time on the clock."""
+    """Scores so many answers, and gives the driver's CPU time and the time on the clock."""
     rows = [{"task_id": n % 5, "solution": PROGRAM.format(n)} for n in range(count)]
     command = [*cluster.inside, *REDRAFT, "score", "parity", "--allow-code-execution"]
     command += ["--samples", write_rows(folder / "samples.jsonl", rows), "--extract", "none"]

@@ -29,8 +29,8 @@ class PrivateRay:
         command = [*ISOLATED, sys.executable, KEEPER, str(cores), *hidden_from_second]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self._keeper = subprocess.Popen(command, env=self.environment, text=True, **pipes)
-        said = (line.split() for line in self._keeper.stdout)
-        self.address = next(words[1] for words in said if words[:1] == ["address"])
+        line = next(line for line in self._keeper.stdout if line.startswith("address "))
+        self.address = line.split()[1]
         self.inside = ["nsenter", f"--net=/proc/{self._keeper.pid}/ns/net"]
         self.workers = {0, 1}
 

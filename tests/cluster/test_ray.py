@@ -18,6 +18,7 @@ from redraft.benchmarks.registry import TASKS
 from tests.benchmarks.specimens import specimen_of, write_data
 from tests.cluster.private_ray import PrivateRay, can_isolate
 from tests.commands import CONSENT, RUN_PY, read_lines, starter, write_lines
+from tests.taskfiles.tasks import ADD
 
 pytestmark = [pytest.mark.ray, pytest.mark.skipif(not find_spec("ray"), reason="no ray extra")]
 LUA = shutil.which("lua5.3")
@@ -77,6 +78,20 @@ def test_tests_travel_with_the_check(redraft, cluster, task):
     assert [one["status"] for one in in_order("out")] == ["passed", "wrong_answer"]
 
 
+def test_a_checker_tries_its_rows_and_judges_on_the_cluster(redraft, cluster):
+    program = f"""
+import sys
+sys.path.insert(0, {str(RUN_PY.parent)!r})
+import redraft
+replies = [f"def add(a, b): return a + b + {{n % 2}}  # {{n}}" for n in range(200)]
+with redraft.Checker(allow_code_execution=True, ray_address={cluster.address!r}) as checker:
+    print([one.passed for one in checker.check([{ADD}] * 200, replies)])
+"""
+    command = [*cluster.inside, sys.executable, "-c", program]
+    ended = subprocess.run(command, env=cluster.environment, capture_output=True, text=True)
+    assert ended.stdout.strip() == str([True, False] * 100), ended.stderr
+
+
 @pytest.mark.skipif(not LUA, reason="no Lua")
 def test_work_goes_only_to_the_node_that_has_the_toolchain(redraft, cluster):
     task = TASKS["multiple-lua"]
@@ -113,11 +128,10 @@ def test_with_no_worker_left_the_run_stops_and_can_be_finished_elsewhere(redraft
     assert finished.scores == [pytest.approx(1 / 3)]
 
 
-@pytest.mark.parametrize(("address", "status"), [("127.0.0.1", 2), ("local", 2)])
-def test_an_address_that_names_no_cluster(redraft, address, status):
-    assert "--ray-address" in redraft.score(slow_samples(), "--ray-address", address).complaint(
-        status
-    )
+@pytest.mark.parametrize("address", ["127.0.0.1", "local"])
+def test_an_address_that_names_no_cluster(redraft, address):
+    result = redraft.score(slow_samples(), "--ray-address", address)
+    assert "--ray-address" in result.complaint(2)
 
 
 def test_every_task_can_travel(redraft):
