@@ -1,113 +1,23 @@
-"""The executor for an existing Ray cluster: a worker for each CPU, in an actor."""
+"""The executor for an existing Ray cluster: a worker process for each CPU."""
 
 import logging
 import socket
-import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from queue import Empty, SimpleQueue
 from typing import Any
 from urllib.parse import urlsplit
 
 import ray
 from ray.exceptions import RayError
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from redraft import __version__
 from redraft.errors import InputError, NotReady, RunStopped
 from redraft.judge.executor import Job, Machines
-from redraft.judge.messages import Note, Opened, Order, Recall, Report, SandboxChoice, WorkerLost
+from redraft.judge.messages import SandboxChoice
 from redraft.judge.pool import Member, Pool
-from redraft.judge.worker import Worker
+from redraft.judge.ray_actors import RelayLink
 from redraft.sandbox.base import SandboxUnavailable
 
-STARTING_SECONDS = 120
-POLLING_SECONDS = 0.2  # the longest that an order waits to reach a busy worker
-
-
-class WorkerActor:
-    """A node's side of one worker."""
-
-    def __init__(self, version: str) -> None:
-        self._reports: SimpleQueue[list[Report]] = SimpleQueue()
-        self._worker = Worker(self._reports.put)
-        if version == __version__:
-            threading.Thread(target=self._worker.run, daemon=True).start()
-        else:
-            cause = f"it has redraft {__version__}, and the driver has {version}"
-            self._reports.put([Opened(error=RunStopped(cause))])
-
-    def exchange(self, orders: list[Order]) -> list[Report]:
-        """Takes the orders, and gives what the worker has to report by now or soon."""
-        self._worker.take(orders)
-        reports: list[Report] = []
-        with suppress(Empty):
-            reports += self._reports.get(timeout=POLLING_SECONDS)
-            while True:
-                reports += self._reports.get_nowait()
-        return reports
-
-
-class ActorConnection:
-    """A `Connection` to an actor. It makes one call at a time, so orders arrive as they left."""
-
-    def __init__(self, actor: Any, machine: str) -> None:
-        self.machine = machine
-        self._actor = actor
-        self._changed = threading.Condition()
-        self._orders: list[Order] = []
-        self._unanswered = 0
-        self._patience: float | None = STARTING_SECONDS
-        self._has_hung_up = False
-
-    def send(self, orders: list[Order]) -> None:
-        with self._changed:
-            self._orders += orders
-            self._changed.notify()
-
-    def receive(self) -> list[Report]:
-        reports: list[Report] = []
-        while not reports:
-            with self._changed:
-                self._changed.wait_for(self._has_business)
-                orders, self._orders = self._orders, []
-            self._unanswered += sum(not isinstance(order, Recall) for order in orders)
-            reports = self._exchange(orders)
-        self._unanswered -= sum(not isinstance(report, Note) for report in reports)
-        return reports
-
-    def hang_up(self) -> None:
-        with self._changed:
-            if not self._has_hung_up:
-                self._has_hung_up = True
-                ray.kill(self._actor)  # its sandbox ends with it
-            self._changed.notify()
-
-    def close(self) -> None:
-        self.hang_up()
-
-    def _has_business(self) -> bool:
-        return bool(self._orders or self._unanswered or self._has_hung_up)
-
-    def _exchange(self, orders: list[Order]) -> list[Report]:
-        try:
-            with self._changed:  # once Ray has been shut down, a call would start it anew
-                if self._has_hung_up:
-                    raise WorkerLost("it was dismissed")
-                call = self._actor.exchange.remote(orders).future()
-                call.add_done_callback(lambda _: self.send([]))
-                if not self._changed.wait_for(
-                    lambda: call.done() or self._has_hung_up, self._patience
-                ):
-                    raise WorkerLost("its CPUs are not free")
-                if self._has_hung_up:
-                    raise WorkerLost("it was dismissed")
-            reports: list[Report] = call.result()
-        except RayError as error:
-            raise WorkerLost(str(error).strip().partition("\n")[0]) from error
-        self._patience = None
-        return reports
+MAX_CORES_AN_ACTOR = 16
 
 
 class Cluster(Pool):
@@ -118,6 +28,7 @@ class Cluster(Pool):
     ) -> None:
         super().__init__(sandbox, tell)
         self._serving: set[Member] = set()  # those whose loss is news
+        self._links: list[RelayLink] = []
         self._owns_ray = not ray.is_initialized()
         if self._owns_ray:
             _connect(address)
@@ -145,20 +56,26 @@ class Cluster(Pool):
 
     def close(self) -> None:
         super().close()
+        for link in self._links:
+            link.close()
         if self._owns_ray:
             ray.shutdown()
 
     def _open(self, workers: int | None) -> None:
         """Keeps the workers of the nodes whose sandboxes work, and are alike."""
+        members: list[Member] = []
         with self._locked():
             try:
-                members = [self._add(connection) for connection in _start_actors(workers)]
+                for link in _start_actors(workers):
+                    self._links.append(link)
+                    members += map(self._add, link.connections)
             except RuntimeError as error:
                 raise RunStopped(f"cannot start a worker: {error}") from error
             if not members:
                 raise SandboxUnavailable("the Ray cluster has no node with a CPU")
             self._changed.wait_for(lambda: all(one.opened or one.failure for one in members))
             results: dict[str, Any] = {one.connection.machine: one.failure for one in members}
+            # One worker that has opened speaks for its node.
             results |= {one.connection.machine: one.opened for one in members if not one.failure}
             nodes = self._largest_alike(
                 results, "run checks", lambda opened: f"{opened.sandbox_name}, {opened.runtime}"
@@ -237,14 +154,13 @@ def _connect(address: str) -> None:
         ) from error
 
 
-def _start_actors(workers: int | None) -> Iterator[ActorConnection]:
-    """One for each CPU of the nodes that are there now, up to `workers`."""
+def _start_actors(workers: int | None) -> Iterator[RelayLink]:
+    """Takes the CPUs of the nodes that are there now, up to `workers`."""
     nodes = [node for node in ray.nodes() if node["Alive"]]
-    cpus = [node for node in nodes for _ in range(int(node["Resources"].get("CPU", 0)))]
-    actor_class: Any = ray.remote(WorkerActor)
-    for node in cpus[:workers]:
-        place = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
-        actor = actor_class.options(num_cpus=1, scheduling_strategy=place).remote(__version__)
-        yield ActorConnection(
-            actor, f"the node {node['NodeManagerHostname']} ({node['NodeID'][:8]})"
-        )
+    cpus = [int(node["Resources"].get("CPU", 0)) for node in nodes]
+    wanted = workers or sum(cpus)
+    for node, free in zip(nodes, cpus, strict=True):
+        while cores := min(free, wanted, MAX_CORES_AN_ACTOR):
+            free -= cores
+            wanted -= cores
+            yield RelayLink(node, cores)

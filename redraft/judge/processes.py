@@ -21,6 +21,7 @@ from redraft.judge.messages import Order, Report, WorkerLost
 GREETING = b"redraft worker\n"  # whatever comes before it was printed while Python started
 MAX_STARTED_EARLY = 2
 ENDING_SECONDS = 10
+_NEEDED_BY_PROBLEMS = ("redraft.benchmarks.", "redraft.suites.")
 # A worker only compares arrays, and each thread of a BLAS library costs it time and memory.
 _ONE_BLAS_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 
@@ -31,10 +32,12 @@ class Surroundings(NamedTuple):
     folder: str
     environment: dict[str, str]
     import_path: list[str]  # where plug-ins are found
+    modules: list[str]  # of the benchmarks and suites that the driver has loaded
 
     @classmethod
     def here(cls) -> Self:
-        return cls(os.getcwd(), os.environ | _ONE_BLAS_THREAD, _import_path())
+        modules = [name for name in list(sys.modules) if name.startswith(_NEEDED_BY_PROBLEMS)]
+        return cls(os.getcwd(), os.environ | _ONE_BLAS_THREAD, _import_path(), modules)
 
     def adopt(self) -> None:
         os.chdir(self.folder)

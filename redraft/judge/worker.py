@@ -1,6 +1,6 @@
 """A worker: it owns a sandbox, keeps its problems, and runs the driver's jobs one at a time.
 
-The same class serves in a local process and in a Ray actor.
+It is a process of its own, on the driver's machine or on a node of a cluster.
 """
 
 import hashlib

@@ -4,9 +4,10 @@ import os
 import pickle
 import threading
 from contextlib import suppress
+from importlib import import_module
 from typing import BinaryIO
 
-from redraft.judge.messages import Report
+from redraft.judge.messages import Open, Report
 from redraft.judge.processes import GREETING
 from redraft.judge.worker import Worker
 
@@ -46,6 +47,8 @@ def serve(orders: BinaryIO, reports: BinaryIO) -> None:
             with suppress(EOFError, pickle.UnpicklingError):
                 while batch := pickle.load(orders):
                     worker.take(batch)
+                    if isinstance(batch[0], Open):
+                        _import_all(surroundings.modules)  # while the sandbox starts
         finally:
             worker.close()
             if not has_stopped.wait(GRACE_SECONDS):
@@ -58,3 +61,10 @@ def serve(orders: BinaryIO, reports: BinaryIO) -> None:
     worker.run()
     has_stopped.set()
     listener.join()
+
+
+def _import_all(modules: list[str]) -> None:
+    """Loads what the first job would otherwise wait for."""
+    for name in ["redraft.judge.judging", *modules]:
+        with suppress(Exception):  # a job that needs it will say what is wrong
+            import_module(name)
