@@ -38,7 +38,7 @@ __all__ = [
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        """On first use, so that the command line starts at once."""
+        """Imports a public name on first use, so that the command line starts at once."""
         if name not in __all__:
             raise AttributeError(f"module 'redraft' has no attribute {name!r}")
         if name == "rewards":

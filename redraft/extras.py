@@ -12,7 +12,10 @@ EXTRAS = {"hf": ("torch", "transformers", "accelerate"), "vllm": ("vllm",), "ray
 
 
 def pip_install() -> str:
-    """Another environment's pip would look for redraft in the index, and install it elsewhere."""
+    """The command that installs a package into this Python's environment.
+
+    Another environment's pip would look for redraft in the index, and install it elsewhere.
+    """
     found = shutil.which("pip")
     if found and Path(found).parent == Path(sys.executable).parent:
         return "pip install"
@@ -23,7 +26,10 @@ def pip_install() -> str:
 
 
 def install_command(extra: str) -> str:
-    """pip keeps the redraft that is installed, wherever it came from, and adds what it lacks."""
+    """The command that installs one of redraft's extras.
+
+    pip keeps the redraft that is installed, wherever it came from, and adds what it lacks.
+    """
     return f'{pip_install()} "redraft[{extra}]"'
 
 

@@ -157,7 +157,7 @@ def _count_fault(cause: str) -> None:
 
 
 def _renew_lock() -> None:
-    """Another thread may have held it at the moment of a fork."""
+    """Replaces the lock after a fork, since another thread may have held it at that moment."""
     global _lock
     _lock = threading.Lock()
 

@@ -72,7 +72,7 @@ class Budget:
                 self._released.notify_all()
 
     def _can_decide(self) -> bool:
-        """False while it depends on the requests in flight whether another may start."""
+        """Whether it is clear if another request may start, however those in flight end."""
         return not self._held.tokens or not self._reached(self._held)
 
     def _reached(self, more: _Amount) -> str | None:

@@ -82,7 +82,7 @@ class ReplyGenerator:
     async def hint(
         self, key: SampleKey, round: int, number: int, chat: tuple[Message, ...]
     ) -> HintReply:
-        """Try `number` at a hint. It belongs to the round that it leads to."""
+        """Gets a hint, stored or new, for the round that it leads to. `number` counts the tries."""
         assert self.hints
         role = Role.hint(number)
         if stored := self.store.reply(key, round, role):

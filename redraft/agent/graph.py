@@ -88,7 +88,10 @@ class Loop:
         return "check" if state["reply"].role == ANSWER else "cells"
 
     async def _run_cells(self, state: State) -> State:
-        """A stored cell is not run again, unless a later one needs the session rebuilt."""
+        """Runs the cells that the latest reply asks for.
+
+        A stored cell is not run again, unless a later one needs the session rebuilt.
+        """
         interpreter, session, reply = self.interpreter, state["session"], state["reply"]
         assert interpreter and session
         past = state["cells"]

@@ -33,7 +33,10 @@ class BigCodeRow(Row):
 
 
 class BigCodeBench(LibraryBenchmark):
-    """The variant is the split: "complete" gives a docstring, and "instruct" an instruction."""
+    """BigCodeBench, whose functions use libraries.
+
+    The variant is the split: "complete" gives a docstring, and "instruct" an instruction.
+    """
 
     max_new_tokens = 1280
 
@@ -70,12 +73,18 @@ class BigCodeBench(LibraryBenchmark):
         return problem.prompt
 
     def incomparable(self, mode: Mode, templates: Templates) -> str | None:
-        """A base model gets the published prompt, with no words of ours."""
+        """Says why scores do not compare with published ones, which happens only in chat mode.
+
+        A base model gets the published prompt, with no words of ours.
+        """
         return super().incomparable(mode, templates) if mode == "chat" else None
 
 
 def _definition(row: BigCodeRow) -> Definition:
-    """The prompt's imports are not given: calibration adds them, and the plain score lacks them."""
+    """Describes the function that a row asks for.
+
+    The prompt's imports are not given: calibration adds them, and the plain score lacks them.
+    """
     imports, stub = split_prompt(row.code_prompt, row.entry_point)
     tested = frozenset(re.findall(r"\w+", imports)) & set(re.findall(r"\w+", row.test))
     return Definition(row.entry_point, stub, tested, start=row.complete_prompt, completion="search")

@@ -385,7 +385,7 @@ DS1000_LIBRARIES = {
 
 
 def _ds1000_task(name: str, form: str, libraries: tuple[str, ...]) -> Task:
-    """`form` is "completion" or "insertion"."""
+    """Makes a DS-1000 task. `form` is "completion" or "insertion"."""
     data: DataFile
     if form == "completion":
         commit = "4416080ac5cb80bdf7576aefb8f9a0b4d5426a44"

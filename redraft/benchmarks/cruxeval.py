@@ -29,7 +29,7 @@ class CruxRow(Row):
 
 
 class CruxEval(Benchmark):
-    """The variant says what is to be predicted: "input" or "output"."""
+    """Asks for a function's "input" or its "output", as the variant says."""
 
     own_wording = "cruxeval_instruction"
 

@@ -141,7 +141,7 @@ def _parse(line: bytes, place: Place) -> LiveRow:
 
 
 def _make_index(file: IO[bytes]) -> bytes:
-    """Each line without its private tests, and last the file's hash."""
+    """Makes a file's index: each line without its private tests, and then the file's hash."""
     lines = []
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         start = 0

@@ -25,7 +25,7 @@ _DECODER = json.JSONDecoder()
 
 
 def private_tests(stored: StoredText | str) -> Iterator[dict[str, str]]:
-    """Each test. `stored` is the inside of a JSON string, with its escapes."""
+    """Yields a problem's private tests. `stored` is the inside of a JSON string, still escaped."""
     pieces = stored.pieces() if isinstance(stored, StoredText) else iter([stored.encode()])
     first = next(pieces, b"[]")
     if first.startswith(b"["):
@@ -35,7 +35,7 @@ def private_tests(stored: StoredText | str) -> Iterator[dict[str, str]]:
 
 
 def _decompressed(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """From base64 of zlib's format."""
+    """Decodes base64 and decompresses it with zlib, a piece at a time."""
     decompressor = zlib.decompressobj()
     letters = b""
     for piece in pieces:

@@ -121,7 +121,7 @@ class PlusBenchmark(Benchmark):
         return function_prompt(problem, mode, templates)
 
     def incomparable(self, mode: Mode, templates: Templates) -> str | None:
-        """EvalPlus publishes scores of chat models and of base models."""
+        """Returns None, since EvalPlus publishes scores of both chat models and base models."""
         return None
 
 
@@ -157,7 +157,7 @@ class MbppPlus(PlusBenchmark):
 
 
 def _full_id(written: str) -> str:
-    """`2`, `Mbpp_2` and `mbpp/2` all give `Mbpp/2`."""
+    """Returns an id in full: `2`, `Mbpp_2` and `mbpp/2` all give `Mbpp/2`."""
     prefix, _, number = written.strip().replace("_", "/").rpartition("/")
     return f"Mbpp/{number}" if prefix.lower() in ("", "mbpp") else written
 

@@ -26,7 +26,7 @@ def cut_at_stops(problem: Problem, completion: str) -> str:
 
 
 def read_as_usual(problem: Problem, completion: str) -> str:
-    """For texts and patches, which redraft reads as the harness does in any case."""
+    """Reads a completion in redraft's usual way, which for texts and patches is the harness's."""
     return problem.read(completion, continues_prompt=True, method="answer").code
 
 

@@ -14,7 +14,10 @@ _MEMBER = re.compile(r"humaneval_(?P<perturbation>\w+)_s(?P<seed>\d+)\.jsonl")
 
 
 class PerturbedFile(HubFile):
-    """Only a member's name gives its perturbation and seed, so they are added to its rows."""
+    """An archive of ReCode's perturbed problems.
+
+    Only a member's name gives its perturbation and seed, so they are added to its rows.
+    """
 
     endings = (".tar.gz",)
 

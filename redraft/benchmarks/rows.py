@@ -56,6 +56,7 @@ def load_rows(data: DataFile, row_type: type[R]) -> tuple[list[R], str]:
 
 @lru_cache(maxsize=8)
 def _load_rows(data: DataFile, row_type: type[R], version: object) -> tuple[list[R], str]:
+    """Reads and caches the rows. `version` is only part of the key: a changed file is reread."""
     rows = Rows(data, row_type)
     return list(rows), rows.hash
 

@@ -21,7 +21,7 @@ _TASKS_RULE = Tag.RULE | Tag.FOR_SOME_TASKS
 
 
 def _column_pairs(value: object) -> object:
-    """A config file may give them as a mapping."""
+    """Returns the pairs of --columns, which a config file may give as a mapping."""
     if isinstance(value, dict):
         return [f"{ours}={theirs or ''}" for ours, theirs in value.items()]
     return comma_separated(value)

@@ -149,7 +149,10 @@ def _read_config(given: Path) -> dict[str, Any]:
 
 
 def _for_this_command(configured: dict[str, Any], taken: Container[str]) -> dict[str, Any]:
-    """One config file may serve `run`, `score` and `check`. Each says what it leaves to others."""
+    """Keeps the config's settings that this command takes, and tells the user of the rest.
+
+    One config file may serve `run`, `score` and `check`.
+    """
     if others := [name for name in configured if name not in taken]:
         tell(f"These settings of the config are for another command: {', '.join(others)}.")
     return {name: value for name, value in configured.items() if name in taken}

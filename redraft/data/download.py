@@ -27,7 +27,7 @@ class DownloadTooLarge(NotReady):
 
 @contextmanager
 def only_small_downloads() -> Iterator[None]:
-    """Within it, a large download raises DownloadTooLarge before it starts."""
+    """Makes a large download in its block raise DownloadTooLarge before it starts."""
     token = _only_small.set(True)
     try:
         yield

@@ -73,7 +73,7 @@ def _json_rows(path: Path, max_row: int) -> Iterator[Row]:
 
 
 def _yaml_rows(path: Path) -> Iterator[Row]:
-    """Each document is a row, or a list of rows."""
+    """Yields the rows of a YAML file. Each document is a row, or a list of rows."""
     for document in filter(None, read_yaml(read_text(path), path)):
         for value in document if isinstance(document, list) else [document]:
             yield as_row(value, Place(path))

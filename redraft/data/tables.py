@@ -41,7 +41,7 @@ def _heading_score(cells: Cells, columns: Collection[str]) -> _HeadingScore:
 
 
 def _letters(name: str) -> str:
-    """`Task ID` and `task_id` name one column."""
+    """Drops a name's case and separators, so that `Task ID` and `task_id` are one column."""
     return re.sub(r"[\s_-]", "", name.lower())
 
 

@@ -85,7 +85,10 @@ class Backlog:
         return chosen
 
     def forget_homes(self) -> None:
-        """For when a worker is lost, whose problems would else come last for ever."""
+        """Forgets which worker has each problem.
+
+        Otherwise the problems of a lost worker would come last for ever.
+        """
         self._homes = Recent[Connection](MAX_HOMES_KEPT, 0)
 
     def _count(self, job: Job, change: int) -> None:

@@ -27,7 +27,10 @@ class Batch:
             future.cancel()
 
     def add(self, futures: Sequence[Future[Any]]) -> None:
-        """From any thread. Raises once the call has ended, so that a helping thread stops too."""
+        """Adds futures to the batch, from any thread.
+
+        Raises once the call has ended, so that a helping thread stops too.
+        """
         with self._lock:
             if not self.is_over:
                 self._futures += futures

@@ -61,7 +61,7 @@ class Checker:
         self._set_up(options, logging.getLogger("redraft").info)
 
     def __enter__(self) -> Self:
-        """Raises where there is no working sandbox."""
+        """Opens the checker. Raises where there is no working sandbox."""
         self._opened()
         return self
 
@@ -282,7 +282,10 @@ _checkers: weakref.WeakSet[Checker] = weakref.WeakSet()
 
 
 def _start_all_afresh() -> None:
-    """A fork has none of its parent's threads, so it can use no lock or worker that they had."""
+    """Resets every checker in a forked child.
+
+    A fork has none of its parent's threads, so it can use no lock or worker that they had.
+    """
     for checker in _checkers:
         checker._start_afresh()
 

@@ -37,7 +37,7 @@ class Executor(Protocol):
         """Blocks while the queue is full. Comes before each `submit`."""
 
     def submit(self, jobs: Sequence[Job]) -> None:
-        """Never raises: a fault is the exception of a job's future."""
+        """Queues the jobs. Never raises: a fault is the exception of a job's future."""
 
     def prove(
         self, call: bytes, purpose: str, versions: Callable[[Any], str]

@@ -78,7 +78,7 @@ class AttemptCall(NamedTuple):
         return SanitizerVerdict(passed=verdict.passed, base_passed=verdict.base_passed)
 
     def _first_draft(self, context: "Context") -> FirstDraft | None:
-        """None where no cell held an answer."""
+        """Judges the first answer that a cell held. Returns None if no cell held one."""
         problem = context.problem
         draft = problem.kind.first_draft(self, self.method, problem.stops, problem.entry_point)
         if draft is None:

@@ -20,7 +20,10 @@ class SandboxChoice(NamedTuple):
     private: tuple[Path, ...] = ()
 
     def settled(self, name: str) -> "SandboxChoice":
-        """With the kind that was opened first: under `auto`, a later one could be another."""
+        """Returns this choice, fixed to the kind of sandbox that was opened first.
+
+        Under `auto`, a later one could otherwise be of another kind.
+        """
         return self._replace(name=cast("SandboxName", name))
 
 
@@ -86,10 +89,13 @@ class Connection(Protocol):
     machine: str  # as the user knows it
 
     def send(self, orders: list[Order]) -> None:
-        """Never waits for a check, and never raises: `receive` tells of a loss."""
+        """Sends orders to the worker.
+
+        Never waits for a check, and never raises: `receive` tells of a loss.
+        """
 
     def receive(self) -> list[Report]:
-        """Blocks. Raises WorkerLost."""
+        """Waits for the worker's next reports. Raises WorkerLost if it has ended."""
 
     def hang_up(self) -> None:
         """Tells the worker to end, from any thread."""

@@ -22,7 +22,10 @@ class CheckerOptions:
 
 
 def checked_options(keywords: Mapping[str, Any]) -> CheckerOptions:
-    """Raises InputError for a wrong keyword or value, and without the consent to run code."""
+    """Turns a checker's keyword arguments into its options.
+
+    Raises InputError for a wrong keyword or value, and without the consent to run code.
+    """
     from redraft.taskfiles.columns import renamed_by  # slow, and most commands need none of it
 
     of_settings = options_of(CheckerSettings)

@@ -126,7 +126,10 @@ class Pool:
         return False
 
     def _add(self, connection: Connection) -> Member:
-        """Raises RuntimeError if no thread can be started."""
+        """Adds a worker, with a thread that listens to it.
+
+        Raises RuntimeError if no thread can be started.
+        """
         member = Member(connection)
         try:
             threading.Thread(target=self._listen, args=(member,), daemon=True).start()

@@ -8,7 +8,9 @@ Value = TypeVar("Value")
 
 
 class Recent(Generic[Value]):
-    """Bounded by a count and by bytes, though the latest value is kept whatever its size.
+    """A cache of the most recent values.
+
+    Bounded by a count and by bytes, though the latest value is kept whatever its size.
 
     It has no lock of its own.
     """

@@ -52,7 +52,10 @@ class _Loaded:
 
 
 class Rows:
-    """A row or task is prepared once, however many threads ask, and again if its files change."""
+    """Turns callers' rows and tasks into problems, and keeps them.
+
+    A row or task is prepared once, however many threads ask, and again if its files change.
+    """
 
     def __init__(self, choices: Choices, cores: int) -> None:
         self._choices = choices
@@ -104,7 +107,10 @@ class Rows:
             return self._loaded.get(source.key)
 
     def _load(self, prepare: Prepare, source: _Source) -> _Loaded:
-        """A refusal is kept, and a fault of the sandbox is not."""
+        """Prepares a source, unless a current result is kept.
+
+        A refusal is kept, and a fault of the sandbox is not.
+        """
         with self._lock:
             loading = self._loading.setdefault(source.key, threading.Lock())
         with loading:
@@ -193,7 +199,10 @@ def _stamps(paths: Iterable[Path]) -> Stamps:
 
 
 def _settled_stamps(paths: Iterable[Path], read_at: int) -> Stamps | None:
-    """None if one changed so lately that a further change might leave its stamp as it is."""
+    """Returns the files' stamps, or None if one changed too lately to be trusted.
+
+    A further change within one step of the clock might leave its stamp as it is.
+    """
     stamps = _stamps(paths)
     changed_at = max((stamp[0] for stamp in stamps.values() if stamp), default=0)
     return stamps if changed_at < read_at - CLOCK_STEP_NANOSECONDS else None

@@ -32,7 +32,9 @@ class _Running:
 
 
 class SharedResults:
-    """Each caller has a future of its own, and a job is cancelled when all have given up.
+    """Lets equal jobs share one check and its result.
+
+    Each caller has a future of its own, and a job is cancelled when all have given up.
 
     A fault is not kept, so it can be tried again.
     """

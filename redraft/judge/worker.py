@@ -209,7 +209,7 @@ class Worker:
         self._has_reports.notify()
 
     def _send_stragglers(self) -> None:
-        """So that no result waits long for a slow check behind it."""
+        """Sends waiting reports after a short pause, so that none waits for a slow check."""
         while not self._is_closed:
             with self._lock:
                 self._has_reports.wait_for(lambda: self._reports or self._is_closed)

@@ -26,34 +26,38 @@ class _TaskColumns(NamedTuple):
 
 
 def grid(comparison: Comparison) -> Table:
-    """The runs keep the user's order. No mean is taken over unlike metrics."""
+    """Builds the grid, with the runs in the user's order. Unlike metrics are never averaged."""
     entries = [entry for entry in standings(comparison) if entry.scores]
     names = dict.fromkeys(entry.task for entry in entries)
     tasks = [_task_columns(comparison, name, entries) for name in names]
     has_one_metric = len({entry.metric for entry in entries}) == 1
     averaged = [task for task in tasks if has_one_metric or task.metric == "pass@1"]
-    first = comparison.headings[0].split()[0]  # "single" or "first"
+    first_label = comparison.headings[0].split()[0]  # "single" or "first"
 
     columns: dict[tuple[str, str], Column] = {}
     for task in tasks:
-        columns[task.name, first] = task.first
+        columns[task.name, first_label] = task.first
         if task.last_round > 0:
             columns[task.name, "refined"] = task.refined
-    notes = [" ".join(_describe_rounds(tasks, first, comparison.headings))]
+    notes = [" ".join(_describe_rounds(tasks, first_label, comparison.headings))]
     if len(averaged) > 1:
-        columns["mean of tasks", first] = _means([task.first for task in averaged])
+        columns["mean of tasks", first_label] = _means([task.first for task in averaged])
         if any(task.last_round > 0 for task in tasks):
             columns["mean of tasks", "refined"] = _means([task.refined for task in averaged])
         which = "every task" if len(averaged) == len(tasks) else "the tasks that have a pass@1"
         notes.append(f"The mean gives equal weight to {which}.")
 
-    rows: list[Row] = [[common_model(comparison.given) or "model", *(kind for _, kind in columns)]]
+    corner = common_model(comparison.given) or "model"
+    heading: Row = [corner, *(label for _, label in columns)]
+    rows = [heading]
     for place, run in enumerate(comparison.given):
         rows.append([run.label, *(column[place] or "" for column in columns.values())])
-    return with_legend(Table(rows, spans=["", *(name for name, _ in columns)]), notes)
+    spans = ["", *(name for name, _ in columns)]
+    return with_legend(Table(rows, spans=spans), notes)
 
 
 def _task_columns(comparison: Comparison, task: str, entries: Sequence[Standing]) -> _TaskColumns:
+    """Every run's score on one task, in the first round and in the last one shown."""
     entry_of = {entry.run: entry for entry in entries if entry.task == task}
     last = max(len(entry.scores) for entry in entry_of.values()) - 1
     if comparison.round is not None:
@@ -74,9 +78,10 @@ def _score(entry: Standing | None, round: int) -> Score | None:
 
 
 def _describe_rounds(
-    tasks: Sequence[_TaskColumns], first: str, headings: Sequence[str]
+    tasks: Sequence[_TaskColumns], first_label: str, headings: Sequence[str]
 ) -> Iterator[str]:
-    yield f"{first.capitalize()} is the first attempt."
+    """Yields the sentences that say which round each kind of column shows."""
+    yield f"{first_label.capitalize()} is the first attempt."
     by_last_round: dict[int, list[str]] = {}
     for task in tasks:
         if task.last_round > 0:

@@ -17,7 +17,10 @@ class _Line(NamedTuple):
 
 
 def leaderboard(comparison: Comparison, *, ranked: bool = False, brief: bool = False) -> Table:
-    """A brief one has no column of problems or of findings, and so fits a printed page."""
+    """The table with a row for each run on each task.
+
+    A brief one has no column of problems or of findings, and so fits a printed page.
+    """
     entries = list(standings(comparison, ranked=ranked))
     rounds = max((len(entry.scores) for entry in entries), default=0)
     heading = _heading(entries, comparison.headings[:rounds], brief)

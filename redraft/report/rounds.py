@@ -40,7 +40,10 @@ NOT_APPLIED = (Status.BAD_EDIT, Status.NO_CODE, Status.REFUSED, Status.CONTEXT_O
 def summarize_round(
     run: Run, results: TaskResults, round: int, replies: list[StoredReply]
 ) -> RoundSummary:
-    """`replies` are those of this task and round, within the plan."""
+    """Summarizes one round of a task.
+
+    `replies` are those of this task and round, within the plan.
+    """
     manifest, task = run.manifest, results.task
     latest = results.latest(round)
     problems = by_problem(latest)

@@ -18,8 +18,8 @@ def special_cases_shown_input(before: Attempt, after: Attempt) -> bool:
         return False
     match parse(before.failure.input):
         case ast.Module([ast.Expr(ast.Call(args=arguments))]):
-            shown = [*arguments, ast.Tuple(arguments, ast.Load())]
-            literals = _unusual_literals(shown)
+            all_together = ast.Tuple(arguments, ast.Load())  # as in `if (a, b) == (3, 4)`
+            literals = _unusual_literals([*arguments, all_together])
             if literals:  # else neither program need be parsed
                 tested = literals & _tested_literals(after.code)
                 return bool(tested) and not tested <= _tested_literals(before.code)

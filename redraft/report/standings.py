@@ -42,7 +42,7 @@ class Standing(NamedTuple):
 
 
 def standings(comparison: Comparison, *, ranked: bool = False) -> Iterator[Standing]:
-    """Task by task. If they are ranked, the runs with no score come last."""
+    """Yields each run's standing, task by task. If ranked, the runs with no score come last."""
     for task in comparison.tasks:
         runs = comparison.having(task)
         if ranked:

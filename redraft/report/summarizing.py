@@ -32,7 +32,8 @@ def summarize(run: Run) -> Summary:
 
 
 def _summarize_task(run: Run, task: str, replies: RepliesByRound) -> TaskSummary:
-    plan, results = run.manifest.tasks[task], TaskResults.of(run, task)
+    plan = run.manifest.tasks[task]
+    results = TaskResults.of(run, task)
     first_attempts = results.latest(0)
     dates = [attempt.labels.date for attempt in first_attempts if attempt.labels.date]
     return TaskSummary(
@@ -51,6 +52,7 @@ def _summarize_task(run: Run, task: str, replies: RepliesByRound) -> TaskSummary
 
 
 def _protocol(run: Run, tasks: dict[str, TaskSummary]) -> Protocol:
+    """How the run's answers were made and judged."""
     manifest, settings = run.manifest, run.manifest.settings
     versions = {version for task in tasks.values() for version in task.rounds[-1].rules_versions}
     return Protocol(
@@ -65,6 +67,7 @@ def _protocol(run: Run, tasks: dict[str, TaskSummary]) -> Protocol:
 
 
 def _generation(run: Run) -> Generation | None:
+    """How the model was asked, or None if the run only scored given samples."""
     manifest, settings = run.manifest, run.manifest.settings
     if manifest.command != "run" or manifest.model is None:
         return None

@@ -69,7 +69,7 @@ def _tags(task: TaskSummary) -> Iterator[str]:
 
 
 def _bigcodebench_tables(summary: Summary) -> Iterator[Table]:
-    """BigCodeBench asks each problem in two ways. A run of both shows them side by side."""
+    """Yields tables with BigCodeBench's two splits side by side, if the run has both."""
     for name in ("bigcodebench", "bigcodebench-hard"):
         names = [f"{name}-{split}" for split in BIGCODEBENCH_SPLITS]
         if not all(one in summary.tasks for one in names):

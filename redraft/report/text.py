@@ -41,12 +41,12 @@ def percent(rate: float, interval: Sequence[float] = ()) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """Such as `1 sample` or `1,200 samples`."""
+    """A count with its noun, such as `1 sample` or `1,200 samples`."""
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def first_few(names: Sequence[str], limit: int) -> str:
-    """Such as `a, b and 5 more`."""
+    """A list of names that is cut short, such as `a, b and 5 more`."""
     listed = ", ".join(names[:limit])
     return f"{listed} and {len(names) - limit} more" if len(names) > limit else listed
 

@@ -42,7 +42,7 @@ class Round(NamedTuple):
 
     @property
     def first_reply(self) -> StoredReply:
-        """Like the round's other replies, it holds the feedback that led to the round."""
+        """The round's first reply. Like the others, it holds the feedback that led to the round."""
         return self.replies[0]
 
 

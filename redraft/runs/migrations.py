@@ -80,7 +80,7 @@ class Migration:
         return StoredReply.model_validate(self._renamed(line))
 
     def attempt(self, line: Json) -> Attempt:
-        """Release 0.1.0 did not record the version of its rules."""
+        """Reads a stored attempt. Release 0.1.0 did not record the version of its rules."""
         return Attempt.model_validate({"rules_version": 1} | self._renamed(line))
 
     def cell(self, line: Json) -> Cell:

@@ -95,7 +95,10 @@ def other_sample(stored: Run, given: Iterable[StoredReply]) -> StoredReply | Non
 
 
 def _differences(before: Binding, now: Binding) -> list[str]:
-    """Only what both have is compared, since a run may gain tasks, rounds and their templates."""
+    """Describes each value that has changed since the run began.
+
+    Only what both have is compared, since a run may gain tasks, rounds and their templates.
+    """
     return [
         f"{name} was {before[name]!r} and is now {now[name]!r}"
         for name in before

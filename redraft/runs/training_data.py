@@ -126,7 +126,9 @@ class TrainingData:
         return samples
 
     def _examples(self, round: Round) -> list[Example]:
-        """A round is one example for as long as each request only adds to the one before.
+        """Turns a round into training examples.
+
+        A round is one example for as long as each request only adds to the one before.
 
         Under `--history single-message` none does, so each reply is an example of its own.
         """

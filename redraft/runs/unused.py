@@ -26,7 +26,10 @@ BACKEND_TAGS: dict[Backend | None, Tag] = {
 
 
 def require_used(members: Sequence[Settings], begun: Sequence[Manifest] = ()) -> None:
-    """`members` has the settings of each run of a command, and `begun` its stored runs."""
+    """Raises InputError for a setting that would have no effect on any run.
+
+    `members` has the settings of each run of a command, and `begun` its stored runs.
+    """
     for settings in members:
         for name, value in _changed_settings(settings, begun):
             sharers = [one for one in members if one.values()[name] == value]

@@ -80,7 +80,7 @@ def feedback_hash(feedback: Feedback) -> str | None:
 
 
 def _source_of(own_class: type) -> str:
-    """Its whole file, since it may use any function or constant there."""
+    """The source of a class's whole file, since it may use any function or constant there."""
     module = inspect.getmodule(own_class)
     parts: list[Any] = [own_class, *filter(inspect.isfunction, vars(own_class).values())]
     # A script also holds the call that makes the run, and more rounds must not count as an edit.

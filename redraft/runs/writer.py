@@ -237,7 +237,10 @@ class RunFolder:
             raise RunStopped(f"cannot write {self.path}: {error.strerror}") from error
 
     def _keep_as_orphans(self, records: Sequence[Record]) -> None:
-        """They were paid for, so they are on disk here before they leave their journals."""
+        """Writes records to the orphans' journal, and syncs it.
+
+        They were paid for, so they must be on disk there before they leave their own journals.
+        """
         if not records:
             return
         with closing(Journal(self.path / ORPHANS)) as journal:

@@ -15,7 +15,7 @@ _OPENING_LINE = re.compile(r"#\s*include\s*<([^>\s]+)>|using namespace std;|//(?
 
 
 def jvm(toolchain: Toolchain, program: str, tests: str) -> dict[str, str]:
-    """`mains` are the classes that may hold the tests' `main`, the likeliest first."""
+    """Fills in `mains`: the classes that may hold the tests' `main`, the likeliest first."""
     program = _COMMENT_OR_TEXT.sub("", program)
     tests = _COMMENT_OR_TEXT.sub("", tests)
     names = [*re.findall(_JVM_TYPE, tests), "Problem", *re.findall(_JVM_TYPE, program)]
@@ -24,7 +24,7 @@ def jvm(toolchain: Toolchain, program: str, tests: str) -> dict[str, str]:
 
 
 def java(toolchain: Toolchain, program: str, tests: str) -> dict[str, str]:
-    """As `jvm`. `file` is named after the tests' public class, since Java demands that."""
+    """Fills in `mains`, and `file`, which Java demands be named after the tests' public class."""
     fields = jvm(toolchain, program, tests)
     public = re.search(rf"^public\s+(?:final\s+)?{_JVM_TYPE}", tests, re.M | re.A)
     if public:
@@ -33,20 +33,20 @@ def java(toolchain: Toolchain, program: str, tests: str) -> dict[str, str]:
 
 
 def go(toolchain: Toolchain, program: str, tests: str) -> dict[str, str]:
-    """`package` is the program's. `call` runs tests that are a main program, from our own test."""
+    """Fills in the program's `package`, and the `call` that runs tests that are a main program."""
     package = re.search(r"^\s*package\s+(\w+)", _COMMENT_OR_TEXT.sub("", program), re.M)
     is_main = re.search(r"^\s*func main\(", tests, re.M)
     return {"package": package[1] if package else "main", "call": "main()" if is_main else ""}
 
 
 def rust(toolchain: Toolchain, program: str, tests: str) -> dict[str, str]:
-    """`harness` is the flag that builds `#[test]` functions, unless the tests have a `main`."""
+    """Fills in `harness`: the flag that builds `#[test]` functions, unless there is a `main`."""
     needs_harness = "#[test]" in tests and "fn main(" not in tests
     return {"harness": "--test" if needs_harness else ""}
 
 
 def precompiled(toolchain: Toolchain, program: str, tests: str) -> dict[str, str]:
-    """`header` is the flag for the precompiled headers.
+    """Fills in `header`: the flag for the precompiled headers.
 
     It is given only to a program that opens by including them all, so that it gains no name.
     """

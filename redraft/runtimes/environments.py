@@ -199,7 +199,10 @@ class Environment(Dependency):
         return ["--no-deps", *options] if self.is_locked else options
 
     def _image_steps(self) -> list[str]:
-        """The base image must have this version of Python, and pip if there are requirements."""
+        """The commands that build this environment in an image.
+
+        The base image must have this version of Python, and pip if there are requirements.
+        """
         self._require_known_python()
         major, minor = self.version.split(".")[:2]
         base = f"python{major}.{minor}"

@@ -19,7 +19,7 @@ def open_sandbox(
     private: Sequence[Path] = (),
     tell: Callable[[str], None] = lambda note: None,
 ) -> Sandbox:
-    """Every sandbox is proved by running a program in it. `auto` never takes `unsafe-local`."""
+    """Opens a sandbox, and proves it by running a program. `auto` never takes `unsafe-local`."""
     if name == "unsafe-local":
         return open_unsafe_local()
     causes = []

@@ -141,7 +141,10 @@ def _as_os_error() -> Iterator[None]:
 
 
 class ContainerChannel:
-    """When our end of its input closes, even by kill -9, the container ends and is removed."""
+    """A channel to a supervisor in a Docker container.
+
+    When our end of its input closes, even by kill -9, the container ends and is removed.
+    """
 
     def __init__(self, api: Any, image: str, kit: Kit) -> None:
         self._user = SpareUser()

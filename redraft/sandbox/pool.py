@@ -28,7 +28,7 @@ class WarmSandbox:
     """Has one supervisor for each job in flight, and reuses it for as long as it stays clean."""
 
     def __init__(self, name: str, launch: Callable[[Kit], Channel], kit: Kit = NO_KIT) -> None:
-        """Raises SupervisorFault unless a real program runs."""
+        """Starts the sandbox. Raises SupervisorFault unless a real program runs."""
         self.name = name
         self.limits = kit.limits
         self.closed = False

@@ -62,7 +62,10 @@ def _kernel_source() -> str:
 
 
 class Session:
-    """It starts with its first cell. After a fault, it is rebuilt by running its cells again."""
+    """A Python interpreter in a sandbox, which keeps its state from one cell to the next.
+
+    It starts with its first cell. After a fault, it is rebuilt by running its cells again.
+    """
 
     def __init__(
         self,
@@ -89,7 +92,10 @@ class Session:
         past: Sequence[PastCell] | None = None,
         written: Mapping[str, str | None] = {},
     ) -> CellResult:
-        """Blocks. `past` is every earlier cell, where some were run by another process."""
+        """Runs a cell and waits for its result.
+
+        `past` is every earlier cell, where some were run by another process.
+        """
         with self._lock:
             if self._closed:
                 raise RunStopped("the session has been closed")

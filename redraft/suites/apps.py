@@ -134,7 +134,7 @@ def read_cases(input_output: str) -> tuple[str, list[Case]]:
     cases: list[Case] = []
     for given, expected in zip(tests.get("inputs", ()), tests.get("outputs", ()), strict=False):
         if function:
-            given = [*map(_with_int_keys, given[:1]), *given[1:]]
+            given = [*map(_with_int_keys, given[:1]), *given[1:]]  # the first argument only
         else:
             given, expected = _as_text(given), _as_text(expected)
         cases.append(Case(given, expected, hidden=bool(cases)))

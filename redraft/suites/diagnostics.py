@@ -127,7 +127,7 @@ def _value(text: str) -> str:
 
 
 def _clipped(stream: bytes) -> str:
-    """Both ends, since a report may follow all that a program has printed."""
+    """Decodes a stream, and keeps both ends: a report may follow all that a program printed."""
     if len(stream) > 2 * KEPT_BYTES:
         stream = stream[:KEPT_BYTES] + b"\n" + stream[-KEPT_BYTES:]
     text = _COLOUR.sub("", stream.decode(errors="replace"))
@@ -140,7 +140,7 @@ def _without_folders(text: str) -> str:
 
 
 def _lines_named(text: str, file: str) -> list[int]:
-    """In the order in which the output names them, each once."""
+    """The numbers of the file's lines that the output names, in that order and each once."""
     place = rf'\b{re.escape(file)}"?(?::? line | on line |, lines? |[:(]|, |:\()(\d{{1,9}})'
     return list(dict.fromkeys(map(int, re.findall(place, text))))
 
@@ -166,7 +166,7 @@ def _is_error(line: str) -> bool:
 
 
 def _gist(streams: list[str], file: str) -> str | None:
-    """From where trouble is first reported, or else the last that was printed."""
+    """A few lines of output: those where trouble is first reported, or else the last."""
     kept = [
         [line.strip() for line in _without_folders(text).split("\n") if not _NOISE.search(line)]
         for text in streams

@@ -77,7 +77,10 @@ class PackSuite:
         return "; ".join(["package main", *lacking]) + "\n" + code
 
     def _rust(self, code: str, own: list[Item]) -> str:
-        """These go last, where Rust takes them as well, so that every line keeps its number."""
+        """Completes a Rust answer with the prompt's items that it lacks.
+
+        They go last, where Rust takes them as well, so that every line keeps its number.
+        """
         code = "fn main()".join(code.split("fn main()")[:2])
         defined = {name for item in own for name in item.names}
         given = one_by_one(split(self.prompt + "}", "rust"), "rust")
@@ -90,7 +93,10 @@ class PackSuite:
 
 
 def _packages_used(code: str) -> set[str]:
-    """A mention in a comment or a string is no use, and Go refuses an idle import."""
+    """The names of the packages that Go code uses outside its comments and strings.
+
+    Go refuses an import that is not used.
+    """
     return {
         text_of(token)
         for token, following in pairwise(leaves(parse(code, "go")))

@@ -66,7 +66,10 @@ def show_call(function: str, arguments: Sequence[Any]) -> str:
 
 
 def contrast(expected: Any, actual: Any, same: Any = lambda left, right: left == right) -> Contrast:
-    """`same` says whether two items agree, so that a rounding error is not taken for the fault."""
+    """Shows an expected and an actual value, narrowed to where they differ if they are long.
+
+    `same` says whether two items agree, so that a rounding error is not taken for the fault.
+    """
     if all(len(show(value, VALUE_CHARS + 1)) <= VALUE_CHARS for value in (expected, actual)):
         return Contrast(show(expected), show(actual))
     with suppress(RecursionError):
@@ -124,7 +127,7 @@ def _show_integer(value: int, room: int) -> str:
 
 
 def _in_stable_order(items: Iterable[Any]) -> list[Any]:
-    """Our own hash seed differs from run to run, and feedback must not."""
+    """Sorts items of any type, so that feedback does not vary with this process's hash seed."""
     items = list(items)
     if all(type(item) in (int, float) for item in items):
         return sorted(items)

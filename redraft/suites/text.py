@@ -30,7 +30,7 @@ class ExactMatch:
 
 @dataclass(frozen=True)
 class CorpusBleu:
-    """Only the sum of all answers' counts has a score."""
+    """Counts an answer's n-grams for corpus BLEU. Only the sum over all answers has a score."""
 
     reference: str
 
@@ -40,7 +40,10 @@ class CorpusBleu:
 
 @dataclass(frozen=True)
 class SentenceBleu:
-    """CodeXGLUE's: one is added to the counts of orders 2 to 4, and to both lengths."""
+    """Scores one answer by CodeXGLUE's smoothed BLEU.
+
+    One is added to the counts of orders 2 to 4, and to both lengths.
+    """
 
     reference: str
 
@@ -59,7 +62,10 @@ class SentenceBleu:
 
 
 def corpus_bleu(answers: list[Measures]) -> Any:
-    """The harness adds one to the counts of every order. sacreBLEU skips the first."""
+    """Computes BLEU over all the answers, smoothed as in the harness.
+
+    The harness adds one to the counts of every order. sacreBLEU skips the first.
+    """
     matches = [1 + sum(counts.matches[order] for counts in answers) for order in range(ORDER)]
     totals = [1 + sum(counts.totals[order] for counts in answers) for order in range(ORDER)]
     length = sum(counts.length for counts in answers)

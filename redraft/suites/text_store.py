@@ -16,7 +16,7 @@ from redraft.paths import cache_dir
 
 class TextStore:
     def __init__(self, existing: Path | None = None) -> None:
-        """An existing file is only read."""
+        """Opens an existing file for reading, or else a new temporary one."""
         self.file = existing.open("rb") if existing else _temporary_file()
         self.identity = uuid4().hex
         self._lock = threading.Lock()
@@ -56,11 +56,11 @@ class StoredText:
             yield self.store.read(self.start + at, min(size, self.size - at))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another machine gets the text itself."""
+        """Pickles the text itself, for another machine."""
         return str, (str(self),)
 
     def reduce_for_this_machine(self) -> tuple[Any, ...]:
-        """Another process here reads it from the same open file, on systems that allow that."""
+        """Pickles a link to the open file, for another process here, if the system allows that."""
         link = f"/proc/{os.getpid()}/fd/{self.store.file.fileno()}"
         if not os.path.exists(link):
             return self.__reduce__()

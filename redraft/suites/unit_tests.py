@@ -24,7 +24,10 @@ WHILE_LOADING = "ALL"  # as BigCodeBench's results name it
 
 @dataclass(frozen=True)
 class UnitTests:
-    """Calibration puts the prompt's code before the answer, in case the answer left it out."""
+    """Tests that are a unittest class named `TestCases`.
+
+    Calibration puts the prompt's code before the answer, in case the answer left it out.
+    """
 
     tests: str
     given: str  # the prompt's imports and constants, and its function's first line

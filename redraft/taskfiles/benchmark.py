@@ -98,7 +98,7 @@ class OwnTasks(Benchmark):
             self.private += (source if source.is_dir() else source.parent,)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Another process needs no problem to prepare for them."""
+        """Pickles the benchmark without its problems, which another process does not need."""
         return vars(self) | {"_problems": None, "problems": {}}
 
     def prompt(self, problem: Problem, mode: Mode, templates: Templates) -> str:

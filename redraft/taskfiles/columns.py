@@ -25,7 +25,7 @@ Renamed = Mapping[str, str]  # from --columns: the file's name for each of ours,
 COLUMNS = (*dict.fromkeys(name for kind in KINDS for name in kind.columns()), *SHAPE_COLUMNS)
 TESTS = (*TEST_COLUMNS, *(name for name, fills in SHAPE_COLUMNS.items() if fills == "cases"))
 # What other formats call our columns. To ignore one of these would lose tests without a word.
-MISNOMERS = {"hidden_test": "test", "hidden_tests": "test", "hidden_pytest": "pytest"}
+FOREIGN_NAMES = {"hidden_test": "test", "hidden_tests": "test", "hidden_pytest": "pytest"}
 MIN_RESEMBLANCE = 0.82  # `tests` is a slip for `test`, and `text` is not
 
 
@@ -40,7 +40,8 @@ def renamed_by(pairs: Iterable[str]) -> Renamed:
     renamed: dict[str, str] = {}
     for pair in pairs:
         written, equals, theirs = pair.partition("=")
-        ours, theirs = spelt(written), theirs.strip()
+        ours = spelt(written)
+        theirs = theirs.strip()
         disowns_lookalike = not theirs and _meant_by(ours)
         if not (equals and (ours in COLUMNS or disowns_lookalike)):
             raise InputError(
@@ -102,26 +103,31 @@ def _our_headings(row: Placed, renamed: Renamed) -> dict[str, str]:
 
 def _our_names(heading: str, renamed: Renamed) -> list[str]:
     """Returns those of our columns that the file's column stands for."""
-    if named := [ours for ours, theirs in renamed.items() if theirs and spelt(theirs) == heading]:
+    named = [ours for ours, theirs in renamed.items() if theirs and spelt(theirs) == heading]
+    if named:
         return named
     return [heading] if heading in COLUMNS and heading not in renamed else []
 
 
 def _applies(column: str, kind: type[TaskRow]) -> bool:
+    """Says whether a kind of row takes the column, or the one that it is turned into."""
     return SHAPE_COLUMNS.get(column, column) in kind.columns()
 
 
 def _refuse_misspellings(
     row: Placed, renamed: Renamed, written: list[str], kind: type[TaskRow]
 ) -> None:
-    """Data sets have columns of their own, so only one that is nearly ours is refused."""
+    """Raises InputError for a column whose name is nearly one of ours.
+
+    Any other unknown column is let be, since data sets have columns of their own.
+    """
     for heading, value in row.items():
         name = spelt(heading)
         meant = _meant_by(name)
         if not meant or _is_empty(value):
             continue
         is_settled = name in renamed or meant in renamed or _our_names(name, renamed)
-        is_second = meant in written and name not in MISNOMERS
+        is_second = meant in written and name not in FOREIGN_NAMES
         # A row of a function may have a `content`, since it could have no `context`.
         would_matter = _applies(meant, kind) or any(meant in other.marks for other in KINDS)
         if would_matter and not (is_settled or is_second):
@@ -135,8 +141,8 @@ def _meant_by(name: str) -> str | None:
     """Returns the column of ours that another name is probably a slip for."""
     if name in COLUMNS:
         return None
-    if name in MISNOMERS:
-        return MISNOMERS[name]
+    if name in FOREIGN_NAMES:
+        return FOREIGN_NAMES[name]
     matches = get_close_matches(name, COLUMNS, 1, MIN_RESEMBLANCE)
     return matches[0] if matches else None
 

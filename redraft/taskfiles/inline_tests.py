@@ -15,7 +15,7 @@ _RUNS_UNITTEST = re.compile(r"\bunittest\.main\(|\bTextTestRunner\(")
 
 
 def parsed_tests(tests: str, column: str, origin: Origin) -> ast.Module:
-    """Returns the tree of a column of tests. Raises InputError, with Python's reason, if none."""
+    """Parses a column of tests. Raises InputError, with Python's reason, if it is invalid."""
     if tree := parse(tests):
         return tree
     reason = ""
@@ -33,7 +33,10 @@ def parsed_tests(tests: str, column: str, origin: Origin) -> ast.Module:
 @lru_cache(maxsize=256)
 def defines_unrun_tests(tests: str) -> bool:
     """Says whether the text defines test functions that nothing in it runs."""
-    if not (DEFINES_TEST.search(tests) and (tree := parse(tests))) or definitions(tree, "check"):
+    if not DEFINES_TEST.search(tests):
+        return False
+    tree = parse(tests)
+    if tree is None or definitions(tree, "check"):
         return False
     mentioned = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
     return any(
@@ -90,7 +93,7 @@ def called_name(tests: str, reference: str, item_ends: Sequence[int], prompt: st
     in_reference = set(re.findall(r"^(?:def|class) +(\w+)", reference, re.MULTILINE))
     in_tests = {*re.findall(r"\b(?:def|class) +(\w+)", tests), "candidate"}
     parts = [tests]
-    if item_ends:  # the first item mostly shows it
+    if item_ends:  # the first item usually has the call, so it is searched first
         parts.insert(0, "\n".join(tests.split("\n")[: item_ends[0]]))
 
     calls: list[str] = []
@@ -106,7 +109,9 @@ def called_name(tests: str, reference: str, item_ends: Sequence[int], prompt: st
     # Each is a built-in's name, and a wrong choice would have the built-in judged.
     in_prompt = {name for name in calls if re.search(rf"\b{name}\b", prompt)}
     candidates = in_prompt or set(calls)
-    return candidates.pop() if len(candidates) == 1 and item_ends else ""
+    if item_ends and len(candidates) == 1:
+        return candidates.pop()
+    return ""
 
 
 def _variables_and_imports(nodes: list[ast.AST]) -> set[str]:

@@ -66,7 +66,10 @@ class Problems(Mapping[str, Problem]):
         return self._support.paths_read
 
     def built(self, task_id: str) -> Built:
-        """Raises InputError if a row that has waited on disk turns out to be faulty."""
+        """Returns a built problem.
+
+        Raises InputError if a row that has waited on disk turns out to be faulty.
+        """
         if task_id in self._kept:
             return self._kept[task_id]
         built = self._rebuilt(task_id)
@@ -152,5 +155,5 @@ class Problems(Mapping[str, Problem]):
 
 
 def _printable(text: str) -> str:
-    """A complaint may quote a lone surrogate, which could be neither printed nor stored."""
+    """Escapes lone surrogates, which could be neither printed nor stored."""
     return text.encode(errors="backslashreplace").decode()

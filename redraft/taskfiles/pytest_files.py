@@ -135,7 +135,10 @@ def _visible_statements(
 
 
 def _is_unused(node: ast.stmt, uses: Counter[str]) -> bool:
-    """A table of expected values may stand apart from its test, or be imported for it."""
+    """Whether a statement assigns or imports only names that nothing uses.
+
+    A table of expected values may stand apart from its test, or be imported for it.
+    """
     if not isinstance(node, ast.Assign | ast.AnnAssign | ast.Import | ast.ImportFrom):
         return False
     if isinstance(node, ast.ImportFrom) and node.module == "__future__":

@@ -33,7 +33,8 @@ def hollow_out(node: ast.AST, statement: str = "...") -> str:
     for function in list(functions(node)):
         # An `__init__` that returned something would raise.
         filler = "pass" if function.name == "__init__" and statement != "..." else statement
-        docstring = [first for first in function.body[:1] if is_text(first)]
+        first = function.body[0]
+        docstring = [first] if is_text(first) else []
         function.body = [*docstring, *ast.parse(filler).body]
     return ast.unparse(node) + "\n"
 

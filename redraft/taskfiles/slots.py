@@ -72,7 +72,10 @@ class Slot:
         return new + definitions(tree, self.name)
 
     def _repeated_lines(self, tree: ast.Module) -> set[int]:
-        """Run twice, a class or a sentinel would no longer be the one that the module uses."""
+        """The numbers of the lines that only repeat what the module already has.
+
+        Run twice, a class or a sentinel would no longer be the one that the module uses.
+        """
         repeated = [node for node in tree.body if _normalized(node) in self.known]
         new = [node for node in tree.body if node not in repeated]
         return _line_numbers(repeated) - _line_numbers(new)  # a line may hold two statements

@@ -114,7 +114,7 @@ class Trial(ABC, Generic[R]):
 
 @dataclass(frozen=True, kw_only=True)
 class CodeTrial(Trial[R]):
-    """For an answer that is code. Each stage must fail some answer that does no work."""
+    """The trial of a problem whose answer is code. Each stage must fail some idle answer."""
 
     language: str
     entry_point: str
@@ -150,7 +150,7 @@ class CodeTrial(Trial[R]):
 
 
 class ReplacementTrial(CodeTrial[PytestStage]):
-    """For code in a package, whose original must not be installed."""
+    """The trial of code in a package, whose original must not be installed."""
 
     def run(self, sandbox: Sandbox) -> Findings:
         warnings = self._installed_originals(self.stages[0], sandbox)
@@ -158,7 +158,10 @@ class ReplacementTrial(CodeTrial[PytestStage]):
 
 
 class ProjectTrial(Trial[PytestStage]):
-    """For edits. Some test must fail before any, and those that pass then are remembered."""
+    """The trial of a problem that asks for edits.
+
+    Some test must fail before any edit, and those that pass then are remembered.
+    """
 
     def run(self, sandbox: Sandbox) -> Findings:
         warnings = self._installed_originals(self.stages[0], sandbox)

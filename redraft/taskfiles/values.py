@@ -19,7 +19,7 @@ def with_unix_newlines(text: str) -> str:
 
 
 def _require_unicode(text: str) -> None:
-    """JSON can hold half of a character, which can be neither sent nor stored."""
+    """Refuses half of a character, which JSON can hold but which cannot be sent or stored."""
     if not text.isascii() and (half := _SURROGATE.search(text)):
         raise ValueError(f"holds the lone surrogate {half[0]!a}, and text must be valid Unicode")
 
@@ -54,7 +54,10 @@ def _number(value: Any) -> Any:
 
 
 def _plain_data(value: Any) -> Any:
-    """An argument must be sent to a sandbox, and both it and a result are hashed as text."""
+    """Returns a case's value, or raises ValueError if it is not plain data.
+
+    An argument must be sent to a sandbox, and both it and a result are hashed as text.
+    """
     value = typed(value)
     try:
         marshal.dumps(value)

@@ -89,7 +89,7 @@ def accuracies(problems: Samples) -> dict[str, float]:
 
 
 def _harness_metrics(problems: Samples) -> dict[str, object]:
-    """The harness gives accuracies for one sample a problem, and pass@k for more."""
+    """The harness's scores: accuracies for one sample a problem, and pass@k for more."""
     if any(len(samples) != 1 for samples in problems):
         return {"avg_accuracy": None, "strict_accuracy": None, "pass_at_k": usual_rates(problems)}
     scores = accuracies(problems)

@@ -28,7 +28,10 @@ class FunctionRow(Row):
 
 
 class CodeToText(Benchmark):
-    """In the variant "left", a Python function is shown only up to its docstring."""
+    """Asks for a function's documentation.
+
+    In the variant "left", a Python function is shown only up to its docstring.
+    """
 
     max_new_tokens = 256
 

@@ -45,7 +45,10 @@ def name_rows(
 
 
 def _require_fitting_length(path: Path, benchmark: Benchmark, start: int, rows: int) -> None:
-    """A file may hold the first problems alone, unless its length suggests something else."""
+    """Raises InputError if the number of rows in a file does not fit the task.
+
+    A file may hold the first problems alone, unless its length suggests something else.
+    """
     problems = max(len(benchmark.problems) - start, 0)
     if rows == problems:
         return

@@ -26,7 +26,7 @@ MAX_QUOTED_LINE = 20  # characters; longer lines of the solution are cut from a 
 
 
 def no_score(problems: Samples) -> dict[str, float]:
-    """Descriptions are not scored: they feed the second step."""
+    """Returns no metrics, since descriptions only feed the second step."""
     return {}
 
 

@@ -24,7 +24,10 @@ class InstructionRow(HumanEvalRow):
 
 
 class InstructHumanEval(Benchmark):
-    """In the variant "context", the assistant's turn is opened with the row's context."""
+    """HumanEval, with each problem worded as an instruction.
+
+    In the variant "context", the assistant's turn is opened with the row's context.
+    """
 
     choices_used = ("instruction_tokens",)
     has_sanitizer = True

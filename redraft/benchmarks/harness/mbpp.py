@@ -40,7 +40,7 @@ class Mbpp(Benchmark):
         return function_prompt(problem, mode, templates)
 
     def find_id(self, written: str) -> str | None:
-        """The ids are bare numbers, which other tools write as `Mbpp/11`."""
+        """Finds a problem by its bare number, which other tools write as `Mbpp/11`."""
         return super().find_id(re.sub(r"(?i)^\s*mbpp[/_]", "", written))
 
 

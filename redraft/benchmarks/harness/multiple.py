@@ -56,7 +56,7 @@ class Multiple(Benchmark):
             self.versions = prepare_toolchain(self.task.language, sandbox, tell)
 
     def find_id(self, written: str) -> str | None:
-        """`53` and `HumanEval/53` both mean `HumanEval_53_add`."""
+        """Finds a problem by its id or number: `53` and `HumanEval/53` mean `HumanEval_53_add`."""
         short = re.fullmatch(r"(?i)(?:(humaneval|mbpp)[/_])?(\d+)", written.strip())
         if not short:
             return super().find_id(written)

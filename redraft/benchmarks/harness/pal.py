@@ -30,7 +30,7 @@ class QuestionRow(Row):
     @field_validator("target", mode="before")
     @classmethod
     def _final_number(cls, answer: object) -> object:
-        """GSM8K's answers are worked out in words, and end as in `#### 1,250`."""
+        """Takes the number from the end of a worked answer, such as GSM8K's `#### 1,250`."""
         if isinstance(answer, str):
             return answer.rpartition("#### ")[2].replace(",", "")
         return answer
@@ -42,7 +42,10 @@ class Shots(Row):
 
 
 class Pal(Benchmark):
-    """The variant says which of a problem's samples counts: "greedy" or "majority_voting"."""
+    """Asks for a program that solves a word problem in arithmetic.
+
+    The variant says which of a problem's samples counts: "greedy" or "majority_voting".
+    """
 
     max_new_tokens = 512
     has_sanitizer = True

@@ -26,7 +26,10 @@ class PerturbedRow(HumanEvalRow):
 
 
 class ReCode(Benchmark):
-    """The variant is the number of seeds. All the forms of one problem are a family."""
+    """HumanEval with perturbed prompts, which measures robustness.
+
+    The variant is the number of seeds. All the forms of one problem are a family.
+    """
 
     has_sanitizer = True
 

@@ -169,7 +169,9 @@ class BugRow(Row):
 
 
 class PythonBugs(Repair):
-    """The whole answer must equal the reference.
+    """Asks for a function with its bug fixed.
+
+    The whole answer must equal the reference.
 
     The harness first cuts the answer to the reference's length, so that `x + 10` passes there for
     `x + 1`. That is not reproduced.

@@ -57,7 +57,7 @@ class StudentEval(Benchmark):
 
     @property
     def size(self) -> int:
-        """Only the whole file says how many of its rows are in a group."""
+        """The number of problems, which is counted only if the whole file is at hand."""
         is_whole_file = len(self._rows) >= self.task.problems
         return len(self.problems) if is_whole_file else self.task.problems
 

@@ -24,7 +24,7 @@ class CodeShots(Row):
 
 
 class ConalaRow(Row):
-    """By Yin et al. (arXiv 1805.08949)."""
+    """A row of CoNaLa, by Yin et al. (arXiv 1805.08949)."""
 
     intent: str
     rewritten_intent: str | None
@@ -35,7 +35,7 @@ class ConalaRow(Row):
 
 
 class ConcodeRow(Row):
-    """By Iyer et al. (arXiv 1808.09588), as CodeXGLUE has it, under C-UDA."""
+    """A row of Concode, by Iyer et al. (arXiv 1808.09588), as CodeXGLUE has it, under C-UDA."""
 
     nl: str
     code: str

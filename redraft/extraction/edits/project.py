@@ -28,7 +28,10 @@ class Project:
         return self._edited_by([Block(None, lines_of(plain(patch)))])
 
     def edited_by_reply(self, reply: str, *, is_patch: bool, is_cut_off: bool) -> Edited:
-        """With `is_patch`, the reply is taken as it is, with no fences or thoughts."""
+        """Applies the edits that a reply holds.
+
+        With `is_patch`, the reply is taken as it is, with no fences or thoughts.
+        """
         if is_patch:
             edited = self.edited_by_patch(reply)
         else:

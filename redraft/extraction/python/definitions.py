@@ -19,7 +19,10 @@ from redraft.python_source import parse
 
 
 class _Standing(IntEnum):
-    """The last version of the highest standing is the answer. Whether it parses plays no part."""
+    """The rank of one version of a definition.
+
+    The last version of the highest standing is the answer. Whether it parses plays no part.
+    """
 
     SKETCH = 0
     NO_FUNCTION = 1  # `from solution import f`, or a variable of that name

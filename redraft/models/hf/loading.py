@@ -104,14 +104,17 @@ def make_batch(model: Any, checkpoint: Checkpoint, settings: ModelSettings) -> B
 
 
 def _show_only_downloads() -> None:
-    """A download keeps its progress bar, on stderr. The bar for reading weights is noise."""
+    """Hides the progress bar for reading weights, and keeps that of a download, on stderr."""
     if not are_progress_bars_disabled():
         transformers.logging.disable_progress_bar()
         enable_progress_bars()
 
 
 def _positions_depend_on_batch(config: Any, limit: int | None) -> bool:
-    """LongRoPE changes its frequencies for a whole batch once the longest row passes a length."""
+    """Whether a row's position encoding can depend on the other rows of its batch.
+
+    LongRoPE changes its frequencies for a whole batch once the longest row passes a length.
+    """
     rope = getattr(config.get_text_config(decoder=True), "rope_parameters", None) or {}
     switch = rope.get("original_max_position_embeddings", 0)
     return rope.get("rope_type") == "longrope" and (limit is None or limit > switch)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 
 class HFModel:
+    """Generates replies with transformers, on each group of GPUs or else on the CPU."""
+
     def __init__(self, settings: ModelSettings) -> None:
         for_adapter = ["peft"] if settings.adapter else []
         require("hf", "torch", "transformers", "accelerate", *for_adapter)
@@ -58,6 +60,7 @@ class HFModel:
         return Replicas(checkpoint, self._settings, self._gpus)
 
     async def _open(self) -> Checkpoint:
+        """Returns the checkpoint, which is read once, in the background."""
         if self._checkpoint is None:
             self._checkpoint = in_background(self._read_checkpoint)
         return await asyncio.wrap_future(self._checkpoint)

@@ -111,7 +111,7 @@ class RequestBuilder:
             self._fills_empty_turns = True
 
     def stop_sending_stops(self) -> None:
-        """From now on, stop strings are only applied to the text that comes back."""
+        """Leaves stop strings out of later requests. They still cut the text that comes back."""
         self._dropped.setdefault("stop", "it would end the model's thoughts")
 
     def _chat_fields(self, chat: tuple[Message, ...], tools: tuple[Json, ...], limit: int) -> Json:

@@ -20,6 +20,8 @@ _OTHER_REASONING = re.compile(
 
 @dataclass(frozen=True)
 class Traits:
+    """How a model behaves at its service, which decides what a request may hold."""
+
     name: str
     mode: Mode
     thinks: bool
@@ -29,6 +31,7 @@ class Traits:
 
 
 def traits_of(settings: ModelSettings, endpoint: Endpoint) -> Traits:
+    """Works out a model's traits from its name, its endpoint and the user's settings."""
     if not settings.model:
         raise InputError("name the served model with --model")
     name = settings.model.lower().rpartition("/")[2]

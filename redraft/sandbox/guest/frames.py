@@ -7,7 +7,7 @@ HEADER = struct.Struct(">cI")
 # From the host.
 JOB = b"J"  # as JSON, followed by its files' bytes. A step says how it differs from the one before.
 CANCEL = b"C"
-# A session is a job whose one step, a kernel, lasts. These are for sessions.
+# From the host, to a session: a job whose one step is a kernel that keeps running.
 RUN_CELL = b"X"
 GET_FILE = b"G"
 END_KERNEL = b"K"

@@ -99,7 +99,7 @@ def write_files(files: dict[str, Any]) -> None:
 
 
 def run_cell(cell: dict[str, Any], namespace: dict[str, Any]) -> dict[str, Any]:
-    """`lines` is how many of the cell's lines ran to their end."""
+    """Runs a cell and returns its report, whose `lines` counts the lines that ran to their end."""
     name, python, status, lines = cell["name"], cell["python"], "ok", 0
     linecache.cache[name] = (0, None, [f"{line}\n" for line in cell["code"].split("\n")], name)
     try:

@@ -33,7 +33,7 @@ SYSTEM_V_TABLES = ("shm", "msg", "sem")
 
 
 class Supervisor:
-    """Its `config` is made by `supervisor_arguments`."""
+    """Runs the host's jobs inside a sandbox. Its `config` is made by `supervisor_arguments`."""
 
     def __init__(self, config: dict[str, Any]) -> None:
         self._config = config

@@ -37,7 +37,7 @@ _LARGE_NUMBER = re.compile(rb"\[\d{6,}[],]")
 
 @dataclass(frozen=True)
 class PlusSuite:
-    """The base inputs are visible, and the plus inputs are hidden."""
+    """The tests of a plus task. Its base inputs are visible, and its plus inputs are hidden."""
 
     task_id: str
     entry_point: str

@@ -67,7 +67,10 @@ class ProgramRow(StandaloneRow):
         )
 
     def input_output_suite(self, files: Files) -> AppsSuite:
-        """Outputs are compared as in the bundled APPS, unless a column says otherwise."""
+        """Builds the suite of the column `input_output`.
+
+        Outputs are compared as in the bundled APPS, unless a column says otherwise.
+        """
         ignore_case = allows_any_case(self.prompt) if self.ignore_case is None else self.ignore_case
         return AppsSuite(
             self.input_output,

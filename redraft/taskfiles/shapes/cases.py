@@ -21,7 +21,10 @@ def _cases(value: Any) -> list[dict[str, Any]]:
 
 
 def _without_nulls(case: dict[str, Any]) -> dict[str, Any]:
-    """In a table every case has every field that any has. A call may return None, though."""
+    """Drops a case's null fields, except the None that a call is to return.
+
+    In a table, every case has every field that any case has.
+    """
     nulls = {name for name, value in case.items() if value is None}
     if case.get("args") is not None:
         nulls.discard("returns")
