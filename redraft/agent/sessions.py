@@ -14,7 +14,7 @@ MAX_SESSIONS_WITH_LIBRARIES = 32
 
 
 class Sessions:
-    """A run's sandbox and threads for cells. They are not the checks', so no check waits."""
+    """Opens sessions, with a sandbox and threads of their own, so that no check waits."""
 
     def __init__(self, sandbox: Sandbox, workers: int) -> None:
         self.workers = workers

@@ -133,7 +133,7 @@ class MbppPlus(PlusBenchmark):
 
     @staticmethod
     def restore_inputs(task_id: str, inputs: list[Any]) -> list[Any]:
-        """JSON has no tuples, sets or complex numbers."""
+        """Restores the tuples, sets and complex numbers that JSON could not hold."""
         from evalplus.data.mbpp import mbpp_deserialize_inputs  # slow: it imports `datasets`
 
         return list(mbpp_deserialize_inputs(task_id, inputs))

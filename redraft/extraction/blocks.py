@@ -125,6 +125,7 @@ def _blocks_of(part: Part, language: Language, *, is_last: bool) -> Iterator[Blo
 
 
 def _code_of_tool_call(line: str) -> str | None:
+    """Returns the code in a tool call that is written out as JSON, or None."""
     argument = _JSON_CODE.search(line)
     try:
         return str(json.loads(argument[1], strict=False)) if argument else None

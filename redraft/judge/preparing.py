@@ -34,7 +34,7 @@ class _Found(NamedTuple):
 def prepare(
     benchmark: Benchmark, executor: Executor, batch: Batch, tell: Callable[[str], None]
 ) -> Prepared:
-    """Proves its toolchain or libraries, and then tries its problems."""
+    """Checks that a benchmark's toolchain or libraries work, and then tries its problems."""
     machines: Machines = None
     if benchmark.task.needs:
         call = executor.pack(partial(_prepare_copy, benchmark))
@@ -64,6 +64,7 @@ def note_references(benchmark: Benchmark, attempts: Sequence[Attempt], executor:
 
 
 def _prepare_copy(benchmark: Benchmark, context: "Context") -> _Found:
+    """Prepares a worker's copy of the benchmark, and reports what that changed."""
     before = {task_id: problem.labels for task_id, problem in benchmark.problems.items()}
     benchmark.prepare(context.sandbox, context.tell)
     changed = {

@@ -149,7 +149,7 @@ class Comparison:
             yield f"{task}: corpus BLEU has no score for each problem, so no test."
 
     def _warnings_about_runs(self) -> Iterator[str]:
-        """Yields each of the runs' warnings once, and names its runs unless it is about them all."""
+        """Yields each warning once, and names its runs unless it is about them all."""
         about: defaultdict[str, list[NamedRun]] = defaultdict(list)
         for run in self.runs:
             for warning in _warnings_of(run.summary):

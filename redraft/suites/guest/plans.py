@@ -26,7 +26,7 @@ class ScriptPlan(NamedTuple):
     guard: GuardPlan | None
     import_from: tuple[str, ...]
     shares_globals: bool  # else the script imports what it needs from the answer's module
-    goes_on: bool  # after a step fails
+    goes_on: bool  # whether later steps still run after one fails
     skipped: frozenset[int]  # steps that have ended an earlier process
     token: str
 
@@ -36,7 +36,7 @@ class CasesPlan(NamedTuple):
 
     first: int  # the number of the first input's test
     inputs: list[bytes]
-    seconds: float  # for each
+    seconds: float  # the time limit of each input
     preamble: str
     function: str  # "" for a whole program
     one_process: bool = False  # one load of the answer serves every case
@@ -48,10 +48,10 @@ class PlusPlan(NamedTuple):
 
     entry_point: str
     inputs: bytes  # a marshalled list of arguments
-    seconds: list[float]  # for each
+    seconds: list[float]  # the time limit of each input
     max_value_bytes: int  # a larger result is sent as its digest
-    first: int = 0  # earlier inputs are passed over
-    goes_on: bool = False  # after an exception
+    first: int = 0  # earlier inputs are skipped
+    goes_on: bool = False  # whether later inputs still run after an exception
     iterates: bool = False  # any iterable is sent as a list
     is_timed: bool = False
 
@@ -67,7 +67,7 @@ class PytestPlan(NamedTuple):
     import_from: tuple[str, ...]
     guard: GuardPlan | None
     max_failures: int  # 0 for no limit
-    first: int = 0  # earlier tests are passed over
+    first: int = 0  # earlier tests are skipped
     token: str = ""
 
 
@@ -85,7 +85,7 @@ class SnippetPlan(NamedTuple):
     tests: str
     guard: GuardPlan | None
     token: str
-    # The old format has these besides.
+    # Only DS-1000's original format, a folder for each problem, has these.
     program: str = ""
     pickled_answers: tuple[bytes, ...] | None = None
     has_surface_check: bool = False

@@ -125,7 +125,7 @@ def in_child(work: Callable[[], None], reporter: Reporter) -> None:
 
 
 def run_folder(plan: SnippetPlan, code: str, reporter: Reporter) -> None:
-    """Runs the old format: a program for each case pickles its result, and a module compares it."""
+    """Runs the folder format: each case's program pickles its result, and a module compares it."""
 
     def load_tests() -> dict[str, Any]:
         names = new_module("test_code")

@@ -90,13 +90,14 @@ class StandaloneRow(TestedRow):
         return columns
 
     def quick_digest(self) -> str | None:
+        """Returns the row's hash without building it, or None if it has files or pytest tests."""
         has_files = self.files or self.pytest or self.visible_pytest
         if has_files or any(map(DEFINES_TEST.search, self.inline_tests.values())):
             return None
         return digest_of(self.hashed_columns(), stages=(), files={})
 
     def build(self, support: Support) -> Built:
-        ids, files, left_out = self._gather(support)
+        ids, files, left_out = self._gather_files(support)
         starts_answer = self.starts_answer
         reference = self._whole_reference(starts_answer)
         stages = in_order(self._stages(ids, files, reference))
@@ -141,6 +142,7 @@ class StandaloneRow(TestedRow):
         )
 
     def _instruction_in_words(self, templates: Templates, *, reads_input: bool) -> str:
+        """Words the request for a row whose prompt is a description, and not code to continue."""
         prompt, name = self.prompt.strip(), self.answer_name
         if self.asks_as_apps:
             starter = self.starter_code.strip()
@@ -155,7 +157,7 @@ class StandaloneRow(TestedRow):
             reads_input=reads_input,
         )
 
-    def _gather(self, support: Support) -> tuple[TestIds, Files, tuple[str, ...]]:
+    def _gather_files(self, support: Support) -> tuple[TestIds, Files, tuple[str, ...]]:
         """Returns pytest's ids, the files that the tests have, and those that are left out."""
         if not (self.files or self.pytest or self.visible_pytest):
             return TestIds((), ()), {}, ()
@@ -171,6 +173,7 @@ class StandaloneRow(TestedRow):
         return ids, files, left_out
 
     def _whole_reference(self, starts_answer: bool) -> str | None:
+        """Returns the reference as a whole program, joined to the prompt if it continues that."""
         solution = self.canonical_solution
         if not solution:
             return None
@@ -183,13 +186,14 @@ class StandaloneRow(TestedRow):
     def _stages(
         self, ids: TestIds, files: Files, reference: str | None
     ) -> Iterator[RowStage[Suite]]:
+        """Yields a stage for each sort of test that the row has."""
         # pytest's tests are for its stages alone.
         support_files = without_hidden_files(files, (*ids.visible, *ids.hidden))
         for visible in (True, False):
-            if cases := [case for case in self.cases if case.visible == visible]:
-                yield RowStage(
-                    self.cases_suite(cases, support_files), self.origin.at("cases"), visible
-                )
+            cases = [case for case in self.cases if case.visible == visible]
+            if cases:
+                suite = self.cases_suite(cases, support_files)
+                yield RowStage(suite, self.origin.at("cases"), visible)
         if self.input_output:
             yield InputOutputStage(
                 self.input_output_suite(support_files), self.origin.at("input_output")
