@@ -265,7 +265,8 @@ class Measures(Record):
 
     @model_serializer
     def _only_what_was_set(self) -> dict[str, Any]:
-        return {name: value for name, value in self if name in self.model_fields_set}
+        were_set = self.model_fields_set
+        return {name: value for name, value in vars(self).items() if name in were_set}
 
 
 class Verdict(Record):
