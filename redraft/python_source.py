@@ -141,7 +141,7 @@ def global_names(source: str) -> GlobalNames | None:
                 read.add(name)
             if symbol.is_assigned() or symbol.is_imported():
                 bound.add(name)
-    return GlobalNames(*map(frozenset, (read, bound, declared, shadowed)))
+    return GlobalNames(frozenset(read), frozenset(bound), frozenset(declared), frozenset(shadowed))
 
 
 def free_names(source: str) -> frozenset[str]:

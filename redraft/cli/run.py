@@ -72,11 +72,12 @@ def _describe_estimate(estimate: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _amounts(most: dict[str, Any]) -> str:
-    cost = "unknown without prices" if most["cost"] is None else f"at most {most['cost']:.2f}"
-    cells = f"{most['cells']:,} cells and " if "cells" in most else ""
+def _amounts(bounds: dict[str, Any]) -> str:
+    """Words a dry run's upper bounds on requests, tokens and cost."""
+    cost = "unknown without prices" if bounds["cost"] is None else f"at most {bounds['cost']:.2f}"
+    cells = f"{bounds['cells']:,} cells and " if "cells" in bounds else ""
     return (
-        f"{cells}{most['requests']:,} requests, with "
-        f"at most {most['completion_tokens']:,} generated tokens and about "
-        f"{most['prompt_tokens']:,} prompt tokens. The cost is {cost}."
+        f"{cells}{bounds['requests']:,} requests, with "
+        f"at most {bounds['completion_tokens']:,} generated tokens and about "
+        f"{bounds['prompt_tokens']:,} prompt tokens. The cost is {cost}."
     )

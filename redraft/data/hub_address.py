@@ -38,7 +38,7 @@ def hub_name(address: str) -> str:
 
 
 def files_at(address: str) -> list[Path]:
-    """The files at an address, downloaded. Without the Hub, those that it last stood for.
+    """Downloads the files at an address. Offline, returns those of its last download.
 
     That list is kept, since the client's cache alone cannot say whether it holds a whole split.
     """
@@ -86,4 +86,5 @@ def _format(name: str) -> str:
 
 
 def _has_word(name: str, word: str) -> bool:
+    """Whether the word stands in a file's name, between separators or at an end."""
     return bool(re.search(rf"(?<![^/._-]){re.escape(word)}(?![^/._-])", name))

@@ -51,7 +51,7 @@ class HumanHints(Feedback):
 
 
 class OracleHints(HumanHints):
-    """The same, from a model that also sees the reference solution."""
+    """A hint from a model that also sees the reference solution."""
 
     needs_reference = True
 

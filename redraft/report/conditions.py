@@ -1,10 +1,11 @@
-"""Finds what, besides the model, could explain a difference between runs."""
+"""Finds what, begroups the model, could explain a difference between runs."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from redraft.manifest import Run
+from redraft.options import flag
 from redraft.report.named_runs import NamedRun, labels_of
 from redraft.report.results import TaskResults, rules_versions
 from redraft.templates.defaults import CELLS, FIRST_PROMPTS
@@ -47,32 +48,32 @@ def describe_differences(compared: Iterable[tuple[NamedRun, str, int]]) -> Itera
             values[condition][run] = value
     between_two: defaultdict[tuple[NamedRun, ...], list[str]] = defaultdict(list)
     for condition, value_of in values.items():
-        sides = _sides(value_of)
-        has_same_models = len({frozenset(run.model for run in side) for side in sides}) == 1
-        if len(sides) == 1 or (condition.is_ablated and has_same_models):
+        groups = _groups(value_of)
+        has_same_models = len({frozenset(run.model for run in group) for group in groups}) == 1
+        if len(groups) == 1 or (condition.is_ablated and has_same_models):
             continue
         if len(value_of) == 2:
             first, second = value_of.values()
             between_two[tuple(value_of)].append(f"{condition.name} ({first} and {second})")
         else:
-            each = (f"{labels_of(side)}: {value_of[side[0]]}" for side in sides)
+            each = (f"{labels_of(group)}: {value_of[group[0]]}" for group in groups)
             yield f"The runs differ in {condition.name} ({'; '.join(each)})."
     for (a, b), differences in between_two.items():
         yield f"{a.label} and {b.label} differ in {'; '.join(differences)}."
 
 
-def _sides(value_of: dict[NamedRun, object]) -> list[list[NamedRun]]:
+def _groups(value_of: dict[NamedRun, object]) -> list[list[NamedRun]]:
     """The runs, grouped by equal values. Some values are dicts, which cannot be keys."""
-    sides = []
+    groups = []
     for value in value_of.values():
-        side = [run for run in value_of if value_of[run] == value]
-        if side not in sides:
-            sides.append(side)
-    return sides
+        group = [run for run in value_of if value_of[run] == value]
+        if group not in groups:
+            groups.append(group)
+    return groups
 
 
 def _conditions(run: Run, task: str, round: int) -> Iterator[tuple[Condition, object]]:
-    """All that shaped the task's score in that round."""
+    """Yields each condition that shaped the task's score in that round, with its value."""
     manifest, settings = run.manifest, run.manifest.settings
     plan = manifest.tasks[task]
     yield Condition(f"the problem set of {task}"), _ProblemSet(plan.samples)
@@ -82,7 +83,7 @@ def _conditions(run: Run, task: str, round: int) -> Iterator[tuple[Condition, ob
     yield Condition("--tests"), settings["tests"]
     yield Condition("extraction, --extract"), settings["extract"]
     for name in JUDGING_SETTINGS:
-        yield Condition(_flag(name)), settings[name]
+        yield Condition(flag(name)), settings[name]
     if manifest.model is None:  # how scored samples were made is not known
         return
     yield Condition(f"the token limit for {task}, --max-new-tokens"), plan.max_new_tokens
@@ -107,8 +108,4 @@ def _conditions(run: Run, task: str, round: int) -> Iterator[tuple[Condition, ob
 
 
 def _of_protocol(setting: str, *, is_ablated: bool = False) -> Condition:
-    return Condition(f"the protocol, {_flag(setting)}", is_ablated)
-
-
-def _flag(setting: str) -> str:
-    return "--" + setting.replace("_", "-")
+    return Condition(f"the protocol, {flag(setting)}", is_ablated)

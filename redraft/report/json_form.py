@@ -28,4 +28,6 @@ def as_json(value: Any) -> Any:
         return {str(key): as_json(content) for key, content in value.items()}
     if isinstance(value, list | tuple):
         return list(map(as_json, value))
-    return str(value) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return str(value)  # a plain string, where it was a member of an enum
+    return value

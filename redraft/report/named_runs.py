@@ -45,7 +45,7 @@ class NamedRun:
 
     @property
     def short_model(self) -> str:
-        """The same, without the folders of a model on disk."""
+        """Its model's name, without the folders of a model on disk."""
         return self._model(_without_folders)
 
     def _model(self, shortened: Callable[[str], str]) -> str:

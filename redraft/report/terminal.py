@@ -17,6 +17,7 @@ LABEL_WIDTH = 11
 
 
 def paragraphs(run: Run, key: SampleKey) -> Iterator[Text]:
+    """Yields a sample's prompt, and then each round's feedback, replies, code and verdict."""
     transcripts, language = Transcripts(run), language_of(run, key)
     rounds = transcripts.rounds(key)
     count = run.manifest.tasks[key.task].samples[key.task_id]
@@ -82,7 +83,7 @@ def _reply(reply: StoredReply, title: str, language: str) -> Iterator[Text]:
 
 
 def _code(run: Run, attempt: Attempt, before: Attempt | None, language: str) -> Iterator[Text]:
-    """What the reply does not make plain about the code that was judged."""
+    """Yields the judged code or its changes, where the reply alone does not show them."""
     if attempt.labels.edits:
         yield _heading("Changes to the files, in all rounds so far")
         yield _diff(attempt.code)

@@ -202,11 +202,15 @@ def _nth_case(tests: str, opening: str, index: int) -> str | None:
         return None
     start, depth = found.end(), 0
     for token in re.compile(rf"{TEXT}|<[\w, ]+>|[(){{}}\[\],]").finditer(tests, start):
-        depth += (token[0] in "({[") - (token[0] in ")}]")
+        if token[0] in "({[":
+            depth += 1
+        elif token[0] in ")}]":
+            depth -= 1
         if depth < 0 or (depth == 0 and token[0] == ","):
             if index == 0:
                 return re.sub(r"\s*\n\s*", " ", tests[start : token.start()].strip())
             if depth < 0:
                 break
-            start, index = token.end(), index - 1
+            start = token.end()
+            index -= 1
     return None

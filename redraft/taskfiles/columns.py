@@ -119,7 +119,7 @@ def _refuse_misspellings(
 ) -> None:
     """Raises InputError for a column whose name is nearly one of ours.
 
-    Any other unknown column is let be, since data sets have columns of their own.
+    Any other unknown column is ignored, since data sets have columns of their own.
     """
     for heading, value in row.items():
         name = spelt(heading)

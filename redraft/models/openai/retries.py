@@ -68,6 +68,7 @@ class Sender:
         await self._transport.close()
 
     async def _keep_trying(self, body: Json, ticket: asyncio.Event) -> Outcome:
+        """Retries with a growing pause, until there is an outcome or `retry_for` has passed."""
         tries = 0
         first_failure = math.inf
         time_queued = 0.0  # since the first failure
@@ -94,7 +95,7 @@ class Sender:
             backoff = min(_GROWTH * backoff, _MAX_WAIT)
 
     async def _wait_for_place(self, ticket: asyncio.Event) -> float:
-        """Returns the seconds that it waited."""
+        """Waits until the throttle admits the request, and returns the seconds that it took."""
         start = time.monotonic()
         if not self._stopped.is_set():
             await self._throttle.admit(ticket)
@@ -118,6 +119,7 @@ class Sender:
         return outcome
 
     def _stop_if_hopeless(self, failure: ServiceFailure) -> None:
+        """Stops the run at a failure that every other request would meet too."""
         address, words = self._endpoint.address, self.quote(failure)
         match failure.kind:
             case FailureKind.BAD_KEY:
@@ -137,6 +139,7 @@ class Sender:
                 )
 
     def _stop_if_down(self, failure: ServiceFailure, tries: int, failing_for: float) -> None:
+        """Stops the run if the service has never answered, or will not within `retry_for`."""
         address, patience = self._endpoint.address, self._settings.retry_for
         if not self._ever_connected and tries >= _TRIES_OF_A_NEW_ADDRESS:
             self.stop(f"cannot reach {address}; is the server running? ({self.quote(failure)})")

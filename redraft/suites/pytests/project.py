@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from redraft.data.text import decode
 from redraft.records import Failure, Frame
 from redraft.suites.failures import SHOWN_FRAMES, exception_failure, lines_of
 from redraft.suites.guest.events import Raised
@@ -13,11 +14,6 @@ from redraft.suites.showing import shorten
 def as_module(code: str) -> list[tuple[int, str]]:
     """Returns the lines of a module that is the answer alone, each with its number."""
     return list(enumerate(lines_of(code), 1))
-
-
-def text_of(content: bytes) -> str:
-    """Returns the text of a file of Python."""
-    return content.decode("utf-8-sig", "replace")
 
 
 class Project(NamedTuple):
@@ -44,7 +40,7 @@ class Project(NamedTuple):
             if not 0 <= file < len(self.answer_files):
                 continue
             name = self.answer_files[file]
-            lines = lines_of(text_of(self.files.get(name, b"")))
+            lines = lines_of(decode(self.files.get(name, b"")))
             source = lines[line - 1].strip() if 0 < line <= len(lines) else ""
             where = name if function == "<module>" else f"{shorten(function, 80)} of {name}"
             frames.append(Frame(line=line, function=where, source=shorten(source, 200)))

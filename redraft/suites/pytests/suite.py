@@ -5,13 +5,14 @@ from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass
 from posixpath import dirname
 
+from redraft.data.text import decode
 from redraft.records import Answer, Failure, Status, Verdict
 from redraft.sandbox.base import Sandbox
 from redraft.suites.guest.plans import PytestPlan
 from redraft.suites.guests import guest_limits
 from redraft.suites.ownership import Ownership, ownership_of
 from redraft.suites.protection import Protection
-from redraft.suites.pytests.project import Project, as_module, text_of
+from redraft.suites.pytests.project import Project, as_module
 from redraft.suites.pytests.results import MAX_NAMED, Results, with_regressions
 from redraft.suites.pytests.running import PytestRun
 from redraft.suites.pytests.sealed import SealedFile, sealed_file
@@ -31,7 +32,7 @@ class Pytest:
     tests: tuple[str, ...]  # as on pytest's command line
     seconds: float  # for each test
     total_seconds: float
-    module: str = "solution.py"  # the answer's
+    module: str = ANSWER_FILE  # the answer's
     fill: Callable[[str], list[tuple[int, str]]] = as_module  # its lines, numbered as in the answer
     packages: tuple[str, ...] = ("solution",)  # the names that it is imported by, to the first dot
     edited: tuple[str, ...] = ()  # in place of that module, the files that the answer may change
@@ -124,7 +125,7 @@ class Pytest:
         return [name for name in self.files if name in named or _TESTS.search(name)]
 
     def _texts_of_tests(self) -> tuple[str, ...]:
-        return tuple(text_of(self.files[name]) for name in self._test_files())
+        return tuple(decode(self.files[name]) for name in self._test_files())
 
     def _ownership(self, texts: tuple[str, ...]) -> Ownership:
         return ownership_of(texts, self.entry_point, self.prompt, self.reference)
@@ -138,7 +139,7 @@ class Pytest:
         settings = (content for name, content in self.files.items() if _SETTINGS.search(name))
         if path not in self.files or any(map(bytes.strip, settings)):
             return None
-        text = text_of(self.files[path])
+        text = decode(self.files[path])
         ownership = self._ownership((text,))
         return sealed_file(path, text, self.tests, self.visible, ownership, self.entry_point)
 

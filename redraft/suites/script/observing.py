@@ -28,6 +28,8 @@ def observe(
 
 
 class _Observing(GuestRun):
+    """A run of a guest that collects each expression's value, and judges none."""
+
     def __init__(self, code: str, expressions: Sequence[ast.expr], setting: Setting) -> None:
         super().__init__(code, Tally(len(expressions), partial=False))
         self._expressions, self._setting = expressions, setting

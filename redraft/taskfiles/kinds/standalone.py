@@ -17,6 +17,7 @@ from redraft.runtimes.languages import LANGUAGES
 from redraft.suites.apps import AppsSuite
 from redraft.suites.base import Suite
 from redraft.suites.compiled import Compiled
+from redraft.suites.guest.plans import ANSWER_FILE
 from redraft.suites.script import Script
 from redraft.taskfiles.copies import versions_of
 from redraft.taskfiles.digests import digest_of
@@ -37,8 +38,6 @@ from redraft.taskfiles.trials import CodeTrial
 from redraft.taskfiles.values import Text, WrittenCase
 from redraft.taskfiles.workspace import prompted_workspace
 from redraft.templates import Templates
-
-ANSWER_FILE = "solution.py"
 
 
 class StandaloneRow(TestedRow):
