@@ -31,6 +31,7 @@ class HubFile(DataFile):
 
     @property
     def _by_hand(self) -> str:
+        """What the user can do instead, if the download fails."""
         return f"save its rows, as gzipped JSON Lines, in {self.path}"
 
     def download(self, file: BinaryIO) -> None:

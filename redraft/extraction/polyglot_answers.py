@@ -51,10 +51,11 @@ def answer_items(
     ]
     items = _with_borrowed(items, others, entry_point)
     kept = _UsageFilter(items, entry_point, taken).without_usage()
-    return _without_idle_imports(kept, items) if language == "go" else kept
+    return _without_unused_imports(kept, items) if language == "go" else kept
 
 
 def _grade(code: str, items: list[Item], entry_point: str) -> Grade:
+    """Grades a block: it defines the entry point, only uses it, or does neither."""
     if any(item.kind != "import" and entry_point in item.names for item in flattened(items)):
         return Grade.WHOLE
     is_broken = not all(item.is_sound for item in items)
@@ -107,7 +108,10 @@ def _unwrapped(block: Sequence[Item], entry_point: str) -> list[Item]:
     """Replaces whatever defines the entry point by its other members."""
     items = []
     for item in block:
-        items += _unwrapped(item.members, entry_point) if item.defines(entry_point) else [item]
+        if item.defines(entry_point):
+            items += _unwrapped(item.members, entry_point)
+        else:
+            items.append(item)
     return items
 
 
@@ -155,6 +159,7 @@ class _UsageFilter:
         return [replace(item, members=tuple(self._kept(item.members))) for item in kept]
 
     def _is_usage(self, item: Item) -> bool:
+        """Says whether an item only tests or demonstrates the answer."""
         if item.defines(self.entry_point) or item.kind in ("header", "directive"):
             return False
         if item.kind == "test" or (item.kind == "function" and _MAIN.intersection(item.names)):
@@ -175,13 +180,13 @@ class _UsageFilter:
         return item.kind == "function" and bool(item.words & (self.dropped_names - self.needed))
 
 
-def _without_idle_imports(kept: Sequence[Item], whole: Sequence[Item]) -> list[Item]:
+def _without_unused_imports(kept: Sequence[Item], whole: Sequence[Item]) -> list[Item]:
     """Drops each import that only dropped code used, which Go would refuse.
 
     One that nothing used is the model's own mistake, and stays.
     """
-    idle = _words_used(whole) - _words_used(kept)
-    return [item for item in kept if item.kind != "import" or idle.isdisjoint(item.names)]
+    unused = _words_used(whole) - _words_used(kept)
+    return [item for item in kept if item.kind != "import" or unused.isdisjoint(item.names)]
 
 
 def _words_used(items: Sequence[Item]) -> set[str]:

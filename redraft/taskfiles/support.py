@@ -10,6 +10,7 @@ from redraft.taskfiles.root import Root
 from redraft.taskfiles.sources import SETTINGS, column_in, is_problem
 
 MAX_FILES = 5000
+# What editors, tools and operating systems leave behind. No task means to include it.
 _LITTER = re.compile(
     r"\..*|__pycache__|__MACOSX|node_modules|Thumbs\.db|#.*#|.*~"
     r"|.*\.(?:py[co]|bak|old|orig|rej|sw[op]|tmp|save|whl|egg|egg-info|dist-info)",

@@ -101,6 +101,7 @@ def _is_version(statement: Statement, name: str) -> bool:
 
 
 def _final_version(versions: list[Statement], bodies: set[Statement]) -> Statement | None:
+    """Returns the last of the versions that have the highest standing."""
     if len(versions) < 2:
         return versions[0] if versions else None
     return max(reversed(versions), key=lambda version: _standing(version, version in bodies))

@@ -29,6 +29,7 @@ class Section:
 
 
 def read_sections(text: str) -> list[Section]:
+    """Returns a reply's blocks as statements, each marked as an aside or a correction if so."""
     sections: list[Section] = []
     lead: list[str] = []  # the lines of prose since the last code
     for block in read_blocks(text, _PYTHON):

@@ -28,7 +28,7 @@ class ChildProcesses:
 
     @contextmanager
     def tracking(self) -> Iterator[None]:
-        """Takes in the processes that are spawned inside this block."""
+        """Tracks the processes that are spawned inside this block."""
         config = _inherited_config(multiprocessing.current_process())
         config[_KEY] = self
         try:

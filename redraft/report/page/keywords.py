@@ -41,6 +41,7 @@ def syntax_of(language: str, programs: Sequence[str]) -> dict[str, Any] | None:
 
 
 def _class_of(word: str, lexer: Lexer) -> str | None:
+    """The page's CSS class for a word, or None if the word is not to be coloured."""
     # A Lisp knows a keyword only at the head of a list.
     tokens = [(token, text) for token, text in lexer.get_tokens(f"({word} x") if text]
     token, text = tokens[1]

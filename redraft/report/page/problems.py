@@ -56,7 +56,9 @@ class Chunk:
 
 
 def pack(comparison: Comparison) -> Packed:
-    runs, disputed = comparison.runs, set(_disputed(comparison))
+    """Packs the listing of all problems, and the chunks of their conversations."""
+    runs = comparison.runs
+    disputed = set(_disputed(comparison))
     transcripts = {run: Transcripts(run.run) for run in runs}
     programs: defaultdict[str, list[str]] = defaultdict(list)  # by language
     chunk = Chunk()
@@ -85,7 +87,8 @@ def pack(comparison: Comparison) -> Packed:
                 "runs": [list(map(_listed, own)) for own in results],
             }
         )
-        chunk.problems.append([_conversations(transcripts[r], samples[r], chunk) for r in runs])
+        conversations = [_conversations(transcripts[run], samples[run], chunk) for run in runs]
+        chunk.problems.append(conversations)
     listing = {
         "runs": [printable(run.label) for run in runs],
         "outcomes": OUTCOMES,

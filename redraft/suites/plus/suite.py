@@ -70,6 +70,7 @@ class PlusSuite:
         return known or len(_LARGE_NUMBER.findall(self.row)) / 1000
 
     def _run(self, inputs: Inputs, code: str, sandbox: Sandbox, partial: bool) -> Verdict:
+        """Runs one column of inputs, and again with whole values if a digest has differed."""
         for max_value_bytes in (QUICK_BYTES, WHOLE_BYTES):
             with inputs.open(sandbox, max_value_bytes) as expected:
                 run = _PlusRun(code, self, expected, partial)
@@ -84,7 +85,8 @@ class PlusSuite:
         return hashlib.sha256(self.row).digest()
 
     def _inputs(self, column: str) -> Inputs:
-        identity, read = self._hash + column.encode(), partial(self._read, column)
+        identity = self._hash + column.encode()
+        read = partial(self._read, column)
         return Inputs(self.task_id, self.entry_point, self.reference, identity, read)
 
     def _read(self, column: str) -> list[Any]:
@@ -127,11 +129,13 @@ class _PlusRun(GuestRun):
         offsets, first = self._expected.offsets, self.tally.next_test
         start = offsets[first]
         end = bisect_right(offsets, start + len(self.pending)) - 1
-        if end > first + 1 and not self.pending.startswith(
-            self._expected.read(start, offsets[end])
-        ):
-            end = first + 1
-        if self.pending.startswith(self._expected.read(start, offsets[end])):
+
+        def agrees_up_to(test: int) -> bool:
+            return self.pending.startswith(self._expected.read(start, offsets[test]))
+
+        if end > first + 1 and not agrees_up_to(end):
+            end = first + 1  # some result differs, so try the next one alone
+        if agrees_up_to(end):
             del self.pending[: offsets[end] - start]
             self.tally.add_passes(end - first)
 

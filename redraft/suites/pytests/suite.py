@@ -8,7 +8,7 @@ from posixpath import dirname
 from redraft.data.text import decode
 from redraft.records import Answer, Failure, Status, Verdict
 from redraft.sandbox.base import Sandbox
-from redraft.suites.guest.plans import PytestPlan
+from redraft.suites.guest.plans import ANSWER_FILE, PytestPlan
 from redraft.suites.guests import guest_limits
 from redraft.suites.ownership import Ownership, ownership_of
 from redraft.suites.protection import Protection
