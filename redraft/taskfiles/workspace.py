@@ -79,33 +79,45 @@ def project_workspace(
 ) -> Workspace:
     """Returns the project, and its visible tests with the helpers and data that they name."""
     import_from = stages[0].suite.import_from
-    in_prompt = {*edits.files, *edits.context}
-    editable = _only(files, edits.files)
-    source = {*edits.files, *imported_by(editable, files, import_from)}
-    of_tests = _files_of_tests(files, tests, source) - in_prompt
-
-    # The tests may also keep helpers and data elsewhere, which the project itself does not use.
+    test_files: dict[str, bytes] = {}  # with those that are written out in the row
+    for stage in stages:
+        test_files |= _test_files(stage.suite)
+    source = {*edits.files, *imported_by(_only(files, edits.files), files, import_from)}
+    of_tests = _files_of_tests(files, tests, source)
+    test_code = _only(files, of_tests) | test_files
     project = _without(files, of_tests)
-    in_packages = {
+    used_by_tests = _used_only_by_tests(test_code, project, source, packages, import_from)
+
+    shown = _without(project, used_by_tests)
+    shown |= _only(files, [*edits.files, *edits.context])
+    visible = _visible_tests(stage.suite for stage in stages if stage.visible)
+    helpers = _without(files, {*test_files, *filter(_is_test_file, files)})
+    shown |= _only(helpers, _used_by(visible, helpers, import_from))
+    shown |= _only(helpers, _given_by_path(prompt, _data(helpers)))
+    for name in visible:
+        shown |= _only(files, loaded_before(name))
+    return Workspace(environment, shown | visible, import_from, edits)
+
+
+def _used_only_by_tests(
+    test_code: Files,
+    project: Files,
+    source: Collection[str],
+    packages: Sequence[PurePosixPath],
+    import_from: Sequence[str],
+) -> set[str]:
+    """Returns the helpers and data that the tests keep outside their own folders.
+
+    A module of a package that is being edited is never one.
+    """
+    own_code = {
         name: content
         for name, content in _modules(project).items()
         if name in source or any(map(PurePosixPath(name).is_relative_to, packages))
     }
-    test_code = _only(files, of_tests)
-    for stage in stages:
-        test_code |= _test_files(stage.suite)
-    used_by_tests = _used_by(test_code, _without(project, in_packages), import_from)
-    used_by_tests |= _in_folders_named(test_code, project, source)
-    used_by_project = _used_by(in_packages, project, import_from)
-    shown = _without(project, used_by_tests - used_by_project - in_prompt)
-
-    test_files = {name for stage in stages for name in _test_files(stage.suite)}
-    helpers = {n: data for n, data in files.items() if not (n in test_files or _is_test_file(n))}
-    visible = _visible_tests(stage.suite for stage in stages if stage.visible)
-    shown |= _only(helpers, _used_by(visible, helpers, import_from))
-    shown |= _only(files, [loaded for name in visible for loaded in loaded_before(name)])
-    shown |= _only(files, _given_by_path(prompt, _data(helpers)))
-    return Workspace(environment, shown | visible, import_from, edits)
+    used = _used_by(test_code, _without(project, own_code), import_from)
+    used |= _in_folders_named(test_code, project, source)
+    return used - _used_by(own_code, project, import_from)
 
 
 def _files_of_tests(files: Files, tests: Collection[str], source: Collection[str]) -> set[str]:

@@ -180,10 +180,10 @@ def sum_of(terms):
     return " + ".join(["1"] * terms)
 
 
-@pytest.mark.parametrize("opening", ["", "def test_it(): "])
-def test_a_sum_at_the_limit_gets_a_verdict(redraft, opening):
+@pytest.mark.parametrize(("opening", "terms"), [("", 200), ("", 400), ("def test_it(): ", 200)])
+def test_a_long_sum_gets_a_verdict(redraft, opening, terms):
     row = ADD | {
-        "test": f"{opening}assert add(199, 1) == {sum_of(200)}",
+        "test": f"{opening}assert add({terms - 1}, 1) == {sum_of(terms)}",
         "canonical_solution": f"N = {sum_of(200)}\ndef add(a, b): return a + b",
     }
     answers = [("Own/0", fenced(f"def add(a, b): return a {sign} b")) for sign in "+-"]
