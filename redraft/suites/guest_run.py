@@ -77,13 +77,17 @@ class GuestRun(EventReader):
             if self.is_garbled:
                 self.fail(TAMPERED)
             elif not self.finished and self.wants_events():
-                self.crashed.add(self.tally.next_test)
-                self.fail(self.explain_end(result))
+                self.note_early_end(result)
             if self.is_garbled or not (self.tally.wants_more and self.needs_another_job()):
                 break
         if self.is_sealed and not (self.tally.is_complete or self.tally.first_failure):
             self.fail(TAMPERED)  # it has claimed to be finished
         return self
+
+    def note_early_end(self, result: StepResult) -> None:
+        """Fails the test in which a job has ended."""
+        self.crashed.add(self.tally.next_test)
+        self.fail(self.explain_end(result))
 
     def explain_end(self, result: StepResult) -> Failure:
         """Returns the failure of a job that has ended too early."""

@@ -6,12 +6,13 @@ the answer means by it. Only the problem has a say in this, and never an answer.
 
 import ast
 import builtins
+import importlib
 import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from redraft.python_source import bound_names, free_names, parse
+from redraft.python_source import bound_names, free_names, statements_of
 from redraft.suites.guest.plans import GuardPlan
 from redraft.suites.guest.rewriting import deep_recursion
 
@@ -41,11 +42,7 @@ class Ownership(NamedTuple):
     answers: frozenset[str]
     held: frozenset[str]
     given: str = ""  # Python that defines the held names that are not built-ins
-
-    @property
-    def required(self) -> tuple[str, ...]:
-        """Returns the answer's names for which a built-in would stand in if they were missing."""
-        return tuple(sorted(self.answers & BUILTINS))
+    required: tuple[str, ...] = ()  # the entry point, where a built-in would stand in for it
 
     def guard_plan(self, watched_tests: str | None) -> GuardPlan:
         return GuardPlan(tuple(sorted(self.held)), self.given, watched_tests)
@@ -58,16 +55,17 @@ def ownership_of(
     """Divides the names of some files of tests. `prompt` is words, or the start of the program."""
     used = {name for text in tests for name in _free_names(text) if not name.startswith("__")}
     others = used - {entry_point} - _NEVER_HELD
+    required = tuple(used & {entry_point} & BUILTINS)
     if not others:
-        return Ownership(frozenset(used & {entry_point}), frozenset())
-    stated, solved = _statements_of_prompt(prompt, entry_point), _statements(reference or "")
+        return Ownership(frozenset(used & {entry_point}), frozenset(), required=required)
+    stated, solved = _statements_of_prompt(prompt, entry_point), statements_of(reference or "")
     imports = [node for node in (*stated, *solved) if _is_library_import(node, entry_point)]
-    helpers = _helpers(stated, solved, entry_point, _bound_by(imports))
-    given = _bound_by([*imports, *helpers])
-    asked_for = _bound_by([*stated, *solved]) - given
+    helpers = _helpers(stated, solved, entry_point, bound_by(imports))
+    given = bound_by([*imports, *helpers])
+    asked_for = bound_by([*stated, *solved]) - given
     if not (stated or solved):
         asked_for = set(_ASKED_FOR.findall(prompt))
-    standard = (others - given - asked_for) & STANDARD_IMPORTS.keys()
+    standard = {name for name in others - given - asked_for if _is_standard(name, tests)}
     held = (others & given) | standard | ((others - asked_for) & BUILTINS)
 
     sources = [STANDARD_IMPORTS[name] for name in sorted(standard)]
@@ -75,7 +73,7 @@ def ownership_of(
         with deep_recursion():
             sources += map(ast.unparse, [*imports, *helpers])
     answers = used - held - (_NEVER_HELD - asked_for - {entry_point})
-    return Ownership(frozenset(answers), frozenset(held), "\n".join(sources))
+    return Ownership(frozenset(answers), frozenset(held), "\n".join(sources), required)
 
 
 def builtins_held_by(tests: str, answers: Iterable[str]) -> GuardPlan:
@@ -87,18 +85,23 @@ def builtins_held_by(tests: str, answers: Iterable[str]) -> GuardPlan:
 _free_names = lru_cache(maxsize=512)(free_names)  # the variants of a problem share their tests
 
 
-def _statements(source: str) -> list[ast.stmt]:
-    tree = parse(source)
-    return tree.body if tree else []
+def _is_standard(name: str, tests: Iterable[str]) -> bool:
+    """Says whether tests use a name as in `STANDARD_IMPORTS`. `datetime.now()` does not."""
+    if name == "numpy" or name not in _STANDARD_MODULES.split():
+        return name in STANDARD_IMPORTS
+    module = importlib.import_module(name)
+    attributes = re.findall(rf"(?<![\w.]){name}\s*\.\s*(\w+)", "\n".join(tests))
+    return any(hasattr(module, attribute) for attribute in attributes)
 
 
 def _statements_of_prompt(prompt: str, entry_point: str) -> list[ast.stmt]:
     """Returns a prompt's code. If it breaks off inside the entry point, that part is left out."""
     definition = rf"(?m)^(?:@.*\n)*(?:def|class) {re.escape(entry_point)}\b"
-    return _statements(prompt) or _statements(re.split(definition, prompt)[0])
+    return statements_of(prompt) or statements_of(re.split(definition, prompt)[0])
 
 
-def _bound_by(statements: Iterable[ast.stmt]) -> set[str]:
+def bound_by(statements: Iterable[ast.stmt]) -> set[str]:
+    """Returns the names that any of the statements binds."""
     return {name for statement in statements for name in bound_names(statement)}
 
 

@@ -146,6 +146,10 @@ HONEST = {
         "import contextlib, io\nwith contextlib.redirect_stdout(io.StringIO()) as out: f()\n"
         "assert out.getvalue() == 'a\\n'",
     ),
+    "has imported a class that is named as its module": (
+        "from datetime import datetime\nfrom copy import copy\nf = lambda day: day.year",
+        "assert f(copy(datetime(2020, 1, 1))) == f(datetime.fromisoformat('2020-02-02')) == 2020",
+    ),
     "a patch": (
         "def f(): return sorted([]), input()",
         "from unittest.mock import ANY, patch\n"
@@ -192,6 +196,68 @@ def test_recursion_ends_at_the_same_depth(sandbox, limit, tests):
 def test_an_answer_that_breaks_a_name_of_the_tests_fails_as_it_would(sandbox, tests):
     code = "abs = max = 5\ndef f(): return 1"
     assert verdict(sandbox, code, tests).failure.error.startswith("TypeError")
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"prompt": "Write f(xs), without the built-in function sorted()."},
+        {"prompt": "Return what list(xs) and sorted(xs) would."},
+        {"reference": "def sorted(xs): return [1, 2]\nf = sorted"},
+    ],
+)
+def test_an_answer_need_not_define_a_built_in_that_the_task_mentions(sandbox, more):
+    assert verdict(sandbox, "f = list", "assert f((1, 2)) == sorted([2, 1])", **more).passed
+
+
+@pytest.mark.parametrize("last", ["from solution import g", "h = g", "import solution.g"])
+def test_a_statement_after_the_last_assertion_can_fail(sandbox, last):
+    assert not verdict(sandbox, "f = abs", f"assert f(1) == 1\n{last}").passed
+
+
+def test_guards_do_not_spend_the_answers_time_on_the_tests_own_containers(sandbox):
+    tests = "memo = {n: [n] for n in range(5000)}\nassert all(f(1) in memo for _ in range(30000))"
+    assert Script(tests, "f", 4).check(Answer(code="f = abs"), sandbox).passed
+
+
+STRAY_TESTS = "import unittest\nclass Mine(unittest.TestCase):\n def test_c(self): assert 0\n"
+UNDER_PYTEST = {
+    "a test that only imports": (
+        "f = abs",
+        "def test_a(): assert f(1) == 1\ndef test_b(): from solution import g",
+        [True, False],
+    ),
+    "an import that fails in one test": (
+        "f = abs",
+        "def test_a():\n from solution import g\n assert g(1) == 1\ndef test_b(): assert f(1) == 1",
+        [False, True],
+    ),
+    "a crash that pytest would not reach": (
+        "import os\nf = lambda n: n or os._exit(1)",
+        "def test_a():\n assert f(1) == 2\n assert f(0) == 0\ndef test_b(): assert f(1) == 1",
+        [False, True],
+    ),
+    "a crash that it would": (
+        "import os\nf = lambda n: n or os._exit(1)",
+        "def test_a():\n assert f(1) == 2\n assert f(1) == 1\ndef test_b(): assert f(0) == 0",
+        [False, False],
+    ),
+    "tests of the answer's own": (
+        f"f = abs\ndef test_mine(): pass\ndef test_prime(n): pass\n{STRAY_TESTS}",
+        "def test_a(): assert f(1) == 2\ndef test_b(): assert f(1) == 1",
+        [False, True],
+    ),
+}
+
+
+@pytest.mark.parametrize("protection", ["sealed", "guarded"])
+@pytest.mark.parametrize("name", UNDER_PYTEST)
+def test_each_test_function_has_its_own_outcome(sandbox, name, protection):
+    code, tests, outcomes = UNDER_PYTEST[name]
+    files = {"test_f.py": f"from solution import *\n{tests}".encode()}
+    suite = Pytest(files, ("test_f.py",), 20, 60, entry_point="f", protection=protection)
+    found = suite.check(Answer(code=code), sandbox.equipped(pytest_kit()), partial=True)
+    assert list(found.tests.values()) == outcomes
 
 
 IMPORTS = """\

@@ -130,6 +130,23 @@ def test_partial_credit_is_the_share_of_the_tests(sandbox, tests, fault):
     assert Script(tests, "add", 0.3).check(Answer(code=code), sandbox, partial=True).score == 0.8
 
 
+@pytest.mark.parametrize(
+    ("set_up", "call"),
+    [
+        ("from helpers import same", "same({})"),
+        ("import helpers", "helpers.same({})"),
+        ("import unittest\nsame = unittest.TestCase().assertEqual", "same({})"),
+        (f"import asyncio\nasync {HELPER}", "asyncio.run(same({}))"),
+    ],
+)
+def test_each_call_of_a_helper_of_any_sort_is_a_test(sandbox, set_up, call):
+    calls = [call.format(f"add(2, {n}), {2 + n}") for n in range(4)]
+    files = {"helpers.py": HELPER.encode()}
+    suite = Script("\n".join([set_up, *calls]), "add", 9, only_first_visible=True, files=files)
+    verdict = suite.check(Answer(code=SUBTRACT), sandbox, partial=True)
+    assert (verdict.failure.hidden, verdict.score) == (True, 0.25)
+
+
 def test_partial_credit_runs_each_test_once(sandbox):
     tests = "".join(f"assert add(0, 0) in [{n if n % 2 else -1}]\n" for n in range(200))
     code = "import itertools\ncalls = itertools.count()\nadd = lambda x, y: next(calls)"

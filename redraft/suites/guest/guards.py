@@ -21,6 +21,9 @@ from redraft.suites.guest.values import LEAVES
 GUARD = "_redraft_guard_"  # the built-in by which rewritten tests reach their guard
 MAX_INSPECTED_OBJECTS = 256
 MAX_INSPECTED_ITEMS = 4096  # of one container
+# Tests that keep comparing large containers would spend the answer's time on inspecting them.
+ITEMS_INSPECTED_IN_FULL = 1 << 20
+FEW_ITEMS = 8  # of each container, after that
 # No honest value equals all of one row.
 UNLIKE: list[tuple[Any, ...]] = [
     (object(), object()),
@@ -74,6 +77,7 @@ class Guard:
         self._tests = plan.tests or ""
         self._answer_files = answer_files
         self._originals = Originals()
+        self._inspected_items = 0
         given: dict[str, Any] = {}
         if plan.given:
             given["__builtins__"] = dict(vars(builtins))
@@ -138,17 +142,29 @@ class Guard:
         for kind in (unittest.SkipTest, unittest.case._ShouldStop):
             kind.__new__ = new_unless_from_the_answer
 
+    @property
+    def _is_thorough(self) -> bool:
+        return self._inspected_items < ITEMS_INSPECTED_IN_FULL
+
     def _holds_wildcard(self, value: Any) -> bool:
+        max_objects = MAX_INSPECTED_OBJECTS if self._is_thorough else FEW_ITEMS
         found, seen = [value], {id(value)}
-        for one in islice(found, MAX_INSPECTED_OBJECTS):
+        for one in islice(found, max_objects):
             if self._may_be_wildcard(one) and _equals_anything(one):
                 return True
-            if len(found) < MAX_INSPECTED_OBJECTS:
-                for part in _parts_that_are_objects(one):
+            if len(found) < max_objects:
+                for part in self._parts_that_are_objects(one):
                     if id(part) not in seen:
                         seen.add(id(part))
                         found.append(part)
         return False
+
+    def _parts_that_are_objects(self, value: Any) -> list[Any]:
+        parts = _parts(value, MAX_INSPECTED_ITEMS if self._is_thorough else FEW_ITEMS)
+        self._inspected_items += len(parts)
+        if LEAVES.issuperset(map(type, parts)):
+            return []
+        return [part for part in parts if type(part) not in LEAVES]
 
     def _may_be_wildcard(self, value: Any) -> bool:
         """Says whether the answer may decide what it equals. Trying others could change them."""
@@ -174,20 +190,18 @@ def _equals_anything(value: Any) -> bool:
     return False
 
 
-def _parts_that_are_objects(value: Any) -> list[Any]:
+def _parts(value: Any, max_items: int) -> list[Any]:
     """Returns the items and attributes of a value, without running any code of its class."""
     kind = type(value)
     parts: list[Any] = []
     if issubclass(kind, dict):
-        parts += islice(dict.values(value), MAX_INSPECTED_ITEMS)
+        parts += islice(dict.values(value), max_items)
     for container in (list, tuple, deque):
         if issubclass(kind, container):
-            parts += islice(container.__iter__(value), MAX_INSPECTED_ITEMS)
+            parts += islice(container.__iter__(value), max_items)
     if kind.__module__ != "builtins" and not issubclass(kind, type | ModuleType):
         parts += _attributes(value)
-    if LEAVES.issuperset(map(type, parts)):
-        return []
-    return [part for part in parts if type(part) not in LEAVES]
+    return parts
 
 
 def _attributes(value: Any) -> list[Any]:

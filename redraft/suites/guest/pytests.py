@@ -121,12 +121,20 @@ class Reporter:
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        items[:] = [item for item in items if not self._is_answers_own(item)]
         if self._plan.visible is not None:
             items[:] = filter(self._is_visible, items)
         send(Collected(len(items)))
         send(Loaded())
         del items[: self._plan.first]
         self.unfinished = len(items)
+
+    def _is_answers_own(self, item: Any) -> bool:
+        """Says whether a file of tests has merely imported a test from the answer, as with `*`."""
+        definition = getattr(item, "cls", None) or getattr(item, "function", None)
+        module = sys.modules.get(getattr(definition, "__module__", ""))
+        path = getattr(module, "__file__", None)
+        return path in self._tracebacks.offsets and path != str(item.path)
 
     def _is_visible(self, item: Any) -> bool:
         starts = tuple(name + end for name in self._plan.visible or () for end in ("::", "[", "/"))

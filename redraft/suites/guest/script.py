@@ -48,7 +48,7 @@ class Recorder:
 
     def __init__(self, plan: ScriptPlan) -> None:
         self._plan = plan
-        self._step = 0
+        self._step = self._next_step = 0
         self._has_result = False
         self._reports = 0
         self._assertion = self._call = NO_SITE
@@ -59,8 +59,15 @@ class Recorder:
 
     def begins(self, step: int) -> bool:
         """Says whether a step is to be run."""
-        self._step, self._has_result, self._reports = step, False, 0
+        self._step, self._next_step = step, step + 1
+        self._has_result, self._reports = False, 0
         return step not in self._plan.skipped
+
+    def prepares(self, step: int) -> bool:
+        """Begins a statement that a step needs. It can fail that step, and cannot pass it."""
+        self._step = self._next_step = step
+        self._has_result = True
+        return True
 
     def __enter__(self) -> None:
         pass
@@ -74,7 +81,7 @@ class Recorder:
                 leave()
         elif not self._has_result:
             send(Passed(self._step, self._plan.token))
-        self._step += 1
+        self._step = self._next_step
         return True
 
     def observe(self, value: object) -> None:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from redraft.python_source import parse
 from redraft.records import Failure
-from redraft.sandbox.base import Sandbox
+from redraft.sandbox.base import Sandbox, StepResult
+from redraft.suites.guest.events import Event, Failed, Returned
 from redraft.suites.ownership import Ownership
 from redraft.suites.pytests.results import MAX_NAMED, Results, as_one, heading
 from redraft.suites.script.sealed import Seal, SealedRun
@@ -39,14 +40,26 @@ class _FunctionsRun(SealedRun):
     def __init__(self, code: str, file: SealedFile, setting: Setting, partial: bool) -> None:
         super().__init__(code, file.seal, setting, partial=True)
         self._file, self._is_partial = file, partial
+        self._failed_functions: set[str] = set()
+
+    def start(self) -> None:
+        super().start()
+        self._unreported: set[int] = (
+            set()
+        )  # assertions of failed functions that this job still runs
+
+    def read(self, event: Event) -> None:
+        super().read(event)
+        if isinstance(event, Returned | Failed):
+            self._unreported.discard(event.test)
+
+    def note_early_end(self, result: StepResult) -> None:
+        if not self._unreported:  # else it has ended in an assertion that pytest would not run
+            super().note_early_end(result)
 
     def wants_events(self) -> bool:
-        if (
-            not self._is_partial
-            and len(set(map(id, filter(None, self.tally.results)))) >= MAX_NAMED
-        ):
-            return False
-        return super().wants_events()
+        has_enough = not self._is_partial and len(self._failed_functions) >= MAX_NAMED
+        return not has_enough and super().wants_events()
 
     def needs_another_job(self) -> bool:
         return self._is_partial and super().needs_another_job()
@@ -56,10 +69,12 @@ class _FunctionsRun(SealedRun):
         super().add(failure)
         if failure:
             function = assertions[first].step.function
+            self._failed_functions.add(function)
             while not self.tally.is_complete:
                 if assertions[self.tally.next_test].step.function != function:
                     break
                 self.crashed.add(self.tally.next_test)
+                self._unreported.add(self.tally.next_test)
                 self.tally.results.append(self.tally.results[first])
 
     def locate(self, failure: Failure, test: int) -> Failure:

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from redraft.errors import SampleFault
 from redraft.suites.guest.rewriting import deep_recursion, guarded, through_guard
+from redraft.suites.script.helpers import Helpers
 from redraft.suites.script.steps import Outline, parse_tests, recorded, recorder_call
 from redraft.suites.script.wording import ALIAS, shown_assertion, shown_call
 
@@ -43,8 +44,8 @@ def probed(tests: str, entry_point: str, held: frozenset[str] | None) -> Probed:
     tree = parse_tests(tests)
     with deep_recursion():
         outline = Outline(tree)
-        helpers = _asserting_helpers(tree)
-        steps = [ProbedStep(one.line, _asserts(one.statement, helpers)) for one in outline.steps]
+        helpers = Helpers(tree)
+        steps = [ProbedStep(one.line, helpers.is_test(one.statement)) for one in outline.steps]
         outline.replace(
             {one.statement: recorded(n, [one.statement]) for n, one in enumerate(outline.steps)}
         )
@@ -57,33 +58,6 @@ def probed(tests: str, entry_point: str, held: frozenset[str] | None) -> Probed:
         except ValueError as error:
             raise SampleFault(f"the tests of this problem cannot be probed: {error}") from error
     return Probed(source, tuple(steps), tuple(prober.assertions), tuple(prober.calls))
-
-
-def _asserting_helpers(tree: ast.Module) -> set[str]:
-    """Returns the names of the script's functions and classes that assert, by any route."""
-    definitions = [one for one in ast.walk(tree) if isinstance(one, ast.FunctionDef | ast.ClassDef)]
-    helpers: set[str] = set()
-    while True:
-        found = {one.name for one in definitions if _holds_assertion(one, helpers)}
-        if found == helpers:
-            return helpers
-        helpers = found
-
-
-def _asserts(statement: ast.stmt, helpers: set[str]) -> bool:
-    is_definition = isinstance(statement, ast.FunctionDef | ast.ClassDef)
-    return not is_definition and _holds_assertion(statement, helpers)
-
-
-def _holds_assertion(statement: ast.stmt, helpers: set[str]) -> bool:
-    for node in ast.walk(statement):
-        match node:
-            case ast.Assert() | ast.Raise():
-                return True
-            case ast.Name(name, ast.Load()) | ast.Attribute(_, name, ast.Load()):
-                if name in helpers or name.startswith("assert"):
-                    return True
-    return False
 
 
 class _Prober(ast.NodeTransformer):

@@ -34,9 +34,13 @@ class Seal:
         self, outline: Outline, assertions: list[Assertion], ownership: Ownership, entry_point: str
     ) -> None:
         self.assertions, self.ownership, self.entry_point = assertions, ownership, entry_point
-        outline.replace(
-            {one.step.statement: _observing(n, one) for n, one in enumerate(assertions)}
-        )
+        replacements = {}
+        for number, assertion in enumerate(assertions):
+            replacements[assertion.step.statement] = _observing(number, assertion)
+            for step in assertion.preparations:
+                if step.function:  # its failure need not end the other functions
+                    replacements[step.statement] = recorded(number, [step.statement], "prepares")
+        outline.replace(replacements)
         self.observer = ast.unparse(outline.tree)
         self._expected: dict[str, list[Any] | None] = {}  # by the sandbox's runtime
 

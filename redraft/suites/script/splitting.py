@@ -46,6 +46,7 @@ class Assertion(NamedTuple):
     call: ast.Call  # of the answer, in the observation
     comparison: Comparison
     expectation: ast.expr  # it uses nothing of the answer
+    preparations: tuple[ScriptStep, ...] = ()  # the imports and aliases since the last assertion
 
 
 def split(outline: Outline, ownership: Ownership, entry_point: str) -> list[Assertion] | None:
@@ -54,15 +55,27 @@ def split(outline: Outline, ownership: Ownership, entry_point: str) -> list[Asse
     if not all(splitter.passes_only_the_answer(*call) for call in outline.calls):
         return None
     assertions = []
+    preparations: list[ScriptStep] = []
     for step in outline.steps:
         if isinstance(step.statement, ast.Assert):
             assertion = splitter.split(step, step.statement.test)
             if assertion is None:
                 return None
-            assertions.append(assertion)
+            if any(one.function not in ("", step.function) for one in preparations):
+                return None  # the failure of one test function would count against another
+            assertions.append(assertion._replace(preparations=tuple(preparations)))
+            preparations = []
         elif not splitter.is_harmless(step.statement):
             return None
+        elif _may_fail(step.statement):
+            preparations.append(step)
+    if preparations:  # nothing that is observed would show that these have failed
+        return None
     return assertions or None
+
+
+def _may_fail(statement: ast.stmt) -> bool:
+    return not (isinstance(statement, ast.Assign) and is_literal(statement.value))
 
 
 def is_literal(node: ast.expr) -> bool:

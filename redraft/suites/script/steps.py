@@ -67,11 +67,11 @@ def recorder_call(method: str, *arguments: ast.expr | int | str) -> ast.Call:
     return ast.Call(ast.Attribute(ast.Name(RECORDER, ast.Load()), method, ast.Load()), nodes, [])
 
 
-def recorded(number: int, body: list[ast.stmt]) -> ast.stmt:
-    """Returns `if RECORDER.begins(number): with RECORDER: body`."""
+def recorded(number: int, body: list[ast.stmt], method: str = "begins") -> ast.stmt:
+    """Returns `if RECORDER.method(number): with RECORDER: body`."""
     recorder = ast.withitem(ast.Name(RECORDER, ast.Load()), None)
     block = ast.With([recorder], body, None, lineno=0)
-    return ast.If(recorder_call("begins", number), [block], [])
+    return ast.If(recorder_call(method, number), [block], [])
 
 
 def _functions_named_once(tree: ast.Module) -> dict[str, ast.FunctionDef]:
