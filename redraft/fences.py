@@ -144,7 +144,8 @@ class _LineScanner:
         end = start + len(opening["fence"])
         self._scanned.append(Marker(tag or None, True, start, end, info[:MAX_INFO_LENGTH]))
 
-        fence, body = opening["fence"], list[str]()
+        fence = opening["fence"]
+        body = list[str]()
         depth, in_edit = 0, False
         while self._next < len(self._lines):
             line = self._take_line().removeprefix(opening["margin"])

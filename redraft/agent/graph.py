@@ -107,7 +107,8 @@ class Loop:
 
     async def _check(self, state: State) -> State:
         """One of the checker's workers extracts the answer from the reply, and runs it."""
-        key, attempt = state["key"], self.store.attempt(state["key"], state["round"])
+        key = state["key"]
+        attempt = self.store.attempt(state["key"], state["round"])
         if attempt is None and self.checker:
             benchmark = self.generator.prompts.benchmarks[key.task]
             attempt = await self.checker.attempt(benchmark, state["reply"], self.extraction)

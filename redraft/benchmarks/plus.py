@@ -141,7 +141,8 @@ class MbppPlus(PlusBenchmark):
     def other_release(self, written: Collection[str]) -> tuple[set[str], str | None]:
         """Notices a file that was made for the other of MBPP+'s two releases."""
         as_written = {_full_id(one): one for one in written}
-        given, ours = set(as_written), set(self.problems)
+        given = set(as_written)
+        ours = set(self.problems)
         if extra := sorted((given - ours) & MBPP_DROPPED_IN_V020):
             return {as_written[task_id] for task_id in extra}, (
                 f"The samples have {len(extra)} ids that only MBPP+ v0.1.0 has, and they are left "

@@ -20,7 +20,8 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
     handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
 
     async def interruptible() -> T:
-        task, loop = asyncio.current_task(), asyncio.get_running_loop()
+        task = asyncio.current_task()
+        loop = asyncio.get_running_loop()
         assert task
 
         def interrupt(*_: object) -> None:

@@ -71,7 +71,8 @@ def _up_to_closing_brace(opening: str, completion: str, language: str) -> str:
             continue
         depth += _DEPTH_CHANGE[leaf.type]
         if leaf.type == "}":
-            end, left_open = leaf.end_byte - start, depth
+            end = leaf.end_byte - start
+            left_open = depth
         if depth == 0:
             break
     if end == 0:

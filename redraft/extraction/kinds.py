@@ -195,7 +195,8 @@ class Continuation(Definition):
         """Says whether a text is already what the tests were made for: the two, cut at a stop."""
         from redraft.runtimes.top_level import parses
 
-        text, prompt = reply.lstrip(), self.start.strip()
+        text = reply.lstrip()
+        prompt = self.start.strip()
         if not prompt or not text.startswith(prompt):
             return False
         _, has_stop = cut_at_stop(text.removeprefix(prompt) + "\n", ("```", *self.stops))

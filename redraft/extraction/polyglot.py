@@ -120,7 +120,8 @@ class Stub:
         if wrapper:
             outside, inside = self._laid_out(own, wrapper.names[0])
         else:
-            outside, inside = [], [self._private(item) for item in own]
+            outside = []
+            inside = [self._private(item) for item in own]
         given = self._kept_from_prompt([*outside, *inside])
         leading = {
             item.text.strip(): replace(item, lead="\n")

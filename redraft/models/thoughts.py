@@ -50,8 +50,10 @@ class Quotations:
         if any(block.start <= offset < block.end for block in self._blocks):
             return True
         # Without the fences, each backtick is a quotation mark.
-        before, after = FENCE.sub("", self._text[:offset]), FENCE.sub("", self._text[offset:])
-        line_before, line_after = before.rpartition("\n")[2], after.partition("\n")[0]
+        before = FENCE.sub("", self._text[:offset])
+        after = FENCE.sub("", self._text[offset:])
+        line_before = before.rpartition("\n")[2]
+        line_after = after.partition("\n")[0]
         if _COMMENT.search(line_before):
             return True
         if any(_is_between(quote, line_before, line_after) for quote in "'\"`"):

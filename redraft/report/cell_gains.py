@@ -17,7 +17,8 @@ def cell_gain_tables(comparison: Comparison) -> Iterator[Table]:
         results = entry.results
         if not (plain and pair and results.first_drafts):
             continue
-        before, after = Score(pair.rate_a, mark=pair.mark), Score(pair.rate_b, mark=pair.mark)
+        before = Score(pair.rate_a, mark=pair.mark)
+        after = Score(pair.rate_b, mark=pair.mark)
         rows: list[Row] = [
             ["", entry.measure, "added", "cells a problem", "tokens a problem"],
             ["single turn", before, "", *_spent(plain.summary.tasks[entry.task], 0)],

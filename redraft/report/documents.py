@@ -29,7 +29,8 @@ def _ranking(comparison: Comparison) -> Iterator[_Rank]:
     for task in comparison.tasks:
         runs = comparison.ranked(task)
         for run in runs:
-            metric, round = comparison.metric(run, task), comparison.round_of(task, runs)
+            metric = comparison.metric(run, task)
+            round = comparison.round_of(task, runs)
             yield _Rank(run, task, run.summary.tasks[task], metric, round)
 
 

@@ -75,8 +75,10 @@ def _lines(entries: Sequence[Standing]) -> Iterator[_Line]:
     for entry in entries:
         pair = entry.pair
         if pair and pair.partial and entry.baseline:
-            problems, earlier = f"{pair.problems} in common", padded([], pair.round)
-            before, after = Score(pair.rate_a, mark=pair.mark), Score(pair.rate_b, mark=pair.mark)
+            problems = f"{pair.problems} in common"
+            earlier = padded([], pair.round)
+            before = Score(pair.rate_a, mark=pair.mark)
+            after = Score(pair.rate_b, mark=pair.mark)
             yield _Line(entry.baseline.label, problems, [*earlier, before])
             yield _Line(entry.run.label, problems, [*earlier, after], pair)
 

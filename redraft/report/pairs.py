@@ -43,8 +43,10 @@ class Pair:
 
 def paired(a: NamedRun, b: NamedRun, task: str, round: int) -> Pair | None:
     """The pair, or None if the runs have no finished problem with a score in common."""
-    results_a, results_b = TaskResults.of(a.run, task), TaskResults.of(b.run, task)
-    by_id_a, by_id_b = results_a.finished_rates(round), results_b.finished_rates(round)
+    results_a = TaskResults.of(a.run, task)
+    results_b = TaskResults.of(b.run, task)
+    by_id_a = results_a.finished_rates(round)
+    by_id_b = results_b.finished_rates(round)
     ids = [task_id for task_id in by_id_a if task_id in by_id_b]
     if not ids:
         return None

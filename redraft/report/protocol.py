@@ -49,7 +49,8 @@ def describe_protocol(protocol: Protocol, *, refined: bool) -> str:
 
 def describe_first_attempts(protocol: Protocol, *, name_the_model: bool = True) -> str:
     """How the first attempts were made and judged."""
-    generation, judging = protocol.generation, _describe_judging(protocol)
+    generation = protocol.generation
+    judging = _describe_judging(protocol)
     if not generation:
         return f"{'Reference solutions' if protocol.command == 'check' else 'Samples'}: {judging}"
     model = f"{generation.model}: " if name_the_model else ""

@@ -129,7 +129,8 @@ def _month_scores(problems: Problems) -> dict[str, GroupScore]:
     scores = {}
     for month, published in groupby(dated, _month):
         rates = [fmean(attempt.passed for attempt in samples) for samples in published]
-        metrics, intervals = {"pass@1": fmean(rates)}, {"pass@1": rate_interval(rates)}
+        metrics = {"pass@1": fmean(rates)}
+        intervals = {"pass@1": rate_interval(rates)}
         scores[month] = GroupScore(len(rates), metrics, intervals)
     return scores
 
@@ -168,7 +169,8 @@ def _cell_counts(run: Run, results: TaskResults, round: int) -> CellCounts:
 def _changes(run: Run, results: TaskResults, round: int, replies: list[StoredReply]) -> Changes:
     retries = [(history[round - 1], history[round]) for history in results.reaching(round)]
     fixed = [(before, after) for before, after in retries if after.passed]
-    first, now = results.rates(0), results.rates(round)
+    first = results.rates(0)
+    now = results.rates(round)
     gains = {task_id: now[task_id] - first[task_id] for task_id in first}
     gain = fmean(gains.values())
     tokens = _usage(replies).tokens

@@ -48,7 +48,8 @@ def standings(comparison: Comparison, *, ranked: bool = False) -> Iterator[Stand
         if ranked:
             runs = list(dict.fromkeys([*comparison.ranked(task), *runs]))
         for run in runs:
-            metric, protocol = comparison.metric(run, task), run.summary.protocol
+            metric = comparison.metric(run, task)
+            protocol = run.summary.protocol
             scores = (score_in(round, metric, protocol) for round in run.summary.tasks[task].rounds)
             baseline = comparison.baseline(run)
             pair = comparison.pair(baseline, run, task) if baseline else None

@@ -143,7 +143,8 @@ def _first_draft_rows(drafts: FirstDrafts | None) -> Iterator[Row]:
 
 def _group_rows(rounds: Rounds) -> Iterator[Row]:
     """The headline metric of the largest groups. The summary has them all."""
-    metric, groups = rounds[0].headline, rounds[0].groups or {}
+    metric = rounds[0].headline
+    groups = rounds[0].groups or {}
     for name, group in list(groups.items())[:MAX_GROUPS]:
         if metric in group.metrics:
             scores = [Score(round.groups[name].metrics[metric]) for round in rounds if round.groups]

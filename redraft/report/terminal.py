@@ -18,7 +18,8 @@ LABEL_WIDTH = 11
 
 def paragraphs(run: Run, key: SampleKey) -> Iterator[Text]:
     """Yields a sample's prompt, and then each round's feedback, replies, code and verdict."""
-    transcripts, language = Transcripts(run), language_of(run, key)
+    transcripts = Transcripts(run)
+    language = language_of(run, key)
     rounds = transcripts.rounds(key)
     count = run.manifest.tasks[key.task].samples[key.task_id]
     which = f", sample {key.sample} of 0 to {count - 1}" if count > 1 else ""
@@ -92,7 +93,8 @@ def _code(run: Run, attempt: Attempt, before: Attempt | None, language: str) -> 
         yield _heading("The code that was judged")
         yield _coloured(attempt.code, language)
     if before:
-        old, new = before.code.splitlines(), attempt.code.splitlines()
+        old = before.code.splitlines()
+        new = attempt.code.splitlines()
         lines = list(difflib.unified_diff(old, new, lineterm=""))[2:]  # the first two name files
         yield _heading("Changes to the code")
         yield _diff("\n".join(lines))

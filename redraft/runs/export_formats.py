@@ -55,7 +55,8 @@ def as_livecodebench_results(export: Export) -> str:
     """LiveCodeBench's `*_eval_all.json`."""
     from redraft.benchmarks.livecodebench import LiveCodeBench  # no other format needs it
 
-    problems, benchmark = by_problem(export.verdicts()), export.benchmark
+    problems = by_problem(export.verdicts())
+    benchmark = export.benchmark
     if not isinstance(benchmark, LiveCodeBench):
         raise InputError(f"that format is for LiveCodeBench's tasks, not {export.only_task}")
     left_out = {"metadata", "public_test_cases", "private_test_cases"}
@@ -131,7 +132,8 @@ def as_bigcodebench_results(export: Export) -> str:
 
 def as_bigcodebench_scores(export: Export) -> str:
     """BigCodeBench's `*_pass_at_k.json`. `gt_pass_rate` is what `check` had recorded."""
-    task, problems = export.only_task, by_problem(export.verdicts())
+    task = export.only_task
+    problems = by_problem(export.verdicts())
     if not (task in TASKS and task.startswith("bigcodebench-")):
         raise InputError(f"that format is for BigCodeBench's tasks, not {task}")
     rates = pass_rates(problems)

@@ -47,7 +47,8 @@ def resumed(run: Run, wanted: Manifest, path: Path) -> Manifest:
 
 
 def _obstacles(run: Run, wanted: Manifest) -> list[str]:
-    stored, replies = run.manifest, run.replies.values()
+    stored = run.manifest
+    replies = run.replies.values()
     if stored.cannot_resume and not wanted.cannot_resume:  # `score` hands back the stored manifest
         return [stored.cannot_resume]
     obstacles = _differences(_binding(stored), _binding(wanted))

@@ -96,7 +96,8 @@ class TrainingData:
         for bad, good in zip(distinct_failures.values(), cycle(passed)):
             if bad.attempt.code == good.attempt.code:  # a test passes only at times
                 continue
-            chosen, rejected = self._examples(good.round), self._examples(bad.round)
+            chosen = self._examples(good.round)
+            rejected = self._examples(bad.round)
             if len(chosen) > 1 or len(rejected) > 1:  # its attempt had another prompt
                 yield from self._pair_of_code(good.attempt, bad)
             else:
@@ -109,7 +110,8 @@ class TrainingData:
 
     def _pair_of_code(self, good: Attempt, bad: CheckedRound) -> Iterator[Row]:
         """A pair whose two sides are their code alone, unless that leaves nothing to compare."""
-        chosen, rejected = self._code(good), self._code(bad.attempt)
+        chosen = self._code(good)
+        rejected = self._code(bad.attempt)
         if bad.attempt.code.strip() and chosen != rejected:
             prompt = self._examples(bad.round)[0].prompt
             yield self._row(good, prompt=prompt, chosen=chosen, rejected=rejected)

@@ -139,14 +139,16 @@ class Environment(Dependency):
     def _install(self, tell: Tell) -> None:
         """Builds it with uv, and micromamba if that is there. Both keep their downloads."""
         self._require_known_python()
-        folder, venv = self.folder, self.folder / "venv"
+        folder = self.folder
+        venv = self.folder / "venv"
         tell(f"Building a Python {self.version} environment in {folder}.")
         (folder / FINISHED).unlink(missing_ok=True)
         folder.chmod(0o755)  # under root, programs run as another user
         if self.version == OUR_PYTHON:
             base, mounts = _our_python()
         else:
-            base, mounts = self._new_python(tell), []
+            base = self._new_python(tell)
+            mounts = []
         self._uv(tell, "venv", "--clear", "--no-project", "--python", base, venv)
 
         tell(f"Installing {len(self.requirements)} requirements.")

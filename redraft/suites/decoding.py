@@ -82,7 +82,8 @@ def _numpy_value(dtype: str | None, items: Any) -> Any:
 
     item, dimensions = items, 0
     while type(item) is list and len(item) == 1 and dimensions < MAX_ARRAY_DIMENSIONS:
-        item, dimensions = item[0], dimensions + 1
+        item = item[0]
+        dimensions = dimensions + 1
     if not isinstance(item, int | float | complex | str | bytes):
         raise ValueError("not an array of one item")
     return numpy.array(items, dtype)[()]

@@ -77,7 +77,8 @@ def _run_failure(
 ) -> Failure:
     said = "\n".join(filter(str.strip, streams))
     named = _lines_named(said, outcome.file)
-    frames, test = _frames(named, program), _failing_test(said, named, program, patterns)
+    frames = _frames(named, program)
+    test = _failing_test(said, named, program, patterns)
     if not outcome.finished and outcome.result.exit_code == 0 and not outcome.objection:
         return cut_short(outcome.result, "its tests had finished")
     if not frames and re.search(patterns.assertion, said, re.M):
@@ -86,7 +87,8 @@ def _run_failure(
         error = None if test and (shown or "candidate" in test) else _gist(streams, outcome.file)
         return Failure(status=Status.WRONG_ANSWER, test=test, error=error, **shown)
 
-    status, error = Status.EXCEPTION, _gist(streams, outcome.file)
+    status = Status.EXCEPTION
+    error = _gist(streams, outcome.file)
     if _OUT_OF_MEMORY.search(said):
         status = Status.OUT_OF_MEMORY
     elif outcome.finished and not frames and not _RAISED.search(said):
@@ -183,7 +185,9 @@ def _gist(streams: list[str], file: str) -> str | None:
 
 def _statement_at(tests: str, offset: int) -> str:
     """That line, and those that it takes to close its parentheses. For a bare exit, its `if`."""
-    lines, taken, depth = tests.split("\n"), [], 0
+    lines = tests.split("\n")
+    taken = []
+    depth = 0
     if offset < len(lines) and re.match(r"\s*exit\b", lines[offset]):
         above = (at for at in reversed(range(offset)) if re.match(r"\s*if\b", lines[at]))
         offset = next(above, offset)
@@ -200,7 +204,8 @@ def _nth_case(tests: str, opening: str, index: int) -> str | None:
     """An item of the list that `opening` opens."""
     if not (found := re.search(opening, tests)):
         return None
-    start, depth = found.end(), 0
+    start = found.end()
+    depth = 0
     for token in re.compile(rf"{TEXT}|<[\w, ]+>|[(){{}}\[\],]").finditer(tests, start):
         if token[0] in "({[":
             depth += 1

@@ -72,7 +72,8 @@ class MercurySuite:
         seconds = fmean([first, *(one for one in again if isinstance(one, float))])
         stored = _stored_seconds(self, sandbox)  # type: ignore[arg-type]
         # With no slower solution to beat, a right answer is either the best or the worst.
-        fastest, slowest = min(stored, default=seconds), max(stored, default=seconds)
+        fastest = min(stored, default=seconds)
+        slowest = max(stored, default=seconds)
         beyond = float(seconds <= fastest)
         if fastest < seconds < slowest:
             beyond = (slowest - seconds) / (slowest - fastest)

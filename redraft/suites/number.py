@@ -26,7 +26,8 @@ class Number:
         if isinstance(observed, Failure):
             return Verdict(failure=observed, sealed=True)
         last_line = str(observed[0]).rpartition("\n")[2].strip()
-        number, failure = _number(last_line), None
+        number = _number(last_line)
+        failure = None
         if number is None:  # saying so gives nothing away
             error = f"solution() must return a number, and returned {shorten(last_line, 200)!r}."
             failure = Failure(status=Status.EXCEPTION, error=error, during_tests=True)

@@ -49,7 +49,8 @@ class SameWords:
     def accepts(self, case: Case, actual: str) -> bool:
         if case.expected == actual:
             return True
-        wanted, given = word_rows(case.expected), word_rows(actual)
+        wanted = word_rows(case.expected)
+        given = word_rows(actual)
         return len(wanted) == len(given) and all(map(self._same_row, wanted, given))
 
     def contrast(self, expected: str, actual: str) -> Contrast:
@@ -80,7 +81,8 @@ class SameWords:
             gap = abs(Decimal(given) - Decimal(wanted))
             is_near = gap < _NEARLY_WHOLE or float(gap) <= self.absolute
             return is_near and not _WHOLE.fullmatch(given)
-        one, other = _FIXED_POINT.fullmatch(wanted), _FIXED_POINT.fullmatch(given)
+        one = _FIXED_POINT.fullmatch(wanted)
+        other = _FIXED_POINT.fullmatch(given)
         if one and other and len(one[1]) == len(other[1]) <= self.exact_decimals:
             return Decimal(wanted) == Decimal(given)
         return True

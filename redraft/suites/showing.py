@@ -86,7 +86,8 @@ def _narrowed(expected: Any, actual: Any, same: Any, path: str) -> Contrast:
                 if key in actual and not same(expected[key], actual[key]):
                     return _narrowed(expected[key], actual[key], same, f"{path}[{show(key, 40)}]")
         if kind in (set, frozenset, dict):
-            missing, extra = set(expected) - set(actual), set(actual) - set(expected)
+            missing = set(expected) - set(actual)
+            extra = set(actual) - set(expected)
             note = f"{where} lacks {show(missing, 80)} and should not have {show(extra, 80)}"
             return Contrast(show(expected), show(actual), note)
         if kind in (list, tuple, str, bytes):

@@ -53,7 +53,8 @@ class UnitTests:
 
     def _repeats_given(self, code: str) -> bool:
         """Says whether the answer does all that calibration would, before anything else."""
-        given, answer = parse(self.opening), parse(code)
+        given = parse(self.opening)
+        answer = parse(code)
         if not (given and answer) or "__future__" in code:
             return False
         *statements, stub = given.body
@@ -85,7 +86,8 @@ class _UnittestRun(GuestRun):
         self._lines_before = opening.count("\n")
 
     def job(self, sandbox: Sandbox) -> GuestJob:
-        tests, given = self._suite.tests, parse(self._suite.opening)
+        tests = self._suite.tests
+        given = parse(self._suite.opening)
         guard = builtins_held_by(tests, bound_names(given) if given else ())
         plan = UnittestPlan(tests, guard, self.token)
         return GuestJob("unit_tests", plan, self.code, guest_limits(sandbox, SECONDS))

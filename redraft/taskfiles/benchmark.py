@@ -32,7 +32,8 @@ def own_task(written: str, taken: Collection[str]) -> Task:
     It is named after its file, but never like one of the `taken`, whose rules differ.
     """
     if written.startswith(HUB):
-        source, name = written, hub_name(written)
+        source = written
+        name = hub_name(written)
     else:
         path = task_file(Path(written).resolve())
         source = str(path)

@@ -114,7 +114,8 @@ class Problems(Mapping[str, Problem]):
             )
 
     def _add(self, row: TaskRow) -> None:
-        task_id, place = row.task_id, row.origin.at("task_id")
+        task_id = row.task_id
+        place = row.origin.at("task_id")
         if first := self._places.get(task_id):
             raise place.error(f"the task_id {task_id} is used twice; the first is at {first}")
         pickled = pickle.dumps(row)

@@ -112,7 +112,8 @@ def cut_out(source: str, qualified_name: str) -> Cut:
 
     [node] = found
     lines = source.split("\n")
-    start, end = _span(node).start - 1, _end_with_comments(node, lines)
+    start = _span(node).start - 1
+    end = _end_with_comments(node, lines)
     top = _span(owner).start - 1 if owner else start
     head = _span(tree.body[0]).stop - 1 if ast.get_docstring(tree) is not None else 0
     slot = Slot(

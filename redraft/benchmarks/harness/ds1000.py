@@ -156,7 +156,8 @@ class Insertion(LibraryBenchmark):
         if mode == "chat":
             return templates.render("ds1000_insertion_instruction", prompt=problem.prompt.rstrip())
         before, _, after = problem.prompt.partition("[insert]")
-        prefix, suffix = f"{before.strip()}\n", f"\n{after.strip()}\n"
+        prefix = f"{before.strip()}\n"
+        suffix = f"\n{after.strip()}\n"
         model = (self.choices.model or "").lower()
         if templates.is_replaced(INSERTION_TEMPLATE):
             return templates.render(INSERTION_TEMPLATE, prefix=prefix, suffix=suffix)

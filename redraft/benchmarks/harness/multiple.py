@@ -60,7 +60,8 @@ class Multiple(Benchmark):
         short = re.fullmatch(r"(?i)(?:(humaneval|mbpp)[/_])?(\d+)", written.strip())
         if not short:
             return super().find_id(written)
-        source, number = short[1] or "[a-z]+", short[2]
+        source = short[1] or "[a-z]+"
+        number = short[2]
         start = re.compile(f"{source}_{number}_", re.IGNORECASE)
         return next((task_id for task_id in self.problems if start.match(task_id)), None)
 

@@ -88,7 +88,8 @@ class _DiffReader:
         if named := _GIT_FILE.match(line):
             self._open(Edit("hunk", _header_path(named["path"])))
         elif named := _PATCH_FILE.match(line):
-            path, action = _header_path(named["path"]), named["action"]
+            path = _header_path(named["path"])
+            action = named["action"]
             is_new = action == "Add"
             self._open(Edit("deletion" if action == "Delete" else "hunk", path, is_new=is_new))
         elif line.startswith("deleted file mode"):

@@ -70,7 +70,8 @@ def without_stray_dividers(change: Change, is_prose: bool) -> Change:
         return change
     filled = [at for at, line in enumerate(new) if line.strip() and not _is_divider(line)]
     first, last = (filled[0], filled[-1]) if filled else (len(new), len(new))
-    start, end = 0, len(new)
+    start = 0
+    end = len(new)
     for at, line in enumerate(new):
         if not _is_divider(line) or _is_underline(new, at, is_prose, is_last=at > last):
             continue

@@ -124,7 +124,8 @@ def _gap_in(lines: Lines, original: list[str]) -> str | None:
     """Returns a line such as "# ... as before", if it stands where the file had code."""
     if not any(map(_GAP.match, lines)):
         return None
-    old, new = [line for line in original if line.strip()], [line for line in lines if line.strip()]
+    old = [line for line in original if line.strip()]
+    new = [line for line in lines if line.strip()]
     still_defined = _defined("\n".join(new))
     matcher = SequenceMatcher(None, old, new, autojunk=False)
     for change, old_start, old_end, new_start, new_end in matcher.get_opcodes():

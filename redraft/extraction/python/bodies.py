@@ -56,7 +56,8 @@ def _last_body(section: Section, stub: str) -> _Body | None:
     returning = [at for at, one in enumerate(statements) if _ends_body(one, section)]
     if not returning or not section.may_be_python:
         return None
-    start, end = returning[-1], returning[-1] + 1
+    start = returning[-1]
+    end = returning[-1] + 1
     margin = statements[start].margin
     while start > 0 and _is_in_body(statements[start - 1], margin, section):
         start -= 1

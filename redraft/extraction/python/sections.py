@@ -91,7 +91,8 @@ def _note_cues(section: Section, lead: list[str]) -> list[str]:
         if comment:
             words = comment if _is_label(comment, statement) else introduction
         if words != previous_words:
-            is_aside, is_correction = shows_aside(words), announces_fix(words)
+            is_aside = shows_aside(words)
+            is_correction = announces_fix(words)
 
         statement.is_aside = is_aside or is_example or not section.may_be_python
         statement.is_correction = is_correction and not is_aside

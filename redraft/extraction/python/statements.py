@@ -238,7 +238,8 @@ def _statement_end(lines: list[str], start: int) -> int:
             if is_deeper:
                 end = at + 1
         elif is_deeper or last.startswith("@", depth) or _CLAUSE.match(line, depth):
-            end, last = at + 1, line
+            end = at + 1
+            last = line
         else:
             break
     return end

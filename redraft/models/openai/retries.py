@@ -120,7 +120,8 @@ class Sender:
 
     def _stop_if_hopeless(self, failure: ServiceFailure) -> None:
         """Stops the run at a failure that every other request would meet too."""
-        address, words = self._endpoint.address, self.quote(failure)
+        address = self._endpoint.address
+        words = self.quote(failure)
         match failure.kind:
             case FailureKind.BAD_KEY:
                 variable = self._endpoint.key_variable

@@ -45,8 +45,10 @@ SCRIPTS = [
 
 
 def render_page(comparison: Comparison) -> str:
-    runs, entries = comparison.runs, list(standings(comparison))
-    style, script = _joined(STYLES) + THEME, _joined(SCRIPTS)
+    runs = comparison.runs
+    entries = list(standings(comparison))
+    style = _joined(STYLES) + THEME
+    script = _joined(SCRIPTS)
     has_grid = len(runs) > 1 and len(comparison.tasks) > 1
     template = _environment().get_template("page.html")
     with plot_style():

@@ -97,9 +97,11 @@ def _draw_bar(
     """A bar, with its label on the side away from the ribbons."""
     axes.add_artist(Rectangle((x, top), BAR_WIDTH, height, color=colour, linewidth=0.5))
     if x < 0:
-        label_x, alignment = x - BAR_WIDTH, "right"
+        label_x = x - BAR_WIDTH
+        alignment = "right"
     else:
-        label_x, alignment = x + 2 * BAR_WIDTH, "left"
+        label_x = x + 2 * BAR_WIDTH
+        alignment = "left"
     axes.text(label_x, top + height / 2, label, ha=alignment, va="center", fontsize=7, gid=gid)
 
 

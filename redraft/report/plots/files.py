@@ -25,7 +25,8 @@ def write_figures(comparison: Comparison, folder: Path) -> list[Path]:
     with plot_style({"svg.fonttype": "path"}):  # so that a reader needs no font
         for figure, stem in file_stems(list(panels(comparison))).items():
             for format, metadata in METADATA.items():
-                content, path = io.BytesIO(), folder / f"{stem}.{format}"
+                content = io.BytesIO()
+                path = folder / f"{stem}.{format}"
                 figure.savefig(content, format=format, dpi=300, metadata=metadata)
                 figure.set_layout_engine("none")  # laying it out once is enough
                 write_file(path, content.getvalue())

@@ -49,7 +49,8 @@ def panels(comparison: Comparison) -> Iterator[Panel]:
     if len(shared) == 1:
         name = title = shared[0]
     else:
-        name, title = "mean", f"The mean of {len(shared)} tasks with a pass@1"
+        name = "mean"
+        title = f"The mean of {len(shared)} tasks with a pass@1"
     entries = [entry for task in shared for entry in by_task[task]]
     yield Panel(name, title, list(_plots(comparison, title, entries)))
 

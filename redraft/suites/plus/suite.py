@@ -47,7 +47,7 @@ class PlusSuite:
     atol: float
     oracle: Acceptance
     restore_inputs: Callable[[str, list[Any]], list[Any]]
-    least_seconds: float  # a test may take this long, or so many times as long as the reference
+    min_seconds: float  # a test may take this long, or so many times as long as the reference
     reference_factor: float
 
     def check(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> Verdict:
@@ -103,7 +103,7 @@ class _PlusRun(GuestRun):
 
     def job(self, sandbox: Sandbox) -> GuestJob:
         suite, expected = self._suite, self._expected
-        seconds = [max(suite.least_seconds, suite.reference_factor * t) for t in expected.seconds]
+        seconds = [max(suite.min_seconds, suite.reference_factor * t) for t in expected.seconds]
         plan = PlusPlan(
             suite.entry_point,
             expected.packed_inputs,

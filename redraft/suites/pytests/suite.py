@@ -93,7 +93,8 @@ class Pytest:
     def _run_pytest(
         self, answer: Answer, sandbox: Sandbox, partial: bool, is_guarded: bool
     ) -> Results:
-        project, texts = self._project(answer), self._texts_of_tests()
+        project = self._project(answer)
+        texts = self._texts_of_tests()
         plan = PytestPlan(
             tests=self.tests,
             visible=self.visible,

@@ -142,7 +142,8 @@ class StandaloneRow(TestedRow):
 
     def _instruction_in_words(self, templates: Templates, *, reads_input: bool) -> str:
         """Words the request for a row whose prompt is a description, and not code to continue."""
-        prompt, name = self.prompt.strip(), self.answer_name
+        prompt = self.prompt.strip()
+        name = self.answer_name
         if self.asks_as_apps:
             starter = self.starter_code.strip()
             return templates.render(

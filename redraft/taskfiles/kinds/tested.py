@@ -96,7 +96,8 @@ class TestedRow(TaskRow):
     def _inline_pytest_stages(
         self, column: str, text: str, ids: TestIds, files: Files
     ) -> Iterator[PytestStage]:
-        name, source = _INLINE_FILES[column], text.encode()
+        name = _INLINE_FILES[column]
+        source = text.encode()
         place = self.origin.at(column)
         for_visible = pytest_files.without_hidden_files(files, ids.hidden, ids.visible)
         visible_suite = self._pytest_suite({**for_visible, name: source}, (name,))
