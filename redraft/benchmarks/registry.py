@@ -52,6 +52,7 @@ def names_again(plans: Mapping[str, "TaskPlan"]) -> list[str]:
 
 
 def _matching(pattern: str) -> list[Task]:
+    """The tasks that one name, pattern or path means. Raises InputError if there is none."""
     if pattern == HARNESS_ALL:
         return [task for task in TASKS.values() if task.in_harness]
     pattern = ALIASES.get(pattern, pattern)

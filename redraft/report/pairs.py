@@ -42,7 +42,7 @@ class Pair:
 
 
 def paired(a: NamedRun, b: NamedRun, task: str, round: int) -> Pair | None:
-    """The pair, or None if the runs have no finished problem with a score in common."""
+    """Compares two runs. Returns None if they share no finished problem with a score."""
     results_a = TaskResults.of(a.run, task)
     results_b = TaskResults.of(b.run, task)
     by_id_a = results_a.finished_rates(round)

@@ -188,6 +188,7 @@ def _modules(files: Files) -> dict[str, bytes]:
 
 
 def _data(names: Iterable[str]) -> list[str]:
+    """Returns the names of the files that are not Python."""
     return [name for name in names if not name.endswith(".py")]
 
 

@@ -34,7 +34,10 @@ def infill_prompt(prefix: str, suffix: str, model: str) -> str:
 
 
 class Infill(Benchmark):
-    """The variant names the model whose markers are used."""
+    """Asks for the line that is missing between a prefix and a suffix.
+
+    The variant names the model whose markers are used.
+    """
 
     max_new_tokens = 512
 

@@ -37,9 +37,11 @@ OPTIONS = [
     *("-p", "no:cacheprovider", "-p", "no:faulthandler"),
     *("-o", "addopts="),  # a project's own may ask for coverage, or for several processes
 ]
+# pytest's exceptions that only wrap the real one, and those by which it stops its own run.
 WRAPPERS = ("CollectError", "ConftestImportFailure")
 OWN_STOPS = ("Interrupted", "Failed")
-NO_TESTS = 5
+NO_TESTS = 5  # pytest's exit status when it has collected none
+# What an answer could raise so that a test is skipped, and does not fail.
 EVASIONS = (unittest.SkipTest, pytest.skip.Exception, pytest.xfail.Exception)
 
 
@@ -242,6 +244,7 @@ def functions_of_pytest() -> Originals:
 
 
 def enter_project(plan: PytestPlan) -> None:
+    """Makes the project's folder the one that pytest runs in and imports from."""
     os.unlink(ANSWER_FILE)
     os.chdir(PROJECT)
     sys.path[:0] = map(os.path.abspath, plan.import_from)

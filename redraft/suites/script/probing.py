@@ -68,7 +68,8 @@ class _Prober(ast.NodeTransformer):
         self.calls: list[CallSite] = []
 
     def visit_Assert(self, node: ast.Assert) -> Any:
-        text, side = shown_assertion(node.test, self._entry_point), self._actual_side(node.test)
+        text = shown_assertion(node.test, self._entry_point)
+        side = self._actual_side(node.test)
         entering = recorder_call("enter", len(self.assertions))
         self.assertions.append(AssertionSite(text, side))
         node.test = self.visit(node.test)

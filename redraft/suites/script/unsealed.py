@@ -43,7 +43,8 @@ class UnsealedRun(GuestRun):
     def job(self, sandbox: Sandbox) -> GuestJob:
         if not self._ownership:
             return self._setting.job(self.script.source, self, sandbox)
-        required, guard = self._ownership.required, self._ownership.guard_plan(self._tests)
+        required = self._ownership.required
+        guard = self._ownership.guard_plan(self._tests)
         return self._setting.job(self.script.source, self, sandbox, required, guard)
 
     def wants_events(self) -> bool:
@@ -65,7 +66,8 @@ class UnsealedRun(GuestRun):
                 super().read(event)
 
     def explain(self, event: Failed) -> Failure:
-        raised, values = event.raised, _decoded(event.values)
+        raised = event.raised
+        values = _decoded(event.values)
         assertion = self._assertion(event.test)
         # A script that compares by rules of its own gives both sides, and has no assertion.
         side = assertion.actual_side if assertion else "left"
