@@ -2,10 +2,12 @@
 
 import json
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 import redraft
 from bench.measure import (
@@ -27,6 +29,8 @@ from redraft.runs.samples import read_samples
 
 TASK = "livecodebench-release_v1"
 CASES = 1000
+TURNS = 5
+ECHO = "print(int(input()))"
 
 
 def cases_for_the_peer() -> dict[str, str]:
@@ -64,25 +68,32 @@ def contest(path: Path, grader: Path, folder: Path) -> None:
     )
 
 
-def milliseconds_a_case() -> float:
+def compare_a_case() -> None:
+    """Times a standard-input case beside a bare fork that runs it, in turns."""
     cases = [{"stdin": f"{n}\n", "stdout": f"{n}\n"} for n in range(CASES)]
     row = {"prompt": "Echo.", "cases": cases}
+    peer = [sys.executable, "-I", "-S", BENCH / "peers" / "bare_fork.py", ECHO, str(CASES)]
+    ours, bare = [], []
     with redraft.Checker(allow_code_execution=True, workers=1, extract="none") as checker:
-        checker.check([row], ["print(input())"])
-        started = time.perf_counter()
-        [outcome] = checker.check([row], ["print(int(input()))"])
-        seconds = time.perf_counter() - started
-    assert outcome.passed, outcome
-    return 1000 * seconds / CASES
+        checker.check([row], [ECHO])
+        for turn in range(TURNS):
+            started = time.perf_counter()
+            [outcome] = checker.check([row], [f"{ECHO}  # {turn}"])
+            ours.append(time.perf_counter() - started)
+            assert outcome.passed, outcome
+            bare.append(float(subprocess.run(peer, capture_output=True, check=True).stdout))
+    print_heading("a case", "a bare fork", "times as slow")
+    times = (f"{1000 * median(seconds) / CASES:.2f} ms" for seconds in (ours, bare))
+    print_row(*times, f"{median(ours) / median(bare):.2f}")
 
 
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("grader", type=Path, help="evalscope's live_code_bench/testing_util.py")
     arguments = parser.parse_args()
-    print(f"A case takes {milliseconds_a_case():.1f} ms.\n")
+    compare_a_case()
     print_heading("answers", "programs", "redraft", "grader", "limit", "times as fast", "passes")
-    for name in ("o1-mini", "qwen2.5-7b-instruct"):
+    for name in ("o1-mini", "qwen2.5-7b-instruct", "qwen2.5-7b-instruct.self-repair"):
         with tempfile.TemporaryDirectory() as folder:
             path = arguments.outputs / "livecodebench" / f"{name}.jsonl.gz"
             contest(path, arguments.grader, Path(folder))

@@ -5,14 +5,13 @@ import time
 from contextlib import closing
 from statistics import fmean, median
 
-from redraft.suites.sealing import unprotected
-
 from bench.measure import print_heading, print_row
 from redraft.benchmarks.registry import TASKS
 from redraft.benchmarks.task import Choices
 from redraft.records import Answer
 from redraft.sandbox.base import Sandbox
 from redraft.sandbox.choose import open_sandbox
+from redraft.suites.protection import unprotected
 
 
 def compare(task: str, repeats: int, sandboxes: list[Sandbox]) -> None:

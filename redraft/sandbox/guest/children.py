@@ -11,7 +11,6 @@ import os
 import resource
 import signal
 import sys
-import traceback
 from types import CodeType, FunctionType
 from typing import Any, NoReturn
 
@@ -24,7 +23,16 @@ SEEDERS = {"random": "seed", "numpy.random": "seed", "torch": "manual_seed"}
 # A child's descriptors after its standard streams and its report.
 SETUP_FAULTS = 4
 STARTING_GUN = 5
-prctl = ctypes.CDLL(None).prctl
+_libc = ctypes.CDLL(None)
+prctl = _libc.prctl
+
+
+def prepare_for_forks() -> None:
+    """Makes this process cheaper to fork."""
+    gc.collect()
+    gc.freeze()  # keeps a child's collector from copying every shared page
+    if hasattr(_libc, "malloc_trim"):  # each page that compiling has freed would be mapped again
+        _libc.malloc_trim(0)
 
 
 @functools.lru_cache(maxsize=8)
@@ -37,7 +45,7 @@ def defined(source: str) -> dict[str, Any]:
     """Runs a step's definitions, and returns their names."""
     names = {"__name__": "definitions", "__builtins__": builtins}
     exec(source, names)
-    gc.freeze()
+    prepare_for_forks()
     return names
 
 
@@ -126,7 +134,7 @@ def run_python(step: dict[str, Any], waits: bool) -> NoReturn:
     except SystemExit as stop:
         status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
     except BaseException:
-        traceback.print_exc()
+        sys.excepthook(*sys.exc_info())
     finally:
         with contextlib.suppress(BaseException):
             sys.stdout.flush()

@@ -4,11 +4,9 @@ As process 1 it cannot be signalled from inside, and its end takes every other p
 """
 
 import contextlib
-import gc
 import json
 import os
 import resource
-import shutil
 import signal
 import site
 import sys
@@ -20,6 +18,7 @@ from redraft.sandbox.guest.children import (
     PR_SET_DUMPABLE,
     PR_SET_NO_NEW_PRIVS,
     prctl,
+    prepare_for_forks,
 )
 from redraft.sandbox.guest.frames import FAULT, HELLO, JOB, JOB_ENDED, STEP_ENDED
 from redraft.sandbox.guest.sessions import run_session
@@ -27,7 +26,7 @@ from redraft.sandbox.guest.steps import Child, can_fork_ahead
 
 # Most programs import some of these, and a fork gets them for nothing.
 PRELOADED = ["bisect", "collections", "heapq", "itertools", "math", "random", "re", "string"]
-PRELOADED += ["hashlib", "numbers", "pickle", "typing"]
+PRELOADED += ["typing"]
 KINDS_OF_LIMIT = 16
 SYSTEM_V_TABLES = ("shm", "msg", "sem")
 
@@ -47,7 +46,7 @@ class Supervisor:
         self._spare: Child | None = None
 
     def serve(self) -> None:
-        gc.freeze()  # keeps a child's collector from copying every shared page
+        prepare_for_forks()
         send(HELLO, f"{sys.implementation.name} {sys.version.split()[0]}")
         while True:
             kind, size = receive_header()
@@ -108,6 +107,8 @@ class Supervisor:
                 try:
                     os.unlink(path)
                 except IsADirectoryError:
+                    import shutil  # it loads three libraries, which each fork would pay for
+
                     shutil.rmtree(path)
             return self._lasting_state() == self._state_when_new
         except (OSError, RecursionError):
@@ -128,6 +129,8 @@ def furnish_home() -> None:
     """Copies in the files that an environment's libraries would otherwise make in every job."""
     skeleton = os.environ.get("REDRAFT_HOME_SKELETON")
     for name in os.listdir(skeleton) if skeleton else ():
+        import shutil
+
         target = os.path.join(os.environ["HOME"], name)
         shutil.copytree(f"{skeleton}/{name}", target, copy_function=shutil.copyfile)
 

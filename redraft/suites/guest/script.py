@@ -19,6 +19,7 @@ from redraft.suites.guest.events import (
     Returned,
     Shadowed,
     Timed,
+    frame_of,
     send,
 )
 from redraft.suites.guest.guards import Guard
@@ -41,6 +42,7 @@ from redraft.suites.guest.values import encode, encode_exactly, snapshot
 MAX_SHOWN_BYTES = 1 << 20
 # A step that loops would else spend the answer's time on saying where it is.
 MAX_REPORTS_PER_STEP = 1000
+REHEARSAL = "def f(a):\n    if a.b(1):\n        with a:\n            return a.c([2, 'd']) + a"
 
 
 class Recorder:
@@ -151,6 +153,12 @@ class Recorder:
             send(Reached(self._step, self._assertion, self._call, self._snapshot))
         elif self._reports == MAX_REPORTS_PER_STEP:
             send(Reached(self._step, NO_SITE, NO_SITE, b""))
+
+
+def rehearse() -> None:
+    """Touches the pages that a check will need, while this process waits for its job."""
+    run_code(compiled(REHEARSAL, TESTS_FILE), {})
+    frame_of(Returned(0, encode_exactly([1, "a"])))
 
 
 def main() -> None:
