@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from redraft.runs import scheduler
-from redraft.suites import driver
+from redraft.suites import guests
 from tests.commands import learner, number_of, read_lines, right, round_of, starter
 from tests.server import FAULTS, ScriptedServer, error
 
@@ -101,10 +101,10 @@ def test_a_key_reaches_no_file_or_log(redraft, monkeypatch):
 def test_a_checker_that_dies_while_setting_up_gives_no_status(redraft, monkeypatch):
     samples = [{"task_id": "Starter/0", "solution": starter()[0].reference}]
     assert redraft.score(samples, "--json").scores == [1]  # so that expected outputs exist
-    guest_source = driver.guest_source
-    monkeypatch.setattr(driver, "guest_source", lambda _: "raise OSError('no room for a driver')")
+    guest_source = guests.guest_source
+    monkeypatch.setattr(guests, "guest_source", lambda _: "raise OSError('no room for a driver')")
     assert "no room for a driver" in redraft.score(samples, "--out", "out").complaint(1)
-    monkeypatch.setattr(driver, "guest_source", guest_source)
+    monkeypatch.setattr(guests, "guest_source", guest_source)
     assert read_lines("out/attempts.jsonl") == []
     assert redraft.score(samples, "--out", "out", "--json").scores == [1]
 

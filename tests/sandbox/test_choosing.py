@@ -9,9 +9,11 @@ import docker
 import pytest
 
 from redraft.cli.main import main
+from redraft.judge import processes
 from redraft.sandbox import bubblewrap
 from redraft.sandbox.base import SandboxUnavailable
 from redraft.sandbox.choose import open_sandbox
+from tests.judge.kept import WorkerInThread
 from tests.sandbox.programs import IMAGE, printed
 from tests.server import ScriptedServer
 
@@ -31,6 +33,7 @@ def break_bubblewrap(tmp_path, monkeypatch):
             (tmp_path / "bwrap").chmod(0o755)
         (tmp_path / "switch").write_text(apparmor + "\n")
         monkeypatch.setattr(bubblewrap, "APPARMOR_SWITCH", tmp_path / "switch")
+        monkeypatch.setattr(processes, "take_process", WorkerInThread)  # which sees that switch
 
     return script
 
