@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections.abc import Container, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -123,7 +124,7 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
     if "sweep" in flags:
         _refuse_replaced_flags(flags, settings.run.sweep)
     select_tasks(settings.problems.tasks)
-    return settings
+    return replace(settings, configured=frozenset(configured.keys() - flags.keys()))
 
 
 def _refuse_execution_flags(flags: Container[str]) -> None:

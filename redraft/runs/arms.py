@@ -78,7 +78,8 @@ def _sweep_members(settings: Settings) -> dict[Path, Settings]:
         path = out_of(settings) / folder_name(str(label))
         if path in members:
             raise InputError(f"{origin} would share the folder {path}; give it a `name`")
-        members[path] = validated(shared | own, f"{origin}: ")
+        member = validated(shared | own, f"{origin}: ")
+        members[path] = replace(member, configured=settings.configured.difference(own))
     return members
 
 

@@ -31,7 +31,7 @@ from redraft.runs.wording import (
 )
 from redraft.runtimes.languages import LANGUAGES
 from redraft.templates import Templates
-from redraft.templates.defaults import CELLS
+from redraft.templates.defaults import CELLS, FIRST_PROMPTS, LOOP
 
 HINT_TOKENS = 256
 
@@ -255,10 +255,32 @@ def _require_templates_used(arms: Sequence[Arm], begun: Sequence[Manifest]) -> N
     for arm in arms:
         own = arm.settings.prompts.templates
         accounted_for += [(name, own[name]) for name in own if name in arm.usable_templates]
+    spare = set()
     for arm in arms:
         for name, text in arm.settings.prompts.templates.items():
-            if (name, text) not in accounted_for:
+            if (name, text) in accounted_for:
+                continue
+            if not _is_for_another_run(name, arm):
                 raise InputError(
                     f"this run does not use the template {name}; "
                     f"it uses {', '.join(sorted(arm.usable_templates)) or 'none'}"
                 )
+            spare.add(name)
+    if spare:
+        tell(f"These templates of the config are for another run: {', '.join(sorted(spare))}.")
+
+
+def _is_for_another_run(template: str, arm: Arm) -> bool:
+    """Whether a template that the arm does not use is a config's wording for other runs.
+
+    That is so if the config also words the same step of this run, as with one template for chat
+    models and one for base models, or if this run has no such step. Otherwise the user has probably
+    named the wrong template, and would get our words in place of their own.
+    """
+    if "templates" not in arm.settings.configured:
+        return False
+    step = next(step for step in (FIRST_PROMPTS, LOOP, CELLS) if template in step)
+    used = arm.usable_templates.intersection(step)
+    if not used:
+        return step is not FIRST_PROMPTS
+    return not used.isdisjoint(arm.settings.prompts.templates)

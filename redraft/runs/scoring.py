@@ -41,7 +41,8 @@ CHECK_SETTINGS = [name for name in SCORE_SETTINGS if name not in ("extract", "fa
 def for_scoring(settings: Settings) -> Settings:
     """Only the settings that bear on scoring."""
     given = {name: value for name, value in settings.given().items() if name in SCORE_SETTINGS}
-    return replace(validated(given | {"rounds": 0}), tolerated=settings.tolerated)
+    scoring = validated(given | {"rounds": 0})
+    return replace(scoring, configured=settings.configured, tolerated=settings.tolerated)
 
 
 def rules_of(manifest: Manifest) -> dict[str, Any]:
@@ -125,7 +126,8 @@ def _with_rules_of(stored: Manifest, settings: Settings) -> Settings:
     inherited = rules_of(stored)
     if not settings.problems.tasks:  # a task file that has moved is named on the command line
         inherited["tasks"] = names_again(stored.tasks)
-    return replace(validated(inherited | settings.given()), named=settings.named)
+    merged = validated(inherited | settings.given())
+    return replace(merged, named=settings.named, configured=settings.configured)
 
 
 async def _score_in_place(settings: Settings, path: Path, progress: ProgressDisplay) -> RunOutcome:

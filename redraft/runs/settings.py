@@ -163,6 +163,7 @@ class Settings:
     run: RunSettings = RunSettings()
 
     named: frozenset[str] = frozenset()  # the settings that the user gave
+    configured: frozenset[str] = frozenset()  # those from config files, which serve other runs too
     tolerated: frozenset[str] = frozenset()  # those that are let be even if they have no effect
 
     def values(self) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """Refuses a setting that has no effect on a command, so that none is silently dropped.
 
 A setting is let be if it has its default, if some run of a sweep uses it, or if the run that is
-being resumed or extended has it already.
+being resumed or extended has it already. A config file serves many runs, so one that comes from it
+is named on standard error instead.
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.registry import TASKS
@@ -15,6 +16,7 @@ from redraft.manifest import Manifest
 from redraft.models.settings import Backend
 from redraft.options import ANY_BACKEND, Option, Tag, flag
 from redraft.runs.planning import Selection
+from redraft.runs.progress import tell
 from redraft.runs.settings import OPTIONS, Settings, recordable
 
 BACKEND_TAGS: dict[Backend | None, Tag] = {
@@ -25,17 +27,25 @@ BACKEND_TAGS: dict[Backend | None, Tag] = {
 }
 
 
+class _Unused(NamedTuple):
+    name: str
+    reason: str  # it completes "has no effect"
+    is_from_a_config: bool
+
+
 def require_used(members: Sequence[Settings], begun: Sequence[Manifest] = ()) -> None:
     """Raises InputError for a setting that would have no effect on any run.
 
     `members` has the settings of each run of a command, and `begun` its stored runs.
     """
+    unused = []
     for settings in members:
         for name, value in _changed_settings(settings, begun):
             sharers = [one for one in members if one.values()[name] == value]
             reasons = [_why_unused(OPTIONS[name], one) for one in sharers]
             if all(reasons):
-                raise InputError(f"{flag(name)} has no effect {reasons[0]}: leave it out")
+                unused.append(_Unused(name, str(reasons[0]), name in settings.configured))
+    _refuse_or_name(unused)
 
 
 def require_used_by_tasks(
@@ -44,6 +54,7 @@ def require_used_by_tasks(
     """The same for the settings that only some tasks read, once the tasks are loaded."""
     if any(selection.left_out for _, selection in members):
         return  # it may be for a task that cannot run here
+    unused = []
     for settings, selection in members:
         for name, value in _changed_settings(settings, begun):
             if not OPTIONS[name].has(Tag.FOR_SOME_TASKS):
@@ -52,7 +63,16 @@ def require_used_by_tasks(
             benchmarks = [one for tasks in sharers for one in tasks.benchmarks.values()]
             if not any(_reads(benchmark, name) for benchmark in benchmarks):
                 tasks = " or ".join(selection.benchmarks)
-                raise InputError(f"{flag(name)} has no effect on {tasks}: leave it out")
+                unused.append(_Unused(name, f"on {tasks}", name in settings.configured))
+    _refuse_or_name(unused)
+
+
+def _refuse_or_name(unused: Sequence[_Unused]) -> None:
+    for setting in unused:
+        if not setting.is_from_a_config:
+            raise InputError(f"{flag(setting.name)} has no effect {setting.reason}: leave it out")
+    for setting in dict.fromkeys(unused):
+        tell(f"The config's {setting.name} has no effect {setting.reason}.")
 
 
 def _reads(benchmark: Benchmark, name: str) -> bool:

@@ -176,3 +176,38 @@ def test_a_template_that_the_run_does_not_use_is_refused(redraft, name):
         result = redraft.run(server, "--templates", json.dumps({name: "Words."}))
     assert f"does not use the template {name}; it uses " in result.complaint(2)
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    ("config", "note"),
+    [
+        ("dtype: float16", "dtype has no effect on the openai back end"),
+        ("hint_model: teacher", "hint_model has no effect with --feedback execution"),
+        ("cell_style: fence", "cell_style has no effect without --cells"),
+        ("edit_format: diff", "edit_format has no effect on starter"),
+        ("templates: {instruction: A, completion: B}", "for another run: completion."),
+        ("templates: {execution: A, retry: B}", "for another run: retry."),
+        ("{feedback: resample, templates: {execution: A}}", "for another run: execution."),
+    ],
+)
+def test_what_a_config_holds_for_other_runs_is_named_and_not_refused(redraft, config, note):
+    Path("study.yaml").write_text(config)
+    with ScriptedServer(learner) as server:
+        result = redraft.run(server, "--config", "study.yaml", "--dry-run")
+    assert result.status == 0, result.err
+    assert note in result.err
+
+
+def test_a_flag_that_has_no_effect_is_refused_though_a_config_sets_it_too(redraft):
+    Path("study.yaml").write_text("dtype: float16")
+    with ScriptedServer(learner) as server:
+        result = redraft.run(server, "--config", "study.yaml", "--dtype", "float32")
+    assert "--dtype has no effect" in result.complaint(2)
+
+
+@pytest.mark.parametrize("templates", ["{completion: A, execution: B}", "{retry: A}"])
+def test_a_configs_template_is_refused_if_our_words_would_take_its_place(redraft, templates):
+    Path("study.yaml").write_text(f"templates: {templates}")
+    with ScriptedServer(learner) as server:
+        result = redraft.run(server, "--config", "study.yaml")
+    assert "does not use the template" in result.complaint(2)
