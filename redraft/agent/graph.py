@@ -24,7 +24,7 @@ from redraft.records import ANSWER, Cell, Failure, Role, SampleKey, StoredReply,
 from redraft.runtimes.languages import LANGUAGES
 from redraft.sandbox.session import Session
 
-MAX_STEPS = 1000  # of the graph: three rounds of the most cells take some 600
+MAX_STEPS = 1000  # of the graph; three rounds that use every cell allowed take about 600
 
 
 class State(TypedDict, total=False):
@@ -42,6 +42,8 @@ class State(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Loop:
+    """The graph, with all that its steps need. One serves every sample of a run."""
+
     store: RunStore
     generator: ReplyGenerator
     checker: Checker | None  # None where nothing may run: a sample then waits for its check
@@ -106,9 +108,9 @@ class Loop:
         return {"cells": (*past, *new), "steps": (*state["steps"], step)}
 
     async def _check(self, state: State) -> State:
-        """One of the checker's workers extracts the answer from the reply, and runs it."""
+        """Has a worker extract the reply's answer and run it, unless its attempt is stored."""
         key = state["key"]
-        attempt = self.store.attempt(state["key"], state["round"])
+        attempt = self.store.attempt(key, state["round"])
         if attempt is None and self.checker:
             benchmark = self.generator.prompts.benchmarks[key.task]
             attempt = await self.checker.attempt(benchmark, state["reply"], self.extraction)
@@ -135,6 +137,7 @@ class Loop:
         return {"round": round, "told": told, "turns": turns, "steps": (), "cells": cells}
 
     async def _shown(self, state: State) -> Situation:
+        """Gathers what the feedback mode may know about the failed attempt."""
         key, failure = state["key"], state["failure"]
         assert failure
         problem = await self.generator.problem(key)

@@ -9,7 +9,7 @@ from redraft.templates import Templates
 
 
 def function_prompt(problem: Problem, mode: Mode, templates: Templates) -> str:
-    """For a Python function: a base model goes on from its opening, and a chat model is asked."""
+    """Asks a chat model for a Python function, or gives a base model its opening to continue."""
     if mode == "base":
         return problem.opening
     prompt = problem.prompt.strip()

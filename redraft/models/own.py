@@ -19,7 +19,10 @@ class OwnModel(Protocol):
 
     @property
     def name(self) -> str:
-        """A run resumes only under the same name, so change it whenever the model changes."""
+        """The model's name in the run folder.
+
+        A run resumes only under the same name, so change it whenever the model changes.
+        """
 
     def generate(self, request: Request) -> str | Reply | Awaitable[str | Reply]: ...
 

@@ -154,7 +154,8 @@ def own_hint_settings(settings: Settings) -> dict[str, Any]:
 
 def hint_model(settings: Settings) -> ModelSettings:
     """The hint model's settings: its own, over those that it takes from the model under test."""
-    main, own = settings.model, own_hint_settings(settings)
+    main = settings.model
+    own = own_hint_settings(settings)
     inherited: dict[str, Any]
     if "base_url" in own or own.get("backend", main.backend) != main.backend:
         inherited = {"model": main.model}  # another server must not be sent the key or headers

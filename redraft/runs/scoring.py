@@ -132,7 +132,8 @@ def _with_rules_of(stored: Manifest, settings: Settings) -> Settings:
 
 async def _score_in_place(settings: Settings, path: Path, progress: ProgressDisplay) -> RunOutcome:
     """Checks whatever a run's folder has not had checked, by that run's own rules."""
-    stored, wanted = read_manifest(path), recordable(settings)
+    stored = read_manifest(path)
+    wanted = recordable(settings)
     for name in settings.given():
         # The other rules only say how the data is read, and its hash is compared below.
         is_settled = Tag.RULE | Tag.FIXED in OPTIONS[name].tags or OPTIONS[name].has(Tag.SELECTION)

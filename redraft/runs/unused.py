@@ -1,6 +1,6 @@
 """Refuses a setting that has no effect on a command, so that none is silently dropped.
 
-A setting is let be if it has its default, if some run of a sweep uses it, or if the run that is
+A setting is accepted if it has its default, if some run of a sweep uses it, or if the run that is
 being resumed or extended has it already. A config file serves many runs, so one that comes from it
 is named on standard error instead.
 """
@@ -51,7 +51,7 @@ def require_used(members: Sequence[Settings], begun: Sequence[Manifest] = ()) ->
 def require_used_by_tasks(
     members: Sequence[tuple[Settings, Selection]], begun: Sequence[Manifest] = ()
 ) -> None:
-    """The same for the settings that only some tasks read, once the tasks are loaded."""
+    """Raises InputError for a setting that none of the loaded tasks reads."""
     if any(selection.left_out for _, selection in members):
         return  # it may be for a task that cannot run here
     unused = []
@@ -76,14 +76,15 @@ def _refuse_or_name(unused: Sequence[_Unused]) -> None:
 
 
 def _reads(benchmark: Benchmark, name: str) -> bool:
+    """Whether a benchmark makes use of the setting."""
     if name == "max_length":
         return benchmark.takes_max_length
     is_from_a_package = benchmark.name not in TASKS and not benchmark.task.source
-    return is_from_a_package or name in benchmark.choices_used  # a package's need not say
+    return is_from_a_package or name in benchmark.choices_used  # a plugin need not list them
 
 
 def require_hint_settings_used(names: Collection[str], backend: Backend | None) -> None:
-    """The same for the settings that were given for the hint model."""
+    """Raises InputError for a setting of the hint model that its back end does not take."""
     for name in names:
         if not _serves(OPTIONS[name], backend):
             raise InputError(f"hint: {name} has no effect on the {backend} back end: leave it out")
@@ -100,10 +101,12 @@ def _changed_settings(settings: Settings, begun: Sequence[Manifest]) -> Iterator
 
 
 def _serves(option: Option, backend: Backend | None) -> bool:
+    """Whether the option applies to the back end."""
     return not option.has(ANY_BACKEND) or option.has(BACKEND_TAGS[backend])
 
 
 def _why_unused(option: Option, settings: Settings) -> str | None:
+    """The end of the sentence "FLAG has no effect ...", or None if the option has one."""
     modes, sandbox = settings.refinement.feedback, settings.checking.sandbox
     if not _serves(option, settings.model.backend):
         return f"on the {settings.model.backend} back end"

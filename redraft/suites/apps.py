@@ -89,6 +89,7 @@ class AppsSuite:
         return verdict.updated(measures=measures)
 
     def _suite(self, function: str, cases: list[Case], code: str) -> Cases:
+        """Builds the suite: calls of `function`, or without one, cases on standard input."""
         shared: dict[str, Any] = {
             "cases": cases,
             "seconds": self.seconds,
@@ -153,6 +154,7 @@ def _with_int_keys(value: Any) -> Any:
 
 
 def _as_json(value: Any) -> Any:
+    """Returns the value with its tuples as lists, as JSON would hold it."""
     return [_as_json(item) for item in value] if isinstance(value, list | tuple) else value
 
 
@@ -181,7 +183,7 @@ def _same_word_sets(expected: str, actual: str) -> bool:
             return round(float(text), 3)
         return text
 
-    wanted, given = (
-        {frozenset(map(word, row)) for row in word_rows(t)} for t in (expected, actual)
-    )
-    return wanted == given
+    def word_sets(output: str) -> set[frozenset[object]]:
+        return {frozenset(map(word, row)) for row in word_rows(output)}
+
+    return word_sets(expected) == word_sets(actual)

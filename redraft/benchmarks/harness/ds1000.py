@@ -201,7 +201,10 @@ def _is_input(name: str) -> bool:
 
 
 def _postprocess(problem: Problem, completion: str) -> str:
-    """The harness strips the first line's indentation too, which breaks a function's body."""
+    """Cuts out a completion's code as the harness does.
+
+    The harness strips the first line's indentation too, which breaks a function's body.
+    """
     for marker in ("BEGIN SOLUTION\n<code>", "# SOLUTION START"):
         completion = completion.split(marker, 1)[-1]
     return before_stop(problem, completion).strip()

@@ -25,7 +25,7 @@ class MbppRow(Row):
 
 
 class Mbpp(Benchmark):
-    """The prompt shows a problem's first test, so that one is visible."""
+    """Asks for a function from a sentence and its first test, which is therefore visible."""
 
     has_sanitizer = True
     has_visible_tests = True

@@ -166,9 +166,9 @@ def _packed_attention(
     scaling: float | None = None,
     **options: Any,
 ) -> tuple[torch.Tensor, None]:
-    if attention_mask is not None or any(
-        options.get(name) is not None for name in _UNSUPPORTED_OPTIONS
-    ):
+    """The attention function that transformers calls for each layer."""
+    has_unsupported = any(options.get(name) is not None for name in _UNSUPPORTED_OPTIONS)
+    if attention_mask is not None or has_unsupported:
         raise NotImplementedError("this model's attention is not plain causal attention")
     return packed_step.attend(query, key, value, scaling), None
 

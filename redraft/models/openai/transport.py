@@ -87,7 +87,10 @@ class Transport:
 
 
 async def _ignore_charset(response: httpx2.Response) -> None:
-    """The SDK decodes an error's body, and would fail on a charset that the server got wrong."""
+    """Has a response read as UTF-8, whatever its headers say.
+
+    The SDK decodes an error's body, and would fail on a charset that the server got wrong.
+    """
     response.encoding = "utf-8"
 
 
