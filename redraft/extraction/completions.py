@@ -57,7 +57,7 @@ def _up_to_closing_brace(opening: str, completion: str, language: str) -> str:
 
     The harness also counts the braces in strings and comments. Here only tokens count.
     """
-    from redraft.runtimes import pieces
+    from redraft.runtimes import top_level
 
     start = len(opening.encode())
     text = completion.encode(errors="replace")
@@ -66,7 +66,7 @@ def _up_to_closing_brace(opening: str, completion: str, language: str) -> str:
         depth = 2  # the prompt has opened a class too
         text, _, _ = text.partition(b"public static void main")
     end = left_open = 0
-    for leaf in pieces.leaves(pieces.parse(opening + text.decode(), language)):
+    for leaf in top_level.leaves(top_level.parse(opening + text.decode(), language)):
         if leaf.start_byte < start or leaf.type not in _DEPTH_CHANGE or leaf.is_missing:
             continue
         depth += _DEPTH_CHANGE[leaf.type]
