@@ -33,6 +33,7 @@ def folder_for(root: Path, wanted: Manifest, given: list[StoredReply]) -> Path:
 
 
 def _was_begun_in(path: Path, wanted: Manifest, given: list[StoredReply]) -> bool:
+    """Whether the folder holds replies of this same command."""
     try:
         if not (has_replies(path) and continues(read_manifest(path), wanted)):
             return False

@@ -56,6 +56,7 @@ class Libraries:
         return next((modules for name, modules in PRELOADS.items() if name in packages), ())
 
     def _require_own_imports(self, sandbox: Sandbox) -> None:
+        """Raises SampleFault unless the environment has all that the problem itself imports."""
         modules = sorted({"".join(found) for found in _AT_TOP_LEVEL.findall(self.source)})
         equipped = self.environment.equip(sandbox)
         limits = equipped.limits._replace(seconds=IMPORT_SECONDS)

@@ -83,7 +83,7 @@ class OwnTasks(Benchmark):
             self.max_new_tokens = max(WHOLE_FILE_TOKENS, written_out // MIN_CHARACTERS_A_TOKEN)
 
         self._chosen: list[str] = []
-        self._languages: set[str] = set()  # this and the next two: of the chosen problems
+        self._languages: set[str] = set()  # this and the next two are of the chosen problems
         self._environments: dict[Environment, None] = {}
         self._notes: dict[str, None] = {}
 
@@ -148,7 +148,7 @@ class OwnTasks(Benchmark):
             self.versions |= prepare_toolchain(language, sandbox, tell)
 
     def try_problems(self, submit: Submit, runtime: str, tell: Callable[[str], None]) -> None:
-        """Runs the chosen problems' trials, but for those that have passed in this setting."""
+        """Runs the chosen problems' trials, except those that have already passed here."""
         setting = (self.task.source, __version__, RULES_VERSION, runtime, self.versions)
         cache = None if self._is_in_memory else FindingsCache(setting)
         found, invalid = run_trials(self._problems, self._chosen, submit, cache)
@@ -165,6 +165,7 @@ class OwnTasks(Benchmark):
         return {str(row.task_id) for row in self.skipped if row.task_id not in self.problems}, None
 
     def _leave_out(self, rows: list[InvalidRow], *, is_all: bool) -> None:
+        """Skips invalid rows under --skip-invalid. Raises InvalidRows otherwise, or if all are."""
         if rows and (is_all or not self.choices.skip_invalid):
             raise InvalidRows(rows)
         self.skipped += rows

@@ -116,7 +116,7 @@ class Pack(Benchmark):
     def raw_prompt(
         self, problem: Problem, templates: Templates, order: str, context: str, start: str
     ) -> str:
-        """The order and its context in the chosen style, ending with the start of the answer."""
+        """An instruction (`order`) and its context in the chosen style, then the answer's start."""
         if not context:
             request = order
         elif self.style == "instruct":
@@ -138,7 +138,7 @@ class Pack(Benchmark):
 
 
 class Synthesize(Pack):
-    """Write a function from an instruction."""
+    """Asks for a function, from an instruction."""
 
     styles = (*STYLES, "continue")
 
@@ -161,7 +161,7 @@ class Synthesize(Pack):
 
 
 class Fix(Pack):
-    """Mend a function that is shown with its tests or, in the variant "docs", its documentation."""
+    """Asks for a fix of a function, shown with its tests or, in the variant "docs", its docs."""
 
     styles = (*STYLES, *_FIX_STYLES)
     own_wording = "fix_order"
@@ -222,6 +222,7 @@ def first_function(problem: Problem, completion: str) -> str:
 
 
 def _avoiding_names_of_tests(definition: Definition, tests: str) -> Definition:
+    """The definition, told which names the tests define, so that no answer redefines them."""
     if definition.language == "python":
         return definition
     return replace(definition, taken=_names_defined_in(tests, definition.language))

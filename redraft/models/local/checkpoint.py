@@ -17,6 +17,8 @@ from redraft.records import ModelInfo
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A local model's files, config and tokenizer, without its weights loaded."""
+
     weights: Source
     adapter: Source | None
     config: Any

@@ -57,6 +57,7 @@ class Endpoint:
         return text
 
     def _read_headers(self, settings: ModelSettings) -> dict[str, str]:
+        """Builds the headers, and notes each key and value among them that must be hidden."""
         headers = {}
         if self.key_variable != _USUAL_KEY_VARIABLE or os.getenv(self.key_variable, "").strip():
             key = self._read_key(self.key_variable, "api_key_env")

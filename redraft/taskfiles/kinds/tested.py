@@ -57,11 +57,8 @@ class TestedRow(TaskRow):
         if not self.requirements:
             return None
         packages = set(self.requirements)
-        if (
-            self.pytest
-            or self.visible_pytest
-            or any(map(is_for_pytest, self.inline_tests.values()))
-        ):
+        has_pytest_files = self.pytest or self.visible_pytest
+        if has_pytest_files or any(map(is_for_pytest, self.inline_tests.values())):
             packages.add("pytest>=8")
         return Environment(tuple(sorted(packages)))
 
@@ -96,6 +93,7 @@ class TestedRow(TaskRow):
     def _inline_pytest_stages(
         self, column: str, text: str, ids: TestIds, files: Files
     ) -> Iterator[PytestStage]:
+        """Yields the stages of a column that holds pytest's tests, the visible one first."""
         name = _INLINE_FILES[column]
         source = text.encode()
         place = self.origin.at(column)
@@ -109,6 +107,7 @@ class TestedRow(TaskRow):
         yield PytestStage(self._pytest_suite({**files, name: source}, (name,)), place)
 
     def _file_pytest_stages(self, ids: TestIds, files: Files) -> Iterator[PytestStage]:
+        """Yields the stages of the test files that the row names, the visible one first."""
         if visible := (*ids.visible, *pytest_files.marked_visible(ids.hidden, files)):
             kept = pytest_files.without_hidden_files(files, ids.hidden, visible)
             suite = replace(self._pytest_suite(kept, visible), visible=ids.visible)
