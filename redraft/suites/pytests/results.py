@@ -44,10 +44,21 @@ def as_one(failures: dict[str, Failure]) -> Failure | None:
     first, *others = failures.values()
     parts = [first.error] if first.error else []
     for failure in others[: MAX_EXPLAINED - 1]:
-        parts.append(f"Failing test: {failure.test}\n{failure.error or 'It ran out of time.'}")
+        parts.append(f"Failing test: {failure.test}\n{_account(failure)}")
     if rest := list(failures)[MAX_EXPLAINED:MAX_NAMED]:
         parts.append(f"These fail too: {_listed(rest)}")
     return first.updated(error="\n\n".join(parts) or None)
+
+
+def _account(failure: Failure) -> str:
+    """Says how a test failed. A sealed one has values, where pytest would have a message."""
+    if failure.error:
+        return failure.error
+    if failure.actual is None:
+        return "It ran out of time."
+    if failure.expected is None:
+        return f"Returned: {failure.actual}"
+    return f"Expected: {failure.expected}\nActual: {failure.actual}"
 
 
 def with_regressions(failure: Failure, failed: list[str], before: Collection[str]) -> Failure:

@@ -80,11 +80,7 @@ class _FunctionsRun(SealedRun):
     def locate(self, failure: Failure, test: int) -> Failure:
         failure = super().locate(failure, test)
         name = f"{self._file.path}::{self.seal.assertions[test].step.function}"
-        error = failure.error
-        if not error and failure.actual is not None:
-            compared = "" if failure.expected is None else f" == {failure.expected}"
-            error = f"AssertionError: assert {failure.actual}{compared}"
-        return failure.updated(test=heading(name, failure.test), error=error)
+        return failure.updated(test=heading(name, failure.test))
 
 
 @lru_cache(maxsize=128)

@@ -85,6 +85,16 @@ def _is_comparable(value: Any) -> bool:
     return kind in LEAVES and value == value
 
 
+def _shown_values(assertion: Assertion, actual: Any, expected: Any) -> dict[str, Any]:
+    """Returns the values to show. One that stands alone is read as what the call returned."""
+    if assertion.comparison in _SHOWS_EXPECTED:
+        return contrast(expected, actual)._asdict()
+    if assertion.observation is assertion.call:
+        return {"actual": show(actual)}
+    target, _tolerance = expected
+    return contrast(target, actual)._asdict()
+
+
 class SealedRun(GuestRun):
     """One answer's run under a seal. Each assertion is a test."""
 
@@ -103,21 +113,21 @@ class SealedRun(GuestRun):
     def judge(self, event: Returned | Exited) -> Failure | None:
         if not isinstance(event, Returned):
             return super().judge(event)
-        comparison = self.seal.assertions[event.test].comparison
+        assertion = self.seal.assertions[event.test]
         expected = self._expected[event.test]
         try:
             actual = decode_exactly(event.value)
         except ValueError:
             return NOT_PLAIN_DATA
         try:
-            if not is_opaque(actual) and comparison(actual, expected):
+            if not is_opaque(actual) and assertion.comparison(actual, expected):
                 return None
         except (TypeError, ValueError, ArithmeticError) as error:  # as it would be in the tests
             said = shorten(f"{type(error).__name__}: {error}", 400)
-            return Failure(status=Status.EXCEPTION, error=said, actual=show(actual))
-        if comparison in _SHOWS_EXPECTED:
-            return Failure(status=Status.WRONG_ANSWER, **contrast(expected, actual)._asdict())
-        return Failure(status=Status.WRONG_ANSWER, actual=show(actual))
+            failure = Failure(status=Status.EXCEPTION, error=said)
+        else:
+            failure = Failure(status=Status.WRONG_ANSWER)
+        return failure.updated(**_shown_values(assertion, actual, expected))
 
     def locate(self, failure: Failure, test: int) -> Failure:
         assertion, entry_point = self.seal.assertions[test], self.seal.entry_point
