@@ -17,6 +17,7 @@ from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.problem import Problem
 from redraft.benchmarks.registry import select_tasks
 from redraft.benchmarks.task import Choices
+from redraft.data.places import TOO_DEEP
 from redraft.errors import InputError
 from redraft.judge.preparing import Prepared
 from redraft.judge.recent import Recent
@@ -150,7 +151,10 @@ def _or_error(function: Callable[..., Any], *arguments: Any) -> Any:
 
 def _source_of(given: GivenProblem, folder: str) -> _Source:
     if isinstance(given, Mapping):
-        packed = pickle.dumps(dict(given))
+        try:
+            packed = pickle.dumps(dict(given))
+        except RecursionError as error:
+            raise InputError(f"the problem: {TOO_DEEP}") from error
         return _Source((folder, hashlib.sha256(packed).digest()), given, len(packed))
     if isinstance(given, str) or len(given) != 2:
         raise InputError('a problem is a dict of columns, or a pair such as ("mbppplus", "Mbpp/2")')

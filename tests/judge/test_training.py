@@ -110,6 +110,16 @@ def test_a_checker_that_rejects_the_expected_output_is_a_fault(checker):
     assert "checker" in checker.check([row], [fenced("print(2)")])[0].fault
 
 
+@pytest.mark.parametrize("depth", [300, 600, 5000])
+def test_a_row_that_is_nested_too_deep_names_the_limit(checker, depth):
+    nested = []
+    for _ in range(depth):
+        nested = [nested]
+    row = {"prompt": "Write f.", "entry_point": "f", "cases": [{"args": nested, "returns": 1}]}
+    [outcome] = checker.check([row], [RIGHT])
+    assert "nested over 200 deep" in outcome.fault
+
+
 def passes(checker):
     return checker.check([ADD], [RIGHT])[0].passed
 
