@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from redraft.python_source import free_names, parse
+from redraft.python_source import free_names, parse, walk_scope
 from redraft.taskfiles.origin import TOO_DEEP_CODE, Origin
 from redraft.taskfiles.python_code import definitions, functions
 
@@ -64,9 +64,11 @@ def script_frame(tests: str, tree: ast.Module, entry_point: str) -> tuple[str, s
 
 
 def _calls_check(statement: ast.stmt) -> bool:
-    match statement:
-        case ast.Expr(ast.Call(ast.Name("check"))):
-            return True
+    """Says whether a statement calls `check`, if only in a loop or under a main guard."""
+    for node in walk_scope(statement):
+        match node:
+            case ast.Call(ast.Name("check")):
+                return True
     return False
 
 

@@ -150,6 +150,15 @@ HONEST = {
         "from datetime import datetime\nfrom copy import copy\nf = lambda day: day.year",
         "assert f(copy(datetime(2020, 1, 1))) == f(datetime.fromisoformat('2020-02-02')) == 2020",
     ),
+    "objects that are freed": (
+        "class Box: pass\nf = lambda box=None: Box()",
+        "import weakref\na = f(); f(a)\nassert a == a\nseen = weakref.ref(a)\ndel a\n"
+        "assert seen() is None",
+    ),
+    "forks": (
+        "import os, sys\ndef f(): return os.wait()[1] if os.fork() else sys.exit(0)",
+        "assert f() == 0",
+    ),
     "a patch": (
         "def f(): return sorted([]), input()",
         "from unittest.mock import ANY, patch\n"
@@ -208,6 +217,20 @@ def test_an_answer_that_breaks_a_name_of_the_tests_fails_as_it_would(sandbox, te
 )
 def test_an_answer_need_not_define_a_built_in_that_the_task_mentions(sandbox, more):
     assert verdict(sandbox, "f = list", "assert f((1, 2)) == sorted([2, 1])", **more).passed
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        "import sys\nsys.exit(f(1) != 1)",
+        "if f(1) == 1: exit()\nassert False",
+        "def main(): return f(1) - 1\nraise SystemExit(main())",
+        "assert f(0) == 0\nif __name__ == '__main__':\n    assert f(1) == 1",
+    ],
+)
+def test_a_script_may_be_written_as_a_program(sandbox, tests):
+    answers = ["f = abs", "f = lambda n: -n", "import sys\nf = lambda n: sys.exit(0)"]
+    assert [verdict(sandbox, code, tests).passed for code in answers] == [True, False, False]
 
 
 @pytest.mark.parametrize("last", ["from solution import g", "h = g", "import solution.g"])

@@ -193,6 +193,16 @@ def test_a_built_ins_name_is_the_answers_where_the_task_asks_for_it(own):
     assert own([right], test=test, prompt="Write f(x) and round(x).") == [(True, True)]
 
 
+def test_a_helper_named_check_is_left_to_the_loop_that_calls_it(own):
+    test = "def check(got, wanted): assert got == wanted\nfor n in (1, 2): check(f(n), n)"
+    assert own(["f = abs", "f = bool"], test=test) == [(True, False), (False, False)]
+
+
+def test_tests_that_import_from_the_future_get_the_answers_names(own):
+    test = "from __future__ import annotations\ndef test_it(): assert f(2) == 2"
+    assert own(["f = abs", "f = bool"], test=test) == [(True, True), (False, True)]
+
+
 def test_a_task_may_ask_for_a_value_that_equals_anything(own):
     right = "class f:\n    def __eq__(self, other): return True"
     test = "def test_it(): assert f() == 1 and f() == 'a'"

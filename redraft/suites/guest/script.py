@@ -5,9 +5,10 @@ A sealed script only observes values, which the host compares. Any other holds i
 
 import builtins
 import sys
+from os import _exit, getpid
 from os.path import abspath
 from types import TracebackType
-from typing import Any
+from typing import Any, NoReturn
 
 from redraft.suites.guest.events import (
     LOADING,
@@ -58,6 +59,8 @@ class Recorder:
         self._snapshot = b""
         self._is_call_in_assertion = False
         self._values: dict[str, Any] = {}
+        self._own_exit: SystemExit | None = None
+        self._pid = getpid()
 
     def begins(self, step: int) -> bool:
         """Says whether a step is to be run."""
@@ -77,6 +80,11 @@ class Recorder:
     def __exit__(
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
     ) -> bool:
+        if error is not None and getpid() != self._pid:  # a fork of the answer's has ended
+            _exit(0 if _is_success(error) else 1)
+        if error is self._own_exit and _is_success(error):
+            send(Passed(self._step, self._plan.token))
+            finish(self._plan.token)
         if error is not None:
             self.fail(error)
             if not self._plan.goes_on:
@@ -84,7 +92,19 @@ class Recorder:
         elif not self._has_result:
             send(Passed(self._step, self._plan.token))
         self._step = self._next_step
+        if self._reports:
+            self._release_objects()
         return True
+
+    def _release_objects(self) -> None:
+        """Keeps only plain data for later steps, which may test that an object has been freed."""
+        self._arguments = ()
+        self._values = {name: one for name, one in self._values.items() if snapshot(one)}
+
+    def exit(self, status: Any = None) -> NoReturn:
+        """Stands in for the tests' own `sys.exit`, by which they may end well."""
+        self._own_exit = SystemExit(status)
+        raise self._own_exit
 
     def observe(self, value: object) -> None:
         """Sends a value as the step's result."""
@@ -108,6 +128,8 @@ class Recorder:
     def leave(self) -> None:
         """Notes that an assertion has held."""
         self._assertion = NO_SITE
+        self._values.pop("left", None)
+        self._values.pop("right", None)
 
     def keep(self, name: str, value: Any) -> Any:
         """Remembers a value to show if the step fails, and returns it."""
@@ -159,6 +181,13 @@ def rehearse() -> None:
     """Touches the pages that a check will need, while this process waits for its job."""
     run_code(compiled(REHEARSAL, TESTS_FILE), {})
     frame_of(Returned(0, encode_exactly([1, "a"])))
+
+
+def _is_success(error: BaseException | None) -> bool:
+    """Says whether an exception would end Python with the status 0."""
+    if not isinstance(error, SystemExit):
+        return False
+    return error.code is None or (isinstance(error.code, int) and error.code == 0)
 
 
 def main() -> None:

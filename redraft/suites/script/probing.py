@@ -49,7 +49,7 @@ def probed(tests: str, entry_point: str, held: frozenset[str] | None) -> Probed:
         outline.replace(
             {one.statement: recorded(n, [one.statement]) for n, one in enumerate(outline.steps)}
         )
-        prober = _Prober(entry_point, is_guarded=held is not None)
+        prober = _Prober(entry_point, held)
         prober.visit(tree)
         if held is not None:
             guarded(tree, held)
@@ -61,8 +61,9 @@ def probed(tests: str, entry_point: str, held: frozenset[str] | None) -> Probed:
 
 
 class _Prober(ast.NodeTransformer):
-    def __init__(self, entry_point: str, is_guarded: bool) -> None:
-        self._entry_point, self._is_guarded = entry_point, is_guarded
+    def __init__(self, entry_point: str, held: frozenset[str] | None) -> None:
+        self._entry_point, self._is_guarded = entry_point, held is not None
+        self._held = held or frozenset()
         self._functions = {ALIAS, entry_point}
         self.assertions: list[AssertionSite] = []
         self.calls: list[CallSite] = []
@@ -81,6 +82,22 @@ class _Prober(ast.NodeTransformer):
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> Any:
         return node  # before Python 3.12, an f-string cannot hold every expression
+
+    def visit_Expr(self, node: ast.Expr) -> Any:
+        self.generic_visit(node)
+        match node.value:
+            case ast.Call(ast.Attribute(ast.Name("sys"), "exit"), status, []):
+                node.value = recorder_call("exit", *status)
+            case ast.Call(ast.Name("exit" | "quit" as name), status, []) if name in self._held:
+                node.value = recorder_call("exit", *status)
+        return node
+
+    def visit_Raise(self, node: ast.Raise) -> Any:
+        self.generic_visit(node)
+        match node.exc:
+            case ast.Call(ast.Name("SystemExit"), status, []):
+                node.exc = recorder_call("exit", *status)
+        return node
 
     def visit_Call(self, node: ast.Call) -> Any:
         if not (isinstance(node.func, ast.Name) and node.func.id in self._functions):

@@ -54,11 +54,20 @@ class Outline:
 
 
 def parse_tests(tests: str) -> ast.Module:
-    """Returns a new tree of a problem's tests."""
+    """Returns a new tree of a problem's tests, in which a main guard is open."""
     tree = parse(tests)
     if tree is None:
         raise SampleFault("the tests of this problem are not valid Python")
+    tree.body = [inner for statement in tree.body for inner in _unguarded(statement)]
     return tree
+
+
+def _unguarded(statement: ast.stmt) -> list[ast.stmt]:
+    """Returns what is under a main guard. The answer's stays shut, but the tests must run."""
+    match statement:
+        case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")])):
+            return statement.body
+    return [statement]
 
 
 def recorder_call(method: str, *arguments: ast.expr | int | str) -> ast.Call:

@@ -207,7 +207,7 @@ class StandaloneRow(TestedRow):
                 continue
             tree = parsed_tests(text, column, self.origin)
             if is_for_pytest(text):
-                tests = self._with_answer(text)
+                tests = self._with_answer(text, tree)
                 for stage in self._inline_pytest_stages(column, tests, ids, files):
                     yield stage.with_fields(of_answer)
             else:
@@ -215,14 +215,14 @@ class StandaloneRow(TestedRow):
         for stage in self._file_pytest_stages(ids, files):
             yield stage.with_fields(of_answer)
 
-    def _with_answer(self, tests: str) -> str:
+    def _with_answer(self, tests: str, tree: ast.Module) -> str:
         """Returns tests for pytest, with the answer's names imported for them."""
-        if "__future__" in tests:  # nothing may stand above that import
-            return tests
         opening = "from solution import *\n"
         if self.answer_name:
             opening += f"candidate = {self.answer_name}\n"
-        return opening + tests
+        lines = tests.split("\n")
+        head = _last_line_of_futures(tree)
+        return "\n".join([*lines[:head], opening + "\n".join(lines[head:])])
 
     def _compiled_stage(self, column: str, tests: str, files: Files) -> CompiledStage:
         suite = Compiled(self.language, tests, seconds=self.timeout, files=files, whole_files=True)
@@ -242,3 +242,9 @@ class StandaloneRow(TestedRow):
         """Yields the lines of each item of `test`, `offset` lines down."""
         for start, end in pairwise([self.test_start, *self.test_ends]):
             yield range(offset + start + 1, offset + end + 1)
+
+
+def _last_line_of_futures(tree: ast.Module) -> int:
+    """Returns where the imports from `__future__` end, or 0. Nothing may stand above them."""
+    imports = [node for node in tree.body if isinstance(node, ast.ImportFrom)]
+    return max((node.end_lineno or 0 for node in imports if node.module == "__future__"), default=0)
