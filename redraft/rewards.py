@@ -100,7 +100,7 @@ def compute_score(
 
 
 def _bundled(task: object, task_id: object) -> GivenProblem | None:
-    """The pair, if these are a bundled task's name and something that can be an id."""
+    """The task and id, if they can name a bundled problem, and else None."""
     is_task = isinstance(task, str) and (task in TASKS or task in ALIASES)
     if not (is_task and isinstance(task_id, str | Integral)):
         return None
@@ -139,6 +139,7 @@ def _text(conversation: Any, role: str) -> Any:
 
 
 def _reward(outcome: Outcome, trust_unsealed: bool) -> float | None:
+    """An outcome's score: None for a fault, and 0 for a suspect pass that is not trusted."""
     if outcome.fault:
         _count_fault(outcome.fault)
     if outcome.worth_a_look and not trust_unsealed:

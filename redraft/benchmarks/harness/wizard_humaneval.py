@@ -33,6 +33,7 @@ class WizardHumanEval(Benchmark):
 
 
 def _postprocess(problem: Problem, completion: str) -> str:
+    """Cuts out a completion's code exactly as the harness does, and so not by `fences.py`."""
     response = completion.rpartition("### Response:")[2].partition("</s>")[0]
     code = response.replace("\t", "    ")
     if "```python" in code:

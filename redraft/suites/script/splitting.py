@@ -87,6 +87,8 @@ def is_literal(node: ast.expr) -> bool:
 
 
 class _Splitter:
+    """Knows what each name of a script stands for, and splits its assertions by that."""
+
     def __init__(self, outline: Outline, ownership: Ownership, entry_point: str) -> None:
         self._ownership = ownership
         self._entry_point = entry_point
@@ -118,7 +120,7 @@ class _Splitter:
                     origin = ANSWER if module == "solution" else f"{module}.{alias.name}"
                     self._origins[alias.asname or alias.name].add(origin)
             case ast.Assign([ast.Name(name)], value):
-                self._origins[name].add(ANSWER if self._is_answers(value) else OTHER)
+                self._origins[name].add(ANSWER if self._names_answer(value) else OTHER)
             case ast.FunctionDef(name):
                 self._origins[name].add(OTHER)
 
@@ -131,7 +133,7 @@ class _Splitter:
                 return f"{self._origin(module)}.{attribute}"
         return OTHER
 
-    def _is_answers(self, node: ast.expr) -> bool:
+    def _names_answer(self, node: ast.expr) -> bool:
         """Says whether this names a function of the answer: `f`, `solution.f`, `Solution().f`."""
         match node:
             case ast.Attribute(ast.Name("solution") | ast.Call(ast.Name("Solution"), [], [])):
@@ -146,7 +148,7 @@ class _Splitter:
             return False
         if signature.defaults or call.keywords or len(call.args) != len(signature.args):
             return False
-        return all(map(self._is_answers, call.args))
+        return all(map(self._names_answer, call.args))
 
     def is_harmless(self, statement: ast.stmt) -> bool:
         """Says whether a statement tests nothing, and so may run in the answer's process."""
@@ -157,7 +159,7 @@ class _Splitter:
                 hides_names = aliases[0].name == "*" and module != "solution"
                 return module.partition(".")[0] in IMPORTABLE and not hides_names
             case ast.Assign([ast.Name(name)], value) if not name.startswith(("__", "pytest")):
-                return self._is_answers(value) or is_literal(value)
+                return self._names_answer(value) or is_literal(value)
         return False
 
     def split(self, step: ScriptStep, test: ast.expr) -> Assertion | None:
@@ -199,7 +201,7 @@ class _Splitter:
     def _observed_call(self, node: ast.expr) -> ast.Call | None:
         """Returns the call of the answer whose result this is, as it is or merely reshaped."""
         match node:
-            case ast.Call(function) if self._is_answers(function):
+            case ast.Call(function) if self._names_answer(function):
                 return node if self._has_only_inputs(node) else None
             case ast.Call(ast.Name("round") as function, [result, ast.Constant()], []):
                 is_builtin = self._origin(function) == "builtins.round"
@@ -233,6 +235,7 @@ class _Splitter:
         return name in (self._entry_point, "candidate")
 
     def _is_expectation(self, node: ast.expr) -> bool:
+        """Says whether an expression needs only literals, pure built-ins and `math`."""
         if is_literal(node):
             return True
         for name in free_names(ast.unparse(node)):
