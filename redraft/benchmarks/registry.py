@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from importlib.metadata import EntryPoint, entry_points
@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from redraft.benchmarks.catalog import BUNDLED
-from redraft.benchmarks.task import Task
-from redraft.data.hub_address import HUB
+from redraft.benchmarks.task import OWN_LOADER, Task
+from redraft.data.hub_address import HUB, hub_name
 from redraft.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ TASKS = {task.name: task for task in BUNDLED}
 ALIASES = {"humaneval+": "humanevalplus", "mbpp+": "mbppplus"}
 HARNESS_ALL = "harness-all"
 RESERVED = {*TASKS, *ALIASES, HARNESS_ALL}  # no user's or package's task has one of these names
+INDEXES = ("tasks.yaml", "tasks.yml", "tasks.jsonl")  # a folder that holds one means that file
 _LOOKS_LIKE_A_PATH = re.compile(r"[/\\]|\.(ya?ml|jsonl?|gz|[ct]sv|parquet|xlsx)$")
 
 
@@ -69,14 +70,30 @@ def _matching(pattern: str) -> list[Task]:
 
     path = os.path.expanduser(pattern)
     if os.path.exists(path) or path.startswith(HUB):
-        from redraft.taskfiles.benchmark import own_task
-
-        return [own_task(path, {*RESERVED, *installed})]
+        return [_own_task(path, {*RESERVED, *installed})]
     if _LOOKS_LIKE_A_PATH.search(pattern):
         raise InputError(f"there is no task file or folder {pattern}")
     near = get_close_matches(pattern.lower(), [*TASKS, *installed, HARNESS_ALL], cutoff=0.5)
     advice = f"did you mean {' or '.join(near)}?" if near else "`redraft tasks` lists them"
     raise InputError(f"unknown task {pattern!r}; {advice}")
+
+
+def _own_task(written: str, taken: Collection[str]) -> Task:
+    """A user's task, by its path or address. Nothing is read yet.
+
+    It is named after its file, with `own-` in front if that name is `taken`.
+    """
+    if written.startswith(HUB):
+        source = written
+        name = hub_name(written)
+    else:
+        path = Path(written).resolve()
+        path = next((path / index for index in INDEXES if (path / index).is_file()), path)
+        source = str(path)
+        name = path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
+    if name in taken:
+        name = f"own-{name}"
+    return Task(name, 0, OWN_LOADER, in_harness=False, source=source)
 
 
 def _installed() -> dict[str, EntryPoint]:
@@ -93,9 +110,7 @@ def _installed_task(name: str, entry_point: EntryPoint) -> Task:
     try:
         found = entry_point.load()
         if isinstance(found, Path):
-            from redraft.taskfiles.benchmark import own_task
-
-            found = own_task(str(found), ()).described()
+            found = _own_task(str(found), ()).described()
         if not isinstance(found, Task):
             raise TypeError("it should be a Task, or the Path of a task file")
     except Exception as error:  # another package can raise anything

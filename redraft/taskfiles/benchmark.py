@@ -1,4 +1,4 @@
-"""A user's task as a row of the registry, and as a benchmark."""
+"""A user's task as a benchmark."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
@@ -8,7 +8,6 @@ from redraft import __version__
 from redraft.benchmarks.base import Benchmark, Submit
 from redraft.benchmarks.problem import Problem
 from redraft.benchmarks.task import OWN_LOADER, Choices, Task
-from redraft.data.hub_address import HUB, hub_name
 from redraft.data.places import Place, Row, placed_row
 from redraft.errors import InputError, InvalidRow, InvalidRows
 from redraft.records import RULES_VERSION, Mode
@@ -19,28 +18,11 @@ from redraft.suites.compiled import prepare_toolchain
 from redraft.taskfiles.columns import COLUMNS, renamed_by
 from redraft.taskfiles.problems import Problems
 from redraft.taskfiles.proving import FindingsCache, run_trials
-from redraft.taskfiles.sources import source_rows, task_file
+from redraft.taskfiles.sources import source_rows
 from redraft.templates import Templates
 
 WHOLE_FILE_TOKENS = 4096
 MIN_CHARACTERS_A_TOKEN = 3  # in code
-
-
-def own_task(written: str, taken: Collection[str]) -> Task:
-    """Returns the task at a path or an address. Nothing is read yet.
-
-    It is named after its file, but never like one of the `taken`, whose rules differ.
-    """
-    if written.startswith(HUB):
-        source = written
-        name = hub_name(written)
-    else:
-        path = task_file(Path(written).resolve())
-        source = str(path)
-        name = path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
-    if name in taken:
-        name = f"own-{name}"
-    return Task(name, 0, OWN_LOADER, in_harness=False, source=source)
 
 
 def benchmark_of(row: Mapping[str, Any], choices: Choices) -> "OwnTasks":

@@ -12,7 +12,6 @@ from redraft.python_source import parse
 from redraft.runtimes.languages import language_key
 from redraft.taskfiles.python_code import definitions
 
-INDEXES = ("tasks.yaml", "tasks.yml", "tasks.jsonl")
 SETTINGS = ("task.yaml", "task.yml")
 # The column that each file in a problem's folder holds, by the file's stem.
 COLUMN_FILES = {
@@ -21,11 +20,6 @@ COLUMN_FILES = {
     "visible_test": "visible_test",
     "solution": "canonical_solution",
 }
-
-
-def task_file(path: Path) -> Path:
-    """The index in a folder, such as tasks.yaml, if it has one. Else the path itself."""
-    return next((path / name for name in INDEXES if (path / name).is_file()), path)
 
 
 def source_rows(source: str, columns: Collection[str] = ()) -> Iterator[Row]:
