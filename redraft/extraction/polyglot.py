@@ -60,6 +60,7 @@ class Stub:
         return self._signature.name
 
     def opens(self, name: str) -> bool:
+        """Says whether the function that the prompt ends by opening has this name."""
         return name in self.functions_in(self.text) and self.entry_point == name
 
     def functions_in(self, code: str) -> set[str]:
@@ -137,7 +138,7 @@ class Stub:
         return items + [item for item in (*given, *inside) if item.kind not in _LEADING]
 
     def _kept_from_prompt(self, own: Sequence[Item]) -> list[Item]:
-        """Returns the prompt's helpers and imports, but for those that the reply gives again."""
+        """Returns the prompt's helpers and imports, except those that the reply gives again."""
 
         def can_clash(item: Item) -> bool:
             return item.kind != "import" or self.language in ("go", "rust")

@@ -191,6 +191,7 @@ def _without_comments(units: Sequence[_Unit], language: Language) -> str:
 
 
 def _grade(part: _Part, program: list[_Unit], drafts: Sequence[_Part], language: Language) -> Grade:
+    """Grades a block as a whole program, a part of one, or an example."""
     block = part.block
     if _TESTS.search(block.code) or (drafts and cues.offers_tip(block.lead)):
         return Grade.EXAMPLE
@@ -206,6 +207,7 @@ def _grade(part: _Part, program: list[_Unit], drafts: Sequence[_Part], language:
 
 
 def _runs(part: _Part, language: Language) -> bool:
+    """Says whether a block would do anything when run, and does not only define things."""
     if language.grammar.starts_at_main:
         return bool(_MAIN.search(part.block.code))
     return any(unit.runs for unit in part.units)

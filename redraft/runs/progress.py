@@ -51,7 +51,7 @@ class ProgressDisplay:
             self._draw()
 
     def replied(self, key: SampleKey) -> None:
-        """Is told of each new reply, for a subclass to act on."""
+        """Does nothing. A subclass can act here on each new reply."""
 
     def checked(self, attempt: Attempt) -> None:
         self._count(attempt)

@@ -1,4 +1,4 @@
-"""Decides whose each name is that Python tests use and do not define.
+"""Decides who supplies each name that Python tests use but do not define.
 
 A name is the answer's, or else it is held: the tests take it from Python or from the task, whatever
 the answer means by it. Only the problem has a say in this, and never an answer.
@@ -58,7 +58,8 @@ def ownership_of(
     required = tuple(used & {entry_point} & BUILTINS)
     if not others:
         return Ownership(frozenset(used & {entry_point}), frozenset(), required=required)
-    stated, solved = _statements_of_prompt(prompt, entry_point), statements_of(reference or "")
+    stated = _statements_of_prompt(prompt, entry_point)
+    solved = statements_of(reference or "")
     imports = [node for node in (*stated, *solved) if _is_library_import(node, entry_point)]
     helpers = _helpers(stated, solved, entry_point, bound_by(imports))
     given = bound_by([*imports, *helpers])

@@ -74,6 +74,7 @@ def _shares_a_line(node: ast.stmt, body: list[ast.stmt]) -> bool:
 
 
 def _line_numbers(node: ast.stmt) -> set[int]:
+    """Returns the statement's lines, counted from 0."""
     return set(range(node.lineno - 1, node.end_lineno or node.lineno))
 
 

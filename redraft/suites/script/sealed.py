@@ -46,7 +46,7 @@ class Seal:
 
     @classmethod
     def of(cls, tree: ast.Module, ownership: Ownership, entry_point: str) -> "Seal | None":
-        """Returns the seal of a script, if its syntax allows one. It takes the tree over."""
+        """Returns the seal of a script, if its syntax allows one. It changes the tree."""
         with deep_recursion():
             outline = Outline(tree)
             assertions = split(outline, ownership, entry_point)
@@ -64,6 +64,7 @@ class Seal:
 
 
 def _observing(number: int, assertion: Assertion) -> ast.stmt:
+    """Returns the statement that takes an assertion's place in the answer's process."""
     method = "observe_truth" if assertion.comparison is comparisons.has_truth else "observe"
     return recorded(number, [ast.Expr(recorder_call(method, assertion.observation))])
 
