@@ -74,7 +74,8 @@ class WarmSandbox:
                         _must_pass(connection, CONTROL)
                     results = connection.run(job, listener)
             except SupervisorLost as error:
-                losses_after_control += is_suspect
+                if is_suspect:
+                    losses_after_control += 1
                 cause = str(error)
             except SupervisorFault as error:
                 cause = str(error)

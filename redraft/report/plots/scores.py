@@ -32,7 +32,8 @@ def curve_of(entries: Sequence[Standing], style: LineStyle) -> Curve:
     """The mean over one run's tasks. A task with fewer rounds keeps its last score."""
     scores, spent = [], []
     for round in range(max(len(entry.scores) for entry in entries)):
-        scores.append(_mean([entry.scores[: round + 1][-1] for entry in entries]))
+        latest = [entry.scores[min(round, len(entry.scores) - 1)] for entry in entries]
+        scores.append(_mean(latest))
         reaching = [entry for entry in entries if round < len(entry.scores)]
         spent.append([entry.results.rounds[round].tokens for entry in reaching])
     tokens: list[float] = []
@@ -53,6 +54,7 @@ def _mean(scores: Sequence[Score]) -> Score:
 
 
 def by_round(title: str, measure: str, curves: Sequence[Curve]) -> Drawing:
+    """Plots each run's score against the round."""
     lines = [Line(one.run.label, one.style, range(len(one.scores)), one.scores) for one in curves]
     drawing = draw_lines(title, measure, spread_out(lines))
     rounds = max(len(curve.scores) for curve in curves)
@@ -74,7 +76,8 @@ def by_month(title: str, entries: Sequence[Standing], runs: Sequence[NamedRun]) 
         positions = list(map(_month_number, months))
         lines.append(Line(entry.run.label, style_of(entry.run, runs), positions, scores))
     drawing = draw_lines(title, "pass@1", spread_out(lines))
-    axes, numbers = drawing.axes, [number for line in lines for number in line.positions]
+    axes = drawing.axes
+    numbers = [number for line in lines for number in line.positions]
     axes.set_xlim(min(numbers) - 0.6, max(numbers) + 0.6)
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 3, 6], integer=True, min_n_ticks=1))
     axes.xaxis.set_major_formatter(lambda number, _: _month_name(number))
@@ -94,6 +97,7 @@ def _month_name(number: float) -> str:
 
 
 def by_tokens(title: str, measure: str, curves: Sequence[Curve]) -> Drawing:
+    """Plots each run's score against the tokens that it had spent by each round."""
     lines = []
     for curve in curves:
         scores = [score._replace(interval=()) for score in curve.scores]
