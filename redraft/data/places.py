@@ -25,6 +25,8 @@ class Place(NamedTuple):
 class Placed(dict[Any, Any]):
     """A mapping that knows where it begins, and where each of its keys is."""
 
+    shared: frozenset[Any] = frozenset()  # the keys that it took from defaults
+
     def __init__(self, place: Place, values: Mapping[Any, Any] | None = None) -> None:
         super().__init__(values or {})
         self.place = place
@@ -42,6 +44,7 @@ class Placed(dict[Any, Any]):
         for key, value in defaults.items():
             if key not in self:
                 self.put(key, value, defaults.place_of(key))
+                self.shared |= {key}
 
 
 # A row that cannot be read is given as its error, so that it does not end the file.

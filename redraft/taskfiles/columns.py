@@ -73,15 +73,20 @@ def typed_row(row: Placed, renamed: Renamed, default_id: str | None) -> TaskRow:
     reshape(ours)
     kind = kind_of(ours)
     _refuse_misspellings(row, renamed, written, kind)
+    passed_over = {}
     for name in written:
-        if not _applies(name, kind):
-            raise bad_column(
-                ours.place_of(name), name, f"{name} does not apply to {kind.describes}"
-            )
+        if _applies(name, kind):
+            continue
+        place = ours.place_of(name)
+        if headings[name] not in row.shared or name in TESTS:
+            raise bad_column(place, name, f"{name} does not apply to {kind.describes}")
+        passed_over[name] = place
+        ours.pop(name, None)
+        ours.places.pop(name, None)
 
     if default_id is not None:
         ours.setdefault("task_id", default_id)
-    origin = Origin(row.place, ours.places, headings)
+    origin = Origin(row.place, ours.places, headings, passed_over)
     try:
         return kind.model_validate({**ours, "origin": origin, "is_data_set": "prompt" in renamed})
     except ValidationError as error:

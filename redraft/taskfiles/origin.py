@@ -25,6 +25,7 @@ class Origin(NamedTuple):
     place: Place
     places: Mapping[str, Place]  # of our columns that have a value
     headings: Mapping[str, str]  # the file's name for each of our columns, empty ones too
+    passed_over: Mapping[str, Place]  # columns that it shares with rows of another kind
 
     def at(self, column: str) -> Place:
         return self.places.get(column, self.place)

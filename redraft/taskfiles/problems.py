@@ -13,7 +13,7 @@ from redraft.runtimes.dependencies import Dependency
 from redraft.suites.text_store import TextStore
 from redraft.taskfiles.columns import Renamed, spelt, typed_row, written_id
 from redraft.taskfiles.kinds.base import Built, TaskRow
-from redraft.taskfiles.origin import TOO_DEEP_CODE, MissingColumn
+from redraft.taskfiles.origin import TOO_DEEP_CODE, MissingColumn, bad_column
 from redraft.taskfiles.support import Support
 from redraft.taskfiles.trials import Findings
 
@@ -86,6 +86,7 @@ class Problems(Mapping[str, Problem]):
         headings: dict[str, None] = {}
         first_error: InputError | None = None
         has_ids = False
+        shared_columns = _SharedColumns()
         for number, row in enumerate(rows):
             task_id = None
             try:
@@ -97,12 +98,16 @@ class Problems(Mapping[str, Problem]):
                 if not has_ids:
                     task_id = str(number)
                 typed = typed_row(row, renamed, default_id=None if has_ids else task_id)
+                if row.shared:
+                    shared_columns.note(typed)
                 self._add(typed.checked(self._support))
             except InputError as error:
                 first_error = first_error or error
                 printable_id = _printable(task_id) if task_id else None
                 self.invalid.append(InvalidRow(printable_id, _printable(str(error))))
 
+        if not self.invalid:  # else the row that would use a column may be among those
+            shared_columns.require_used()
         listed = ", ".join(filter(None, list(headings)[:MAX_HEADINGS_LISTED]))
         for theirs in filter(None, renamed.values()):
             if headings and spelt(theirs) not in map(spelt, headings):
@@ -153,6 +158,24 @@ class Problems(Mapping[str, Problem]):
         if built.digest != self.digests[task_id]:
             raise row.origin.place.error(f"the files of {task_id} have changed during the run")
         return built
+
+
+class _SharedColumns:
+    """Sees to it that a column which several rows share is used by at least one of them."""
+
+    def __init__(self) -> None:
+        self._used: set[tuple[str, Place]] = set()
+        self._passed_over: dict[tuple[str, Place], str] = {}  # each with the kind that did so
+
+    def note(self, row: TaskRow) -> None:
+        self._used.update(row.origin.places.items())
+        for column in row.origin.passed_over.items():
+            self._passed_over[column] = row.describes
+
+    def require_used(self) -> None:
+        for (name, place), kind in self._passed_over.items():
+            if (name, place) not in self._used:
+                raise bad_column(place, name, f"{name} does not apply to {kind}")
 
 
 def _printable(text: str) -> str:

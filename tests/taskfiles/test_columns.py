@@ -222,3 +222,25 @@ def test_a_case_within_the_limit_gets_a_verdict(redraft):
     answers = [("0", "def f(x): return x"), ("0", "def f(x): return [x]")]
     attempts = checked(redraft, write_lines("t.jsonl", [row]), *answers)
     assert statuses(attempts) == ["passed", "wrong_answer"]
+
+
+@pytest.mark.parametrize(
+    "shared", [{"tolerance": 0.1}, {"ignore_case": True}, {"checker": CHECKER}]
+)
+def test_a_shared_column_goes_to_the_problems_that_it_applies_to(shared):
+    write({"shared.yaml": json.dumps(shared | {"tasks": [ADD, PROGRAM]})})
+    write({"own.yaml": json.dumps([ADD, PROGRAM | shared])})
+    assert load("shared.yaml").data_hash == load("own.yaml").data_hash
+
+
+def test_a_shared_column_that_applies_to_no_problem_is_refused():
+    write({"t.yaml": json.dumps({"tolerance": 0.1, "tasks": [ADD]})})
+    with pytest.raises(InputError, match="tolerance does not apply to a function"):
+        load("t.yaml")
+
+
+def test_shared_tests_are_never_passed_over():
+    tests = {"public_tests": [{"input": "1", "output": "2"}]}
+    write(FILES | {"t.yaml": json.dumps(tests | {"tasks": [PROGRAM, REPLACE]})})
+    with pytest.raises(InputError, match="public_tests does not apply"):
+        load("t.yaml")
