@@ -58,6 +58,8 @@ class Opened(NamedTuple):
 
 
 class Done(NamedTuple):
+    """A job that has ended."""
+
     number: int
     result: bytes  # what the call returned or raised, pickled
     raised: bool

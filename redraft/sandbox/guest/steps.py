@@ -23,7 +23,9 @@ class Child:
     """A step's process. A guest's is forked ahead of its job, and waits until it is started."""
 
     def __init__(self, step: dict[str, Any], config: dict[str, Any]) -> None:
-        self._step, self._config, self._is_isolated = step, config, config["isolated"]
+        self._step = step
+        self._config = config
+        self._is_isolated = config["isolated"]
 
     def fork(self) -> "Child":
         """Forks the process. In `__init__`, that would cost it a level of recursion."""
@@ -33,9 +35,9 @@ class Child:
         with contextlib.suppress(OSError):  # a user has only so much pipe memory
             fcntl.fcntl(self._report, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
         theirs = [stdout[1], stderr[1], report[1], faults[1]]
-        self._gun = None
+        self._start_pipe = None  # a byte in it starts a process that was forked ahead
         if can_fork_ahead(self._step):
-            waiting, self._gun = os.pipe()
+            waiting, self._start_pipe = os.pipe()
             theirs.append(waiting)
         self._pid = fork_step(self._step, theirs, self._config)
         for descriptor in theirs:
@@ -51,7 +53,7 @@ class Child:
     def discard(self) -> None:
         """Ends a process that was never started."""
         kill_descendants(self._is_isolated)
-        for descriptor in (*self._streams, self._setup_faults, self._gun):
+        for descriptor in (*self._streams, self._setup_faults, self._start_pipe):
             if descriptor is not None:
                 os.close(descriptor)
 
@@ -59,10 +61,10 @@ class Child:
         """Runs the step to its end, and returns the fields of a `StepResult`."""
         kept = limits["output_bytes"]
         self._room = {STDOUT: kept, STDERR: kept, REPORT: sys.maxsize}
-        if self._gun is not None:
+        if self._start_pipe is not None:
             with contextlib.suppress(BrokenPipeError):  # its fault, or its death, is found below
-                os.write(self._gun, b".")
-            os.close(self._gun)
+                os.write(self._start_pipe, b".")
+            os.close(self._start_pipe)
         self._meter = Meter(limits)
         try:
             ending, exit_code = self._watch(child_ended)
@@ -74,6 +76,7 @@ class Child:
         return {"ending": ending, "exit_code": exit_code, "seconds": self._meter.final_charge()}
 
     def _watch(self, child_ended: int) -> tuple[str, int | None]:
+        """Relays output until the step ends, and returns how it ended, with any exit code."""
         poller = select.poll()
         for descriptor in (0, child_ended, *self._streams):
             poller.register(descriptor, select.POLLIN)
