@@ -100,6 +100,7 @@ def suite_of(tests: Tests) -> Cases:
 
 
 def _same_value(expected: Any, actual: Any) -> bool:
+    """Compares a result with the expected one. An outermost tuple counts as a list."""
     if type(actual) is tuple:
         actual = list(actual)
     return bool(expected == actual)

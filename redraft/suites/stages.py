@@ -19,7 +19,7 @@ class Stage(NamedTuple):
     suite: Suite
     place: Place
     visible: bool = False
-    only_first: bool = False  # of its tests is visible, and the suite says if that one failed
+    only_first: bool = False  # only its first test is visible; the suite marks the others hidden
 
 
 @dataclass(frozen=True)

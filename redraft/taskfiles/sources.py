@@ -31,7 +31,10 @@ def source_rows(source: str, columns: Collection[str] = ()) -> Iterator[Row]:
 
 
 def _file_rows(source: str | Path, columns: Collection[str] = ()) -> Iterator[Row]:
-    """A row with a list under `tasks` stands for those rows, and gives them its other columns."""
+    """Yields the rows of a file or a data set.
+
+    A row with a list under `tasks` stands for those rows, and gives them its other columns.
+    """
     for row in read_rows(source, columns):
         if not (isinstance(row, Placed) and isinstance(row.get("tasks"), list)):
             yield row
@@ -71,6 +74,7 @@ def column_in(path: Path) -> str | None:
 
 
 def _folder_row(folder: Path) -> Placed:
+    """The row that one problem's folder makes, from its files and its task.yaml."""
     row = _settings(folder)
     found = _columns_in_files(folder, row)
     real = folder.resolve()
