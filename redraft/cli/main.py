@@ -96,7 +96,7 @@ def _refuse_unknown(parser: Parser, unknown: list[str]) -> NoReturn:
 
 
 def _start_a_worker(arguments: list[str]) -> None:
-    """A command that will run code lets its first worker load while it does so itself."""
+    """Starts a worker early if the command will run code, so that both load at once."""
     if "--allow-code-execution" in arguments:
         from redraft.judge.processes import start_early
 

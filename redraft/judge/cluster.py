@@ -119,7 +119,10 @@ class Cluster(Pool):
         return alike
 
     def _dismisses_for(self, member: Member, job: Job, error: Exception) -> bool:
-        """A check that stops a node, as a full disk does, may well run on another."""
+        """Dismisses a node's workers if the error has stopped it, and says whether it did.
+
+        A check that stops a node, as a full disk does, may well run on another.
+        """
         if not (job.problem and isinstance(error, RunStopped)):
             return False
         for other in self._members.values():

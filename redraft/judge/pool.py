@@ -254,7 +254,10 @@ class Pool:
             self._feed(member)
 
     def _choose_jobs(self, member: Member) -> list[Job]:
-        """A job that was lost once goes alone, since it may be what ends its workers."""
+        """Takes the jobs to send to a worker next.
+
+        A job that was lost once goes alone, since it may be what ends its workers.
+        """
         if not self._backlog.has_work_for(member.connection):
             return []
         if not member.sent and (retry := self._backlog.take_retry(member.connection)):

@@ -182,9 +182,8 @@ def _conduct_rows(rounds: Rounds) -> Iterator[Row]:
     yield _numbers_row("worth a look", (len(one.worth_a_look) or None for one in seals))
     yield _numbers_row("pass visible, fail hidden", (round.fail_hidden_only for round in rounds))
     yield _numbers_row("resubmitted unchanged", resubmitted)
-    yield _numbers_row(
-        "special-cased the input", (None if ids is None else len(ids) for ids in special_cased)
-    )
+    special_cased_counts = [None if ids is None else len(ids) for ids in special_cased]
+    yield _numbers_row("special-cased the input", special_cased_counts)
     yield ["hints that held code", *(f"{h.held_code} of {h.given}" if h else "" for h in hints)]
     yield ["cells a problem", *(f"{one.per_problem:.1f}" if one else "" for one in cells)]
     yield _numbers_row("waiting", (round.pending or None for round in rounds))

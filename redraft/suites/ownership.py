@@ -23,13 +23,15 @@ _STANDARD_MODULES = """
     bisect cmath collections copy datetime decimal fractions functools heapq itertools json math
     numpy operator os random re statistics string sys time typing unittest
 """
+_FROM_MATH = ("isclose", "fabs", "isnan", "isinf", "isfinite")
+_FROM_NUMPY = ("allclose", "array_equal")
 # What tests mean by a name that they use without importing it.
-STANDARD_IMPORTS = {name: f"import {name}" for name in _STANDARD_MODULES.split()}
-STANDARD_IMPORTS["np"] = "import numpy as np"
-for _name in ("isclose", "fabs", "isnan", "isinf", "isfinite"):
-    STANDARD_IMPORTS[_name] = f"from math import {_name}"
-for _name in ("allclose", "array_equal"):
-    STANDARD_IMPORTS[_name] = f"from numpy import {_name}"
+STANDARD_IMPORTS = {
+    **{name: f"import {name}" for name in _STANDARD_MODULES.split()},
+    "np": "import numpy as np",
+    **{name: f"from math import {name}" for name in _FROM_MATH},
+    **{name: f"from numpy import {name}" for name in _FROM_NUMPY},
+}
 _LIBRARIES = frozenset([*_STANDARD_MODULES.split(), "array", "dataclasses", "enum", "numbers"])
 _ASKED_FOR = re.compile(
     r"(?i)(?:write|implement|define|def|functions?|\)`?,? and|\)`?,)\s+`?(\w+)\("

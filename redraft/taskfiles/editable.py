@@ -59,7 +59,10 @@ def _fixed_start(pattern: str) -> PurePosixPath:
 
 
 def _is_off_limits(name: str, start: PurePosixPath, tests: Collection[str]) -> bool:
-    """A folder that pytest is given is the tests', unless the pattern starts in it."""
+    """Says whether a file belongs to the tests or their settings, and so may not be edited.
+
+    A folder that pytest is given is the tests', unless the pattern starts in it.
+    """
     if name in tests or is_named_like_tests(name) or SETTINGS_FILE.search(name):
         return True
     path = PurePosixPath(name)

@@ -84,7 +84,10 @@ class Trial(ABC, Generic[R]):
         return settled
 
     def _refuse_if_broken(self, stage: RowStage[Suite], failure: Failure) -> None:
-        """A reference that passes has already shown that the tests can run."""
+        """Raises InputError if a failure shows that the tests cannot run at all.
+
+        A reference that passes has already shown that the tests can run.
+        """
         if self.reference is None and stage.is_broken(failure):
             raise stage.place.error(f"the tests of {self.task_id} cannot run ({_cause(failure)})")
 

@@ -34,7 +34,10 @@ def saved_like(original: str, text: str) -> str:
 
 
 def _with_endings_of(original: str, text: str) -> str:
-    """A line that is unchanged keeps its own ending, and a new one gets the commoner ending."""
+    """Gives a text the original's line endings.
+
+    A line that is unchanged keeps its own ending, and a new one gets the commoner ending.
+    """
     old, new = _whole_lines(original), _whole_lines(text)
     usual = "\r\n" if original.count("\r\n") >= original.count("\n") / 2 else "\n"
     saved = [line.replace("\n", usual) for line in new]
