@@ -24,9 +24,9 @@ from bench.measure import (
     read_rows,
     write_rows,
 )
-from redraft.benchmarks.registry import TASKS
 from redraft.extraction.kinds import Method
 from redraft.judge.checker import read_answer
+from redraft.registry import TASKS
 from redraft.runs.samples import read_samples
 
 FILES = {"starcoder2": STARCODER, "n40": "qwen2.5-coder-7b.n40.replies.jsonl.gz"}

@@ -15,8 +15,8 @@ from pathlib import Path
 from statistics import median
 
 from bench.measure import parser_for, print_heading, print_row, read_rows
-from redraft.benchmarks.registry import TASKS
 from redraft.records import Answer
+from redraft.registry import TASKS
 from redraft.runtimes.languages import TOOLCHAINS
 from redraft.runtimes.runner import runner_for
 from redraft.sandbox.base import Job, Limits, Sandbox, Step

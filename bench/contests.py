@@ -23,8 +23,8 @@ from bench.measure import (
     write_rows,
 )
 from redraft.benchmarks.livecodebench_data import read_file
-from redraft.benchmarks.registry import TASKS
 from redraft.judge.checker import read_answer
+from redraft.registry import TASKS
 from redraft.runs.samples import read_samples
 
 TASK = "livecodebench-release_v1"

@@ -10,8 +10,8 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from bench.measure import parser_for, print_heading, print_row, read_rows
-from redraft.benchmarks.registry import TASKS
 from redraft.records import Answer
+from redraft.registry import TASKS
 from redraft.sandbox.base import Job, Kit, Listener, Sandbox, StepResult
 from redraft.sandbox.choose import open_sandbox
 from redraft.suites.base import Suite

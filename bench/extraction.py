@@ -62,7 +62,7 @@ def timed_afresh(way: str, samples: list[Sample]) -> Timing:
 
 
 def distinct_samples(path: Path) -> list[Sample]:
-    from redraft.benchmarks.registry import TASKS
+    from redraft.registry import TASKS
     from redraft.runs.samples import read_samples
 
     benchmark = TASKS[path.parent.name].load()

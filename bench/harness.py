@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from bench.measure import CHECKING, REDRAFT, measure, print_heading, print_row, write_rows
-from redraft.benchmarks.registry import TASKS
+from redraft.registry import TASKS
 
 SAMPLES = 20
 LARGEST = "perturbed-humaneval-nlaugmenter-num_seeds_10"

@@ -17,7 +17,7 @@ from bench.measure import (
     print_row,
     read_rows,
 )
-from redraft.benchmarks.registry import TASKS
+from redraft.registry import TASKS
 from redraft.templates import Templates
 from tests.server import ScriptedServer
 

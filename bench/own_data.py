@@ -14,7 +14,7 @@ from statistics import median
 
 import redraft
 from bench.measure import CHECKING, REDRAFT, Row, measure, print_heading, print_row, write_rows
-from redraft.benchmarks.registry import TASKS
+from redraft.registry import TASKS
 from tests.benchmarks.specimens.contests import as_text, live_row
 
 ECHO = "print(len(input()))"

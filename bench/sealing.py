@@ -6,9 +6,9 @@ from contextlib import closing
 from statistics import fmean, median
 
 from bench.measure import print_heading, print_row
-from redraft.benchmarks.registry import TASKS
 from redraft.benchmarks.task import Choices
 from redraft.records import Answer
+from redraft.registry import TASKS
 from redraft.sandbox.base import Sandbox
 from redraft.sandbox.choose import open_sandbox
 from redraft.suites.protection import unprotected

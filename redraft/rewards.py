@@ -13,10 +13,10 @@ from contextlib import suppress
 from numbers import Integral
 from typing import Any
 
-from redraft.benchmarks.registry import ALIASES, TASKS
 from redraft.judge.checker import Checker
 from redraft.judge.judging import Outcome
 from redraft.judge.rows import GivenProblem
+from redraft.registry import ALIASES, TASKS
 from redraft.taskfiles.columns import COLUMNS, TESTS, renamed_by
 
 __all__ = ["compute_score", "faults", "trl_reward"]

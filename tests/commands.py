@@ -9,8 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from redraft.benchmarks.registry import TASKS
 from redraft.cli.main import main
+from redraft.registry import TASKS
 
 CONSENT = "--allow-code-execution"
 RUN_PY = Path(__file__).parent.parent / "run.py"

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from redraft.benchmarks import registry
+from redraft import registry
 from redraft.judge import processes
 from redraft.sandbox import bubblewrap
 from redraft.sandbox.choose import open_sandbox

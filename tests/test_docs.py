@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from redraft.benchmarks.registry import TASKS
 from redraft.cli.flags import settings_from
 from redraft.cli.main import Parser, add_command
 from redraft.data import files as data
 from redraft.errors import RunStopped
+from redraft.registry import TASKS
 from tests.benchmarks.specimens import harness, specimen_of, write_data
 from tests.commands import fenced, write_lines
 from tests.conftest import ROOT

@@ -4,11 +4,11 @@ import argparse
 
 import shtab
 
-from redraft.benchmarks.registry import HARNESS_ALL, TASKS
 from redraft.cli.main import COMMANDS, add_command
 from redraft.cli.output import show
 from redraft.cli.parser import Parser
 from redraft.feedback.modes import MODES
+from redraft.registry import HARNESS_ALL, TASKS
 
 PATHS = {"FILE", "PATH", "RUN", "OUT", "ATTEMPTS", "DESCRIPTIONS"}  # as --help names the values
 

@@ -10,10 +10,10 @@ from importlib.util import find_spec
 from typing import NamedTuple
 
 from redraft.benchmarks.catalog import PLUS_TASKS
-from redraft.benchmarks.registry import TASKS
 from redraft.cli.output import show
 from redraft.extras import EXTRAS, install_command
 from redraft.paths import cache_dir, data_dir
+from redraft.registry import TASKS
 from redraft.report.text import columns
 from redraft.sandbox.base import Sandbox, SandboxUnavailable
 from redraft.sandbox.choose import open_sandbox

@@ -5,10 +5,10 @@ import sys
 from pathlib import Path
 from urllib.parse import quote
 
-from redraft.benchmarks.registry import ALIASES
 from redraft.cli.output import show
 from redraft.errors import InputError
 from redraft.paths import write_file
+from redraft.registry import ALIASES
 from redraft.report.text import printable_lines
 from redraft.runs.export_formats import FORMATS, patches
 from redraft.runs.exporting import Export

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from redraft.benchmarks.registry import select_tasks
 from redraft.cli.parser import Join, Switch
 from redraft.errors import InputError
 from redraft.options import LOCAL, Option, Tag, flag, setting_name
+from redraft.registry import select_tasks
 from redraft.runs.migrations import refuse_removed_settings
 from redraft.runs.progress import tell
 from redraft.runs.settings import OPTIONS, PARTS, Settings, tagged, validated

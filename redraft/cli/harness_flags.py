@@ -4,9 +4,9 @@ import argparse
 import os
 from typing import Any
 
-from redraft.benchmarks.registry import HARNESS_ALL, select_tasks
 from redraft.errors import InputError
 from redraft.extras import require
+from redraft.registry import HARNESS_ALL, select_tasks
 
 # The flags that take a value, each with its type and default.
 VALUES: dict[str, tuple[type, Any]] = {

@@ -7,11 +7,11 @@ the same command resumes in it. A folder is found by what it holds, whatever its
 import json
 from pathlib import Path
 
-from redraft.benchmarks.registry import HARNESS_ALL
 from redraft.data.files import digest
 from redraft.errors import InputError
 from redraft.manifest import Manifest, Run
 from redraft.records import StoredReply
+from redraft.registry import HARNESS_ALL
 from redraft.runs.arms import folder_name
 from redraft.runs.folder import has_replies, read_manifest, read_run
 from redraft.runs.resuming import continues, fingerprint

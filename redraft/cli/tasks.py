@@ -6,8 +6,8 @@ from functools import cache
 from operator import methodcaller
 from typing import NamedTuple
 
-from redraft.benchmarks.registry import select_tasks
 from redraft.benchmarks.task import Choices, Task
+from redraft.registry import select_tasks
 from redraft.report.text import columns
 
 

@@ -15,12 +15,12 @@ from weakref import WeakValueDictionary
 
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.problem import Problem
-from redraft.benchmarks.registry import select_tasks
 from redraft.benchmarks.task import Choices
 from redraft.data.places import TOO_DEEP
 from redraft.errors import InputError
 from redraft.judge.preparing import Prepared
 from redraft.judge.recent import Recent
+from redraft.registry import select_tasks
 
 GivenProblem = Mapping[str, Any] | Sequence[str]  # a task file's row, or a task's name and an id
 Prepare = Callable[[Benchmark], Prepared]

@@ -7,11 +7,11 @@ from math import fsum
 from statistics import fmean
 
 from redraft.benchmarks.metrics import by_group, pass_rates
-from redraft.benchmarks.registry import TASKS
 from redraft.judge.shortcuts import is_worth_a_look
 from redraft.manifest import Run
 from redraft.python_source import same_program
 from redraft.records import Attempt, Status, StoredReply
+from redraft.registry import TASKS
 from redraft.report.protocol import BLIND_MODES
 from redraft.report.results import TaskResults, by_problem, rules_versions
 from redraft.report.special_cases import special_cases_shown_input

@@ -7,7 +7,6 @@ from redraft.agent.cell_words import CellWords
 from redraft.agent.conversation import ConversationBuilder
 from redraft.agent.prompts import described
 from redraft.benchmarks.base import Benchmark
-from redraft.benchmarks.registry import TASKS
 from redraft.fences import fenced_parts
 from redraft.manifest import Run
 from redraft.records import (
@@ -21,6 +20,7 @@ from redraft.records import (
     StoredReply,
     Turn,
 )
+from redraft.registry import TASKS
 from redraft.runtimes.languages import language_key
 from redraft.templates import Templates
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from redraft.benchmarks.harness.generations import generation_lists
 from redraft.benchmarks.metrics import pass_rates
-from redraft.benchmarks.registry import TASKS
 from redraft.errors import InputError
 from redraft.records import Status
+from redraft.registry import TASKS
 from redraft.report.results import by_problem
 from redraft.report.text import not_a_formula
 from redraft.runs.exporting import Export

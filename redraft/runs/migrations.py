@@ -7,10 +7,10 @@ and leaves today's JSON as it is. It changes no file: only a command that writes
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from redraft.benchmarks.registry import RESERVED
 from redraft.errors import InputError
 from redraft.manifest import Manifest, Run
 from redraft.records import ANSWER, DESCRIPTION, Attempt, Cell, SampleKey, StoredReply
+from redraft.registry import RESERVED
 
 Json = dict[str, Any]
 

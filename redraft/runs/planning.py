@@ -10,7 +10,6 @@ from pathlib import Path
 
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.ids import first_ids, named_ids
-from redraft.benchmarks.registry import HARNESS_ALL, select_tasks
 from redraft.benchmarks.task import Task
 from redraft.data.download import DownloadTooLarge
 from redraft.errors import InputError, NotReady, RedraftError
@@ -18,6 +17,7 @@ from redraft.judge.checker import Checker
 from redraft.judge.processes import start_early
 from redraft.manifest import Manifest, TaskPlan
 from redraft.records import StoredReply
+from redraft.registry import HARNESS_ALL, select_tasks
 from redraft.runs.progress import tell
 from redraft.runs.settings import Settings
 from redraft.sandbox.base import SandboxUnavailable

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from redraft.agent.prompts import described
 from redraft.benchmarks.base import Benchmark
-from redraft.benchmarks.registry import TASKS, names_again
 from redraft.errors import RedraftError
 from redraft.manifest import Run
 from redraft.records import DESCRIPTION, SampleKey
+from redraft.registry import TASKS, names_again
 from redraft.report.named_runs import NamedRun
 from redraft.report.summarizing import summarize
 from redraft.runs.folder import read_run, run_folders

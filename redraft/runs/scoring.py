@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from redraft.benchmarks.base import Benchmark
-from redraft.benchmarks.registry import names_again
 from redraft.errors import InputError
 from redraft.extraction.kinds import Method
 from redraft.judge.checker import Checker
 from redraft.manifest import Command, Manifest
 from redraft.options import ANY_SCORING, Tag, flag
 from redraft.records import ANSWER, SampleKey, StoredReply
+from redraft.registry import names_again
 from redraft.runs.folder import has_replies, is_run_folder, read_manifest
 from redraft.runs.invocations import invoked
 from redraft.runs.planning import (

@@ -14,7 +14,6 @@ from typing import Any, Literal, Self
 from pydantic_core import to_jsonable_python
 
 from redraft.agent.settings import CellSettings, PromptSettings, SamplingSettings
-from redraft.benchmarks.registry import HARNESS_ALL
 from redraft.benchmarks.task import Choices
 from redraft.errors import InputError
 from redraft.judge.settings import CheckerSettings
@@ -29,6 +28,7 @@ from redraft.options import (
     setting_name,
     values_of,
 )
+from redraft.registry import HARNESS_ALL
 from redraft.runs.migrations import refuse_removed_settings
 from redraft.validation import checked_values
 

@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable, Mapping
 from weakref import WeakValueDictionary
 
 from redraft.benchmarks.base import Benchmark
-from redraft.benchmarks.registry import TASKS
 from redraft.manifest import Run
 from redraft.records import ANSWER, SampleKey
+from redraft.registry import TASKS
 from redraft.runs.settings import MAX_ROUNDS
 from redraft.runs.writer import RunFolder
 

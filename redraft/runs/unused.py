@@ -9,12 +9,12 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from redraft.benchmarks.base import Benchmark
-from redraft.benchmarks.registry import TASKS
 from redraft.errors import InputError
 from redraft.feedback.modes import MODES, feedback_class
 from redraft.manifest import Manifest
 from redraft.models.settings import Backend
 from redraft.options import ANY_BACKEND, Option, Tag, flag
+from redraft.registry import TASKS
 from redraft.runs.planning import Selection
 from redraft.runs.progress import tell
 from redraft.runs.settings import OPTIONS, Settings, recordable

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from redraft.benchmarks.registry import TASKS
+from redraft.registry import TASKS
 from tests.benchmarks.specimens import write_data
 from tests.commands import fenced, read_lines
 

@@ -11,8 +11,8 @@ import pytest
 
 from redraft.benchmarks.livecodebench import SameLines
 from redraft.benchmarks.livecodebench_data import read_file
-from redraft.benchmarks.registry import TASKS
 from redraft.errors import InputError, SampleFault
+from redraft.registry import TASKS
 from redraft.suites.cases import Case
 from tests.benchmarks.specimens import specimen_of, write_data
 from tests.benchmarks.specimens.contests import CLASS, PROGRAM, as_text, call_row, live_row, pickled

@@ -2,7 +2,7 @@
 
 import pytest
 
-from redraft.benchmarks.registry import TASKS
+from redraft.registry import TASKS
 from tests.benchmarks.specimens import specimen_of, write_data
 from tests.commands import round_of
 from tests.server import ScriptedServer

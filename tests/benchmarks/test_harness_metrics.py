@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from redraft.benchmarks.registry import TASKS
 from redraft.extraction.kinds import Line
 from redraft.records import Answer
+from redraft.registry import TASKS
 from redraft.suites.text import CorpusBleu, SentenceBleu, corpus_bleu
 from tests.benchmarks.specimens import harness, specimen_of, write_data
 from tests.commands import fenced, read_lines

@@ -7,9 +7,9 @@ from threading import Thread
 import pytest
 
 from redraft.benchmarks.catalog import DS1000
-from redraft.benchmarks.registry import TASKS
 from redraft.data.files import WebFile
 from redraft.extraction.python.snippets import cleaned, snippet_of
+from redraft.registry import TASKS
 from redraft.suites.libraries import Libraries
 from tests.benchmarks.specimens.libraries import (
     QUESTION,

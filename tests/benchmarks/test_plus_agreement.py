@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from redraft.benchmarks.registry import TASKS
+from redraft.registry import TASKS
 from tests.commands import CONSENT, read_lines
 
 pytestmark = pytest.mark.shared

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from redraft.benchmarks.registry import TASKS, select_tasks
+from redraft.registry import TASKS, select_tasks
 from redraft.runs.samples import read_samples
 from redraft.runtimes.top_level import parses
 from tests.benchmarks.specimens.polyglot import reply

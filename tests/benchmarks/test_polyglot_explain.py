@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from redraft.benchmarks.registry import TASKS
+from redraft.registry import TASKS
 from tests.benchmarks.specimens import write_data
 from tests.benchmarks.specimens.polyglot import DESCRIPTION, pack_row
 from tests.commands import fenced, read_lines, round_of, text_of, write_lines

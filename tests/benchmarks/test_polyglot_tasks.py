@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from diff_match_patch import diff_match_patch
 
-from redraft.benchmarks.registry import TASKS, select_tasks
 from redraft.benchmarks.task import Choices
 from redraft.errors import InputError
+from redraft.registry import TASKS, select_tasks
 from redraft.templates import Templates
 from tests.benchmarks.specimens import write_data
 from tests.benchmarks.specimens.polyglot import PACK, multiple_row, pack_row

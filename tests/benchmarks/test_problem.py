@@ -5,8 +5,8 @@ import pickle
 import pytest
 
 from redraft.benchmarks import Benchmark, Problem, Script, Task
-from redraft.benchmarks.registry import TASKS
 from redraft.benchmarks.task import Choices
+from redraft.registry import TASKS
 from tests.benchmarks.specimens import specimen_of, write_data
 
 ADD = "def add(a, b):\n    return a + b"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from redraft.benchmarks.registry import TASKS, select_tasks
+from redraft.registry import TASKS, select_tasks
 from tests.commands import write_lines
 
 ROW = {"task_id": "a", "prompt": "Do it.", "entry_point": "f", "test": "assert f()"}

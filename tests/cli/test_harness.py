@@ -9,9 +9,9 @@ from unittest.mock import patch
 
 import pytest
 
-from redraft.benchmarks.registry import TASKS
 from redraft.data import hub
 from redraft.errors import RunStopped, SampleFault
+from redraft.registry import TASKS
 from redraft.runs import scheduler
 from redraft.runs.folder import read_manifest
 from redraft.runs.writer import RunFolder

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from redraft.benchmarks.base import Benchmark
-from redraft.benchmarks.registry import TASKS
+from redraft.registry import TASKS
 from tests.benchmarks.specimens import specimen_of, write_data
 from tests.cluster.private_ray import PrivateRay, can_isolate
 from tests.commands import CONSENT, RUN_PY, read_lines, starter, write_lines

@@ -14,12 +14,12 @@ import pytest
 from huggingface_hub import constants
 from pyarrow import parquet
 
-from redraft.benchmarks import registry
-from redraft.benchmarks.registry import TASKS, select_tasks
+from redraft import registry
 from redraft.data import download
 from redraft.data.files import digest
 from redraft.data.hub import HubFile
 from redraft.errors import InputError, RunStopped
+from redraft.registry import TASKS, select_tasks
 from tests.benchmarks.specimens import specimen_of
 from tests.commands import read_lines
 from tests.server import ScriptedServer

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from redraft.benchmarks.registry import select_tasks
 from redraft.data.plain_yaml import read_yaml, typed
 from redraft.data.text import MAX_BYTES
 from redraft.errors import InputError
+from redraft.registry import select_tasks
 from tests.taskfiles.tasks import ADD, write
 
 ROWS = [ADD | {"prompt": "# é\n" + ADD["prompt"]}, ADD | {"task_id": "010"}]

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from redraft.benchmarks.registry import TASKS
 from redraft.extraction.kinds import Definition, Program
 from redraft.extraction.polyglot import Stub
+from redraft.registry import TASKS
 from redraft.runtimes.top_level import parses
 from tests.benchmarks.specimens import write_data
 from tests.benchmarks.specimens.polyglot import MULTIPLE, multiple_row, reply

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from redraft.benchmarks.plus import PlusBenchmark
-from redraft.benchmarks.registry import TASKS
 from redraft.benchmarks.task import Choices, Task
 from redraft.extraction import extract
 from redraft.records import Answer
+from redraft.registry import TASKS
 from redraft.sandbox.choose import open_sandbox
 
 CASES = [

@@ -12,12 +12,12 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from redraft.benchmarks.registry import select_tasks
 from redraft.errors import RunStopped, SampleFault
 from redraft.judge import pool, processes, sharing
 from redraft.judge.checker import Checker
 from redraft.judge.settings import CheckerSettings
 from redraft.records import StoredReply
+from redraft.registry import select_tasks
 from tests.commands import fenced, write_lines
 from tests.judge.watched import Watched
 from tests.sandbox.programs import Tag, eventually

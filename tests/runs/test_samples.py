@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from redraft.benchmarks.registry import TASKS
 from redraft.errors import InputError
 from redraft.records import MAX_REPLY_CHARACTERS
+from redraft.registry import TASKS
 from redraft.runs.samples import read_samples
 from tests.commands import read_lines, right, starter, write_lines, write_task, wrong
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from redraft.benchmarks.registry import TASKS
 from redraft.cli import doctor as command
 from redraft.cli.main import main
+from redraft.registry import TASKS
 from redraft.sandbox.choose import open_sandbox
 from tests.sandbox.programs import IMAGE, images
 

@@ -6,9 +6,9 @@ import pickle
 
 import pytest
 
-from redraft.benchmarks.registry import TASKS
 from redraft.benchmarks.task import Choices
 from redraft.records import Answer
+from redraft.registry import TASKS
 from redraft.suites.guest.events import Collected, Finished, Passed, Returned, Skipped, frame_of
 from redraft.suites.pytests.kit import pytest_kit
 from redraft.suites.pytests.suite import Pytest

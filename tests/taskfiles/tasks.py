@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from textwrap import dedent
 
-from redraft.benchmarks.registry import select_tasks
 from redraft.benchmarks.task import Choices
+from redraft.registry import select_tasks
 from tests.commands import CONSENT, read_lines
 
 ADD = {

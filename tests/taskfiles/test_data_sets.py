@@ -8,7 +8,7 @@ import pandas
 import pytest
 from pyarrow import Table, parquet
 
-from redraft.benchmarks.registry import TASKS
+from redraft.registry import TASKS
 from redraft.taskfiles import problems, proving
 from tests.commands import CONSENT, fenced, read_lines, write_lines
 from tests.server import ScriptedServer

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from redraft.benchmarks.registry import select_tasks
+from redraft.registry import select_tasks
 from tests.commands import CONSENT, fenced, read_lines, round_of, text_of, write_lines
 from tests.server import ScriptedServer, error
 from tests.taskfiles.tasks import ADD, check, checked, statuses, write

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from redraft.benchmarks.registry import TASKS
 from redraft.errors import NotReady
+from redraft.registry import TASKS
 from redraft.runtimes.jobs import Program
 from redraft.runtimes.languages import TOOLCHAINS
 from redraft.runtimes.runner import runner_for

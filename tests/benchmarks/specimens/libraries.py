@@ -6,7 +6,7 @@ import zipfile
 from functools import partial
 
 from redraft.benchmarks.catalog import LIBRARY_TASKS
-from redraft.benchmarks.registry import TASKS
+from redraft.registry import TASKS
 from redraft.runtimes.environments import Environment
 from tests.benchmarks.specimens.specimen import Specimen
 from tests.commands import fenced

@@ -13,7 +13,7 @@ import psutil
 import pytest
 import requests
 
-from redraft.benchmarks.registry import TASKS
+from redraft.registry import TASKS
 from redraft.templates import Templates
 from tests.conftest import ROOT
 from tests.models import tiny
