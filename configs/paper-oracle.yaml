@@ -10,5 +10,5 @@ history: single-message
 feedback_tests: all
 rounds: 2
 feedback: oracle
-hint_model: gpt-6.1-terra  # the paper used gpt-4, which has been shut down
-hint_base_url: https://api.openai.com/v1
+# The paper's hints came from gpt-4, which has been shut down. The model under test writes its own
+# unless you name another, as with --hint-model gpt-6.1-terra --hint-base-url https://api.openai.com/v1

@@ -38,8 +38,10 @@ class ModelSettings:
     base_url: str | None = free(
         None, "address of an OpenAI-compatible server", _SERVER | Tag.COMMON
     )
-    api_key_env: str = free(
-        "OPENAI_API_KEY", "the variable that holds the key", _SERVER | Tag.COMMON
+    api_key_env: str | None = free(
+        None,
+        "the variable that holds the key; default: OPENAI_API_KEY, for OpenAI and localhost",
+        _SERVER | Tag.COMMON,
     )
     api: Literal["chat", "responses"] | None = free(
         None, "default: chat, until the service demands OpenAI's Responses API", Tag.OPENAI

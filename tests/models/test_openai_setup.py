@@ -155,7 +155,7 @@ def test_settings_outrank_the_name():
 def test_configs(monkeypatch, name, changes, limit_field, thinks, ignores_temperature):
     fields = config(name) | changes
     settings = ModelSettings(**fields)
-    monkeypatch.setenv(settings.api_key_env, KEY)
+    monkeypatch.setenv(settings.api_key_env or "OPENAI_API_KEY", KEY)
     assert describe(**fields).mode == "chat"
     traits = traits_of(settings, Endpoint(settings))
     assert traits.token_limit_field == limit_field

@@ -2,6 +2,7 @@
 
 import os
 import re
+from ipaddress import ip_address
 from urllib.parse import SplitResult, parse_qsl, urlsplit
 
 from redraft.errors import InputError
@@ -26,15 +27,42 @@ class Endpoint:
     def __init__(self, settings: ModelSettings) -> None:
         parts = _split_url(settings.base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI_URL)
         self.host = parts.hostname or ""
-        self.address = f"{parts.scheme}://{parts.netloc}{parts.path}".rstrip("/")
+        self.address = _address(parts)
+        self.is_loopback = _is_loopback(self.host)
         self.query = dict(parse_qsl(parts.query))
+        # The variable whose key this server is sent, if any.
         self.key_variable = settings.api_key_env
+        if not self.key_variable and self.gets_openai_credentials():
+            self.key_variable = _USUAL_KEY_VARIABLE
         self._keys: set[str] = set()
         self._other_values = set(self.query.values())
         self.headers = self._read_headers(settings)
 
     def is_at(self, *domains: str) -> bool:
         return any(f".{self.host}".endswith(f".{domain}") for domain in domains)
+
+    def gets_openai_credentials(self) -> bool:
+        """Whether what the environment holds for OpenAI may go to this server unasked."""
+        if self.is_loopback:
+            return True
+        if self.is_at("api.openai.com") and self.address.startswith("https:"):
+            return True
+        try:
+            usual = _split_url(os.environ.get("OPENAI_BASE_URL", ""))
+        except InputError:
+            return False
+        # The path counts too: a gateway may serve many customers from one host.
+        return _address(usual) == self.address
+
+    def key_advice(self) -> str:
+        """What to do when this server denies access."""
+        if self.key_variable:
+            return f"check the key in {self.key_variable}"
+        return (
+            "name the variable that holds its key with --api-key-env, or for a hint model with "
+            f"--hint-api-key-env: by default {_USUAL_KEY_VARIABLE} goes only to OpenAI, to "
+            "OPENAI_BASE_URL and to this machine"
+        )
 
     def redact_error(self, text: str) -> str:
         """An error's text as one short line, with no key or header value in it."""
@@ -59,7 +87,9 @@ class Endpoint:
     def _read_headers(self, settings: ModelSettings) -> dict[str, str]:
         """Builds the headers, and notes each key and value among them that must be hidden."""
         headers = {}
-        if self.key_variable != _USUAL_KEY_VARIABLE or os.getenv(self.key_variable, "").strip():
+        is_unset = not os.getenv(_USUAL_KEY_VARIABLE, "").strip()
+        goes_without = self.key_variable == _USUAL_KEY_VARIABLE and is_unset
+        if self.key_variable and not goes_without:
             key = self._read_key(self.key_variable, "api_key_env")
             headers["authorization"] = f"Bearer {key}"
         for name, template in settings.extra_headers.items():
@@ -74,6 +104,8 @@ class Endpoint:
             if _CREDENTIAL_HEADER.search(name):
                 self._keys.add(value.rpartition(" ")[2])  # without a scheme such as Bearer
         if self.is_at("api.openai.com") and "authorization" not in headers:
+            if not self.key_variable:
+                raise InputError("OpenAI's address must begin with https://")
             raise InputError(
                 f"{self.address} needs a key: set {self.key_variable}, "
                 "or give another server with --base-url"
@@ -109,3 +141,16 @@ def _split_url(url: str) -> SplitResult:
             "use api_key_env or extra_headers"
         )
     return parts
+
+
+def _address(parts: SplitResult) -> str:
+    return f"{parts.scheme}://{parts.netloc}{parts.path}".rstrip("/")
+
+
+def _is_loopback(host: str) -> bool:
+    """Whether a host is this machine. No name is looked up, since its owner can point it here."""
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return address.is_loopback or address.is_unspecified  # servers print 0.0.0.0 as their address

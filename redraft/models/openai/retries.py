@@ -124,8 +124,7 @@ class Sender:
         words = self.quote(failure)
         match failure.kind:
             case FailureKind.BAD_KEY:
-                variable = self._endpoint.key_variable
-                self.stop(f"{address} denied access; check the key in {variable} ({words})")
+                self.stop(f"{address} denied access; {self._endpoint.key_advice()} ({words})")
             case FailureKind.NO_QUOTA:
                 self.stop(f"the account at {address} is out of quota or credit ({words})")
             case FailureKind.NOT_FOUND if "handle the requested parameters" in failure.message:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from ssl import PROTOCOL_TLS_CLIENT, SSLContext
 
 import httpx2
@@ -25,6 +26,8 @@ class Transport:
         self._timeout = timeout
         # Named even where there is no key, or the SDK would look for one of its own.
         self._headers: dict[str, str | openai.Omit] = {"Authorization": openai.omit}
+        if not endpoint.gets_openai_credentials():
+            self._headers |= dict.fromkeys(_headers_from_the_environment(), openai.omit)
         self._headers |= {name.title(): value for name, value in endpoint.headers.items()}
         # Certificates are slow to load: the pools share them, and plain HTTP goes without.
         secure = endpoint.address.startswith("https:")
@@ -81,9 +84,16 @@ class Transport:
                 event_hooks={"response": [_ignore_charset]},
                 follow_redirects=False,  # extra headers would go along to the other host
                 # A proxy from the environment cannot reach this machine's own servers.
-                trust_env=self._endpoint.host not in ("localhost", "127.0.0.1", "::1"),
+                trust_env=not self._endpoint.is_loopback,
             ),
         )
+
+
+def _headers_from_the_environment() -> list[str]:
+    """The headers that the SDK fills from variables that are meant for OpenAI."""
+    lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+    custom = [line.partition(":")[0].strip().title() for line in lines if ":" in line]
+    return ["Openai-Organization", "Openai-Project", *custom]
 
 
 async def _ignore_charset(response: httpx2.Response) -> None:
