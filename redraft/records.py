@@ -9,7 +9,8 @@ from pydantic_core import core_schema
 
 Mode = Literal["chat", "base"]
 Finish = Literal["stop", "length", "refused", "context_overflow"]
-Symptom = Literal["only_thoughts", "byte_markers", "empty", "echo"]  # of broken serving
+# Of broken serving.
+Symptom = Literal["only_thoughts", "byte_markers", "empty", "echo", "repeated"]
 CellStyle = Literal["tool", "tags", "fence"]
 CellStatus = Literal["ok", "error", "timeout", "out_of_memory", "exited", "crashed", "not_run"]
 Lost = Literal["variables", "everything"]  # what of its session a cell took with it

@@ -1,7 +1,7 @@
 """What replies cost, and a run's limits on tokens and cost."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,6 +10,9 @@ from redraft.errors import RunStopped
 from redraft.records import Request, StoredReply, Usage
 
 _TEMPLATE_TOKENS = 64  # the most that a chat template adds to each text
+# Until a service has answered so often, it is taken to ignore the limit that it is sent.
+_REPLIES_TO_EARN_TRUST = 8
+_LONGEST_REPLY = 128_000  # tokens
 
 
 class Prices(NamedTuple):
@@ -57,12 +60,15 @@ class Budget:
             self._spent.add(usage, prices)
 
     @asynccontextmanager
-    async def hold(self, ceiling: Usage, prices: Prices | None) -> AsyncIterator[None]:
+    async def hold(
+        self, ceiling_now: Callable[[], Usage], prices: Prices | None
+    ) -> AsyncIterator[None]:
         """Sets a request's ceiling aside while it is in flight. Raises RunStopped at a limit."""
         async with self._released:
             await self._released.wait_for(self._can_decide)
             if reached := self._reached(_Amount()):
                 raise RunStopped(f"{reached}; raise it to go on")
+            ceiling = ceiling_now()  # the replies that it has waited for may have changed it
             self._held.add(ceiling, prices)
         try:
             yield
@@ -86,8 +92,39 @@ class Budget:
         return None
 
 
+class Ceilings:
+    """The most that one model's requests may cost, going by what it has billed so far.
+
+    Some services do not count thoughts against the limit, ignore it, or add a prompt of their own.
+    """
+
+    def __init__(self, *, is_trusted: bool) -> None:
+        self._replies_until_trusted = 0 if is_trusted else _REPLIES_TO_EARN_TRUST
+        self._longest_overrun = 0  # the tokens of the longest reply that passed its limit
+        self._added_to_prompts = 0
+
+    def of(self, request: Request) -> Usage:
+        asked = usage_ceiling(request)
+        # With no limit in force, the longest reply so far is no bound on the next.
+        written = max(asked.completion_tokens, 2 * self._longest_overrun)
+        if self._replies_until_trusted > 0:
+            written = max(written, _LONGEST_REPLY)
+        read = asked.prompt_tokens + 2 * self._added_to_prompts
+        return Usage(prompt_tokens=read, completion_tokens=written)
+
+    def learn(self, request: Request, billed: Usage | None) -> None:
+        self._replies_until_trusted -= 1
+        if billed is None:
+            return
+        asked = usage_ceiling(request)
+        if billed.completion_tokens > asked.completion_tokens:
+            self._longest_overrun = max(self._longest_overrun, billed.completion_tokens)
+        added = billed.prompt_tokens - asked.prompt_tokens
+        self._added_to_prompts = max(self._added_to_prompts, added)
+
+
 def usage_ceiling(request: Request) -> Usage:
-    """The most that a request can be billed for. A token is at least a byte."""
+    """The most that a request is billed for if its limit is obeyed. A token is at least a byte."""
     texts = [str(tool) for tool in request.tools]
     if isinstance(request.prompt, str):
         texts.append(request.prompt)

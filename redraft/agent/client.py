@@ -1,16 +1,17 @@
 """Asks one model for replies, within the budget, and stores each as it arrives."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
-from redraft.agent.budget import Budget, Prices, usage_ceiling
+from redraft.agent.budget import Budget, Ceilings, Prices, usage_ceiling
 from redraft.agent.store import RunStore
 from redraft.errors import RunStopped
 from redraft.models.base import Model
-from redraft.models.serving import symptom_of
+from redraft.models.symptoms import symptom_of
 from redraft.records import HintNote, Reply, Request, SampleKey, StoredReply
 
 # A reply is stored twice, and its code once; JSON escapes add to each.
@@ -40,6 +41,15 @@ class StopSignal:
     def set(self, cause: Exception) -> None:
         self.cause = self.cause or cause
 
+    @contextmanager
+    def set_by_a_stop(self) -> Iterator[None]:
+        """Notes a RunStopped from its block at once, before a slot passes to the next request."""
+        try:
+            yield
+        except RunStopped as stop:
+            self.set(stop)
+            raise
+
 
 @dataclass
 class ModelClient:
@@ -49,6 +59,7 @@ class ModelClient:
     slots: asyncio.Semaphore
     prices: Prices | None
     budget: Budget
+    ceilings: Ceilings
     stop_signal: StopSignal
     is_served: bool = True  # the user's own object may reply as it likes
     has_thought: bool = False
@@ -67,11 +78,12 @@ class ModelClient:
         room: int,
         context: ReplyContext = _NO_CONTEXT,
         labelled: Labeller | None = None,
+        watched: Callable[[StoredReply], Awaitable[None]] | None = None,
     ) -> StoredReply:
         """Gets a reply, and stores it under the request's sample, round and role.
 
         A reply that is cut off in its thoughts is stored too, and asked for again with `room` as
-        its token limit.
+        its token limit. `watched` sees the last reply, and may raise RunStopped.
         """
         async with self.slots:
             while True:
@@ -79,7 +91,11 @@ class ModelClient:
                     request = request.updated(max_new_tokens=room)
                 stored = await self._ask_once(request, store, room, context, labelled)
                 if not stored.role.is_cut_off:
-                    return stored
+                    break
+            if watched:
+                with self.stop_signal.set_by_a_stop():
+                    await watched(stored)
+            return stored
 
     async def _ask_once(
         self,
@@ -102,6 +118,7 @@ class ModelClient:
                 if labelled:
                     stored = labelled(stored)
             self.learn(stored)
+            self.ceilings.learn(request, reply.usage)
             self.budget.charge(stored, self.prices)
             await store.add_reply(stored)
         return stored
@@ -109,17 +126,15 @@ class ModelClient:
     @asynccontextmanager
     async def _in_flight(self, request: Request, store: RunStore) -> AsyncIterator[None]:
         """Holds a request's share of the budget and the disk. Raises RunStopped if it cannot."""
-        async with self.budget.hold(usage_ceiling(request), self.prices):
+        async with self.budget.hold(partial(self.ceilings.of, request), self.prices):
             if cause := self.stop_signal.cause:
                 raise RunStopped(str(cause))
             self._tokens_in_flight += request.max_new_tokens
             try:
-                disk_bytes = self._tokens_in_flight * DISK_BYTES_PER_TOKEN
-                store.require_room(disk_bytes + DISK_MARGIN_BYTES)
-                yield
-            except RunStopped as stop:
-                self.stop_signal.set(stop)  # before the slot passes to the next request
-                raise
+                with self.stop_signal.set_by_a_stop():
+                    disk_bytes = self._tokens_in_flight * DISK_BYTES_PER_TOKEN
+                    store.require_room(disk_bytes + DISK_MARGIN_BYTES)
+                    yield
             finally:
                 self._tokens_in_flight -= request.max_new_tokens
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from redraft.agent.client import Labeller, ModelClient, ReplyContext
 from redraft.agent.prompts import PromptBuilder, described, seed_for
@@ -71,13 +72,14 @@ class ReplyGenerator:
             step=len(steps),
             builds_on=last_attempt.code if last_attempt and problem.labels.edits else "",
         )
-        ticket = self.watch.ticket() if self.watch else 0
-        reply = await self.answers.ask(request, self.store, self.answer_room, context, labelled)
-        if self.watch:
+        watched = None
+        if self.watch and self.answers.is_served:
             is_first = round == 0 and not steps
             follows_suspect = not is_first and self._opened_with_a_symptom(key)
-            self.watch.note(ticket, reply, follows_suspect=follows_suspect)
-        return reply
+            watched = partial(self.watch.note, self.watch.ticket(), follows_suspect=follows_suspect)
+        return await self.answers.ask(
+            request, self.store, self.answer_room, context, labelled, watched
+        )
 
     async def hint(
         self, key: SampleKey, round: int, number: int, chat: tuple[Message, ...]

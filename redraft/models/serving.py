@@ -1,121 +1,157 @@
-"""Notices replies that come from broken serving, which must not pass for a score of zero."""
+"""Stops a run whose replies come from broken serving, which must not pass for a score of zero."""
 
-import re
+from collections.abc import Awaitable, Callable, Hashable
+from dataclasses import dataclass
 from itertools import count
 
 from redraft.errors import BrokenServing
-from redraft.models.tools import code_in
-from redraft.python_source import parse
-from redraft.records import Reply, Request, StoredReply, Symptom
+from redraft.models.symptoms import (
+    CAUSES,
+    MIN_PROBLEMS_WITH_ONE_REPLY,
+    count_problems,
+    gist_of,
+    is_right,
+)
+from redraft.records import ANSWER, Attempt, StoredReply, Symptom
 
-CAUSES: dict[Symptom, str] = {
-    "only_thoughts": "hold thoughts and no answer. The likely cause is the server's reasoning "
-    "parser, which does not fit this model",
-    "byte_markers": "hold byte markers such as \u0120 and \u010a. The likely cause is the "
-    "server's tokenizer",
-    "empty": "are empty. The likely cause is the chat template",
-    "echo": "echo the prompt. The likely cause is the chat template",
-}
 # How many problems in a row stop a run. A weak model gives some such replies too, so a run that
 # began well needs more.
 MIN_STREAK_AT_START = 8
 MIN_STREAK_LATER = 24
-MIN_STREAK_FOR_A_TEMPLATE = 3  # of empty or echoed replies, however short the run
-MIN_ECHO = 40  # characters
-_BYTE_MARKER = re.compile("[\u0120\u010a\u2581]|<0x0A>")
-_CODE = re.compile(r"```|\bdef |<solution>|<execute>")
+# However short the run.
+MIN_STREAKS: dict[Symptom, int] = {"empty": 3, "echo": 3, "repeated": MIN_PROBLEMS_WITH_ONE_REPLY}
+_ANY_SYMPTOM = object()
+
+Judge = Callable[[StoredReply], Awaitable[Attempt]]
 
 
-def symptom_of(request: Request, reply: Reply) -> Symptom | None:
-    """The sign of broken serving that a chat model's reply shows, if any."""
-    if isinstance(request.prompt, str) or reply.finish not in ("stop", "length"):
-        return None
-    if _is_mostly_byte_markers(reply):
-        return "byte_markers"
-    if reply.tool_calls:
-        return None
-    if not reply.text.strip() and reply.finish == "stop":
-        return "only_thoughts" if reply.reasoning else "empty"
-    if _echoes(request.prompt[-1].content.strip(), reply):
-        return "echo"
-    return None
+@dataclass
+class _Suspect:
+    """A reply that is not known to be sound."""
 
+    reply: StoredReply
+    kind: Hashable | None  # a streak is of one kind. None neither adds to a streak nor breaks it.
+    is_judged: bool = False
 
-def _is_mostly_byte_markers(reply: Reply) -> bool:
-    answer = " ".join([reply.text, *map(code_in, reply.tool_calls)]).strip()
-    written = answer or reply.reasoning or ""
-    return len(_BYTE_MARKER.findall(written)) > len(written.split())
-
-
-def _echoes(question: str, reply: Reply) -> bool:
-    """Whether the reply repeats the question in place of answering it."""
-    text = reply.text.strip()
-    if min(len(text), len(question)) < MIN_ECHO:
-        return False
-    if question in text:
-        # An answer may quote its question.
-        is_echo = not _CODE.search(text.replace(question, ""))
-    else:
-        is_echo = reply.finish == "length" and question.startswith(text)
-    # A right answer repeats a question that is code alone.
-    return is_echo and not parse(question)
+    def fits(self, kind: Hashable) -> bool:
+        """Whether a streak of that kind goes on past this reply."""
+        if self.reply.finish == "refused":
+            return True
+        return self.kind is None or self.kind == kind
 
 
 class ServingWatch:
-    """Stops a run once enough problems in a row have had replies with a symptom.
+    """Stops a run once enough problems in a row have had a symptom, or the same useless reply.
 
     "In a row" is in the order of asking, since empty replies arrive first however few they are.
     """
 
-    def __init__(self, problems: int, unasked: int) -> None:
+    def __init__(self, problems: int, unasked: int, judge: Judge | None) -> None:
+        """`judge` checks a reply. It is None where no code may run."""
         # How long a streak from the start can get in this command.
-        self._max_opening_streak = max(unasked, min(problems, MIN_STREAK_FOR_A_TEMPLATE))
+        self._max_opening_streak = max(unasked, min(problems, MIN_STREAKS["empty"]))
+        self._judge = judge
         self._tickets = count()
-        # By ticket. None is a reply that neither adds to a streak nor breaks it.
-        self._suspects: dict[int, StoredReply | None] = {}
+        self._suspects: dict[int, _Suspect] = {}  # by ticket
+        self._passed_over: set[int] = set()  # first replies that a streak can run through
+        self._harmless: set[Symptom] = set()  # a right answer has shown each of these
 
     def ticket(self) -> int:
         """The next place in the order of asking."""
         return next(self._tickets)
 
-    def note(self, ticket: int, reply: StoredReply, *, follows_suspect: bool) -> None:
+    async def note(self, ticket: int, reply: StoredReply, *, follows_suspect: bool) -> None:
         """Takes in a reply, and raises BrokenServing if it completes a streak."""
-        has_answer = reply.finish != "refused" and (reply.text.strip() or reply.tool_calls)
-        if has_answer and not reply.symptom:
+        if reply.symptom in self._harmless:
             return
-        is_suspect = reply.symptom and not follows_suspect
-        self._suspects[ticket] = reply if is_suspect else None
+        if reply.symptom:
+            kind = None if follows_suspect else _ANY_SYMPTOM
+        else:
+            kind = gist_of(reply, None)
+            if kind is None and (reply.text.strip() or reply.tool_calls):
+                return
+        self._suspects[ticket] = _Suspect(reply, kind)
         is_first_reply = reply.round == 0 and reply.step == 0
-        if is_first_reply and not reply.symptom:
-            self._max_opening_streak -= 1
-        self._check_streak(ticket)
+        if is_first_reply and not reply.symptom and self._suspects[ticket].fits(_ANY_SYMPTOM):
+            self._passed_over.add(ticket)
+        # A reply that passes is no symptom, so a streak counts only once it has been judged.
+        while streak := self._long_streak_around(ticket):
+            unjudged = [one for one in streak if not self._suspects[one].is_judged]
+            if not unjudged:
+                raise BrokenServing(self._describe(streak))
+            await self._examine(unjudged[0])
 
-    def _streak_around(self, ticket: int) -> range:
-        """The tickets on both sides of this one, up to a sound reply or one still awaited."""
+    async def _examine(self, ticket: int) -> None:
+        """Has a suspect judged, and clears it if it is right."""
+        suspect = self._suspects[ticket]
+        reply = suspect.reply
+        if self._judge and reply.role == ANSWER and reply.text.strip():
+            attempt = await self._judge(reply)
+            if is_right(attempt):
+                self._suspects.pop(ticket, None)
+                if reply.symptom:
+                    self._harmless.add(reply.symptom)
+            elif not reply.symptom and self._has_other_numbers(ticket, attempt):
+                self._suspects.pop(ticket, None)
+        suspect.is_judged = True
+
+    def _has_other_numbers(self, ticket: int, attempt: Attempt) -> bool:
+        """Whether a reply that was read as an answer differs from the one before it."""
+        suspect, before = self._suspects.get(ticket), self._suspects.get(ticket - 1)
+        if not (suspect and before and before.kind == suspect.kind):
+            return False
+        return gist_of(suspect.reply, attempt) != gist_of(before.reply, attempt)
+
+    def _long_streak_around(self, ticket: int) -> list[int]:
+        """The tickets that count in a streak through this one, if they are enough to stop at."""
+        for kind in self._kinds_near(ticket):
+            stretch = self._stretch_around(ticket, kind)
+            streak = [one for one in stretch if self._suspects[one].kind == kind]
+            needed = MIN_STREAK_LATER
+            if stretch.start == 0:
+                longest = self._max_opening_streak - len(self._passed_over.difference(streak))
+                needed = min(MIN_STREAK_AT_START, longest)
+            if streak and self._problems_in(streak) >= max(needed, self._least(streak)):
+                return streak
+        return []
+
+    def _kinds_near(self, ticket: int) -> list[Hashable]:
+        """The kinds of streak that this reply may lengthen, or join together."""
+        if ticket not in self._suspects:
+            return []
+        stretch = self._stretch_around(ticket, None)
+        near = (self._suspects.get(one) for one in (ticket, stretch.start - 1, stretch.stop))
+        kinds = dict.fromkeys(one.kind for one in near if one and one.kind is not None)
+        return [kind for kind in kinds if self._suspects[ticket].fits(kind)]
+
+    def _stretch_around(self, ticket: int, kind: Hashable) -> range:
+        """The tickets on both sides of this one, up to a reply of another kind or one awaited."""
+
+        def fits(other: int) -> bool:
+            return other in self._suspects and self._suspects[other].fits(kind)
+
         first = last = ticket
-        while first - 1 in self._suspects:
+        while fits(first - 1):
             first -= 1
-        while last + 1 in self._suspects:
+        while fits(last + 1):
             last += 1
         return range(first, last + 1)
 
-    def _check_streak(self, latest: int) -> None:
-        """Raises BrokenServing if the streak that holds the latest reply is long enough."""
-        tickets = self._streak_around(latest)
-        replies = [reply for ticket in tickets if (reply := self._suspects[ticket])]
-        if not replies:
-            return
-        symptom = (self._suspects[latest] or replies[-1]).symptom
-        assert symptom
-        needed = MIN_STREAK_LATER
-        if tickets.start == 0:
-            needed = min(MIN_STREAK_AT_START, self._max_opening_streak)
-        if symptom in ("empty", "echo"):
-            needed = max(needed, MIN_STREAK_FOR_A_TEMPLATE)
-        found = len({(reply.task, reply.task_id) for reply in replies})
-        if found >= needed:
-            problems = "problem" if found == 1 else "problems"
-            raise BrokenServing(
-                f"the replies to {found} {problems} in a row {CAUSES[symptom]}. They are set "
-                "aside, and will be asked for again; --no-serving-check scores them as they are"
-            )
+    def _problems_in(self, streak: list[int]) -> int:
+        return count_problems(self._suspects[ticket].reply for ticket in streak)
+
+    def _symptom_in(self, streak: list[int]) -> Symptom:
+        return self._suspects[streak[-1]].reply.symptom or "repeated"
+
+    def _least(self, streak: list[int]) -> int:
+        return MIN_STREAKS.get(self._symptom_in(streak), 1)
+
+    def _describe(self, streak: list[int]) -> str:
+        found, symptom = self._problems_in(streak), self._symptom_in(streak)
+        problems = "problem" if found == 1 else "problems"
+        text = self._suspects[streak[-1]].reply.text.strip()
+        example = f" ({text[:80]!r})" if symptom == "repeated" and text else ""
+        return (
+            f"the replies to {found} {problems} in a row {CAUSES[symptom]}{example}. They are set "
+            "aside, and will be asked for again; --no-serving-check scores them as they are"
+        )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from redraft.manifest import Run
-from redraft.models.serving import CAUSES
+from redraft.models.symptoms import CAUSES, suspects_among
 from redraft.records import ANSWER, Status, StoredReply
 from redraft.report.protocol import describe_rules
 from redraft.report.summary import PartialWarning, Protocol, TaskSummary
@@ -89,8 +89,10 @@ def _about_the_service(run: Run) -> Iterator[str]:
             f"{run.manifest.model.room_to_think:,}. Replies that were cut off and asked for "
             f"again: {run.cut_off}. Both requests are counted."
         )
+    # Refusals have a warning of their own.
+    suspects = [one for one in suspects_among(answers, run.attempts) if one.finish != "refused"]
     for symptom, cause in CAUSES.items():
-        count = sum(reply.symptom == symptom for reply in answers)
+        count = sum(reply.symptom == symptom for reply in suspects)
         if _is_notable(count, len(answers)):
             yield f"{count} of {len(answers)} replies {cause}."
     own = [reply for reply in answers if not reply.imported]

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple
 
-from redraft.agent.budget import Budget
+from redraft.agent.budget import Budget, Ceilings
 from redraft.agent.client import ModelClient, StopSignal
 from redraft.agent.generation import ReplyGenerator
 from redraft.agent.graph import Loop
@@ -18,7 +18,8 @@ from redraft.judge.cores import local_cores
 from redraft.manifest import Run
 from redraft.models.own import GivenModel
 from redraft.models.serving import ServingWatch
-from redraft.records import ANSWER, HINT, SampleKey
+from redraft.models.symptoms import suspects_among
+from redraft.records import ANSWER, HINT, Attempt, SampleKey, StoredReply
 from redraft.runs.arms import Group, is_demonstration, split_into_arms
 from redraft.runs.folder import read_run, record_sweep
 from redraft.runs.invocations import invoked
@@ -181,7 +182,7 @@ async def _run_ablation(
         outcomes = []
         for opened in ablation.arms:
             _begin(opened, ablation, is_checked=checker is not None)
-            generator = _generator(opened.arm, opened.folder, clients, ablation.earlier)
+            generator = _generator(opened.arm, opened.folder, clients, ablation.earlier, checker)
             outcomes.append(await _run_arm(opened, generator, checker, progress, stop_signal))
         return outcomes
 
@@ -190,7 +191,8 @@ def _client(model: OpenModel, budget: Budget, stop_signal: StopSignal) -> ModelC
     assert model.settings.concurrency
     slots = asyncio.Semaphore(model.settings.concurrency)
     is_served = model.settings.backend != "python"
-    return ModelClient(model.model, slots, model.prices, budget, stop_signal, is_served)
+    ceilings = Ceilings(is_trusted=model.settings.backend != "openai")
+    return ModelClient(model.model, slots, model.prices, budget, ceilings, stop_signal, is_served)
 
 
 def _begin(opened: OpenArm, ablation: Ablation, *, is_checked: bool) -> None:
@@ -250,7 +252,9 @@ def _unasked(run: Run) -> list[SampleKey]:
 def _has_only_suspects(run: Run) -> bool:
     """Whether all its answers show broken serving, and it stopped before that could be told."""
     answers = [reply for reply in run.replies.values() if reply.role == ANSWER]
-    return bool(answers and all(reply.symptom for reply in answers) and _unasked(run))
+    if not (answers and _unasked(run)):
+        return False
+    return len(suspects_among(answers, run.attempts)) == len(answers)
 
 
 def _generator(
@@ -258,6 +262,7 @@ def _generator(
     folder: RunFolder,
     clients: Mapping[OpenModel | None, ModelClient],
     siblings: Iterable[Run],
+    checker: Checker | None,
 ) -> ReplyGenerator:
     """Makes an arm's requests. Its clients first learn from the stored replies."""
     for reply in folder.run.replies.values():
@@ -271,9 +276,6 @@ def _generator(
         if sibling.replies:
             may_raise &= set(sibling.manifest.may_raise)
 
-    problems = sum(len(plan.samples) for plan in arm.manifest.tasks.values())
-    unasked_problems = {(key.task, key.task_id) for key in _unasked(folder.run)}
-    watch = ServingWatch(problems, len(unasked_problems))
     return ReplyGenerator(
         arm.prompts,
         folder,
@@ -282,5 +284,16 @@ def _generator(
         arm.hint_max_new_tokens,
         answer_room=arm.answers.info.room_to_think if ANSWER in may_raise else 0,
         hint_room=arm.hints.info.room_to_think if arm.hints and HINT in may_raise else 0,
-        watch=watch if arm.settings.run.serving_check else None,
+        watch=_watch(arm, folder.run, checker) if arm.settings.run.serving_check else None,
     )
+
+
+def _watch(arm: Arm, run: Run, checker: Checker | None) -> ServingWatch:
+    async def judge(reply: StoredReply) -> Attempt:
+        assert checker
+        benchmark = arm.benchmarks[reply.task]
+        return await checker.attempt(benchmark, reply, arm.settings.checking.extract)
+
+    problems = sum(len(plan.samples) for plan in arm.manifest.tasks.values())
+    unasked_problems = {(key.task, key.task_id) for key in _unasked(run)}
+    return ServingWatch(problems, len(unasked_problems), judge if checker else None)

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from redraft.errors import InputError, RedraftError, RunStopped
 from redraft.manifest import Manifest, Run
+from redraft.models.symptoms import suspects_among
 from redraft.paths import atomic_write
 from redraft.records import (
     ANSWER,
@@ -92,10 +93,11 @@ class RunFolder:
 
     def withdraw_suspects(self) -> None:
         """Sets aside the replies that show broken serving, so that resuming asks for them again."""
-        replies = self.run.replies
-        suspects = [slot for slot, reply in replies.items() if reply.symptom]
+        suspects = suspects_among(self.run.replies.values(), self.run.attempts)
+        for reply in suspects:
+            del self.run.replies[reply.key, reply.round, reply.role]
         if suspects:
-            self._withdraw([replies.pop(slot) for slot in suspects])
+            self._withdraw(suspects)
 
     def mark_cut_off(self) -> list[StoredReply]:
         """Marks the answers that lacked room as cut off, so that they are asked for again."""

@@ -125,7 +125,6 @@ def test_thoughts_are_kept_apart(answer):
         (Answer(None, message={"refusal": "No."}), "refused", "No."),
         (Answer(None, "content_filter"), "refused", ""),
         (Answer(""), "stop", ""),
-        (Answer(CODE, None), "stop", CODE),
     ],
 )
 def test_a_poor_answer_is_never_asked_for_again(answer, finish, text):

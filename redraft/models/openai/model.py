@@ -1,11 +1,12 @@
 """A model behind an OpenAI-compatible server."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NoReturn
 
 from redraft.errors import SampleFault
 from redraft.models.openai.endpoint import Endpoint
 from redraft.models.openai.failures import FailureKind, ServiceFailure
+from redraft.models.openai.finish_reasons import FinishReasons
 from redraft.models.openai.json_fields import Json, as_text, first_choice
 from redraft.models.openai.outcomes import Outcome
 from redraft.models.openai.replies import read_reply, read_usage
@@ -27,6 +28,7 @@ _ENDINGS: dict[FailureKind, Finish] = {
 class OpenAIModel:
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings
+        self._finish_reasons = FinishReasons()
 
     async def describe(self) -> ModelInfo:
         traits = self._builder.traits  # making the builder checks the settings
@@ -79,7 +81,8 @@ class OpenAIModel:
         """Sends a request, and builds it anew after each rejection that teaches something."""
         sent = self._builder.build(request)
         while True:
-            outcome = await self._sender.send(sent.body)
+            send = partial(self._sender.send, sent.body)
+            outcome = await self._finish_reasons.whole(await send(), send)
             if not isinstance(outcome, ServiceFailure) or outcome.kind is not FailureKind.REJECTED:
                 return outcome, sent
             self._builder.learn(outcome, sent.body)

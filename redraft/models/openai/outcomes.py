@@ -1,5 +1,6 @@
 """Reads an HTTP response as a usable completion, or as a failure."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -19,7 +20,11 @@ from redraft.models.openai.shapes import ChatChoice, ResponsesBody, TextChoice
 
 Outcome = Json | ServiceFailure  # of one try. A completion has the chat or completions API's shape.
 
-_ABORTS = {"abort", "aborted", "error", "insufficient_system_resource"}
+# Finish reasons by which a service says that it, and not the model, has ended a reply.
+_BROKEN_OFF = re.compile(
+    r"abort|error|fail|time(d[ _-]?)?out|cancel|interrupt|disconnect|overload|insufficient",
+    re.IGNORECASE,
+)
 
 
 class HttpResponse(NamedTuple):
@@ -54,7 +59,7 @@ def read_completion(route: Route, body: Json) -> Outcome:
         body = as_completion(body)
     choice = first_choice(body)
     reason = as_text(choice.get("finish_reason"))
-    if reason in _ABORTS:
+    if _BROKEN_OFF.search(reason):
         return ServiceFailure(FailureKind.TRANSIENT, f"the provider broke off its reply ({reason})")
     if not reason and not _has_content(choice):
         raise MalformedBody("it holds no completion")
