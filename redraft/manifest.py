@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from redraft.records import Attempt, Cell, ModelInfo, Record, Role, SampleKey, StoredReply
+from redraft.records import ANSWER, Attempt, Cell, ModelInfo, Record, Role, SampleKey, StoredReply
 
 FORMAT = 1
 Command = Literal["run", "score", "check"]
@@ -98,6 +98,12 @@ class Run:
             if (key, round) not in self.attempts:
                 return attempts, False
             attempts.append(self.attempts[key, round])
-            if not attempts[-1].shown_failure(self.manifest.visible_only):
+            if not self._goes_on(key, attempts[-1]):
                 break
         return attempts, True
+
+    def _goes_on(self, key: SampleKey, attempt: Attempt) -> bool:
+        """Whether a round follows the attempt. A recorded sample ends where its file does."""
+        if self.manifest.command == "score":
+            return not attempt.passed and (key, attempt.round + 1, ANSWER) in self.replies
+        return attempt.shown_failure(self.manifest.visible_only) is not None

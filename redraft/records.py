@@ -367,6 +367,7 @@ class StoredReply(Reply, Keyed):
 
     role: Role = ANSWER
     prompt: str | None = None  # the first; left out of a later sample that has that of sample 0
+    statement: str | None = None  # the problem, on sample 0 of answers that were made elsewhere
     feedback: str | None = None  # what the model had been told
     hint: HintNote | None = None
     cost: float | None = None  # None without prices or usage

@@ -11,6 +11,7 @@ from redraft.errors import InputError
 from redraft.records import MAX_REPLY_CHARACTERS
 
 MAX_LINE_CHARACTERS = 1 << 30  # the BigCode harness writes a whole run on one line
+ROUNDS = ("0", "1", "2")
 _LM_EVAL_IDS = ("task_id", "question_id", "id")
 
 # Gives the task_id of each inner list of a list of lists.
@@ -22,6 +23,8 @@ class Sample(NamedTuple):
     written_id: str
     text: str
     continues_prompt: bool
+    round: int = 0
+    name: str | None = None  # its `sample`, by which a later round says what it continues
 
 
 def samples_in(path: Path, name_lists: NameLists, as_is: bool) -> Iterator[Sample]:
@@ -130,10 +133,22 @@ def _from_row(row: Any, where: str) -> Sample:
         raise InputError(f"{where}: expected an object with a task_id")
     task_id = str(row["task_id"])
     if row.get("solution") is not None:
-        return _sample(where, task_id, row["solution"])
-    if row.get("completion") is not None:
-        return _sample(where, task_id, row["completion"], continues_prompt=True)
-    raise InputError(f"{where}: there is no text under `solution` or `completion`")
+        sample = _sample(where, task_id, row["solution"])
+    elif row.get("completion") is not None:
+        sample = _sample(where, task_id, row["completion"], continues_prompt=True)
+    else:
+        raise InputError(f"{where}: there is no text under `solution` or `completion`")
+    round = _spelt(row.get("round")) or "0"
+    if round not in ROUNDS:
+        raise InputError(f"{where}: `round` should be 0, 1 or 2, not {round[:80]}")
+    return sample._replace(round=int(round), name=_spelt(row.get("sample")))
+
+
+def _spelt(value: Any) -> str | None:
+    """A value as text. pandas writes 1.0 for 1 in a column that has gaps."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return None if value is None else str(value)
 
 
 def _is_id(value: Any) -> bool:

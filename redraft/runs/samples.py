@@ -1,18 +1,41 @@
-"""Answers that were made elsewhere, as the first replies of a run."""
+"""Answers that were made elsewhere, as the replies of a run."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.harness.generations import name_rows
 from redraft.errors import InputError
 from redraft.manifest import Run
 from redraft.records import ANSWER, StoredReply
+from redraft.report.text import first_few
 from redraft.runs.folder import is_run_folder, read_run
 from redraft.runs.planning import require_made_from
 from redraft.runs.sample_formats import Sample, samples_in
+
+
+class Repair(NamedTuple):
+    """A recorded answer of a later round."""
+
+    task: str
+    task_id: str
+    sample: int | None  # None if it continues whichever is next among those that fail
+    line: Sample
+
+    @property
+    def round(self) -> int:
+        return self.line.round
+
+    def as_reply(self, sample: int) -> StoredReply:
+        return _as_reply(self.line, self.task, self.task_id, sample)
+
+
+class Recorded(NamedTuple):
+    first_replies: list[StoredReply]
+    repairs: list[Repair]
 
 
 def read_samples(
@@ -22,6 +45,20 @@ def read_samples(
     start: int = 0,
     as_is: bool = False,
 ) -> list[StoredReply]:
+    """The first attempts alone, of what `read_rounds` finds."""
+    first_replies, repairs = read_rounds(paths, benchmarks, tell, start, as_is)
+    if repairs:
+        tell("Only round 0 of the samples is used here; `redraft score` scores their later rounds.")
+    return first_replies
+
+
+def read_rounds(
+    paths: Path | Sequence[Path],
+    benchmarks: Sequence[Benchmark],
+    tell: Callable[[str], None],
+    start: int = 0,
+    as_is: bool = False,
+) -> Recorded:
     """The answers in a run folder, or in samples files, which are read as if they were one.
 
     `start` is the number of the problem with which a list of lists begins. `as_is` says that
@@ -30,7 +67,8 @@ def read_samples(
     paths = [paths] if isinstance(paths, Path) else paths
     if len(paths) == 1 and is_run_folder(paths[0]):
         run = read_run(paths[0])
-        return [reply for one in benchmarks for reply in _first_replies(paths[0], run, one)]
+        replies = [reply for one in benchmarks for reply in _first_replies(paths[0], run, one)]
+        return Recorded(replies, [])
 
     _require_separate_files(paths)
     samples: list[Sample] = []
@@ -41,14 +79,14 @@ def read_samples(
             raise InputError(f"{path} holds no samples")
         samples += found
 
-    replies = _as_replies(_without_other_releases(samples, benchmarks, tell), benchmarks)
-    answered = {reply.task for reply in replies}
+    recorded = _by_round(_without_other_releases(samples, benchmarks, tell), benchmarks)
+    answered = {reply.task for reply in recorded.first_replies}
     for benchmark in benchmarks:
         if benchmark.name not in answered:
             files = " and ".join(map(str, paths))
             verb = "holds" if len(paths) == 1 else "hold"
             raise InputError(f"{files} {verb} no samples for {benchmark.name}")
-    return replies
+    return recorded
 
 
 def _require_separate_files(paths: Sequence[Path]) -> None:
@@ -75,23 +113,73 @@ def _without_other_releases(
     return [sample for sample in samples if sample.written_id not in left_out]
 
 
-def _as_replies(samples: list[Sample], benchmarks: Sequence[Benchmark]) -> list[StoredReply]:
-    """Numbers each problem's samples in the order in which they came."""
-    replies = []
-    counts: Counter[tuple[str, str]] = Counter()
+def _by_round(samples: list[Sample], benchmarks: Sequence[Benchmark]) -> Recorded:
+    """Numbers each problem's first attempts in the order in which they came."""
+    named = {benchmark.name: benchmark for benchmark in benchmarks}
+    recorded = Recorded([], [])
+    lines: defaultdict[tuple[str, str, int], list[Sample]] = defaultdict(list)
     for sample in samples:
         task, task_id = _problem_of(sample, benchmarks)
-        reply = StoredReply(
-            task=task,
-            task_id=task_id,
-            sample=counts[task, task_id],
-            round=0,
-            text=sample.text,
-            continues_prompt=sample.continues_prompt,
+        earlier = lines[task, task_id, sample.round]
+        if sample.round == 0:
+            reply = _as_reply(sample, task, task_id, len(earlier))
+            if not earlier:
+                reply = reply.updated(statement=named[task].problems[task_id].prompt)
+            recorded.first_replies.append(reply)
+        earlier.append(sample)
+
+    for (task, task_id, round), own in lines.items():
+        if round == 0:
+            continue
+        if not named[task].task.refines:
+            raise InputError(f"{own[0].where}: {task} is scored on text, and has only round 0")
+        if (task, task_id, round - 1) not in lines:
+            raise InputError(
+                f"{own[0].where}: {task_id} has a round {round} but no round {round - 1}; "
+                "a first attempt is round 0"
+            )
+        _require_clear(own, before=lines[task, task_id, round - 1])
+        for line in own:
+            number = _continued_sample(line, lines[task, task_id, 0])
+            recorded.repairs.append(Repair(task, task_id, number, line))
+    return recorded
+
+
+def _as_reply(line: Sample, task: str, task_id: str, sample: int) -> StoredReply:
+    return StoredReply(
+        task=task,
+        task_id=task_id,
+        sample=sample,
+        round=line.round,
+        text=line.text,
+        continues_prompt=line.continues_prompt,
+    )
+
+
+def _require_clear(lines: list[Sample], before: list[Sample]) -> None:
+    """Refuses a later round of a problem unless each line can have a sample to itself."""
+    last = lines[-1]
+    what = f"{last.where}: round {last.round} of {last.written_id}"
+    names = Counter(line.name for line in lines)
+    if None in names and len(names) > 1:
+        raise InputError(f"{what} has `sample` on only some lines; give it on all, or on none")
+    if None not in names and len(names) < len(lines):
+        raise InputError(f"{what} continues one `sample` twice")
+    if len(lines) > len(before):
+        raise InputError(f"{what} has more lines than the round before it")
+
+
+def _continued_sample(line: Sample, first_attempts: list[Sample]) -> int | None:
+    """The number of the sample that a later line names. One without a name has its place as one."""
+    if line.name is None:
+        return None
+    names = [first.name or str(place) for place, first in enumerate(first_attempts)]
+    if names.count(line.name) != 1:
+        raise InputError(
+            f"{line.where}: `sample` {line.name[:80]} should name one line of round 0 of "
+            f"{line.written_id}, whose samples are {first_few(names, 5)}"
         )
-        replies.append(reply)
-        counts[task, task_id] += 1
-    return replies
+    return names.index(line.name)
 
 
 def _problem_of(sample: Sample, benchmarks: Sequence[Benchmark]) -> tuple[str, str]:

@@ -14,9 +14,9 @@ from redraft.extraction.kinds import Method
 from redraft.judge.checker import Checker
 from redraft.manifest import Command, Manifest
 from redraft.options import ANY_SCORING, Tag, flag
-from redraft.records import ANSWER, SampleKey, StoredReply
+from redraft.records import ANSWER, Attempt, SampleKey, StoredReply
 from redraft.registry import names_again
-from redraft.runs.folder import has_replies, is_run_folder, read_manifest
+from redraft.runs.folder import has_replies, is_run_folder, read_manifest, read_run
 from redraft.runs.invocations import invoked
 from redraft.runs.planning import (
     Selection,
@@ -27,7 +27,8 @@ from redraft.runs.planning import (
     within_plan,
 )
 from redraft.runs.progress import ProgressDisplay, tell
-from redraft.runs.samples import read_samples
+from redraft.runs.recorded_rounds import RecordedRounds, with_rounds
+from redraft.runs.samples import Repair, read_rounds
 from redraft.runs.scheduler import RunOutcome, run_samples
 from redraft.runs.settings import OPTIONS, Settings, recordable, tagged, validated
 from redraft.runs.unused import require_used, require_used_by_tasks
@@ -74,8 +75,8 @@ async def score(
     require_consent(settings)
     benchmarks = list(selection.benchmarks.values())
     as_is = settings.checking.extract == "none"
-    replies = read_samples(samples, benchmarks, tell, settings.problems.limit_start, as_is)
-    return await score_replies("score", settings, selection, replies, progress)
+    replies, repairs = read_rounds(samples, benchmarks, tell, settings.problems.limit_start, as_is)
+    return await score_replies("score", settings, selection, replies, progress, repairs)
 
 
 async def check(settings: Settings, progress: ProgressDisplay) -> RunOutcome | None:
@@ -86,7 +87,14 @@ async def check(settings: Settings, progress: ProgressDisplay) -> RunOutcome | N
     selection = Selection(settings)
     require_used_by_tasks([(settings, selection)])
     references = [
-        StoredReply(task=name, task_id=task_id, sample=0, round=0, text=problem.reference)
+        StoredReply(
+            task=name,
+            task_id=task_id,
+            sample=0,
+            round=0,
+            text=problem.reference,
+            statement=problem.prompt,
+        )
         for name, benchmark in selection.benchmarks.items()
         for task_id, problem in benchmark.problems.items()
         if problem.reference
@@ -108,6 +116,7 @@ async def score_replies(
     selection: Selection,
     replies: Sequence[StoredReply],
     progress: ProgressDisplay,
+    repairs: Sequence[Repair] = (),
 ) -> RunOutcome:
     """Checks the replies in `--out`, or else in a folder that is not kept."""
     plans = selection.plans(replies)
@@ -118,7 +127,7 @@ async def score_replies(
         path = settings.run.out
         if path is None:
             path = Path(stack.enter_context(tempfile.TemporaryDirectory("-redraft")))
-        return await _check_folder(path, manifest, settings, selection, progress, replies)
+        return await _check_folder(path, manifest, settings, selection, progress, replies, repairs)
 
 
 def _with_rules_of(stored: Manifest, settings: Settings) -> Settings:
@@ -133,6 +142,8 @@ def _with_rules_of(stored: Manifest, settings: Settings) -> Settings:
 async def _score_in_place(settings: Settings, path: Path, progress: ProgressDisplay) -> RunOutcome:
     """Checks whatever a run's folder has not had checked, by that run's own rules."""
     stored = read_manifest(path)
+    if stored.command == "score":
+        _require_later_rounds_stored(path, stored)
     wanted = recordable(settings)
     for name in settings.given():
         # The other rules only say how the data is read, and its hash is compared below.
@@ -148,6 +159,21 @@ async def _score_in_place(settings: Settings, path: Path, progress: ProgressDisp
     return await _check_folder(path, stored, settings, selection, progress)
 
 
+def _require_later_rounds_stored(path: Path, manifest: Manifest) -> None:
+    """Refuses a folder that may still lack lines of its samples file."""
+    if not any(plan.rounds for plan in manifest.tasks.values()):
+        return
+    run = read_run(path)
+    for task, plan in manifest.tasks.items():
+        for key in run.keys(task):
+            attempts, is_finished = run.history(key)
+            if not is_finished and len(attempts) < plan.rounds:
+                raise InputError(
+                    f"{path} does not hold all of its later rounds yet; "
+                    f"score its samples file again, with --out {path}"
+                )
+
+
 async def _check_folder(
     path: Path,
     manifest: Manifest,
@@ -155,24 +181,50 @@ async def _check_folder(
     selection: Selection,
     progress: ProgressDisplay,
     given: Sequence[StoredReply] = (),
+    repairs: Sequence[Repair] = (),
 ) -> RunOutcome:
     """Adds the `given` answers to the folder, and checks each reply there that has no verdict."""
     benchmarks = selection.benchmarks
     with closing(open_checker(settings, [selection], [path])) as checker:
         selection.prepare(checker)
         if given:
-            manifest = manifest.updated(tasks=selection.plans(given), left_out=selection.left_out)
+            plans = with_rounds(selection.plans(given), repairs)
+            manifest = manifest.updated(tasks=plans, left_out=selection.left_out)
         with closing(RunFolder(path, invoked(manifest, settings, checker, benchmarks))) as folder:
             folder.require_same_samples(given)
             folder.begin(manifest.tasks.keys() & benchmarks.keys())
             folder.import_replies(within_plan(given, manifest.tasks))
-            work = partial(_check_sample, folder, benchmarks, checker, settings.checking.extract)
+            method = settings.checking.extract
+            if repairs:
+                return await _check_rounds(folder, repairs, benchmarks, checker, method, progress)
+            work = partial(_check_sample, folder, benchmarks, checker, method)
             outcome = await run_samples(folder, benchmarks, checker, work, progress)
             if given and manifest.command == "check":
                 for name in manifest.tasks:
                     attempts = [one for one in folder.run.attempts.values() if one.task == name]
                     checker.note_references(benchmarks[name], attempts)
             return outcome
+
+
+async def _check_rounds(
+    folder: RunFolder,
+    repairs: Sequence[Repair],
+    benchmarks: Mapping[str, Benchmark],
+    checker: Checker,
+    method: Method,
+    progress: ProgressDisplay,
+) -> RunOutcome:
+    """Checks the first attempts in the folder, and the recorded repairs of those that fail."""
+
+    async def judge(reply: StoredReply) -> Attempt:
+        return await checker.attempt(benchmarks[reply.task], reply, method, compares=False)
+
+    rounds = RecordedRounds(folder, repairs, judge)
+    rounds.continue_checked(benchmarks)
+    outcome = await run_samples(folder, benchmarks, checker, rounds.check, progress)
+    if note := rounds.note():
+        tell(note)
+    return outcome
 
 
 async def _check_sample(
