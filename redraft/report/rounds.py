@@ -168,11 +168,16 @@ def _cell_counts(run: Run, results: TaskResults, round: int) -> CellCounts:
 
 def _changes(run: Run, results: TaskResults, round: int, replies: list[StoredReply]) -> Changes:
     retries = [(history[round - 1], history[round]) for history in results.reaching(round)]
-    fixed = [(before, after) for before, after in retries if after.passed]
+    fixed = [(before, after) for before, after in retries if after.passed and not before.passed]
     first = results.rates(0)
     now = results.rates(round)
     gains = {task_id: now[task_id] - first[task_id] for task_id in first}
     gain = fmean(gains.values())
+    # Where no pass is taken back, a gain is itself a rate, and has no p-value.
+    if any(history[0].passed for history in results.reaching(1)):
+        interval = difference_interval(results.clustered(gains))
+    else:
+        interval = rate_interval(results.clustered(gains), gain)
     tokens = _usage(replies).tokens
     special_cased = None
     if run.manifest.settings["feedback"][0] not in BLIND_MODES:
@@ -181,8 +186,7 @@ def _changes(run: Run, results: TaskResults, round: int, replies: list[StoredRep
     return Changes(
         fixed=len(fixed),
         resubmitted=sum(same_program(before.code, after.code) for before, after in retries),
-        # No attempt is taken back, so a gain is itself a rate, and has no p-value.
-        gain=Gain(gain, rate_interval(results.clustered(gains), gain)),
+        gain=Gain(gain, interval),
         repairs_by_first_failure=_repairs(results, round),
         tokens_per_fix=tokens / len(fixed) if tokens and fixed else None,
         special_cased=special_cased,
