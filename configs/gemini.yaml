@@ -5,5 +5,5 @@ model: gemini-3.8-flash
 api_key_env: GEMINI_API_KEY
 concurrency: 16
 request_timeout: 1800
-# Google advises Gemini 3's own temperature, since at 0 it may loop. To follow that:
-# omit_fields: [temperature]
+# From 3.6 on, Gemini ignores the temperature, so the run is sampled, and reported as such.
+# Earlier Gemini 3 models obey it, and may loop at 0. For those: omit_fields: [temperature]

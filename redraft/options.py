@@ -63,6 +63,11 @@ class Option:
     parse: Parse | None
     limits: Mapping[str, Any]  # pydantic's, such as `ge` and `le`
 
+    @property
+    def is_switch(self) -> bool:
+        """Whether it is turned on or off, as with `--stream` and `--no-stream`."""
+        return self.type in (bool, bool | None)
+
     def has(self, tags: Tag) -> bool:
         """Whether it has any of these."""
         return bool(self.tags & tags)

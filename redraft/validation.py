@@ -30,7 +30,7 @@ def checked_values(
 
 def _checked_value(value: Any, option: Option) -> Any:
     # YAML reads `yes` and `off` as booleans, which would pass for 1 and 0.
-    if isinstance(value, bool) and option.type is not bool:
+    if isinstance(value, bool) and not option.is_switch:
         raise ValueError("cannot be true or false")
     parse = option.parse or copy
     annotation: Any = Annotated[option.type, Field(**option.limits), BeforeValidator(parse)]

@@ -4,7 +4,8 @@
         ...  # point the client at server.url, then look at server.requests
 
 The script runs in a thread for each request, so it may block. It returns the reply's text, an
-`Answer`, a `Response`, or one of `FAULTS`.
+`Answer`, a `Response`, a `Stream`, or one of `FAULTS`. Text and answers are streamed when the
+request asks for that.
 """
 
 import json
@@ -12,7 +13,7 @@ import select
 import socket
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from email.utils import formatdate
@@ -20,6 +21,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 Json = dict[str, Any]
+DONE = b"data: [DONE]\n\n"
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,76 @@ class Answer:
                 "total_tokens": read + written,
             },
         }
-        Response(200, completion | self.fields)(exchange)
+        completion |= self.fields
+        if asked.get("stream"):
+            with_usage = asked.get("stream_options", {}).get("include_usage", False)
+            Stream([*chunks_of(completion, with_usage), DONE])(exchange)
+        else:
+            Response(200, completion)(exchange)
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Server-sent events. Bytes are sent as they are, a number is a pause, and the rest is JSON."""
+
+    events: Iterable[Any]
+    then: "Action | None" = None  # a fault, in place of the body's proper end
+
+    def __call__(self, exchange: "Exchange") -> None:
+        exchange.begin(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
+        for event in self.events:
+            if isinstance(event, float):
+                time.sleep(event)
+                continue
+            data = event if isinstance(event, bytes) else framed(event)
+            exchange.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+        if self.then:
+            self.then(exchange)
+        else:
+            exchange.wfile.write(b"0\r\n\r\n")
+
+
+def framed(event: Json) -> bytes:
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{name}data: {json.dumps(event)}\n\n".encode()
+
+
+def chunks_of(completion: Json, with_usage: bool) -> Iterator[Json]:
+    """A chat or plain completion as OpenAI streams it."""
+    labels = {name: value for name, value in completion.items() if name not in ("choices", "usage")}
+    if labels["object"] == "chat.completion":
+        labels["object"] = "chat.completion.chunk"
+    for choice in completion["choices"]:
+        if "message" in choice:
+            steps = [{"delta": delta} for delta in (*_deltas_of(choice["message"]), {})]
+        else:
+            steps = [{"text": piece} for piece in (*_pieces(choice["text"]), "")]
+        steps[-1]["finish_reason"] = choice["finish_reason"]
+        for step in steps:
+            yield labels | {"choices": [{"index": 0, "finish_reason": None} | step]}
+    if with_usage:
+        yield labels | {"choices": [], "usage": completion["usage"]}
+
+
+def _deltas_of(message: Json) -> Iterator[Json]:
+    for name, value in message.items():
+        if name in ("content", "reasoning", "reasoning_content", "refusal"):
+            yield from ({name: piece} for piece in _pieces(value))
+        elif name == "tool_calls":
+            for index, call in enumerate(value):
+                opening = call | {"index": index, "function": call["function"] | {"arguments": ""}}
+                yield {name: [opening]}
+                for piece in _pieces(call["function"].get("arguments")):
+                    yield {name: [{"index": index, "function": {"arguments": piece}}]}
+        else:
+            yield {name: value}
+
+
+def _pieces(text: Any) -> list[Any]:
+    if not text or not isinstance(text, str):
+        return [text]
+    size = max(4, len(text) // 16)
+    return [text[start : start + size] for start in range(0, len(text), size)]
 
 
 @dataclass(frozen=True)

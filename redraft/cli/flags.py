@@ -80,7 +80,7 @@ def add_flag(parser: argparse._ActionsContainer, name: str) -> argparse.Action:
 
 def _form(option: Option) -> dict[str, Any]:
     """How argparse is to read and show a flag's value."""
-    if option.type is bool:
+    if option.is_switch:
         return {"action": Switch}
     if get_origin(option.type) in (dict, list):
         return {"type": _json, "metavar": "JSON"}

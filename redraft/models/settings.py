@@ -61,8 +61,11 @@ class ModelSettings:
         parse=comma_separated,
     )
     extra_headers: dict[str, str] = free({}, "further headers; $NAME reads a variable", _SERVER)
+    stream: bool | None = free(
+        None, "default: if the token limit is over 4,096, or the service needs it", _SERVER
+    )
     request_timeout: float = free(
-        900.0, "seconds that one try of a request may take", _SERVER, gt=0
+        900.0, "seconds to wait for a reply, or for more of a streamed one", _SERVER, gt=0
     )
     retry_for: float = free(
         300.0, "seconds for which a failing request is tried again", _SERVER, ge=0

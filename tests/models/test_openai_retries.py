@@ -35,7 +35,7 @@ def test_every_transient_fault_is_tried_again(name, pauses):
     endless = name in ("stall", "trickle")
     reply, sent = ask(in_turn(FAULTS[name], "ok"), request_timeout=0.3 if endless else PATIENCE)
     assert (reply.text, reply.finish) == ("ok", "stop")
-    assert sent[0] == sent[1]
+    assert sent[0].items() <= sent[1].items()  # one that was cut off is then streamed
     assert len(sent) <= len(pauses) + 1  # the SDK made no tries of its own
 
 

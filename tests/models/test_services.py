@@ -95,6 +95,23 @@ def test_how_a_response_ends(first, finish):
             "/v1/chat/completions. Please use /v1/responses instead.",
             param="reasoning_effort",
         ),
+        error(
+            404,
+            "This model is not supported in the v1/chat/completions endpoint. "
+            "Use the v1/responses endpoint instead.",
+            param="model",
+        ),
+        error(
+            404,
+            "This is not a chat model and thus not supported in the v1/chat/completions endpoint. "
+            "Did you mean to use v1/completions?",
+            param="model",
+        ),
+        error(
+            400,
+            "The chatCompletion operation does not work with the specified model, gpt-5.1-codex.",
+            code="OperationNotSupported",
+        ),
     ],
 )
 def test_the_responses_api_is_used_when_it_is_demanded(demand):
@@ -104,6 +121,41 @@ def test_the_responses_api_is_used_when_it_is_demanded(demand):
     reply, _ = ask(script)
     assert reply.text == "text" and "Responses API" in reply.adaptations[0]
     assert isinstance(ask(script, api="chat")[0], RunStopped)
+
+
+def test_a_model_that_neither_api_serves_stops_the_run():
+    stop, sent = ask(lambda body: error(404, "This is not a chat model.", param="model"))
+    assert isinstance(stop, RunStopped)
+    assert ["input" in body for body in sent] == [False, True]
+
+
+def test_a_request_that_openrouter_finds_malformed_is_no_refusal():
+    issue = {"code": "invalid_value", "path": ["reasoning", "effort"], "message": "Invalid option"}
+    body = {
+        "error": {"code": "invalid_prompt", "message": "Invalid Responses API request"},
+        "metadata": {"raw": json.dumps([issue])},
+    }
+    stop, _ = ask(lambda _: Response(400, body), api="responses", reasoning_effort="hihg")
+    assert isinstance(stop, RunStopped) and "effort" in str(stop)
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        error(
+            400, "We've limited access to this content for safety reasons.", code="invalid_prompt"
+        ),
+        error(
+            400, "This content was flagged for possible cybersecurity risk.", code="cyber_policy"
+        ),
+        response(
+            status="failed", error={"code": "misalignment_policy_violation", "message": "No."}
+        ),
+    ],
+)
+def test_openais_policy_blocks_are_refusals(block):
+    reply, sent = ask(lambda body: block, api="responses")
+    assert (reply.finish, len(sent)) == ("refused", 1)
 
 
 def test_opaque_fields_are_stored_and_sent_back(redraft):

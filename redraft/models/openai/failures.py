@@ -37,11 +37,19 @@ class ServiceFailure:
     param: str = ""
     code: str = ""
     retry_after: float | None = None
+    is_cut_off: bool = False  # the connection broke or timed out while we waited for the reply
 
 
 _QUOTA_CODES = {"insufficient_quota", "billing_hard_limit_reached", "billing_not_active"}
 _OVERFLOW_CODES = {"context_length_exceeded", "exceed_context_size_error"}
-_POLICY_CODES = {"content_policy_violation", "content_filter", "refusal", "bio_policy"}
+_POLICY_CODES = {
+    "content_policy_violation",
+    "content_filter",
+    "refusal",
+    "bio_policy",
+    "cyber_policy",
+    "misalignment_policy_violation",
+}
 _OVERFLOW = re.compile(
     r"maximum (context|model) length|exceeds the (available )?context (size|length|window)"
     r"|longer than the model's context length|exceeds the maximum allowed length"
@@ -50,13 +58,35 @@ _OVERFLOW = re.compile(
     re.IGNORECASE,
 )
 _POLICY = re.compile(r"(input|prompt) was flagged|content exists risk", re.IGNORECASE)
+_POLICY_WORDS = re.compile(r"flagged|policy|safety", re.IGNORECASE)
 # Gemini and Anthropic say these two with a 400.
 _BAD_KEY = re.compile(r"API key (not valid|expired)|pass a valid API key", re.IGNORECASE)
 _NO_CREDIT = re.compile(r"credit balance is too low|reached your specified .{0,20}usage limits")
-WANTS_RESPONSES = re.compile(r"(?:only supported in|use) /?v1/responses")
+_WANTS_RESPONSES = re.compile(
+    r"(only supported in|use( the)?) /?v1/responses|not a chat model"
+    r"|chatCompletion operation does not work",
+    re.IGNORECASE,
+)
+_WANTS_RESPONSES_CODES = {"OperationNotSupported", "unsupported_api_for_model"}
+WANTS_STREAM = re.compile(
+    r"non-stream(ing)? (calls|requests)|only supports? stream|when .?stream=false"
+    r"|stream(ing)? is required"
+    r"|must (have|set|use) .?stream\W*(=|to) ?true|stream\W* must be (set to )?true",
+    re.IGNORECASE,
+)
+REFUSES_STREAM = re.compile(
+    r"verified to stream|\bstream(ing)?\W* (mode )?is (currently )?(not |un)supported"
+    r"|not support .?stream(ing)?\b",
+    re.IGNORECASE,
+)
 _UNKNOWN_MODEL = re.compile(
     r"\bmodel\b.{0,100}\bnot (exist|found)|not a valid model|(invalid|unknown) model", re.IGNORECASE
 )
+
+
+def wants_responses(failure: ServiceFailure) -> bool:
+    """Whether a rejection says that the model is not served on the chat API."""
+    return failure.code in _WANTS_RESPONSES_CODES or bool(_WANTS_RESPONSES.search(failure.message))
 
 
 def read_failure(status: int, headers: Mapping[str, str], error: Json, text: str) -> ServiceFailure:
@@ -70,8 +100,13 @@ def read_failure(status: int, headers: Mapping[str, str], error: Json, text: str
     if status < 300 and re.fullmatch(r"[45]\d\d", code):  # the real status, inside a 200
         status = int(code)
     labels = {code, as_text(error.get("type")), as_text(metadata.get("error_type"))}
-    if code == "invalid_prompt" or "flagged_input" in metadata:
+    if "flagged_input" in metadata:
         labels.add("content_policy_violation")
+    if code == "invalid_prompt":
+        if _POLICY_WORDS.search(as_text(error.get("message"))):
+            labels.add("content_policy_violation")
+        else:  # OpenRouter's code for a malformed request, which it explains beside the error
+            message = text
     kind = _kind(status, labels, message, asks_to_wait=retry_after is not None)
     return ServiceFailure(kind, message, status, as_text(error.get("param")), code, retry_after)
 
@@ -96,7 +131,7 @@ def _kind(status: int, labels: set[str], message: str, *, asks_to_wait: bool) ->
         return FailureKind.OVERFLOW
     if "max_tokens_exceeded" in labels or "model output limit was reached" in message:
         return FailureKind.OUT_OF_TOKENS
-    if WANTS_RESPONSES.search(message):
+    if _WANTS_RESPONSES.search(message) or REFUSES_STREAM.search(message):
         return FailureKind.REJECTED
     if status == 403:
         return FailureKind.BAD_KEY

@@ -4,7 +4,12 @@ import re
 from typing import NamedTuple
 
 from redraft.errors import InputError
-from redraft.models.openai.failures import WANTS_RESPONSES, ServiceFailure
+from redraft.models.openai.failures import (
+    REFUSES_STREAM,
+    WANTS_STREAM,
+    ServiceFailure,
+    wants_responses,
+)
 from redraft.models.openai.json_fields import Json
 from redraft.models.openai.replies import turn_of
 from redraft.models.openai.responses import as_request
@@ -15,6 +20,7 @@ from redraft.models.thoughts import opened_by
 from redraft.records import Message, Request
 
 _MAX_STOPS = 4
+_MIN_RESPONSES_TOKENS = 16
 _OTHER_LIMIT_FIELD = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 # Temperature is last, so that it survives a complaint about two fields at once.
 _DISPENSABLE = ("include", "top_p", "seed", "stop", "temperature")
@@ -90,9 +96,13 @@ class RequestBuilder:
         """The limit that is sent: the request's own, or the model's cap if that is lower."""
         return min(request.max_new_tokens, self._reply_cap or request.max_new_tokens)
 
+    def min_token_limit(self) -> int:
+        """The lowest limit that the service takes."""
+        return _MIN_RESPONSES_TOKENS if self._uses_responses else 1
+
     def learn(self, failure: ServiceFailure, sent: Json) -> None:
         """Changes later requests so as to avoid this rejection, where that is safe."""
-        if WANTS_RESPONSES.search(failure.message):
+        if wants_responses(failure):
             self._uses_responses = self._settings.api != "chat"
             return
         if cap := reply_cap(failure.message):
@@ -158,7 +168,9 @@ class RequestBuilder:
 
 def blames_a_setting(failure: ServiceFailure, sent: Json) -> bool:
     """Whether a rejection is about a setting, and not about something in this one prompt."""
-    if WANTS_RESPONSES.search(failure.message):
+    if wants_responses(failure):
+        return True
+    if WANTS_STREAM.search(failure.message) or REFUSES_STREAM.search(failure.message):
         return True
     if failure.param:
         return not failure.param.startswith(_PROMPT_FIELDS)

@@ -36,7 +36,7 @@ class Sender:
 
         self._settings = settings
         self._endpoint = endpoint
-        self._transport = Transport(endpoint, settings.request_timeout)
+        self._transport = Transport(endpoint, settings)
         self._throttle = Throttle(settings.concurrency or sys.maxsize)
         self._ever_connected = False
         self._last_success = -math.inf

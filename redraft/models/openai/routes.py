@@ -18,3 +18,10 @@ def route_of(body: Json) -> Route:
     if "prompt" in body:
         return Route.COMPLETIONS
     return Route.RESPONSES
+
+
+def token_limit_in(body: Json) -> int | None:
+    """The token limit that a request's body sets, under whichever name."""
+    return (
+        body.get("max_tokens") or body.get("max_completion_tokens") or body.get("max_output_tokens")
+    )

@@ -16,6 +16,10 @@ _OTHER_REASONING = re.compile(
     r"|glm-(4\.[5-9]|[5-9])|gemini-(2\.5|[3-9])|grok-(3-mini|[4-9])"
     r"|qwen3(?!.*(coder|instruct|base))"
 )
+# From 3.6 and 3.5 Flash-Lite on, Gemini accepts a temperature and samples at its own.
+_SETS_OWN_TEMPERATURE = re.compile(
+    r"gemini-(3\.5-flash-lite|3\.[6-9]|3\.\d\d|[4-9]|flash(-lite)?-latest)"
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ def traits_of(settings: ModelSettings, endpoint: Endpoint) -> Traits:
     known_to_think = openai_reasoning or deepseek_thinks or bool(_OTHER_REASONING.search(name))
     # OpenRouter leaves out, without a word, the temperature that OpenAI would refuse.
     dropped_on_the_way = openai_reasoning and endpoint.is_at("openrouter.ai")
+    sets_its_own = deepseek_thinks or bool(_SETS_OWN_TEMPERATURE.search(name))
     # Elsewhere the older name is the safe one: Ollama ignores the newer and sets no limit at all.
     at_openai = endpoint.is_at("api.openai.com", "openai.azure.com")
     usual_limit_field = "max_completion_tokens" if at_openai else "max_tokens"
@@ -47,7 +52,7 @@ def traits_of(settings: ModelSettings, endpoint: Endpoint) -> Traits:
         name=settings.model,
         mode=settings.mode or ("base" if _BASE_MODELS.match(name) else "chat"),
         thinks=known_to_think or settings.reasoning_effort is not None,
-        ignores_temperature=settings.temperature_ignored or deepseek_thinks or dropped_on_the_way,
+        ignores_temperature=settings.temperature_ignored or sets_its_own or dropped_on_the_way,
         ignores_effort=endpoint.is_at("anthropic.com"),
         token_limit_field=settings.token_limit_field or usual_limit_field,
     )

@@ -3,27 +3,56 @@
 import asyncio
 import json
 import os
+import socket
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from ssl import PROTOCOL_TLS_CLIENT, SSLContext
+from typing import Any
 
 import httpx2
 import openai
 
 from redraft.models.openai.endpoint import Endpoint
 from redraft.models.openai.failures import FailureKind, ServiceFailure
-from redraft.models.openai.json_fields import Json
+from redraft.models.openai.json_fields import Json, MalformedBody
 from redraft.models.openai.outcomes import HttpResponse, Outcome, read_outcome
-from redraft.models.openai.routes import route_of
+from redraft.models.openai.routes import route_of, token_limit_in
+from redraft.models.openai.stream_policy import StreamPolicy
+from redraft.models.openai.streams import StreamReader
+from redraft.models.settings import ModelSettings
 
 _CONNECT_TIMEOUT = 15.0
 # A pool looks at each of its connections whenever a request starts or ends, so one large pool
 # costs more for each request than several small ones.
 _CONNECTIONS_IN_A_POOL = 16
+# A body may have this size, and more for each token, since a stream wraps each in an event.
+_MAX_BYTES = 32 * 2**20
+_MAX_BYTES_FOR_A_TOKEN = 1024
+_USUAL_CAP = 131_072  # tokens, for a request that sets no limit
+# A read costs ten times as much as an event, so many streams are each read less often.
+_READS_A_SECOND = 500
+_MAX_SHARE_OF_A_PAUSE = 0.25  # in the time that its stream has taken so far
+_MAX_PAUSE = 1.0
+_MIN_WAIT_FOR_A_READ = 0.002  # a piece that comes sooner was in the buffer already
+_SECONDS_TO_CLOSE = 1.0  # after a stream's last event
+# Gateways forget a connection that is silent for a few minutes. macOS has a name of its own.
+_KEEP_ALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60, "TCP_KEEPINTVL": 20, "TCP_KEEPCNT": 6}
+
+
+class _ErrorResponse(openai.OpenAIError):
+    """Carries a response past the SDK, which would read and decode a body of any size."""
+
+    def __init__(self, response: HttpResponse) -> None:
+        self.response = response
 
 
 class Transport:
-    def __init__(self, endpoint: Endpoint, timeout: float) -> None:
+    def __init__(self, endpoint: Endpoint, settings: ModelSettings) -> None:
         self._endpoint = endpoint
-        self._timeout = timeout
+        self._timeout = settings.request_timeout
+        self._policy = StreamPolicy(settings)
+        self._open_streams = 0
         # Named even where there is no key, or the SDK would look for one of its own.
         self._headers: dict[str, str | openai.Omit] = {"Authorization": openai.omit}
         if not endpoint.gets_openai_credentials():
@@ -37,34 +66,108 @@ class Transport:
 
     async def send(self, body: Json) -> Outcome:
         """Posts a body. Failures are returned: the SDK's exceptions hold the request's key."""
-        # Feedback can quote half of a surrogate pair, which UTF-8 cannot carry.
-        content = json.dumps(body, ensure_ascii=False, default=str).encode(errors="replace")
-        route = route_of(body)
-        client = self._take_client()
-        try:
-            # A read timeout would never fire while a service sends blank lines to keep us waiting.
-            async with asyncio.timeout(self._timeout):
-                # Not the typed methods: they are slow, and services stray from their types.
-                response = await client.post(
-                    route.value,
-                    cast_to=httpx2.Response,
-                    content=content,
-                    options={"headers": self._headers},
-                )
-        except openai.APIStatusError as error:
-            response = error.response
-        except TimeoutError:
-            return ServiceFailure(FailureKind.TRANSIENT, f"no reply within {self._timeout:g} s")
-        except (openai.APIConnectionError, httpx2.HTTPError, OSError) as error:
-            return _connection_failure(error.__cause__ or error)
-        finally:
-            self._free.append(client)
-        received = HttpResponse(response.status_code, response.headers, response.content)
-        return read_outcome(route, received, self._endpoint.redact_reply)
+        sent = self._policy.apply(body)
+        while isinstance(outcome := await self._post(sent), ServiceFailure):
+            self._policy.learn(outcome, sent)
+            adapted = self._policy.apply(body)
+            if outcome.kind is not FailureKind.REJECTED or adapted == sent:
+                break
+            sent = adapted
+        return outcome
 
     async def close(self) -> None:
         for client in self._clients:
             await client.close()
+
+    async def _post(self, body: Json) -> Outcome:
+        client = self._take_client()
+        try:
+            received = await self._exchange(client, body)
+        except _ErrorResponse as error:
+            received = error.response
+        except MalformedBody as cause:
+            return ServiceFailure(FailureKind.TRANSIENT, f"the response is malformed: {cause}")
+        except TimeoutError:
+            awaited = "more of the reply" if "stream" in body else "reply"
+            message = f"no {awaited} within {self._timeout:g} s"
+            return ServiceFailure(FailureKind.TRANSIENT, message, is_cut_off=True)
+        except (openai.APIConnectionError, httpx2.HTTPError, OSError) as error:
+            is_wrapped = isinstance(error, openai.APIConnectionError)
+            return _connection_failure((is_wrapped and error.__cause__) or error)
+        finally:
+            self._free.append(client)
+        return read_outcome(route_of(body), received, self._endpoint.redact_reply)
+
+    async def _exchange(self, client: openai.AsyncOpenAI, body: Json) -> HttpResponse:
+        """Sends a request, and reads its response into one body."""
+        # Feedback can quote half of a surrogate pair, which UTF-8 cannot carry.
+        content = json.dumps(body, ensure_ascii=False, default=str).encode(errors="replace")
+        route = route_of(body)
+        max_bytes = _MAX_BYTES + _MAX_BYTES_FOR_A_TOKEN * (token_limit_in(body) or _USUAL_CAP)
+        # A read timeout would never fire while a service sends blank lines to keep us waiting.
+        async with asyncio.timeout(self._timeout) as deadline:
+            # Not the typed methods: they are slow, and services stray from their types.
+            response: httpx2.Response = await client.post(
+                route.value,
+                cast_to=httpx2.Response,
+                content=content,
+                options={"headers": self._headers},
+                stream=True,  # only leaves the body for us to read
+            )
+            try:
+                if "stream" in body:
+                    deadline.reschedule(None)
+                    whole = await self._read_stream(response, StreamReader(route), max_bytes)
+                else:
+                    whole = await _read_whole(response, max_bytes)
+            finally:
+                await response.aclose()
+        return HttpResponse(response.status_code, response.headers, whole)
+
+    async def _read_stream(
+        self, response: httpx2.Response, reader: StreamReader, max_bytes: int
+    ) -> bytes:
+        """Reads a stream for as long as its reply grows, and returns the assembled body."""
+        pieces = response.aiter_bytes()
+        self._open_streams += 1
+        try:
+            await self._read_events(pieces, reader, max_bytes)
+        finally:
+            self._open_streams -= 1
+        # The reply is whole. Reading on to the end only lets the connection be used again.
+        with suppress(TimeoutError, httpx2.HTTPError, OSError):
+            async with asyncio.timeout(_SECONDS_TO_CLOSE):
+                async for _ in pieces:
+                    pass
+        return reader.body()
+
+    async def _read_events(
+        self, pieces: AsyncIterator[bytes], reader: StreamReader, max_bytes: int
+    ) -> None:
+        """Feeds the reader until its stream ends. Raises TimeoutError at a stall."""
+        size = 0
+        began = last_piece = renewed = time.monotonic()
+        async with asyncio.timeout(self._timeout) as deadline:
+            async for piece in pieces:
+                size += len(piece)
+                if size > max_bytes:
+                    raise _too_large(max_bytes)
+                has_grown = reader.feed(piece)
+                if reader.has_ended:
+                    return
+                now = time.monotonic()
+                if has_grown and now - renewed > _MIN_WAIT_FOR_A_READ:
+                    renewed = now
+                    deadline.reschedule(asyncio.get_running_loop().time() + self._timeout)
+                if now - last_piece > _MIN_WAIT_FOR_A_READ:
+                    await asyncio.sleep(self._pause(now - began))
+                    now = time.monotonic()
+                last_piece = now
+
+    def _pause(self, seconds_so_far: float) -> float:
+        """The seconds for which a stream's events are left to gather."""
+        share = _MAX_SHARE_OF_A_PAUSE * min(seconds_so_far, self._timeout)
+        return min(self._open_streams / _READS_A_SECOND, share, _MAX_PAUSE)
 
     def _take_client(self) -> openai.AsyncOpenAI:
         if not self._free:
@@ -81,7 +184,7 @@ class Transport:
             timeout=httpx2.Timeout(None, connect=_CONNECT_TIMEOUT),
             http_client=openai.DefaultAsyncHttpxClient(
                 verify=self._tls,
-                event_hooks={"response": [_ignore_charset]},
+                event_hooks={"request": [_watch_connection], "response": [_raise_at_error]},
                 follow_redirects=False,  # extra headers would go along to the other host
                 # A proxy from the environment cannot reach this machine's own servers.
                 trust_env=not self._endpoint.is_loopback,
@@ -96,15 +199,42 @@ def _headers_from_the_environment() -> list[str]:
     return ["Openai-Organization", "Openai-Project", *custom]
 
 
-async def _ignore_charset(response: httpx2.Response) -> None:
-    """Has a response read as UTF-8, whatever its headers say.
+async def _watch_connection(request: httpx2.Request) -> None:
+    """Has a new connection kept alive. `socket_options` would not reach one through a proxy."""
+    request.extensions["trace"] = _keep_alive
 
-    The SDK decodes an error's body, and would fail on a charset that the server got wrong.
-    """
-    response.encoding = "utf-8"
+
+async def _keep_alive(step: str, details: dict[str, Any]) -> None:
+    if not step.endswith(".connect_tcp.complete"):
+        return
+    connection = details["return_value"].get_extra_info("socket")
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name, value in _KEEP_ALIVE.items():
+        if hasattr(socket, name):
+            connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+
+
+async def _raise_at_error(response: httpx2.Response) -> None:
+    if response.status_code >= 300:
+        content = await _read_whole(response, _MAX_BYTES)
+        raise _ErrorResponse(HttpResponse(response.status_code, response.headers, content))
+
+
+async def _read_whole(response: httpx2.Response, max_bytes: int) -> bytes:
+    content = bytearray()
+    async for piece in response.aiter_bytes():
+        content += piece
+        if len(content) > max_bytes:
+            raise _too_large(max_bytes)
+    return bytes(content)
+
+
+def _too_large(max_bytes: int) -> MalformedBody:
+    return MalformedBody(f"it is larger than {max_bytes // 2**20} MiB")
 
 
 def _connection_failure(cause: BaseException) -> ServiceFailure:
-    never_connected = isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout)
-    kind = FailureKind.UNREACHABLE if never_connected else FailureKind.TRANSIENT
-    return ServiceFailure(kind, str(cause) or type(cause).__name__)
+    message = str(cause) or type(cause).__name__
+    if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
+        return ServiceFailure(FailureKind.UNREACHABLE, message)
+    return ServiceFailure(FailureKind.TRANSIENT, message, is_cut_off=True)
