@@ -222,6 +222,7 @@ class Answer(Record):
     """What a reply gives to be judged: code or a statement, or else changed files."""
 
     code: str = ""  # empty where the reply holds none, and for edits
+    statements: tuple[str, ...] = ()  # each that a reply gives to a question; `code` joins them
     files: dict[str, str | None] = {}  # those that edits have changed, or deleted, by their paths
     patch: str = ""  # the same changes as a diff: those of all rounds so far
     failure: Failure | None = None  # why the reply's edits were not made
@@ -304,6 +305,7 @@ class Labels(Record):
     baseline: bool = False  # only there for the others to be measured against
     unpassable: bool = False  # not even its reference passes here
     edits: bool = False  # its answers are patches
+    question: bool = False  # its answers are stated, and are not code
     date: str | None = None  # when it was published, as 2024-08-31
 
 

@@ -152,4 +152,5 @@ class Loop:
             ask_for_hint=ask_for_hint if self.feedback.needs_hint_model else None,
             language=LANGUAGES[problem.language].tags[0],
             edits=problem.labels.edits,
+            question=problem.labels.question,
         )

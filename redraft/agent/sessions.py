@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from redraft.benchmarks.problem import Workspace
-from redraft.sandbox.base import Sandbox
+from redraft.sandbox.base import Kit, Sandbox
 from redraft.sandbox.session import Session
 from redraft.suites.pytests.kit import pytest_kit
 
@@ -24,10 +24,10 @@ class Sessions:
     def sandbox_for(self, workspace: Workspace, task: str) -> Sandbox:
         """The sandbox with the task's libraries. Raises NotReady if this machine lacks them."""
         if workspace.environment:
-            return workspace.environment.equip(self._sandbox, task=task)
+            return workspace.environment.equip(self._sandbox, task=task, files=workspace.mounted)
         if workspace.edits:  # the model may want to run the project's tests
             return self._sandbox.equipped(replace(pytest_kit(), preload=()))
-        return self._sandbox
+        return self._sandbox.equipped(Kit(files=workspace.mounted))
 
     def open(self, workspace: Workspace, task: str, seconds: float) -> Session:
         sandbox = self.sandbox_for(workspace, task)

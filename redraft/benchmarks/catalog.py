@@ -1,13 +1,14 @@
 """Every bundled task's name, loader and data. It imports no loader, so that listing is instant."""
 
 from collections.abc import Iterator
+from urllib.parse import quote
 
 from redraft.benchmarks.recode_data import PerturbedFile
 from redraft.benchmarks.task import Task
 from redraft.data.files import DataFile, WebFile
 from redraft.data.hub import HubFile, LargeHubFile
 from redraft.runtimes.dependencies import Dependency
-from redraft.runtimes.environments import locked
+from redraft.runtimes.environments import data_science, locked
 from redraft.runtimes.languages import LANGUAGES, TOOLCHAINS
 
 # The day of the harness's commit that these tasks follow. It pins the data sets whose own commit
@@ -120,12 +121,20 @@ def _mercury() -> Iterator[Task]:
     )
 
 
+_GSM8K = _hub(
+    "gsm8k/test", "openai/gsm8k", "main/test-*", 1319, "e53f048856ff4f594e959d75785d2c2d37b678ee"
+)
+_GSM_HARD = _hub(
+    "gsm-hard/train",
+    "reasoning-machines/gsm-hard",
+    "*.jsonl",
+    1319,
+    "960448f73503112d4226baeb8eb41d3fb5ae2506",
+)
+
+
 def _pal() -> Iterator[Task]:
-    commit = "e53f048856ff4f594e959d75785d2c2d37b678ee"
-    gsm8k = _hub("gsm8k/test", "openai/gsm8k", "main/test-*", 1319, commit)
-    commit = "960448f73503112d4226baeb8eb41d3fb5ae2506"
-    gsm_hard = _hub("gsm-hard/train", "reasoning-machines/gsm-hard", "*.jsonl", 1319, commit)
-    for name, data in {"gsm8k": gsm8k, "gsmhard": gsm_hard}.items():
+    for name, data in {"gsm8k": _GSM8K, "gsmhard": _GSM_HARD}.items():
         for choice in ("greedy", "majority_voting"):
             yield Task(
                 f"pal-{name}-{choice}",
@@ -452,6 +461,25 @@ def _cruxeval() -> Iterator[Task]:
         yield Task(f"cruxeval-{wanted}", 800, loader, data, variant=(wanted,), in_harness=False)
 
 
+def dabench_file(name: str) -> WebFile:
+    folder = "InfiAgent/InfiAgent/d02d18a64da23f9dcc8f5a529f6203e0010c2072/examples/DA-Agent/data"
+    return WebFile(f"dabench/{name}", f"{_GITHUB}/{folder}/{quote(name)}")
+
+
+def _questions() -> Iterator[Task]:
+    for name, data in {"gsm8k": _GSM8K, "gsm-hard": _GSM_HARD}.items():
+        yield Task(name, data.rows, f"{_HERE}.gsm8k:Gsm8k", data, in_harness=False)
+    yield Task(
+        "dabench",
+        257,
+        f"{_HERE}.dabench:DaBench",
+        dabench_file("da-dev-questions.jsonl"),
+        more_data=(dabench_file("da-dev-labels.jsonl"),),
+        needs=(data_science(),),
+        in_harness=False,
+    )
+
+
 PLUS_TASKS = tuple(_plus())
 LIBRARY_TASKS = (*_bigcodebench(), *_ds1000())
 BUNDLED = (
@@ -471,4 +499,5 @@ BUNDLED = (
     *LIBRARY_TASKS,
     *_livecodebench(),
     *_cruxeval(),
+    *_questions(),
 )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from redraft.extraction.kinds import Definition, Kind, Method, Program, ProjectEdits, Stops
@@ -23,6 +24,7 @@ class Workspace(NamedTuple):
     files: Mapping[str, bytes] = {}
     import_from: tuple[str, ...] = (".",)  # folders among the files
     edits: ProjectEdits | None = None  # where the files, as the cells leave them, can be the answer
+    mounted: tuple[tuple[str, Path], ...] = ()  # large files of the host, by name; read-only
 
 
 @dataclass(frozen=True)

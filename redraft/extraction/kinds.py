@@ -287,6 +287,38 @@ class Expression(Kind):
 
 
 @dataclass(frozen=True)
+class Statement(Kind):
+    """The answer to a question, as the last reply states it. What cells printed does not count."""
+
+    names: tuple[str, ...] = ()  # of its values, if it has several
+
+    def read_reply(
+        self, reply: RawReply, method: Method, stops: Stops = (), entry_point: str = ""
+    ) -> Answer:
+        return self.read(reply.text, reply.continues_prompt, method, stops)
+
+    def first_draft(
+        self, reply: RawReply, method: Method, stops: Stops = (), entry_point: str = ""
+    ) -> Answer | None:
+        return None
+
+    def read(self, reply: str, continues_prompt: bool, method: Method, stops: Stops = ()) -> Answer:
+        if method == "none":
+            statements = [reply.strip()]
+        elif continues_prompt:  # the prompt ends with the label
+            statements = self.statements("Answer: " + _before_stop(reply.lstrip(), stops))
+        else:
+            statements = self.statements(reply)
+        return Answer(code="\n\n".join(statements), statements=tuple(statements))
+
+    def statements(self, reply: str) -> list[str]:
+        """Returns each different thing that a reply gives as its answer."""
+        from redraft.extraction.stated import statements_in
+
+        return statements_in(reply, self.names)
+
+
+@dataclass(frozen=True)
 class MissingLine(Kind):
     """The line between two texts."""
 

@@ -32,6 +32,7 @@ class Situation:
     ask_for_hint: AskForHint | None = None  # only for a mode that sets `needs_hint_model`
     language: str = "python"  # as a Markdown fence names it
     edits: bool = False  # `code` is a patch, and the next reply builds on it
+    question: bool = False  # `code` is the answer that was stated
 
 
 @dataclass(frozen=True)
@@ -63,4 +64,5 @@ class Feedback(ABC):
             entry_point=situation.entry_point,
             language=LANGUAGES[situation.language].name,
             edits=situation.edits,
+            question=situation.question,
         ).strip()

@@ -25,7 +25,9 @@ class HumanHints(Feedback):
                 new_tries += 1
             hints.append(_hint_in(reply, situation))
             if hint := _usable(hints):
-                text = self.templates.render("hint", hint=hint.text, edits=situation.edits)
+                text = self.templates.render(
+                    "hint", hint=hint.text, edits=situation.edits, question=situation.question
+                )
                 note = HintNote(
                     tries=len(hints), held_code=hints[0].held_code, stripped=hint.held_code
                 )

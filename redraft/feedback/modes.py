@@ -14,14 +14,20 @@ class ExecutionFeedback(Feedback):
 
     async def respond(self, situation: Situation) -> Told:
         report = self.report(situation)
-        return Told(self.templates.render("execution", report=report, edits=situation.edits))
+        return Told(
+            self.templates.render(
+                "execution", report=report, edits=situation.edits, question=situation.question
+            )
+        )
 
 
 class Retry(Feedback):
     """Says only that the attempt failed."""
 
     async def respond(self, situation: Situation) -> Told:
-        return Told(self.templates.render("retry", edits=situation.edits))
+        return Told(
+            self.templates.render("retry", edits=situation.edits, question=situation.question)
+        )
 
 
 class Resample(Feedback):

@@ -133,6 +133,7 @@ class OutcomeCall(NamedTuple):
             cut_off=False,
             language=LANGUAGES[problem.language].tags[0],
             edits=problem.labels.edits,
+            question=problem.labels.question,
         )
         return _execution_feedback(self.templates).report(situation)
 

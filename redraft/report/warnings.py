@@ -62,6 +62,11 @@ def _about_a_task(run: Run, name: str, task: TaskSummary) -> Iterator[str]:
             f"{name}: the references of {unpassable} of {task.problems} problems fail here. "
             "They count in every score but passable_pass@1, and are not refined."
         )
+    if len(task.rounds) > 1 and _has_questions(run, name):
+        yield (
+            f"{name}: each round is one more guess at a question, so a score after round 0 means "
+            "little, and on a yes-or-no question nothing."
+        )
     seals = task.rounds[-1].seals
     if seals and seals.worth_a_look:
         ids = list(dict.fromkeys(sample.task_id for sample in seals.worth_a_look))
@@ -74,6 +79,10 @@ def _about_a_task(run: Run, name: str, task: TaskSummary) -> Iterator[str]:
         count = worst.statuses.get(status, 0)
         if _is_notable(count, task.samples):
             yield f"{name}, round {worst.round}: {count} of {task.samples} samples {what}."
+
+
+def _has_questions(run: Run, task: str) -> bool:
+    return any(one.labels.question and one.task == task for one in run.attempts.values())
 
 
 def _about_the_service(run: Run) -> Iterator[str]:

@@ -17,11 +17,15 @@ Json = dict[str, Any]
 # Earlier hashes of built-in templates, each with the hash of the text that took its place. The new
 # text gives the same words for every task that the old one served, so a run goes on under it.
 REWORDED_TEMPLATES = {
-    "048915c0e9ee8005": "30d5afc495c40798",  # failure
-    "fdf2ce8ac15924dd": "30d5afc495c40798",  # failure
-    "b95ebe749133b760": "d5724030cee11a42",  # execution
-    "628ef1d7c6b638e2": "cac5a26b084d622e",  # retry
-    "2c61d0e49b80a1f6": "5ec172afbb9f0a5e",  # hint
+    "5ec172afbb9f0a5e": "4822df1bf2496bab",  # hint
+    "cac5a26b084d622e": "0617eeced699899b",  # retry
+    "d5724030cee11a42": "db89b9ceeee3d54d",  # execution
+    "30d5afc495c40798": "7d78912519b396ce",  # failure
+    "048915c0e9ee8005": "7d78912519b396ce",  # failure
+    "fdf2ce8ac15924dd": "7d78912519b396ce",  # failure
+    "b95ebe749133b760": "db89b9ceeee3d54d",  # execution
+    "628ef1d7c6b638e2": "0617eeced699899b",  # retry
+    "2c61d0e49b80a1f6": "4822df1bf2496bab",  # hint
     "8816cd1408bcc7a7": "105e7c5eff2af1b5",  # hint_request
     "5bcd40582948a551": "68c536e7c2dc38e7",  # base_turn
 }

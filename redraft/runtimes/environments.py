@@ -8,8 +8,8 @@ import sys
 import sysconfig
 from base64 import b64encode
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path, PurePath, PurePosixPath
 
 from redraft.errors import InputError, NotReady
@@ -86,14 +86,24 @@ class Environment(Dependency):
         base = base or f"python:{self.version}-bookworm"
         build_on(base, self.dockerfile(), self.image, tell, platform)
 
-    def equip(self, sandbox: Sandbox, preload: tuple[str, ...] = (), task: str = "TASK") -> Sandbox:
+    def has_package(self, name: str) -> bool:
+        """Says whether a requirement is the bare name of a package that is pinned here."""
+        return any(line.startswith(f"{name.lower()}==") for line in self.requirements)
+
+    def equip(
+        self,
+        sandbox: Sandbox,
+        preload: tuple[str, ...] = (),
+        task: str = "TASK",
+        files: tuple[tuple[str, Path], ...] = (),
+    ) -> Sandbox:
         """The same kind of sandbox, on this Python. Its programs start with `preload` imported."""
         if sandbox.name != "docker":
             if missing := self.missing():
                 raise NotReady(f"{task}: {missing}; run `redraft setup {task}`")
-            return sandbox.equipped(self._kit_on_host(preload))
+            return sandbox.equipped(replace(self._kit_on_host(preload), files=files))
         try:
-            return sandbox.equipped(_kit(IN_IMAGE, preload, image=self.image))
+            return sandbox.equipped(replace(_kit(IN_IMAGE, preload, image=self.image), files=files))
         except SandboxUnavailable as error:
             raise NotReady(
                 f"{task} needs the image {self.image}, which `redraft setup {task} --sandbox "
@@ -265,3 +275,9 @@ def locked(name: str, python: str, nltk_data: tuple[str, ...] = ()) -> Environme
     lines = (Path(__file__).parent / "locks" / f"{name}.txt").read_text("utf-8").splitlines()
     pins = tuple(line for line in lines if line and not line.startswith("#"))
     return Environment(pins, python, name, is_locked=True, nltk_data=nltk_data)
+
+
+@cache
+def data_science() -> Environment:
+    """The environment in which a model's cells analyse a question's data."""
+    return locked("data-science", OUR_PYTHON)

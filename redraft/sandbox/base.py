@@ -73,10 +73,16 @@ class Kit:
 
     mounts: tuple[Path, ...] = ()  # of the host, each at its own `linux_path`
     binds: tuple[tuple[Path, str], ...] = ()  # of the host, each at another path
+    files: tuple[tuple[str, Path], ...] = ()  # of the host, each linked by name into every job
     python: PurePath | None = None  # replaces ours, and brings its own packages
     preload: tuple[str, ...] = ()  # modules that the warm interpreter imports
     environment: tuple[tuple[str, str], ...] = ()  # set before the interpreter starts
     image: str | None = None  # under Docker, in place of the usual one
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        """Returns all of the host that is shown at its own `linux_path`."""
+        return tuple(dict.fromkeys([*self.mounts, *(path for _, path in self.files)]))
 
     @property
     def limits(self) -> Limits:

@@ -110,7 +110,7 @@ def _mounts(private: Iterable[Path], can_size: bool, kit: Kit) -> list[str]:
             arguments += ["--symlink", str(path.readlink()), str(path)]
     system = [path for path in map(Path, SYSTEM) if not path.is_symlink()]
     python = [] if kit.python else _python_paths()
-    shown = {path for path in [*system, *python, *kit.mounts] if path.exists()}
+    shown = {path for path in [*system, *python, *kit.paths] if path.exists()}
 
     # Installed packages may hold answers: redraft's own starter task does.
     base = {"base": sys.base_prefix, "platbase": sys.base_prefix}

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from typing import Any, Protocol
 
-from redraft.sandbox.base import Job, Kit, Listener, Step, StepResult
+from redraft.sandbox.base import Job, Kit, Listener, Step, StepResult, linux_path
 from redraft.sandbox.bundling import bundled
 from redraft.sandbox.guest import frames
 from redraft.sandbox.guest.frames import HEADER
@@ -54,6 +54,7 @@ def supervisor_arguments(
         "counts_own_processes": counts_own_processes,
         "become": become,
         "preload": kit.preload,
+        "links": {name: linux_path(path) for name, path in kit.files},
     }
     return ["-s", "-c", bundled("redraft.sandbox.guest", "supervisor"), json.dumps(config)]
 

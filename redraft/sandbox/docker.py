@@ -149,7 +149,7 @@ class ContainerChannel:
     def __init__(self, api: Any, image: str, kit: Kit) -> None:
         self._user = SpareUser()
         scratch_options = f"rw,exec,nosuid,mode=1777,size={SCRATCH_BYTES}"
-        binds = [*((path, linux_path(path)) for path in kit.mounts), *kit.binds]
+        binds = [*((path, linux_path(path)) for path in kit.paths), *kit.binds]
         self._api = api
         self._pending = bytearray()
         self._errors = b""

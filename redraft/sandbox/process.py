@@ -9,10 +9,11 @@ import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
-from redraft.sandbox.base import ENVIRONMENT, Kit, SandboxUnavailable, last_line
+from redraft.sandbox.base import ENVIRONMENT, Kit, SandboxUnavailable, last_line, linux_path
 from redraft.sandbox.connection import SILENCE_SECONDS, SupervisorFault, supervisor_arguments
 from redraft.sandbox.pool import WarmSandbox
 
@@ -105,3 +106,20 @@ def launch_unisolated(kit: Kit) -> ProcessChannel:
         kit, scratch=folders, isolated=False, counts_own_processes=False
     )
     return ProcessChannel([*interpreter(kit), *arguments], kit, scratch.cleanup)
+
+
+def package_paths(packages: tuple[str, ...]) -> list[Path]:
+    """Returns the folder, or the one file, of each of our own packages that is installed."""
+    paths = []
+    for spec in filter(None, map(find_spec, packages)):
+        origin = Path(str(spec.origin))
+        paths.append((origin.parent if spec.submodule_search_locations else origin).resolve())
+    return paths
+
+
+@cache
+def kit_of_packages(packages: tuple[str, ...], preload: tuple[str, ...]) -> Kit:
+    """Returns a kit that brings some of our own pure-Python packages into a sandbox."""
+    paths = package_paths(packages)
+    folders = dict.fromkeys(linux_path(path.parent) for path in [*paths, *numpy_folders()])
+    return Kit(tuple(paths), preload=preload, environment=(("PYTHONPATH", ":".join(folders)),))

@@ -88,6 +88,8 @@ class OwnTasks(Benchmark):
         built = self._problems.built(problem.task_id)
         if mode == "base" and built.code_start:
             return built.code_start
+        if mode == "base" and built.completion:
+            return built.completion(templates, self.choices)
         instruction = built.instruction(templates, self.choices)
         if mode == "chat":
             return instruction
@@ -109,6 +111,8 @@ class OwnTasks(Benchmark):
             self._languages.add(built.problem.language)
             if built.trial.environment:
                 self._environments[built.trial.environment] = None
+            if built.problem.labels.question:
+                self.has_secret_references = True
             if not built.code_start:
                 self.has_sanitizer = False
             for name in built.left_out:

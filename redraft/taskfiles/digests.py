@@ -6,8 +6,11 @@ A run resumes only while its problems' digests are the same, so what is hashed h
 import codecs
 import hashlib
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
+from redraft.errors import InputError
 from redraft.suites.base import Suite
 from redraft.taskfiles.pytest_files import Files
 from redraft.taskfiles.stages import RowStage
@@ -44,3 +47,18 @@ def digest_of(
         digest.update(ascii((name, len(content))).encode())
         digest.update(content)
     return digest.hexdigest()
+
+
+def digest_of_file(path: Path) -> str:
+    """Returns the digest of a file of any size. Rows that share a file have it read once."""
+    try:
+        status = path.stat()
+        return _digest_of_file(path, (status.st_ctime_ns, status.st_mtime_ns, status.st_size))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+
+@lru_cache(maxsize=8192)
+def _digest_of_file(path: Path, version: object) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

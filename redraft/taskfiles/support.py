@@ -2,12 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from redraft.data.text import MAX_BYTES, read_text
 from redraft.taskfiles.root import Root
 from redraft.taskfiles.sources import SETTINGS, column_in, is_problem
+
+T = TypeVar("T")
 
 MAX_FILES = 5000
 # What editors, tools and operating systems leave behind. No task means to include it.
@@ -40,7 +43,22 @@ class Support:
 
     def gather(self, root: Root, named: Iterable[tuple[str, str]]) -> dict[str, bytes]:
         """Returns files by name. `named` pairs a column with a file, folder or pattern in it."""
-        files: dict[str, bytes] = {}
+        return self._collect(root, named, MAX_BYTES, self.read_bytes)
+
+    def find(self, root: Root, named: Iterable[tuple[str, str]], max_bytes: int) -> dict[str, Path]:
+        """Returns the paths of the files that `gather` would read."""
+        paths = self._collect(root, named, max_bytes, Path)
+        self.paths_read.update(paths.values())
+        return paths
+
+    def _collect(
+        self,
+        root: Root,
+        named: Iterable[tuple[str, str]],
+        max_bytes: int,
+        take: Callable[[Path], T],
+    ) -> dict[str, T]:
+        files: dict[str, T] = {}
         size = 0
         for column, written in named:
             try:
@@ -49,13 +67,13 @@ class Support:
                     if name in files:
                         continue
                     size += path.stat().st_size
-                    if size > MAX_BYTES or len(files) == MAX_FILES:
+                    if size > max_bytes or len(files) == MAX_FILES:
                         raise root.origin.error(
                             column,
-                            f"a problem may have {MAX_FILES:,} files and {MAX_BYTES >> 20} MiB, "
+                            f"a problem may have {MAX_FILES:,} files and {max_bytes >> 20} MiB, "
                             f"and {name} goes past that",
                         )
-                    files[name] = self.read_bytes(path)
+                    files[name] = take(path)
             except OSError as error:
                 complaint = f"cannot read {error.filename}: {error.strerror}"
                 raise root.origin.error(column, complaint) from error

@@ -18,7 +18,7 @@ def with_unix_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _require_unicode(text: str) -> None:
+def require_unicode(text: str) -> None:
     """Refuses half of a character, which JSON can hold but which cannot be sent or stored."""
     if not text.isascii() and (half := _SURROGATE.search(text)):
         raise ValueError(f"holds the lone surrogate {half[0]!a}, and text must be valid Unicode")
@@ -27,14 +27,14 @@ def _require_unicode(text: str) -> None:
 def _text(value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    _require_unicode(value)
+    require_unicode(value)
     return with_unix_newlines(value)
 
 
 def _word(value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    _require_unicode(value)
+    require_unicode(value)
     return value.strip()
 
 

@@ -75,7 +75,8 @@ class Templates:
 
     def render(self, name: str, /, **variables: object) -> str:
         self.used.add(name)
-        variables.setdefault("edits", False)  # a user's own feedback mode need not know of it
+        # A user's own feedback mode need not know of these.
+        variables = {"edits": False, "question": False} | variables
         try:
             return _compiled(self._texts[name]).render(variables)
         except Exception as error:  # a user's template can raise anything

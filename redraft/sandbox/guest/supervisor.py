@@ -70,6 +70,7 @@ class Supervisor:
             spare = None
         furnish_home()
         receive_files(job["files"])
+        link_files(self._config["links"])
         if job["is_session"]:
             run_session(steps[0], self._config, self._child_ended)
             return
@@ -123,6 +124,13 @@ def receive_files(sizes: dict[str, int]) -> None:
         descriptor = os.open(name, os.O_WRONLY | os.O_CREAT, 0o644)
         receive_into(descriptor, size)
         os.close(descriptor)
+
+
+def link_files(targets: dict[str, str]) -> None:
+    """Gives a kit's files their names in the working folder."""
+    for name, target in targets.items():
+        os.makedirs(os.path.dirname(name) or ".", exist_ok=True)
+        os.symlink(target, name)
 
 
 def furnish_home() -> None:

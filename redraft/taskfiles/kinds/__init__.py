@@ -10,9 +10,16 @@ from redraft.taskfiles.kinds.base import TaskRow
 from redraft.taskfiles.kinds.function import FunctionRow
 from redraft.taskfiles.kinds.program import ProgramRow
 from redraft.taskfiles.kinds.project import ProjectRow
+from redraft.taskfiles.kinds.question import QuestionRow
 from redraft.taskfiles.kinds.replacement import ReplacementRow
 
-KINDS: tuple[type[TaskRow], ...] = (FunctionRow, ProgramRow, ReplacementRow, ProjectRow)
+KINDS: tuple[type[TaskRow], ...] = (
+    FunctionRow,
+    ProgramRow,
+    ReplacementRow,
+    ProjectRow,
+    QuestionRow,
+)
 
 
 def kind_of(columns: Mapping[str, Any]) -> type[TaskRow]:

@@ -43,6 +43,7 @@ class Built:
     digest: str
     trial: Trial[RowStage[Suite]]
     instruction: Callable[[Templates, Choices], str]  # renders the prompt for a chat model
+    completion: Callable[[Templates, Choices], str] | None = None  # for a base model, if not code
     code_start: str = ""  # the prompt, where a base model can simply continue it
     left_out: tuple[str, ...] = ()  # support files that hold the answer
     file_characters: int | None = None  # of the files, where an answer may have to write them out

@@ -1,0 +1,1 @@
+"""Judges the answer that a reply states to a question."""

@@ -1,0 +1,106 @@
+"""Compares a stated answer with the expected one. No failure holds anything of the latter."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from redraft.extraction.stated import values_by_name
+from redraft.records import Answer, Failure, Status, Verdict
+from redraft.sandbox.base import Sandbox
+from redraft.suites.question import mathematics
+from redraft.suites.question.values import (
+    MAX_CHARACTERS,
+    Number,
+    comparable,
+    is_mathematics,
+    may_be_formula,
+    number_alone,
+    number_in,
+    result_of,
+    undressed,
+)
+
+WRONG = Failure(status=Status.WRONG_ANSWER)
+UNREADABLE = Failure(status=Status.NO_CODE)
+MAX_DIFFERENT = 4  # ways of writing one answer
+_FLOAT_PRECISION = Fraction(1, 10**15)
+
+
+@dataclass(frozen=True)
+class Expected:
+    """The suite of a question: one value, or a value for each of some names."""
+
+    value: str | Mapping[str, str]
+    tolerance: float | None = None  # relative or absolute, whichever allows more
+    ignore_case: bool = False
+    margin: float = 1e-6  # without a tolerance: how far off a number may be, up to 1% of it
+
+    def check(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> Verdict:
+        if isinstance(self.value, str):
+            return Verdict(failure=self._judge(self.value, answer.statements, sandbox), sealed=True)
+        stated = values_by_name(answer.statements, list(self.value))
+        failures = {name: self._judge(self.value[name], stated[name], sandbox) for name in stated}
+        found = list(filter(None, failures.values()))
+        failure = UNREADABLE if UNREADABLE in found else next(iter(found), None)
+        tests = {name: not failure for name, failure in failures.items()} if partial else None
+        return Verdict(failure=failure, tests=tests, sealed=True)
+
+    def _judge(self, expected: str, stated: Sequence[str], sandbox: Sandbox) -> Failure | None:
+        """Judges all that was stated for one value.
+
+        Different answers are unreadable whether or not one is right, so a list of guesses learns
+        nothing.
+        """
+        target = number_alone(expected)
+        texts = {comparable(text, self.ignore_case): text for text in stated}
+        if len(texts) > MAX_DIFFERENT:
+            return UNREADABLE
+        if target:
+            numbers = {_read_number(text, sandbox) for text in texts.values()}
+            verdicts = [self._is_close(target, number) for number in numbers if number]
+        else:
+            same = [self._is_same(expected, text, sandbox) for text in texts.values()]
+            verdicts = [verdict for verdict in same if verdict is not None]
+        if verdicts and all(verdicts):
+            return None
+        return WRONG if len(verdicts) == 1 else UNREADABLE
+
+    def _is_same(self, expected: str, stated: str, sandbox: Sandbox) -> bool | None:
+        if comparable(expected, self.ignore_case) == comparable(stated, self.ignore_case):
+            return True
+        if not is_mathematics(expected):
+            return False
+        if len(stated) > MAX_CHARACTERS:
+            return None
+        if self.tolerance is not None and (value := mathematics.value_of(expected, sandbox)):
+            number = _read_number(stated, sandbox)
+            return self._is_close(Number(value), number) if number else None
+        return mathematics.are_equal(undressed(expected), undressed(stated), sandbox)
+
+    def _is_close(self, expected: Number, stated: Number) -> bool:
+        """Compares two numbers. Where only one is a percentage, 25% is both 25 and 0.25."""
+        pairs = [(expected.value, stated.value)]
+        if stated.is_percent and not expected.is_percent:
+            pairs.append((expected.value, stated.value / 100))
+        if expected.is_percent and not stated.is_percent:
+            pairs.append((expected.value / 100, stated.value))
+        return any(abs(wanted - given) <= self._allowed(abs(wanted)) for wanted, given in pairs)
+
+    def _allowed(self, size: Fraction) -> Fraction:
+        """Returns how far a number may be from an expected one of that size."""
+        if self.tolerance is not None:
+            return Fraction(str(self.tolerance)) * max(size, 1)
+        margin = Fraction(str(self.margin))
+        if size.denominator == 1:
+            return margin
+        return max(min(margin, size / 100), size * _FLOAT_PRECISION)
+
+
+def _read_number(text: str, sandbox: Sandbox) -> Number | None:
+    if number := number_in(text):
+        return number
+    if len(text) > MAX_CHARACTERS:
+        return None
+    formula = result_of(text)
+    value = mathematics.value_of(formula, sandbox) if may_be_formula(formula) else None
+    return None if value is None else Number(value)
