@@ -21,13 +21,22 @@ MARKERS = {
     "<|START_THINKING|>": "<|END_THINKING|>",  # Cohere
     "◁think▷": "◁/think▷",  # Kimi
     "<|open|>think<|sep|>": "<|close|>think<|sep|>",  # Kimi
+    "<ifm|think>": "</ifm|think>",  # K2 Horizon, at each of its three efforts
+    "<ifm|think_fast>": "</ifm|think_fast>",
+    "<ifm|think_faster>": "</ifm|think_faster>",
     "<|plamo:begin_think:plamo|>": "<|plamo:end_think:plamo|>",
 }
 HARMONY = "<|channel|>"  # gpt-oss writes several messages, each in a channel
 
-_OPENING = re.compile(rf"\s*({'|'.join(map(re.escape, MARKERS))})")
-# With no opening tag, a closing one must end its line.
-_LONE_CLOSING = re.compile(r"</(?:seed:|mm:)?think>[ \t]*(?:\r?\n|\Z)")
+_SUFFIXED = r"think:[^\s<>]{1,40}>"  # each Hunyuan checkpoint adds a word of its own to the tag
+_MARKER = "|".join([*map(re.escape, MARKERS), f"<{_SUFFIXED}"])
+_OPENING = re.compile(rf"\s*({_MARKER})")
+_OPENING_AT_THE_END = re.compile(rf"(?:{_MARKER})\Z")
+_MAX_MARKER_LENGTH = 64
+# With no opening tag, a closing one must end its line, unless it could be nothing else.
+_LONE_CLOSING = re.compile(
+    rf"</(?:seed:|mm:)?think>[ \t]*(?:\r?\n|\Z)|</{_SUFFIXED}|</ifm\|think(?:_fast|_faster)?>"
+)
 _LATE_OPENING = re.compile(r"^<think>", re.MULTILINE)
 _HARMONY_START = re.compile(r"\s*(?:<\|start\|>assistant)?(?:to=\S{1,80})?<\|channel\|>")
 _HARMONY_END = re.compile(r"<\|(?:end|return|call)\|>")
@@ -81,9 +90,9 @@ def split_thoughts(text: str, *, prompt: str = "") -> tuple[str | None, str]:
     """
     opening = _OPENING.match(text)
     if opening:
-        return _split_at_closing(text[opening.end() :], MARKERS[opening[1]])
+        return _split_at_closing(text[opening.end() :], _closing_of(opening[1]))
     if marker := opened_by(prompt):
-        return _split_at_closing(text, MARKERS[marker])
+        return _split_at_closing(text, _closing_of(marker))
     if _HARMONY_START.match(text):
         return _split_channels(text)
     if bare := _BARE_HARMONY.match(text):
@@ -109,14 +118,18 @@ def _split_at_closing(text: str, closing: str) -> tuple[str, str]:
 
 def opened_by(prompt: str) -> str | None:
     """The marker with which a prompt has begun the model's thoughts."""
-    stripped = prompt.rstrip()
-    return next((marker for marker in MARKERS if stripped.endswith(marker)), None)
+    found = _OPENING_AT_THE_END.search(prompt.rstrip()[-_MAX_MARKER_LENGTH:])
+    return found[0] if found else None
+
+
+def _closing_of(marker: str) -> str:
+    return MARKERS.get(marker) or marker.replace("<", "</", 1)
 
 
 def ends_in_thoughts(text: str) -> bool:
     """Whether a text opens thoughts, and never closes them."""
     opening = _OPENING.match(text)
-    return bool(opening and MARKERS[opening[1]] not in text)
+    return bool(opening and _closing_of(opening[1]) not in text)
 
 
 def _split_channels(text: str) -> tuple[str, str]:

@@ -6,7 +6,7 @@ import os
 import uuid
 from concurrent.futures import Future
 from contextlib import aclosing
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ _ENVIRONMENT = {
     "VLLM_NO_USAGE_STATS": "1",
 }
 _LORA_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)  # those that vLLM has kernels for
+_OVERFLOW_IN_FLOAT16 = ("gemma2", "gemma3", "gemma3_text", "glm4")  # vLLM refuses them in it
 # Engine arguments may differ when a run is resumed, except these, which change replies.
 _CHANGE_REPLIES = ("hf_overrides", "kv_cache_dtype", "load_format", "logits_processors")
 # Engine arguments, and the settings of ours that give them.
@@ -93,19 +94,24 @@ class VLLMModel:
 
     async def _open(self) -> Checkpoint:
         if self._checkpoint is None:
-            self._checkpoint = in_background(lambda: open_checkpoint(self._settings, widen=False))
+            self._checkpoint = in_background(self._read_checkpoint)
         checkpoint = await asyncio.wrap_future(self._checkpoint)
         if checkpoint.codec.seq2seq:
             raise InputError(f"{self._settings.model} is a seq2seq model: use --backend hf")
         return checkpoint
 
+    def _read_checkpoint(self) -> Checkpoint:
+        checkpoint = open_checkpoint(self._settings, widen=False)
+        if self._settings.dtype != "auto":
+            return checkpoint
+        with loading(checkpoint.weights.name):
+            dtype = _auto_dtype(checkpoint, _dtypes_of_the_gpu())
+        info = checkpoint.info.updated(identity=checkpoint.info.identity | {"dtype": dtype})
+        return replace(checkpoint, dtype=dtype, info=info)
+
     def _start(self, checkpoint: Checkpoint) -> Any:
         """Starts the engine, and lowers the codec's length limit to the engine's."""
-        for name, value in _ENVIRONMENT.items():
-            os.environ.setdefault(name, value)
-        os.environ["VLLM_LOGGING_STREAM"] = "ext://sys.stderr"
-        # A fork would inherit our threads' locks and the run folder's, and start no watchdog.
-        os.environ["VLLM_WORKER_MULTIPROC_METHOD"] = "spawn"
+        _set_environment()
         with loading(checkpoint.weights.name), self._processes.tracking():
             from vllm.engine.arg_utils import AsyncEngineArgs
             from vllm.lora.request import LoRARequest
@@ -150,6 +156,34 @@ class VLLMModel:
                     if len(new_ids) == prompt.budget or codec.has_ended(prompt, new_ids):
                         return codec.reply(prompt, new_ids, output.num_cached_tokens)
         raise RuntimeError(f"it ended after {len(new_ids)} tokens, unfinished")
+
+
+def _set_environment() -> None:
+    """Sets the variables that vLLM reads, some of them as it is imported."""
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    os.environ["VLLM_LOGGING_STREAM"] = "ext://sys.stderr"
+    # A fork would inherit our threads' locks and the run folder's, and start no watchdog.
+    os.environ["VLLM_WORKER_MULTIPROC_METHOD"] = "spawn"
+
+
+def _dtypes_of_the_gpu() -> list[str]:
+    """The precisions that vLLM can run here, the best first. Empty where there is no GPU."""
+    _set_environment()
+    from vllm.platforms import current_platform
+
+    if not current_platform.is_cuda_alike():
+        return []
+    return [str(dtype).removeprefix("torch.") for dtype in current_platform.supported_dtypes]
+
+
+def _auto_dtype(checkpoint: Checkpoint, supported: list[str]) -> str:
+    """What `auto` means to vLLM. It is worked out here, since a run records it before it starts."""
+    if checkpoint.config.model_type in _OVERFLOW_IN_FLOAT16:
+        supported = [dtype for dtype in supported if dtype != "float16"]
+    if supported and (checkpoint.dtype == "float32" or checkpoint.dtype not in supported):
+        return supported[0]
+    return checkpoint.dtype
 
 
 def engine_arguments(

@@ -12,6 +12,8 @@ FORMATS = {
     "mistral": ("[THINK]", "[/THINK]"),
     "gemma": ("<|channel>thought\n", "<channel|>"),
     "seed": ("<seed:think>", "</seed:think>"),
+    "hunyuan": ("<think:opensource>", "</think:opensource>"),
+    "k2": ("<ifm|think_fast>\n", "</ifm|think_fast>"),
     "cohere": ("<|START_THINKING|>", "<|END_THINKING|>"),
     "harmony": (
         "<|channel|>analysis<|message|>",
@@ -28,10 +30,15 @@ def test_thoughts_are_no_part_of_the_answer(opening, closing):
     assert [(one.reasoning, one.text) for one in (whole, cut)] == [(THOUGHT, ANSWER), (THOUGHT, "")]
 
 
-@pytest.mark.parametrize("family", ["qwen", "mistral", "gemma", "seed"])
+@pytest.mark.parametrize("family", ["qwen", "mistral", "gemma", "seed", "hunyuan", "k2"])
 def test_a_prompt_may_open_the_thoughts(family):
     opening, closing = FORMATS[family]
     assert split_thoughts(THOUGHT + closing + ANSWER, prompt="Q" + opening) == (THOUGHT, ANSWER)
+
+
+@pytest.mark.parametrize("family", ["hunyuan", "k2"])
+def test_a_servers_template_may_open_the_thoughts(family):
+    assert split_thoughts(THOUGHT + FORMATS[family][1] + ANSWER) == (THOUGHT, ANSWER)
 
 
 def test_harmony_needs_no_analysis_and_takes_a_call_for_want_of_an_answer():

@@ -33,6 +33,10 @@ class Replicas:
         self._waiting: list[BatchRow] = []
         self._halt: RedraftError | None = None
         self._loaded = threading.Barrier(len(gpus))
+        # On recent GPUs torch prefers cuDNN's attention. That makes a plan for each new length,
+        # and has corrupted batched decoding.
+        self._used_cudnn = torch.backends.cuda.cudnn_sdp_enabled()  # type: ignore[no-untyped-call]
+        torch.backends.cuda.enable_cudnn_sdp(False)
         self._threads = [
             threading.Thread(target=self._serve, args=(own,), name="redraft-hf", daemon=True)
             for own in gpus
@@ -52,6 +56,8 @@ class Replicas:
         self._stop(RunStopped("the model was closed"))
         for thread in self._threads:
             thread.join(wait)  # a download or a load cannot be interrupted
+        if self._used_cudnn:
+            torch.backends.cuda.enable_cudnn_sdp(True)
 
     def _stop(self, reason: RedraftError) -> RedraftError:
         """Fails the waiting rows, and returns the first reason that was given."""

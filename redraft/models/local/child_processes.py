@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -32,7 +33,8 @@ class ChildProcesses:
         config = _inherited_config(multiprocessing.current_process())
         config[_KEY] = self
         try:
-            yield
+            with _main_script_hidden():
+                yield
         finally:
             config.pop(_KEY, None)
 
@@ -48,6 +50,18 @@ class ChildProcesses:
         if self._is_closed:
             raise RunStopped("the model was closed")
         return _start_watchdog, (os.getpid(),)
+
+
+@contextmanager
+def _main_script_hidden() -> Iterator[None]:
+    """Keeps a spawned process from importing the user's script, which would start its run again."""
+    names = vars(sys.modules["__main__"])
+    origin = {name: names[name] for name in ("__file__", "__spec__") if name in names}
+    names.update(dict.fromkeys(origin))
+    try:
+        yield
+    finally:
+        names.update(origin)
 
 
 def _inherited_config(process: Any) -> dict[str, Any]:

@@ -31,7 +31,7 @@ def describe_model(
         limit=_length_limit(config, settings),
         seq2seq=bool(getattr(config, "is_encoder_decoder", False)),
         template_kwargs=settings.chat_template_kwargs,
-        end_ids=_end_ids(tokenizer, end_token_configs),
+        end_ids=_in_vocabulary(_end_ids(tokenizer, end_token_configs), config),
     )
     mode = settings.mode or ("chat" if tokenizer.chat_template else "base")
     thinks = False
@@ -91,6 +91,12 @@ def _end_ids(tokenizer: Any, configs: list[Any]) -> frozenset[int]:
         ids = getattr(holder, "eos_token_id", None)
         found += ids if isinstance(ids, list) else [ids]
     return frozenset(token for token in found if token is not None)
+
+
+def _in_vocabulary(ids: frozenset[int], config: Any) -> frozenset[int]:
+    """Some configs name an end token that the model cannot write, and vLLM refuses such a stop."""
+    size = getattr(config.get_text_config(decoder=True), "vocab_size", None)
+    return frozenset(token for token in ids if token >= 0 and (size is None or token < size))
 
 
 def _end_of_turn(codec: Codec) -> set[int]:

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import shutil
@@ -9,6 +10,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from redraft.errors import InputError
+from redraft.models import vllm
+from redraft.models.settings import ModelSettings
 from tests.conftest import ROOT
 from tests.models import tiny
 
@@ -172,3 +175,39 @@ def test_a_hub_id_is_pinned_to_its_commit_and_a_wrong_one_gets_one_line(tmp_path
         "org/model has no revision v2",
         "org/typo is neither a folder nor a Hub model open to you",
     ], result.stderr
+
+
+def test_an_end_token_beyond_the_vocabulary_is_left_out(tmp_path):
+    tiny.save(tmp_path)
+    (tmp_path / "generation_config.json").write_text(json.dumps({"eos_token_id": [50256, 7]}))
+    end_ids = tiny.checkpoint(tmp_path).codec.end_ids
+    assert 7 in end_ids
+    assert 50256 not in end_ids
+
+
+AMPERE, TURING = ["bfloat16", "float16", "float32"], ["float16", "float32"]
+
+
+@pytest.mark.parametrize(
+    ("saved", "kind", "supported", "dtype"),
+    [
+        ("float32", "llama", AMPERE, "bfloat16"),
+        ("float16", "llama", AMPERE, "float16"),
+        ("bfloat16", "llama", TURING, "float16"),
+        ("bfloat16", "gemma2", TURING, "float32"),
+        ("float32", "llama", [], "float32"),
+    ],
+)
+def test_vllm_records_the_precision_that_suits_the_gpu(
+    tmp_path, monkeypatch, saved, kind, supported, dtype
+):
+    monkeypatch.setattr(vllm, "require", lambda *_: None)
+    monkeypatch.setattr(vllm, "_dtypes_of_the_gpu", lambda: supported)
+    tiny.save(tmp_path, kind).to(getattr(tiny.torch, saved)).save_pretrained(tmp_path)
+
+    def recorded(asked):
+        model = vllm.VLLMModel(ModelSettings(model=str(tmp_path), dtype=asked))
+        return asyncio.run(model.describe()).identity["dtype"]
+
+    assert recorded("auto") == dtype
+    assert recorded(saved) == saved

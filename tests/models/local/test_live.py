@@ -80,3 +80,12 @@ def test_what_is_refused(redraft):
     model.lm_head.weight.ds_id = 0
     with pytest.raises(api.InputError, match="sharded"):
         api.run("starter", model=model, **options)
+
+
+def test_cudnns_attention_is_off_for_the_run_alone(redraft):
+    model, seen = tiny.save("saved"), set()
+    is_on = torch.backends.cuda.cudnn_sdp_enabled
+    model.model.layers[0].register_forward_hook(lambda *_: seen.add(is_on()))
+    api.run("starter", model=model, tokenizer=tiny.make_tokenizer(), **OPTIONS)
+    assert seen == {False}
+    assert is_on()
