@@ -43,6 +43,8 @@ STDERR = 2
 STARTING_SECONDS = 60
 REMOVAL_SECONDS = 10
 SCRATCH = [JOB_FOLDER, "/tmp", "/dev/shm", "/dev/mqueue"]
+# Podman makes these writable, even on a read-only root, unless something is mounted there.
+NOT_SCRATCH = {"/run": "ro", "/var/tmp": "ro"}
 
 
 def _connect() -> Any:
@@ -173,7 +175,7 @@ class ContainerChannel:
                 network_mode="none",
                 read_only=True,
                 mounts=[Mount(at, str(path), "bind", read_only=True) for path, at in binds],
-                tmpfs={JOB_FOLDER: scratch_options, "/tmp": scratch_options},
+                tmpfs={JOB_FOLDER: scratch_options, "/tmp": scratch_options, **NOT_SCRATCH},
                 shm_size=SCRATCH_BYTES,
                 cap_drop=["ALL"],
                 security_opt=["no-new-privileges"],
