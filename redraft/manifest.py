@@ -51,6 +51,7 @@ class Manifest(Record):
     sandbox: str | None = None  # the latest that was used
     invocations: tuple[Invocation, ...] = ()
     cannot_resume: str | None = None  # why no further reply may be added to it
+    describes_session: bool = True  # its first prompts with cells say what a session holds
 
     @property
     def cells(self) -> int:

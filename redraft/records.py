@@ -1,6 +1,6 @@
 """The records that pass between the parts, and that a run folder stores."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple, Self
 
@@ -14,6 +14,9 @@ Symptom = Literal["only_thoughts", "byte_markers", "empty", "echo", "repeated"]
 CellStyle = Literal["tool", "tags", "fence"]
 CellStatus = Literal["ok", "error", "timeout", "out_of_memory", "exited", "crashed", "not_run"]
 Lost = Literal["variables", "everything"]  # what of its session a cell took with it
+# What counts where a model runs cells: its session or its reply, a whole program that may use the
+# session, the reply's code alone, the reply's words, or a project's files.
+Judged = Literal["session", "program", "code", "statement", "files"]
 # Raise it in any release that can give a reply another verdict.
 RULES_VERSION = 3
 # OpenAI's advice for a first try: thoughts are paid for even when they leave no room to answer.
@@ -218,6 +221,25 @@ class Failure(Record):
         return "; ".join([self.status, *said])
 
 
+class CellCode(Record):
+    """A cell that has run, with all that is needed to run it again."""
+
+    code: str
+    lines: int | None = None  # if a limit stopped it, how many had run; only those run again
+    lost: Lost | None = None
+
+
+class Replay(Record):
+    """How a check rebuilds a session."""
+
+    cells: tuple[CellCode, ...]
+    seconds: float  # that each may take
+    import_from: tuple[str, ...] = (".",)
+    before: str = ""  # the prompt's code
+    after: str = ""  # the last reply's
+    entry_point: str = ""
+
+
 class Answer(Record):
     """What a reply gives to be judged: code or a statement, or else changed files."""
 
@@ -226,6 +248,7 @@ class Answer(Record):
     files: dict[str, str | None] = {}  # those that edits have changed, or deleted, by their paths
     patch: str = ""  # the same changes as a diff: those of all rounds so far
     failure: Failure | None = None  # why the reply's edits were not made
+    session: Replay | None = None  # it is run in place of `code`, which then only lists its cells
 
     @property
     def text(self) -> str:
@@ -344,16 +367,21 @@ class Cell(Keyed):
     step: int  # of the reply that asked for it
     lines: int | None = None  # how many of them ran to their end, where that is known
     lost: Lost | None = None
+    changed: tuple[int, ...] = ()  # earlier cells, from 1, whose output differed when run again
     # For edits: the patch to which the files were set before it ran, and the one that it left.
     given: str | None = None
     patch: str | None = None
 
 
-class CellCode(Record):
-    """Plain Python, without a notebook's commands."""
-
-    written: str
-    ran: str  # up to the statement that failed
+def codes_of(cells: Iterable[Cell]) -> tuple[CellCode, ...]:
+    """Returns the cells that ran. What a limit stopped is not to be run again."""
+    codes = []
+    for cell in cells:
+        was_stopped = cell.status in ("timeout", "out_of_memory")
+        lines = (cell.lines or 0) if was_stopped else None
+        if cell.status != "not_run":
+            codes.append(CellCode(code=cell.code, lines=lines, lost=cell.lost))
+    return tuple(codes)
 
 
 class Submission(Record):
@@ -362,6 +390,8 @@ class Submission(Record):
     text: str
     cells: tuple[CellCode, ...]  # of the session, in every round so far
     patches: tuple[str, ...] = ()  # for edits, the files as each of this round's cells left them
+    seconds: float = 30.0  # that a cell could take
+    import_from: tuple[str, ...] = (".",)
 
 
 class StoredReply(Reply, Keyed):
@@ -381,6 +411,7 @@ class StoredReply(Reply, Keyed):
     invented: str | None = None  # a made-up observation, cut from `text`
     builds_on: str = ""  # for edits, the patch that the last attempt left
     submission: Submission | None = None
+    lacked_answer: bool = False  # it ran no cell, and the model was asked for its code
     lacked_room: bool = False  # it was cut off at a limit that may be raised
     symptom: Symptom | None = None
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import dropwhile
 from typing import Literal, NamedTuple
 
-from redraft.extraction.cells import python_blocks
+from redraft.extraction.sessions import python_blocks
 from redraft.fences import fenced_parts
 from redraft.models.tools import code_in, fenced_code, has_sound_arguments
 from redraft.models.written_calls import written_calls

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from redraft.benchmarks.problem import Problem
 from redraft.models.tools import python_tool
-from redraft.records import Cell, CellStyle, Reply, Turn
+from redraft.records import Cell, CellStyle, Reply, StoredReply, Turn
 from redraft.sandbox.session import CellResult
 from redraft.templates import Templates
+
+MAX_NAMED = 30  # of a session's files, in a prompt
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,7 @@ class CellWords:
     cells: int  # before each attempt
     seconds: float
     templates: Templates
+    describes_session: bool = True  # in the first prompt
 
     @property
     def tools(self) -> tuple[dict[str, Any], ...]:
@@ -25,9 +29,32 @@ class CellWords:
             return ()
         return (python_tool(self._render("cell_tool"), "The cell's Python code."),)
 
-    def opening(self, prompt: str) -> str:
+    def opening(self, prompt: str, problem: Problem) -> str:
         """A first prompt, with the instructions for running cells."""
-        return self._render("cell_instruction", prompt=prompt)
+        opening = self._render("cell_instruction", prompt=prompt)
+        if not self.describes_session:
+            return opening
+        return f"{opening}\n\n{self._session(problem)}".rstrip()
+
+    def changed(self, numbers: Sequence[int]) -> str:
+        """What goes before an output if the session was rebuilt, and these cells then differed."""
+        return self._render("cell_changed", numbers=numbers) + "\n" if numbers else ""
+
+    def asking(self) -> str:
+        """The request for code that a session cannot stand in for."""
+        return self._render("cell_ask")
+
+    def _session(self, problem: Problem) -> str:
+        workspace = problem.workspace()
+        files = sorted(workspace.files)
+        return self._render(
+            "cell_session",
+            files=files[:MAX_NAMED],
+            more_files=max(len(files) - MAX_NAMED, 0),
+            libraries=workspace.libraries,
+            judged=problem.kind.judged,
+            entry_point=problem.entry_point,
+        ).strip()
 
     def output(self, result: CellResult, obstacle: str | None = None) -> str:
         """What a cell printed and how it ended, or why it was not run."""
@@ -37,8 +64,10 @@ class CellWords:
         """A cell's output as a message, with `left` cells to go."""
         return self._render("cell_result", output=output, left=left)
 
-    def turn(self, reply: Reply, cells: Sequence[Cell]) -> Turn:
+    def turn(self, reply: StoredReply, cells: Sequence[Cell]) -> Turn:
         """The turn of a reply that ran cells. Each call is answered, even one that was too late."""
+        if reply.lacked_answer:
+            return Turn(reply, self.asking(), tuple(self._spent() for _ in reply.tool_calls[1:]))
         outputs = [cell.output for cell in cells]
         outputs += [self._spent() for _ in reply.tool_calls[len(cells) :]]
         left = self.cells - cells[-1].cell - 1

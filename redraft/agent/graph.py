@@ -82,7 +82,13 @@ class Loop:
         key, round, steps = state["key"], state["round"], state["steps"]
         if stored := self._stored_reply(key, round, len(steps)):
             return {"reply": stored}
-        labelled = partial(self.interpreter.labelled, state["cells"]) if self.interpreter else None
+        labelled = None
+        if self.interpreter:
+            if session := state["session"]:
+                self.interpreter.warm(session)
+            last = self.store.reply(key, round, Role.cell(len(steps) - 1)) if steps else None
+            was_asked = bool(last and last.lacked_answer)
+            labelled = partial(self.interpreter.labelled, state["cells"], was_asked)
         turns, told = state["turns"], state["told"]
         return {"reply": await self.generator.answer(key, round, turns, told, steps, labelled)}
 

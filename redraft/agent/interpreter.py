@@ -11,8 +11,8 @@ from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.problem import Problem
 from redraft.extraction.edits.patches import Files, plain
 from redraft.extraction.kinds import ProjectEdits
-from redraft.records import Cell, CellCode, Role, SampleKey, StoredReply, Submission
-from redraft.sandbox.session import CellResult, PastCell, Session, as_python
+from redraft.records import Cell, Role, SampleKey, StoredReply, Submission, codes_of
+from redraft.sandbox.session import CellResult, PastCell, Session
 
 
 class Interpreter:
@@ -41,23 +41,46 @@ class Interpreter:
             finally:
                 self._sessions.threads.submit(session.close)
 
-    def labelled(self, past: Sequence[Cell], reply: StoredReply) -> StoredReply:
-        """A new reply as it is stored: one that asks for cells, or the attempt."""
+    def warm(self, session: Session) -> None:
+        """Starts a session in the background, while the model writes its first cell."""
+        self._sessions.starters.submit(session.warm)
+
+    def labelled(self, past: Sequence[Cell], was_asked: bool, reply: StoredReply) -> StoredReply:
+        """A new reply as it is stored: one that asks for cells or lacks its code, or the attempt.
+
+        `was_asked` says that the reply before it lacked its code.
+        """
         style = self.words.style
         reply = as_meant(reply, style)
-        if self._cells_left(past, reply) and wanted_cells(reply, style, _last_code_run(past)):
+        may_run = self._cells_left(past, reply) and not was_asked
+        if may_run and wanted_cells(reply, style, _last_code_run(past)):
             return reply.updated(role=Role.cell(reply.step))
+        submission = self._submission(past, reply)
+        if not was_asked and reply.finish == "stop" and self._lacks_answer(reply.key, submission):
+            return reply.updated(role=Role.cell(reply.step), lacked_answer=True)
+        return reply.updated(submission=submission)
+
+    def _submission(self, past: Sequence[Cell], reply: StoredReply) -> Submission:
         if self._edits(reply):
             this_round = [cell for cell in past if cell.round == reply.round]
             patches = tuple(cell.patch for cell in this_round if cell.patch is not None)
-            submission = Submission(text=edits_in(reply), cells=(), patches=patches)
-        else:
-            cells = tuple(_code_of(cell) for cell in past)
-            submission = Submission(text=answer_in(reply, style), cells=cells)
-        return reply.updated(submission=submission)
+            return Submission(text=edits_in(reply), cells=(), patches=patches)
+        return Submission(
+            text=answer_in(reply, self.words.style),
+            cells=codes_of(past),
+            seconds=self.words.seconds,
+            import_from=self._problem(reply.key).workspace().import_from,
+        )
+
+    def _lacks_answer(self, key: SampleKey, submission: Submission) -> bool:
+        problem = self._problem(key)
+        reader = problem.kind.session_reader("answer", problem.stops, problem.entry_point)
+        return reader.lacks_answer(submission)
 
     def wanted(self, past: Sequence[Cell], reply: StoredReply) -> list[WantedCell]:
         """The cells that a reply asks for, as far as the round has any left."""
+        if reply.lacked_answer:
+            return []
         wanted = wanted_cells(reply, self.words.style) or [WantedCell("", "format")]
         return wanted[: self._cells_left(past, reply)]
 
@@ -76,7 +99,15 @@ class Interpreter:
         )
         result = await asyncio.wrap_future(running)
         patch = _patch_after(result, edits, reply) if edits else None
-        return self._record(past, reply, wanted, result).updated(given=given, patch=patch)
+        cell = self._record(past, reply, wanted, result).updated(given=given, patch=patch)
+        rerun = session.take_rerun()
+        changed = tuple(place + 1 for place in rerun if self._differs(ran[place], rerun[place]))
+        return cell.updated(changed=changed, output=self.words.changed(changed) + cell.output)
+
+    def _differs(self, cell: Cell, again: CellResult) -> bool:
+        """Whether a cell that was run again gave another output than the model was shown."""
+        shown = cell.output.removeprefix(self.words.changed(cell.changed))
+        return self.words.output(again) != shown
 
     def _record(
         self, past: Sequence[Cell], reply: StoredReply, wanted: WantedCell, result: CellResult
@@ -133,9 +164,3 @@ def _patch_after(result: CellResult, edits: ProjectEdits, reply: StoredReply) ->
 
 def _last_code_run(past: Sequence[Cell]) -> str:
     return next((cell.code for cell in reversed(past) if cell.status != "not_run"), "")
-
-
-def _code_of(cell: Cell) -> CellCode:
-    written = as_python(cell.code)
-    lines_run = written.split("\n")[: cell.lines]
-    return CellCode(written=written, ran="\n".join(lines_run))

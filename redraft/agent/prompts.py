@@ -97,7 +97,7 @@ class PromptBuilder:
         opening = self.settings.prefix + benchmark.prompt(problem, self.mode, self.templates)
         tools: tuple[dict[str, Any], ...] = ()
         if self.cells and role != DESCRIPTION:
-            opening = self.cells.opening(opening)
+            opening = self.cells.opening(opening, problem)
             tools = self.cells.tools
         is_chat = self.mode == "chat"
         is_resampled = round > 0 and not turns

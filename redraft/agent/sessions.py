@@ -2,9 +2,12 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 from redraft.benchmarks.problem import Workspace
-from redraft.sandbox.base import Kit, Sandbox
+from redraft.errors import NotReady
+from redraft.runtimes.environments import Environment
+from redraft.sandbox.base import Kit, Sandbox, SandboxUnavailable
 from redraft.sandbox.session import Session
 from redraft.suites.pytests.kit import pytest_kit
 
@@ -20,14 +23,26 @@ class Sessions:
         self.workers = workers
         self._sandbox = sandbox
         self.threads = ThreadPoolExecutor(2 * workers, "cell")  # some cells only sleep
+        self.starters = ThreadPoolExecutor(workers, "warming")
+        self._cannot_preload: set[Environment] = set()
 
     def sandbox_for(self, workspace: Workspace, task: str) -> Sandbox:
         """The sandbox with the task's libraries. Raises NotReady if this machine lacks them."""
         if workspace.environment:
-            return workspace.environment.equip(self._sandbox, task=task, files=workspace.mounted)
+            return self._with_libraries(workspace.environment, workspace, task)
         if workspace.edits:  # the model may want to run the project's tests
             return self._sandbox.equipped(replace(pytest_kit(), preload=()))
         return self._sandbox.equipped(Kit(files=workspace.mounted))
+
+    def _with_libraries(self, environment: Environment, workspace: Workspace, task: str) -> Sandbox:
+        """The environment's sandbox, which imports pandas once for all the sessions that it has."""
+        equip = partial(environment.equip, self._sandbox, task=task, files=workspace.mounted)
+        if "pandas" in workspace.libraries and environment not in self._cannot_preload:
+            try:
+                return equip(preload=("pandas",))
+            except (SandboxUnavailable, NotReady):  # as when the import starts a thread
+                self._cannot_preload.add(environment)
+        return equip()
 
     def open(self, workspace: Workspace, task: str, seconds: float) -> Session:
         sandbox = self.sandbox_for(workspace, task)
@@ -37,4 +52,5 @@ class Sessions:
 
     def close(self) -> None:
         self._sandbox.close()  # which ends any cell that still runs
+        self.starters.shutdown(cancel_futures=True)
         self.threads.shutdown()

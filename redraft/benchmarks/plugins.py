@@ -7,7 +7,7 @@ from typing import Any
 
 from redraft.benchmarks.problem import Problem
 from redraft.extraction.kinds import Kind, Method, Stops
-from redraft.records import Answer
+from redraft.records import Answer, Judged
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,10 @@ class OwnExtraction(Kind):
 
     extract: Callable[..., Answer | str]
     problem: Problem
+
+    @property
+    def judged(self) -> Judged:
+        return self.problem.kind.judged
 
     def read(self, reply: str, continues_prompt: bool, method: Method, stops: Stops = ()) -> Answer:
         found = self.extract(self.problem, reply, continues_prompt=continues_prompt, method=method)

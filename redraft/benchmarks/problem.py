@@ -1,5 +1,6 @@
 """One problem, with all that is needed to read a reply to it and to judge the answer."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
@@ -8,13 +9,15 @@ from typing import NamedTuple
 
 from redraft.extraction.kinds import Definition, Kind, Method, Program, ProjectEdits, Stops
 from redraft.extraction.lazy import lazy
-from redraft.records import Answer, Labels
+from redraft.records import Answer, Judged, Labels
 from redraft.runtimes.environments import Environment
 from redraft.sandbox.base import Sandbox
 from redraft.suites.base import Suite
 from redraft.suites.script import Script
 
 _NOT_GIVEN = Kind()
+_WELL_KNOWN = {"matplotlib", "numpy", "pandas", "scikit-learn", "scipy", "seaborn", "statsmodels"}
+_WELL_KNOWN |= {"sympy", "tensorflow", "torch"}
 
 
 class Workspace(NamedTuple):
@@ -25,6 +28,17 @@ class Workspace(NamedTuple):
     import_from: tuple[str, ...] = (".",)  # folders among the files
     edits: ProjectEdits | None = None  # where the files, as the cells leave them, can be the answer
     mounted: tuple[tuple[str, Path], ...] = ()  # large files of the host, by name; read-only
+
+    @property
+    def libraries(self) -> list[str]:
+        """The packages that a model may count on. Of a lock, only the well-known ones are named."""
+        if self.environment is None:
+            return ["numpy", "pytest"] if self.edits else ["numpy"]
+        found = (re.match(r"\w[\w.-]*", line) for line in self.environment.requirements)
+        names = [name[0].lower() for name in found if name]
+        if self.environment.is_locked:
+            return [name for name in names if name in _WELL_KNOWN]
+        return names
 
 
 @dataclass(frozen=True)
@@ -79,6 +93,14 @@ class DeferredKind(Kind):
     @lazy
     def built(self) -> Kind:
         return self.build()
+
+    @property
+    def judged(self) -> Judged:
+        return self.built.judged
+
+    @property
+    def given_code(self) -> str:
+        return self.built.given_code
 
     def read(self, reply: str, continues_prompt: bool, method: Method, stops: Stops = ()) -> Answer:
         return self.built.read(reply, continues_prompt, method, stops)

@@ -7,7 +7,7 @@ from redraft.benchmarks.metrics import Samples, pass_rates
 from redraft.benchmarks.problem import Problem
 from redraft.extraction.kinds import Kind, Method, Stops
 from redraft.models.thoughts import cut_at_stop
-from redraft.records import Answer
+from redraft.records import Answer, Judged
 from redraft.suites.protection import unprotected
 from redraft.suites.script import Script
 
@@ -36,6 +36,10 @@ class Postprocessed(Kind):
 
     problem: Problem  # with its usual kind
     postprocess: Postprocess
+
+    @property
+    def judged(self) -> Judged:
+        return self.problem.kind.judged
 
     def read(self, reply: str, continues_prompt: bool, method: Method, stops: Stops = ()) -> Answer:
         if method == "evalplus":

@@ -13,12 +13,12 @@ from redraft.extraction import completions
 from redraft.extraction.edits.patches import Files, as_patch, plain, saved_like
 from redraft.extraction.lazy import lazy
 from redraft.models.thoughts import cut_at_stop
-from redraft.records import Answer, Failure, Status, Submission
+from redraft.records import Answer, Failure, Judged, Status, Submission
 from redraft.runtimes.languages import LANGUAGES
 
 if TYPE_CHECKING:
-    from redraft.extraction.cells import CellReader
     from redraft.extraction.polyglot import Stub
+    from redraft.extraction.sessions import SessionReader
 
 Method = Literal["answer", "evalplus", "none"]
 Stops = tuple[str, ...]
@@ -54,12 +54,22 @@ class Kind:
     # only the function that `start` opens, or search it for the answer as they would a reply.
     completion: Literal["run", "function", "search"] = "run"
 
+    @property
+    def judged(self) -> Judged:
+        """Says what counts as the answer where a model runs cells."""
+        return "statement"
+
+    @property
+    def given_code(self) -> str:
+        """Returns the prompt's imports and helpers, which an answer may leave out."""
+        return ""
+
     def read_reply(
         self, reply: RawReply, method: Method, stops: Stops = (), entry_point: str = ""
     ) -> Answer:
         """Returns the answer that a reply gives, with whatever its cells contribute."""
         if reply.submission:
-            return self._cell_reader(reply, method, stops, entry_point).final(reply.submission)
+            return self.session_reader(method, stops, entry_point).final(reply.submission)
         return self.read(reply.text, reply.continues_prompt, method, stops)
 
     def first_draft(
@@ -68,7 +78,7 @@ class Kind:
         """Returns the first answer that the model wrote in a cell, or None if it wrote none."""
         if not reply.submission:
             return None
-        return self._cell_reader(reply, method, stops, entry_point).first_draft(reply.submission)
+        return self.session_reader(method, stops, entry_point).first_draft(reply.submission)
 
     def read(self, reply: str, continues_prompt: bool, method: Method, stops: Stops = ()) -> Answer:
         """Returns the answer in a text, which is a chat reply or a completion of the prompt."""
@@ -104,15 +114,14 @@ class Kind:
     def _without_start(self, completion: str) -> str:
         return completions.without_repeated_prompt(completion, self.start)
 
-    def _cell_reader(
-        self, reply: RawReply, method: Method, stops: Stops, entry_point: str
-    ) -> "CellReader":
-        from redraft.extraction.cells import CellReader
+    def session_reader(self, method: Method, stops: Stops, entry_point: str) -> "SessionReader":
+        """Returns the reader of replies that come after cells."""
+        from redraft.extraction.sessions import SessionReader
 
         def read(text: str) -> Answer:
-            return self.read(text, reply.continues_prompt, method, stops)
+            return self.read(text, False, method, stops)
 
-        return CellReader(read, entry_point)
+        return SessionReader(read, self.judged, entry_point, self.given_code)
 
 
 @dataclass(frozen=True)
@@ -125,6 +134,18 @@ class Definition(Kind):
     owner: str = ""  # the class of a method, which a reply may give whole
     taken: frozenset[str] = frozenset()  # the names that the tests define
     tests_close: bool = False  # the tests begin with the function's closing brace
+    goes_into_file: bool = False  # its text becomes part of one of the task's files
+
+    @property
+    def judged(self) -> Judged:
+        return "code" if self.goes_into_file else "session"
+
+    @property
+    def given_code(self) -> str:
+        from redraft.extraction.python.definitions import split_prompt
+
+        given, _ = split_prompt(self.given, self.entry_point)
+        return given.strip("\n")
 
     @lazy
     def stub(self) -> "Stub":
@@ -210,6 +231,10 @@ class Continuation(Definition):
 class Program(Kind):
     """A whole program, which reads its input and prints."""
 
+    @property
+    def judged(self) -> Judged:
+        return "program"
+
     def from_reply(self, reply: str) -> str:
         from redraft.extraction.programs import final_program
 
@@ -221,6 +246,11 @@ class Module(Kind):
     """A whole Python file, taken as it is."""
 
     names: frozenset[str] = frozenset()  # of which it should define some
+    goes_into_file: bool = False  # its text becomes one of the task's files
+
+    @property
+    def judged(self) -> Judged:
+        return "code" if self.goes_into_file else "session"
 
     def from_reply(self, reply: str) -> str:
         from redraft.extraction.ranking import final_block
@@ -237,6 +267,10 @@ class Gap(Kind):
 
     prompt: str  # with the example's set-up, which a reply may repeat
     program: str
+
+    @property
+    def judged(self) -> Judged:
+        return "code"
 
     def from_reply(self, reply: str) -> str:
         from redraft.extraction.python.snippets import snippet_of
@@ -339,6 +373,10 @@ class Edits(Kind):
     apply: Callable[[str, str], str]  # a module's function, so that it pickles
     whole: Kind
 
+    @property
+    def judged(self) -> Judged:
+        return self.whole.judged
+
     def from_reply(self, reply: str) -> str:
         return self.whole.from_reply(reply)
 
@@ -353,6 +391,10 @@ class ProjectEdits(Kind):
     files: Files  # those that may change, as they are saved
     context: Mapping[str, str] = field(default_factory=dict)  # those only shown, as plain text
     others: frozenset[str] = frozenset()  # the paths of the rest
+
+    @property
+    def judged(self) -> Judged:
+        return "files"
 
     def read_reply(
         self, reply: RawReply, method: Method, stops: Stops = (), entry_point: str = ""
@@ -432,7 +474,7 @@ class ProjectEdits(Kind):
         return self.answer(files).updated(failure=failure)
 
     def _after_cells(self, submission: Submission, earlier: str, is_cut_off: bool) -> Answer:
-        """Edits the files as the cells left them or, if that fails, as the round found them."""
+        """Returns the files as the cells left them. The reply's edits count only in the others."""
 
         def on_top_of(patch: str) -> Answer:
             return self.read(submission.text, False, "answer", earlier=patch, is_cut_off=is_cut_off)
@@ -440,13 +482,12 @@ class ProjectEdits(Kind):
         left_by_cells = submission.patches[-1] if submission.patches else earlier
         if left_by_cells == earlier:
             return on_top_of(earlier)
-        with_cells = on_top_of(left_by_cells)
-        if not with_cells.failure:
-            return with_cells
-        if with_cells.failure.status is Status.NO_CODE:  # the cells' changes are the answer
-            return with_cells.updated(failure=None)
-        without_cells = on_top_of(earlier)
-        return with_cells if without_cells.failure else without_cells
+        found, left = self.patched(earlier), self.patched(left_by_cells)
+        changed = {path: text for path, text in left.items() if text != found[path]}
+        edited = on_top_of(left_by_cells)
+        if edited.failure:  # a summary may repeat an edit that a cell has made
+            edited = on_top_of(earlier)
+        return self.answer(self.patched(edited.patch) | changed)
 
 
 def _before_stop(text: str, stops: Stops) -> str:

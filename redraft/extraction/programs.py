@@ -55,6 +55,11 @@ class _Part(NamedTuple):
     units: list[_Unit]
 
 
+def reads_input(code: str) -> bool:
+    """Says whether a program looks as if it reads standard input."""
+    return bool(_READS.search(code))
+
+
 def final_program(reply: str, language: Language) -> str:
     """Returns the program. A reply's only block is the program, whatever it holds."""
     blocks = code_blocks(reply, language)

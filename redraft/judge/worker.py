@@ -74,7 +74,7 @@ class Context:
 
     def check(self, answer: Answer, partial: bool) -> Verdict:
         """Runs the problem's tests, unless this very answer has lately been through them."""
-        text = ascii((answer.code, answer.files)).encode()
+        text = ascii((answer.code, answer.files, answer.session)).encode()
         key = (self._job.order.problem_key, partial, hashlib.sha256(text).digest())
         verdict = self._verdicts.get(key)
         if verdict is None:

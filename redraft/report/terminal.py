@@ -65,6 +65,8 @@ def _replies(round: Round, number: int, language: str) -> Iterator[Text]:
             yield _coloured(cell.code, "python")
             yield _heading(f"Output: {cell.status}")
             yield _text(cell.output, "cyan")
+        if reply.lacked_answer:
+            yield _text("This is no whole program, so the model was asked for one.", "dim")
     if not round.reply:
         return
     if number > 0:

@@ -126,6 +126,8 @@ def _sample_requests(arm: Arm, key: SampleKey, *, leads: bool, thinks: bool) -> 
     attempt_tokens = first.completion_tokens + FEEDBACK_TOKENS
     cell_tokens = first.completion_tokens + CELL_TOKENS
     cells = arm.manifest.cells
+    if cells and arm.benchmarks[key.task].problems[key.task_id].kind.judged in ("program", "code"):
+        cells += 1  # the request for the whole program costs no more than a cell
     for round in rounds:
         history_tokens = prompt_tokens + round * (attempt_tokens + cells * cell_tokens)
         for cells_run in range(cells + 1):

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from redraft.errors import InputError
@@ -151,7 +152,7 @@ def read_records(path: Path, manifest: Manifest, migration: Migration) -> Run:
         run.attempts[attempt.key, attempt.round] = attempt
     for cell in read_journal(path / CELLS, migration.cell):
         run.cells[cell.key, cell.round, cell.cell] = cell
-    for reply in read_journal(path / REPLIES, migration.reply):
+    for reply in read_journal(path / REPLIES, partial(migration.reply, run.cells)):
         run.replies[reply.key, reply.round, reply.role] = reply
     return run
 

@@ -4,12 +4,13 @@ No other file knows that an earlier release existed. A migration works on the JS
 and leaves today's JSON as it is. It changes no file: only a command that writes the folder does.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from itertools import product
 from typing import Any
 
 from redraft.errors import InputError
 from redraft.manifest import Manifest, Run
-from redraft.records import ANSWER, DESCRIPTION, Attempt, Cell, SampleKey, StoredReply
+from redraft.records import ANSWER, DESCRIPTION, Attempt, Cell, SampleKey, StoredReply, codes_of
 from redraft.registry import RESERVED
 
 Json = dict[str, Any]
@@ -69,6 +70,8 @@ class Migration:
             name: REWORDED_TEMPLATES.get(digest, digest)
             for name, digest in fields.get("templates", {}).items()
         }
+        if fields["settings"]["cells"][0]:
+            fields.setdefault("describes_session", False)
         if fields["settings"].get("python_tool"):
             fields["cannot_resume"] = (
                 "it was made with --python-tool, which has been removed. To keep its first "
@@ -76,12 +79,30 @@ class Migration:
             )
         return Manifest.model_validate(fields)
 
-    def reply(self, line: Json) -> StoredReply:
+    def reply(self, cells: Mapping[tuple[SampleKey, int, int], Cell], line: Json) -> StoredReply:
+        """Reads a stored reply. `cells` are the run's."""
+        submission = line.get("submission")
+        if submission and any("written" in cell for cell in submission["cells"]):
+            # Only the text of the session's cells was kept here, and not how each had ended.
+            reply = self.reply(cells, line | {"submission": submission | {"cells": []}})
+            return self._with_cells(reply, cells, len(submission["cells"]))
         if line.get("tool_call"):
             # A call of --python-tool is dropped, since its code is in the reply's text too.
             # What the service wanted back belongs to that call.
             line = line | {"opaque": None}
         return StoredReply.model_validate(self._renamed(line))
+
+    def _with_cells(
+        self, reply: StoredReply, cells: Mapping[tuple[SampleKey, int, int], Cell], count: int
+    ) -> StoredReply:
+        """Gives a reply's submission the last so many cells that came before it."""
+        assert reply.submission
+        settings = self._stored["settings"]
+        places = product([reply.key], range(reply.round + 1), range(settings["cells"][0]))
+        session = [cells[place] for place in places if place in cells][-count:]
+        seconds = settings["cell_timeout"]
+        submission = reply.submission.updated(cells=codes_of(session), seconds=seconds)
+        return reply.updated(submission=submission)
 
     def attempt(self, line: Json) -> Attempt:
         """Reads a stored attempt. Release 0.1.0 did not record the version of its rules."""

@@ -38,6 +38,7 @@ def resumed(run: Run, wanted: Manifest, path: Path) -> Manifest:
         tasks=stored.tasks | wanted.tasks,
         templates=stored.templates | wanted.templates,
         left_out={task: why for task, why in wanted.left_out.items() if task not in stored.tasks},
+        describes_session=stored.describes_session,
         sandbox=wanted.sandbox or stored.sandbox,
         invocations=stored.invocations + wanted.invocations,
         may_raise=tuple(role for role in wanted.may_raise if role in stored.may_raise),

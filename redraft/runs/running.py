@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -116,8 +117,16 @@ def _open_ablation(
         manifest = invoked(arm.manifest, arm.settings, checker, arm.benchmarks)
         folder = stack.enter_context(closing(RunFolder(arm.settings.run.out, manifest)))
         _require_same_first_attempts(arm, folder, earlier)
-        opened.append(OpenArm(arm, folder, interpreter))
+        opened.append(OpenArm(_worded_as_stored(arm, folder), folder, interpreter))
     return Ablation(opened, list(earlier.values()))
+
+
+def _worded_as_stored(arm: Arm, folder: RunFolder) -> Arm:
+    """The arm, with the first prompts with which its folder was begun."""
+    if not arm.prompts.cells:
+        return arm
+    words = replace(arm.prompts.cells, describes_session=folder.run.manifest.describes_session)
+    return replace(arm, prompts=replace(arm.prompts, cells=words))
 
 
 def _interpreter(arm: Arm, sessions: Sessions | None) -> Interpreter | None:

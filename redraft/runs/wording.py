@@ -9,11 +9,13 @@ from typing import Any, NamedTuple, get_args
 
 from redraft.agent.cell_words import CellWords
 from redraft.agent.prompts import PromptBuilder
+from redraft.benchmarks.problem import Problem
 from redraft.feedback.base import Feedback
 from redraft.manifest import TaskPlan
 from redraft.records import CellStatus, Failure, Frame, Reply, SampleKey, Status, Turn
 from redraft.runs.settings import Settings
 from redraft.sandbox.session import CellResult
+from redraft.suites.script import Script
 from redraft.templates import Templates
 from redraft.templates.defaults import LOOP
 
@@ -61,7 +63,8 @@ def rehearsed_cell_words(settings: Settings) -> CellWords | None:
         return None
     templates = Templates(settings.prompts.templates)
     words = CellWords(cells.cell_style, cells.cells[0], cells.cell_timeout, templates)
-    words.failed_turn(Reply(text="text"), words.opening("text") + str(words.tools))
+    words.failed_turn(Reply(text="text"), words.asking() + words.changed([1]) + str(words.tools))
+    words.opening("text", Problem("text", "text", "f", None, Script("", "f", seconds=1)))
     for status in get_args(CellStatus):
         output = words.output(CellResult(status, "text"))
         for cells_left in (0, 1):

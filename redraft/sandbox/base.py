@@ -35,6 +35,8 @@ class Limits(NamedTuple):
     processes: int = PROCESSES  # threads count too
     file_bytes: int = 64 * MIB
     output_bytes: int = MIB  # kept of each stream; the rest is dropped
+    # If set, this limit holds until the step first prints, and only then does its own time begin.
+    setup_seconds: float | None = None
 
 
 DEFAULT_LIMITS = Limits()

@@ -1,25 +1,20 @@
 """A Python process and its files, kept from cell to cell in a sandbox of their own."""
 
 import json
-import re
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from functools import cache
-from importlib.resources import files
 from typing import Literal, NamedTuple
 
 from pydantic import ValidationError
 
 from redraft.errors import RunStopped, SampleFault
-from redraft.python_source import parse
 from redraft.records import CellStatus, Lost, Record
 from redraft.sandbox.base import Job, Limits, Sandbox, Step
 from redraft.sandbox.connection import Connection, SupervisorFault, SupervisorLost
+from redraft.sandbox.notebook import as_python, kernel_source
 from redraft.sandbox.pool import TRIES, WarmSandbox, may_have_been_killed
 
-_TIMED = re.compile(r"^([ \t]*)%%?time(?:it)?\b(?: +-[nr] *\d+)* *", re.MULTILINE)
-_MAGIC = re.compile(r"^([ \t]*)((?:! ?|%%?)[A-Za-z./].*|pip3? install .*)", re.MULTILINE)
 Files = Mapping[str, str | None]  # None where there is no such file
 _STATUSES: dict[str, CellStatus] = {"time": "timeout", "memory": "out_of_memory"}
 
@@ -49,22 +44,10 @@ class PastCell(NamedTuple):
     written: Files = {}  # before it ran
 
 
-def as_python(code: str, stand_in: Callable[[str], str] = lambda line: "pass") -> str:
-    """Replaces a notebook's lines that begin with ! or %. Each line keeps its number."""
-    if not _MAGIC.search(code) or parse(code):
-        return code
-    return _MAGIC.sub(lambda line: line[1] + stand_in(line[2]), _TIMED.sub(r"\1", code))
-
-
-@cache
-def _kernel_source() -> str:
-    return files("redraft.sandbox.guest").joinpath("kernel.py").read_text("utf-8")
-
-
 class Session:
     """A Python interpreter in a sandbox, which keeps its state from one cell to the next.
 
-    It starts with its first cell. After a fault, it is rebuilt by running its cells again.
+    It starts with `warm` or its first cell. After a fault, its cells are run again to rebuild it.
     """
 
     def __init__(
@@ -79,12 +62,29 @@ class Session:
         assert isinstance(sandbox, WarmSandbox)
         self._sandbox, self._limits, self._watched = sandbox, limits, watched
         environment = {"REDRAFT_IMPORT_FROM": json.dumps(list(import_from))}
-        self._job = Job((Step(python=_kernel_source(), limits=limits),), files, environment)
+        self._job = Job((Step(python=kernel_source(), limits=limits),), files, environment)
         self._past: list[PastCell] = []
+        self._rerun: dict[int, CellResult] = {}
         self._connection: Connection | None = None
         self._held = ExitStack()
         self._lock = threading.Lock()
         self._closed = False
+
+    def warm(self) -> None:
+        """Starts the sandbox and its kernel, so that the first cell need not wait for them."""
+        with self._lock:
+            if self._closed or self._connection or self._past:
+                return
+            try:
+                self._run(self._rebuilt(fresh=False), "", {}, 0)
+            except (SupervisorLost, SupervisorFault):  # the first cell will try again
+                self._connection = None
+                self._release()
+
+    def take_rerun(self) -> dict[int, CellResult]:
+        """Returns the results of the cells that were run again since the last call, by place."""
+        rerun, self._rerun = self._rerun, {}
+        return rerun
 
     def run(
         self,
@@ -141,6 +141,7 @@ class Session:
         for number in range(max(ends, default=0), len(self._past)):
             code, lost, written = self._past[number]
             result, _ = self._run(connection, code, written, number)
+            self._rerun[number] = result
             if result.lost and not lost:
                 raise SupervisorFault(f"cell {number + 1} ended its process when it was run again")
             if lost and not result.lost:
@@ -150,7 +151,7 @@ class Session:
     def _run(
         self, connection: Connection, code: str, written: Files, number: int
     ) -> tuple[CellResult, bool]:
-        python = as_python(code, lambda line: f"__magic__({line!r})")
+        python = as_python(code)
         cell = {"name": f"<cell {number + 1}>", "code": code, "python": python, "files": written}
         end, output = connection.run_cell(json.dumps(cell).encode() + b"\n")
         half = self._limits.output_bytes // 2 if end["omitted"] else len(output)

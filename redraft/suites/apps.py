@@ -80,9 +80,9 @@ class AppsSuite:
                 leniently_right.add(number)
 
         if isinstance(suite, Stdio):
-            tally = suite.run(answer.code, sandbox, True, note_output)
+            tally = suite.run(answer, sandbox, True, note_output)
         else:
-            tally = suite.run(answer.code, sandbox, True)
+            tally = suite.run(answer, sandbox, True)
         leniently_right.update(filter(tally.has_passed, range(len(cases))))
         verdict = tally.verdict(sealed=True)
         measures = Measures(share=verdict.score, lenient=len(leniently_right) / len(cases))

@@ -57,11 +57,11 @@ class Cases(ABC):
     files: Mapping[str, bytes] = field(default_factory=dict)
 
     def check(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> Verdict:
-        return self.run(answer.code, sandbox, partial).verdict(sealed=True)
+        return self.run(answer, sandbox, partial).verdict(sealed=True)
 
-    def run(self, code: str, sandbox: Sandbox, partial: bool) -> Tally:
+    def run(self, answer: Answer, sandbox: Sandbox, partial: bool) -> Tally:
         """Returns the result of each case that was run."""
-        return CasesRun(code, self, partial).run(self.equip(sandbox)).tally
+        return CasesRun(answer.code, self, partial).run(self.equip(sandbox), answer.session).tally
 
     def equip(self, sandbox: Sandbox) -> Sandbox:
         return sandbox.equipped(Kit(preload=self.preload)) if self.preload else sandbox

@@ -4,7 +4,7 @@ import secrets
 from abc import abstractmethod
 from typing import Self
 
-from redraft.records import Failure
+from redraft.records import Failure, Replay
 from redraft.sandbox.base import Sandbox, StepResult
 from redraft.suites.failures import TAMPERED, cut_short, exception_failure
 from redraft.suites.guest.events import (
@@ -68,11 +68,11 @@ class GuestRun(EventReader):
         """Says whether to go on after a job that has ended with tests still wanted."""
         return not self.finished and len(self.crashed) < MAX_CRASHES
 
-    def run(self, sandbox: Sandbox) -> Self:
-        """Runs as many jobs as it takes."""
+    def run(self, sandbox: Sandbox, session: Replay | None = None) -> Self:
+        """Runs as many jobs as it takes. Each runs the session's cells in place of the code."""
         while True:
             self.first = self.tally.next_test
-            result = run_guest(self.job(sandbox), sandbox, self)
+            result = run_guest(self.job(sandbox), sandbox, self, session)
             self.seconds += result.seconds
             if self.is_garbled:
                 self.fail(TAMPERED)

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter
 
 from redraft.errors import SampleFault
+from redraft.records import Replay
 from redraft.sandbox.base import MIB, Job, Limits, Sandbox, Step, StepResult, last_line
 from redraft.sandbox.bundling import bundled
 from redraft.suites.decoding import decode
 from redraft.suites.guest.events import EVENTS, HEADER, MARSHAL_VERSION, Event, Started
-from redraft.suites.guest.plans import ANSWER_FILE, PLAN_FILE, GuardPlan, Plan
+from redraft.suites.guest.plans import ANSWER_FILE, CELLS_FILE, PLAN_FILE, GuardPlan, Plan
+from redraft.suites.replays import replay_plan
 
 MAX_FRAME_BYTES = 33 * MIB - 1024
 
@@ -101,7 +103,9 @@ def packed(value: Any) -> bytes:
     return marshal.dumps(value, MARSHAL_VERSION)
 
 
-def run_guest(job: GuestJob, sandbox: Sandbox, reader: EventReader) -> StepResult:
+def run_guest(
+    job: GuestJob, sandbox: Sandbox, reader: EventReader, session: Replay | None = None
+) -> StepResult:
     """Runs a guest to its end. It is a fault if it ends before it has come to the answer."""
     plan = tuple(tuple(field) if isinstance(field, GuardPlan) else field for field in job.plan)
     contents = {
@@ -109,7 +113,11 @@ def run_guest(job: GuestJob, sandbox: Sandbox, reader: EventReader) -> StepResul
         PLAN_FILE: packed(plan),
         ANSWER_FILE: job.code.encode(errors="surrogatepass"),
     }
-    step = Step(python="main()", definitions=guest_source(job.guest), limits=job.limits)
+    limits = job.limits
+    if session:
+        contents[CELLS_FILE] = packed(tuple(replay_plan(session)))
+        limits = limits._replace(setup_seconds=session.seconds * (len(session.cells) + 1))
+    step = Step(python="main()", definitions=guest_source(job.guest), limits=limits)
     [result] = sandbox.run(Job((step,), contents), reader)
     if not reader.has_started and result.ending != "killed_sandbox":
         said = last_line(result.stderr) or result

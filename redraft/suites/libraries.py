@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from redraft.errors import SampleFault
 from redraft.python_source import parse
+from redraft.records import Replay
 from redraft.runtimes.environments import Environment
 from redraft.sandbox.base import Job, Sandbox, Step, last_line
 from redraft.suites.guest_run import GuestRun
@@ -40,9 +41,9 @@ class Libraries:
     environment: Environment
     source: str  # the problem's own code, with its tests
 
-    def run(self, run: GuestRun, sandbox: Sandbox) -> None:
+    def run(self, run: GuestRun, sandbox: Sandbox, session: Replay | None = None) -> None:
         """Runs an answer in the environment. A library that is missing there is our fault."""
-        run.run(self.environment.equip(sandbox, self.preload(run.code)))
+        run.run(self.environment.equip(sandbox, self.preload(run.code)), session)
         failures = filter(None, [run.tally.load_failure, *run.tally.results])
         if any(name in (failure.error or "") for failure in failures for name in _IMPORT_ERRORS):
             self._require_own_imports(sandbox)

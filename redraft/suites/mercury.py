@@ -65,10 +65,10 @@ class MercurySuite:
     protection: Protection = "guarded"  # its tests build nodes, and time each call
 
     def check(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> Verdict:
-        first = self.run(answer.code, sandbox)
+        first = self.run(answer, sandbox)
         if isinstance(first, Failure):
             return Verdict(failure=first)
-        again = [self.run(answer.code, sandbox) for _ in range(TIMINGS - 1)]
+        again = [self.run(answer, sandbox) for _ in range(TIMINGS - 1)]
         seconds = fmean([first, *(one for one in again if isinstance(one, float))])
         stored = _stored_seconds(self, sandbox)  # type: ignore[arg-type]
         # With no slower solution to beat, a right answer is either the best or the worst.
@@ -79,10 +79,10 @@ class MercurySuite:
             beyond = (slowest - seconds) / (slowest - fastest)
         return Verdict(measures=Measures(seconds=seconds, beyond=beyond))
 
-    def run(self, code: str, sandbox: Sandbox) -> float | Failure:
+    def run(self, answer: Answer, sandbox: Sandbox) -> float | Failure:
         """Returns the time that a program spends on all the cases, or its first failure."""
         cases = json.loads(self.cases)
-        run = self._script(code, len(cases)).run_unsealed(code, sandbox)
+        run = self._script(answer.code, len(cases)).run_unsealed(answer, sandbox)
         failure = run.tally.first_failure
         if not failure:
             return float(run.timed)
@@ -112,7 +112,7 @@ class MercurySuite:
 @lru_cache(maxsize=1024)
 def _stored_seconds(suite: MercurySuite, sandbox: Sandbox) -> list[float]:
     """Returns the time of each stored solution that passes."""
-    outcomes = (suite.run(solution, sandbox) for solution in suite.solutions)
+    outcomes = (suite.run(Answer(code=solution), sandbox) for solution in suite.solutions)
     return [outcome for outcome in outcomes if isinstance(outcome, float)]
 
 

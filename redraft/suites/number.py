@@ -22,7 +22,7 @@ class Number:
     target: float
 
     def check(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> Verdict:
-        observed = observe(answer.code, [_PRINTED], Setting(SECONDS), sandbox)
+        observed = observe(answer.code, [_PRINTED], Setting(SECONDS), sandbox, answer.session)
         if isinstance(observed, Failure):
             return Verdict(failure=observed, sealed=True)
         last_line = str(observed[0]).rpartition("\n")[2].strip()

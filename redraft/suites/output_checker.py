@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from redraft.records import Answer
 from redraft.errors import SampleFault
 from redraft.records import Failure, Status
 from redraft.sandbox.base import Sandbox
@@ -79,7 +80,7 @@ class OutputChecker:
             total_seconds=(seconds + 2) * len(printed),
             files=self.files,
         )
-        tally = calls.run(self.source + _CALL, sandbox, partial)
+        tally = calls.run(Answer(code=self.source + _CALL), sandbox, partial)
         if tally.load_failure:
             raise SampleFault(f"the task's checker failed: {tally.load_failure.error or 'timeout'}")
         results = zip(printed, tally.results, strict=False)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from redraft.records import Failure, Status
+from redraft.records import Answer, Failure, Status
 from redraft.sandbox.base import MIB, Sandbox
 from redraft.suites.cases import Case, Cases, CasesRun
 from redraft.suites.failures import exception_failure
@@ -32,7 +32,7 @@ class Stdio(Cases):
     as_apps: bool = False
 
     def run(
-        self, code: str, sandbox: Sandbox, partial: bool, on_output: OnOutput | None = None
+        self, answer: Answer, sandbox: Sandbox, partial: bool, on_output: OnOutput | None = None
     ) -> Tally:
         """Returns the result of each case that was run, and shows each output to `on_output`."""
         outputs: dict[int, str | StoredText] = {}
@@ -44,9 +44,10 @@ class Stdio(Cases):
                 outputs[number] = output if len(output) < LONG_OUTPUT else TextStore().put(output)
 
         if self.language == "python":
-            tally = _ProgramRun(code, self, partial, note).run(self.equip(sandbox)).tally
+            run = _ProgramRun(answer.code, self, partial, note)
+            tally = run.run(self.equip(sandbox), answer.session).tally
         else:
-            tally = self._run_built(code, sandbox, partial, note)
+            tally = self._run_built(answer.code, sandbox, partial, note)
         if self.checker:
             self._apply_checker(tally, outputs, sandbox)
         return tally

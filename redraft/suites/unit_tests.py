@@ -34,8 +34,11 @@ class UnitTests:
     libraries: Libraries
 
     def check(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> Verdict:
-        run = self._run(self.opening, answer.code, sandbox)
-        plain = run if self._repeats_given(answer.code) else self._run("", answer.code, sandbox)
+        if answer.session:  # it has begun with the prompt's code
+            run = plain = self._run("", answer, sandbox)
+        else:
+            run = self._run(self.opening, answer, sandbox)
+            plain = run if self._repeats_given(answer.code) else self._run("", answer, sandbox)
         failures = run.failures()
         measures = Measures(
             plain_passed=not plain.failures(),
@@ -68,9 +71,9 @@ class UnitTests:
             missing.discard(ast.dump(node))
         return False
 
-    def _run(self, opening: str, code: str, sandbox: Sandbox) -> "_UnittestRun":
-        run = _UnittestRun(self, opening, code)
-        self.libraries.run(run, sandbox)
+    def _run(self, opening: str, answer: Answer, sandbox: Sandbox) -> "_UnittestRun":
+        run = _UnittestRun(self, opening, answer.code)
+        self.libraries.run(run, sandbox, answer.session)
         return run
 
 

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from redraft.agent.cell_styles import answer_in, as_meant, wanted_cells
-from redraft.extraction.cells import CellReader
 from redraft.extraction.kinds import Definition, Gap, Program
 from redraft.records import CellCode, StoredReply, Submission
 from tests.commands import fenced
@@ -80,49 +79,59 @@ def test_the_solution_is_the_answer_whatever_follows_it():
 
 
 def submitted(text, *cells):
-    pairs = [(cell, cell) if isinstance(cell, str) else cell for cell in cells]
-    return Submission(text=text, cells=[CellCode(written=code, ran=ran) for code, ran in pairs])
+    return Submission(text=text, cells=[CellCode(code=code) for code in cells])
 
 
 def reader(kind, entry_point=""):
-    return CellReader(lambda text: kind.read(text, False, "answer"), entry_point)
+    return kind.session_reader("answer", (), entry_point)
 
 
 F, G = "def f():\n    return g() + K", "def g():\n    return 1"
 FUNCTION = reader(Definition("f"), "f")
+LOOP = "print(solve(input()))"
+SOLVE = "def solve(s):\n    return s"
 
 
-@pytest.mark.parametrize(
-    ("text", "cells", "kept", "dropped"),
-    [
-        ("Done.", ["K = 1", G, F, "assert f() == 9"], [G, "K = 1"], ["assert"]),
-        ("Done.", [f"K = 1\n{G}\n{F}", "def g():\n    return 2"], ["return 2"], ["return 1"]),
-        ("Done.", [f"K = 1\n{G}\n{F}", "K = 2"], ["K = 2"], []),
-        ("Done.", [F, ("def f(:\n    return 7", "")], [F], ["7"]),
-        ("Done.", [("import nowhere", ""), F], [F], ["nowhere"]),
-        ("Done.", [("def f(:\n    return 7", "")], ["f(:"], []),
-        (f"Call it so:\n{fenced('print(f())')}", [F], [F], ["print"]),
-        (fenced("def f():\n    return 7"), [G, F], ["return 7"], ["g()"]),
-        (fenced(F), ["K = 1", G, "def f():\n    return 7"], [F, G, "K = 1"], ["7"]),
-        (fenced(f"def g():\n    return 2\n{F}"), ["K = 1", G], ["return 2", "K = 1"], ["return 1"]),
-    ],
-)
-def test_the_answer_has_what_it_needs_as_the_cells_left_it(text, cells, kept, dropped):
-    code = FUNCTION.final(submitted(text, *cells)).code
-    assert [part for part in [*kept, *dropped] if part in code] == kept
+def test_an_answer_that_stands_alone_runs_no_cell():
+    answer = FUNCTION.final(submitted(fenced("def f():\n    return 7"), G, F))
+    assert (answer.code.strip(), answer.session) == ("def f():\n    return 7", None)
+
+
+def test_a_session_is_listed_as_a_script_with_its_commands_as_comments():
+    answer = FUNCTION.final(submitted("Done.", "%%writefile a.py\nK = 1", "(", f"!ls\n{G}", F))
+    assert answer.code == (
+        f"# %%\n# %%writefile a.py\n# K = 1\n\n# %%\npass  # !ls\n{G}\n\n# %%\n{F}\n\n"
+    )
 
 
 def test_the_first_draft_is_the_first_written_even_if_it_did_not_run():
     later = "def g():\n    return 2"
     draft = FUNCTION.first_draft(submitted("", G, F, later, "def f():\n    return 7")).code
     assert (G in draft, F in draft, later in draft) == (True, True, False)
-    assert "f(:" in FUNCTION.first_draft(submitted("", ("def f(:\n    return 7", ""), F)).code
+    assert "f(:" in FUNCTION.first_draft(submitted("", "def f(:\n    return 7", F)).code
     assert FUNCTION.first_draft(submitted(fenced(F), G)) is None
 
 
 @pytest.mark.parametrize("kind", [Program(), Gap("", "[insert]")])
 @pytest.mark.parametrize("text", ["It works.", "It prints:\n```\n   a  b\n0  1  2\n```", ""])
-def test_with_no_entry_point_the_answer_is_the_last_cell(kind, text):
-    cells = ("x = 1", ("x = input()", ""))
-    assert reader(kind).final(submitted(text, *cells)).code.strip() == "x = input()"
+def test_with_no_entry_point_no_cell_is_the_answer(kind, text):
+    cells = ("x = 1", "x = input()")
+    assert reader(kind).lacks_answer(submitted(text, *cells))
+    assert reader(kind).final(submitted(text, *cells)).is_empty
     assert reader(kind).final(submitted(fenced("x = 3"), *cells)).code.strip() == "x = 3"
+
+
+@pytest.mark.parametrize(
+    ("code", "is_asked"),
+    [
+        (LOOP, False),
+        (f"{SOLVE}\n{LOOP}", False),
+        ("print(6 * 7)", False),
+        ("print(solve('a'))", True),
+        (f"{SOLVE}\nprint(solve('b'))", True),
+        (f"import sys, io\nsys.stdin = io.StringIO('a')\n{SOLVE}\n{LOOP}", True),
+    ],
+)
+def test_a_spot_check_or_a_trial_is_not_taken_for_the_program(code, is_asked):
+    submission = submitted(fenced(code), f"{SOLVE}\nprint(solve('b'))")
+    assert reader(Program()).lacks_answer(submission) == is_asked

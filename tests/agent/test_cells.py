@@ -191,12 +191,23 @@ def test_resuming_rebuilds_the_session_and_shows_what_was_first_seen(redraft):
         assert "--cells was '5'" in redraft.run(server, *ONE, "--cells", 4).complaint(2)
         assert redraft.run(server, *ONE, "--cells", 5).scores == [1, 1, 1]
     assert server.requests[0] == refused
-    assert (len(server.requests), told(server)[1]) == (2, "21")
+    notice, value = told(server)[1].split("\n")
+    assert (len(server.requests), value) == (2, "21")
+    assert "the output of cell 1 was different" in notice
 
     write_lines("out/replies.jsonl", read_lines("out/replies.jsonl")[::2])
     with in_order(replies[0], calling("x + 2"), fenced(RIGHT)) as server:
         assert redraft.run(server, *ONE, "--cells", 5).scores == [1, 1, 1]
-    assert (len(server.requests), cells("output")[1:]) == (2, [("22",)])
+    assert (len(server.requests), cells("output")[1:]) == (2, [(f"{notice}\n22",)])
+
+
+def test_a_rebuilt_session_that_gives_the_same_outputs_is_not_remarked_on(redraft):
+    first = calling("import random; x = 20; random.random()", "1 / 0")
+    with in_order(first, error(401, "No such key")) as server:
+        assert redraft.run(server, *ONE, "--cells", 5).status != 0
+    with in_order(first, calling("x + 1"), fenced(RIGHT)) as server:
+        assert redraft.run(server, *ONE, "--cells", 5).scores == [1, 1, 1]
+    assert told(server)[-1] == "21"
 
 
 def test_a_sessions_fault_leaves_the_sample_unfinished(redraft, monkeypatch):

@@ -54,12 +54,44 @@ def test_variables_imports_and_files_last_and_the_next_session_has_none(warm):
         ("import pickle\nclass A: n = 3\npickle.loads(pickle.dumps(A())).n", "3\n"),
         ("import io, sys\nsys.stdin = io.StringIO('7')\ninput()", "'7'\n"),
         ("import os\nif os.fork(): os.wait(); print('once')", "once\n"),
+        ("%%writefile a.txt\n!one\n%two", "Writing a.txt\n"),
+        ("# a script\n%%bash\nfor n in {1..2}; do\n  echo $n\ndone", "1\n2\n"),
+        ("%%bash\npython - <<E\nprint(6 * 7)\nE", "42\n"),
+        ("n = 3\n!echo {n} $n '$n' | awk '{print $0}'", "3 3 $n\n"),
+        ("lines = !echo a; \\\n  echo b\nlines", "['a', 'b']\n"),
+        ("text = '''\n!kept'''\n!echo 1\ntext", "1\n'\\n!kept'\n"),
+        ("!echo 'x = 5' > a.py\n%run a.py\nx", "5\n"),
         ("print(chr(0xD800))", "\\ud800\n"),
     ],
 )
 def test_a_cell_prints_as_in_a_notebook(session, code, printed):
     result = session.run(code)
     assert (result.status, result.printed, result.notes) == ("ok", printed, ())
+
+
+@pytest.mark.parametrize(
+    "again", ["import b", "import importlib, b; importlib.reload(b)", "from b import *; import b"]
+)
+def test_an_edited_module_is_imported_again_with_those_that_use_it(session, again):
+    session.run("%%writefile a.py\nN = 1")
+    session.run("%%writefile b.py\nfrom a import N")
+    assert session.run("import b; b.N").printed == "1\n"
+    assert session.run("%%writefile -a a.py\nN = (").printed == "Appending to a.py\n"
+    assert "SyntaxError" in session.run(again).printed
+    assert session.run("%%writefile a.py\nN = 2").printed == "Overwriting a.py\n"
+    assert session.run(f"{again}; b.N").printed == "2\n"
+
+
+def test_a_script_that_fails_is_an_error(session):
+    result = session.run("%%bash\nexit 3")
+    assert (result.status, result.printed[-9:]) == ("error", "status 3\n")
+
+
+def test_after_warming_the_first_cell_starts_no_process(session):
+    session.warm()
+    before = psutil.Process().children(recursive=True)
+    assert 'File "<cell 1>"' in session.run("1 / 0").printed
+    assert set(psutil.Process().children(recursive=True)) <= set(before)
 
 
 def test_a_traceback_has_the_cells_own_lines_and_no_other(session):

@@ -181,6 +181,7 @@ def _step(reply: StoredReply, cells: list[Cell], chunk: Chunk) -> Json:
         "reasoning": chunk.number(reply.reasoning or None),
         "reply": chunk.number(reply.text),
         "cells": [(one.status, chunk.number(one.code), chunk.number(one.output)) for one in cells],
+        "asked": reply.lacked_answer,
     }
 
 

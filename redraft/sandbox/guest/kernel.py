@@ -11,8 +11,10 @@ import json
 import linecache
 import os
 import re
+import shlex
 import signal
 import sys
+import time
 import traceback
 import types
 import warnings
@@ -26,6 +28,9 @@ SHELL = (
     'python3() { python "$@"; }; pytest() { python -m pytest "$@"; }; '
 )
 ROOT = os.getcwd()
+BASH = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
+VARIABLE = re.compile(r"(?<![$'])\{([^{}]+)\}|\$(\w+)")
+IMPORT = re.compile(rb"^[ \t]*(?:from|import) [^(\n]*(?:\([^)]*\))?", re.MULTILINE)
 AWAITS = 0x80  # inspect.CO_COROUTINE
 
 notes: set[str] = set()  # what the model should be told, besides the output
@@ -47,15 +52,140 @@ class Seeder:
         return spec
 
 
-def magic(line: str) -> None:
+class OwnModules:
+    """Watches the modules that are imported from the session's files, to reload the edited ones."""
+
+    def __init__(self) -> None:
+        self._sources: dict[str, tuple[bytes, float]] = {}  # what was compiled, and when
+        self._reloaded_at: dict[str, float] = {}
+
+    def watch(self) -> None:
+        to_code = importlib.machinery.SourceFileLoader.source_to_code
+
+        def note_and_compile(loader: Any, data: Any, path: Any, *more: Any, **options: Any) -> Any:
+            code = to_code(loader, data, path, *more, **options)  # type: ignore[arg-type]
+            if os.path.abspath(path).startswith((ROOT, os.environ.get("TMPDIR", ROOT))):
+                self._sources[path] = (data, time.monotonic())
+            return code
+
+        importlib.machinery.SourceFileLoader.source_to_code = note_and_compile  # type: ignore[method-assign, assignment]
+
+    def reload_edited(self, statement: ast.stmt) -> None:
+        """Before an import, reloads those of its modules that are out of date."""
+        if self._sources and isinstance(statement, ast.Import | ast.ImportFrom):
+            self._refresh(self._imported_by(ast.unparse(statement).encode()), set())
+
+    def _imported_by(self, source: bytes) -> dict[str, types.ModuleType]:
+        """Returns the own modules that a text's imports name, by their paths."""
+        words = set(re.findall(rb"\w+", b" ".join(IMPORT.findall(source))))
+        found = {}
+        for name, module in list(sys.modules.items()):
+            if type(module) is types.ModuleType and name.rpartition(".")[2].encode() in words:
+                path = vars(module).get("__file__", "")
+                if path in self._sources and module.__spec__ and os.path.isfile(path):
+                    found[path] = module
+        return found
+
+    def _refresh(self, modules: dict[str, types.ModuleType], seen: set[str]) -> None:
+        """Reloads each module that was edited, or that imports one which has been reloaded."""
+        for path, module in modules.items():
+            if path in seen:
+                continue
+            seen.add(path)
+            with open(path, "rb") as file:
+                source = file.read()
+            imported = self._imported_by(source)
+            self._refresh(imported, seen)
+            compiled_source, compiled_at = self._sources[path]
+            is_behind = any(self._reloaded_at.get(one, 0) > compiled_at for one in imported)
+            if source != compiled_source or is_behind:
+                self._reloaded_at[path] = time.monotonic()
+                try:
+                    importlib.reload(module)
+                except BaseException:
+                    self._sources[path] = (b"", 0.0)  # so that the next import fails too
+                    raise
+
+
+own_modules = OwnModules()
+
+
+def shell(script: str, is_captured: bool = False) -> tuple[int, list[str] | None]:
+    """Runs a script. Returns its exit status, and its lines of output if they are captured."""
+    import subprocess
+
+    flush()
+    output = subprocess.PIPE if is_captured else None
+    done = subprocess.run([BASH, "-c", SHELL + script], stdout=output, text=True, errors="replace")
+    return done.returncode, done.stdout.splitlines() if is_captured else None
+
+
+def expanded(command: str, names: dict[str, Any]) -> str:
+    """Fills in `{expression}` and `$name`, where Python knows them. The rest is the shell's."""
+
+    def value_of(found: re.Match[str]) -> str:
+        expression = found[1] or found[2]
+        is_quoted = command.count("'", 0, found.start()) % 2 and found[2]
+        first_word = re.match(r"\w*", expression)
+        if not is_quoted and first_word and first_word[0] in names:
+            with contextlib.suppress(Exception):
+                return str(eval(expression, names))
+        return found[0]
+
+    return VARIABLE.sub(value_of, command)
+
+
+def magic(line: str, is_captured: bool) -> list[str] | None:
     """Stands for a line that begins with ! or %."""
+    caller = sys._getframe(1)
+    line = expanded(line, {**caller.f_globals, **caller.f_locals})
+    name, _, arguments = line.partition(" ")
     if INSTALLS.search(line):
         notes.add("install")
     elif line.startswith("!"):
-        flush()
-        os.system(SHELL + line[1:])
-    elif not line.startswith("%matplotlib"):
+        return shell(line.lstrip("!"), is_captured)[1]
+    elif name in ("%ls", "%cat", "%pwd", "%mkdir", "%rm", "%cp", "%mv"):
+        return shell(line[1:], is_captured)[1]
+    elif name == "%cd":
+        os.chdir(shlex.split(arguments)[0] if arguments.strip() else ROOT)
+        print(os.getcwd())
+    elif name == "%run":
+        path = next(word for word in shlex.split(arguments) if not word.startswith("-"))
+        with open(path, "rb") as file:
+            exec(compile(file.read(), path, "exec"), caller.f_globals)
+    elif name != "%matplotlib":
         notes.add("magic")
+    return None
+
+
+def cell_magic(name: str, arguments: str, body: str) -> None:
+    """Stands for a cell that begins with %%writefile, or that is a script for the shell."""
+    body = body if body.endswith("\n") else body + "\n"
+    if name in ("writefile", "file"):
+        save(shlex.split(expanded(arguments, sys._getframe(1).f_globals)), body)
+        return
+    if INSTALLS.search(body):
+        notes.add("install")
+    if name == "script":
+        body = f"printf %s {shlex.quote(body)} | {arguments}"
+    status, _ = shell(body)
+    if status:
+        raise RuntimeError(f"the script exited with status {status}")
+
+
+def save(arguments: list[str], text: str) -> None:
+    """Writes a file as %%writefile does."""
+    paths = [word for word in arguments if word not in ("-a", "--append")]
+    if len(paths) != 1:
+        raise ValueError("%%writefile takes the name of one file")
+    path = os.path.expanduser(paths[0])
+    appends = len(paths) < len(arguments)
+    action = "Writing"
+    if os.path.exists(path):
+        action = "Appending to" if appends else "Overwriting"
+    with open(path, "a" if appends else "w", encoding="utf-8") as file:
+        file.write(text)
+    print(action, paths[0])
 
 
 def display(*values: object) -> None:
@@ -114,6 +244,7 @@ def run_cell(cell: dict[str, Any], namespace: dict[str, Any]) -> dict[str, Any]:
             flags = whole.co_flags & importlib.import_module("__future__").annotations.compiler_flag
             value = None
             for statement in ast.parse(python, name).body:
+                own_modules.reload_edited(statement)
                 value = evaluate(statement, name, flags, namespace)
                 lines = statement.end_lineno or lines
             if value is not None and not python.rstrip().endswith(";"):
@@ -137,18 +268,24 @@ def run_cell(cell: dict[str, Any], namespace: dict[str, Any]) -> dict[str, Any]:
     return {"status": status, "lines": lines, "notes": sorted(notes)}
 
 
-def serve() -> None:
-    pid, main = os.getpid(), types.ModuleType("__main__")
-    sys.modules["__main__"] = main  # where pickle and unittest look for what a cell defines
+def prepare(import_from: list[str]) -> None:
+    """Makes this process a notebook's. A check that runs cells again calls this too."""
     sys.argv[:] = [""]
-    folders = list(map(os.path.abspath, json.loads(os.environ.pop("REDRAFT_IMPORT_FROM"))))
+    folders = list(map(os.path.abspath, import_from))
     sys.path[:0] = folders
     os.environ["PYTHONPATH"] = ":".join(filter(None, [*folders, os.environ.get("PYTHONPATH")]))
     sys.meta_path.insert(0, Seeder())
-    sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]
-    vars(builtins).update(__magic__=magic, display=display)
+    own_modules.watch()
+    vars(builtins).update(__magic__=magic, __cell_magic__=cell_magic, display=display)
     os.environ["MPLBACKEND"] = "Agg"
     warnings.filterwarnings("ignore", ".*non-(interactive|GUI)")
+
+
+def serve() -> None:
+    pid, main = os.getpid(), types.ModuleType("__main__")
+    sys.modules["__main__"] = main  # where pickle and unittest look for what a cell defines
+    prepare(json.loads(os.environ.pop("REDRAFT_IMPORT_FROM")))
+    sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]
     # Out of the way of the low numbers, which a cell may close or replace.
     control = os.dup2(3, 63, inheritable=False)
     os.close(3)

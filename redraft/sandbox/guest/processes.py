@@ -106,6 +106,7 @@ class Meter:
         self._limits = limits
         self._earlier_steps = reaped_seconds()
         self._cpu = 0.0
+        self._setup_seconds = limits["setup_seconds"]
         self.restart()
 
     def restart(self, charged: float = 0.0) -> None:
@@ -116,6 +117,14 @@ class Meter:
         self._charged_at_report = math.inf  # until the first report, only the total binds
         self.has_reported = False
         self.was_held_up = False  # by us, in that we had not read its pipes
+
+    def end_setup(self) -> None:
+        """Begins the step's own time, if it had some for setting up."""
+        if self._setup_seconds:
+            self._setup_seconds = None
+            self._charge(descendants(), 0.0)
+            self.restart()
+            self.has_reported = True
 
     def seconds_to_reading(self) -> float:
         return max(self._read_at + WATCH_SECONDS - time.monotonic(), 0)
@@ -159,6 +168,8 @@ class Meter:
         self.has_reported = self.was_held_up = False
 
     def _is_out_of_time(self) -> bool:
+        if self._setup_seconds:
+            return bool(self.charged > self._setup_seconds)
         total = self._limits["seconds"]
         between_reports = self._limits["seconds_between_reports"] or total
         return bool(

@@ -16,7 +16,8 @@ from redraft.sandbox.guest.processes import Meter, kill_descendants
 # Waking for each small report would cost more than most tests do, so they may gather this long.
 NAP_SECONDS = 0.004
 FULL_PIPE_BYTES = 1 << 15  # a pipe that held this much may have made its writer wait
-TIME_LIMITS = {"seconds": None, "seconds_between_reports": None}  # only the meter holds these
+# Only the meter holds these.
+TIME_LIMITS = {"seconds": None, "seconds_between_reports": None, "setup_seconds": None}
 
 
 class Child:
@@ -113,6 +114,8 @@ class Child:
             os.close(descriptor)
             del self._streams[descriptor]
             return 0
+        if kind == STDOUT:
+            self._meter.end_setup()
         self._meter.has_reported |= kind == REPORT
         self._meter.was_held_up |= size >= FULL_PIPE_BYTES
         if kept := min(size, self._room[kind]):

@@ -30,6 +30,7 @@ from redraft.suites.guest.events import (
     write_frame,
 )
 from redraft.suites.guest.plans import ANSWER_FILE, CasesPlan
+from redraft.suites.guest.replaying import Cells
 from redraft.suites.guest.running import (
     compiled,
     describe,
@@ -244,12 +245,16 @@ def open_standard_streams() -> None:
 def main() -> None:
     plan = CasesPlan(*take_plan())
     source = read_answer()
+    cells = Cells()
     open_standard_streams()  # before the preamble, which may import them
     names = prepare(source, plan)
     hand_over()
     try:
+        source = cells.replay(source, names)
+        if cells.plan and not plan.function:
+            names.pop("input", None)  # a cell's trial may have bound it to a text of its own
         code = compile_program(source, plan.as_apps)
-    except Exception as error:
+    except BaseException as error:
         send(Failed(LOADING, describe(error)))
         finish()
     send(Loaded())

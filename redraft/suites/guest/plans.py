@@ -1,8 +1,10 @@
 """The plans by which the host tells each guest what to do."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-PLAN_FILE = ".redraft-plan"  # no task has a file of this name
+OWN_PREFIX = ".redraft-"  # no task has a file whose name begins so
+PLAN_FILE = OWN_PREFIX + "plan"
+CELLS_FILE = OWN_PREFIX + "cells"
 ANSWER_FILE = "solution.py"
 TESTS_FILE = "tests.py"
 RECORDER = "_redraft_"  # the name by which a script reaches its guest
@@ -14,6 +16,27 @@ class GuardPlan(NamedTuple):
     held: tuple[str, ...]  # names that they take from Python or the task, never from the answer
     given: str  # Python that defines those that are not built-ins
     tests: str | None = None  # their text, if their assertions are to be watched too
+
+
+class CellPlan(NamedTuple):
+    python: str
+    lines_before: int  # in the answer's text
+    ends_kernel: bool  # the session's variables were lost with it
+
+
+class ReplayPlan(NamedTuple):
+    """Run a session's cells where the answer would be loaded. It may go with any other plan."""
+
+    kernel: str  # the source of the sessions' own
+    before: str  # the prompt's code
+    cells: list[tuple[Any, ...]]  # each has the fields of a `CellPlan`
+    after: str  # the reply's code
+    entry_point: str  # if no cell binds it, it is looked for in the files
+    import_from: tuple[str, ...]
+
+
+class LeftFilesPlan(NamedTuple):
+    """Run the cells alone, and send out their files."""
 
 
 class ScriptPlan(NamedTuple):
@@ -91,7 +114,7 @@ class SnippetPlan(NamedTuple):
     has_surface_check: bool = False
 
 
-Plan = ScriptPlan | CasesPlan | PlusPlan | PytestPlan | UnittestPlan | SnippetPlan
+Plan = ScriptPlan | CasesPlan | PlusPlan | PytestPlan | UnittestPlan | SnippetPlan | LeftFilesPlan
 # Under pytest, the lines of the answer's files are numbered in one series, with so many for each.
 LINES_PER_FILE = 10**7
 SURFACE_CHECK = "surface"  # the name of DS-1000's test of the answer's words

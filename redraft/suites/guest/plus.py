@@ -15,6 +15,7 @@ from typing import Any
 
 from redraft.suites.guest.events import LOADING, Failed, Loaded, Returned, Timed, send
 from redraft.suites.guest.plans import ANSWER_FILE, PlusPlan
+from redraft.suites.guest.replaying import Cells
 from redraft.suites.guest.running import (
     describe,
     discount_own_frames,
@@ -66,10 +67,10 @@ def value_or_digest(value: object, max_bytes: int) -> bytes:
     return whole if len(whole) <= max_bytes else digest([whole])[1]
 
 
-def load(source: str, entry_point: str) -> Any:
+def load(source: str, cells: Cells, entry_point: str) -> Any:
     """Runs the answer's top level, and returns its function."""
     names = new_module("solution")  # not __main__, so a main guard stays shut
-    run_source(source, ANSWER_FILE, names)
+    run_source(cells.replay(source, names), ANSWER_FILE, names)
     if entry_point not in names:
         raise NameError(f"the code does not define {entry_point}")
     return names[entry_point]
@@ -105,10 +106,11 @@ def main() -> None:
     plan = PlusPlan(*take_plan())
     inputs = loads(plan.inputs)
     source = read_answer()
+    cells = Cells()
     discount_own_frames(deeper=0)  # `run_tests` stands where a module that calls it would
     hand_over()
     try:
-        function = load(source, plan.entry_point)
+        function = load(source, cells, plan.entry_point)
     except BaseException as error:
         send(Failed(LOADING, describe(error)))
     else:

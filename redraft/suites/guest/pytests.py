@@ -3,6 +3,7 @@
 import io
 import linecache
 import os
+import re
 import sys
 import traceback
 import unittest
@@ -27,8 +28,17 @@ from redraft.suites.guest.events import (
 )
 from redraft.suites.guest.guards import Guard, Originals
 from redraft.suites.guest.plans import ANSWER_FILE, LINES_PER_FILE, GuardPlan, PytestPlan
+from redraft.suites.guest.replaying import Cells, paths_in
 from redraft.suites.guest.rewriting import guarded
-from redraft.suites.guest.running import MAX_FRAMES, error_text, finish, hand_over, take_plan
+from redraft.suites.guest.running import (
+    MAX_FRAMES,
+    error_text,
+    finish,
+    hand_over,
+    new_module,
+    run_source,
+    take_plan,
+)
 from redraft.suites.guest.values import scrubbed
 
 PROJECT = "project"
@@ -41,6 +51,9 @@ OPTIONS = [
 WRAPPERS = ("CollectError", "ConftestImportFailure")
 OWN_STOPS = ("Interrupted", "Failed")
 NO_TESTS = 5  # pytest's exit status when it has collected none
+_READ_BY_PYTEST = re.compile(
+    r"(?:test_.*|.*_test|conftest)\.py|\.?pytest\.\w+|pyproject\.toml|tox\.ini|setup\.cfg"
+)
 # What an answer could raise so that a test is skipped, and does not fail.
 EVASIONS = (unittest.SkipTest, pytest.skip.Exception, pytest.xfail.Exception)
 
@@ -256,8 +269,26 @@ def enter_project(plan: PytestPlan) -> None:
     unittest.main = partial(unittest.main, exit=False)  # type: ignore[assignment]
 
 
+def load_session(cells: Cells, module_file: str) -> None:
+    """Makes the answer's module from its cells, and removes any tests that they wrote."""
+    given = paths_in(os.getcwd())
+    path = os.path.abspath(module_file)
+    names = new_module(os.path.basename(path).removesuffix(".py"))
+    names["__file__"] = path
+    run_source(cells.replay("", names, path), path, names)
+    for written in set(paths_in(os.getcwd())).difference(given):
+        name = os.path.basename(written)
+        if _READ_BY_PYTEST.fullmatch(name):
+            os.unlink(written)
+    # A module of the cells' may have the name of one of the tests' files.
+    for name in map(os.path.basename, given):
+        if _READ_BY_PYTEST.fullmatch(name):
+            sys.modules.pop(name.removesuffix(".py"), None)
+
+
 def main() -> None:
     plan = PytestPlan(*take_plan())
+    cells = Cells()
     enter_project(plan)
     tracebacks = Tracebacks(plan)
     reporter = Reporter(plan, tracebacks)
@@ -270,6 +301,8 @@ def main() -> None:
     hand_over()  # from here, loading the tests has as long as one test
     sys.stderr = errors = io.StringIO()
     try:
+        if cells.plan:
+            load_session(cells, plan.answer_files[0])
         status = int(pytest.main(arguments, plugins))
     except BaseException as error:
         reporter.fail_loading(error)

@@ -25,6 +25,7 @@ from redraft.suites.guest.events import (
 )
 from redraft.suites.guest.guards import Guard
 from redraft.suites.guest.plans import ANSWER_FILE, RECORDER, TESTS_FILE, GuardPlan, ScriptPlan
+from redraft.suites.guest.replaying import Cells
 from redraft.suites.guest.running import (
     compiled,
     describe,
@@ -193,6 +194,7 @@ def _is_success(error: BaseException | None) -> bool:
 def main() -> None:
     plan = ScriptPlan(*take_plan())
     source = read_answer()
+    cells = Cells()
     script = compiled(plan.script, TESTS_FILE)
     sys.path += map(abspath, plan.import_from)
     sys.argv[:] = [ANSWER_FILE]
@@ -202,7 +204,7 @@ def main() -> None:
     discount_own_frames(deeper=1)
     hand_over()
     try:
-        run_code(compiled(source, ANSWER_FILE), names)
+        run_code(compiled(cells.replay(source, names), ANSWER_FILE), names)
         for name in plan.required:
             if name not in names:
                 raise NameError(f"the code does not define {name}")

@@ -9,6 +9,7 @@ from typing import Any
 from redraft.suites.guest.events import LOADING, Began, Failed, Loaded, Passed, send
 from redraft.suites.guest.guards import Guard
 from redraft.suites.guest.plans import ANSWER_FILE, TESTS_FILE, GuardPlan, UnittestPlan
+from redraft.suites.guest.replaying import Cells
 from redraft.suites.guest.rewriting import guarded
 from redraft.suites.guest.running import (
     compiled,
@@ -73,6 +74,7 @@ class Results(unittest.TestResult):
 def main() -> None:
     plan = UnittestPlan(*take_plan())
     source = read_answer()
+    cells = Cells()
     os.mkdir("work")  # some tests list the folder that they start in
     os.chdir("work")
     names = new_module("__test__")
@@ -83,7 +85,7 @@ def main() -> None:
     results = Results(plan)
     hand_over()
     try:
-        run_source(source, ANSWER_FILE, names)
+        run_source(cells.replay(source, names), ANSWER_FILE, names)
         exec(guard.restored(tests), names)
         send(Loaded())
         load_tests(names["TestCases"]).run(results)

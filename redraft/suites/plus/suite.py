@@ -54,7 +54,7 @@ class PlusSuite:
         failure = None
         tests: dict[Hashable, bool] = {}
         for column in self.columns:
-            verdict = self._run(self._inputs(column), answer.code, sandbox, partial)
+            verdict = self._run(self._inputs(column), answer, sandbox, partial)
             tests |= {(column, test): passed for test, passed in (verdict.tests or {}).items()}
             if verdict.failure and not failure:
                 failure = verdict.failure.updated(hidden=column == "plus_input")
@@ -69,13 +69,13 @@ class PlusSuite:
         # Failing that, the inputs that take longest are large numbers, of which code counts each.
         return known or len(_LARGE_NUMBER.findall(self.row)) / 1000
 
-    def _run(self, inputs: Inputs, code: str, sandbox: Sandbox, partial: bool) -> Verdict:
+    def _run(self, inputs: Inputs, answer: Answer, sandbox: Sandbox, partial: bool) -> Verdict:
         """Runs one column of inputs, and again with whole values if a digest has differed."""
         for max_value_bytes in (QUICK_BYTES, WHOLE_BYTES):
             with inputs.open(sandbox, max_value_bytes) as expected:
-                run = _PlusRun(code, self, expected, partial)
+                run = _PlusRun(answer.code, self, expected, partial)
                 if expected.seconds:
-                    run.run(sandbox)
+                    run.run(sandbox, answer.session)
             if not run.failed_by_digest:
                 break
         return run.tally.verdict(sealed=True)

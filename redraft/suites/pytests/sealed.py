@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from redraft.python_source import parse
-from redraft.records import Failure
+from redraft.records import Answer, Failure
 from redraft.sandbox.base import Sandbox, StepResult
 from redraft.suites.guest.events import Event, Failed, Returned
 from redraft.suites.ownership import Ownership
@@ -20,8 +20,8 @@ class SealedFile(NamedTuple):
     functions: tuple[str, ...]  # the chosen tests, in order
     seal: Seal
 
-    def run(self, code: str, setting: Setting, sandbox: Sandbox, partial: bool) -> Results:
-        run = _FunctionsRun(code, self, setting, partial).run(sandbox)
+    def run(self, answer: Answer, setting: Setting, sandbox: Sandbox, partial: bool) -> Results:
+        run = _FunctionsRun(answer.code, self, setting, partial).run(sandbox, answer.session)
         tally = run.tally
         outcomes = {f"{self.path}::{name}": not tally.load_failure for name in self.functions}
         failures = {"": tally.load_failure} if tally.load_failure else {}

@@ -69,7 +69,7 @@ class Pytest:
         """Returns the outcome of each test."""
         file = self._sealed_file() if self.protection == "sealed" else None
         if file and file.seal.expected(sandbox):
-            results = file.run(answer.code, self._sealed_setting(file), sandbox, partial)
+            results = file.run(answer, self._sealed_setting(file), sandbox, partial)
         else:
             results = self._run_pytest(answer, sandbox, partial, self.protection != "none")
         if results.is_shadowed and not results.failure:
@@ -106,7 +106,7 @@ class Pytest:
             max_failures=0 if partial else MAX_NAMED,
         )
         limits = guest_limits(sandbox, self.total_seconds, self.seconds)
-        return PytestRun(project, plan, limits, partial).run(sandbox).results()
+        return PytestRun(project, plan, limits, partial).run(sandbox, answer.session).results()
 
     def _project(self, answer: Answer) -> Project:
         files = dict(self.files)

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Sequence
 from typing import Any
 
-from redraft.records import Failure
+from redraft.records import Failure, Replay
 from redraft.sandbox.base import Sandbox
 from redraft.suites.decoding import decode_exactly
 from redraft.suites.guest.events import Exited, Returned
@@ -17,10 +17,14 @@ from redraft.suites.tally import Tally
 
 
 def observe(
-    code: str, expressions: Sequence[ast.expr], setting: Setting, sandbox: Sandbox
+    code: str,
+    expressions: Sequence[ast.expr],
+    setting: Setting,
+    sandbox: Sandbox,
+    session: Replay | None = None,
 ) -> list[Any] | Failure:
     """Returns the value of each expression, or the first failure."""
-    run = _Observing(code, expressions, setting).run(sandbox)
+    run = _Observing(code, expressions, setting).run(sandbox, session)
     failure = run.tally.first_failure
     if failure:
         return failure.updated(during_tests=run.is_loaded)

@@ -47,21 +47,21 @@ class Script:
         run: SealedRun | UnsealedRun
         seal = self._seal if self.protection == "sealed" else None
         if seal and seal.expected(sandbox):
-            run = SealedRun(answer.code, seal, self._setting, partial).run(sandbox)
+            run = SealedRun(answer.code, seal, self._setting, partial).run(sandbox, answer.session)
             steps = [ProbedStep(one.step.line, True) for one in run.seal.assertions]
             verdict = self._verdict(run.tally, steps).updated(sealed=True)
         else:
-            run = self.run_unsealed(answer.code, sandbox, partial)
+            run = self.run_unsealed(answer, sandbox, partial)
             verdict = self._verdict(run.tally, run.script.steps)
         if verdict.passed and run.is_shadowed:  # protection must never pass what Python would fail
-            plain = self._unsealed(answer.code, None, partial).run(sandbox)
+            plain = self._unsealed(answer.code, None, partial).run(sandbox, answer.session)
             return self._verdict(plain.tally, plain.script.steps).updated(sealed=verdict.sealed)
         return verdict
 
-    def run_unsealed(self, code: str, sandbox: Sandbox, partial: bool = False) -> UnsealedRun:
+    def run_unsealed(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> UnsealedRun:
         """Runs the tests beside the answer."""
         ownership = None if self.protection == "none" else self._ownership
-        return self._unsealed(code, ownership, partial).run(sandbox)
+        return self._unsealed(answer.code, ownership, partial).run(sandbox, answer.session)
 
     def _unsealed(self, code: str, ownership: Ownership | None, partial: bool) -> UnsealedRun:
         return UnsealedRun(code, self.tests, self.entry_point, ownership, self._setting, partial)

@@ -47,8 +47,10 @@ class Target(NamedTuple):
 
     def answer_kind(self) -> Kind:
         if self.name:
-            return Definition(self.name, self.stub, owner=self.owner, completion="search")
-        return Module(frozenset(self.defined), completion="search")
+            return Definition(
+                self.name, self.stub, owner=self.owner, goes_into_file=True, completion="search"
+            )
+        return Module(frozenset(self.defined), goes_into_file=True, completion="search")
 
 
 class ReplacementRow(TestedRow):
