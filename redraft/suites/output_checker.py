@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from redraft.records import Answer
 from redraft.errors import SampleFault
-from redraft.records import Failure, Status
+from redraft.records import Answer, Failure, Status
 from redraft.sandbox.base import Sandbox
 from redraft.suites.cases import Calls, Case, LazyCases
 

@@ -133,8 +133,9 @@ def test_the_whole_program_is_asked_for_once(redraft):
 def test_an_export_holds_the_request_for_the_program(redraft):
     program = fenced("print(2 * int(input()))")
     server = attempt_after(redraft, "program", calling("print(4)"), "Done.", program)["server"]
-    exported = redraft("export", "out", "--format", "chat").json["messages"]
-    assert exported[-2]["content"] == told(server)[-1]
+    exported = redraft("export", "out", "--format", "sft").json
+    messages = exported["prompt"] + exported["completion"]
+    assert messages[-2]["content"] == told(server)[-1]
 
 
 def test_code_that_goes_into_a_file_is_asked_for(redraft):

@@ -63,7 +63,7 @@ class OwnModules:
         to_code = importlib.machinery.SourceFileLoader.source_to_code
 
         def note_and_compile(loader: Any, data: Any, path: Any, *more: Any, **options: Any) -> Any:
-            code = to_code(loader, data, path, *more, **options)  # type: ignore[arg-type]
+            code = to_code(loader, data, path, *more, **options)
             if os.path.abspath(path).startswith((ROOT, os.environ.get("TMPDIR", ROOT))):
                 self._sources[path] = (data, time.monotonic())
             return code

@@ -39,6 +39,7 @@ function cellStep(step, language) {
       code && plainCode(code, language),
       el("dl.facts", {}, el("dt", {}, "output"), el("dd", {}, output)),
     ]),
+    step.asked && el("p.note", {}, "This is no whole program, so the model was asked for one."),
     thoughts(step),
     step.reply && folded("The reply as written", message(step.reply, language)));
 }
