@@ -1,55 +1,152 @@
 """Reward functions for TRL and verl.
 
-Their options are a `Checker`'s, and `partial` and `trust_unsealed`.
+Their options are a `Checker`'s, and `partial`, `trust_unsealed`, and `thinking`.
 """
 
-import json
 import logging
 import os
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
+from redraft.errors import RunStopped
 from redraft.judge.checker import Checker
 from redraft.judge.judging import Outcome
 from redraft.judge.rows import GivenProblem
+from redraft.models.thoughts import MARKERS, opened_by, split_thoughts
 from redraft.registry import ALIASES, TASKS
-from redraft.taskfiles.columns import COLUMNS, TESTS, renamed_by
+from redraft.taskfiles.columns import TESTS, renamed_by
+from redraft.taskfiles.shapes.chat import last_text
+from redraft.taskfiles.shapes.ground_truth import row_of
 
 __all__ = ["compute_score", "faults", "trl_reward"]
 
 faults: Counter[str] = Counter()  # the replies that this process could not judge, by cause
 MAX_CAUSES = 100
-_NO_PROMPT = "Solve the problem."
+FIRST_REPLIES = 32  # if none of these can be judged, training stops
 # What the trainers pass besides a data set's columns and the user's options.
 _TRL_EXTRAS = ("completion_ids", "environments")
 _VERL_EXTRAS = ("reward_router_address", "reward_model_tokenizer")
-_checkers: dict[str, Checker] = {}  # verl's, by their options
+_scorers: dict[str, "_Scorer"] = {}  # verl's, by their options
 _lock = threading.Lock()
 
 
 def trl_reward(
-    *, partial: bool = False, trust_unsealed: bool = False, **options: Any
+    *,
+    partial: bool = False,
+    trust_unsealed: bool = False,
+    thinking: bool | None = None,
+    **options: Any,
 ) -> Callable[..., list[float | None]]:
     """Makes a reward function for TRL's trainers. A reply that cannot be judged gets None.
 
-    The data set's columns are a task file's, or `task` and `task_id`.
+    The data set's columns are a task file's, or `task` and `task_id`. Raises if no sandbox opens.
     """
-    return _TrlReward(Checker(**options), partial, trust_unsealed)
+    scorer = _Scorer(Checker(**options), partial, trust_unsealed, thinking)
+    scorer.open()
+    return _TrlReward(scorer)
+
+
+def compute_score(
+    data_source: str,
+    solution_str: str,
+    ground_truth: Any,
+    extra_info: Mapping[str, Any] | None = None,
+    *,
+    partial: bool = False,
+    trust_unsealed: bool = False,
+    thinking: bool | None = None,
+    on_fault: float = 0.0,
+    **options: Any,
+) -> float:
+    """The reward function for verl, which needs a number even for a fault: that is `on_fault`."""
+    options = {name: value for name, value in options.items() if name not in _VERL_EXTRAS}
+    own = (partial, trust_unsealed, thinking)
+    key = repr((own, sorted(options.items())))
+    with _lock:
+        if key not in _scorers:
+            _scorers[key] = _Scorer(Checker(**options), *own)
+    scorer = _scorers[key]
+    extra_info = extra_info or {}
+    problem = _bundled(data_source, ground_truth) or row_of(ground_truth, extra_info)
+    [reward] = scorer.rewards([problem], [scorer.answer(extra_info.get("prompt"), solution_str)])
+    return on_fault if reward is None else reward
+
+
+@dataclass
+class _Scorer:
+    """Turns replies into rewards, and raises where training would go on with none."""
+
+    checker: Checker
+    partial: bool
+    trust_unsealed: bool
+    thinking: bool | None  # whether the chat template opens the thoughts, if the user has said
+
+    _begun: int = 0  # replies
+    _first_faults: int = 0
+    _has_judged: bool = False
+    _has_warned: bool = False
+
+    def open(self) -> None:
+        """Raises if no sandbox opens, which the checker would only make a fault of each row."""
+        self.checker.__enter__()
+
+    def answer(self, prompt: Any, completion: Any) -> Any:
+        """Returns the text of a completion, without thoughts that were opened before it."""
+        text = last_text(completion, "assistant")
+        if not isinstance(text, str) or _has_thoughts_apart(completion):
+            return text
+        opening = opened_by(_end_of(prompt))
+        if not opening and self.thinking:
+            closed = (marker for marker, closing in MARKERS.items() if closing in text)
+            opening = next(closed, "<think>")
+        if opening:
+            return split_thoughts(text, prompt=opening)[1]
+        if self.thinking is None and not self._has_warned:
+            self._warn_of_lone_closing(text)
+        return text
+
+    def rewards(
+        self, problems: Sequence[GivenProblem], replies: Sequence[str]
+    ) -> list[float | None]:
+        self.open()
+        # They are the first to begin, and not to end, since a fault comes sooner than a verdict.
+        with _lock:
+            are_first = self._begun < FIRST_REPLIES
+            self._begun += len(replies)
+        outcomes = self.checker.check(problems, replies, partial=self.partial)
+        rewards = [_reward(outcome, self.trust_unsealed) for outcome in outcomes]
+        causes = [outcome.fault for outcome in outcomes if outcome.fault]
+        with _lock:
+            self._has_judged |= len(causes) < len(outcomes)
+            self._first_faults += len(causes) if are_first else 0
+            is_hopeless = not self._has_judged and self._first_faults >= FIRST_REPLIES
+        if causes and is_hopeless:
+            raise RunStopped(
+                f"none of the first {self._first_faults} replies could be judged, so training "
+                f"would have no signal. One cause: {causes[0]}"
+            )
+        return rewards
+
+    def _warn_of_lone_closing(self, text: str) -> None:
+        if any(closing in text and marker not in text for marker, closing in MARKERS.items()):
+            self._has_warned = True
+            logging.getLogger("redraft").warning(
+                "A reply ends thoughts that it did not begin. If the chat template begins them, "
+                "pass thinking=True, or code in thoughts that were cut off will be rewarded."
+            )
 
 
 class _TrlReward:
     """A reward function that, unlike a closure, can be pickled."""
 
-    def __init__(self, checker: Checker, partial: bool, trust_unsealed: bool) -> None:
-        self._checker = checker
-        self._partial = partial
-        self._trust_unsealed = trust_unsealed
-        renamed = renamed_by(checker.options.choices.columns)
-        self._test_columns = [renamed.get(name, name) for name in TESTS]
+    def __init__(self, scorer: _Scorer) -> None:
+        self._scorer = scorer
+        renamed = renamed_by(scorer.checker.options.choices.columns)
+        self._test_columns = [renamed.get(name, name).partition(".")[0] for name in TESTS]
         self.__name__ = "redraft"  # TRL logs a reward under its name
 
     def __call__(
@@ -64,39 +161,14 @@ class _TrlReward:
         problems = []
         for number, prompt in enumerate(prompts):
             row = {name: values[number] for name, values in columns.items()}
-            problems.append(self._problem({"prompt": _text(prompt, "user")} | row))
-        replies = [_text(completion, "assistant") for completion in completions]
-        outcomes = self._checker.check(problems, replies, partial=self._partial)
-        return [_reward(outcome, self._trust_unsealed) for outcome in outcomes]
+            problems.append(self._problem({"prompt": last_text(prompt, "user")} | row))
+        return self._scorer.rewards(problems, list(map(self._scorer.answer, prompts, completions)))
 
     def _problem(self, row: Mapping[str, Any]) -> GivenProblem:
         """The row itself, unless it has no tests and names a bundled problem."""
         if any(row.get(name) is not None for name in self._test_columns):
             return row
         return _bundled(row.get("task"), row.get("task_id")) or row
-
-
-def compute_score(
-    data_source: str,
-    solution_str: str,
-    ground_truth: Any,
-    extra_info: Mapping[str, Any] | None = None,
-    *,
-    partial: bool = False,
-    trust_unsealed: bool = False,
-    on_fault: float = 0.0,
-    **options: Any,
-) -> float:
-    """The reward function for verl, which needs a number even for a fault: that is `on_fault`."""
-    options = {name: value for name, value in options.items() if name not in _VERL_EXTRAS}
-    key = repr(sorted(options.items()))
-    with _lock:
-        if key not in _checkers:
-            _checkers[key] = Checker(**options)
-    problem = _bundled(data_source, ground_truth) or _row(ground_truth, extra_info or {})
-    [outcome] = _checkers[key].check([problem], [solution_str], partial=partial)
-    reward = _reward(outcome, trust_unsealed)
-    return on_fault if reward is None else reward
 
 
 def _bundled(task: object, task_id: object) -> GivenProblem | None:
@@ -108,34 +180,20 @@ def _bundled(task: object, task_id: object) -> GivenProblem | None:
     return None if holds_tests else (str(task), str(task_id))
 
 
-def _row(truth: Any, extra: Mapping[str, Any]) -> GivenProblem:
-    """The row for verl's ground truth, which is a whole row or its tests, maybe as JSON."""
-    if isinstance(truth, str):
-        with suppress(ValueError, RecursionError):
-            truth = json.loads(truth)
-    if not isinstance(truth, Mapping):
-        truth = {"test": truth}
-    elif "inputs" in truth:  # APPS's form
-        ours = {name: value for name, value in truth.items() if name in COLUMNS}
-        truth = ours | {"input_output": truth}
-    row = {"prompt": _NO_PROMPT}
-    for name in ("prompt", "entry_point"):
-        text = _text(extra.get(name), "user")
-        if isinstance(text, str) and text:
-            row[name] = text
-    return row | {name: value for name, value in truth.items() if value is not None}
+def _end_of(prompt: Any) -> str:
+    """The text that the model went on from. A chat's is known only if it ends in a prefill."""
+    match prompt:
+        case str(text) | [*_, {"role": "assistant", "content": str(text)}]:
+            return text
+    return ""
 
 
-def _text(conversation: Any, role: str) -> Any:
-    """The text of a conversation's last message of that role. Anything else comes back as it is."""
-    try:
-        contents = (turn["content"] for turn in reversed(conversation) if turn["role"] == role)
-        content = next(contents, "") or ""
-        if isinstance(content, str):
-            return content
-        return "".join(part.get("text", "") for part in content)
-    except (TypeError, KeyError, IndexError):
-        return conversation
+def _has_thoughts_apart(completion: Any) -> bool:
+    """Says whether the trainer has already parsed the thoughts out of a completion."""
+    match completion:
+        case [*_, {"reasoning_content": str()}] | [*_, {"thinking": str()}]:
+            return True
+    return False
 
 
 def _reward(outcome: Outcome, trust_unsealed: bool) -> float | None:

@@ -1,9 +1,11 @@
 """The executor for an existing Ray cluster: a worker process for each CPU."""
 
 import logging
+import random
 import socket
+import threading
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -29,9 +31,7 @@ class Cluster(Pool):
         super().__init__(sandbox, tell)
         self._serving: set[Member] = set()  # those whose loss is news
         self._links: list[RelayLink] = []
-        self._owns_ray = not ray.is_initialized()
-        if self._owns_ray:
-            _connect(address)
+        _connection.join(self, address)
         try:
             self._open(workers)
         except BaseException:
@@ -58,8 +58,7 @@ class Cluster(Pool):
         super().close()
         for link in self._links:
             link.close()
-        if self._owns_ray:
-            ray.shutdown()
+        _connection.leave(self)
 
     def _open(self, workers: int | None) -> None:
         """Keeps the workers of the nodes whose sandboxes work, and are alike."""
@@ -139,6 +138,32 @@ class Cluster(Pool):
         return RunStopped(f"no node is left to run the checks ({self._last_failure})")
 
 
+class _Connection:
+    """This process's one connection to Ray, which all its checkers share."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()  # a checker may be collected, and closed, at any moment
+        self._users: set[Cluster] = set()
+        self._is_ours = False  # else the user's program made it, and will end it
+
+    def join(self, user: Cluster, address: str) -> None:
+        with self._lock:
+            if not ray.is_initialized():
+                _connect(address)
+                self._is_ours = True
+            self._users.add(user)
+
+    def leave(self, user: Cluster) -> None:
+        with self._lock:
+            self._users.discard(user)
+            if self._is_ours and not self._users:
+                self._is_ours = False
+                ray.shutdown()
+
+
+_connection = _Connection()
+
+
 def _connect(address: str) -> None:
     if address == "local":
         raise InputError("--ray-address names a cluster that exists; one machine needs none")
@@ -158,12 +183,22 @@ def _connect(address: str) -> None:
 
 
 def _start_actors(workers: int | None) -> Iterator[RelayLink]:
-    """Takes the CPUs of the nodes that are there now, up to `workers`."""
+    """Starts a worker for each CPU of the nodes that are there now, up to `workers`."""
     nodes = [node for node in ray.nodes() if node["Alive"]]
     cpus = [int(node["Resources"].get("CPU", 0)) for node in nodes]
-    wanted = workers or sum(cpus)
-    for node, free in zip(nodes, cpus, strict=True):
-        while cores := min(free, wanted, MAX_CORES_AN_ACTOR):
-            free -= cores
-            wanted -= cores
-            yield RelayLink(node, cores)
+    for number, count in _spread(cpus, workers).items():
+        for started in range(0, count, MAX_CORES_AN_ACTOR):
+            yield RelayLink(nodes[number], min(count - started, MAX_CORES_AN_ACTOR))
+
+
+def _spread(cpus: Sequence[int], workers: int | None) -> Counter[int]:
+    """Shares workers among nodes by their CPUs.
+
+    The odd ones fall at random, so that several checkers do not all choose the same node.
+    """
+    slots = [
+        ((cpu + random.SystemRandom().random()) / count, node)
+        for node, count in enumerate(cpus)
+        for cpu in range(count)
+    ]
+    return Counter(node for _, node in sorted(slots)[:workers])

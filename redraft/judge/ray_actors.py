@@ -97,7 +97,8 @@ class RelayLink:
         self._is_closed = False
         self._threads: list[threading.Thread] = []
         place = NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
-        options = {"num_cpus": cores, "max_concurrency": 2, "scheduling_strategy": place}
+        # It reserves no CPU, so it neither waits for a trainer or another checker, nor blocks one.
+        options = {"num_cpus": 0, "max_concurrency": 2, "scheduling_strategy": place}
         self._actor = ray.remote(Relay).options(**options).remote()
         self._in_thread(self._send_orders)
 
@@ -137,7 +138,7 @@ class RelayLink:
         try:
             refusal = ray.get(starting, timeout=STARTING_SECONDS)
         except GetTimeoutError:
-            refusal = "its CPUs are not free"
+            refusal = "its actor did not start"
         if refusal:
             ray.kill(self._actor)
             raise WorkerLost(refusal)

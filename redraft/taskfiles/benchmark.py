@@ -15,7 +15,7 @@ from redraft.runtimes.environments import Environment
 from redraft.runtimes.languages import LANGUAGES
 from redraft.sandbox.base import Sandbox
 from redraft.suites.compiled import prepare_toolchain
-from redraft.taskfiles.columns import COLUMNS, renamed_by
+from redraft.taskfiles.columns import COLUMNS, renamed_by, top_columns
 from redraft.taskfiles.problems import Problems
 from redraft.taskfiles.proving import FindingsCache, run_trials
 from redraft.taskfiles.sources import source_rows
@@ -44,7 +44,7 @@ class OwnTasks(Benchmark):
         renamed = renamed_by(choices.columns)
         self._is_in_memory = rows is not None
         if rows is None:
-            rows = source_rows(task.source, [*COLUMNS, *renamed.values()])
+            rows = source_rows(task.source, [*COLUMNS, *renamed.values(), *top_columns(renamed)])
         problems = self._problems = Problems(path, rows, renamed)
         if not (problems or problems.invalid):
             raise InputError(f"{task.source} holds no problems; `redraft init` writes an example")

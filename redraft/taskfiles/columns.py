@@ -18,7 +18,9 @@ from redraft.errors import InputError
 from redraft.taskfiles.kinds import KINDS, kind_of
 from redraft.taskfiles.kinds.base import TEST_COLUMNS, TaskRow
 from redraft.taskfiles.origin import Origin, bad_column
-from redraft.taskfiles.shapes import SHAPE_COLUMNS, reshape
+from redraft.taskfiles.shapes import FOREIGN_COLUMNS, SHAPE_COLUMNS, reshape
+from redraft.taskfiles.shapes.base import Draft
+from redraft.taskfiles.shapes.literals import unpacked
 
 Renamed = Mapping[str, str]  # from --columns: the file's name for each of ours, or "" for none
 
@@ -42,8 +44,8 @@ def renamed_by(pairs: Iterable[str]) -> Renamed:
         written, equals, theirs = pair.partition("=")
         ours = spelt(written)
         theirs = theirs.strip()
-        disowns_lookalike = not theirs and _meant_by(ours)
-        if not (equals and (ours in COLUMNS or disowns_lookalike)):
+        disowns_other = not theirs and (ours in FOREIGN_COLUMNS or _meant_by(ours))
+        if not (equals and (ours in COLUMNS or disowns_other)):
             raise InputError(
                 "--columns takes pairs such as prompt=question, with our name first, and not "
                 f"{pair}. Ours are {', '.join(COLUMNS)}"
@@ -51,6 +53,32 @@ def renamed_by(pairs: Iterable[str]) -> Renamed:
         if renamed.setdefault(ours, theirs) != theirs:
             raise InputError(f"--columns names {ours} twice")
     return renamed
+
+
+def top_columns(renamed: Renamed) -> list[str]:
+    """Returns the file's columns that --columns reaches into with a dot."""
+    return [spelt(theirs.partition(".")[0]) for theirs in renamed.values() if "." in theirs]
+
+
+def lift_nested(row: Placed, renamed: Renamed) -> None:
+    """Gives the row a column for each dotted name of --columns that leads to a value in it."""
+    for dotted in renamed.values():
+        if "." not in dotted:
+            continue
+        headings = {spelt(heading): heading for heading in row}
+        top, *keys = dotted.split(".")
+        if spelt(dotted) in headings or spelt(top) not in headings:
+            continue
+        place = row.place_of(headings[spelt(top)])
+        value = row[headings[spelt(top)]]
+        try:
+            for key in keys:
+                value = None if _is_empty(value) else unpacked(value)[key]
+        except (KeyError, TypeError):
+            continue  # the column is missing
+        except ValueError as error:
+            raise place.error(f"{top} {error}") from error
+        row.put(dotted, value, place)
 
 
 def written_id(row: Placed, renamed: Renamed) -> str | None:
@@ -65,7 +93,8 @@ def written_id(row: Placed, renamed: Renamed) -> str | None:
 def typed_row(row: Placed, renamed: Renamed, default_id: str | None) -> TaskRow:
     """Returns the row as one of the kinds. Raises InputError if a column of ours cannot be used."""
     headings = _our_headings(row, renamed)
-    ours = Placed(row.place)
+    seeks_tests = not any(map(renamed.get, TESTS))
+    ours = Draft(_as_written(row, renamed), seeks_tests=seeks_tests)
     for name, heading in headings.items():
         if not _is_empty(row[heading]):
             ours.put(name, row[heading], row.place_of(heading))
@@ -91,6 +120,16 @@ def typed_row(row: Placed, renamed: Renamed, default_id: str | None) -> TaskRow:
         return kind.model_validate({**ours, "origin": origin, "is_data_set": "prompt" in renamed})
     except ValidationError as error:
         raise _explained(error, ours, origin) from error
+
+
+def _as_written(row: Placed, renamed: Renamed) -> Placed:
+    """Returns the columns that have a value, but for those that --columns disowns."""
+    written = Placed(row.place)
+    for heading, value in row.items():
+        name = spelt(heading)
+        if renamed.get(name) != "" and not _is_empty(value):
+            written.put(name, value, row.place_of(heading))
+    return written
 
 
 def _our_headings(row: Placed, renamed: Renamed) -> dict[str, str]:
@@ -129,7 +168,7 @@ def _refuse_misspellings(
     for heading, value in row.items():
         name = spelt(heading)
         meant = _meant_by(name)
-        if not meant or _is_empty(value):
+        if not meant or _is_empty(value) or name in top_columns(renamed):
             continue
         is_settled = name in renamed or meant in renamed or _our_names(name, renamed)
         is_second = meant in written and name not in FOREIGN_NAMES

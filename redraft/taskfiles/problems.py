@@ -11,7 +11,7 @@ from redraft.data.places import Place, Placed, Row
 from redraft.errors import InputError, InvalidRow
 from redraft.runtimes.dependencies import Dependency
 from redraft.suites.text_store import TextStore
-from redraft.taskfiles.columns import Renamed, spelt, typed_row, written_id
+from redraft.taskfiles.columns import Renamed, lift_nested, spelt, typed_row, written_id
 from redraft.taskfiles.kinds.base import Built, TaskRow
 from redraft.taskfiles.origin import TOO_DEEP_CODE, MissingColumn, bad_column
 from redraft.taskfiles.support import Support
@@ -25,7 +25,10 @@ MAX_HEADINGS_LISTED = 40
 class Problems(Mapping[str, Problem]):
     """The problems of a task's rows, by id. A row that cannot be used joins `invalid`."""
 
-    def __init__(self, source: Path, rows: Iterable[Row], renamed: Renamed) -> None:
+    def __init__(
+        self, source: Path, rows: Iterable[Row], renamed: Renamed, timeout: float | None = None
+    ) -> None:
+        """`timeout` is for the rows that state none."""
         self.digests: dict[str, str] = {}
         self.invalid: list[InvalidRow] = []
         self.needs: dict[Dependency, None] = {}  # an ordered set
@@ -33,6 +36,7 @@ class Problems(Mapping[str, Problem]):
         self.roots: set[Path] = set()  # that rows name
         self.longest_file: int | None = None  # in characters, where an answer is or edits files
 
+        self._timeout = timeout
         self._support = Support(source)
         self._places: dict[str, Place] = {}
         self._bytes_read = 0
@@ -92,12 +96,15 @@ class Problems(Mapping[str, Problem]):
             try:
                 if not isinstance(row, Placed):
                     raise row
+                lift_nested(row, renamed)
                 headings |= dict.fromkeys(row)
                 task_id = written_id(row, renamed)
                 has_ids = has_ids or task_id is not None
                 if not has_ids:
                     task_id = str(number)
                 typed = typed_row(row, renamed, default_id=None if has_ids else task_id)
+                if self._timeout and "timeout" not in typed.model_fields_set:
+                    typed = typed.updated(timeout=self._timeout)
                 if row.shared:
                     shared_columns.note(typed)
                 self._add(typed.checked(self._support))

@@ -92,6 +92,33 @@ with redraft.Checker(allow_code_execution=True, ray_address={cluster.address!r})
     assert ended.stdout.strip() == str([True, False] * 100), ended.stderr
 
 
+def test_several_checkers_share_a_cluster_and_outlive_each_other(redraft, cluster):
+    program = f"""
+import sys
+sys.path.insert(0, {str(RUN_PY.parent)!r})
+import redraft
+options = dict(allow_code_execution=True, ray_address={cluster.address!r})
+first, second = redraft.Checker(**options), redraft.Checker(workers=1, **options)
+def passes(checker, number):
+    [outcome] = checker.check([{ADD}], [f"def add(a, b): return a + b  # {{number}}"], deadline=60)
+    return outcome.fault or outcome.passed
+results = [passes(first, 0), passes(second, 1)]
+first.close()
+print([*results, passes(second, 2)])
+second.close()
+"""
+    command = [*cluster.inside, sys.executable, "-c", program]
+    ended = subprocess.run(command, env=cluster.environment, capture_output=True, text=True)
+    assert ended.stdout.strip() == str([True] * 3), ended.stderr
+
+
+@pytest.mark.parametrize(("workers", "expected"), [(None, {1: 8, 2: 4}), (3, {1: 2, 2: 1})])
+def test_workers_are_spread_by_the_nodes_cpus(workers, expected):
+    from redraft.judge.cluster import _spread
+
+    assert _spread([0, 8, 4], workers) == expected
+
+
 @pytest.mark.skipif(not LUA, reason="no Lua")
 def test_work_goes_only_to_the_node_that_has_the_toolchain(redraft, cluster):
     task = TASKS["multiple-lua"]

@@ -12,6 +12,7 @@ import pytest
 
 import redraft as api
 from redraft import rewards
+from redraft.errors import RunStopped
 from redraft.judge import rows
 from tests.commands import fenced, learner, right, starter, write_lines, wrong
 from tests.conftest import ROOT
@@ -136,15 +137,13 @@ def test_a_copy_works_in_another_process(checker):
         assert child.exitcode == 0 and passes(copy) and passes(checker)
 
 
-def test_a_dead_sandbox_is_never_a_zero(monkeypatch, caplog):
+def test_a_dead_sandbox_is_never_a_zero(monkeypatch):
     options = CONSENT | {"sandbox": "bubblewrap"}
     monkeypatch.setenv("PATH", "")
-    monkeypatch.setattr(rewards, "faults", type(rewards.faults)())
-    assert rewards.trl_reward(**options)(["p"], [RIGHT], test=["assert add(1, 1)"]) == [None]
-    assert rewards.compute_score("any", RIGHT, ADD, on_fault=-1, **options) == -1
-    [(cause, count)] = rewards.faults.items()
-    assert "bubblewrap is not installed" in cause and count == 2
-    assert "not judged" in caplog.text
+    with pytest.raises(RunStopped, match="bubblewrap is not installed"):
+        rewards.trl_reward(**options)
+    with pytest.raises(RunStopped, match="bubblewrap is not installed"):
+        rewards.compute_score("any", RIGHT, ADD, on_fault=-1, **options)
 
 
 def test_a_pass_that_reaches_for_unsealed_tests_earns_nothing(checker):

@@ -29,7 +29,7 @@ from redraft.templates import Templates
 TEST_COLUMNS = ("test", "visible_test", "cases", "pytest", "visible_pytest", "input_output")
 CLOSING_FENCE = ("\n```",)  # where a base model stops, after a prompt that opens a fence
 # Fields that are worked out from a row. No user writes them.
-_DERIVED = ("origin", "is_data_set", "test_start", "test_ends")
+_DERIVED = ("origin", "is_data_set", "test_start", "test_ends", "preamble", "timeouts_in_all")
 # The files that these name go into a digest, and their paths do not.
 _PATH_COLUMNS = {"root", "files", "pytest", "visible_pytest"}
 _NOT_OF_A_REQUIREMENT = re.compile(r"(^|\s)#.*|\s--hash[= ]\S+")

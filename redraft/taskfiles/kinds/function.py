@@ -64,6 +64,7 @@ class FunctionRow(StandaloneRow):
             function=self.entry_point,
             cases=[Case(case.args, case.returns) for case in cases],
             files=files,
+            preamble=self.preamble,
             seconds=self.timeout,
             total_seconds=TOTAL_TIMEOUTS * self.timeout,
         )
@@ -82,7 +83,7 @@ class FunctionRow(StandaloneRow):
             return self._answer_kind_in_other_language()
         if self.starts_answer:
             return Definition(name, prompt, tested, start=prompt)
-        if self.input_output:  # APPS lets it be a method of `Solution`
+        if self.has_contest_tests:  # APPS lets it be a method of `Solution`
             return Definition(name, "", tested | {name}, "Solution", completion="search")
         if name:
             return Definition(name, "", tested, completion="search")

@@ -25,6 +25,7 @@ class ProgramRow(StandaloneRow):
     checker: Text = ""
     tolerance: Fraction | None = None
     ignore_case: bool | None = None
+    timeouts_in_all: int = 0  # where a contest's limit is for each test, however many there are
 
     @classmethod
     def claims(cls, columns: Mapping[str, Any]) -> bool:
@@ -78,7 +79,7 @@ class ProgramRow(StandaloneRow):
             tolerance=self.tolerance,
             checker=self.checker,
             seconds=self.timeout,
-            total_seconds=TOTAL_TIMEOUTS * self.timeout,
+            total_seconds=max(TOTAL_TIMEOUTS, self.timeouts_in_all) * self.timeout,
             files=files,
             language=self.language,
         )

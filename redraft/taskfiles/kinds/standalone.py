@@ -47,6 +47,7 @@ class StandaloneRow(TestedRow):
     cases: tuple[WrittenCase, ...] = ()
     input_output: str = ""
     starter_code: Text = ""
+    preamble: Text = ""  # Python that runs before the answer, where the row's shape has such
 
     @property
     @abstractmethod
@@ -73,12 +74,17 @@ class StandaloneRow(TestedRow):
 
     @property
     def asks_as_apps(self) -> bool:
-        return bool(self.input_output) and self.language == "python"
+        return self.has_contest_tests and self.language == "python"
+
+    @property
+    def has_contest_tests(self) -> bool:
+        """Whether its tests came as `input_output`, whose function may be a method."""
+        return bool(self.input_output or (self.preamble and self.cases))
 
     @property
     def starts_answer(self) -> bool:
         """Whether the prompt is Python that the answer continues."""
-        if self.language != "python" or self.input_output:
+        if self.language != "python" or self.input_output or self.preamble:
             return False
         return is_code(self.prompt, self.answer_name)
 
@@ -234,7 +240,9 @@ class StandaloneRow(TestedRow):
         if column == "test" and self.test_ends:
             items = tuple(self._item_lines(offset=before.count("\n")))
         script = before + tests + after
-        suite = Script(script, self.answer_name, self.timeout, files=files, items=items)
+        suite = Script(
+            script, self.answer_name, self.timeout, self.preamble, files=files, items=items
+        )
         visible = column == "visible_test"
         return ScriptStage(suite, self.origin.at(column), visible)
 

@@ -2,18 +2,34 @@
 
 from typing import Any
 
-from redraft.data.places import Placed
-from redraft.taskfiles.shapes.base import Shape, take
+from redraft.taskfiles.shapes.base import Draft, Shape, peek, take
+from redraft.taskfiles.shapes.case_list import is_marked_as_call
 
 _IS_VISIBLE = {"public_tests": True, "private_tests": False, "generated_tests": False}
 
 
-def _convert(row: Placed) -> None:
+def _convert(row: Draft) -> None:
+    _pass_on_calls(row)
     for column, is_visible in _IS_VISIBLE.items():
         if column in row:
             cases = [case | {"visible": is_visible} for case in take(row, column, stdin_cases)]
             row.places.setdefault("cases", row.place_of(column))
             row["cases"] = row.get("cases", []) + cases
+
+
+def _pass_on_calls(row: Draft) -> None:
+    """Moves the columns whose cases are calls to `input_output`."""
+    calls = []
+    place = row.place
+    for column in _IS_VISIBLE:
+        match peek(row, column):
+            case [*items] if all(map(_is_pair, items)) and any(map(is_marked_as_call, items)):
+                calls += row.pop(column)
+                place = row.place_of(column)
+            case {"fn_name": function} if function:
+                row.add("input_output", row.pop(column), row.place_of(column))
+    if calls:
+        row.add("input_output", calls, place)
 
 
 def stdin_cases(value: Any) -> list[dict[str, Any]]:
