@@ -113,6 +113,7 @@ class Usage(Record):
     completion_tokens: int  # thoughts included
     reasoning_tokens: int | None = None
     cached_tokens: int | None = None  # of the prompt's
+    cache_write_tokens: int | None = None  # of the prompt's others
 
 
 class Reply(Record):

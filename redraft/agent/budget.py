@@ -9,6 +9,7 @@ from typing import NamedTuple
 from redraft.errors import RunStopped
 from redraft.records import Request, StoredReply, Usage
 
+_CACHE_WRITE_SURCHARGE = 0.25  # of the input price, at OpenAI from gpt-5.6 on
 _TEMPLATE_TOKENS = 64  # the most that a chat template adds to each text
 # Until a service has answered so often, it is taken to ignore the limit that it is sent.
 _REPLIES_TO_EARN_TRUST = 8
@@ -27,6 +28,8 @@ class Prices(NamedTuple):
         if self.cached_input is not None:
             cached = min(usage.cached_tokens or 0, usage.prompt_tokens)
             total -= cached * (self.input - self.cached_input)
+        written = min(usage.cache_write_tokens or 0, usage.prompt_tokens)
+        total += written * self.input * _CACHE_WRITE_SURCHARGE
         return total / 1e6
 
 

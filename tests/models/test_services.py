@@ -158,6 +158,35 @@ def test_openais_policy_blocks_are_refusals(block):
     assert (reply.finish, len(sent)) == ("refused", 1)
 
 
+@pytest.mark.parametrize(("room", "finish"), [(0, "context_overflow"), (20, "stop")])
+def test_the_responses_api_is_never_asked_for_under_16_tokens(room, finish):
+    def script(body):
+        if body["max_output_tokens"] < 16:
+            return error(400, "Expected a value >= 16.", param="max_output_tokens")
+        if body["max_output_tokens"] > room:
+            words = "Your input exceeds the context window of this model."
+            return error(400, words, param="input", code="context_length_exceeded")
+        return response(message("ok"))
+
+    assert ask(script, chat(max_new_tokens=100), api="responses")[0].finish == finish
+
+
+def test_a_probe_that_runs_out_of_tokens_shows_that_the_prompt_fits():
+    overflow = error(400, "Too long.", code="context_length_exceeded")
+    spent = error(400, "Could not finish the message because model output limit was reached.")
+    assert ask(in_turn(overflow, spent, "ok"))[0].text == "ok"
+
+
+def test_tokens_written_to_the_cache_cost_a_quarter_more(redraft):
+    details = {"cached_tokens": 200, "cache_write_tokens": 400}
+    usage = {"prompt_tokens": 1000, "completion_tokens": 10, "prompt_tokens_details": details}
+    prices = ("--input-price", 10, "--cached-input-price", 1, "--output-price", 20)
+    with ScriptedServer(in_turn(Answer(right(0), fields={"usage": usage}))) as server:
+        result = redraft.run(server, *prices, *ONE)
+    cost = (400 * 10 + 200 * 1 + 400 * 12.5 + 10 * 20) / 1e6
+    assert result.rounds[0]["usage"]["cost"] == pytest.approx(cost)
+
+
 def test_opaque_fields_are_stored_and_sent_back(redraft):
     signature = {"google": {"thought_signature": "c2ln"}}
     call = {"id": "c", "type": "function", "function": {"name": "python", "arguments": CODE}}

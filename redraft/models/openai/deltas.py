@@ -95,7 +95,7 @@ class _Message:
         return has_grown
 
     def whole(self) -> Json:
-        message = self._others | self._blocks
+        message: Json = self._others | self._blocks
         message |= {name: "".join(pieces) for name, pieces in self._texts.items()}
         if self._parts:
             message["content"] = [*self._parts, _text_part(message.get("content", ""))]

@@ -69,7 +69,7 @@ class OpenAIModel:
         outcome, sent = await self._send_until_accepted(request)
         while isinstance(outcome, ServiceFailure) and outcome.kind is FailureKind.OVERFLOW:
             room = await self._room_to_answer(request, outcome)
-            if room < 1:
+            if room < self._builder.min_token_limit():
                 break
             request = request.updated(max_new_tokens=room)
             outcome, sent = await self._send_until_accepted(request)
@@ -92,23 +92,25 @@ class OpenAIModel:
             sent = rebuilt
 
     async def _room_to_answer(self, request: Request, overflow: ServiceFailure) -> int:
-        """The token limit to try next. It is under 1 if the prompt itself does not fit."""
+        """The token limit to try next. It is under the lowest if the prompt itself does not fit."""
         limit = self._builder.token_limit(request)
-        if limit == 1:
+        lowest = self._builder.min_token_limit()
+        if limit <= lowest:
             return 0
+        half = max(limit // 2, lowest)
         context = context_length(overflow.message)
         prompt = prompt_length(overflow.message)
         if prompt is None or context is None:
-            # A reply of one token will say whether the prompt fits, and how long it is.
-            probe, _ = await self._send_until_accepted(request.updated(max_new_tokens=1))
+            # The shortest reply will say whether the prompt fits, and how long it is.
+            probe, _ = await self._send_until_accepted(request.updated(max_new_tokens=lowest))
             if isinstance(probe, ServiceFailure):
-                return 0
+                return half if probe.kind is FailureKind.OUT_OF_TOKENS else 0
             usage = read_usage(probe)
             if usage is None or context is None:
-                return limit // 2
+                return half
             prompt = usage.prompt_tokens
         if context - prompt > limit:  # the counts do not explain the rejection
-            return limit // 2
+            return half
         return min(context - prompt, limit - 1)  # SGLang keeps one token back
 
     def _give_up(self, failure: ServiceFailure, sent: Json) -> NoReturn:

@@ -76,7 +76,8 @@ def read_usage(completion: Json) -> Usage | None:
     if not read or written is None:  # no prompt is empty: zeros stand for "not counted"
         return None
     reasoning_detail = as_object(usage.get("completion_tokens_details")).get("reasoning_tokens")
-    cached_detail = as_object(usage.get("prompt_tokens_details")).get("cached_tokens")
+    prompt_details = as_object(usage.get("prompt_tokens_details"))
+    cached_detail = prompt_details.get("cached_tokens")
     reasoning = as_count(usage.get("reasoning_tokens", reasoning_detail))
     total = as_count(usage.get("total_tokens")) or 0
     unlisted = total - read - written
@@ -88,6 +89,7 @@ def read_usage(completion: Json) -> Usage | None:
         completion_tokens=written,
         reasoning_tokens=reasoning,
         cached_tokens=as_count(usage.get("prompt_cache_hit_tokens", cached_detail)),
+        cache_write_tokens=as_count(prompt_details.get("cache_write_tokens")),
     )
 
 

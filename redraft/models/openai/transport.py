@@ -107,7 +107,7 @@ class Transport:
         # A read timeout would never fire while a service sends blank lines to keep us waiting.
         async with asyncio.timeout(self._timeout) as deadline:
             # Not the typed methods: they are slow, and services stray from their types.
-            response: httpx2.Response = await client.post(
+            response: httpx2.Response = await client.post(  # type: ignore[call-overload]
                 route.value,
                 cast_to=httpx2.Response,
                 content=content,
@@ -128,7 +128,7 @@ class Transport:
         self, response: httpx2.Response, reader: StreamReader, max_bytes: int
     ) -> bytes:
         """Reads a stream for as long as its reply grows, and returns the assembled body."""
-        pieces = response.aiter_bytes()
+        pieces = _pieces_of(response)
         self._open_streams += 1
         try:
             await self._read_events(pieces, reader, max_bytes)
@@ -227,6 +227,14 @@ async def _read_whole(response: httpx2.Response, max_bytes: int) -> bytes:
         if len(content) > max_bytes:
             raise _too_large(max_bytes)
     return bytes(content)
+
+
+def _pieces_of(response: httpx2.Response) -> AsyncIterator[bytes]:
+    """A body's bytes. They skip the decoders where they can, which cost a tenth of a stream."""
+    if "content-encoding" in response.headers:
+        return response.aiter_bytes()
+    assert isinstance(response.stream, httpx2.AsyncByteStream)
+    return aiter(response.stream)
 
 
 def _too_large(max_bytes: int) -> MalformedBody:

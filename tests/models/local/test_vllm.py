@@ -42,6 +42,12 @@ PROBLEMS = [f"Starter/{number}" for number in range(4)]
 WORDINGS = {"instruction": "{{ prompt }}\n" + "Solve it. " * 13, "execution": "It is wrong. " * 13}
 LIMIT = 665  # with these wordings, only the shortest problem has room for a third attempt
 CHAT = ("--max-new-tokens", NEW_TOKENS, "--rounds", 2, "--templates", json.dumps(WORDINGS))
+ONE_TURN = ("--max-new-tokens", 16, "--rounds", 0, "--no-serving-check")
+APIS = {
+    "chat": CHAT,
+    "completions": ("--mode", "base", *ONE_TURN),
+    "responses": ("--api", "responses", *ONE_TURN),
+}
 ENGINE = ("--backend", "vllm", "--engine-args", '{"enforce_eager": true}')
 
 
@@ -128,7 +134,8 @@ def in_process(tmp_path_factory, chat_model):
 
 
 @pytest.fixture(scope="module")
-def served(tmp_path_factory, chat_model):
+def served_runs(tmp_path_factory, chat_model):
+    """A run on each of the server's APIs, without streams and then with them."""
     folder = tmp_path_factory.mktemp("served")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -144,7 +151,16 @@ def served(tmp_path_factory, chat_model):
     with watching(folder / "server", *command) as server:
         server.wait(answers)
         client = ("--model", "tiny", "--base-url", f"http://127.0.0.1:{port}/v1")
-        return finished_run(folder, *client, *CHAT)
+        return {
+            (api, switch): finished_run(folder / f"{api}{switch}", *client, *options, switch)
+            for api, options in APIS.items()
+            for switch in ("--no-stream", "--stream")
+        }
+
+
+@pytest.fixture(scope="module")
+def served(served_runs):
+    return served_runs["chat", "--no-stream"]
 
 
 @pytest.fixture(params=["in_process", "served"])
@@ -207,6 +223,21 @@ def test_just_the_prompts_that_do_not_fit_overflow(chat_run):
     overflowed = {key for key, a in chat_run.attempts.items() if a["status"] == "context_overflow"}
     assert overflowed == too_long
     assert 0 < len(too_long) < len(PROBLEMS)
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_streams_give_the_same_replies(served_runs, api):
+    def replies(switch):
+        found = {}
+        for key, reply in served_runs[api, switch].replies.items():
+            usage = reply["usage"] or {}
+            counts = (usage.get("prompt_tokens"), usage.get("completion_tokens"))
+            found[key] = (reply["text"], reply["finish"], reply["finish_reason"], counts)
+        return found
+
+    whole = replies("--no-stream")
+    assert replies("--stream") == whole
+    assert any(text for text, *_ in whole.values())
 
 
 def test_a_sound_run_prints_its_summary_alone_and_no_traceback(in_process):
