@@ -1,5 +1,6 @@
 """Streamed replies: when they are asked for, how they are joined, and how they break."""
 
+import gzip
 import itertools
 import json
 import socket
@@ -173,6 +174,12 @@ def test_a_key_that_comes_in_pieces_is_hidden(monkeypatch):
 def test_a_server_may_answer_a_stream_with_a_whole_body():
     body = {"choices": [{"message": {"content": "ok"}, "finish_reason": "stop"}]}
     assert ask(in_turn(Response(200, body)), stream=True)[0].text == "ok"
+
+
+def test_a_stream_may_be_compressed():
+    events = gzip.compress(framed(chunk("stop", content="ok")) + DONE)
+    compressed = Response(200, events, {"Content-Encoding": "gzip"})
+    assert ask(in_turn(compressed), stream=True, retry_for=0)[0].text == "ok"
 
 
 HALF = chunk(content="def half")

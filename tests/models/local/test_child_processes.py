@@ -34,10 +34,11 @@ def test_no_process_starts_after_closing():
 
 
 UNGUARDED = f"""
-import multiprocessing, sys
+import inspect, multiprocessing, sys
 sys.path.insert(0, {str(ROOT)!r})
 from redraft.models.local.child_processes import ChildProcesses
 with ChildProcesses().tracking():
+    inspect.getmodule(compile("", "other.py", "exec"))  # looks at every module, as torch does
     child = multiprocessing.get_context("spawn").Process(target=int)
     child.start()
 child.join()
