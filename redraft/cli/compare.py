@@ -24,17 +24,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--round", type=int, choices=range(3), help="default: the highest that both runs have"
     )
+    parser.add_argument(
+        "--baseline",
+        metavar="RUN",
+        help="what the others are tested against: a folder, a model, or each model's feedback mode",
+    )
     add_outputs(parser, page=f"{PAGE}, in the folder that holds the runs, or else in this one")
 
 
 def main(arguments: argparse.Namespace) -> int:
     check_outputs(arguments)
     runs = read_runs(arguments.runs)
-    if len(runs) < 2:
+    if len(runs) < 2 and arguments.layout != "paper":
         raise InputError("name at least two runs to compare")
-    comparison = Comparison(runs, arguments.round)
+    two_named = len(arguments.runs) == 2
+    comparison = Comparison(runs, arguments.round, baseline=arguments.baseline, two_named=two_named)
     as_json = arguments.json or arguments.format == "json"
-    if as_json or arguments.layout != "grid":  # a grid needs no problem in common
+    if (
+        as_json or arguments.layout == "rows"
+    ):  # the others test nothing, and need no problem in common
         comparison.require_pairs()
     if as_json:
         show(comparison_document(comparison), "", as_json=True)

@@ -34,10 +34,14 @@ def add_outputs(parser: argparse.ArgumentParser, *, page: str) -> None:
         "--layout",
         choices=LAYOUTS,
         default="rows",
-        help="grid has a row for each run and a column for each task",
+        help="grid has a row for each run and a column for each task; paper has each model, "
+        "then a row for each mode; tokens has each score at equal tokens",
     )
     parser.add_argument(
-        "--figures", type=Path, metavar="DIR", help="write each plot there as PDF, SVG and PNG"
+        "--figures",
+        type=Path,
+        metavar="DIR",
+        help="write a paper's plots there as PDF, SVG and PNG",
     )
     parser.add_argument("--out", type=Path, metavar="FILE", help=f"the page; default: {page}")
 

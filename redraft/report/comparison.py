@@ -1,40 +1,68 @@
 """Runs that are shown together: their order, their pairs, and what makes them doubtful."""
 
-import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from functools import cached_property
 from itertools import combinations
+from statistics import fmean
 
 from redraft.errors import InputError
+from redraft.report.baselines import chosen_baseline, default_baseline, named_baselines
 from redraft.report.conditions import describe_differences
 from redraft.report.named_runs import NamedRun, labelled_by_folder, labelled_by_model, labels_of
 from redraft.report.pairs import Pair, paired
 from redraft.report.protocol import describe_feedback, describe_first_attempts, headings
+from redraft.report.seeds import pooled
 from redraft.report.summary import Summary
 
 
 class Comparison:
-    """One run or more. Each pair is taken at `round`, or else at the highest that both have."""
+    """One run or more. Each pair is taken at `round`, or else at the highest that both have.
+
+    `given` has the runs in the user's order, and `runs` opens with the resampled one, if there is
+    just one. Tables and plots show `entries`, in which a run's seeds are pooled.
+
+    `two_named` says that the user named just two folders, and so wants the second minus the first.
+    """
 
     def __init__(
-        self, runs: Sequence[NamedRun], round: int | None = None, *, by_model: bool = False
+        self,
+        runs: Sequence[NamedRun],
+        round: int | None = None,
+        *,
+        baseline: str | None = None,
+        two_named: bool = False,
     ) -> None:
         self.round = round
-        # `given` has the user's order. `runs` opens with the resampled run, if there is just one.
-        self.given = labelled_by_model(runs) if by_model else labelled_by_folder(runs)
-        self.runs = self.given
-        if sum(run.is_resampled for run in runs) == 1:
-            self.runs = resampled_first(self.given)
+        self._label(
+            runs, runs if two_named and len(runs) == 2 else pooled(runs), labelled_by_folder
+        )
+        baselines = []
+        if baseline is not None:
+            baselines = named_baselines(self.entries, baseline)
+        elif two_named and len(self.entries) == 2:
+            baselines = self.entries[:1]
+        self._baselines = list(map(self.entries.index, baselines))
         self.tasks = list(dict.fromkeys(task for run in self.runs for task in run.summary.tasks))
         self.headings = headings(run.summary.protocol for run in runs)
         self._pairs: dict[tuple[int, int, str], Pair | None] = {}
         if round is not None:
             self._require_round(round)
 
+    def _label(
+        self,
+        runs: Sequence[NamedRun],
+        entries: Sequence[NamedRun],
+        labelled: Callable[[Sequence[NamedRun]], list[NamedRun]],
+    ) -> None:
+        self.given = labelled(runs)
+        self.runs = _resampled_first(self.given)
+        self.entries = labelled(entries) if len(entries) < len(runs) else self.given
+
     def _require_round(self, round: int) -> None:
         for task in self.tasks:
-            runs = self.having(task)
+            runs = self.entries_with(task)
             last, name = min((run.last_round(task), run.name) for run in runs)
             if len(runs) > 1 and round > last:
                 raise InputError(f"{name} has no round {round} of {task}; its last is {last}")
@@ -42,9 +70,20 @@ class Comparison:
     @cached_property
     def by_model(self) -> "Comparison":
         """The same comparison, with the labels that a paper would use."""
-        relabelled = Comparison(self.given, self.round, by_model=True)
-        relabelled._pairs = self._pairs
+        relabelled = copy(self)
+        relabelled._label(self.given, self.entries, labelled_by_model)
         return relabelled
+
+    @property
+    def listed(self) -> list[NamedRun]:
+        """The entries in a table's order, which opens with the baseline if there is just one."""
+        if len(self._baselines) == 1:
+            first = self.entries[self._baselines[0]]
+            return sorted(self.entries, key=lambda run: run is not first)
+        return _resampled_first(self.entries)
+
+    def entries_with(self, task: str) -> list[NamedRun]:
+        return [run for run in self.listed if task in run.summary.tasks]
 
     def having(self, task: str) -> list[NamedRun]:
         return [run for run in self.runs if task in run.summary.tasks]
@@ -64,27 +103,29 @@ class Comparison:
 
     def scored(self, task: str) -> list[NamedRun]:
         """The runs that have a score on the task."""
-        return [run for run in self.having(task) if self.metric(run, task)]
+        return [run for run in self.entries_with(task) if self.metric(run, task)]
 
     def ranked(self, task: str) -> list[NamedRun]:
         """The runs that have a score, the best first, at a round that they all have."""
         runs = self.scored(task)
 
         def score(run: NamedRun) -> float:
-            round = run.summary.tasks[task].rounds[self.round_of(task, runs)]
-            return round.metrics[self.metric(run, task)]
+            return self.rate(run, task, self.round_of(task, runs))
 
         return sorted(runs, key=score, reverse=True)
 
+    def rate(self, run: NamedRun, task: str, round: int) -> float:
+        """The run's score by its samples' latest attempts up to that round."""
+        metric = self.metric(run, task)
+        rounds = (one.summary.tasks[task].rounds[round] for one in run.repeats)
+        return fmean(one.metrics[metric] for one in rounds if metric in one.metrics)
+
     def baseline(self, run: NamedRun) -> NamedRun | None:
-        """The run to test it against: the first, or in a sweep of ablations its own resample."""
-        resampled = [one for one in self.runs if one.is_resampled]
-        if 1 < len(resampled) < len(self.runs):
-            folder = os.path.dirname(run.name)
-            beside = [one for one in resampled if os.path.dirname(one.name) == folder]
-            found = next((one for one in beside if one.cells == run.cells), None)
+        """The entry that this one is tested against, if any."""
+        if self._baselines:
+            found = chosen_baseline(run, [self.entries[place] for place in self._baselines])
         else:
-            found = self.runs[0]
+            found = default_baseline(run, self.entries)
         return None if found is run else found
 
     def without_cells(self, run: NamedRun, task: str) -> NamedRun | None:
@@ -97,30 +138,36 @@ class Comparison:
     def pair(self, a: NamedRun, b: NamedRun, task: str) -> Pair | None:
         if task not in a.summary.tasks or task not in b.summary.tasks:
             return None
-        key = self.given.index(a), self.given.index(b), task
+        key = self.entries.index(a), self.entries.index(b), task
         if key not in self._pairs:
             self._pairs[key] = paired(a, b, task, self.round_of(task, [a, b]))
         return self._pairs[key]
 
-    def pairs(self, runs: Sequence[NamedRun]) -> Iterator[Pair]:
-        """Every pair of those runs, on every task on which it can be tested."""
-        for a, b in combinations(runs, 2):
+    def pairs(self) -> Iterator[Pair]:
+        """Each entry against its baseline. Unless the user chose that, every other pair follows."""
+        tested = [(base, run) for run in self.listed if (base := self.baseline(run))]
+        if not self._baselines:
+            others = combinations(self.listed, 2)
+            tested += [(a, b) for a, b in others if (a, b) not in tested and (b, a) not in tested]
+        for a, b in tested:
             for task in self.tasks:
                 if pair := self.pair(a, b, task):
                     yield pair
 
     def require_pairs(self) -> None:
-        if not any(self.pairs(self.runs)) and not self._bleu_tasks():
+        if len(self.entries) > 1 and not any(self.pairs()) and not self._bleu_tasks():
             raise InputError("these runs have no finished problem with a score in common")
 
-    @cached_property
+    @property
     def protocols(self) -> list[str]:
         """A sentence for each set of runs that differ only in feedback, or in a model's name."""
         has_several_models = len({run.model for run in self.runs}) > 1
         alike: defaultdict[str, list[NamedRun]] = defaultdict(list)
-        for run in self.runs:
+        for run in self.listed:
             is_named = has_several_models and run.label_names_model
             opening = describe_first_attempts(run.summary.protocol, name_the_model=not is_named)
+            if run.seeds:
+                opening += f"; seeds {', '.join(str(one.seed) for one in run.seeds)}"
             alike[opening].append(run)
         sentences = []
         for opening, runs in alike.items():
@@ -134,16 +181,16 @@ class Comparison:
             sentences.append(sentence)
         return sentences
 
-    @cached_property
+    @property
     def warnings(self) -> list[str]:
         return [*self._warnings_about_pairs(), *self._warnings_about_runs()]
 
     def _warnings_about_pairs(self) -> Iterator[str]:
-        if len(self.runs) == 1:
+        if len(self.entries) == 1:
             return
         yield from describe_differences(self._compared())
-        for run in self.runs:
-            if all(self.having(task) == [run] for task in run.summary.tasks):
+        for run in self.listed:
+            if all(self.entries_with(task) == [run] for task in run.summary.tasks):
                 yield f"{run.label} has no task in common with another run."
         for task in self._bleu_tasks():
             yield f"{task}: corpus BLEU has no score for each problem, so no test."
@@ -151,12 +198,12 @@ class Comparison:
     def _warnings_about_runs(self) -> Iterator[str]:
         """Yields each warning once, and names its runs unless it is about them all."""
         about: defaultdict[str, list[NamedRun]] = defaultdict(list)
-        for run in self.runs:
-            for warning in _warnings_of(run.summary):
+        for run in self.listed:
+            for warning in dict.fromkeys(_warnings_of_entry(run)):
                 about[warning].append(run)
         for warning, runs in about.items():
-            yield warning if len(runs) == len(self.runs) else f"{labels_of(runs)}: {warning}"
-        if len(self.runs) > 1 and not all(run.summary.complete for run in self.runs):
+            yield warning if len(runs) == len(self.entries) else f"{labels_of(runs)}: {warning}"
+        if len(self.entries) > 1 and not all(run.summary.complete for run in self.runs):
             yield (
                 "Unfinished problems are left out of the differences. Those that pass finish "
                 "first, so a difference may flatter an unfinished run."
@@ -165,7 +212,7 @@ class Comparison:
     def _compared(self) -> Iterator[tuple[NamedRun, str, int]]:
         """Each run and task that has a pair, with the highest round at which it is compared."""
         for task in self.tasks:
-            runs = self.having(task)
+            runs = self.entries_with(task)
             for run in runs:
                 rounds = [self.round_of(task, [run, other]) for other in runs if other is not run]
                 if rounds:
@@ -176,12 +223,22 @@ class Comparison:
         return [
             task
             for task in self.tasks
-            if sum(self.metric(run, task) == "bleu" for run in self.having(task)) > 1
+            if sum(self.metric(run, task) == "bleu" for run in self.entries_with(task)) > 1
         ]
 
 
-def resampled_first(runs: Sequence[NamedRun]) -> list[NamedRun]:
+def _resampled_first(runs: list[NamedRun]) -> list[NamedRun]:
+    if sum(run.is_resampled for run in runs) != 1:
+        return runs
     return sorted(runs, key=lambda run: not run.is_resampled)
+
+
+def _warnings_of_entry(entry: NamedRun) -> Iterator[str]:
+    for run in entry.repeats:
+        yield from _warnings_of(run.summary)
+    generation = entry.summary.protocol.generation
+    if entry.seeds and generation and generation.greedy:
+        yield "At temperature 0 a seed changes no first attempt, so their spread says little."
 
 
 def _warnings_of(summary: Summary) -> Iterator[str]:

@@ -1,31 +1,14 @@
-"""Finds what, begroups the model, could explain a difference between runs."""
+"""Finds what, besides the model, could explain a difference between runs."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from redraft.manifest import Run
 from redraft.options import flag
-from redraft.report.named_runs import NamedRun, labels_of
-from redraft.report.results import TaskResults, rules_versions
+from redraft.report.named_runs import PROMPTING_SETTINGS, NamedRun, labels_of
 from redraft.templates.defaults import CELLS, FIRST_PROMPTS
 
 JUDGING_SETTINGS = ("as_harness", "min_time_limit", "gt_time_limit_factor")
-PROMPTING_SETTINGS = (
-    "temperature",
-    "top_p",
-    "system_prompt",
-    "reasoning_effort",
-    "max_model_len",
-    "chat_template_kwargs",
-    "extra_body",
-    "top_k",
-    "max_length",
-    "prefix",
-    "prompt_style",
-    "instruction_tokens",
-    "edit_format",
-)
 
 
 class Condition(NamedTuple):
@@ -44,7 +27,7 @@ def describe_differences(compared: Iterable[tuple[NamedRun, str, int]]) -> Itera
     """A sentence for each way in which runs differ. Each run comes with a task and a round."""
     values: defaultdict[Condition, dict[NamedRun, object]] = defaultdict(dict)
     for run, task, round in compared:
-        for condition, value in _conditions(run.run, task, round):
+        for condition, value in _conditions(run, task, round):
             values[condition][run] = value
     between_two: defaultdict[tuple[NamedRun, ...], list[str]] = defaultdict(list)
     for condition, value_of in values.items():
@@ -72,13 +55,14 @@ def _groups(value_of: dict[NamedRun, object]) -> list[list[NamedRun]]:
     return groups
 
 
-def _conditions(run: Run, task: str, round: int) -> Iterator[tuple[Condition, object]]:
+def _conditions(run: NamedRun, task: str, round: int) -> Iterator[tuple[Condition, object]]:
     """Yields each condition that shaped the task's score in that round, with its value."""
-    manifest, settings = run.manifest, run.manifest.settings
+    manifest, settings = run.run.manifest, run.run.manifest.settings
     plan = manifest.tasks[task]
     yield Condition(f"the problem set of {task}"), _ProblemSet(plan.samples)
     yield Condition(f"the data version of {task}"), plan.data_hash
-    if versions := rules_versions(run, TaskResults.of(run, task), round):
+    rounds = (one.summary.tasks[task].rounds[round] for one in run.repeats)
+    if versions := sorted({version for one in rounds for version in one.rules_versions}):
         yield Condition("the version of the judging rules"), " mixed with ".join(map(str, versions))
     yield Condition("--tests"), settings["tests"]
     yield Condition("extraction, --extract"), settings["extract"]

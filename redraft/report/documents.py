@@ -3,35 +3,36 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from redraft.report.comparison import Comparison, resampled_first
+from redraft.report.comparison import Comparison
+from redraft.report.equal_tokens import equal_token_documents
 from redraft.report.json_form import as_json
-from redraft.report.named_runs import NamedRun
 from redraft.report.pairs import Pair, paired
-from redraft.report.summary import TaskSummary
-from redraft.report.tables import Cell, Row, Table, padded
+from redraft.report.protocol import mark_of
+from redraft.report.standings import Standing, standings
+from redraft.report.tables import Row, Score, Table
 
 Json = dict[str, Any]
 PROTOCOL_COLUMNS = ("model", "tests", "extract", "feedback", "feedback_tests", "hint_model")
 SCORE_COLUMNS = [f"{name}_round_{n}" for n in range(3) for name in ("pass@1", "low", "high")]
+COLUMNS = [
+    *("run", "task", *PROTOCOL_COLUMNS, "problems", "of", "unfinished", *SCORE_COLUMNS),
+    *("metric", "score", "round", "cells", "starred", "seeds", "sd", "mrr", "tokens", "cost"),
+    *(f"{name}_round_{n}" for n in range(3) for name in ("tokens", "cost")),
+    *("baseline", "difference", "p", "within_noise"),
+]
 
 
 class _Rank(NamedTuple):
     """A run's place on a task."""
 
-    run: NamedRun
-    task: str
-    results: TaskSummary
-    metric: str
+    entry: Standing
     round: int  # by which the runs are ranked
 
 
 def _ranking(comparison: Comparison) -> Iterator[_Rank]:
-    for task in comparison.tasks:
-        runs = comparison.ranked(task)
-        for run in runs:
-            metric = comparison.metric(run, task)
-            round = comparison.round_of(task, runs)
-            yield _Rank(run, task, run.summary.tasks[task], metric, round)
+    for entry in standings(comparison, ranked=True):
+        if entry.scores:
+            yield _Rank(entry, comparison.round_of(entry.task, comparison.scored(entry.task)))
 
 
 def summaries_document(comparison: Comparison) -> Json:
@@ -46,14 +47,12 @@ def summaries_document(comparison: Comparison) -> Json:
 
 
 def comparison_document(comparison: Comparison) -> Json:
-    """What `compare --json` prints. Of two runs, it takes the first from the second."""
-    runs = comparison.given
-    if len(runs) > 2:
-        runs = resampled_first(runs)
+    """What `compare --json` prints."""
     document: Json = {
-        "runs": [run.name for run in runs],
+        "runs": [run.name for run in comparison.listed],
         "leaderboard": list(map(_rank_document, _ranking(comparison))),
-        "pairs": as_json(list(comparison.pairs(runs))),
+        "pairs": as_json(list(comparison.pairs())),
+        "equal_tokens": list(equal_token_documents(comparison)),
     }
     if added_by_cells := list(_added_by_cells(comparison)):
         document["added_by_cells"] = as_json(added_by_cells)
@@ -62,20 +61,29 @@ def comparison_document(comparison: Comparison) -> Json:
 
 
 def _rank_document(rank: _Rank) -> Json:
-    results, metric = rank.results, rank.metric
+    entry, run = rank.entry, rank.entry.run
     return {
-        "run": rank.run.name,
-        "task": rank.task,
-        "protocol": as_json(rank.run.summary.protocol),
-        "metric": metric,
+        "run": run.name,
+        "task": entry.task,
+        "protocol": as_json(run.summary.protocol),
+        "metric": entry.metric,
         "round": rank.round,
-        "problems": results.problems,
-        "of": results.of,
-        "unfinished": results.unfinished,
-        "rounds": [
-            {metric: round.metrics[metric], "interval": list(round.intervals.get(metric, ()))}
-            for round in results.rounds
-        ],
+        "problems": entry.results.problems,
+        "of": entry.results.of,
+        "unfinished": sum(one.unfinished for one in entry.repeats),
+        "rounds": [_round_document(entry, *numbered) for numbered in enumerate(entry.scores)],
+        "mrr": entry.mrr.rate if entry.mrr else None,
+        "seeds": {one.name: one.seed for one in run.seeds},
+    }
+
+
+def _round_document(entry: Standing, round: int, score: Score) -> Json:
+    return {
+        entry.metric: score.rate,
+        "interval": list(score.interval),
+        "sd": score.spread,
+        "starred": bool(score.mark),
+        **entry.spent(round)._asdict(),
     }
 
 
@@ -89,18 +97,30 @@ def _added_by_cells(comparison: Comparison) -> Iterator[Pair]:
 
 def spreadsheet(comparison: Comparison) -> Table:
     """A row for each run and task. Scripts read these columns, so a new one goes at the end."""
-    counts, ending = ["problems", "of", "unfinished"], ["metric", "score", "round", "cells"]
-    rows: list[Row] = [["run", "task", *PROTOCOL_COLUMNS, *counts, *SCORE_COLUMNS, *ending]]
-    for run, task, results, metric, round in _ranking(comparison):
-        protocol = as_json(run.summary.protocol)
-        scores: list[Cell] = []
-        if metric == "pass@1":
-            for one in results.rounds:
-                scores += [one.metrics[metric], *one.intervals[metric]]
-        row: list[Cell] = [run.name, task]
-        row += [protocol.get(name, "") for name in PROTOCOL_COLUMNS]
-        row += [results.problems, results.of, results.unfinished]
-        row += padded(scores, len(SCORE_COLUMNS))
-        row += [metric, results.rounds[round].metrics[metric], round, run.cells]
-        rows.append(row)
+    rows: list[Row] = [COLUMNS]
+    for rank in _ranking(comparison):
+        values = _spreadsheet_values(comparison, rank)
+        rows.append(["" if values.get(name) is None else values[name] for name in COLUMNS])
     return Table(rows)
+
+
+def _spreadsheet_values(comparison: Comparison, rank: _Rank) -> Json:
+    entry, round = rank
+    document = _rank_document(rank)
+    values: Json = document["protocol"] | document | entry.spent(round)._asdict()
+    values |= {
+        "score": comparison.rate(entry.run, entry.task, round),
+        "cells": entry.run.cells,
+        "starred": bool(mark_of(round, entry.metric, entry.run.summary.protocol)),
+        "seeds": len(entry.repeats),
+        "sd": entry.scores[round].spread if round < len(entry.scores) else None,
+    }
+    for number, score in enumerate(entry.scores):
+        own: Json = entry.spent(number)._asdict()
+        if entry.metric == "pass@1":
+            own |= zip(("pass@1", "low", "high"), (score.rate, *score.interval), strict=False)
+        values |= {f"{name}_round_{number}": value for name, value in own.items()}
+    if pair := entry.pair:
+        values |= {"baseline": pair.a, "difference": pair.difference, "p": pair.p}
+        values["within_noise"] = pair.within_noise
+    return values

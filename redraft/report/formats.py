@@ -3,11 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from redraft.errors import InputError
 from redraft.report.latex import as_latex
-from redraft.report.tables import Block, Cell, Score, Table, padded
+from redraft.report.tables import Amount, Block, Cell, Score, Table, padded
 from redraft.report.text import columns, not_a_formula, printable
 
 
@@ -30,18 +30,36 @@ def _as_text(block: Block) -> str:
 
 
 def _as_csv(block: Block) -> str:
-    """The figures alone, with rates from 0 to 1."""
+    """The figures alone, with rates from 0 to 1. The rest of a score gets columns at the end."""
     if not isinstance(block, Table):
         return ""
     file = io.StringIO()
-    csv.writer(file, lineterminator="\n").writerows(map(_csv_cell, row) for row in block.flat())
+    own = list(zip(*block.flat(), strict=True))
+    rows = zip(*own, *(more for column in own for more in _further_columns(column)), strict=True)
+    csv.writer(file, lineterminator="\n").writerows(map(_csv_cell, row) for row in rows)
     return file.getvalue().removesuffix("\n")
+
+
+def _further_columns(column: Sequence[Cell]) -> Iterator[Sequence[Cell]]:
+    """The spreads, marks and plus scores in a column, each as a column if there are any."""
+    heading, *cells = column
+    scores = [cell if isinstance(cell, Score) else Score(0.0) for cell in cells]
+    if any(score.spread is not None for score in scores):
+        yield [f"{heading} sd", *("" if one.spread is None else one.spread for one in scores)]
+    if any(score.mark for score in scores):
+        yield [f"{heading} marks", *(score.mark for score in scores)]
+    if any(score.plus for score in scores):
+        plus: list[Cell] = [f"{heading} plus", *(score.plus or "" for score in scores)]
+        yield plus
+        yield from _further_columns(plus)
 
 
 def _csv_cell(cell: Cell) -> str | float:
     if isinstance(cell, Score):
         return cell.rate
-    return not_a_formula(cell) if isinstance(cell, str) else cell
+    if isinstance(cell, Amount):
+        return cell.value
+    return not_a_formula(cell.strip()) if isinstance(cell, str) else cell
 
 
 def _as_markdown(block: Block) -> str:

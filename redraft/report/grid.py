@@ -7,8 +7,9 @@ from typing import NamedTuple
 from redraft.report.comparison import Comparison
 from redraft.report.leaderboard import with_legend
 from redraft.report.named_runs import common_model
+from redraft.report.spending import describe_spending, spending_columns, spent_until
 from redraft.report.standings import Standing, standings
-from redraft.report.tables import PARTIAL_MARK, Row, Score, Table
+from redraft.report.tables import PARTIAL_MARK, Cell, Row, Score, Table
 
 Column = list[Score | None]  # a score for each run
 
@@ -47,13 +48,23 @@ def grid(comparison: Comparison) -> Table:
         which = "every task" if len(averaged) == len(tasks) else "the tasks that have a pass@1"
         notes.append(f"The mean gives equal weight to {which}.")
 
-    corner = common_model(comparison.given) or "model"
-    heading: Row = [corner, *(label for _, label in columns)]
+    spent = [
+        spent_until(
+            (task for one in run.repeats for task in one.summary.tasks.values()),
+            max((task.last_round for task in tasks), default=0),
+            len(run.repeats),
+        )
+        for run in comparison.entries
+    ]
+    spending = spending_columns(spent)
+    corner = common_model(comparison.entries) or "model"
+    heading: Row = [corner, *(label for _, label in columns), *spending]
     rows = [heading]
-    for place, run in enumerate(comparison.given):
-        rows.append([run.label, *(column[place] or "" for column in columns.values())])
-    spans = ["", *(name for name, _ in columns)]
-    return with_legend(Table(rows, spans=spans), notes)
+    for place, run in enumerate(comparison.entries):
+        scores: list[Cell] = [column[place] or "" for column in columns.values()]
+        rows.append([run.label, *scores, *(column[place] for column in spending.values())])
+    spans = ["", *(name for name, _ in columns), *("" for _ in spending)]
+    return with_legend(Table(rows, spans=spans), [*notes, *describe_spending(spending)])
 
 
 def _task_columns(comparison: Comparison, task: str, entries: Sequence[Standing]) -> _TaskColumns:
@@ -62,7 +73,7 @@ def _task_columns(comparison: Comparison, task: str, entries: Sequence[Standing]
     last = max(len(entry.scores) for entry in entry_of.values()) - 1
     if comparison.round is not None:
         last = min(last, comparison.round)
-    by_run = [entry_of.get(run) for run in comparison.given]
+    by_run = [entry_of.get(run) for run in comparison.entries]
     metric = next(entry.metric for entry in by_run if entry)
     first = [_score(entry, 0) for entry in by_run]
     refined = [_score(entry, last) for entry in by_run]
@@ -74,7 +85,8 @@ def _score(entry: Standing | None, round: int) -> Score | None:
     if entry is None or round >= len(entry.scores):
         return None
     score = entry.scores[round]
-    return Score(score.rate, mark=score.mark + (PARTIAL_MARK if entry.is_partial else ""))
+    mark = score.mark + (PARTIAL_MARK if entry.is_partial else "")
+    return Score(score.rate, mark=mark, spread=score.spread)
 
 
 def _describe_rounds(

@@ -10,7 +10,7 @@ from redraft.report.text import spelt_out
 
 NOTE_WIDTH = 70  # characters
 # What pdfLaTeX's default fonts can show. It stops at any other character.
-SHOWABLE = re.compile("[ -~À-ÏÑ-Ýß-ïñ-ýÿ†]")
+SHOWABLE = re.compile("[ -~À-ÏÑ-Ýß-ïñ-ýÿ†±]")
 ESCAPES = {
     **{sign: f"\\{sign}" for sign in "#$%&_{}"},
     "\\": r"\textbackslash{}",
@@ -22,6 +22,7 @@ ESCAPES = {
     '"': r'\texttt{"}',
     "`": r"\`{}",
     "†": r"$\dagger$",
+    "±": r"$\pm$",
 }
 
 
@@ -87,14 +88,17 @@ def _row(row: Row) -> Iterator[str]:
         yield figures + r" \\"
 
 
-def _figure(cell: Cell) -> str:
+def _figure(cell: Cell, *, is_last: bool = True) -> str:
     if not isinstance(cell, Score):
         indent = r"\quad " if str(cell).startswith("  ") else ""
         return indent + _escaped(str(cell))
-    text = _with_minus_signs(cell.figure)
-    if cell.mark:
-        mark = cell.mark.replace(PARTIAL_MARK, r"\dagger")
-        text += rf"\rlap{{$^{{{mark}}}$}}"
+    text = _with_minus_signs(cell.figure).replace(" ± ", ESCAPES["±"])
+    mark = cell.mark.replace(PARTIAL_MARK, r"\dagger")
+    raised = f"$^{{{mark}}}$" if mark else ""
+    if cell.plus:
+        text += f"{raised} ({_figure(cell.plus, is_last=False)})"
+    elif raised:  # at the end of a cell it takes no room, so that the figures stay aligned
+        text += rf"\rlap{{{raised}}}" if is_last and not cell.so_far else raised
     return f"{text} so far" if cell.so_far else text
 
 

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from redraft.report.comparison import Comparison
 from redraft.report.pairs import Pair
+from redraft.report.protocol import mark_of
+from redraft.report.spending import UNKNOWN, Spent, describe_spending, spending_columns
 from redraft.report.standings import Standing, standings
-from redraft.report.tables import Cell, Row, Score, Table, legend, padded
+from redraft.report.tables import Amount, Cell, Row, Score, Table, legend, padded, with_columns
 
 
 class _Line(NamedTuple):
@@ -14,24 +16,27 @@ class _Line(NamedTuple):
     problems: str
     scores: Row  # by round
     pair: Pair | None = None
+    mrr: Score | None = None
+    spent: Spent = UNKNOWN
 
 
 def leaderboard(comparison: Comparison, *, ranked: bool = False, brief: bool = False) -> Table:
     """The table with a row for each run on each task.
 
-    A brief one has no column of problems or of findings, and so fits a printed page.
+    A brief one has no column of problems, of MRR or of findings, and so fits a printed page.
     """
     entries = list(standings(comparison, ranked=ranked))
     rounds = max((len(entry.scores) for entry in entries), default=0)
-    heading = _heading(entries, comparison.headings[:rounds], brief)
-    rows: list[Row] = [heading]
+    rows: list[list[Cell]] = [["task", "run"] if brief else ["task", "run", "problems"]]
+    rows[0] += comparison.headings[:rounds]
+    lines: list[_Line] = []
     for task in comparison.tasks:
         own = [entry for entry in entries if entry.task == task]
         measures = " or ".join(dict.fromkeys(entry.measure for entry in own if entry.measure))
         name = task if measures in ("", "pass@1") else f"{task} ({measures})"
-        lines = list(_lines(own))
-        has_same_problems = len({line.problems for line in lines}) == 1
-        for line in lines:
+        own_lines = list(_lines(own))
+        has_same_problems = len({line.problems for line in own_lines}) == 1
+        for line in own_lines:
             cells: list[Cell]
             if not brief:
                 cells = [name, line.label, line.problems]
@@ -39,12 +44,18 @@ def leaderboard(comparison: Comparison, *, ranked: bool = False, brief: bool = F
                 cells = [f"{name}, {line.problems} problems", line.label]
             else:
                 cells = [name, f"{line.label} ({line.problems})"]
-            cells += padded(line.scores, rounds)
-            if line.pair:
-                cells += _difference(line.pair, brief)
-            rows.append(padded(cells, len(heading)))
-    pairs = [entry.pair for entry in entries if entry.pair]
-    return with_legend(Table(rows, labels=2), _notes_on_differences(pairs, comparison.headings))
+            rows.append(cells + padded(line.scores, rounds))
+        lines += own_lines
+
+    columns: dict[str, list[Cell]] = {}
+    notes = list(_notes_on_differences(entries, comparison.headings))
+    if not brief and any(line.mrr for line in lines):
+        columns["MRR"] = [line.mrr or "" for line in lines]
+        notes.append("MRR counts a first pass as 1, 1/2 or 1/3, by its round.")
+    columns |= spending_columns([line.spent for line in lines])
+    notes += describe_spending(columns)
+    columns |= _difference_columns(entries, [line.pair for line in lines], brief)
+    return with_legend(Table(with_columns(rows, columns), labels=2), notes)
 
 
 def with_legend(table: Table, notes: Iterable[str]) -> Table:
@@ -53,15 +64,27 @@ def with_legend(table: Table, notes: Iterable[str]) -> Table:
     return table._replace(notes=[figures, *notes, *marks])
 
 
-def _heading(entries: Sequence[Standing], rounds: Sequence[str], brief: bool) -> list[str]:
-    heading = ["task", "run", *rounds] if brief else ["task", "run", "problems", *rounds]
-    baselines = {entry.baseline.label for entry in entries if entry.baseline and entry.pair}
-    if baselines:
-        baseline = baselines.pop() if len(baselines) == 1 else "its resample"
-        heading += [f"minus {baseline}", "p"]
-        if not brief:
-            heading.append("finding")
-    return heading
+def _difference_columns(
+    entries: Sequence[Standing], pairs: Sequence[Pair | None], brief: bool
+) -> dict[str, list[Cell]]:
+    baselines = {entry.baseline for entry in entries if entry.baseline and entry.pair}
+    if not baselines:
+        return {}
+    modes = {run.feedback for run in baselines}
+    models = {run.short_model for run in baselines}
+    if len(baselines) == 1:
+        name = baselines.pop().label
+    elif len(modes) == 1:
+        name = f"its {modes.pop()}"
+    else:
+        name = models.pop() if len(models) == 1 else "its baseline"
+    columns: dict[str, list[Cell]] = {
+        f"minus {name}": [pair.difference_score if pair else "" for pair in pairs],
+        "p": [Amount(pair.p, ".2g") if pair else "" for pair in pairs],
+    }
+    if not brief:
+        columns["finding"] = [pair.finding if pair else "" for pair in pairs]
+    return columns
 
 
 def _lines(entries: Sequence[Standing]) -> Iterator[_Line]:
@@ -71,28 +94,25 @@ def _lines(entries: Sequence[Standing]) -> Iterator[_Line]:
     """
     for entry in entries:
         whole_pair = entry.pair if entry.pair and not entry.pair.partial else None
-        yield _Line(entry.run.label, entry.problems, entry.scores, whole_pair)
+        spent = entry.spent(entry.run.last_round(entry.task))
+        yield _Line(entry.run.label, entry.problems, entry.scores, whole_pair, entry.mrr, spent)
     for entry in entries:
         pair = entry.pair
         if pair and pair.partial and entry.baseline:
             problems = f"{pair.problems} in common"
             earlier = padded([], pair.round)
-            before = Score(pair.rate_a, mark=pair.mark)
-            after = Score(pair.rate_b, mark=pair.mark)
+            marks = [
+                mark_of(pair.round, entry.metric, run.summary.protocol) + pair.mark
+                for run in (entry.baseline, entry.run)
+            ]
+            before = Score(pair.rate_a, mark=marks[0])
+            after = Score(pair.rate_b, mark=marks[1])
             yield _Line(entry.baseline.label, problems, [*earlier, before])
             yield _Line(entry.run.label, problems, [*earlier, after], pair)
 
 
-def _difference(pair: Pair, brief: bool) -> list[Cell]:
-    cells: list[Cell] = [pair.difference_score, f"{pair.p:.2g}"]
-    if brief:
-        return cells
-    if pair.within_noise:
-        return [*cells, "within noise"]
-    return [*cells, f"{'ahead' if pair.difference > 0 else 'behind'}, beyond noise"]
-
-
-def _notes_on_differences(pairs: Sequence[Pair], headings: Sequence[str]) -> Iterator[str]:
+def _notes_on_differences(entries: Sequence[Standing], headings: Sequence[str]) -> Iterator[str]:
+    pairs = [entry.pair for entry in entries if entry.pair]
     rounds = {pair.round for pair in pairs}
     if len(rounds) > 1:
         yield "Differences are in points, at the last round that both runs have."
@@ -106,7 +126,7 @@ def _notes_on_differences(pairs: Sequence[Pair], headings: Sequence[str]) -> Ite
 
 def findings(comparison: Comparison) -> Iterator[str]:
     """Where there are just two runs, a sentence on each task that says which is ahead."""
-    if len(comparison.runs) != 2:
+    if len(comparison.entries) != 2:
         return
     for entry in standings(comparison):
         pair = entry.pair

@@ -2,14 +2,35 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePath
+from statistics import fmean, stdev
 
 from redraft.manifest import Run
 from redraft.records import SampleKey
 from redraft.report.outcomes import SampleResult, sample_results
+from redraft.report.problem_scores import ProblemScores
+from redraft.report.protocol import score_in
+from redraft.report.statistics import rate_interval
 from redraft.report.summary import Summary
+from redraft.report.tables import Score
+
+PROMPTING_SETTINGS = (
+    "temperature",
+    "top_p",
+    "system_prompt",
+    "reasoning_effort",
+    "max_model_len",
+    "chat_template_kwargs",
+    "extra_body",
+    "top_k",
+    "max_length",
+    "prefix",
+    "prompt_style",
+    "instruction_tokens",
+    "edit_format",
+)
 
 
 @dataclass(eq=False)
@@ -18,6 +39,54 @@ class NamedRun:
     run: Run
     summary: Summary
     label: str = ""  # what tables and plots call it
+    scores: dict[str, ProblemScores] = field(default_factory=dict)  # by task, once worked out
+    has_records: bool = True  # else `run` holds only its manifest, and the summary is brief
+    # The runs that it pools, if it stands for several. `run` and `summary` are then one of theirs.
+    seeds: Sequence["NamedRun"] = ()
+
+    @property
+    def repeats(self) -> Sequence["NamedRun"]:
+        """The runs that it stands for: those that it pools, or itself."""
+        return self.seeds or [self]
+
+    @property
+    def seed(self) -> int:
+        return int(self.run.manifest.settings["seed"])
+
+    @property
+    def first_attempt_settings(self) -> str:
+        """A text that is equal for runs whose first attempts were asked for and read alike."""
+        if not self.model:
+            return self.name
+        settings = self.run.manifest.settings
+        names = (*PROMPTING_SETTINGS, "extract", "max_new_tokens", "first_attempts")
+        seeds = [run.seed for run in self.repeats]
+        return repr([self.model, self.run.manifest.model, seeds, *map(settings.get, names)])
+
+    def problem_scores(self, task: str) -> ProblemScores:
+        if task not in self.scores:
+            self.scores[task] = ProblemScores.of(self.run, task)
+        return self.scores[task]
+
+    def score(self, task: str, round: int, metric: str) -> Score | None:
+        """Its score, if it has one. That of several seeds is their mean, with their spread."""
+        protocol = self.summary.protocol
+        rounds = [run.summary.tasks[task].rounds[round] for run in self.repeats]
+        scores = [score for one in rounds if (score := score_in(one, metric, protocol))]
+        if not (self.seeds and scores):
+            return scores[0] if scores else None
+        rates = [score.rate for score in scores]
+        problems = self.problem_scores(task)
+        interval: Sequence[float] = ()
+        if metric == "pass@1" and problems.rates[round]:
+            interval = rate_interval(problems.clustered(problems.rates[round]), fmean(rates))
+        return Score(
+            fmean(rates),
+            interval,
+            scores[0].mark,
+            so_far=any(one.pending for one in rounds),
+            spread=stdev(rates) if len(rates) > 1 else None,
+        )
 
     @property
     def feedback(self) -> str:

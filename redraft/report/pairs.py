@@ -4,18 +4,16 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from redraft.report.named_runs import NamedRun
-from redraft.report.results import TaskResults
-from redraft.report.statistics import difference_interval, paired_test
-from redraft.report.tables import PARTIAL_MARK, Score
-
-SIGNIFICANCE = 0.05
+from redraft.report.protocol import mark_of
+from redraft.report.statistics import difference_interval, finding, is_within_noise, paired_test
+from redraft.report.tables import PARTIAL_MARK, SHOWN_MARK, Score
 
 
 @dataclass(frozen=True, kw_only=True)
 class Pair:
     """An entry of `pairs` in what `compare --json` prints."""
 
-    a: str
+    a: str  # the baseline
     b: str
     task: str
     round: int
@@ -31,6 +29,7 @@ class Pair:
     only_b: int
     within_noise: bool
     partial: bool  # some problem of either run is left out
+    starred: bool  # the scoring tests chose the attempts of either run
 
     @property
     def mark(self) -> str:
@@ -38,15 +37,19 @@ class Pair:
 
     @property
     def difference_score(self) -> Score:
-        return Score(self.difference, (self.low, self.high), self.mark, signed=True)
+        mark = (SHOWN_MARK if self.starred else "") + self.mark
+        return Score(self.difference, (self.low, self.high), mark, signed=True)
+
+    @property
+    def finding(self) -> str:
+        return finding(self.difference, within_noise=self.within_noise)
 
 
 def paired(a: NamedRun, b: NamedRun, task: str, round: int) -> Pair | None:
     """Compares two runs. Returns None if they share no finished problem with a score."""
-    results_a = TaskResults.of(a.run, task)
-    results_b = TaskResults.of(b.run, task)
-    by_id_a = results_a.finished_rates(round)
-    by_id_b = results_b.finished_rates(round)
+    results_a = a.problem_scores(task)
+    by_id_a = results_a.rates[round]
+    by_id_b = b.problem_scores(task).rates[round]
     ids = [task_id for task_id in by_id_a if task_id in by_id_b]
     if not ids:
         return None
@@ -57,10 +60,14 @@ def paired(a: NamedRun, b: NamedRun, task: str, round: int) -> Pair | None:
     plans = [a.run.manifest.tasks[task], b.run.manifest.tasks[task]]
     has_clusters = len(differences) < len(ids)
     has_fractions = any(rate not in (0, 1) for rate in rates_a + rates_b)
-    has_repeats = any(plan.samples[id] > 1 for plan in plans for id in ids)
+    has_repeats = bool(a.seeds or b.seeds) or any(
+        plan.samples[id] > 1 for plan in plans for id in ids
+    )
     test = paired_test(differences, clustered=has_clusters or has_fractions or has_repeats)
     low, high = difference_interval(differences)
-    is_waiting = bool(results_a.pending(round) or results_b.pending(round))
+    is_waiting = any(
+        run.summary.tasks[task].rounds[round].pending for run in (*a.repeats, *b.repeats)
+    )
     return Pair(
         a=a.name,
         b=b.name,
@@ -76,6 +83,7 @@ def paired(a: NamedRun, b: NamedRun, task: str, round: int) -> Pair | None:
         test=test.name,
         only_a=sum(difference < 0 for difference in differences),
         only_b=sum(difference > 0 for difference in differences),
-        within_noise=test.p >= SIGNIFICANCE or low <= 0 <= high,
+        within_noise=is_within_noise(test.p, (low, high)),
         partial=is_waiting or by_id_a.keys() != by_id_b.keys(),
+        starred=any(mark_of(round, "pass@1", run.summary.protocol) for run in (a, b)),
     )

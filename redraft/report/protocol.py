@@ -18,25 +18,26 @@ def headings(protocols: Iterable[Protocol]) -> list[str]:
 
 
 def score_in(round: RoundSummary, metric: str, protocol: Protocol) -> Score | None:
-    """A round's score with its interval and marks, or None if it lacks that metric."""
-    if metric not in round.metrics:
+    """A round's score with its interval and marks, or None if it has no such score."""
+    if metric not in round.metrics or not round.has_run:
         return None
-    is_marked = round.round > 0 and _shows_every_test(metric, protocol)
     return Score(
         round.metrics[metric],
         round.intervals.get(metric, ()),
-        mark=SHOWN_MARK if is_marked else "",
+        mark=mark_of(round.round, metric, protocol),
         so_far=round.pending > 0,
     )
 
 
-def _shows_every_test(metric: str, protocol: Protocol) -> bool:
-    """Whether feedback could show every test behind the metric."""
-    generation = protocol.generation
-    if not generation or generation.feedback in BLIND_MODES:
-        return False
+def mark_of(round: int, metric: str, protocol: Protocol) -> str:
+    """The star, if the tests behind a score also decided which samples were tried again.
+
+    That makes it the best of several attempts, even in a mode that shows the model nothing.
+    """
+    if round == 0 or protocol.chosen_by == "none":
+        return ""
     is_of_base_tests = protocol.tests == "base" or metric.startswith("base_")
-    return is_of_base_tests or generation.feedback_tests == "all"
+    return SHOWN_MARK if is_of_base_tests or protocol.chosen_by == "all" else ""
 
 
 def describe_protocol(protocol: Protocol, *, refined: bool) -> str:

@@ -4,13 +4,15 @@ from redraft.errors import InputError
 from redraft.report.cell_gains import cell_gain_tables
 from redraft.report.comparison import Comparison
 from redraft.report.documents import spreadsheet
+from redraft.report.equal_tokens import equal_token_tables
 from redraft.report.formats import formatted
 from redraft.report.grid import grid
 from redraft.report.leaderboard import findings, leaderboard
+from redraft.report.paper import paper_table
 from redraft.report.summary_tables import summary_blocks
 from redraft.report.tables import Block
 
-LAYOUTS = ("rows", "grid")
+LAYOUTS = ("rows", "grid", "paper", "tokens")
 
 
 def render_runs(
@@ -19,12 +21,18 @@ def render_runs(
     """The tables of one run or of several, with their protocols and warnings."""
     if layout not in LAYOUTS:
         raise InputError(f"the layout is one of {', '.join(LAYOUTS)}, not {layout!r}")
-    if layout == "grid" or format in ("markdown", "latex"):
+    if layout in ("grid", "tokens") or format in ("markdown", "latex"):
         comparison = comparison.by_model
     closing = [*comparison.protocols, *(f"Warning: {warning}" for warning in comparison.warnings)]
     blocks: list[Block]
     if layout == "grid":
         blocks = [grid(comparison), closing]
+    elif layout == "paper":
+        blocks = [paper_table(comparison), closing]
+    elif layout == "tokens":
+        if not (tables := list(equal_token_tables(comparison))):
+            raise InputError("--layout tokens needs a run with a pass@1 whose tokens are all known")
+        blocks = [*tables, closing]
     elif format == "csv":
         blocks = [spreadsheet(comparison)]
     elif len(comparison.runs) == 1:

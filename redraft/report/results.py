@@ -47,7 +47,7 @@ class TaskResults(NamedTuple):
             first = samples[0]
             has_score = self.executed or first.measures.score is not None
             if has_score and not first.labels.baseline:
-                rates[first.task_id] = fmean(_score(attempt, base_tests) for attempt in samples)
+                rates[first.task_id] = fmean([score_of(one, base_tests) for one in samples])
         return rates
 
     def finished_rates(self, round: int) -> dict[str, float]:
@@ -55,17 +55,25 @@ class TaskResults(NamedTuple):
         waiting = {key.task_id for key in self.pending(round)}
         return {id: rate for id, rate in self.rates(round).items() if id not in waiting}
 
+    def clusters(self) -> dict[str, str]:
+        """Each problem's cluster. Most are alone in theirs."""
+        firsts = (history[0] for history in self.histories)
+        return {first.task_id: first.labels.cluster or first.task_id for first in firsts}
+
     def clustered(self, values: Mapping[str, float]) -> list[float]:
-        """The mean value of each cluster's problems. Only clusters are independent."""
-        cluster_of = {history[0].task_id: history[0].labels.cluster for history in self.histories}
-        clusters: dict[str, list[float]] = {}
-        for task_id, cluster in cluster_of.items():
-            if task_id in values:
-                clusters.setdefault(cluster or task_id, []).append(values[task_id])
-        return list(map(fmean, clusters.values()))
+        return cluster_means(values, self.clusters())
 
 
-def _score(attempt: Attempt, base_tests: bool) -> float:
+def cluster_means(values: Mapping[str, float], cluster_of: Mapping[str, str]) -> list[float]:
+    """The mean value of each cluster's problems. Only clusters are independent."""
+    clusters: dict[str, list[float]] = {}
+    for task_id, cluster in cluster_of.items():
+        if task_id in values:
+            clusters.setdefault(cluster, []).append(values[task_id])
+    return list(map(fmean, clusters.values()))
+
+
+def score_of(attempt: Attempt, base_tests: bool = False) -> float:
     if attempt.measures.score is not None:
         return attempt.measures.score
     return bool(attempt.base_passed) if base_tests else attempt.passed

@@ -15,7 +15,12 @@ from redraft.registry import TASKS
 from redraft.report.protocol import BLIND_MODES
 from redraft.report.results import TaskResults, by_problem, rules_versions
 from redraft.report.special_cases import special_cases_shown_input
-from redraft.report.statistics import difference_interval, rate_interval
+from redraft.report.statistics import (
+    difference_interval,
+    is_within_noise,
+    paired_test,
+    rate_interval,
+)
 from redraft.report.summary import (
     CellCounts,
     Changes,
@@ -38,7 +43,7 @@ NOT_APPLIED = (Status.BAD_EDIT, Status.NO_CODE, Status.REFUSED, Status.CONTEXT_O
 
 
 def summarize_round(
-    run: Run, results: TaskResults, round: int, replies: list[StoredReply]
+    run: Run, results: TaskResults, round: int, replies: list[StoredReply], *, brief: bool = False
 ) -> RoundSummary:
     """Summarizes one round of a task.
 
@@ -55,13 +60,16 @@ def summarize_round(
     hints = [reply for reply in replies if reply.role.is_hint]
     has_hints = round > 0 and manifest.hint_model is not None
     hidden_failures = sum(attempt.failure.hidden for attempt in latest if attempt.failure)
+    pending = len(results.pending(round))
+    has_run = bool(results.reaching(round)) or not pending
+    is_refined = round > 0 and bool(metrics) and has_run
     return RoundSummary(
         round=round,
         metrics=metrics,
         statuses=_counts(attempt.status.value for attempt in latest),
         intervals=_intervals(results, round, metrics),
         rules_versions=rules_versions(run, results, round),
-        pending=len(results.pending(round)),
+        pending=pending,
         still_failing=sum(not attempt.passed for attempt in latest) if results.executed else 0,
         usage=_usage([reply for reply in replies if not reply.role.is_hint]),
         seals=_seals(latest) if results.executed else None,
@@ -73,7 +81,7 @@ def summarize_round(
         well_formed=_share_well_formed(results, round),
         cells=_cell_counts(run, results, round) if manifest.cells else None,
         fail_hidden_only=hidden_failures if manifest.visible_only else None,
-        changes=_changes(run, results, round, replies) if round > 0 and metrics else None,
+        changes=_changes(run, results, round, replies, brief) if is_refined else None,
         evalplus_sanitizer_metrics=_sanitized(task, latest, metrics) if round == 0 else None,
     )
 
@@ -84,8 +92,14 @@ def summarize_first_drafts(results: TaskResults) -> FirstDrafts:
     metrics = _metrics(results.task, by_problem(drafts.latest(0)))
     before, after = drafts.rates(0), results.rates(0)
     gains = results.clustered({id: after[id] - before[id] for id in before})
-    gain = Gain(fmean(gains), difference_interval(gains)) if gains else None
+    gain = _tested_gain(gains) if gains else None
     return FirstDrafts(metrics, _intervals(drafts, 0, metrics), gain)
+
+
+def _tested_gain(gains: Sequence[float]) -> Gain:
+    interval = difference_interval(gains)
+    p = paired_test(gains, clustered=True).p
+    return Gain(fmean(gains), interval, p, is_within_noise(p, interval))
 
 
 def _first_draft(attempt: Attempt) -> Attempt:
@@ -166,7 +180,9 @@ def _cell_counts(run: Run, results: TaskResults, round: int) -> CellCounts:
     return CellCounts(len(statuses), per_problem, _counts(statuses))
 
 
-def _changes(run: Run, results: TaskResults, round: int, replies: list[StoredReply]) -> Changes:
+def _changes(
+    run: Run, results: TaskResults, round: int, replies: list[StoredReply], brief: bool
+) -> Changes:
     retries = [(history[round - 1], history[round]) for history in results.reaching(round)]
     fixed = [(before, after) for before, after in retries if after.passed and not before.passed]
     first = results.rates(0)
@@ -183,14 +199,28 @@ def _changes(run: Run, results: TaskResults, round: int, replies: list[StoredRep
     if run.manifest.settings["feedback"][0] not in BLIND_MODES:
         suspects = (after for before, after in fixed if special_cases_shown_input(before, after))
         special_cased = _ids(suspects)
+    resubmitted = None
+    if not brief:
+        resubmitted = sum(same_program(before.code, after.code) for before, after in retries)
     return Changes(
         fixed=len(fixed),
-        resubmitted=sum(same_program(before.code, after.code) for before, after in retries),
+        mrr=_mean_reciprocal_rank(results, round),
+        resubmitted=resubmitted,
         gain=Gain(gain, interval),
         repairs_by_first_failure=_repairs(results, round),
         tokens_per_fix=tokens / len(fixed) if tokens and fixed else None,
         special_cased=special_cased,
     )
+
+
+def _mean_reciprocal_rank(results: TaskResults, round: int) -> float:
+    """ConvCodeWorld's MRR: 1 for a first pass in round 0, 1/2 in round 1, and 1/3 in round 2."""
+    ranks: dict[str, list[float]] = {}
+    for history in results.histories:
+        if not history[0].labels.baseline:
+            passes = (1 / (one.round + 1) for one in history[: round + 1] if one.passed)
+            ranks.setdefault(history[0].task_id, []).append(next(passes, 0.0))
+    return fmean(map(fmean, ranks.values()))
 
 
 def _repairs(results: TaskResults, round: int) -> dict[str, Repairs]:

@@ -1,6 +1,7 @@
 """Finds a repair that singles out the very input that it was shown."""
 
 import ast
+import re
 from collections.abc import Iterable
 
 from redraft.python_source import parse
@@ -20,10 +21,17 @@ def special_cases_shown_input(before: Attempt, after: Attempt) -> bool:
         case ast.Module([ast.Expr(ast.Call(args=arguments))]):
             all_together = ast.Tuple(arguments, ast.Load())  # as in `if (a, b) == (3, 4)`
             literals = _unusual_literals([*arguments, all_together])
-            if literals:  # else neither program need be parsed
+            if any(_may_hold(after.code, one) for one in literals):  # else nothing is parsed
                 tested = literals & _tested_literals(after.code)
                 return bool(tested) and not tested <= _tested_literals(before.code)
     return False
+
+
+def _may_hold(code: str, literal: str) -> bool:
+    """Whether the code has each word and whole number of the literal. Floats may be respelt."""
+    words = re.findall(r"[A-Za-z0-9]+", literal.replace("_", ""))
+    plain = code.replace("_", "")
+    return bool(re.search(r"\d[.e]|\\", literal)) or all(word in plain for word in words)
 
 
 def _tested_literals(code: str) -> set[str]:

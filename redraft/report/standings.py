@@ -1,12 +1,13 @@
 """Each run's results on each task, as tables and plots show them."""
 
 from collections.abc import Iterator
+from statistics import fmean
 from typing import NamedTuple
 
 from redraft.report.comparison import Comparison
 from redraft.report.named_runs import NamedRun
 from redraft.report.pairs import Pair
-from redraft.report.protocol import score_in
+from redraft.report.spending import Spent, spent_until
 from redraft.report.summary import TaskSummary
 from redraft.report.tables import Score
 
@@ -38,19 +39,35 @@ class Standing(NamedTuple):
 
     @property
     def is_partial(self) -> bool:
-        return self.results.unfinished > 0 or self.results.problems < self.results.of
+        return any(one.unfinished > 0 or one.problems < one.of for one in self.repeats)
+
+    @property
+    def repeats(self) -> list[TaskSummary]:
+        """The results of each of its seeds."""
+        return [run.summary.tasks[self.task] for run in self.run.repeats]
+
+    def spent(self, round: int) -> Spent:
+        begun = sum(one.samples > 0 for one in self.repeats)
+        return spent_until(self.repeats, round, begun)
+
+    @property
+    def mrr(self) -> Score | None:
+        """The mean reciprocal rank of the first pass, over all its rounds."""
+        if len(self.scores) < 2:
+            return None
+        changes = (one.rounds[len(self.scores) - 1].changes for one in self.repeats)
+        return Score(fmean(one.mrr for one in changes if one), mark=self.scores[-1].mark)
 
 
 def standings(comparison: Comparison, *, ranked: bool = False) -> Iterator[Standing]:
     """Yields each run's standing, task by task. If ranked, the runs with no score come last."""
     for task in comparison.tasks:
-        runs = comparison.having(task)
+        runs = comparison.entries_with(task)
         if ranked:
             runs = list(dict.fromkeys([*comparison.ranked(task), *runs]))
         for run in runs:
             metric = comparison.metric(run, task)
-            protocol = run.summary.protocol
-            scores = (score_in(round, metric, protocol) for round in run.summary.tasks[task].rounds)
+            scores = (run.score(task, round, metric) for round in range(run.last_round(task) + 1))
             baseline = comparison.baseline(run)
             pair = comparison.pair(baseline, run, task) if baseline else None
             yield Standing(task, run, metric, list(filter(None, scores)), baseline, pair)

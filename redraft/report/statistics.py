@@ -1,12 +1,15 @@
 """95% intervals and paired tests over problems. The samples of one problem are one cluster."""
 
+from collections import Counter
 from collections.abc import Sequence
-from math import isclose, sqrt
-from statistics import NormalDist, fmean, pvariance
+from itertools import product
+from math import sqrt
+from statistics import NormalDist, fmean
 from typing import NamedTuple
 
 Z = NormalDist().inv_cdf(0.975)
 RESAMPLES = 19_999
+SIGNIFICANCE = 0.05
 
 
 def rate_interval(rates: Sequence[float], mean: float | None = None) -> tuple[float, float]:
@@ -21,7 +24,7 @@ def rate_interval(rates: Sequence[float], mean: float | None = None) -> tuple[fl
     if mean is None:
         mean = fmean(rates)
     all_or_nothing = mean * (1 - mean)
-    variance = (problems * pvariance(rates) + all_or_nothing) / (problems + 1)
+    variance = (problems * _variance(rates) + all_or_nothing) / (problems + 1)
     trials = problems * all_or_nothing / variance if all_or_nothing else problems
     centre = mean + Z**2 / (2 * trials)
     spread = Z * sqrt(all_or_nothing / trials + Z**2 / (4 * trials**2))
@@ -38,8 +41,14 @@ def difference_interval(differences: Sequence[float]) -> tuple[float, float]:
     weight = max(map(abs, differences)) or 1.0
     padded = [*differences, weight, -weight]
     centre = fmean(padded)
-    spread = Z * sqrt(pvariance(padded) / len(padded))
+    spread = Z * sqrt(_variance(padded) / len(padded))
     return _clamped(centre - spread, centre + spread, fmean(differences), minimum=-1)
+
+
+def _variance(values: Sequence[float]) -> float:
+    """As `statistics.pvariance`, which works in fractions and takes ten times as long."""
+    mean = fmean(values)
+    return fmean([(value - mean) ** 2 for value in values])
 
 
 def _clamped(low: float, high: float, mean: float, minimum: float) -> tuple[float, float]:
@@ -57,21 +66,44 @@ def paired_test(differences: Sequence[float], *, clustered: bool) -> PairedTest:
 
     If they are alike, each difference is as likely to have the other sign.
     """
-    from scipy import stats  # takes a second
-
     changed = [difference for difference in differences if difference]
-    if all(isclose(abs(difference), abs(changed[0])) for difference in changed):
+    sizes = Counter(round(abs(difference), 12) for difference in changed)
+    if len(sizes) <= 1:
         wins = sum(difference > 0 for difference in changed)
-        p = stats.binomtest(wins, len(changed)).pvalue if changed else 1
-        return PairedTest("exact sign-flip" if clustered else "exact McNemar", float(p))
-    result = stats.permutation_test(
-        (changed,),
-        lambda flipped, axis: abs(flipped.sum(axis)),
-        permutation_type="samples",
-        alternative="greater",
-        n_resamples=RESAMPLES,
-        batch=1000,
-        rng=0,
-    )
-    exact = 2 ** len(changed) <= RESAMPLES
-    return PairedTest("exact sign-flip" if exact else "sampled sign-flip", float(result.pvalue))
+        name = "exact sign-flip" if clustered else "exact McNemar"
+        return PairedTest(name, _sign_test(wins, len(changed)))
+
+    import numpy  # most commands need none
+
+    observed = abs(sum(changed)) - 1e-9  # a tie counts, however it was rounded
+    if 2 ** len(changed) <= RESAMPLES:
+        totals = numpy.array(list(product((1, -1), repeat=len(changed)))) @ changed
+        return PairedTest("exact sign-flip", float(numpy.mean(abs(totals) >= observed)))
+    # Among differences of one size, all that matters is how many get a plus.
+    random = numpy.random.default_rng(0)
+    totals = numpy.zeros(RESAMPLES)
+    for size, count in sorted(sizes.items()):
+        totals += size * (2 * random.binomial(count, 0.5, RESAMPLES) - count)
+    as_extreme = int(numpy.sum(abs(totals) >= observed))
+    return PairedTest("sampled sign-flip", (as_extreme + 1) / (RESAMPLES + 1))
+
+
+def _sign_test(wins: int, total: int) -> float:
+    """The chance that fair coins fall at least as unevenly."""
+    ways = tail = 1
+    for heads in range(min(wins, total - wins)):
+        ways = ways * (total - heads) // (heads + 1)
+        tail += ways
+    return min(1.0, 2 * tail / (1 << total))
+
+
+def is_within_noise(p: float, interval: tuple[float, float]) -> bool:
+    low, high = interval
+    return p >= SIGNIFICANCE or low <= 0 <= high
+
+
+def finding(difference: float, *, within_noise: bool) -> str:
+    """What a tested difference amounts to, in the words of a table."""
+    if within_noise:
+        return "within noise"
+    return f"{'ahead' if difference > 0 else 'behind'}, beyond noise"

@@ -13,14 +13,15 @@ from redraft.report.warnings import warnings_about
 RepliesByRound = defaultdict[int, list[StoredReply]]
 
 
-def summarize(run: Run) -> Summary:
+def summarize(run: Run, *, brief: bool = False) -> Summary:
+    """A brief one does not count the resubmitted programs, for which each must be parsed."""
     plans = run.manifest.tasks
     replies: dict[str, RepliesByRound] = {task: defaultdict(list) for task in plans}
     for reply in run.replies.values():
         plan = plans.get(reply.task)
         if plan and reply.sample < plan.samples.get(reply.task_id, 0):
             replies[reply.task][reply.round].append(reply)
-    tasks = {task: _summarize_task(run, task, replies[task]) for task in plans}
+    tasks = {task: _summarize_task(run, task, replies[task], brief) for task in plans}
     protocol = _protocol(run, tasks)
     return Summary(
         complete=not any(task.unfinished for task in tasks.values()),
@@ -31,7 +32,7 @@ def summarize(run: Run) -> Summary:
     )
 
 
-def _summarize_task(run: Run, task: str, replies: RepliesByRound) -> TaskSummary:
+def _summarize_task(run: Run, task: str, replies: RepliesByRound, brief: bool) -> TaskSummary:
     plan = run.manifest.tasks[task]
     results = TaskResults.of(run, task)
     first_attempts = results.latest(0)
@@ -43,7 +44,10 @@ def _summarize_task(run: Run, task: str, replies: RepliesByRound) -> TaskSummary
         unfinished=len(results.waiting),
         executed=plan.executes,
         incomparable=plan.incomparable,
-        rounds=[summarize_round(run, results, n, replies[n]) for n in range(plan.rounds + 1)],
+        rounds=[
+            summarize_round(run, results, n, replies[n], brief=brief)
+            for n in range(plan.rounds + 1)
+        ],
         skipped=len(plan.skipped) or None,
         invalid=list(plan.skipped) or None,
         first_drafts=summarize_first_drafts(results) if run.manifest.cells else None,
@@ -61,6 +65,7 @@ def _protocol(run: Run, tasks: dict[str, TaskSummary]) -> Protocol:
         extract=settings["extract"],
         as_harness=settings["as_harness"],
         has_plus_tasks=any(task.name in tasks for task in PLUS_TASKS),
+        chosen_by="none" if settings["feedback"] == ["self-test"] else settings["feedback_tests"],
         generation=_generation(run),
         rules_versions=sorted(versions),
     )

@@ -21,6 +21,8 @@ class Gain:
 
     rate: float = field(metadata={"key": "pass@1"})
     interval: Interval
+    p: float | None = None  # only where it can be negative
+    within_noise: bool | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +80,8 @@ class Changes:
     """What a round of refinement changed."""
 
     fixed: int  # in this round
-    resubmitted: int  # programs that were given again unchanged in this round
+    mrr: float  # the mean of 1 / (the first round that passed + 1), with 0 where none has
+    resubmitted: int | None  # programs that were given again unchanged in this round
     gain: Gain  # over round 0
     repairs_by_first_failure: dict[str, Repairs]  # in all rounds so far
     tokens_per_fix: float | None
@@ -106,7 +109,7 @@ class RoundSummary:
     well_formed: float | None = None  # the share of this round's edits that could be applied
     cells: CellCounts | None = None
     fail_hidden_only: int | None = None
-    changes: Changes | None = field(default=None, metadata=INLINE)  # not in round 0
+    changes: Changes | None = field(default=None, metadata=INLINE)  # once a later round has run
     evalplus_sanitizer_metrics: Metrics | None = None  # in round 0, where they differ
 
     @property
@@ -121,6 +124,18 @@ class RoundSummary:
         if self.usage.tokens is None or hint_tokens is None:
             return None
         return self.usage.tokens + hint_tokens
+
+    @property
+    def cost(self) -> float | None:
+        """The cost of its answers and hints together, or None if any is unknown."""
+        usages = [usage for usage in (self.usage, self.hint_usage) if usage and usage.replies]
+        costs = [usage.cost for usage in usages]
+        return None if None in costs else sum(filter(None, costs))
+
+    @property
+    def has_run(self) -> bool:
+        """Whether it has a score of its own. One that no sample has reached yet has none."""
+        return self.round == 0 or self.changes is not None
 
 
 @dataclass(frozen=True)
@@ -188,6 +203,7 @@ class Protocol:
     extract: str
     as_harness: bool
     has_plus_tasks: bool
+    chosen_by: str  # the tests that decide whether a sample goes on: all, visible or none
     generation: Generation | None = field(default=None, metadata=INLINE)  # unknown for `score`
     rules_versions: list[int]
 

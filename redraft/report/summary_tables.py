@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from redraft.report.protocol import describe_protocol, headings, score_in
+from redraft.report.protocol import describe_protocol, headings, mark_of, score_in
+from redraft.report.spending import UNKNOWN, describe_spending, spending_columns, spent_until
+from redraft.report.statistics import finding
 from redraft.report.summary import (
     FirstDrafts,
     PartialWarning,
@@ -12,7 +14,7 @@ from redraft.report.summary import (
     TaskSummary,
     TotalUsage,
 )
-from redraft.report.tables import Block, Cell, Row, Score, Table, legend, padded
+from redraft.report.tables import Block, Cell, Row, Score, Table, legend, padded, with_columns
 
 SHOWN_K = (1, 5, 10, 100)
 MAX_GROUPS = 12
@@ -45,15 +47,21 @@ def _scores(rounds: Rounds, metric: str, protocol: Protocol) -> list[Cell]:
 def _overview(summary: Summary) -> Table:
     """A line for each task."""
     width = max(len(task.rounds) for task in summary.tasks.values())
-    rows: list[Row] = [["task", "problems", "metric", *headings([summary.protocol])[:width], ""]]
+    rows: list[Row] = [["task", "problems", "metric", *headings([summary.protocol])[:width]]]
+    spent = []
+    remarks: list[Cell] = []
     for name, task in summary.tasks.items():
         metric = task.rounds[0].headline
         scores = padded(_scores(task.rounds, metric, summary.protocol), width)
-        tags = ", ".join(_tags(task))
-        rows.append([name, f"{task.problems} of {task.of}", metric, *scores, tags])
+        rows.append([name, f"{task.problems} of {task.of}", metric, *scores])
+        spent.append(spent_until([task], width))
+        remarks.append(", ".join(_tags(task)))
     for name, reason in summary.left_out.items():
-        rows.append([name, "not run", "", *padded([], width), reason])
-    return Table(rows)
+        rows.append([name, "not run", "", *padded([], width)])
+        spent.append(UNKNOWN)
+        remarks.append(reason)
+    spending = spending_columns(spent)
+    return Table(with_columns(rows, spending | {"": remarks}), notes=describe_spending(spending))
 
 
 def _tags(task: TaskSummary) -> Iterator[str]:
@@ -96,8 +104,8 @@ def _task_table(name: str, task: TaskSummary, protocol: Protocol) -> Table:
     rows = [
         *_score_rows(rounds, protocol),
         *_first_draft_rows(task.first_drafts),
-        *_group_rows(rounds),
-        *_gain_rows(rounds, round_names[0]),
+        *_group_rows(rounds, protocol),
+        *_gain_rows(rounds, round_names[0], protocol),
         *_status_rows(rounds, task.executed),
         *_conduct_rows(rounds),
         *_spending_rows(rounds),
@@ -139,22 +147,43 @@ def _first_draft_rows(drafts: FirstDrafts | None) -> Iterator[Row]:
     score = Score(drafts.metrics[metric], drafts.intervals.get(metric, ()))
     yield [f"{metric} of the first draft", score]
     yield ["gain over first draft", Score(drafts.gain.rate, drafts.gain.interval, signed=True)]
+    verdict = finding(drafts.gain.rate, within_noise=bool(drafts.gain.within_noise))
+    yield ["  finding", f"{verdict} (p {drafts.gain.p:.2g})"]
 
 
-def _group_rows(rounds: Rounds) -> Iterator[Row]:
+def _group_rows(rounds: Rounds, protocol: Protocol) -> Iterator[Row]:
     """The headline metric of the largest groups. The summary has them all."""
     metric = rounds[0].headline
     groups = rounds[0].groups or {}
     for name, group in list(groups.items())[:MAX_GROUPS]:
         if metric in group.metrics:
-            scores = [Score(round.groups[name].metrics[metric]) for round in rounds if round.groups]
+            scores = [
+                _marked(round.groups[name].metrics[metric], round, protocol)
+                for round in rounds
+                if round.groups and round.has_run
+            ]
             yield [f"  {metric}, {name} ({group.problems})", *scores]
 
 
-def _gain_rows(rounds: Rounds, first_heading: str) -> Iterator[Row]:
+def _marked(rate: float, round: RoundSummary, protocol: Protocol) -> Score:
+    """A figure that follows from the round's headline score, and so has the same marks."""
+    mark = mark_of(round.round, round.headline, protocol)
+    return Score(rate, mark=mark, so_far=round.pending > 0)
+
+
+def _gain_rows(rounds: Rounds, first_heading: str, protocol: Protocol) -> Iterator[Row]:
     changes = [round.changes for round in rounds]
-    gains = (Score(one.gain.rate, one.gain.interval) if one else "" for one in changes)
+    gains: list[Cell] = []
+    ranks: list[Cell] = []
+    for round, one in zip(rounds, changes, strict=True):
+        if one is None:
+            gains.append("")
+            ranks.append("")
+            continue
+        gains.append(_marked(one.gain.rate, round, protocol)._replace(interval=one.gain.interval))
+        ranks.append(_marked(one.mrr, round, protocol))
     yield [f"gain over {first_heading}", *gains]
+    yield ["MRR of the first pass", *ranks]
     yield _numbers_row("fixed", (one.fixed if one else None for one in changes))
 
 
@@ -221,7 +250,7 @@ def _numbers_row(label: str, numbers: Iterable[float | None], spec: str = "") ->
 
 
 def _remarks(task: TaskSummary) -> Iterator[str]:
-    changes = task.rounds[-1].changes
+    changes = next((round.changes for round in reversed(task.rounds) if round.changes), None)
     if changes and changes.repairs_by_first_failure:
         repairs = changes.repairs_by_first_failure.items()
         kinds = (f"{status} {count.fixed} of {count.failed}" for status, count in repairs)

@@ -20,10 +20,10 @@ MAX_STEM_LENGTH = 120
 
 
 def write_figures(comparison: Comparison, folder: Path) -> list[Path]:
-    """Writes each plot in every format, and gives the paths."""
+    """Writes the plots that a paper would use, in every format, and gives the paths."""
     written = []
     with plot_style({"svg.fonttype": "path"}):  # so that a reader needs no font
-        for figure, stem in file_stems(list(panels(comparison))).items():
+        for figure, stem in file_stems(list(panels(comparison, for_a_paper=True))).items():
             for format, metadata in METADATA.items():
                 content = io.BytesIO()
                 path = folder / f"{stem}.{format}"

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from math import ceil
 from typing import NamedTuple
 
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from redraft.report.plots.drawing import LINE_LENGTH, TEXT_HEIGHT, Drawing, Tooltip, wrapped
 from redraft.report.plots.style import COLOURS, LineStyle
-from redraft.report.tables import MARK_NOTES, SHOWN_MARK, Score
+from redraft.report.tables import MARK_NOTES, Score
 from redraft.report.text import percent, printable
 
 LABEL_LENGTH = LINE_LENGTH - 8  # characters that fit beside an axis, or a legend's sample line
@@ -22,6 +23,8 @@ class Line(NamedTuple):
     style: LineStyle
     positions: Sequence[float]
     scores: Sequence[Score]
+    legend: tuple[str, str] | None = None  # its model and its mode, which a legend may list apart
+    marked_every: int = 1
 
 
 def spread_out(lines: Sequence[Line]) -> list[Line]:
@@ -49,9 +52,8 @@ def draw_lines(title: str, measure: str, lines: Sequence[Line]) -> Drawing:
     notes = []
     if any(score.interval for score in scores):
         notes.append("Bars are 95% intervals.")
-    if any(score.mark for score in scores):
-        notes.append(MARK_NOTES[SHOWN_MARK])
-    _add_legend(drawing, notes)
+    notes += [note for mark, note in MARK_NOTES.items() if any(mark in one.mark for one in scores)]
+    _add_legend(drawing, _by_model_and_mode(lines) or list(axes.lines), notes)
     return drawing
 
 
@@ -60,11 +62,6 @@ def _draw_line(drawing: Drawing, line: Line, gid: str) -> None:
     if all(score.interval for score in line.scores):
         lows, highs = zip(*(score.interval for score in line.scores), strict=True)
         drawing.axes.vlines(line.positions, lows, highs, colors=colour, linewidth=1.6, alpha=0.35)
-    label = line.label
-    if any(score.mark for score in line.scores):
-        label += SHOWN_MARK
-    if any(score.so_far for score in line.scores):
-        label += " (so far)"
     drawing.axes.plot(
         line.positions,
         rates,
@@ -73,14 +70,54 @@ def _draw_line(drawing: Drawing, line: Line, gid: str) -> None:
         marker=line.style.marker,
         clip_on=False,
         gid=gid,
-        label=label,
+        label=line.label + _marks([line]),
+        markevery=line.marked_every,
     )
-    drawing.tooltips[gid] = Tooltip(f"{printable(line.label)}: {', '.join(map(percent, rates))}")
+    shown = rates[:: line.marked_every]
+    drawing.tooltips[gid] = Tooltip(f"{printable(line.label)}: {', '.join(map(percent, shown))}")
 
 
-def _add_legend(drawing: Drawing, notes: Sequence[str]) -> None:
+def _marks(lines: Sequence[Line]) -> str:
+    """What follows the name of those lines in a legend."""
+    scores = [score for line in lines for score in line.scores]
+    marks = "".join(sorted({mark for score in scores for mark in score.mark}))
+    return f"{marks} (so far)" if any(score.so_far for score in scores) else marks
+
+
+def _by_model_and_mode(lines: Sequence[Line]) -> list[Line2D]:
+    """A legend's samples: a colour for each model, and then a line for each mode.
+
+    There are none unless the lines are styled in just that way.
+    """
+    models: dict[str, list[Line]] = {}
+    modes: dict[str, list[Line]] = {}
+    for line in lines:
+        if line.legend is None:
+            return []
+        models.setdefault(line.legend[0], []).append(line)
+        modes.setdefault(line.legend[1], []).append(line)
+    colours = {(model, line.style.colour) for model, own in models.items() for line in own}
+    markers = {(mode, line.style.marker) for mode, own in modes.items() for line in own}
+    if min(len(models), len(modes)) < 2 or (len(colours), len(markers)) != (
+        len(models),
+        len(modes),
+    ):
+        return []
+    samples = [
+        Line2D([], [], color=COLOURS[own[0].style.colour], linewidth=4, label=model)
+        for model, own in models.items()
+    ]
+    for mode, own in modes.items():
+        style, label = own[0].style, mode + _marks(own)
+        ink = COLOURS["ink"]
+        samples.append(
+            Line2D([], [], color=ink, dashes=style.dashes, marker=style.marker, label=label)
+        )
+    return samples
+
+
+def _add_legend(drawing: Drawing, handles: Sequence[Line2D], notes: Sequence[str]) -> None:
     """Puts the legend under the plot, where it hides nothing. The figure grows to hold it."""
-    handles = list(drawing.axes.lines)
     labels = [wrapped(str(handle.get_label()), LABEL_LENGTH) for handle in handles]
     # The legend's font is smaller than the title's, and each label has a sample of its line.
     fitting = (LINE_LENGTH + 10) // (max(map(len, labels)) + 8)

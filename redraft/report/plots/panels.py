@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from redraft.report.comparison import Comparison
+from redraft.report.equal_tokens import budget_curves
 from redraft.report.named_runs import NamedRun, common_model
 from redraft.report.plots.drawing import Drawing
 from redraft.report.plots.failures import draw_failures, flows_of
@@ -28,8 +29,11 @@ class Panel(NamedTuple):
     plots: list[Plot]
 
 
-def panels(comparison: Comparison) -> Iterator[Panel]:
-    """A panel for each task; or, since drawing takes time, one for the mean of many."""
+def panels(comparison: Comparison, *, for_a_paper: bool = False) -> Iterator[Panel]:
+    """A panel for each task; or, since drawing takes time, one for the mean of many.
+
+    For a paper, several runs share every plot, and none gets one of its own.
+    """
     comparison = comparison.by_model
     by_task: defaultdict[str, list[Standing]] = defaultdict(list)
     for entry in standings(comparison):
@@ -37,12 +41,12 @@ def panels(comparison: Comparison) -> Iterator[Panel]:
             by_task[entry.task].append(entry)
     if len(comparison.tasks) <= MAX_TABLES:
         for task, entries in by_task.items():
-            yield Panel(task, task, list(_plots(comparison, task, entries)))
+            yield Panel(task, task, list(_plots(comparison, task, entries, for_a_paper)))
         return
     shared = [
         task
         for task, entries in by_task.items()
-        if sum(entry.metric == "pass@1" for entry in entries) == len(comparison.runs)
+        if sum(entry.metric == "pass@1" for entry in entries) == len(comparison.entries)
     ]
     if not shared:
         return
@@ -52,11 +56,13 @@ def panels(comparison: Comparison) -> Iterator[Panel]:
         name = "mean"
         title = f"The mean of {len(shared)} tasks with a pass@1"
     entries = [entry for task in shared for entry in by_task[task]]
-    yield Panel(name, title, list(_plots(comparison, title, entries)))
+    yield Panel(name, title, list(_plots(comparison, title, entries, for_a_paper)))
 
 
-def _plots(comparison: Comparison, title: str, entries: Sequence[Standing]) -> Iterator[Plot]:
-    runs = comparison.runs
+def _plots(
+    comparison: Comparison, title: str, entries: Sequence[Standing], for_a_paper: bool
+) -> Iterator[Plot]:
+    runs = comparison.listed
     tasks = list(dict.fromkeys(entry.task for entry in entries))
     is_mean = len(tasks) > 1
     measures = (entry.metric if is_mean else entry.measure for entry in entries)
@@ -67,15 +73,20 @@ def _plots(comparison: Comparison, title: str, entries: Sequence[Standing]) -> I
         if own := [entry for entry in entries if entry.run is run]:
             curves.append(curve_of(own, style_of(run, runs)))
 
-    yield from _sweep_plots(heading, measure, curves, comparison.given)
+    if not for_a_paper or len({run.arm for run in runs}) == 1:
+        yield from _sweep_plots(heading, measure, curves, comparison.entries)
     if _has_several_points(curves):
         yield Plot("rounds", f"{measure} by round", by_round(heading, measure, curves))
     if not is_mean and entries[0].results.rounds[0].months:
-        yield Plot("months", "pass@1 by month of publication", by_month(heading, entries, runs))
-    yield from _failure_plots(title, tasks, runs)
-    counted = [curve for curve in curves if curve.tokens]
-    if _has_several_points(counted):
-        yield Plot("tokens", f"{measure} against tokens", by_tokens(heading, measure, counted))
+        caption = f"pass@1 of the {comparison.headings[0]}, by month of publication"
+        yield Plot("months", caption, by_month(heading, entries, runs))
+    if not for_a_paper or len(comparison.runs) == 1:
+        yield from _failure_plots(title, tasks, comparison.runs)
+    counted = budget_curves(entries)
+    if len(counted) > 1 or (counted and _has_several_points(curves)):
+        yield Plot(
+            "tokens", f"{measure} at equal tokens", by_tokens(heading, measure, counted, runs)
+        )
 
 
 def _heading(title: str, entries: Sequence[Standing], model: str, is_mean: bool) -> str:

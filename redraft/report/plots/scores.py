@@ -2,21 +2,24 @@
 
 import re
 from collections.abc import Sequence
-from itertools import accumulate
 from statistics import fmean
 from typing import NamedTuple
 
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from redraft.report.equal_tokens import INDEPENDENT, BudgetCurve, budgets_for
 from redraft.report.named_runs import NamedRun
 from redraft.report.plots.drawing import LINE_LENGTH, WIDTH, Drawing, wrapped
 from redraft.report.plots.lines import LABEL_LENGTH, Line, draw_lines, spread_out
-from redraft.report.plots.style import LineStyle, nth_style, style_of
+from redraft.report.plots.style import INDEPENDENT_DASHES, LineStyle, nth_style, style_of
 from redraft.report.protocol import headings
 from redraft.report.standings import Standing
+from redraft.report.summary import GroupScore
 from redraft.report.tables import Score
 
 TICK_LENGTH = 24  # characters of a run's name on one line
+BUDGETS = 60  # points on a curve against tokens
+MARKED_EVERY = 10
 
 
 class Curve(NamedTuple):
@@ -25,22 +28,15 @@ class Curve(NamedTuple):
     run: NamedRun
     style: LineStyle
     scores: list[Score]  # by round; a mean over tasks has no intervals
-    tokens: list[float]  # by round, spent so far for each sample; none if any are unknown
 
 
 def curve_of(entries: Sequence[Standing], style: LineStyle) -> Curve:
     """The mean over one run's tasks. A task with fewer rounds keeps its last score."""
-    scores, spent = [], []
+    scores = []
     for round in range(max(len(entry.scores) for entry in entries)):
         latest = [entry.scores[min(round, len(entry.scores) - 1)] for entry in entries]
         scores.append(_mean(latest))
-        reaching = [entry for entry in entries if round < len(entry.scores)]
-        spent.append([entry.results.rounds[round].tokens for entry in reaching])
-    tokens: list[float] = []
-    if any(spent[0]) and not any(None in by_task for by_task in spent):
-        samples = sum(entry.results.samples for entry in entries)
-        tokens = list(accumulate(sum(filter(None, by_task)) / samples for by_task in spent))
-    return Curve(entries[0].run, style, scores, tokens)
+    return Curve(entries[0].run, style, scores)
 
 
 def _mean(scores: Sequence[Score]) -> Score:
@@ -53,9 +49,16 @@ def _mean(scores: Sequence[Score]) -> Score:
     )
 
 
+def _legend(run: NamedRun) -> tuple[str, str]:
+    return run.short_model, run.arm
+
+
 def by_round(title: str, measure: str, curves: Sequence[Curve]) -> Drawing:
     """Plots each run's score against the round."""
-    lines = [Line(one.run.label, one.style, range(len(one.scores)), one.scores) for one in curves]
+    lines = [
+        Line(one.run.label, one.style, range(len(one.scores)), one.scores, _legend(one.run))
+        for one in curves
+    ]
     drawing = draw_lines(title, measure, spread_out(lines))
     rounds = max(len(curve.scores) for curve in curves)
     drawing.axes.set_xticks(range(rounds), _headings(curves)[:rounds])
@@ -66,16 +69,22 @@ def by_round(title: str, measure: str, curves: Sequence[Curve]) -> Drawing:
 def by_month(title: str, entries: Sequence[Standing], runs: Sequence[NamedRun]) -> Drawing:
     """First attempts by date. A fall after a model's training data ends suggests contamination."""
     lines = []
+    drawn = set()
     for entry in entries:
-        if not (months := entry.results.rounds[0].months):
+        repeats = [months for one in entry.repeats if (months := one.rounds[0].months)]
+        if not repeats:
             continue
-        scores = [
-            Score(month.metrics["pass@1"], month.intervals["pass@1"] if month.intervals else ())
-            for month in months.values()
-        ]
-        positions = list(map(_month_number, months))
-        lines.append(Line(entry.run.label, style_of(entry.run, runs), positions, scores))
-    drawing = draw_lines(title, "pass@1", spread_out(lines))
+        names = sorted({name for months in repeats for name in months})
+        scores = [_month_score([one[name] for one in repeats if name in one]) for name in names]
+        run = entry.run
+        first_attempts = run.first_attempt_settings, run.cells, tuple(scores)
+        if first_attempts in drawn:  # the arms of an ablation share theirs
+            continue
+        drawn.add(first_attempts)
+        label = _month_label(run, entries)
+        lines.append(Line(label, style_of(run, runs), list(map(_month_number, names)), scores))
+    first_heading = headings(run.summary.protocol for run in runs)[0]
+    drawing = draw_lines(title, f"pass@1, {first_heading}", spread_out(lines))
     axes = drawing.axes
     numbers = [number for line in lines for number in line.positions]
     axes.set_xlim(min(numbers) - 0.6, max(numbers) + 0.6)
@@ -83,6 +92,20 @@ def by_month(title: str, entries: Sequence[Standing], runs: Sequence[NamedRun]) 
     axes.xaxis.set_major_formatter(lambda number, _: _month_name(number))
     axes.set_xlabel("month in which the problem was published")
     return drawing
+
+
+def _month_score(repeats: Sequence[GroupScore]) -> Score:
+    """A month's score. The mean of several seeds has no interval."""
+    intervals = repeats[0].intervals if len(repeats) == 1 else None
+    rate = fmean(month.metrics["pass@1"] for month in repeats)
+    return Score(rate, intervals["pass@1"] if intervals else ())
+
+
+def _month_label(run: NamedRun, entries: Sequence[Standing]) -> str:
+    """Its model's name, if all that model's runs share their first attempts. Else its own."""
+    own = [entry for entry in entries if entry.run.model == run.model]
+    kinds = {(one.run.first_attempt_settings, one.run.cells, one.scores[0].rate) for one in own}
+    return run.short_model if len(own) > 1 and len(kinds) == 1 else run.label
 
 
 def _month_number(name: str) -> int:
@@ -96,18 +119,27 @@ def _month_name(number: float) -> str:
     return f"{year:.0f}-{month + 1:02.0f}"
 
 
-def by_tokens(title: str, measure: str, curves: Sequence[Curve]) -> Drawing:
-    """Plots each run's score against the tokens that it had spent by each round."""
+def by_tokens(
+    title: str, measure: str, curves: Sequence[BudgetCurve], runs: Sequence[NamedRun]
+) -> Drawing:
+    """Plots each run's score against a budget of tokens for each sample."""
+    budgets = [0, *budgets_for(curves, BUDGETS)]
     lines = []
     for curve in curves:
-        scores = [score._replace(interval=()) for score in curve.scores]
-        lines.append(Line(curve.run.label, curve.style, curve.tokens, scores))
+        style, legend = style_of(curve.run, runs), _legend(curve.run)
+        if curve.is_independent:
+            style = style._replace(dashes=INDEPENDENT_DASHES, marker="*")
+            legend = curve.run.short_model, INDEPENDENT
+            if curve.label == INDEPENDENT:
+                style = style._replace(colour="ink")
+        scores = list(map(curve.at, budgets))
+        lines.append(Line(curve.label, style, budgets, scores, legend, MARKED_EVERY))
     drawing = draw_lines(title, measure, lines)
     axes = drawing.axes
-    axes.set_xlim(0, 1.1 * max(curve.tokens[-1] for curve in curves))
+    axes.set_xlim(0, budgets[-1])
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    axes.set_xlabel("tokens for each sample, in and out, with hints")
+    axes.set_xlabel("budget of tokens a sample, in and out, with hints")
     return drawing
 
 

@@ -30,6 +30,7 @@ RUN_COLOURS = ["run-0", "run-1", "run-2", "run-3", "run-4", "run-5", "failed"]
 # Colour is never the only sign: each run also has its own dashes and marker.
 DASHES = [(1, 0), (1, 1), (5, 1, 1, 1), (7, 1.5), (3, 1, 1, 1, 1, 1)]
 BASELINE_DASHES = (3, 2)
+INDEPENDENT_DASHES = (1, 2.5)
 MARKERS = "osD^vPX<"
 SYMBOLS = "●■◆▲▼✚✖◀"  # the same markers, as the page's text shows them
 STYLE = {
@@ -96,9 +97,16 @@ def nth_style(number: int) -> LineStyle:
 def style_of(run: NamedRun, runs: Sequence[NamedRun]) -> LineStyle:
     """The style of one of a comparison's runs.
 
-    A lone resampled run is the baseline, and comes first. It is grey, and leaves the solid line to
-    the next run.
+    Where both models and modes vary, a model has a colour, and a mode its dashes and marker. Else
+    a lone resampled run is the baseline: it is grey, and leaves the solid line to the next run.
     """
+    models = list(dict.fromkeys(one.model for one in runs))
+    arms = list(dict.fromkeys(one.arm for one in sorted(runs, key=lambda one: one.is_resampled)))
+    is_distinct = len({(one.model, one.arm) for one in runs}) == len(runs)
+    if len(models) > 1 and len(arms) > 1 and is_distinct:
+        style = nth_style(arms.index(run.arm))
+        dashes = BASELINE_DASHES if run.is_resampled else style.dashes
+        return style._replace(colour=nth_style(models.index(run.model)).colour, dashes=dashes)
     number = runs.index(run)
     has_baseline = len(runs) > 1 and sum(one.is_resampled for one in runs) == 1
     if not has_baseline:
