@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from redraft.errors import InputError
-from redraft.manifest import Run
 from redraft.models.own import BatchModel, GivenModel, OwnModel
 from redraft.options import Tag
 from redraft.records import ANSWER, Attempt, Request
@@ -20,13 +19,13 @@ from redraft.report import comparison
 from redraft.report.documents import comparison_document
 from redraft.report.named_runs import NamedRun
 from redraft.report.rendering import render_runs
-from redraft.report.summary import Summary
+from redraft.report.spending import Spent, spent_on_attempts
 from redraft.report.transcripts import first_prompt
 from redraft.runs import scoring
 from redraft.runs.arms import out_of, split_into_arms
 from redraft.runs.folder import has_replies, is_run_folder, run_folders, unused_folder
 from redraft.runs.progress import ProgressDisplay
-from redraft.runs.reading import read_runs
+from redraft.runs.reading import read_runs, read_whole
 from redraft.runs.scheduler import RunOutcome
 from redraft.runs.settings import MAX_ROUNDS, Settings, tagged, validated
 
@@ -38,7 +37,7 @@ Tasks = Paths  # or their names
 Model = str | os.PathLike[str] | OwnModel | BatchModel | Callable[[Request], Any]
 COLUMNS = (
     "task", "task_id", "sample", "round", "status", "passed", "base_passed", "feedback", "reply",
-    "code", "failure", "prompt", "thoughts",
+    "code", "failure", "prompt", "thoughts", "tokens", "cost", "groups",
 )  # fmt: skip
 
 
@@ -49,11 +48,11 @@ class _Report:
     _ranked = False
 
     def table(self, format: str = "text", layout: str = "rows") -> str:
-        """The table, as text, markdown, latex or csv. The layout `grid` has a column a task."""
+        """The table, as text, markdown, latex or csv. Layouts are as for `--layout`."""
         return render_runs(self._comparison, format, layout, ranked=self._ranked)
 
     def figures(self, folder: str | os.PathLike[str]) -> list[Path]:
-        """Writes each plot as PDF, SVG and PNG."""
+        """Writes the plots for a paper as PDF, SVG and PNG."""
         from redraft.report.plots.files import write_figures  # matplotlib is slow to import
 
         return write_figures(self._comparison, Path(folder).expanduser())
@@ -65,12 +64,23 @@ class _Report:
 class Result(_Report):
     """A run. Printed, it gives the command line's table."""
 
-    def __init__(self, run: Run, summary: Summary, path: Path | None) -> None:
-        self._run = run
-        self.summary = summary.document()  # as in summary.json
+    def __init__(self, named: NamedRun, path: Path | None) -> None:
+        self._named = named
         self.path = path  # None if it was not kept
-        self._named = NamedRun(str(path or "samples"), run, summary)
-        self._comparison = comparison.Comparison([self._named])
+
+    @cached_property
+    def _whole(self) -> NamedRun:
+        """The run with its records, which a large comparison leaves on disk until they are used."""
+        return self._named if self._named.has_records else read_whole(Path(self._named.name))
+
+    @cached_property
+    def _comparison(self) -> comparison.Comparison:  # type: ignore[override]
+        return comparison.Comparison([self._whole])
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """What summary.json holds."""
+        return self._whole.summary.document()
 
     @property
     def complete(self) -> bool:
@@ -90,28 +100,43 @@ class Result(_Report):
         """A row for each checked attempt that the summary counts."""
         import pandas
 
-        run, rows = self._run, []
+        run, rows = self._whole.run, []
+        spent = spent_on_attempts(run)
         for task in run.manifest.tasks:
             for key in run.keys(task):
                 attempts, _ = run.history(key)
-                rows += [self._row(attempt) for attempt in attempts]
+                rows += [self._row(attempt, spent[key, attempt.round]) for attempt in attempts]
         return pandas.DataFrame(rows, columns=COLUMNS)
 
-    def _row(self, attempt: Attempt) -> dict[str, Any]:
-        reply = self._run.replies[attempt.key, attempt.round, ANSWER]
+    def _row(self, attempt: Attempt, spent: Spent) -> dict[str, Any]:
+        run = self._whole.run
+        reply = run.replies[attempt.key, attempt.round, ANSWER]
         return attempt.model_dump(mode="json") | {
             "passed": attempt.passed,
-            "prompt": first_prompt(self._run, attempt.key),
+            "prompt": first_prompt(run, attempt.key),
             "thoughts": reply.reasoning,
+            "tokens": spent.tokens,
+            "cost": spent.cost,
+            "groups": attempt.labels.groups,
         }
 
 
 class Comparison(_Report):
     """Several runs, in their order. Each is a Result, by its place or by its folder's name."""
 
-    def __init__(self, runs: Sequence[Result], round: int | None, *, ranked: bool) -> None:
+    def __init__(
+        self,
+        runs: Sequence[Result],
+        round: int | None,
+        *,
+        ranked: bool,
+        baseline: str | None = None,
+        two_named: bool = False,
+    ) -> None:
         self.runs = list(runs)
-        self._comparison = comparison.Comparison([run._named for run in runs], round)
+        self._comparison = comparison.Comparison(
+            [run._named for run in runs], round, baseline=baseline, two_named=two_named
+        )
         self._ranked = ranked
 
     @property
@@ -128,11 +153,14 @@ class Comparison(_Report):
         return list(self.summary["pairs"])
 
     def attempts(self) -> "pandas.DataFrame":
-        """The attempts of every run, with its name under `run`."""
+        """The attempts of every run, with its name under `run`, and its model, mode and seed."""
         import pandas
 
         named = zip(self.runs, self._comparison.given, strict=True)
-        frames = [run.attempts().assign(run=one.label) for run, one in named]
+        frames = [
+            run.attempts().assign(run=one.label, model=one.model, mode=one.feedback, seed=one.seed)
+            for run, one in named
+        ]
         return pandas.concat(frames, ignore_index=True)
 
     def __len__(self) -> int:
@@ -159,15 +187,23 @@ def load(path: str | os.PathLike[str]) -> Any:
     return Comparison(runs, None, ranked=False)
 
 
-def compare(runs: Runs | Iterable[Runs], *, round: int | None = None) -> Comparison:
+def compare(
+    runs: Runs | Iterable[Runs],
+    *,
+    round: int | None = None,
+    baseline: str | os.PathLike[str] | Result | None = None,
+) -> Comparison:
     """Pairs runs problem by problem, at `round` or else at the highest that both have."""
-    given = [runs] if isinstance(runs, str | os.PathLike | Result) else runs
+    given = [runs] if isinstance(runs, str | os.PathLike | Result | Comparison) else list(runs)
     results = [result for one in given for result in _results(one)]
     if len(results) < 2:
         raise InputError("name at least two runs to compare")
     if round not in (None, *range(MAX_ROUNDS + 1)):
         raise InputError(f"round is 0, 1 or 2, not {round!r}")
-    compared = Comparison(results, round, ranked=True)
+    if isinstance(baseline, Result):
+        baseline = baseline._named.name
+    name = None if baseline is None else os.path.expanduser(baseline)
+    compared = Comparison(results, round, ranked=True, baseline=name, two_named=len(given) == 2)
     compared._comparison.require_pairs()
     return compared
 
@@ -178,7 +214,7 @@ def _results(runs: Runs) -> list[Result]:
     if isinstance(runs, Comparison):
         return runs.runs
     found = read_runs([Path(runs).expanduser()])
-    return [Result(one.run, one.summary, Path(one.name)) for one in found]
+    return [Result(one, Path(one.name)) for one in found]
 
 
 async def arun(
@@ -194,7 +230,7 @@ async def arun(
         own = GivenModel.of(model, tokenizer)
         settings = _settings_for_object(tasks, own, options)
     if sum(len(group.arms) for group in split_into_arms(settings)) > 1:
-        raise InputError("one call makes one run: call it again for each model or feedback mode")
+        raise InputError("one call makes one run: call it again for each model, seed or mode")
     out = out_of(settings)
     with ExitStack() as stack:
         starts_anew = fresh or (own is not None and not own.resumes)
@@ -262,7 +298,7 @@ def _settings_for_object(tasks: Tasks, own: GivenModel, options: dict[str, Any])
 def _result(outcome: RunOutcome, path: Path | None) -> Result:
     if outcome.stop:
         raise outcome.stop
-    return Result(outcome.run, outcome.summary, path)
+    return Result(NamedRun(str(path or "samples"), outcome.run, outcome.summary), path)
 
 
 def _wait_for(work: Coroutine[Any, Any, Result]) -> Result:

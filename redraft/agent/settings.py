@@ -31,7 +31,7 @@ class SamplingSettings:
     )
     top_p: float = fixed(1.0, "nucleus sampling", gt=0, le=1)
     top_k: int = fixed(0, "sample among the N likeliest tokens; 0 is all", ge=0)
-    seed: int = fixed(0, "each request's own seed is derived from it")
+    seed: int = 0  # the run's, from which each request's own is derived
     max_new_tokens: int | None = free(
         None, "for each reply; default: the task's own", Tag.COMMON, ge=1
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 from redraft.cli.output import show
 from redraft.cli.report import add_outputs, check_outputs, show_table, write_outputs
 from redraft.errors import InputError
+from redraft.judge.cores import local_cores
 from redraft.report.comparison import Comparison
 from redraft.report.documents import comparison_document
 from redraft.runs.reading import read_runs
@@ -34,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     check_outputs(arguments)
-    runs = read_runs(arguments.runs)
+    runs = read_runs(arguments.runs, whole=arguments.out is not None, cores=local_cores())
     if len(runs) < 2 and arguments.layout != "paper":
         raise InputError("name at least two runs to compare")
     two_named = len(arguments.runs) == 2

@@ -10,15 +10,17 @@ from redraft.errors import InputError
 from redraft.paths import write_file
 from redraft.registry import ALIASES
 from redraft.report.text import printable_lines
-from redraft.runs.export_formats import FORMATS, patches
+from redraft.runs.export_formats import FORMATS, patches, runs_as_csv
 from redraft.runs.exporting import Export
-from redraft.runs.folder import require_outside_records
+from redraft.runs.folder import is_run_folder, require_outside_records, run_folders
 from redraft.runs.progress import tell
 from redraft.runs.reading import read_with_prompts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("run", type=Path, metavar="RUN", help="a run folder")
+    parser.add_argument(
+        "run", type=Path, metavar="RUN", help="a run folder; for csv, also a folder of runs"
+    )
     parser.add_argument("--format", required=True, choices=FORMATS)
     parser.add_argument(
         "--round",
@@ -41,9 +43,16 @@ def main(arguments: argparse.Namespace) -> int:
     if arguments.thoughts and arguments.format not in ("chat", "sft", "preference"):
         raise InputError(f"--thoughts has no effect on --format {arguments.format}: leave it out")
     task = ALIASES.get(arguments.task, arguments.task)
-    run = read_with_prompts(arguments.run)
-    export = Export(arguments.run, run, task, arguments.round, arguments.thoughts)
-    text = FORMATS[arguments.format](export)
+
+    def export_of(path: Path) -> Export:
+        return Export(path, read_with_prompts(path), task, arguments.round, arguments.thoughts)
+
+    if arguments.format == "csv" and not is_run_folder(arguments.run):
+        paths = run_folders(arguments.run) or [arguments.run]
+        text = runs_as_csv(map(export_of, paths), arguments.run)
+    else:
+        export = export_of(arguments.run)
+        text = FORMATS[arguments.format](export)
     if not arguments.out:
         _print(text)
         return 0

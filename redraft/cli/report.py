@@ -13,7 +13,7 @@ from redraft.report.formats import FORMATS
 from redraft.report.rendering import LAYOUTS, render_runs
 from redraft.runs.folder import require_outside_records
 from redraft.runs.progress import tell
-from redraft.runs.reading import read_runs
+from redraft.runs.reading import MAX_ATTEMPTS_IN_MEMORY, read_runs
 
 PAGE = "report.html"
 
@@ -48,7 +48,7 @@ def add_outputs(parser: argparse.ArgumentParser, *, page: str) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     check_outputs(arguments)
-    comparison = Comparison(read_runs([arguments.run]))
+    comparison = Comparison(read_runs([arguments.run], whole=True))
     show_runs(comparison, "json" if arguments.json else arguments.format, arguments.layout)
     write_outputs(comparison, arguments, default_page=arguments.run / PAGE)
     return 0
@@ -86,15 +86,23 @@ def write_outputs(
     comparison: Comparison, arguments: argparse.Namespace, *, default_page: Path
 ) -> None:
     """Writes the page, and any figures."""
-    from redraft.report.page.document import render_page  # matplotlib is slow to import
-    from redraft.report.plots.files import write_figures
-
     if folder := arguments.figures:
+        from redraft.report.plots.files import write_figures  # matplotlib is slow to import
+
         stems = dict.fromkeys(path.stem for path in write_figures(comparison, folder))
         if stems:
             tell(f"The figures are in {folder}, as PDF, SVG and PNG: {', '.join(stems)}.")
         else:
             tell("No figure was written: there is too little to plot.")
+    if not all(run.has_records for run in comparison.runs):
+        tell(
+            f"No page was written, since the runs have over {MAX_ATTEMPTS_IN_MEMORY:,} attempts. "
+            "Ask for one with --out FILE, or see one run with `redraft report`."
+        )
+        return
+
+    from redraft.report.page.document import render_page
+
     page = render_page(comparison)
     path = arguments.out or default_page
     try:

@@ -8,9 +8,6 @@ from pathlib import PurePath
 from redraft.report.named_runs import NamedRun
 from redraft.report.problem_scores import ProblemScores
 
-# A resumed run may change these, yet runs that differ in one are not repeats of each other.
-TELLING_SETTINGS = ("base_url", "first_attempts")
-
 
 def pooled(runs: Sequence[NamedRun]) -> list[NamedRun]:
     """The runs, with each set of repeats as one run in the place of its first."""
@@ -31,7 +28,7 @@ def _all_but_the_seed(run: NamedRun) -> object:
         return run
     ignored = {"seed", "out"}
     for invocation in manifest.invocations:
-        ignored |= invocation.changeable.keys() - TELLING_SETTINGS
+        ignored |= invocation.changeable.keys() - {"first_attempts"}
     settings = {name: value for name, value in manifest.settings.items() if name not in ignored}
     models = manifest.model, manifest.hint_model, run.summary.protocol.generation.hint_model
     return settings, models, manifest.tasks, manifest.templates, manifest.feedback_hash

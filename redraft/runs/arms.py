@@ -1,6 +1,5 @@
-"""Splits a sweep or an ablation into ordinary runs, and works out each one's hint model."""
+"""Splits a sweep, seeds or an ablation into ordinary runs, and works out each one's hint model."""
 
-import re
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -15,7 +14,8 @@ from redraft.options import Tag, options_of, values_of
 from redraft.runs.config import as_settings
 from redraft.runs.folder import has_replies, is_run_folder, read_manifest, run_folders
 from redraft.runs.migrations import refuse_removed_settings
-from redraft.runs.settings import Settings, tagged, validated
+from redraft.runs.settings import Settings, tagged
+from redraft.runs.sweeps import folder_name, sweep_members
 from redraft.runs.unused import require_used
 from redraft.validation import checked_values
 
@@ -28,7 +28,7 @@ class Group(NamedTuple):
     settings: Settings  # as they were before they were split into arms
     arms: list[Settings]  # they differ in feedback and cells alone
     earlier_arms: list[Path]  # left beside them by other commands
-    folder: Path
+    folder: Path  # the model's, which may hold one for each seed
 
     def begun(self) -> list[Manifest]:
         """The stored runs that this group resumes, or adds arms to."""
@@ -43,12 +43,17 @@ def is_demonstration(settings: Settings) -> bool:
 
 
 def split_into_arms(settings: Settings) -> list[Group]:
-    """One group for each model."""
+    """One group for each model and seed."""
     if is_demonstration(settings):
         limit = settings.sampling.max_new_tokens or DEMONSTRATION_TOKENS
         settings = settings.updated(model=DEMONSTRATION_MODEL, max_new_tokens=limit)
-    members = _sweep_members(settings) if settings.run.sweep else {out_of(settings): settings}
-    groups = [_ablation(member, path) for path, member in members.items()]
+    out = out_of(settings)
+    members = sweep_members(settings, out) if settings.run.sweep else {out: settings}
+    groups = [
+        _ablation(repeat, path)._replace(folder=folder)
+        for folder, member in members.items()
+        for path, repeat in _repeats(member, folder).items()
+    ]
     begun = [manifest for group in groups for manifest in group.begun()]
     require_used([group.settings for group in groups], begun)
     return groups
@@ -59,33 +64,20 @@ def out_of(settings: Settings) -> Path:
     return settings.run.out or Path("runs", folder_name(settings.model.model or "sweep"))
 
 
-def folder_name(name: str) -> str:
-    return re.sub(r"[^\w.+-]+", "-", name).strip("-.") or "model"
-
-
-def _sweep_members(settings: Settings) -> dict[Path, Settings]:
-    """The settings of each entry of a sweep, by its folder."""
-    shared = settings.given()
-    del shared["sweep"]
-    members = {}
-    for number, entry in enumerate(settings.run.sweep, 1):
-        origin = f"sweep entry {number}"
-        own = {"model": entry} if isinstance(entry, str) else as_settings(entry, origin)
-        for name in tagged(Tag.WHOLE_COMMAND):
-            if name in own:
-                raise InputError(f"{origin}: set {name} for the whole sweep")
-        label = own.pop("name", _default_label(own) or number)
-        path = out_of(settings) / folder_name(str(label))
-        if path in members:
-            raise InputError(f"{origin} would share the folder {path}; give it a `name`")
-        member = validated(shared | own, f"{origin}: ")
-        members[path] = replace(member, configured=settings.configured.difference(own))
-    return members
-
-
-def _default_label(entry: dict[str, Any]) -> str:
-    parts = (entry.get("model"), entry.get("revision"), entry.get("adapter"))
-    return "-".join(str(part) for part in parts if part)
+def _repeats(settings: Settings, out: Path) -> dict[Path, Settings]:
+    """The settings of each seed, by its folder. A lone seed needs none of its own."""
+    seeds = dict.fromkeys(settings.run.seed)
+    has_seed_folders = not is_run_folder(out) and any(map(run_folders, out.glob("seed-*")))
+    if len(seeds) == 1 and not has_seed_folders:
+        return {out: settings.updated(seed=tuple(seeds))}
+    unseeded = [out] if is_run_folder(out) else _stored_arms(out)
+    if unseeded:
+        seed = read_manifest(unseeded[0]).settings["seed"]
+        raise InputError(
+            f"{out} holds the run of a single seed; to make it one of several, move all that it "
+            f"holds into {out / f'seed-{seed}'}, or use another --out"
+        )
+    return {out / f"seed-{seed}": settings.updated(seed=(seed,)) for seed in seeds}
 
 
 def _ablation(settings: Settings, out: Path) -> Group:

@@ -5,6 +5,7 @@ import io
 import json
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from redraft.benchmarks.harness.generations import generation_lists
@@ -13,6 +14,7 @@ from redraft.errors import InputError
 from redraft.records import Status
 from redraft.registry import TASKS
 from redraft.report.results import by_problem
+from redraft.report.spending import spent_on_attempts
 from redraft.report.text import not_a_formula
 from redraft.runs.exporting import Export
 
@@ -101,15 +103,29 @@ def as_harness(export: Export) -> str:
 
 
 def as_csv(export: Export) -> str:
-    """Every attempt, or with a round each sample's latest."""
+    return runs_as_csv([export], export.path.parent)
+
+
+def runs_as_csv(exports: Iterable[Export], folder: Path) -> str:
+    """Every attempt of the runs in a folder, or with a round each sample's latest."""
     file = io.StringIO()
     writer = csv.writer(file)
-    writer.writerow(CSV_FIELDS)
-    for history in export.histories():
-        attempts = history if export.round is None else history[-1:]
-        for attempt in attempts:
-            cells = [getattr(attempt, name) for name in CSV_FIELDS]
-            writer.writerow(not_a_formula(one) if isinstance(one, str) else one for one in cells)
+    writer.writerow([*CSV_FIELDS, "tokens", "cost", "groups", "run"])
+    for export in exports:
+        spent = spent_on_attempts(export.run)
+        name = str(export.path.relative_to(folder))
+        for history in export.histories():
+            attempts = history if export.round is None else history[-1:]
+            for attempt in attempts:
+                cells = [getattr(attempt, field) for field in CSV_FIELDS]
+                cells += [
+                    *spent[attempt.key, attempt.round],
+                    "; ".join(attempt.labels.groups),
+                    name,
+                ]
+                writer.writerow(
+                    not_a_formula(one) if isinstance(one, str) else one for one in cells
+                )
     return file.getvalue()
 
 

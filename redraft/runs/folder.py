@@ -30,6 +30,7 @@ CELLS = "cells.jsonl"
 ORPHANS = "orphans.jsonl"
 SUMMARY = "summary.json"
 SWEEP = "sweep.json"  # beside the runs of a sweep: their folders, in the user's order
+DEPTHS = ("*", "*/*", "*/seed-*/*")  # at which a folder of runs holds them
 
 
 def is_run_folder(path: Path) -> bool:
@@ -78,7 +79,7 @@ def require_outside_records(path: Path) -> None:
 
 
 def run_folders(path: Path) -> list[Path]:
-    """The folder itself, or its arms: a sweep has one for each model, each perhaps an ablation."""
+    """The folder itself, or the runs under it: by model, by seed, and then by arm."""
     if is_run_folder(path):
         return [path]
     positions = {name: position for position, name in enumerate(_sweep_order(path))}
@@ -87,7 +88,7 @@ def run_folders(path: Path) -> list[Path]:
         names = folder.relative_to(path).parts
         return positions.get(names[0], len(positions)), [_natural_order(name) for name in names]
 
-    manifests = [*path.glob(f"*/{MANIFEST}"), *path.glob(f"*/*/{MANIFEST}")]
+    manifests = [found for depth in DEPTHS for found in path.glob(f"{depth}/{MANIFEST}")]
     return sorted((manifest.parent for manifest in sorted(manifests)), key=sort_key)
 
 
@@ -110,10 +111,19 @@ def _sweep_order(path: Path) -> list[str]:
 def record_sweep(path: Path, names: list[str]) -> None:
     """Records the order of a sweep's runs. New ones follow the earlier ones."""
     earlier = _sweep_order(path)
+    names = list(dict.fromkeys(names))
     if set(names) < set(earlier):
         return  # to run some again changes nothing
     order = [name for name in earlier if name not in names] + names
     write_file(path / SWEEP, json.dumps({"runs": order}, indent=2) + "\n")
+
+
+def count_attempts(path: Path) -> int:
+    """The lines of a run's journal of attempts. None is parsed."""
+    if not is_run_folder(path) or not has_content(path / ATTEMPTS):
+        return 0
+    with (path / ATTEMPTS).open("rb", buffering=1 << 20) as file:
+        return sum(1 for _ in file)
 
 
 def read_manifest(path: Path) -> Manifest:

@@ -1,7 +1,9 @@
 """Reads run folders for the commands that only look at them, and the tasks behind them."""
 
-from collections.abc import Iterable
+import gc
+from collections.abc import Iterable, Sequence
 from functools import cache, partial
+from itertools import accumulate
 from pathlib import Path
 
 from redraft.agent.prompts import described
@@ -11,23 +13,53 @@ from redraft.manifest import Run
 from redraft.records import DESCRIPTION, SampleKey
 from redraft.registry import TASKS, names_again
 from redraft.report.named_runs import NamedRun
+from redraft.report.problem_scores import ProblemScores
 from redraft.report.summarizing import summarize
-from redraft.runs.folder import read_run, run_folders
+from redraft.runs.folder import count_attempts, read_run, run_folders
 from redraft.runs.migrations import restore_prompts
 from redraft.runs.planning import Selection, require_made_from
 from redraft.runs.scoring import rules_of
 from redraft.runs.settings import validated
 from redraft.templates import Templates
 
+MAX_ATTEMPTS_IN_MEMORY = 50_000  # of several runs together; each takes about 10 kB
+MAX_READERS = 4  # each holds a whole run
 
-def read_runs(folders: Iterable[Path]) -> list[NamedRun]:
-    """The runs in those folders. Each is a run's own, or that of an ablation or a sweep."""
-    runs = []
-    for folder in folders:
-        for path in run_folders(folder) or [folder]:
-            run = read_with_prompts(path)
-            runs.append(NamedRun(str(path), run, summarize(run)))
-    return runs
+
+def read_runs(folders: Iterable[Path], *, whole: bool = False, cores: int = 1) -> list[NamedRun]:
+    """The runs in those folders. Each is a run's own, or that of an ablation or a sweep.
+
+    Unless they are wanted `whole`, large runs come with their scores, but not their records.
+    """
+    paths = [path for folder in folders for path in run_folders(folder) or [folder]]
+    if whole or not _are_large(paths):
+        return list(map(read_whole, paths))
+    if cores == 1:
+        return list(map(_read_scores, paths))
+
+    from concurrent.futures import ProcessPoolExecutor  # most commands need none
+    from multiprocessing import get_context
+
+    # Records hold no cycles, so looking for some would only take time.
+    with ProcessPoolExecutor(min(cores, MAX_READERS), get_context("fork"), gc.disable) as readers:
+        return list(readers.map(_read_scores, paths))
+
+
+def _are_large(paths: Sequence[Path]) -> bool:
+    totals = accumulate(map(count_attempts, paths))
+    return len(paths) > 1 and any(total > MAX_ATTEMPTS_IN_MEMORY for total in totals)
+
+
+def read_whole(path: Path) -> NamedRun:
+    run = read_with_prompts(path)
+    return NamedRun(str(path), run, summarize(run))
+
+
+def _read_scores(path: Path) -> NamedRun:
+    run = read_run(path)
+    scores = {task: ProblemScores.of(run, task) for task in run.manifest.tasks}
+    summary = summarize(run, brief=True)
+    return NamedRun(str(path), Run(run.manifest), summary, scores=scores, has_records=False)
 
 
 def read_with_prompts(path: Path) -> Run:

@@ -113,8 +113,18 @@ class HintSettings:
     hint: dict[str, Any] = free({}, "any other model setting, for the hint model", Tag.FOR_HINTS)
 
 
+def _seeds(value: object) -> object:
+    return comma_separated(value if isinstance(value, list | tuple) else str(value))
+
+
 @dataclass(frozen=True)
 class RunSettings:
+    seed: tuple[int, ...] = fixed(
+        (0,),
+        "each request's own seed is derived from it; 1,2,3 makes three repeats",
+        parse=_seeds,
+        min_length=1,
+    )
     out: Path | None = free(
         None,
         "the run folder; the same command again resumes it",
@@ -181,6 +191,7 @@ class Settings:
         for name, value in values.items():
             parts[_PART_OF[name]] = replace(parts[_PART_OF[name]], **{name: value})
         parts["choices"] = replace(parts["choices"], model=parts["model"].model)
+        parts["sampling"] = replace(parts["sampling"], seed=parts["run"].seed[0])
         return replace(self, **parts)
 
 
@@ -238,6 +249,8 @@ def recordable(settings: Settings | ModelSettings) -> dict[str, Any]:
     """The settings as run.json stores them: flat, and without what may be a secret."""
     values = settings.values() if isinstance(settings, Settings) else values_of(settings)
     values.pop("sweep", None)  # each of its runs has its own settings
+    if len(values.get("seed", ())) == 1:  # as it is in every run
+        [values["seed"]] = values["seed"]
     stored = to_jsonable_python(values)
     return {name: _without_secrets(name, value) for name, value in stored.items()}
 

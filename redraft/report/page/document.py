@@ -61,7 +61,9 @@ def render_page(comparison: Comparison) -> str:
             version=__version__,
             comparison=comparison,
             runs=runs,
-            line_styles={run.label: style_of(run, runs) for run in runs},
+            line_styles={
+                run.label: style_of(run, own) for own in (runs, comparison.listed) for run in own
+            },
             standings=entries,
             card_notes=legend([Table([entry.scores for entry in entries])]),
             board=leaderboard(comparison),
