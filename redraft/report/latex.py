@@ -6,7 +6,7 @@ from itertools import groupby
 from textwrap import wrap
 
 from redraft.report.tables import PARTIAL_MARK, Block, Cell, Row, Score, Table
-from redraft.report.text import spelt_out
+from redraft.report.text import percent, spelt_out
 
 NOTE_WIDTH = 70  # characters
 # What pdfLaTeX's default fonts can show. It stops at any other character.
@@ -92,7 +92,9 @@ def _figure(cell: Cell, *, is_last: bool = True) -> str:
     if not isinstance(cell, Score):
         indent = r"\quad " if str(cell).startswith("  ") else ""
         return indent + _escaped(str(cell))
-    text = _with_minus_signs(cell.figure).replace(" ± ", ESCAPES["±"])
+    text = _with_minus_signs(cell._replace(spread=None).figure)
+    if cell.spread is not None:
+        text += rf"{{\scriptsize$\pm${percent(cell.spread)}}}"
     mark = cell.mark.replace(PARTIAL_MARK, r"\dagger")
     raised = f"$^{{{mark}}}$" if mark else ""
     if cell.plus:

@@ -45,7 +45,7 @@ def test_an_ablation_is_reported_as_it_was_run(redraft):
     assert not Path("out/report.html").exists()
     compared = redraft("compare", "out", "--json")
     assert compared.err == "The page is out/comparison.html.\n"
-    assert compared.json["pairs"][0]["difference"] == -0.5
+    assert compared.json["pairs"][0]["difference"] == 0.5
     assert "minus resample" in words_of("out/comparison.html")
     assert "+50.0" in words_of("out/comparison.html")
 

@@ -53,9 +53,10 @@ def test_figures_come_in_three_formats_with_their_legends(redraft, sweep):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is missing")
 def test_latex_compiles_with_booktabs_alone(redraft, sweep):
     commands = [("compare", "s"), ("compare", "s", "--layout", "grid")]
+    commands += [("compare", "s", "--layout", layout) for layout in ("paper", "tokens")]
     commands.append(("report", "s/models-step-200"))
     tables = "\n\n".join(redraft(*command, "--format", "latex").out for command in commands)
     opening = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
     Path("t.tex").write_text(f"{opening}\n{tables}\n\\end{{document}}\n")
     done = subprocess.run(["pdflatex", "-halt-on-error", "t.tex"], capture_output=True, text=True)
-    assert done.returncode == 0 and tables.count(r"\toprule") == 3, done.stdout
+    assert done.returncode == 0 and tables.count(r"\toprule") == 5, done.stdout

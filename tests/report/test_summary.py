@@ -20,6 +20,7 @@ EVERY_ROUND = [
 ]
 LATER_ROUNDS = [
     "fixed",
+    "mrr",
     "resubmitted",
     "gain",
     "repairs_by_first_failure",
@@ -53,7 +54,15 @@ def test_unknown_figures_are_null(redraft):
 
 def test_scored_samples_say_nothing_of_a_model(redraft):
     protocol = redraft.score([{"task_id": 0, "solution": right(0)}], "--json").json["protocol"]
-    expected = ["command", "tests", "extract", "as_harness", "has_plus_tasks", "rules_versions"]
+    expected = [
+        "command",
+        "tests",
+        "extract",
+        "as_harness",
+        "has_plus_tasks",
+        "chosen_by",
+        "rules_versions",
+    ]
     assert list(protocol) == expected
 
 

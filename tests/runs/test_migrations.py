@@ -15,6 +15,14 @@ from tests.server import ScriptedServer
 
 STORED = ROOT / "tests" / "cases" / "stored"
 EVERY = [(release, name) for name, case in CASES.items() for release in case.releases]
+CHANGES = [
+    "gain",
+    "fixed",
+    "resubmitted",
+    "repairs_by_first_failure",
+    "tokens_per_fix",
+    "special_cased",
+]
 RESUMABLE = [(release, name) for release, name in EVERY if not CASES[name].removed]
 
 
@@ -38,6 +46,11 @@ def test_a_stored_run_gives_the_figures_that_it_was_written_with(redraft, releas
     for run in copy_stored(release, name):
         [written] = json.loads((run / "summary.json").read_text())["tasks"].values()
         [read] = redraft("report", run, "--json").json["tasks"].values()
+        for round, stored in zip(read["rounds"], written["rounds"], strict=True):
+            if round["pending"] and "gain" not in round:  # it never ran, so it changed nothing
+                assert not stored.get("fixed") and not stored["usage"]["replies"]
+                for key in CHANGES:
+                    stored.pop(key, None)
         assert holds(read, written)
 
 

@@ -78,14 +78,14 @@ def _plots(
     if _has_several_points(curves):
         yield Plot("rounds", f"{measure} by round", by_round(heading, measure, curves))
     if not is_mean and entries[0].results.rounds[0].months:
-        caption = f"pass@1 of the {comparison.headings[0]}, by month of publication"
+        caption = f"pass@1 by month of publication: {comparison.headings[0]}"
         yield Plot("months", caption, by_month(heading, entries, runs))
     if not for_a_paper or len(comparison.runs) == 1:
         yield from _failure_plots(title, tasks, comparison.runs)
     counted = budget_curves(entries)
     if len(counted) > 1 or (counted and _has_several_points(curves)):
         yield Plot(
-            "tokens", f"{measure} at equal tokens", by_tokens(heading, measure, counted, runs)
+            "tokens", f"{measure} against tokens", by_tokens(heading, measure, counted, runs)
         )
 
 

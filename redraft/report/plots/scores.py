@@ -1,6 +1,7 @@
 """The plots of scores: by round, by month, against tokens, and across the runs of a sweep."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
@@ -132,8 +133,10 @@ def by_tokens(
             legend = curve.run.short_model, INDEPENDENT
             if curve.label == INDEPENDENT:
                 style = style._replace(colour="ink")
-        scores = list(map(curve.at, budgets))
-        lines.append(Line(curve.label, style, budgets, scores, legend, MARKED_EVERY))
+        # It ends where its attempts are used up, since a flat line would suggest no further gain.
+        own = budgets[: bisect_left(budgets, curve.steps[-1]) + 1]
+        scores = list(map(curve.at, own))
+        lines.append(Line(curve.label, style, own, scores, legend, MARKED_EVERY))
     drawing = draw_lines(title, measure, lines)
     axes = drawing.axes
     axes.set_xlim(0, budgets[-1])
