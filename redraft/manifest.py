@@ -1,9 +1,23 @@
 """run.json, and a whole run as it stands in memory."""
 
+import hashlib
+import json
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from redraft.records import ANSWER, Attempt, Cell, ModelInfo, Record, Role, SampleKey, StoredReply
+from redraft.records import (
+    ANSWER,
+    Attempt,
+    Cell,
+    Execution,
+    Message,
+    ModelInfo,
+    Record,
+    Role,
+    SampleKey,
+    Stop,
+    StoredReply,
+)
 
 FORMAT = 1
 Command = Literal["run", "score", "check"]
@@ -48,6 +62,9 @@ class Manifest(Record):
     may_raise: tuple[Role, ...] = ()  # whose token limit may be raised if the model thinks
     templates: dict[str, str] = {}  # the hash of each that it uses
     feedback_hash: str | None = None  # of the source of a user's own feedback class
+    stops_by_itself: bool = False  # its feedback mode may go on after a pass
+    sees_verdicts: bool = True  # else the task's tests had no say in the feedback, or in stopping
+    few_shot: tuple[Message, ...] = ()  # the turns before each first prompt
     sandbox: str | None = None  # the latest that was used
     invocations: tuple[Invocation, ...] = ()
     cannot_resume: str | None = None  # why no further reply may be added to it
@@ -57,6 +74,13 @@ class Manifest(Record):
     def cells(self) -> int:
         """How many cells a model may run before each attempt."""
         return int(self.settings["cells"][0])
+
+    @property
+    def few_shot_hash(self) -> str:
+        if not self.few_shot:
+            return "none"
+        texts = json.dumps([turn.content for turn in self.few_shot])
+        return hashlib.sha256(texts.encode()).hexdigest()[:16]
 
     @property
     def visible_only(self) -> bool:
@@ -72,6 +96,8 @@ class Run:
     replies: dict[tuple[SampleKey, int, Role], StoredReply] = field(default_factory=dict)
     attempts: dict[tuple[SampleKey, int], Attempt] = field(default_factory=dict)
     cells: dict[tuple[SampleKey, int, int], Cell] = field(default_factory=dict)
+    executions: dict[tuple[SampleKey, int, str], Execution] = field(default_factory=dict)
+    stops: dict[tuple[SampleKey, int], Stop] = field(default_factory=dict)
 
     @property
     def cut_off(self) -> int:
@@ -99,12 +125,17 @@ class Run:
             if (key, round) not in self.attempts:
                 return attempts, False
             attempts.append(self.attempts[key, round])
-            if not self._goes_on(key, attempts[-1]):
+            if not self.goes_on(attempts[-1]):
                 break
         return attempts, True
 
-    def _goes_on(self, key: SampleKey, attempt: Attempt) -> bool:
+    def goes_on(self, attempt: Attempt) -> bool:
         """Whether a round follows the attempt. A recorded sample ends where its file does."""
+        key = attempt.key
         if self.manifest.command == "score":
             return not attempt.passed and (key, attempt.round + 1, ANSWER) in self.replies
+        if (key, attempt.round + 1) in self.stops:
+            return False
+        if self.manifest.stops_by_itself:
+            return not attempt.was_turned_away
         return attempt.shown_failure(self.manifest.visible_only) is not None

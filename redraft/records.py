@@ -17,6 +17,8 @@ Lost = Literal["variables", "everything"]  # what of its session a cell took wit
 # What counts where a model runs cells: its session or its reply, a whole program that may use the
 # session, the reply's code alone, the reply's words, or a project's files.
 Judged = Literal["session", "program", "code", "statement", "files"]
+# A script of asserts, or pairs of a program's input and what it should print.
+GivenTests = str | tuple[tuple[str, str], ...]
 # Raise it in any release that can give a reply another verdict.
 RULES_VERSION = 3
 # OpenAI's advice for a first try: thoughts are paid for even when they leave no room to answer.
@@ -27,12 +29,12 @@ MAX_REPLY_CHARACTERS = 1_000_000  # of a reply that a user hands in
 class Role(str):
     """What a reply was asked for. Its text is stored, and goes into the seed of its request.
 
-    The texts are `answer`, `description`, `hint`, `hint-2`, ... and `cell-0`, `cell-1`, ...
-    Any of them ends in `-cut-off` if the reply was asked for again, with room to think.
+    The texts are `answer`, `description`, `hint`, `hint-2`, ..., `cell-0`, `cell-1`, ... and
+    `ask-DIGEST`. Any ends in `-cut-off` if the reply was asked for again, with room to think.
     """
 
     __slots__ = ()
-    _TEXT = r"^(answer|description|hint(-\d+)?|cell-\d+)(-cut-off)?$"
+    _TEXT = r"^(answer|description|hint(-\d+)?|cell-\d+|ask-[0-9a-f]+)(-cut-off)?$"
 
     @classmethod
     def hint(cls, number: int = 1) -> Self:
@@ -43,6 +45,15 @@ class Role(str):
     def cell(cls, step: int) -> Self:
         """The role of a round's reply that asks for cells, counted from 0."""
         return cls(f"cell-{step}")
+
+    @classmethod
+    def ask(cls, digest: str) -> Self:
+        """The role of the reply to a feedback mode's own chat, which has that hash."""
+        return cls(f"ask-{digest}")
+
+    @property
+    def is_ask(self) -> bool:
+        return self.startswith("ask")
 
     @property
     def is_hint(self) -> bool:
@@ -385,6 +396,31 @@ def codes_of(cells: Iterable[Cell]) -> tuple[CellCode, ...]:
     return tuple(codes)
 
 
+class Ran(Record):
+    """How a feedback mode's code ran."""
+
+    status: CellStatus
+    output: str = ""  # what it printed, with any traceback
+    failure: Failure | None = None  # on the mode's own tests, where it gave some
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+
+class Execution(Keyed):
+    """A line of executions.jsonl. Its round is the one that the feedback leads to."""
+
+    digest: str  # of the call
+    code: str
+    tests: GivenTests | None
+    result: Ran
+
+
+class Stop(Keyed):
+    """A line of stops.jsonl: the feedback mode has ended the sample before this round."""
+
+
 class Submission(Record):
     """All that the answer is read from, where a model could run cells."""
 
@@ -451,9 +487,19 @@ class Attempt(Keyed):
     def passed(self) -> bool:
         return self.status is Status.PASSED
 
+    @property
+    def family(self) -> str:
+        """The name that the variants and the copies of its problem have in common."""
+        return self.labels.cluster or self.labels.same_as or self.task_id
+
+    @property
+    def was_turned_away(self) -> bool:
+        """Whether the service gave no answer, which ends the sample."""
+        return self.status in (Status.REFUSED, Status.CONTEXT_OVERFLOW)
+
     def shown_failure(self, visible_only: bool) -> Failure | None:
         """The failure that feedback may use. None ends the sample."""
-        if self.failure is None or self.status in (Status.REFUSED, Status.CONTEXT_OVERFLOW):
+        if self.failure is None or self.was_turned_away:
             return None
         is_secret = self.failure.withheld or (visible_only and self.failure.hidden)
         if is_secret or self.labels.unpassable:

@@ -10,7 +10,7 @@ from typing import Literal
 from redraft.agent.cell_words import CellWords
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.problem import Problem
-from redraft.records import Message, Reply, Turn
+from redraft.records import Message, Reply, StoredReply, Turn
 from redraft.runtimes.languages import LANGUAGES
 from redraft.templates import Templates
 
@@ -23,6 +23,7 @@ class ConversationBuilder:
     system_prompt: str | None
     templates: Templates
     cells: CellWords | None
+    few_shot: Sequence[Message] = ()
 
     def after_feedback(
         self, turns: Sequence[Turn], attempt: Reply, feedback: str | None
@@ -39,6 +40,7 @@ class ConversationBuilder:
         messages = []
         if self.system_prompt:
             messages.append(Message(role="system", content=self.system_prompt))
+        messages += self.few_shot
         if self.history == "single-message" and turns:
             parts = [{"reply": turn.reply.text, "feedback": turn.feedback} for turn in turns]
             folded = self.templates.render("single_message", prompt=first_prompt, turns=parts)
@@ -48,6 +50,21 @@ class ConversationBuilder:
             for turn in turns:
                 messages += turn.messages()
         return tuple(messages)
+
+    def attempts(self, first_prompt: str, answers: Sequence[StoredReply]) -> tuple[Message, ...]:
+        """A sample's attempts as plain turns, without cells. A fresh start repeats the prompt."""
+        messages = []
+        for answer in answers:
+            text = answer.submission.text if answer.submission else answer.text
+            messages.append(Message(role="user", content=answer.feedback or first_prompt))
+            messages.append(Reply(text=text).as_message())
+        return tuple(messages)
+
+    def aside(self, messages: Sequence[Message]) -> tuple[Message, ...]:
+        """A feedback mode's own chat. It gets the run's system prompt, unless it has one."""
+        if not self.system_prompt or messages[0].role == "system":
+            return tuple(messages)
+        return (Message(role="system", content=self.system_prompt), *messages)
 
     def text(
         self, first_prompt: str, turns: Sequence[Turn], benchmark: Benchmark, problem: Problem

@@ -1,4 +1,4 @@
-"""Makes the requests of a sample: for its answers, and for hints about them."""
+"""Makes the requests of a sample: for its answers, and for the feedback on them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -98,6 +98,14 @@ class ReplyGenerator:
         request = request.updated(**key._asdict(), round=round, role=role)
         reply = await self.hints.ask(request, self.store, self.hint_room)
         return HintReply(reply, replayed=False)
+
+    async def ask(
+        self, key: SampleKey, round: int, role: Role, chat: Sequence[Message]
+    ) -> StoredReply:
+        """The model's reply to a feedback mode's own chat, for the round that it leads to."""
+        request = self.prompts.aside_request(key, round, role, chat)
+        request = request.updated(**key._asdict(), round=round, role=role)
+        return await self.answers.ask(request, self.store, self.answer_room)
 
     def _prompt_to_store(self, key: SampleKey, problem: Problem) -> str | None:
         """A sample's first prompt. None where it is the same as that of sample 0."""

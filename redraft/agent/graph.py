@@ -1,6 +1,6 @@
 """The loop, for one sample:
 
-    generate -> (cells -> generate)* -> check -> (done | feedback -> generate)
+    generate -> (cells -> generate)* -> check -> (done | feedback -> (done | generate))
 
 Each step first looks in the run folder, so resuming is no more than running the graph again.
 """
@@ -16,12 +16,12 @@ from langsmith import tracing_context
 
 from redraft.agent.generation import ReplyGenerator
 from redraft.agent.interpreter import Interpreter
+from redraft.agent.situations import Situations
 from redraft.agent.store import RunStore
 from redraft.extraction.kinds import Method
-from redraft.feedback.base import Feedback, Situation, Told
+from redraft.feedback.base import Told
 from redraft.judge.checker import Checker
-from redraft.records import ANSWER, Cell, Failure, Role, SampleKey, StoredReply, Turn
-from redraft.runtimes.languages import LANGUAGES
+from redraft.records import ANSWER, Attempt, Cell, Role, SampleKey, StoredReply, Turn
 from redraft.sandbox.session import Session
 
 MAX_STEPS = 1000  # of the graph; three rounds that use every cell allowed take about 600
@@ -36,8 +36,7 @@ class State(TypedDict, total=False):
     cells: tuple[Cell, ...]  # all that the session has been given
     told: Told
     reply: StoredReply
-    code: str  # of the latest attempt
-    failure: Failure | None  # what feedback may see; the full verdict goes to the folder alone
+    attempt: Attempt | None  # feedback sees only what `Situations` shows of it
 
 
 @dataclass(frozen=True)
@@ -48,9 +47,8 @@ class Loop:
     generator: ReplyGenerator
     checker: Checker | None  # None where nothing may run: a sample then waits for its check
     extraction: Method
-    feedback: Feedback
+    situations: Situations
     rounds: Mapping[str, int]  # by task
-    visible_only: bool
     interpreter: Interpreter | None = None
 
     async def run(self, key: SampleKey) -> None:
@@ -72,7 +70,9 @@ class Loop:
         graph.add_conditional_edges("generate", self._after_reply)
         graph.add_edge("cells", "generate")
         graph.add_conditional_edges("check", self._after_check, {"again": "feedback", "done": END})
-        graph.add_edge("feedback", "generate")
+        graph.add_conditional_edges(
+            "feedback", self._after_feedback, {"again": "generate", "done": END}
+        )
         return graph.compile()
 
     def _stored_reply(self, key: SampleKey, round: int, step: int) -> StoredReply | None:
@@ -121,13 +121,15 @@ class Loop:
             benchmark = self.generator.prompts.benchmarks[key.task]
             attempt = await self.checker.attempt(benchmark, state["reply"], self.extraction)
             self.store.add_attempt(attempt)
-        if attempt is None:
-            return {"failure": None}
-        return {"code": attempt.code, "failure": attempt.shown_failure(self.visible_only)}
+        return {"attempt": attempt}
 
     async def _after_check(self, state: State) -> Literal["again", "done"]:
         has_rounds = state["round"] < self.rounds[state["key"].task]
-        return "again" if state["failure"] and has_rounds else "done"
+        attempt = state["attempt"]
+        return "again" if has_rounds and attempt and self.store.goes_on(attempt) else "done"
+
+    async def _after_feedback(self, state: State) -> Literal["again", "done"]:
+        return "done" if state["told"].stop else "again"
 
     async def _give_feedback(self, state: State) -> State:
         round = state["round"] + 1
@@ -135,28 +137,14 @@ class Loop:
         if stored:
             told = Told(stored.feedback, stored.hint)
         else:
-            told = await self.feedback.respond(await self._shown(state))
+            assert state["attempt"]
+            situation = await self.situations.after(state["attempt"])
+            told = await self.situations.feedback.respond(situation)
+        if told.stop:
+            self.store.add_stop(state["key"], round)
+            return {"told": told}
         conversation = self.generator.prompts.conversation
         so_far = (*state["turns"], *state["steps"])
         turns = conversation.after_feedback(so_far, state["reply"], told.text)
         cells = state["cells"] if turns else ()  # a fresh start has an empty session
         return {"round": round, "told": told, "turns": turns, "steps": (), "cells": cells}
-
-    async def _shown(self, state: State) -> Situation:
-        """Gathers what the feedback mode may know about the failed attempt."""
-        key, failure = state["key"], state["failure"]
-        assert failure
-        problem = await self.generator.problem(key)
-        ask_for_hint = partial(self.generator.hint, key, state["round"] + 1)
-        return Situation(
-            prompt=problem.prompt,
-            entry_point=problem.entry_point,
-            code=state["code"],
-            failure=failure,
-            cut_off=state["reply"].finish == "length",
-            reference=problem.reference if self.feedback.needs_reference else None,
-            ask_for_hint=ask_for_hint if self.feedback.needs_hint_model else None,
-            language=LANGUAGES[problem.language].tags[0],
-            edits=problem.labels.edits,
-            question=problem.labels.question,
-        )

@@ -10,6 +10,7 @@ from redraft.agent.conversation import ConversationBuilder
 from redraft.agent.settings import PromptSettings, SamplingSettings
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.problem import Problem
+from redraft.errors import InputError
 from redraft.judge.checker import read_answer
 from redraft.records import (
     ANSWER,
@@ -47,12 +48,20 @@ class PromptBuilder:
     benchmarks: Mapping[str, Benchmark]
     max_new_tokens: Mapping[str, int]  # by task
     cells: CellWords | None = None
+    few_shot: tuple[Message, ...] = ()
 
     @property
     def conversation(self) -> ConversationBuilder:
         return ConversationBuilder(
-            self.settings.history, self.settings.system_prompt, self.templates, self.cells
+            self.settings.history,
+            self.settings.system_prompt,
+            self.templates,
+            self.cells,
+            self.few_shot,
         )
+
+    def first_prompt(self, task: str, problem: Problem) -> str:
+        return self._opening(self.benchmarks[task], problem)
 
     def request(
         self,
@@ -74,6 +83,19 @@ class PromptBuilder:
         assert describer
         return self._request(describer, describer.problems[key.task_id], key, 0, (), DESCRIPTION)
 
+    def aside_request(
+        self, key: SampleKey, round: int, role: Role, chat: Sequence[Message]
+    ) -> Request:
+        """A feedback mode's own request. It is sampled as a first attempt is."""
+        if self.mode != "chat":
+            raise InputError("this feedback mode asks in a chat, and this run is in base mode")
+        pooled = key._replace(task=self.benchmarks[key.task].pool)
+        return self.request(key, 0, ()).updated(
+            prompt=self.conversation.aside(chat),
+            seed=seed_for(self.sampling.seed, pooled, round, role),
+            tools=(),
+        )
+
     def rehearse(self, task: str, task_ids: Collection[str]) -> None:
         """Words each first prompt, so that a faulty template shows before anything is paid for."""
         benchmark = self.benchmarks[task]
@@ -82,6 +104,9 @@ class PromptBuilder:
             benchmark.prompt(benchmark.problems[task_id], self.mode, self.templates)
             if describer:
                 describer.prompt(describer.problems[task_id], self.mode, self.templates)
+
+    def _opening(self, benchmark: Benchmark, problem: Problem) -> str:
+        return self.settings.prefix + benchmark.prompt(problem, self.mode, self.templates)
 
     def _request(
         self,
@@ -94,7 +119,7 @@ class PromptBuilder:
         steps: Sequence[Turn] = (),
     ) -> Request:
         sampling = self.sampling
-        opening = self.settings.prefix + benchmark.prompt(problem, self.mode, self.templates)
+        opening = self._opening(benchmark, problem)
         tools: tuple[dict[str, Any], ...] = ()
         if self.cells and role != DESCRIPTION:
             opening = self.cells.opening(opening, problem)

@@ -1,6 +1,7 @@
 """The settings of prompts, of sampling and of the interpreter."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
@@ -17,6 +18,7 @@ CellCount = Annotated[int, Field(ge=0, le=MAX_CELLS)]
 @dataclass(frozen=True)
 class PromptSettings:
     system_prompt: str | None = fixed(None, "for chat models")
+    few_shot: Path | None = free(None, "a file of worked examples, as turns for a chat model")
     prefix: str = fixed("", "text to put in front of each prompt")
     history: History = fixed("turns", "how a chat model sees its earlier attempts")
     templates: dict[str, str] = free({}, "wordings that replace the built-in ones")

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from redraft.records import Attempt, Cell, Role, SampleKey, StoredReply
+from redraft.records import Attempt, Cell, Execution, Role, SampleKey, StoredReply
 
 
 class RunStore(Protocol):
@@ -11,6 +11,16 @@ class RunStore(Protocol):
     def attempt(self, key: SampleKey, round: int) -> Attempt | None: ...
 
     def cell(self, key: SampleKey, round: int, number: int) -> Cell | None: ...
+
+    def execution(self, key: SampleKey, round: int, digest: str) -> Execution | None: ...
+
+    def goes_on(self, attempt: Attempt) -> bool:
+        """Whether another attempt may follow this one."""
+
+    def add_execution(self, execution: Execution) -> None: ...
+
+    def add_stop(self, key: SampleKey, round: int) -> None:
+        """Records that the feedback mode has ended the sample before that round."""
 
     def add_cell(self, cell: Cell) -> None: ...
 

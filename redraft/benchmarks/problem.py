@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from redraft.extraction.kinds import Definition, Kind, Method, Program, ProjectEdits, Stops
+from redraft.extraction.kinds import Definition, Kind, Method, Module, Program, ProjectEdits, Stops
 from redraft.extraction.lazy import lazy
 from redraft.records import Answer, Judged, Labels
 from redraft.runtimes.environments import Environment
@@ -72,12 +72,20 @@ class Problem:
     workspace: Callable[[], Workspace] = Workspace  # called only if a model runs cells
     effort: Callable[[Sandbox], float] = _NO_EFFORT  # long checks are started first
     executes: bool = True  # else the suite scores the answer as text, with no sandbox
+    needs_project: bool = False  # the answer runs only once it is put in its place in a project
     has_base_tests: bool = False  # a second score is given on those alone
     published_with_sanitizer: bool = False  # so a score under `--extract evalplus` is given too
 
     def __post_init__(self) -> None:
         if self.kind is _NOT_GIVEN:
             object.__setattr__(self, "kind", Definition(self.entry_point, completion="search"))
+
+    @property
+    def is_python_program(self) -> bool:
+        """Whether an answer is Python that runs on its own."""
+        kind = self.kind.built if isinstance(self.kind, DeferredKind) else self.kind
+        is_whole = isinstance(kind, Definition | Program | Module) and not self.needs_project
+        return is_whole and self.executes and self.language == "python"
 
     def read(self, reply: str, *, continues_prompt: bool, method: Method) -> Answer:
         """Gives the answer in a chat reply, or in a completion that continues the prompt."""

@@ -25,7 +25,7 @@ from redraft.judge.preparing import Prepared
 from redraft.judge.rows import GivenProblem, Rows
 from redraft.judge.settings import CheckerSettings
 from redraft.judge.sharing import Request, SharedResults
-from redraft.records import MAX_REPLY_CHARACTERS, Answer, Attempt, StoredReply
+from redraft.records import MAX_REPLY_CHARACTERS, Answer, Attempt, GivenTests, Ran, StoredReply
 from redraft.sandbox.base import NoSandbox
 
 ROWS_AT_ONCE = 256  # are prepared and queued, while the workers judge those before them
@@ -148,6 +148,26 @@ class Checker:
             labels=problem.labels,
             **await asyncio.wrap_future(judged),
         )
+
+    async def execute(
+        self,
+        benchmark: Benchmark,
+        task_id: str,
+        code: str,
+        seconds: float,
+        tests: GivenTests | None,
+    ) -> Ran:
+        """Runs a feedback mode's code, alone or on the mode's own tests, and raises any fault."""
+        from redraft.judge.executing import (
+            ExecutionCall,  # few runs need it, and it is slow to load
+        )
+
+        state = self._open_state()
+        call = ExecutionCall(code, seconds, tests)
+        request = Request(state.prepared[benchmark], benchmark.problems[task_id], call)
+        [result] = state.results.submit([request])
+        ran: Ran = await asyncio.wrap_future(result)
+        return ran
 
     def effort(self, benchmark: Benchmark, task_id: str) -> float:
         """A guess at how long a check takes, so that long ones can start first."""

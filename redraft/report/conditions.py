@@ -76,6 +76,7 @@ def _conditions(run: NamedRun, task: str, round: int) -> Iterator[tuple[Conditio
     yield Condition("taking --first-attempts from elsewhere"), has_first_attempts
     for name in PROMPTING_SETTINGS:
         yield _of_protocol(name), settings[name]
+    yield _of_protocol("few_shot"), manifest.few_shot_hash
     if round > 0:
         yield _of_protocol("feedback", is_ablated=True), ",".join(settings["feedback"])
         yield _of_protocol("feedback_tests"), settings["feedback_tests"]

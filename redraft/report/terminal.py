@@ -27,6 +27,9 @@ def paragraphs(run: Run, key: SampleKey) -> Iterator[Text]:
     if transcripts.system_prompt:
         yield _heading("System prompt")
         yield _text(transcripts.system_prompt)
+    for turn in run.manifest.few_shot:
+        yield _heading("Few-shot prompt" if turn.role == "user" else "Few-shot reply")
+        yield _text(turn.content)
     yield from _prompt(run, key, has_replies=bool(rounds))
     for number, round in enumerate(rounds):
         if number > 0:

@@ -67,7 +67,7 @@ class Transcripts:
             style, seconds = settings["cell_style"], settings["cell_timeout"]
             self.cells = CellWords(style, manifest.cells, seconds, templates)
         self._builder = ConversationBuilder(
-            settings["history"], self.system_prompt, templates, self.cells
+            settings["history"], self.system_prompt, templates, self.cells, manifest.few_shot
         )
 
     def rounds(self, key: SampleKey) -> list[Round]:

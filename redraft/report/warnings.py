@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from redraft.feedback.modes import parts_of
 from redraft.manifest import Run
 from redraft.models.symptoms import CAUSES, suspects_among
 from redraft.records import ANSWER, Status, StoredReply
@@ -67,6 +68,11 @@ def _about_a_task(run: Run, name: str, task: TaskSummary) -> Iterator[str]:
             f"{name}: each round is one more guess at a question, so a score after round 0 means "
             "little, and on a yes-or-no question nothing."
         )
+    if len(task.rounds) > 1 and _has_no_unrelated_failure(run, name):
+        yield (
+            f"{name}: only one problem failed at first, so there was no unrelated failure to show, "
+            "and the model was told only that its code is not correct."
+        )
     seals = task.rounds[-1].seals
     if seals and seals.worth_a_look:
         ids = list(dict.fromkeys(sample.task_id for sample in seals.worth_a_look))
@@ -83,6 +89,14 @@ def _about_a_task(run: Run, name: str, task: TaskSummary) -> Iterator[str]:
 
 def _has_questions(run: Run, task: str) -> bool:
     return any(one.labels.question and one.task == task for one in run.attempts.values())
+
+
+def _has_no_unrelated_failure(run: Run, task: str) -> bool:
+    if "unrelated" not in parts_of(run.manifest.settings["feedback"][0]):
+        return False
+    first = [run.attempts.get((key, 0)) for key in run.keys(task)]
+    failed = {one.family for one in first if one and one.shown_failure(run.manifest.visible_only)}
+    return all(first) and len(failed) == 1
 
 
 def _about_the_service(run: Run) -> Iterator[str]:

@@ -133,6 +133,10 @@ def _sample_requests(arm: Arm, key: SampleKey, *, leads: bool, thinks: bool) -> 
         for cells_run in range(cells + 1):
             usage = first.updated(prompt_tokens=history_tokens + cells_run * cell_tokens)
             yield Requests(arm.answers, ANSWER, 1, usage)
+        if arm.feedback.needs_chat_model and round == 1:
+            # A mode that asks the model is taken to do so once, after the first attempt.
+            usage = first.updated(prompt_tokens=prompt_tokens + attempt_tokens)
+            yield Requests(arm.answers, ANSWER, 1, usage)
         if arm.hints and round > 0:
             # It is shown the problem, the reference, the attempt, the report and an earlier hint.
             hint = Usage(

@@ -15,8 +15,10 @@ from redraft.models.settings import ModelSettings
 from redraft.paths import write_file
 from redraft.records import (
     ANSWER,
+    Execution,
     Record,
     Role,
+    Stop,
     StoredReply,
 )
 from redraft.runs.journal import read_journal
@@ -27,6 +29,8 @@ MANIFEST = "run.json"
 REPLIES = "replies.jsonl"
 ATTEMPTS = "attempts.jsonl"
 CELLS = "cells.jsonl"
+EXECUTIONS = "executions.jsonl"
+STOPS = "stops.jsonl"
 ORPHANS = "orphans.jsonl"
 SUMMARY = "summary.json"
 SWEEP = "sweep.json"  # beside the runs of a sweep: their folders, in the user's order
@@ -73,7 +77,7 @@ def unused_folder(out: Path, *, is_named: bool) -> Iterator[Path]:
 
 def require_outside_records(path: Path) -> None:
     """Refuses an output file that would overwrite one of a run's own."""
-    records = (MANIFEST, REPLIES, ATTEMPTS, CELLS, SUMMARY, ORPHANS)
+    records = (MANIFEST, REPLIES, ATTEMPTS, CELLS, EXECUTIONS, STOPS, SUMMARY, ORPHANS)
     if path.name in records and is_run_folder(path.parent):
         raise InputError(f"{path} is a run's own record; write to another file")
 
@@ -162,6 +166,10 @@ def read_records(path: Path, manifest: Manifest, migration: Migration) -> Run:
         run.attempts[attempt.key, attempt.round] = attempt
     for cell in read_journal(path / CELLS, migration.cell):
         run.cells[cell.key, cell.round, cell.cell] = cell
+    for execution in read_journal(path / EXECUTIONS, Execution.model_validate):
+        run.executions[execution.key, execution.round, execution.digest] = execution
+    for stop in read_journal(path / STOPS, Stop.model_validate):
+        run.stops[stop.key, stop.round] = stop
     for reply in read_journal(path / REPLIES, partial(migration.reply, run.cells)):
         run.replies[reply.key, reply.round, reply.role] = reply
     return run
@@ -176,6 +184,12 @@ def take_orphans(run: Run) -> list[Record]:
     for slot, cell in list(run.cells.items()):
         if (cell.key, cell.round, Role.cell(cell.step)) not in run.replies:
             orphans.append(run.cells.pop(slot))
+    for key, round, digest in list(run.executions):
+        if (key, round - 1, ANSWER) not in run.replies:
+            orphans.append(run.executions.pop((key, round, digest)))
+    for key, round in list(run.stops):
+        if (key, round - 1, ANSWER) not in run.replies:
+            orphans.append(run.stops.pop((key, round)))
     for attempt in list(run.attempts.values()):
         answer = run.replies.get((attempt.key, attempt.round, ANSWER))
         if answer is None or answer.text != attempt.reply:

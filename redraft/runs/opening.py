@@ -100,6 +100,10 @@ def _require_prompts_possible(
 ) -> None:
     if settings.prompts.system_prompt and info.mode == "base":
         raise InputError("--system-prompt is for chat models, and this run is in base mode")
+    if settings.prompts.few_shot and info.mode == "base":
+        raise InputError(
+            "--few-shot is for chat models; give a base model its examples as --prefix"
+        )
     if settings.choices.as_harness and info.mode == "chat":
         raise InputError("--as-harness gives raw prompts, so it needs --mode base")
     is_live = own_model is not None and own_model.tokenizer is not None

@@ -15,6 +15,7 @@ from redraft.manifest import Manifest, TaskPlan
 from redraft.models.own import GivenModel
 from redraft.records import ANSWER, HINT, ModelInfo, Role, StoredReply
 from redraft.runs.arms import Group
+from redraft.runs.few_shot import read_few_shot
 from redraft.runs.folder import is_run_folder, read_manifest
 from redraft.runs.opening import OpenModel, open_models
 from redraft.runs.planning import Selection, require_made_from, within_plan
@@ -104,11 +105,16 @@ async def _prepare_arms(
     rehearse_feedback(settings.prompts.templates)
     modes = [feedback_class(arm.refinement.feedback[0])(templates) for arm in arms]
 
+    few_shot = read_few_shot(settings.prompts.few_shot) if settings.prompts.few_shot else ()
     given = _read_first_attempts(settings, selection)
     _prepare_tasks(arms, modes, selection, checker)
 
     needs_hints = settings.refinement.rounds > 0 and any(mode.needs_hint_model for mode in modes)
     answers, hints = await open_models(arms, own_model, needs_hints=needs_hints)
+    for arm, feedback in zip(arms, modes, strict=True):
+        if feedback.needs_chat_model and answers.info.mode != "chat":
+            name = arm.refinement.feedback[0]
+            raise InputError(f"--feedback {name} is for chat models, and this run is in base mode")
     if settings.sampling.n_samples > 1 and not settings.sampling.temperature:
         tell("At temperature 0 the samples of a problem are all alike; pass@k needs --temperature.")
 
@@ -120,7 +126,7 @@ async def _prepare_arms(
         plans[name] = plan.updated(max_new_tokens=limits[name], incomparable=incomparable)
 
     prompts = PromptBuilder(
-        mode, settings.prompts, settings.sampling, templates, benchmarks, limits
+        mode, settings.prompts, settings.sampling, templates, benchmarks, limits, few_shot=few_shot
     )
     shared = _Shared(
         selection=selection,
@@ -154,6 +160,12 @@ def _prepare_tasks(
 ) -> None:
     if any(any(arm.cells.cells) for arm in arms):
         selection.require(partial(_require_python, selection.chosen))
+    for arm, mode in zip(arms, modes, strict=True):
+        if mode.needs_program and any(arm.cells.cells):
+            raise InputError(
+                f"--feedback {arm.refinement.feedback[0]} runs each answer on its own, "
+                "and with --cells an answer may need its session"
+            )
     selection.prepare(checker)
     selection.require(partial(_require_feedback_possible, arms[0], modes, selection.chosen))
 
@@ -179,6 +191,13 @@ def _require_feedback_possible(
         return
     if settings.refinement.feedback_tests == "visible":
         benchmark.require_visible_tests()
+    if any(mode.needs_program for mode in modes):
+        for task_id in chosen[benchmark.name]:
+            if not benchmark.problems[task_id].is_python_program:
+                raise InputError(
+                    "this feedback runs each answer as a Python program on its own, "
+                    f"and the answer to {task_id} of {benchmark.name} is not one"
+                )
     if not any(mode.needs_reference for mode in modes):
         return
     if benchmark.has_secret_references:
@@ -233,6 +252,9 @@ def _arm(settings: Settings, feedback: Feedback, shared: _Shared) -> Arm:
         may_raise=_raisable_limits(settings),
         templates=prompts.templates.hashes(in_any_round if is_refined else in_round_0),
         feedback_hash=feedback_hash(feedback),
+        stops_by_itself=feedback.stops_by_itself,
+        sees_verdicts=feedback.sees_verdicts(),
+        few_shot=prompts.few_shot,
     )
     return Arm(
         settings=settings,

@@ -70,14 +70,16 @@ class ProgressDisplay:
             self._bar = None
 
     def _count(self, attempt: Attempt) -> None:
-        manifest = self._run.manifest
-        plan = manifest.tasks[attempt.task]
+        plan = self._run.manifest.tasks[attempt.task]
         self._checked[attempt.round] += 1
+        before = self._run.attempts.get((attempt.key, attempt.round - 1))
         if attempt.passed:
             self._passed[attempt.round] += 1
+        if before and before.passed:  # its mode went on after a pass, which no longer stands
+            self._passed[attempt.round] -= 1
         if attempt.round == 0 and plan.executes:
             self._executed += 1
-        if attempt.round < plan.rounds and attempt.shown_failure(manifest.visible_only):
+        if attempt.round < plan.rounds and self._run.goes_on(attempt):
             self._continued[attempt.round] += 1
 
     def _expected_attempts(self) -> float:

@@ -60,7 +60,8 @@ def _obstacles(run: Run, wanted: Manifest) -> list[str]:
         obstacles += hint_differences(stored, wanted)
     # Until feedback has been given, a class that fails can still be mended.
     is_edited = stored.feedback_hash and stored.feedback_hash != wanted.feedback_hash
-    if is_edited and not obstacles and any(reply.round > 0 for reply in replies):
+    has_spoken = any(reply.round > 0 and not reply.role.is_ask for reply in replies)
+    if is_edited and not obstacles and (has_spoken or run.stops):
         obstacles.append(
             f"the source of the feedback class {stored.settings['feedback'][0]} has changed"
         )
@@ -116,6 +117,7 @@ def _binding(manifest: Manifest) -> Binding:
     binding["--feedback"] = ",".join(settings["feedback"])
     binding["--cells"] = str(manifest.cells)
     binding["the use of --first-attempts"] = settings["first_attempts"] is not None
+    binding["the hash of the --few-shot turns"] = manifest.few_shot_hash
     del binding["--hint-max-new-tokens"]  # it binds with the hint model
     del binding["--mode"]  # the mode in force binds, whether or not it was named
     if manifest.model:

@@ -13,6 +13,7 @@ from redraft.agent.generation import ReplyGenerator
 from redraft.agent.graph import Loop
 from redraft.agent.interpreter import Interpreter
 from redraft.agent.sessions import MAX_SESSIONS_WITH_LIBRARIES, Sessions
+from redraft.agent.situations import Situations
 from redraft.errors import InputError
 from redraft.judge.checker import Checker
 from redraft.judge.cores import local_cores
@@ -228,11 +229,29 @@ async def _run_arm(
         generator,
         checker,
         arm.settings.checking.extract,
-        arm.feedback,
+        Situations(folder, generator, checker, arm.feedback, arm.manifest),
         {name: plan.rounds for name, plan in arm.manifest.tasks.items()},
-        arm.manifest.visible_only,
         interpreter,
     )
+    if arm.feedback.needs_other_failure and _lacks_first_verdicts(folder.run, arm):
+        # A failure is drawn from all of them, so that the draw is the same in every run.
+        first_attempts = replace(loop, rounds=dict.fromkeys(loop.rounds, 0))
+        outcome = await _run_loop(first_attempts, opened, progress, stop_signal)
+        if outcome.stop or _lacks_first_verdicts(folder.run, arm):
+            return outcome
+    return await _run_loop(loop, opened, progress, stop_signal)
+
+
+def _lacks_first_verdicts(run: Run, arm: Arm) -> bool:
+    keys = (key for task in arm.manifest.tasks for key in run.keys(task))
+    return any((key, 0) not in run.attempts for key in keys)
+
+
+async def _run_loop(
+    loop: Loop, opened: OpenArm, progress: ProgressDisplay, stop_signal: StopSignal
+) -> RunOutcome:
+    arm, folder, _ = opened
+    generator, checker = loop.generator, loop.checker
     work = SharedProblems(folder, arm.benchmarks, loop.run).run
     concurrency = arm.settings.model.concurrency or 0
 

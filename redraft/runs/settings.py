@@ -84,7 +84,8 @@ class RefinementSettings:
     )
     feedback: tuple[str, ...] = fixed(
         ("execution",),
-        "execution, human, oracle, retry, resample or module:Class; several make an ablation",
+        "execution, human, oracle, self-test, retry, resample, unrelated or module:Class; "
+        "a+b joins two, and a,b makes an ablation",
         Tag.COMMON,
         parse=comma_separated,
         min_length=1,

@@ -51,7 +51,7 @@ class TrainingData:
 
     def repairs(self) -> list[Row]:
         """The whole conversations in which feedback led to a pass."""
-        repaired = [one for one in self._histories if one[-1].passed and one[-1].feedback]
+        repaired = list(filter(_ends_in_a_repair, self._histories))
         rows = []
         for sample in self._samples(repaired, "repairs"):
             example = self._examples(sample[-1].round)[-1]
@@ -162,6 +162,11 @@ class TrainingData:
         if cells and cells.tools:
             row["tools"] = cells.tools
         return row
+
+
+def _ends_in_a_repair(history: Sequence[Attempt]) -> bool:
+    *earlier, last = history
+    return bool(last.passed and last.feedback and earlier and not earlier[-1].passed)
 
 
 def _distinct(rows: Iterable[Row], what: str) -> list[Row]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from redraft.benchmarks.base import Benchmark
 from redraft.errors import InputError
-from redraft.feedback.modes import MODES, feedback_class
+from redraft.feedback.modes import MODES, feedback_class, parts_of
 from redraft.manifest import Manifest
 from redraft.models.settings import Backend
 from redraft.options import ANY_BACKEND, Option, Tag, flag
@@ -126,4 +126,5 @@ def _asks_for_hints(mode: str) -> bool:
 
 
 def _may_resample(mode: str) -> bool:
-    return mode == "resample" or mode not in MODES  # a user's own class may start afresh too
+    # A user's own class may start afresh too.
+    return all(part == "resample" or part not in MODES for part in parts_of(mode))

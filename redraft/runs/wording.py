@@ -11,6 +11,7 @@ from redraft.agent.cell_words import CellWords
 from redraft.agent.prompts import PromptBuilder
 from redraft.benchmarks.problem import Problem
 from redraft.feedback.base import Feedback
+from redraft.feedback.joined import Joined
 from redraft.manifest import TaskPlan
 from redraft.records import CellStatus, Failure, Frame, Reply, SampleKey, Status, Turn
 from redraft.runs.settings import Settings
@@ -74,9 +75,11 @@ def rehearsed_cell_words(settings: Settings) -> CellWords | None:
 
 def feedback_hash(feedback: Feedback) -> str | None:
     """A hash of the source of a user's own feedback class and its bases. None for ours."""
+    classes = feedback.parts if isinstance(feedback, Joined) else [type(feedback)]
     sources = [
         _source_of(base)
-        for base in type(feedback).__mro__
+        for part in classes
+        for base in part.__mro__
         if issubclass(base, Feedback) and not base.__module__.startswith("redraft.")
     ]
     return hashlib.sha256("\0".join(sources).encode()).hexdigest()[:16] if sources else None

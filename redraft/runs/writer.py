@@ -20,17 +20,21 @@ from redraft.records import (
     RULES_VERSION,
     Attempt,
     Cell,
+    Execution,
     Record,
     Role,
     SampleKey,
+    Stop,
     StoredReply,
 )
 from redraft.runs.folder import (
     ATTEMPTS,
     CELLS,
+    EXECUTIONS,
     MANIFEST,
     ORPHANS,
     REPLIES,
+    STOPS,
     SUMMARY,
     has_content,
     is_run_folder,
@@ -104,7 +108,8 @@ class RunFolder:
         replies = self.run.replies
         originals, marked = [], []
         for slot, reply in list(replies.items()):
-            is_excused = reply.imported or reply.role.is_hint or reply.role.is_cut_off
+            is_feedback = reply.role.is_hint or reply.role.is_ask
+            is_excused = reply.imported or is_feedback or reply.role.is_cut_off
             if reply.lacked_room and not is_excused:
                 originals.append(replies.pop(slot))
                 marked.append(reply.updated(role=reply.role.cut_off()))
@@ -142,6 +147,21 @@ class RunFolder:
         assert self._cells
         self._cells.append(cell)
         self.run.cells[cell.key, cell.round, cell.cell] = cell
+
+    def goes_on(self, attempt: Attempt) -> bool:
+        return self.run.goes_on(attempt)
+
+    def execution(self, key: SampleKey, round: int, digest: str) -> Execution | None:
+        return self.run.executions.get((key, round, digest))
+
+    def add_execution(self, execution: Execution) -> None:
+        self._append_to(EXECUTIONS, execution)
+        self.run.executions[execution.key, execution.round, execution.digest] = execution
+
+    def add_stop(self, key: SampleKey, round: int) -> None:
+        stop = Stop(**key._asdict(), round=round)
+        self._append_to(STOPS, stop)
+        self.run.stops[key, round] = stop
 
     def import_steps(self, source: Run, key: SampleKey, round: int, task: str) -> None:
         """Takes the cells that came before an attempt elsewhere, and the replies that ran them."""
@@ -211,7 +231,18 @@ class RunFolder:
         self._replies.append(reply)
         self.run.replies[reply.key, reply.round, reply.role] = reply
 
+    def _append_to(self, name: str, record: Record) -> None:
+        """Appends to a journal that few runs have, and so is made by its first record."""
+        if name not in self._rare_journals:
+            self._require_in_place()
+            try:
+                self._rare_journals[name] = Journal(self.path / name)
+            except OSError as error:
+                raise RunStopped(f"cannot write {self.path / name}: {error.strerror}") from error
+        self._rare_journals[name].append(record)
+
     def _open_journals(self) -> None:
+        self._rare_journals: dict[str, Journal] = {}
         self._replies = Journal(self.path / REPLIES)
         self._attempts = Journal(self.path / ATTEMPTS)
         self._cells = Journal(self.path / CELLS) if self.run.manifest.cells else None
@@ -219,6 +250,8 @@ class RunFolder:
     def _close_journals(self) -> None:
         self._replies.close()
         self._attempts.close()
+        for journal in self._rare_journals.values():
+            journal.close()
         if self._cells:
             self._cells.close()
 
@@ -232,6 +265,10 @@ class RunFolder:
             rewrite_journal(self.path / ATTEMPTS, self.run.attempts.values())
             if (self.path / CELLS).exists():
                 rewrite_journal(self.path / CELLS, self.run.cells.values())
+            if (self.path / EXECUTIONS).exists():
+                rewrite_journal(self.path / EXECUTIONS, self.run.executions.values())
+            if (self.path / STOPS).exists():
+                rewrite_journal(self.path / STOPS, self.run.stops.values())
             if self._must_rewrite or any(isinstance(one, StoredReply) for one in orphans):
                 rewrite_journal(self.path / REPLIES, self.run.replies.values())
             self._open_journals()
@@ -254,7 +291,7 @@ class RunFolder:
     def _continued(self, wanted: Manifest) -> Run:
         """The run that is in the folder, under the plan that `wanted` makes of it."""
         if not is_run_folder(self.path):
-            for name in (REPLIES, ATTEMPTS, CELLS, SUMMARY):
+            for name in (REPLIES, ATTEMPTS, CELLS, EXECUTIONS, STOPS, SUMMARY):
                 if has_content(self.path / name):
                     raise InputError(f"{self.path} has a {name} but no run.json; use another --out")
             return Run(wanted)

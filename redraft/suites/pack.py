@@ -14,7 +14,7 @@ from redraft.suites.protection import Protection
 from redraft.suites.script import Script
 
 PYTHON_SECONDS = 10.0
-_PYTHON = [
+PYTHON_IMPORTS = [
     *preamble.modules("math re sys copy datetime itertools collections heapq statistics functools"),
     *preamble.modules("hashlib numpy"),
     "import numpy as np",
@@ -45,7 +45,7 @@ class PackSuite:
                 self.tests,
                 self.entry_point,
                 self.seconds or PYTHON_SECONDS,
-                preamble.needed(_PYTHON, code + self.tests),
+                preamble.needed(PYTHON_IMPORTS, code + self.tests),
                 prompt=self.prompt,
                 protection=self.protection,
             )

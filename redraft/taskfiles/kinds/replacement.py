@@ -97,6 +97,7 @@ class ReplacementRow(TestedRow):
             Labels(groups=self.groups),
             kind=target.answer_kind(),
             stops=CLOSING_FENCE,
+            needs_project=True,
             workspace=partial(
                 prompted_workspace,
                 environment=trial.environment,

@@ -1,0 +1,135 @@
+"""`unrelated`, joined modes, and what a user's own mode can do."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.commands import learner, number_of, read_lines, right, starter, text_of, wrong
+from tests.server import ScriptedServer, error
+
+UNRELATED = ("--limit", 6, "--feedback", "unrelated", "--json")
+ASK_AGAIN = "Fix the code, and give it again in full."
+
+
+def feedback_in(folder):
+    attempts = read_lines(f"{folder}/attempts.jsonl")
+    return {(one["task_id"], one["round"]): one["feedback"] for one in attempts if one["round"]}
+
+
+def test_unrelated_shows_the_failure_of_another_problem(redraft):
+    with ScriptedServer(learner) as server:
+        result = redraft.run(server, *UNRELATED)
+    assert result.scores == pytest.approx([2 / 6, 4 / 6, 5 / 6])
+    failed = {starter()[number].entry_point: f"Starter/{number}" for number in (1, 2, 3, 5)}
+    for (task_id, _), told in feedback_in("out").items():
+        assert failed[re.search(r"Input: (\w+)\(", told)[1]] != task_id
+
+
+def test_unrelated_is_the_same_after_a_resume(redraft):
+    def dying(request):
+        return error(401, "No key") if number_of(request) == 3 else learner(request)
+
+    with ScriptedServer(learner) as server:
+        redraft.run(server, *UNRELATED, "--out", "whole")
+    with ScriptedServer(dying) as server:
+        redraft.run(server, *UNRELATED, "--concurrency", 1).complaint(1)
+    with ScriptedServer(learner) as server:
+        assert redraft.run(server, *UNRELATED).status == 0
+    assert feedback_in("out") == feedback_in("whole")
+
+
+def test_unrelated_never_shows_a_lone_failure_to_its_own_problem(redraft):
+    with ScriptedServer(learner) as server:
+        result = redraft.run(server, "--limit", 2, "--feedback", "unrelated", "--json")
+    assert feedback_in("out") == {("Starter/1", 1): f"The code is not correct.\n\n{ASK_AGAIN}"}
+    assert "no unrelated failure" in str(result.json["warnings"])
+
+
+def test_joined_modes_are_given_together(redraft):
+    def script(request):
+        return "Think of zero." if "Give them a hint" in text_of(request) else learner(request)
+
+    with ScriptedServer(script) as server:
+        result = redraft.run(server, "--ids", 1, "--feedback", "execution+human", "--json")
+    [told] = feedback_in("out").values()
+    assert told.startswith("The code gave a wrong result.")
+    assert told.endswith(f"'try 0'\n\nThink of zero.\n\n{ASK_AGAIN}")
+    assert result.rounds[1]["hints"]["given"] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("execution+resample", "cannot be joined"),
+        ("human+oracle", "only one"),
+        ("retry+retry", "twice"),
+        ("execution+", "unknown feedback ''"),
+    ],
+)
+def test_modes_that_cannot_be_joined_are_refused(redraft, name, cause):
+    with ScriptedServer(learner) as server:
+        assert cause in redraft.run(server, "--feedback", name).complaint(2)
+    assert server.requests == []
+
+
+@pytest.fixture
+def own_mode(redraft, monkeypatch, tmp_path):
+    """Runs Starter/0 with a mode that has the given body, and gives what it told the model."""
+
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def run(body, answer=None, settings="", joined_with=""):
+        Path("own_calls.py").write_text(
+            "import asyncio, json\nfrom redraft.feedback import STOP, Feedback, Told\n"
+            f"class Mode(Feedback):\n    {settings}\n"
+            f"    async def respond(self, situation):\n        {body}\n"
+        )
+        options = ("--limit", 1, "--rounds", 1, "--feedback", f"own_calls:Mode{joined_with}")
+        with ScriptedServer(lambda request: answer or wrong(0)) as server:
+            result = redraft.run(server, *options, "--json")
+        assert result.status == 0 and result.json["complete"], result.err
+        return feedback_in("out").get(("Starter/0", 1)), server.requests
+
+    yield run
+    sys.modules.pop("own_calls", None)
+
+
+def test_a_mode_knows_where_it_stands(own_mode):
+    known = "[situation.task, situation.task_id, situation.round, situation.history]"
+    told, requests = own_mode(f"return Told(json.dumps({known}))")
+    history = [*requests[0]["messages"], {"role": "assistant", "content": wrong(0)}]
+    assert json.loads(told) == ["starter", "Starter/0", 0, history]
+
+
+def test_a_modes_code_sees_no_test_and_no_record(own_mode):
+    probe = f"import os; print(os.listdir(), os.path.exists({str(Path.cwd() / 'out')!r}))"
+    told, _ = own_mode(f"return Told((await situation.run({probe!r})).output)")
+    assert told == "[] False\n"
+
+
+def test_a_modes_code_is_held_to_its_time(own_mode):
+    told, _ = own_mode("return Told((await situation.run('while 1: pass', seconds=0.1)).status)")
+    assert told == "timeout"
+
+
+def test_equal_questions_are_paid_for_once(own_mode):
+    ask = "situation.ask([{'role': 'user', 'content': 'Why?'}])"
+    _, requests = own_mode(f"return Told(str(await asyncio.gather({ask}, {ask})))")
+    assert [text_of(request) for request in requests].count("Why?") == 1
+
+
+def test_a_mode_can_give_up(own_mode):
+    told, requests = own_mode("return STOP")
+    assert told is None and len(requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("answer", "joined_with"), [(right(0), ""), (wrong(0), ""), (wrong(0), "+retry")]
+)
+def test_a_mode_that_stops_by_itself_is_not_told_the_verdict(own_mode, answer, joined_with):
+    body = "return Told(f'{situation.failure}.')"
+    told, _ = own_mode(body, answer, "stops_by_itself = True", joined_with)
+    assert told.startswith("None.")
