@@ -56,7 +56,7 @@ class ChildProcesses:
 def _main_script_hidden() -> Iterator[None]:
     """Keeps a spawned process from importing the user's script, which would start its run again."""
     names = vars(sys.modules["__main__"])
-    origin = {name: names[name] for name in ("__file__", "__spec__") if name in names}
+    origin: dict[str, Any] = {key: names[key] for key in ("__file__", "__spec__") if key in names}
     names["__spec__"] = None
     names.pop("__file__", None)  # `inspect`, which torch uses, fails at a `__file__` of None
     try:
