@@ -57,6 +57,11 @@ def as_meant(reply: StoredReply, style: CellStyle) -> StoredReply:
     words = reply.text[: written[0].start].rstrip()
     reply = _without_invention(reply, [(one.start, one.end) for one in written])
     calls = tuple(one.call for one in written if one.start < len(reply.text))
+    ends_in_call = written[-1].end == len(reply.text) and not reply.text.endswith(">")
+    if reply.finish == "length" and ends_in_call:
+        # Arguments between tags are put into JSON, which would else look whole.
+        unclosed = calls[-1].updated(arguments=calls[-1].arguments.removesuffix('"}'))
+        calls = (*calls[:-1], unclosed)
     return reply.updated(text=words, tool_calls=calls)
 
 

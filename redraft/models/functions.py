@@ -33,7 +33,7 @@ class FunctionModel:
             reply = Reply(text=reply)
         if not isinstance(reply, Reply):
             raise InputError(f"`generate` must return text or a Reply, not {type(reply).__name__}")
-        thoughts, answer = split_thoughts(reply.text)
+        thoughts, answer = split_thoughts(reply.text, has_tools=bool(request.tools))
         answer, stopped = cut_at_stop(answer, request.stop)
         finish = "stop" if stopped else reply.finish
         return reply.updated(text=answer, finish=finish, reasoning=reply.reasoning or thoughts)

@@ -38,10 +38,11 @@ _LONE_CLOSING = re.compile(
     rf"</(?:seed:|mm:)?think>[ \t]*(?:\r?\n|\Z)|</{_SUFFIXED}|</ifm\|think(?:_fast|_faster)?>"
 )
 _LATE_OPENING = re.compile(r"^<think>", re.MULTILINE)
-_HARMONY_START = re.compile(r"\s*(?:<\|start\|>assistant)?(?:to=\S{1,80})?<\|channel\|>")
+_HARMONY_START = re.compile(r"\s*(?:<\|start\|>assistant)?(?: ?to=\S{1,80} ?)?<\|channel\|>")
 _HARMONY_END = re.compile(r"<\|(?:end|return|call)\|>")
 # A server that drops special tokens leaves the channels' names stuck to the text.
 _BARE_HARMONY = re.compile(r"\s*analysis(?=[A-Z][a-z']* [a-z]|\S.*assistantfinal)", re.DOTALL)
+_BARE_CALL = re.compile(r"assistant(?:commentary|analysis) to=")
 # What begins a comment, in the languages that models write, when it is followed by words.
 _COMMENT = re.compile(r"(?:^|\s)(?:#|-- |/\*)|(?:^|[;{}),])\s*//|^\s*;|^\s+\* ")
 MAX_MARKERS = 100  # that are examined in one text; a model in a loop writes thousands
@@ -83,10 +84,13 @@ def unquoted_matches(marker: re.Pattern[str], text: str) -> Iterator[re.Match[st
         yield from (match for match in matches if match.start() not in quotations)
 
 
-def split_thoughts(text: str, *, prompt: str = "") -> tuple[str | None, str]:
+def split_thoughts(
+    text: str, *, prompt: str = "", has_tools: bool = False
+) -> tuple[str | None, str]:
     """Returns thoughts and answer. Thoughts that never end leave no answer.
 
     `prompt` matters where it ends with the opening marker, as many chat templates do.
+    With `has_tools`, gpt-oss's message to a tool stays in the answer, with its header.
     """
     opening = _OPENING.match(text)
     if opening:
@@ -94,8 +98,10 @@ def split_thoughts(text: str, *, prompt: str = "") -> tuple[str | None, str]:
     if marker := opened_by(prompt):
         return _split_at_closing(text, _closing_of(marker))
     if _HARMONY_START.match(text):
-        return _split_channels(text)
+        return _split_channels(text, has_tools)
     if bare := _BARE_HARMONY.match(text):
+        if has_tools and (call := _BARE_CALL.search(text)):
+            return text[bare.end() : call.start()].strip(), text[call.start() :]
         thoughts, _, answer = text[bare.end() :].partition("assistantfinal")
         return thoughts.strip(), answer
     closing = next(unquoted_matches(_LONE_CLOSING, text), None)
@@ -132,13 +138,15 @@ def ends_in_thoughts(text: str) -> bool:
     return bool(opening and _closing_of(opening[1]) not in text)
 
 
-def _split_channels(text: str) -> tuple[str, str]:
+def _split_channels(text: str, has_tools: bool) -> tuple[str, str]:
     """Splits gpt-oss's messages. Its commentary is the answer only if there is no final one."""
     thoughts: list[str] = []
     comments: list[str] = []
     for message in _HARMONY_END.split(text):
         header, _, body = message.partition("<|message|>")
         channel = header.partition(HARMONY)[2]
+        if has_tools and "to=" in header:  # what follows a call is made up
+            return "\n\n".join(thoughts).strip(), "\n\n".join([*comments, message])
         if channel.startswith("final"):
             return "\n\n".join(thoughts + comments).strip(), body
         if channel.startswith("commentary"):

@@ -66,6 +66,7 @@ def test_the_cells_that_a_reply_asks_for(style, text, wanted):
         ("fence", "```python\nf(", "cut_off"),
         ("fence", f"{fenced('f()')}\nOutput:\n```\n1 1 1", None),
         ("tool", f"<tool_call>{CALL[:-4]}", "cut_off"),
+        ("tool", "<function=python>\n<parameter=code>\nf(", "cut_off"),
     ],
 )
 def test_code_that_the_length_limit_cut_is_not_run(style, text, obstacle):

@@ -128,7 +128,8 @@ class Codec:
         kept = [token for token in before_end if token not in self._silent_ids]
         text = self._decode_after(prompt.context, kept)
         parsed = self._parse_declared_format(prompt, text)
-        thoughts, answer = parsed or split_thoughts(text, prompt=prompt.text)
+        has_tools = bool(prompt.request.tools)
+        thoughts, answer = parsed or split_thoughts(text, prompt=prompt.text, has_tools=has_tools)
         answer, has_stop = cut_at_stop(answer, prompt.request.stop)
         for token in sorted(self.end_ids):  # a model can also spell one out in ordinary tokens
             answer = answer.removesuffix(self._decode([token]))

@@ -45,7 +45,7 @@ def read_reply(completion: Json, request: Request) -> Reply:
             finish = "stop"  # the answer had ended; the server had not been sent that stop
     else:
         message = as_object(choice.get("message"))
-        thoughts, text = _thoughts_and_answer(message)
+        thoughts, text = _thoughts_and_answer(message, has_tools=bool(request.tools))
         calls = _tool_calls(message)
         opaque = _opaque(message, has_tools=bool(request.tools))
         if not request.tools:  # some models call a tool unasked, with their answer in it
@@ -103,9 +103,9 @@ def _opaque(message: Json, *, has_tools: bool) -> str | None:
     return json.dumps(kept) if kept else None
 
 
-def _thoughts_and_answer(message: Json) -> tuple[str | None, str]:
+def _thoughts_and_answer(message: Json, *, has_tools: bool) -> tuple[str | None, str]:
     content = message.get("content")
-    inline, answer = split_thoughts(_text_of(content))
+    inline, answer = split_thoughts(_text_of(content), has_tools=has_tools)
     in_parts = "".join(_text_of(part.get("thinking")) for part in as_objects(content))
     in_field = as_text(message.get("reasoning")) or as_text(message.get("reasoning_content"))
     return in_field or in_parts or inline, answer
