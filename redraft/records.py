@@ -1,5 +1,7 @@
 """The records that pass between the parts, and that a run folder stores."""
 
+import base64
+import hashlib
 from collections.abc import Hashable, Iterable
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple, Self
@@ -99,6 +101,7 @@ class Message(Record):
     tool_call: ToolCall | None = None  # the call that a tool's message answers
     tool_calls: tuple[ToolCall, ...] = ()  # an assistant's calls of the request's tools
     opaque: str | None = None  # the reply's
+    pictures: tuple[str, ...] = ()  # of a user's message, as data URLs
 
 
 class Request(Record):
@@ -165,15 +168,18 @@ class Turn(NamedTuple):
     reply: Reply
     feedback: str
     earlier_results: tuple[str, ...] = ()  # of its `tool_calls`; `feedback` answers the last
+    pictures: tuple[str, ...] = ()  # that its cells drew, as data URLs
 
     def messages(self) -> list[Message]:
         """The reply, and then the feedback: as the results of its calls, if it made any."""
         messages = [self.reply.as_message()]
         if not self.reply.tool_calls:
-            return [*messages, Message(role="user", content=self.feedback)]
+            return [*messages, Message(role="user", content=self.feedback, pictures=self.pictures)]
         results = (*self.earlier_results, self.feedback)
         for call, result in zip(self.reply.tool_calls, results, strict=True):
             messages.append(Message(role="tool", content=result, tool_call=call))
+        if self.pictures:  # a tool's message can hold only text
+            messages.append(Message(role="user", content="", pictures=self.pictures))
         return messages
 
 
@@ -380,9 +386,19 @@ class Cell(Keyed):
     lines: int | None = None  # how many of them ran to their end, where that is known
     lost: Lost | None = None
     changed: tuple[int, ...] = ()  # earlier cells, from 1, whose output differed when run again
+    pictures: tuple[str, ...] = ()  # the paths, in the run folder, of those that it drew
+    pngs: tuple[bytes, ...] = Field((), exclude=True)  # their contents
     # For edits: the patch to which the files were set before it ran, and the one that it left.
     given: str | None = None
     patch: str | None = None
+
+
+def picture_path(png: bytes) -> str:
+    return f"pictures/{hashlib.sha256(png).hexdigest()[:24]}.png"
+
+
+def data_url(png: bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
 
 
 def codes_of(cells: Iterable[Cell]) -> tuple[CellCode, ...]:

@@ -24,6 +24,7 @@ WITH_DATA = ("humanevalplus", "mbppplus", "humaneval", "mbpp")
 NEEDS_MORE = re.compile(
     r"^setup|^(run|harness) (?!.*(URL|load_generations|model\.yaml))|docker|codebench|ds1000"
     r"|multiple-|humaneval(synth|fix|explain)|OUTPUTS|\$"
+    r"|sales"  # tests/taskfiles/test_questions.py runs these, on the page's own files
 )
 RUN_FOLDERS = {"runs/a": "execution", "runs/b": "retry", "runs/ablation": "retry,resample"}
 

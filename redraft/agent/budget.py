@@ -133,7 +133,7 @@ def usage_ceiling(request: Request) -> Usage:
         texts.append(request.prompt)
     else:
         for message in request.prompt:
-            texts.append(message.content)
+            texts += [message.content, *message.pictures]
             texts += [call.arguments for call in message.tool_calls]
             if message.opaque:
                 texts.append(message.opaque)

@@ -6,7 +6,7 @@ from typing import Any
 
 from redraft.benchmarks.problem import Problem
 from redraft.models.tools import python_tool
-from redraft.records import Cell, CellStyle, Reply, StoredReply, Turn
+from redraft.records import Cell, CellStyle, Reply, StoredReply, Turn, data_url
 from redraft.sandbox.session import CellResult
 from redraft.templates import Templates
 
@@ -22,6 +22,7 @@ class CellWords:
     seconds: float
     templates: Templates
     describes_session: bool = True  # in the first prompt
+    shows_pictures: bool = False
 
     @property
     def tools(self) -> tuple[dict[str, Any], ...]:
@@ -31,7 +32,7 @@ class CellWords:
 
     def opening(self, prompt: str, problem: Problem) -> str:
         """A first prompt, with the instructions for running cells."""
-        opening = self._render("cell_instruction", prompt=prompt)
+        opening = self._render("cell_instruction", prompt=prompt, question=problem.labels.question)
         if not self.describes_session:
             return opening
         return f"{opening}\n\n{self._session(problem)}".rstrip()
@@ -46,7 +47,7 @@ class CellWords:
 
     def _session(self, problem: Problem) -> str:
         workspace = problem.workspace()
-        files = sorted(workspace.files)
+        files = sorted([*workspace.files, *dict(workspace.mounted)])
         return self._render(
             "cell_session",
             files=files[:MAX_NAMED],
@@ -58,6 +59,8 @@ class CellWords:
 
     def output(self, result: CellResult, obstacle: str | None = None) -> str:
         """What a cell printed and how it ended, or why it was not run."""
+        if self.shows_pictures and result.pictures:
+            result = result._replace(notes=tuple(note for note in result.notes if note != "plot"))
         return self._render("cell_output", **result._asdict(), obstacle=obstacle).strip("\n")
 
     def result(self, output: str, left: int) -> str:
@@ -72,7 +75,8 @@ class CellWords:
         outputs += [self._spent() for _ in reply.tool_calls[len(cells) :]]
         left = self.cells - cells[-1].cell - 1
         *earlier, last = (self.result(text, left) for text in outputs)
-        return Turn(reply, last, tuple(earlier))
+        pictures = [png for cell in cells for png in cell.pngs] if self.shows_pictures else []
+        return Turn(reply, last, tuple(earlier), tuple(map(data_url, pictures)))
 
     def failed_turn(self, reply: Reply, feedback: str) -> Turn:
         """The turn of a failed attempt, which holds calls only if the cells had run out."""

@@ -44,7 +44,8 @@ class ConversationBuilder:
         if self.history == "single-message" and turns:
             parts = [{"reply": turn.reply.text, "feedback": turn.feedback} for turn in turns]
             folded = self.templates.render("single_message", prompt=first_prompt, turns=parts)
-            messages.append(Message(role="user", content=folded))
+            pictures = tuple(picture for turn in turns for picture in turn.pictures)
+            messages.append(Message(role="user", content=folded, pictures=pictures))
         else:
             messages.append(Message(role="user", content=first_prompt))
             for turn in turns:

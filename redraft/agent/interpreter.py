@@ -10,8 +10,8 @@ from redraft.agent.sessions import Sessions
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.problem import Problem
 from redraft.extraction.edits.patches import Files, plain
-from redraft.extraction.kinds import ProjectEdits
-from redraft.records import Cell, Role, SampleKey, StoredReply, Submission, codes_of
+from redraft.extraction.kinds import ProjectEdits, Statement
+from redraft.records import Cell, Role, SampleKey, StoredReply, Submission, codes_of, picture_path
 from redraft.sandbox.session import CellResult, PastCell, Session
 
 
@@ -53,12 +53,21 @@ class Interpreter:
         style = self.words.style
         reply = as_meant(reply, style)
         may_run = self._cells_left(past, reply) and not was_asked
-        if may_run and wanted_cells(reply, style, _last_code_run(past)):
+        wanted = wanted_cells(reply, style, _last_code_run(past)) if may_run else []
+        if wanted and not self._answers_without_tags(reply, wanted):
             return reply.updated(role=Role.cell(reply.step))
         submission = self._submission(past, reply)
         if not was_asked and reply.finish == "stop" and self._lacks_answer(reply.key, submission):
             return reply.updated(role=Role.cell(reply.step), lacked_answer=True)
         return reply.updated(submission=submission)
+
+    def _answers_without_tags(self, reply: StoredReply, wanted: Sequence[WantedCell]) -> bool:
+        """Whether a reply with no tag states a question's answer in some other way."""
+        problem = self._problem(reply.key)
+        if not (problem.labels.question and wanted[0].obstacle == "format"):
+            return False
+        assert isinstance(problem.kind, Statement)
+        return bool(problem.kind.statements(reply.text))
 
     def _submission(self, past: Sequence[Cell], reply: StoredReply) -> Submission:
         if self._edits(reply):
@@ -122,6 +131,8 @@ class Interpreter:
             step=reply.step,
             lines=result.lines,
             lost=result.lost,
+            pictures=tuple(map(picture_path, result.pictures)),
+            pngs=result.pictures,
         )
 
     def _problem(self, key: SampleKey) -> Problem:

@@ -53,6 +53,9 @@ class CellSettings:
     )
     cell_style: CellStyle | None = fixed(None, "default: tool on openai, else tags", Tag.FOR_CELLS)
     cell_timeout: float = fixed(30.0, "seconds that a cell may take", Tag.FOR_CELLS, gt=0, le=3600)
+    cell_images: bool = fixed(
+        False, "show the model the pictures that its cells drew", Tag.FOR_CELLS | Tag.OPENAI
+    )
     sessions: int | None = free(
         None,
         "samples that hold a session at once; default: enough for --concurrency",

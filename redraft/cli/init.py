@@ -70,7 +70,7 @@ def _write_commits(task: Path, revisions: list[str], repositories: list[Path]) -
 def _write_example(task: Path) -> list[Path]:
     files = {task: (EXAMPLE / "tasks.yaml").read_text()}
     for file in sorted(EXAMPLE.rglob("*.txt")):
-        files[task.parent / file.relative_to(EXAMPLE).with_suffix("")] = file.read_text()
+        files.setdefault(task.parent / file.relative_to(EXAMPLE).with_suffix(""), file.read_text())
     for file in files:
         if os.path.lexists(file):
             raise InputError(f"{file} exists already; name a new folder")

@@ -325,11 +325,17 @@ class Statement(Kind):
     """The answer to a question, as the last reply states it. What cells printed does not count."""
 
     names: tuple[str, ...] = ()  # of its values, if it has several
+    has_checker: bool = False  # which is given the session, and any reply that marks no answer
 
     def read_reply(
         self, reply: RawReply, method: Method, stops: Stops = (), entry_point: str = ""
     ) -> Answer:
-        return self.read(reply.text, reply.continues_prompt, method, stops)
+        answer = self.read(reply.text, reply.continues_prompt, method, stops)
+        if not (self.has_checker and reply.submission):
+            return answer
+        from redraft.extraction.sessions import replay_of
+
+        return answer.updated(session=replay_of(reply.submission))
 
     def first_draft(
         self, reply: RawReply, method: Method, stops: Stops = (), entry_point: str = ""
@@ -343,6 +349,8 @@ class Statement(Kind):
             statements = self.statements("Answer: " + _before_stop(reply.lstrip(), stops))
         else:
             statements = self.statements(reply)
+        if self.has_checker and not statements:
+            statements = [self.from_reply(reply).strip()]
         return Answer(code="\n\n".join(statements), statements=tuple(statements))
 
     def statements(self, reply: str) -> list[str]:

@@ -65,7 +65,7 @@ class AttemptCall(NamedTuple):
             "base_passed": verdict.base_passed,
             "measures": verdict.measures,
         }
-        if self.compares and self.submission:
+        if self.compares and self.submission and not context.problem.labels.question:
             fields["first_draft"] = self._first_draft(context) or FirstDraft(**fields)
         if self.compares and context.problem.published_with_sanitizer and self.method != "evalplus":
             fields["sanitizer"] = self._as_sanitized(context, answer, verdict)

@@ -71,9 +71,17 @@ def _as_sent(call: ToolCall, *, decoded: bool) -> dict[str, Any]:
     return {"id": call.id, "type": "function", "function": function}
 
 
+def content_of(message: Message) -> str | list[dict[str, Any]]:
+    """A message's text or, if it has pictures, its parts."""
+    if not message.pictures:
+        return message.content
+    words = [{"type": "text", "text": message.content}] if message.content else []
+    return [*words, *({"type": "image_url", "image_url": {"url": url}} for url in message.pictures)]
+
+
 def chat_turn(message: Message, *, decoded: bool = False) -> dict[str, Any]:
     """A message in OpenAI's format. A chat template takes the same, with arguments `decoded`."""
-    turn: dict[str, Any] = {"role": message.role, "content": message.content}
+    turn: dict[str, Any] = {"role": message.role, "content": content_of(message)}
     if message.tool_calls:
         turn["tool_calls"] = [_as_sent(call, decoded=decoded) for call in message.tool_calls]
     elif message.role == "tool" and message.tool_call:

@@ -15,7 +15,7 @@ def cell_gain_tables(comparison: Comparison) -> Iterator[Table]:
     for entry in standings(comparison):
         plain = comparison.without_cells(entry.run, entry.task)
         pair = paired(plain, entry.run, entry.task, 0) if plain else None
-        if not (plain and pair and entry.results.first_drafts):
+        if not (plain and pair):
             continue
         before = Score(pair.rate_a, mark=pair.mark)
         after = Score(pair.rate_b, mark=pair.mark)
@@ -35,9 +35,11 @@ def cell_gain_tables(comparison: Comparison) -> Iterator[Table]:
             spent.append(entry.spent(last))
         spending = spending_columns(spent)
         drafts = [one.first_drafts for one in entry.repeats if one.first_drafts and one.samples]
-        first_drafts = Score(fmean(one.metrics[entry.metric] for one in drafts))
         _, *marks = legend([Table(rows)])
-        notes = [f"Its first drafts score {first_drafts}.", *describe_spending(spending), *marks]
+        notes = [*describe_spending(spending), *marks]
+        if drafts:  # a question has none
+            first_drafts = Score(fmean(one.metrics[entry.metric] for one in drafts))
+            notes.insert(0, f"Its first drafts score {first_drafts}.")
         title = f"{entry.task}: what each step added in {entry.run.label}"
         yield Table(with_columns(rows, spending), title, notes)
 

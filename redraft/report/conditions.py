@@ -85,6 +85,7 @@ def _conditions(run: NamedRun, task: str, round: int) -> Iterator[tuple[Conditio
     if manifest.cells:
         yield _of_protocol("cell_style"), settings["cell_style"]
         yield _of_protocol("cell_timeout"), settings["cell_timeout"]
+        yield _of_protocol("cell_images"), settings["cell_images"]
     if round > 0 and manifest.hint_settings:
         yield _of_protocol("hint_model"), manifest.hint_settings["model"]
     for name, digest in manifest.templates.items():

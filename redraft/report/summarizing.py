@@ -37,6 +37,7 @@ def _summarize_task(run: Run, task: str, replies: RepliesByRound, brief: bool) -
     results = TaskResults.of(run, task)
     first_attempts = results.latest(0)
     dates = [attempt.labels.date for attempt in first_attempts if attempt.labels.date]
+    has_drafts = run.manifest.cells and not any(one.labels.question for one in first_attempts)
     return TaskSummary(
         problems=len({attempt.task_id for attempt in first_attempts}),
         of=plan.of,
@@ -50,7 +51,7 @@ def _summarize_task(run: Run, task: str, replies: RepliesByRound, brief: bool) -
         ],
         skipped=len(plan.skipped) or None,
         invalid=list(plan.skipped) or None,
-        first_drafts=summarize_first_drafts(results) if run.manifest.cells else None,
+        first_drafts=summarize_first_drafts(results) if has_drafts else None,
         dates=Dates(min(dates), max(dates)) if dates else None,
     )
 

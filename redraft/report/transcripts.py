@@ -65,7 +65,9 @@ class Transcripts:
         self.cells = None
         if manifest.cells:
             style, seconds = settings["cell_style"], settings["cell_timeout"]
-            self.cells = CellWords(style, manifest.cells, seconds, templates)
+            self.cells = CellWords(
+                style, manifest.cells, seconds, templates, shows_pictures=settings["cell_images"]
+            )
         self._builder = ConversationBuilder(
             settings["history"], self.system_prompt, templates, self.cells, manifest.few_shot
         )

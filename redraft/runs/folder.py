@@ -15,11 +15,13 @@ from redraft.models.settings import ModelSettings
 from redraft.paths import write_file
 from redraft.records import (
     ANSWER,
+    Cell,
     Execution,
     Record,
     Role,
     Stop,
     StoredReply,
+    picture_path,
 )
 from redraft.runs.journal import read_journal
 from redraft.runs.migrations import Migration
@@ -165,7 +167,7 @@ def read_records(path: Path, manifest: Manifest, migration: Migration) -> Run:
     for attempt in read_journal(path / ATTEMPTS, migration.attempt):
         run.attempts[attempt.key, attempt.round] = attempt
     for cell in read_journal(path / CELLS, migration.cell):
-        run.cells[cell.key, cell.round, cell.cell] = cell
+        run.cells[cell.key, cell.round, cell.cell] = _with_pictures(cell, path)
     for execution in read_journal(path / EXECUTIONS, Execution.model_validate):
         run.executions[execution.key, execution.round, execution.digest] = execution
     for stop in read_journal(path / STOPS, Stop.model_validate):
@@ -173,6 +175,18 @@ def read_records(path: Path, manifest: Manifest, migration: Migration) -> Run:
     for reply in read_journal(path / REPLIES, partial(migration.reply, run.cells)):
         run.replies[reply.key, reply.round, reply.role] = reply
     return run
+
+
+def _with_pictures(cell: Cell, folder: Path) -> Cell:
+    """The cell with the contents of its pictures, but for those that were deleted or changed."""
+    if not cell.pictures:
+        return cell
+    found = {}
+    for name in cell.pictures:
+        file = folder / "pictures" / Path(name).name
+        if file.is_file() and picture_path(png := file.read_bytes()) == name:
+            found[name] = png
+    return cell.updated(pictures=tuple(found), pngs=tuple(found.values()))
 
 
 def take_orphans(run: Run) -> list[Record]:

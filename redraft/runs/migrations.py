@@ -18,6 +18,7 @@ Json = dict[str, Any]
 # Earlier hashes of built-in templates, each with the hash of the text that took its place. The new
 # text gives the same words for every task that the old one served, so a run goes on under it.
 REWORDED_TEMPLATES = {
+    "486c6430b1047ff3": "f16bd086beeb96ee",  # cell_instruction
     "5ec172afbb9f0a5e": "4822df1bf2496bab",  # hint
     "cac5a26b084d622e": "0617eeced699899b",  # retry
     "d5724030cee11a42": "db89b9ceeee3d54d",  # execution

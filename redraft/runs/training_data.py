@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from redraft.benchmarks.base import Benchmark
 from redraft.judge.judging import ENDS_SAMPLE
 from redraft.manifest import Run
-from redraft.models.tools import fenced_code
+from redraft.models.tools import content_of, fenced_code
 from redraft.records import Attempt, Message, StoredReply
 from redraft.report.transcripts import Round, Transcripts, first_prompt, language_of
 from redraft.runs.progress import tell
@@ -180,7 +180,7 @@ def _distinct(rows: Iterable[Row], what: str) -> list[Row]:
 
 
 def _as_sent(message: Message) -> Row:
-    fields: Row = {"role": message.role, "content": message.content}
+    fields: Row = {"role": message.role, "content": content_of(message)}
     if message.tool_call:
         fields["tool_call_id"] = message.tool_call.id
     elif message.tool_calls:

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from itertools import product
 from typing import Any, NamedTuple, get_args
 
@@ -64,6 +65,7 @@ def rehearsed_cell_words(settings: Settings) -> CellWords | None:
         return None
     templates = Templates(settings.prompts.templates)
     words = CellWords(cells.cell_style, cells.cells[0], cells.cell_timeout, templates)
+    words = replace(words, shows_pictures=cells.cell_images)
     words.failed_turn(Reply(text="text"), words.asking() + words.changed([1]) + str(words.tools))
     words.opening("text", Problem("text", "text", "f", None, Script("", "f", seconds=1)))
     for status in get_args(CellStatus):

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from redraft.errors import InputError, RedraftError, RunStopped
 from redraft.manifest import Manifest, Run
 from redraft.models.symptoms import suspects_among
-from redraft.paths import atomic_write
+from redraft.paths import atomic_write, write_file
 from redraft.records import (
     ANSWER,
     RULES_VERSION,
@@ -145,6 +145,9 @@ class RunFolder:
 
     def add_cell(self, cell: Cell) -> None:
         assert self._cells
+        for name, png in zip(cell.pictures, cell.pngs, strict=False):
+            if not (self.path / name).exists():
+                write_file(self.path / name, png)
         self._cells.append(cell)
         self.run.cells[cell.key, cell.round, cell.cell] = cell
 

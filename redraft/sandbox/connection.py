@@ -115,9 +115,13 @@ class Connection:
 
     def read_file(self, name: str) -> str | None:
         """Returns the text of one of a session's files, or None if there is no such file."""
+        content = self.read_bytes(name)
+        return None if content is None else content.decode(errors="replace")
+
+    def read_bytes(self, name: str) -> bytes | None:
         self._send_frame(frames.GET_FILE, name.encode())
         kind, body = self._next_frame()
-        return body.decode(errors="replace") if kind == frames.STDOUT else None
+        return bytes(body) if kind == frames.STDOUT else None
 
     def restart_kernel(self) -> None:
         self._send_frame(frames.END_KERNEL)

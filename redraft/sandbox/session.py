@@ -16,6 +16,8 @@ from redraft.sandbox.notebook import as_python, kernel_source
 from redraft.sandbox.pool import TRIES, WarmSandbox, may_have_been_killed
 
 Files = Mapping[str, str | None]  # None where there is no such file
+MAX_PICTURES = 4  # of one cell. The kernel keeps to this and the next too.
+MAX_PICTURE_BYTES = 256 << 10
 _STATUSES: dict[str, CellStatus] = {"time": "timeout", "memory": "out_of_memory"}
 
 
@@ -25,6 +27,7 @@ class _Report(Record):
     status: Literal["ok", "error", "exited", "out_of_memory"]
     lines: int
     notes: tuple[Literal["install", "magic", "input", "plot"], ...]
+    pictures: tuple[str, ...] = ()  # the files in which it has saved them
 
 
 class CellResult(NamedTuple):
@@ -36,12 +39,19 @@ class CellResult(NamedTuple):
     notes: tuple[str, ...] = ()
     lost: Lost | None = None
     files: Files = {}  # those that are watched, as it left them
+    pictures: tuple[bytes, ...] = ()  # as PNG
 
 
 class PastCell(NamedTuple):
     code: str
     lost: Lost | None
     written: Files = {}  # before it ran
+
+
+def _pictures(connection: Connection, paths: Sequence[str]) -> tuple[bytes, ...]:
+    files = [connection.read_bytes(path) or b"" for path in paths[:MAX_PICTURES]]
+    pngs = (content for content in files if content.startswith(b"\x89PNG\r\n"))
+    return tuple(png for png in pngs if len(png) <= MAX_PICTURE_BYTES)
 
 
 class Session:
@@ -163,7 +173,9 @@ class Session:
             result = result._replace(status=status, lost="variables")
         else:
             with suppress(ValidationError):
-                result = result._replace(**vars(_Report.model_validate_json(end["report"])))
+                report = _Report.model_validate_json(end["report"])
+                pictures = _pictures(connection, report.pictures)
+                result = result._replace(**vars(report) | {"pictures": pictures})
         status = _STATUSES.get(end["ending"], result.status)
         return result._replace(status=status), may_have_been_killed(end["exit_code"])
 

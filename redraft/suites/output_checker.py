@@ -7,6 +7,7 @@ from redraft.errors import SampleFault
 from redraft.records import Answer, Failure, Status
 from redraft.sandbox.base import Sandbox
 from redraft.suites.cases import Calls, Case, LazyCases
+from redraft.suites.tally import Tally
 
 MIN_SECONDS = 10.0
 # What this raises is the checker's own fault. `(False, "why")` and "WA" would count as true.
@@ -26,11 +27,15 @@ def _redraft_check(*texts, check=check):
 """
 
 
+class BrokenChecker(SampleFault):
+    """A task's own checker has failed, where the sandbox has not."""
+
+
 @dataclass(frozen=True)
 class OutputChecker:
     """Runs a task's checker, in a job of its own."""
 
-    source: str  # defines `check(stdin, expected, actual)`
+    source: str  # defines `check`
     files: Mapping[str, bytes]
     seconds: float
 
@@ -51,14 +56,31 @@ class OutputChecker:
         for number, output in printed:
             if number in failures and str(output).strip() == cases[number].expected.strip():
                 cause = failures[number].error or "it does not return True for it"
-                raise SampleFault(f"the task's checker failed on the expected output: {cause}")
+                raise BrokenChecker(f"the task's checker failed on the expected output: {cause}")
         for number, failure in failures.items():
             if failure.status is not Status.WRONG_ANSWER:
                 # An output that makes it hang is wrong only if the expected one does not.
                 again = self._failures(cases, [(number, cases[number].expected)], sandbox, False)
                 if failure.status is Status.EXCEPTION or again:
-                    raise SampleFault(f"the task's checker failed: {failure.error or 'timeout'}")
+                    raise BrokenChecker(f"the task's checker failed: {failure.error or 'timeout'}")
         return list(failures)
+
+    def call(self, cases: Sequence[Case], sandbox: Sandbox, partial: bool = False) -> Tally:
+        """Calls `check` with each case's arguments. It is a fault if the checker does not load."""
+        seconds = max(self.seconds, MIN_SECONDS)
+        calls = Calls(
+            cases=cases,
+            function="_redraft_check",
+            seconds=seconds,
+            total_seconds=(seconds + 2) * len(cases),
+            files=self.files,
+        )
+        tally = calls.run(Answer(code=self.source + _CALL), sandbox, partial)
+        if tally.load_failure:
+            raise BrokenChecker(
+                f"the task's checker failed: {tally.load_failure.error or 'timeout'}"
+            )
+        return tally
 
     def _failures(
         self,
@@ -71,17 +93,7 @@ class OutputChecker:
             case = cases[printed[at][0]]
             return Case([case.given, case.expected, str(printed[at][1])], True)
 
-        seconds = max(self.seconds, MIN_SECONDS)
-        calls = Calls(
-            cases=LazyCases(len(printed), call),
-            function="_redraft_check",
-            seconds=seconds,
-            total_seconds=(seconds + 2) * len(printed),
-            files=self.files,
-        )
-        tally = calls.run(Answer(code=self.source + _CALL), sandbox, partial)
-        if tally.load_failure:
-            raise SampleFault(f"the task's checker failed: {tally.load_failure.error or 'timeout'}")
+        tally = self.call(LazyCases(len(printed), call), sandbox, partial)
         results = zip(printed, tally.results, strict=False)
         failures = {number: failure for (number, _), failure in results if failure}
         if partial:  # an output that it never came to has not been accepted

@@ -16,7 +16,7 @@ HASHES = {
     "cell_ask": "5c969278ac1c78fd",
     "cell_changed": "986446be097ce210",
     "cell_feedback": "885e501632a03462",
-    "cell_instruction": "486c6430b1047ff3",
+    "cell_instruction": "f16bd086beeb96ee",
     "cell_output": "3531c12414c985bb",
     "cell_result": "d78724b4bdd4975b",
     "cell_session": "68e95db6d17abb8a",

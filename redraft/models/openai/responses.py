@@ -29,6 +29,8 @@ def _items(turn: Json) -> list[Json]:
     if turn["role"] == "tool":
         call_id = turn["tool_call_id"]
         return [{"type": "function_call_output", "call_id": call_id, "output": turn["content"]}]
+    if isinstance(turn["content"], list):
+        return [{"role": turn["role"], "content": list(map(_input_part, turn["content"]))}]
     words = turn["content"] or ""
     calls = {
         call["id"]: {"type": "function_call", "call_id": call["id"]} | call["function"]
@@ -43,6 +45,12 @@ def _items(turn: Json) -> list[Json]:
     if calls and not words:
         return list(calls.values())
     return [{"role": turn["role"], "content": words}, *calls.values()]
+
+
+def _input_part(part: Json) -> Json:
+    if part["type"] == "text":
+        return {"type": "input_text", "text": part["text"]}
+    return {"type": "input_image", "image_url": part["image_url"]["url"], "detail": "auto"}
 
 
 def as_completion(response: Json) -> Json:

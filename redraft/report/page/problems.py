@@ -14,7 +14,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from redraft.python_source import same_program
-from redraft.records import ANSWER, Attempt, Cell, SampleKey, StoredReply
+from redraft.records import ANSWER, Attempt, Cell, SampleKey, StoredReply, data_url
 from redraft.report.comparison import Comparison
 from redraft.report.named_runs import NamedRun
 from redraft.report.outcomes import OUTCOMES, SampleResult
@@ -177,7 +177,10 @@ def _round(transcripts: Transcripts, round: Round, before: Attempt | None, chunk
 
 
 def _step(reply: StoredReply, cells: list[Cell], chunk: Chunk) -> Json:
+    pictures = [list(map(data_url, cell.pngs)) for cell in cells]
+    chunk.size += sum(len(url) for own in pictures for url in own)
     return {
+        "pictures": pictures,
         "reasoning": chunk.number(reply.reasoning or None),
         "reply": chunk.number(reply.text),
         "cells": [(one.status, chunk.number(one.code), chunk.number(one.output)) for one in cells],

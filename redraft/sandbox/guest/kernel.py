@@ -6,7 +6,9 @@ It is not IPython, whose start and memory every one of hundreds of sessions woul
 import ast
 import builtins
 import contextlib
+import functools
 import importlib.machinery
+import io
 import json
 import linecache
 import os
@@ -31,22 +33,85 @@ ROOT = os.getcwd()
 BASH = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
 VARIABLE = re.compile(r"(?<![$'])\{([^{}]+)\}|\$(\w+)")
 IMPORT = re.compile(rb"^[ \t]*(?:from|import) [^(\n]*(?:\([^)]*\))?", re.MULTILINE)
+MAX_PICTURES = 4
+MAX_PICTURE_BYTES = 256 << 10
+PICTURE_PIXELS = (1000, 600, 300)  # along its longer side; each is tried until the file is small
+PICTURES = os.environ.get("TMPDIR", ROOT)
 AWAITS = 0x80  # inspect.CO_COROUTINE
 
 notes: set[str] = set()  # what the model should be told, besides the output
 
 
+class Pictures:
+    """The figures that a cell has shown, closed or left open, as PNG."""
+
+    def __init__(self) -> None:
+        self.is_wanted = False  # a check that runs the cells again has no use for them
+        self._pngs: list[bytes] = []
+
+    def watch(self, pyplot: Any) -> None:
+        def keeping(function: Any) -> Any:
+            @functools.wraps(function)
+            def keep_and_call(*arguments: Any, **options: Any) -> Any:
+                self.keep(pyplot)
+                return function(*arguments, **options)
+
+            return keep_and_call
+
+        pyplot.show = keeping(pyplot.show)
+        pyplot.close = keeping(pyplot.close)
+
+    def keep(self, pyplot: Any) -> None:
+        for manager in pyplot._pylab_helpers.Gcf.get_all_fig_managers():
+            figure = manager.canvas.figure
+            if self.is_wanted and figure.axes and len(self._pngs) < MAX_PICTURES:
+                notes.add("plot")
+                with contextlib.suppress(Exception):  # a figure may be impossible to draw
+                    self._draw(figure)
+
+    def _draw(self, figure: Any) -> None:
+        for pixels in PICTURE_PIXELS:
+            file = io.BytesIO()
+            dots = min(100, pixels / max(figure.get_size_inches()))
+            figure.savefig(file, format="png", dpi=dots)
+            if file.tell() <= MAX_PICTURE_BYTES:
+                if file.getvalue() not in self._pngs:
+                    self._pngs.append(file.getvalue())
+                return
+
+    def save(self) -> list[str]:
+        """Writes them where the host can fetch them, and begins afresh. Returns their paths."""
+        paths = []
+        for number, png in enumerate(self._pngs):
+            path = os.path.join(PICTURES, f".picture-{number}.png")
+            with contextlib.suppress(OSError), open(path, "wb") as file:
+                file.write(png)
+                paths.append(path)
+        self._pngs.clear()
+        return paths
+
+
+pictures = Pictures()
+
+
 class Seeder:
-    """Seeds a library as it is imported, so that cells run again leave the state that they did."""
+    """Seeds a library as it is imported, so that cells run again leave the state that they did.
+
+    It also has Matplotlib's figures watched.
+    """
 
     def find_spec(self, name: str, path: Any, target: Any = None) -> Any:
-        spec = importlib.machinery.PathFinder.find_spec(name, path) if name in SEEDED else None
+        is_ours = name in SEEDED or name == "matplotlib.pyplot"
+        spec = importlib.machinery.PathFinder.find_spec(name, path) if is_ours else None
         if spec and spec.loader:
             load = spec.loader.exec_module
 
             def load_and_seed(module: types.ModuleType) -> None:
                 load(module)
-                getattr(module, SEEDED[name], int)(0)
+                if name in SEEDED:
+                    getattr(module, SEEDED[name], int)(0)
+                else:
+                    pictures.watch(module)
 
             spec.loader.exec_module = load_and_seed  # type: ignore[method-assign]
         return spec
@@ -265,7 +330,7 @@ def run_cell(cell: dict[str, Any], namespace: dict[str, Any]) -> dict[str, Any]:
             notes.add("plot")
             pyplot.close("all")
     flush()
-    return {"status": status, "lines": lines, "notes": sorted(notes)}
+    return {"status": status, "lines": lines, "notes": sorted(notes), "pictures": pictures.save()}
 
 
 def prepare(import_from: list[str]) -> None:
@@ -285,6 +350,7 @@ def serve() -> None:
     pid, main = os.getpid(), types.ModuleType("__main__")
     sys.modules["__main__"] = main  # where pickle and unittest look for what a cell defines
     prepare(json.loads(os.environ.pop("REDRAFT_IMPORT_FROM")))
+    pictures.is_wanted = True
     sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]
     # Out of the way of the low numbers, which a cell may close or replace.
     control = os.dup2(3, 63, inheritable=False)

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from redraft.errors import SampleFault
+from redraft.records import Answer
 from redraft.sandbox.base import Kit, Sandbox
 from redraft.sandbox.process import kit_of_packages
 from redraft.suites.cases import Calls, Case
@@ -71,6 +72,6 @@ def _call(function: str, arguments: list[str], sandbox: Sandbox) -> Any:
         total_seconds=2 * SECONDS,
     )
     equipped = sandbox.equipped(_kit())
-    if failure := calls.run(_SOURCE, equipped, partial=False).load_failure:
+    if failure := calls.run(Answer(code=_SOURCE), equipped, partial=False).load_failure:
         raise SampleFault(f"Math-Verify cannot be loaded: {failure.in_brief()}")
     return results[-1] if results else None

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -19,48 +19,61 @@ from redraft.benchmarks.questions import (
     question_workspace,
 )
 from redraft.benchmarks.task import Choices
+from redraft.data.places import TableText
+from redraft.data.plain_yaml import Unquoted
 from redraft.extraction.kinds import Statement
 from redraft.records import Answer, Mode
 from redraft.runtimes.environments import Environment, data_science
 from redraft.sandbox.base import Sandbox
 from redraft.suites.base import Suite
+from redraft.suites.output_checker import BrokenChecker
 from redraft.suites.question import mathematics
+from redraft.suites.question.checked import Checked
 from redraft.suites.question.expected import Expected
 from redraft.suites.question.values import is_mathematics, number_alone, undressed
+from redraft.suites.stages import Stages
 from redraft.taskfiles.digests import digest_of, digest_of_file
 from redraft.taskfiles.kinds.base import Built, TaskRow
+from redraft.taskfiles.python_code import defines_callable
 from redraft.taskfiles.stages import RowStage
 from redraft.taskfiles.support import Support
 from redraft.taskfiles.trials import Findings, Trial
-from redraft.taskfiles.values import Fraction, require_unicode
+from redraft.taskfiles.values import Fraction, Text, require_unicode
 from redraft.templates import Templates
 
+NONSENSE = "not the answer"
 MAX_BYTES = 1 << 30
 MAX_MOUNTED = 500  # each takes several of the few thousand arguments that bubblewrap allows
 _READABLE_BY_ALL = 0o004
+_NUMBER = re.compile(r"-?(0|[1-9]\d{0,99})(\.\d+)?")
 _END_OF_WORKING = re.compile(r"\n#### +(.+)\s*\Z")  # as in GSM8K
 
 
 def _expected(value: Any) -> Any:
-    """Returns the column as a text, or as a mapping of texts. A table holds a mapping as JSON."""
+    """Returns the column as a value, or a mapping of values. A table holds a mapping as JSON."""
     if isinstance(value, str) and value.lstrip().startswith("{"):
         with suppress(ValueError, RecursionError):
             value = json.loads(value)
     if not isinstance(value, Mapping):
-        return _as_text(value)
+        return _value(value)
     # In Parquet, every row has the names of all rows.
-    named = {_as_text(name): _as_text(one) for name, one in value.items() if one is not None}
+    named = {str(_value(name)): _value(one) for name, one in value.items() if one is not None}
     if not named:
         raise ValueError("names no value")
     return named
 
 
-def _as_text(value: Any) -> str:
+def _value(value: Any) -> str | int | float:
     if isinstance(value, float) and not math.isfinite(value):
         raise ValueError("should be a finite number")
     if not isinstance(value, str | int | float):
         raise ValueError("should be a number, a text, or a mapping of names to those")
+    if not isinstance(value, str):
+        return value
     text = str(value).strip()
+    if isinstance(value, Unquoted | TableText) and _NUMBER.fullmatch(text):
+        number: int | float = json.loads(text)
+        return number
     require_unicode(text)
     if not text:
         raise ValueError("has an empty name or value")
@@ -70,15 +83,26 @@ def _as_text(value: Any) -> str:
 
 class QuestionRow(TaskRow):
     describes = "a question"
-    marks = ("expected_answer",)
+    marks = ("expected_answer", "answer_checker")
 
-    expected_answer: Annotated[str | dict[str, str], BeforeValidator(_expected)] = ""
+    expected_answer: Annotated[Any, BeforeValidator(_expected)] = None
+    answer_checker: Text = ""
     tolerance: Fraction | None = None
     ignore_case: bool = False
 
     def checked(self, support: Support) -> Self:
         self._require_python("expected_answer")
+        if self.answer_checker:
+            self._check_checker()
         return super().checked(support)
+
+    def _check_checker(self) -> None:
+        if not defines_callable(self.answer_checker, "check", arguments=2):
+            complaint = "answer_checker should be Python that defines check(stated, expected)"
+            raise self.origin.bad("answer_checker", complaint)
+        if self.tolerance is not None or self.ignore_case:
+            column = "ignore_case" if self.ignore_case else "tolerance"
+            raise self.origin.bad(column, f"{column} cannot go with a checker, which alone decides")
 
     @property
     def environment(self) -> Environment | None:
@@ -91,15 +115,23 @@ class QuestionRow(TaskRow):
         paths = self._paths(support)
         expected = self.expected_answer
         names = tuple(expected) if isinstance(expected, dict) else ()
-        suite = Expected(expected, self.tolerance, self.ignore_case)
-        place = self.origin.at("expected_answer")
-        reference = self._reference()
+        workspace = partial(question_workspace, self.environment, paths)
+        suite: Suite
+        if self.answer_checker:
+            suite = Checked(self.answer_checker, expected, workspace, self.timeout)
+            place = self.origin.at("answer_checker")
+            reference = None  # it would lack the files that the checker may want
+        else:
+            texts = {name: str(expected[name]) for name in names} or str(expected)
+            suite = Expected(texts, self.tolerance, self.ignore_case)
+            place = self.origin.at("expected_answer")
+            reference = json.dumps(texts, ensure_ascii=False) if names else str(expected)
         trial = QuestionTrial(
             task_id=self.task_id,
             origin=self.origin,
             stages=(RowStage(suite, place),),
-            environment=None,  # only cells use it
-            reference=Answer(code=reference, statements=(reference,)),
+            environment=self.environment if self.answer_checker else None,  # else only for cells
+            reference=Answer(code=reference, statements=(reference,)) if reference else None,
             reference_place=place,
         )
         problem = question_problem(
@@ -107,9 +139,9 @@ class QuestionRow(TaskRow):
             self.prompt,
             reference,
             trial.suite(),
-            kind=Statement(names),
+            kind=Statement(names, has_checker=bool(self.answer_checker)),
             groups=self.groups,
-            workspace=partial(question_workspace, self.environment, paths),
+            workspace=workspace,
         )
         contents = tuple((name, digest_of_file(path)) for name, path in paths.items())
         words = partial(self._words, names, tuple(paths))
@@ -130,11 +162,6 @@ class QuestionRow(TaskRow):
         choices: Choices,
     ) -> str:
         return question_prompt(self.prompt, mode, templates, names, files)
-
-    def _reference(self) -> str:
-        """Returns the expected answer as a reply would state it."""
-        expected = self.expected_answer
-        return expected if isinstance(expected, str) else json.dumps(expected, ensure_ascii=False)
 
     def _paths(self, support: Support) -> dict[str, Path]:
         """Returns the row's files by name, without reading them."""
@@ -158,9 +185,15 @@ class QuestionRow(TaskRow):
 class QuestionTrial(Trial[RowStage[Suite]]):
     """Proves that the expected answer passes when it is stated, and that its formulas are sound."""
 
+    def suite(self, findings: Findings | None = None) -> Stages:
+        """Returns the problem's suite. A checker equips its own sandbox."""
+        return replace(super().suite(findings), environment=None)
+
     def run(self, sandbox: Sandbox) -> Findings:
         [stage] = self.stages
         self._try_reference(stage, sandbox)
+        if isinstance(stage.suite, Checked):
+            self._try_checker(stage, sandbox)
         warnings = []
         if isinstance(stage.suite, Expected):
             value = stage.suite.value
@@ -171,6 +204,15 @@ class QuestionTrial(Trial[RowStage[Suite]]):
                         "mathematics, so only the same text will pass."
                     )
         return Findings([{}], warnings)
+
+    def _try_checker(self, stage: RowStage[Suite], sandbox: Sandbox) -> None:
+        """Raises InputError if the checker is broken, or passes nonsense."""
+        try:
+            verdict = stage.suite.check(Answer(code=NONSENSE, statements=(NONSENSE,)), sandbox)
+        except BrokenChecker as error:
+            raise stage.place.error(str(error)) from error
+        if verdict.passed:
+            raise stage.place.error(f"the answer_checker of {self.task_id} passes any answer")
 
 
 def _is_unreadable_formula(text: str, sandbox: Sandbox) -> bool:

@@ -34,10 +34,11 @@ function thoughts({ reasoning }) {
 // A reply that ran cells before an attempt.
 function cellStep(step, language) {
   return el("section.attempt.card", {},
-    step.cells.map(([status, code, output]) => [
+    step.cells.map(([status, code, output], place) => [
       el("header", {}, el("h3", {}, "Cell"), status !== "ok" && el("span.tag.failed", {}, status)),
       code && plainCode(code, language),
       el("dl.facts", {}, el("dt", {}, "output"), el("dd", {}, output)),
+      step.pictures[place].map((src) => el("img.picture", { src, alt: "A picture that the cell drew" })),
     ]),
     step.asked && el("p.note", {}, "This is no whole program, so the model was asked for one."),
     thoughts(step),

@@ -25,6 +25,7 @@ async function conversationsOf(problem) {
     steps: turn.steps.map((step) => ({
       reasoning: text(step.reasoning),
       reply: text(step.reply),
+      pictures: step.pictures,
       cells: step.cells.map(([status, code, output]) => [status, text(code), text(output)]),
     })),
     reasoning: text(turn.reasoning),
