@@ -19,6 +19,7 @@ from redraft.judge.rows import GivenProblem
 from redraft.models.thoughts import MARKERS, opened_by, split_thoughts
 from redraft.registry import ALIASES, TASKS
 from redraft.taskfiles.columns import TESTS, renamed_by
+from redraft.taskfiles.kinds.question import QuestionRow
 from redraft.taskfiles.shapes.chat import last_text
 from redraft.taskfiles.shapes.ground_truth import row_of
 
@@ -146,7 +147,8 @@ class _TrlReward:
     def __init__(self, scorer: _Scorer) -> None:
         self._scorer = scorer
         renamed = renamed_by(scorer.checker.options.choices.columns)
-        self._test_columns = [renamed.get(name, name).partition(".")[0] for name in TESTS]
+        judged_by = (*TESTS, *QuestionRow.marks)
+        self._test_columns = [renamed.get(name, name).partition(".")[0] for name in judged_by]
         self.__name__ = "redraft"  # TRL logs a reward under its name
 
     def __call__(

@@ -174,8 +174,12 @@ class Session:
         else:
             with suppress(ValidationError):
                 report = _Report.model_validate_json(end["report"])
-                pictures = _pictures(connection, report.pictures)
-                result = result._replace(**vars(report) | {"pictures": pictures})
+                result = result._replace(
+                    status=report.status,
+                    lines=report.lines,
+                    notes=report.notes,
+                    pictures=_pictures(connection, report.pictures),
+                )
         status = _STATUSES.get(end["ending"], result.status)
         return result._replace(status=status), may_have_been_killed(end["exit_code"])
 

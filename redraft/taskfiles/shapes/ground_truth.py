@@ -5,10 +5,13 @@ Later shapes find them there, and tell them apart by their content.
 
 from collections.abc import Mapping
 from contextlib import suppress
+from numbers import Real
 from typing import Any
 
 from redraft.data.places import Placed
+from redraft.suites.question.values import number_alone
 from redraft.taskfiles.kinds.base import TEST_COLUMNS
+from redraft.taskfiles.kinds.question import QuestionRow
 from redraft.taskfiles.shapes.base import Draft, Shape
 from redraft.taskfiles.shapes.chat import last_text
 from redraft.taskfiles.shapes.literals import unpacked
@@ -17,16 +20,18 @@ _NO_PROMPT = "Solve the problem."
 _HOLDERS = ("verification_info", "official_tests", "test_cases", "ground_truth")
 _MARKS = ("inputs", "assert_case", "functional")  # of a mapping that is tests
 _KEYS = (*_MARKS, "outputs", "input", "output", "fn_name")
-_JUDGED_BY = (*TEST_COLUMNS, "public_tests", "private_tests", "expected_answer")
+_JUDGED_BY = (*TEST_COLUMNS, "public_tests", "private_tests", *QuestionRow.marks)
 
 
 def row_of(truth: Any, extra_info: Mapping[str, Any]) -> dict[str, Any]:
-    """Returns the row for verl's ground truth, which is a whole row or its tests, maybe as JSON."""
+    """Returns the row for verl's ground truth: a row, its tests or a number, maybe as JSON."""
     row: dict[str, Any] = {"prompt": _NO_PROMPT}
     for name in ("prompt", "entry_point"):
         text = last_text(extra_info.get(name), "user")
         if isinstance(text, str) and text:
             row[name] = text
+    if isinstance(truth, str | Real) and number_alone(str(truth)):
+        return row | {"expected_answer": str(truth)}
     spelt_out = _spelt_out(truth)
     if not isinstance(spelt_out, Mapping):
         return row | {"test": spelt_out}
