@@ -1,6 +1,6 @@
 """Reward functions for TRL and verl.
 
-Their options are a `Checker`'s, and `partial`, `trust_unsealed`, and `thinking`.
+Their options are a `Checker`'s, and `partial`, `trust_unsealed`, `thinking` and `deadline`.
 """
 
 import logging
@@ -15,6 +15,7 @@ from typing import Any
 from redraft.errors import RunStopped
 from redraft.judge.checker import Checker
 from redraft.judge.judging import Outcome
+from redraft.judge.options import checked_deadline
 from redraft.judge.rows import GivenProblem
 from redraft.models.thoughts import MARKERS, opened_by, split_thoughts
 from redraft.registry import ALIASES, TASKS
@@ -40,13 +41,14 @@ def trl_reward(
     partial: bool = False,
     trust_unsealed: bool = False,
     thinking: bool | None = None,
+    deadline: float | None = None,
     **options: Any,
 ) -> Callable[..., list[float | None]]:
     """Makes a reward function for TRL's trainers. A reply that cannot be judged gets None.
 
     The data set's columns are a task file's, or `task` and `task_id`. Raises if no sandbox opens.
     """
-    scorer = _Scorer(Checker(**options), partial, trust_unsealed, thinking)
+    scorer = _Scorer(Checker(**options), partial, trust_unsealed, thinking, deadline)
     scorer.open()
     return _TrlReward(scorer)
 
@@ -60,12 +62,13 @@ def compute_score(
     partial: bool = False,
     trust_unsealed: bool = False,
     thinking: bool | None = None,
+    deadline: float | None = None,
     on_fault: float = 0.0,
     **options: Any,
 ) -> float:
     """The reward function for verl, which needs a number even for a fault: that is `on_fault`."""
     options = {name: value for name, value in options.items() if name not in _VERL_EXTRAS}
-    own = (partial, trust_unsealed, thinking)
+    own = (partial, trust_unsealed, thinking, deadline)
     key = repr((own, sorted(options.items())))
     with _lock:
         if key not in _scorers:
@@ -85,6 +88,7 @@ class _Scorer:
     partial: bool
     trust_unsealed: bool
     thinking: bool | None  # whether the chat template opens the thoughts, if the user has said
+    deadline: float | None
 
     _begun: int = 0  # replies
     _first_faults: int = 0
@@ -93,6 +97,7 @@ class _Scorer:
 
     def open(self) -> None:
         """Raises if no sandbox opens, which the checker would only make a fault of each row."""
+        checked_deadline(self.deadline)
         self.checker.__enter__()
 
     def answer(self, prompt: Any, completion: Any) -> Any:
@@ -118,7 +123,9 @@ class _Scorer:
         with _lock:
             are_first = self._begun < FIRST_REPLIES
             self._begun += len(replies)
-        outcomes = self.checker.check(problems, replies, partial=self.partial)
+        outcomes = self.checker.check(
+            problems, replies, partial=self.partial, deadline=self.deadline
+        )
         rewards = [_reward(outcome, self.trust_unsealed) for outcome in outcomes]
         causes = [outcome.fault for outcome in outcomes if outcome.fault]
         with _lock:

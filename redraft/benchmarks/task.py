@@ -77,6 +77,7 @@ class Choices:
     )
 
     model: str | None = None  # some layouts of a raw prompt depend on it
+    timeout: float | None = None  # a checker's, for a user's rows that state none
 
 
 class Task(NamedTuple):

@@ -20,13 +20,13 @@ from redraft.judge.executor import CLOSED, Executor
 from redraft.judge.judging import AttemptCall, Outcome, OutcomeCall, answer_in
 from redraft.judge.local import LocalExecutor
 from redraft.judge.messages import SandboxChoice
-from redraft.judge.options import CheckerOptions, checked_options
+from redraft.judge.options import CheckerOptions, checked_deadline, checked_options
 from redraft.judge.preparing import Prepared
 from redraft.judge.rows import GivenProblem, Rows
 from redraft.judge.settings import CheckerSettings
 from redraft.judge.sharing import Request, SharedResults
 from redraft.records import MAX_REPLY_CHARACTERS, Answer, Attempt, GivenTests, Ran, StoredReply
-from redraft.sandbox.base import NoSandbox
+from redraft.sandbox.base import MIB, NoSandbox
 
 ROWS_AT_ONCE = 256  # are prepared and queued, while the workers judge those before them
 
@@ -76,28 +76,65 @@ class Checker:
             state.close()
 
     def check(
-        self, problems: Sequence[GivenProblem], replies: Sequence[str], *, partial: bool = False
+        self,
+        problems: Sequence[GivenProblem],
+        replies: Sequence[str],
+        *,
+        partial: bool = False,
+        deadline: float | None = None,
     ) -> list[Outcome]:
-        """Judges each reply. With `partial`, every test runs, and a score is the share passed."""
+        """Judges each reply. With `partial`, every test runs, and a score is the share passed.
+
+        A reply that has not been judged after `deadline` seconds gets a fault.
+        """
         _require_two_lists(problems, replies)
+        deadline = checked_deadline(deadline)
+        rows: list[Pending] = []
         with Batch() as batch:
-            return list(map(_outcome_of, self._begin(problems, replies, partial, batch)))
+
+            def judge() -> None:
+                self._begin(problems, replies, partial, batch, rows)
+                for row in rows:
+                    _outcome_of(row)
+
+            if deadline is None:
+                judge()
+            else:
+                # Opening the sandbox and trying the rows block too, and count towards the deadline.
+                thread = threading.Thread(target=judge, daemon=True)
+                try:
+                    thread.start()
+                except RuntimeError as error:
+                    return [_fault(error)] * len(replies)
+                thread.join(deadline)
+            return _outcomes_so_far(rows, len(replies), deadline)
 
     async def acheck(
-        self, problems: Sequence[GivenProblem], replies: Sequence[str], *, partial: bool = False
+        self,
+        problems: Sequence[GivenProblem],
+        replies: Sequence[str],
+        *,
+        partial: bool = False,
+        deadline: float | None = None,
     ) -> list[Outcome]:
         """As `check`, without blocking the event loop. To cancel it stops its checks."""
         _require_two_lists(problems, replies)
+        deadline = checked_deadline(deadline)
+        rows: list[Pending] = []
         with Batch() as batch:
-            try:
-                rows = await asyncio.to_thread(self._begin, problems, replies, partial, batch)
-            except RuntimeError as error:  # no thread could be started
-                return [_fault(error)] * len(replies)
-            for row in rows:
-                if isinstance(row, Future) and not row.done():
-                    with suppress(Exception):  # it is that row's fault, below
-                        await asyncio.wrap_future(row)
-            return list(map(_outcome_of, rows))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(deadline):
+                    try:
+                        await asyncio.to_thread(
+                            self._begin, problems, replies, partial, batch, rows
+                        )
+                    except RuntimeError as error:  # no thread could be started
+                        return [_fault(error)] * len(replies)
+                    for row in rows:
+                        if isinstance(row, Future) and not row.done():
+                            with suppress(Exception):  # it is that row's fault, below
+                                await asyncio.wrap_future(row)
+            return _outcomes_so_far(rows, len(replies), deadline)
 
     # The rest is for commands, which load their benchmarks themselves.
 
@@ -201,10 +238,14 @@ class Checker:
         return self._state
 
     def _begin(
-        self, problems: Sequence[GivenProblem], replies: Sequence[str], partial: bool, batch: Batch
-    ) -> list[Pending]:
-        """Queues the rows' checks. Whatever goes wrong is no fault of the model's."""
-        rows: list[Pending] = []
+        self,
+        problems: Sequence[GivenProblem],
+        replies: Sequence[str],
+        partial: bool,
+        batch: Batch,
+        rows: list[Pending],
+    ) -> None:
+        """Queues the checks, and adds each to `rows`. What goes wrong is not the model's fault."""
         problems, replies = list(problems), list(replies)
         try:
             state = self._opened()
@@ -213,7 +254,6 @@ class Checker:
                 rows += self._queue(state, problems[part], replies[part], partial, batch)
         except Exception as error:
             rows += [_fault(error)] * (len(replies) - len(rows))
-        return rows
 
     def _queue(
         self,
@@ -227,6 +267,7 @@ class Checker:
             return preparing.prepare(benchmark, state.executor, batch, self._tell)
 
         templates = tuple(self.options.templates.items())
+        quotes = self.options.feedback_tests
         rows: dict[int, Pending] = {}
         requests: dict[int, Request] = {}
         for number, found in enumerate(state.rows.find(problems, prepare)):
@@ -238,7 +279,11 @@ class Checker:
                 rows[number] = _fault(found)
             else:
                 text = reply.encode(errors="replace").decode()
-                call = OutcomeCall(text, self.settings.extract, partial, templates)
+                prepared, _ = found
+                has_none = quotes == "visible" and not prepared.has_visible_tests
+                call = OutcomeCall(
+                    text, self.settings.extract, partial, templates, "none" if has_none else quotes
+                )
                 requests[number] = Request(*found, call)
         futures = state.results.submit(list(requests.values()))
         batch.add(futures)
@@ -271,7 +316,8 @@ def _open_executor(settings: CheckerSettings, tell: Callable[[str], None]) -> Ex
     if not settings.runs_code:
         return LocalExecutor(None, settings.workers, tell)
     private = tuple(folder.resolve() for folder in settings.private)
-    sandbox = SandboxChoice(settings.sandbox, settings.docker_image, private)
+    memory_bytes = settings.memory and settings.memory * MIB
+    sandbox = SandboxChoice(settings.sandbox, settings.docker_image, private, memory_bytes)
     if not settings.ray_address:
         return LocalExecutor(sandbox, settings.workers, tell)
     require("ray", "ray")
@@ -283,6 +329,17 @@ def _open_executor(settings: CheckerSettings, tell: Callable[[str], None]) -> Ex
 def _require_two_lists(problems: Sequence[GivenProblem], replies: Sequence[str]) -> None:
     if isinstance(replies, str) or isinstance(problems, Mapping) or len(problems) != len(replies):
         raise InputError("give a list of problems and a list of replies, of one length")
+
+
+def _outcomes_so_far(rows: list[Pending], count: int, deadline: float | None) -> list[Outcome]:
+    """Gives an outcome for each of `count` replies, without waiting for any."""
+    late = Outcome(fault=f"it was not judged within the deadline of {deadline} s")
+    outcomes = [late if _is_unfinished(row) else _outcome_of(row) for row in list(rows)]
+    return outcomes + [late] * (count - len(outcomes))
+
+
+def _is_unfinished(row: Pending) -> bool:
+    return isinstance(row, Future) and (row.cancelled() or not row.done())
 
 
 def _outcome_of(row: Pending) -> Outcome:

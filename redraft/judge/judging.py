@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from redraft.benchmarks.problem import Problem
 from redraft.extraction.kinds import Method, RawReply
@@ -99,6 +99,7 @@ class OutcomeCall(NamedTuple):
     method: Method
     partial: bool
     templates: tuple[tuple[str, str], ...]  # the wordings that replace built-in ones, by name
+    quotes: Literal["all", "visible", "none"] = "all"  # the tests that feedback may show
 
     def __call__(self, context: "Context") -> Outcome:
         problem = context.problem
@@ -123,8 +124,11 @@ class OutcomeCall(NamedTuple):
         )
 
     def _feedback(self, problem: Problem, answer: Answer, failure: Failure) -> str | None:
-        if failure.withheld:
+        is_secret = self.quotes == "none" or (self.quotes == "visible" and failure.hidden)
+        if failure.withheld or (is_secret and failure.status is not Status.NO_CODE):
             return None
+        if self.quotes == "visible":
+            failure = failure.visible_part or failure
         situation = Situation(
             prompt=problem.prompt,
             entry_point=problem.entry_point,

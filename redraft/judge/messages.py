@@ -13,11 +13,12 @@ MAX_PROBLEM_BYTES_KEPT = 16 << 20
 
 
 class SandboxChoice(NamedTuple):
-    """The arguments of `open_sandbox`."""
+    """The sandbox that a worker is to open."""
 
     name: "SandboxName"
     image: str | None = None
     private: tuple[Path, ...] = ()
+    memory_bytes: int | None = None  # for each program, in place of the usual
 
     def settled(self, name: str) -> "SandboxChoice":
         """Returns this choice, fixed to the kind of sandbox that was opened first.

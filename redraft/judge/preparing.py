@@ -22,6 +22,7 @@ class Prepared(NamedTuple):
 
     identity: str  # unlike that of any other, even of the same file loaded again
     machines: Machines
+    has_visible_tests: bool = False  # this is found out only for `Checker.check`
 
 
 class _Found(NamedTuple):

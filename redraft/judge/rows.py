@@ -165,9 +165,14 @@ def _source_of(given: GivenProblem, folder: str) -> _Source:
 def _prepared_or_refusal(benchmark: Benchmark, prepare: Prepare) -> Prepared | str:
     try:
         benchmark.choose(list(benchmark.problems))
-        return prepare(benchmark)
+        prepared = prepare(benchmark)
     except InputError as error:
         return str(error)
+    try:
+        benchmark.require_visible_tests()
+    except InputError:
+        return prepared
+    return prepared._replace(has_visible_tests=True)
 
 
 def _problem_in(task: _Loaded, given: GivenProblem) -> Found:

@@ -30,4 +30,5 @@ class CheckerSettings:
     )
 
     private: tuple[Path, ...] = ()  # folders that no program may see
+    memory: int | None = None  # the MiB that a program may use, in place of the usual
     runs_code: bool = True  # else no sandbox is opened, and only text is scored

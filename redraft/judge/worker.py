@@ -32,6 +32,7 @@ from redraft.judge.recent import Recent
 from redraft.records import Answer, Verdict
 from redraft.sandbox.base import NoSandbox, Sandbox
 from redraft.sandbox.choose import open_sandbox
+from redraft.sandbox.limited import MemoryLimited
 from redraft.suites.base import Check
 
 MAX_VERDICTS_KEPT = 2048  # a failure takes a few kilobytes at most
@@ -166,6 +167,8 @@ class Worker:
             sandbox = open_sandbox(
                 choice.name, image=choice.image, private=choice.private, tell=self._tell
             )
+            if choice.memory_bytes:
+                sandbox = MemoryLimited(sandbox, choice.memory_bytes)
         with self._lock:
             if not self._is_closed:
                 self._sandbox = sandbox

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from redraft.benchmarks.base import Benchmark
 from redraft.judge.judging import ENDS_SAMPLE
 from redraft.manifest import Run
-from redraft.models.tools import content_of, fenced_code
+from redraft.models.tools import chat_turn, fenced_code
 from redraft.records import Attempt, Message, StoredReply
 from redraft.report.transcripts import Round, Transcripts, first_prompt, language_of
 from redraft.runs.progress import tell
@@ -55,7 +55,7 @@ class TrainingData:
         rows = []
         for sample in self._samples(repaired, "repairs"):
             example = self._examples(sample[-1].round)[-1]
-            rows.append({"messages": example.prompt + example.completion})
+            rows.append({"messages": example.prompt + example.completion} | self._tools())
         tell(f"{len(rows)} repaired conversation{'' if len(rows) == 1 else 's'}.")
         return rows
 
@@ -157,11 +157,12 @@ class TrainingData:
         return [{"role": "assistant", "content": fenced_code(attempt.code, language)}]
 
     def _row(self, attempt: Attempt, **columns: list[Row]) -> Row:
-        row = attempt.model_dump(include=set(IDS)) | columns
+        return attempt.model_dump(include=set(IDS)) | columns | self._tools()
+
+    def _tools(self) -> Row:
+        """The column that tells a chat template which tools the model had, if it had any."""
         cells = self._transcripts.cells
-        if cells and cells.tools:
-            row["tools"] = cells.tools
-        return row
+        return {"tools": cells.tools} if cells and cells.tools else {}
 
 
 def _ends_in_a_repair(history: Sequence[Attempt]) -> bool:
@@ -180,12 +181,5 @@ def _distinct(rows: Iterable[Row], what: str) -> list[Row]:
 
 
 def _as_sent(message: Message) -> Row:
-    fields: Row = {"role": message.role, "content": content_of(message)}
-    if message.tool_call:
-        fields["tool_call_id"] = message.tool_call.id
-    elif message.tool_calls:
-        fields["tool_calls"] = [
-            {"id": call.id, "type": "function", "function": call.model_dump(exclude={"id"})}
-            for call in message.tool_calls
-        ]
-    return fields
+    """A trainer hands this to a chat template, which takes a call's arguments as an object."""
+    return chat_turn(message, decoded=True)

@@ -45,7 +45,13 @@ class Runner(NamedTuple):
     ) -> list[ProgramResult]:
         """Builds once, and runs on each standard input until a run does not exit with 0."""
         seconds += self.toolchain.startup_seconds
-        limits = Limits(seconds, address_space_bytes=None, processes=256, output_bytes=output_bytes)
+        limits = Limits(
+            seconds,
+            memory_bytes=self.sandbox.limits.memory_bytes,
+            address_space_bytes=None,
+            processes=256,
+            output_bytes=output_bytes,
+        )
         return execute(self.toolchain, program, self.sandbox, self.warm, limits, files, inputs)
 
     def control(self) -> None:

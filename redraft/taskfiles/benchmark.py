@@ -45,7 +45,7 @@ class OwnTasks(Benchmark):
         self._is_in_memory = rows is not None
         if rows is None:
             rows = source_rows(task.source, [*COLUMNS, *renamed.values(), *top_columns(renamed)])
-        problems = self._problems = Problems(path, rows, renamed)
+        problems = self._problems = Problems(path, rows, renamed, choices.timeout)
         if not (problems or problems.invalid):
             raise InputError(f"{task.source} holds no problems; `redraft init` writes an example")
         self._leave_out(problems.invalid, is_all=not problems)

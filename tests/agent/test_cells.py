@@ -176,7 +176,10 @@ def test_show_and_the_exports_hold_the_cells_as_the_model_saw_them(redraft):
     assert [cell["output"] for cell in steps[0]["cells"]] == ["", "42"]
     sent = [m | {"content": m["content"] or ""} for m in server.requests[-1]["messages"]]
     sent.append({"role": "assistant", "content": "Done."})
-    assert redraft("export", "out", "--format", "chat").json["messages"] == sent
+    for call in (call for message in sent for call in message.get("tool_calls", ())):
+        call["function"]["arguments"] = json.loads(call["function"]["arguments"])
+    chat = redraft("export", "out", "--format", "chat").json
+    assert chat == {"messages": sent, "tools": server.requests[-1]["tools"]}
     row = redraft("export", "out", "--format", "sft").json
     assert (row["prompt"], row["completion"]) == (sent[:-3], sent[-3:])
     assert row["tools"] == server.requests[-1]["tools"]

@@ -1,10 +1,14 @@
 """What keeps a reward from being silently wrong, and the checker's limits."""
 
+import asyncio
+
 import pytest
 
+import redraft as api
 from redraft import rewards
 from redraft.errors import RunStopped
 from tests.commands import fenced
+from tests.sandbox.programs import Tag, eventually
 
 CONSENT = {"allow_code_execution": True, "workers": 2}
 ASSERTS = ["assert add(2, 3) == 5", "assert add(40, 2) == 42"]
@@ -25,6 +29,12 @@ def _own_counts(monkeypatch):
 @pytest.fixture(scope="module")
 def reward():
     return rewards.trl_reward(**CONSENT)
+
+
+@pytest.fixture(scope="module")
+def limited():
+    with api.Checker(timeout=0.5, memory=128, feedback_tests="visible", **CONSENT) as checker:
+        yield checker
 
 
 def test_trl_stops_if_the_first_replies_are_all_faults():
@@ -85,3 +95,46 @@ def test_thoughts_that_trl_has_parsed_out_have_ended():
 def test_a_lone_closing_tag_suggests_thinking(caplog):
     rewards.trl_reward(**CONSENT)(["Add."], [f"Hm.</think>\n{RIGHT}"], test=[ASSERTS])
     assert "thinking=True" in caplog.text
+
+
+def test_timeout_is_for_rows_that_state_none(limited):
+    slow = adding_after("__import__('time').sleep(0.4)")
+    outcomes = limited.check([ROW, ROW | {"timeout": 10}], [slow] * 2)
+    assert [one.status for one in outcomes] == ["timeout", "passed"]
+
+
+def test_memory_limits_a_program(limited):
+    replies = [adding_after(f"held = bytearray({mib} << 20)") for mib in (20, 900)]
+    outcomes = limited.check([ROW | {"timeout": 10}] * 2, replies)
+    assert [one.status for one in outcomes] == ["passed", "out_of_memory"]
+
+
+@pytest.mark.parametrize(
+    ("tests", "returned", "is_quoted"),
+    [(ASSERTS, 0, True), (ASSERTS, 5, False), ("\n".join(ASSERTS), 0, False)],
+)
+def test_feedback_quotes_only_visible_tests(limited, tests, returned, is_quoted):
+    [outcome] = limited.check([ROW | {"test": tests}], [adding_after(f"return {returned}")])
+    assert outcome.status == "wrong_answer" and bool(outcome.feedback) == is_quoted
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_deadline_makes_faults_of_late_rows_and_stops_them(limited, is_async):
+    tag = Tag()
+    problems = [ROW | {"timeout": 600}] * 2
+    replies = [adding_after(f"{tag.statement}; __import__('time').sleep(600)"), RIGHT]
+    assert limited.check(problems[1:], replies[1:])[0].passed
+    if is_async:
+        late, done = asyncio.run(limited.acheck(problems, replies, deadline=0.5))
+    else:
+        late, done = limited.check(problems, replies, deadline=0.5)
+    assert "deadline" in late.fault and done.passed
+    eventually(lambda: not tag.processes())
+
+
+@pytest.mark.parametrize(
+    "option", [{"timeout": 0}, {"memory": 1}, {"feedback_tests": "some"}, {"deadline": -1}]
+)
+def test_a_wrong_limit_is_refused(option):
+    with pytest.raises(api.InputError, match=next(iter(option)).partition("_")[0]):
+        rewards.trl_reward(**option, **CONSENT)
