@@ -13,9 +13,10 @@ MAX_STATEMENTS = 50
 _NOT_SAID = re.compile(r"<(thought|execute)>(?:(?!<\1>).)*?</\1>", re.DOTALL)
 _TAGGED = re.compile(
     r"<(solution|answer)>((?:(?!<\1>).)*?)</\1>"
-    r"|^[ \t]*<(?:solution|answer)>((?:(?!<(?:solution|answer)>).)*)\Z",
+    r"|^[ \t]*<(?:solution|answer)>((?:(?!</?(?:solution|answer)>).)*)\Z",
     re.DOTALL | re.IGNORECASE | re.MULTILINE,
 )
+_TAKEN = "<solution/>"  # stands where a tagged answer was, which a label may lead up to
 _QUOTED_FORMS = ("and", "...", "\u2026", "` and `")  # "between <solution> and </solution>"
 _LABEL = re.compile(
     r"(?:^[ \t>#*_-]*|(?<=[.!?] )[*_]*)(?:(?:the|my) )?(?:final )?answer[ *_]{0,4}"
@@ -37,8 +38,9 @@ def statements_in(reply: str, names: Sequence[str] = ()) -> list[str]:
     text = what_is_said(reply)
     tagged = [found[2] or found[3] or "" for found in _TAGGED.finditer(text)]
     tagged = [body for body in tagged if body.strip() not in _QUOTED_FORMS]
-    outside = _TAGGED.sub("\n\n", text)
-    marked = [*tagged, *_after(_LABEL, outside, whole_paragraph=bool(names))]
+    outside = _TAGGED.sub(_TAKEN, text)
+    labelled = _after(_LABEL, outside, whole_paragraph=bool(names))
+    marked = [*tagged, *(one for one in labelled if _TAKEN not in one)]
     if names:
         candidates = map(str.strip, marked or [outside])
         found = [one for one in candidates if any(values_by_name([one], names).values())]
@@ -77,7 +79,7 @@ def _unmarked(text: str) -> list[str]:
         return in_passing
     text = text.strip()
     is_bare = "\n" not in text and len(text.split()) <= MAX_BARE_WORDS
-    return [text] if is_bare else []
+    return [text] if is_bare and not text.endswith((":", _TAKEN)) else []
 
 
 def _boxed(text: str) -> list[str]:

@@ -1,6 +1,7 @@
 """The page as a reader meets it: from disk, in Chromium, with no network."""
 
 import asyncio
+import base64
 import json
 import re
 import shutil
@@ -9,6 +10,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from redraft.paths import write_file
+from redraft.records import picture_path
+from tests.agent.test_cells import calling, in_order
 from tests.commands import fenced, learner, number_of, read_lines, starter, write_lines, wrong
 from tests.server import ScriptedServer
 
@@ -348,3 +352,17 @@ def test_an_ablation_has_true_labels(redraft, visit):
     expect(visit("out/execution/report.html").locator(".headline")).to_contain_text(
         "gain over single turn"
     )
+
+
+def test_a_cell_shows_its_picture(redraft, visit):
+    dot = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="  # noqa: E501
+    with in_order(calling("1"), "Answer: 1") as server:
+        task = write_lines("question.jsonl", [{"prompt": "One?", "expected_answer": 1}])
+        assert redraft.run(server, "--cells", 2, task=task).status == 0
+    name = picture_path(base64.b64decode(dot))
+    write_file(Path("out", name), base64.b64decode(dot))
+    [cell] = read_lines("out/cells.jsonl")
+    write_lines("out/cells.jsonl", [cell | {"pictures": [name]}])
+    assert redraft("report", "out").status == 0
+    page = visit(link="#of=question&problem=0")
+    expect(page.locator("img.picture")).to_have_js_property("naturalWidth", 1)

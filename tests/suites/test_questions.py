@@ -27,6 +27,8 @@ def status(expected, reply, sandbox=None, **options):
         ("42.5", "Answer:\n$$\n42\\frac{1}{2}\n$$"),
         ("42.5", "<solution>\n```\n42.5\n```\n</solution>"),
         ("42.5", "<solution>42.5"),
+        ("42.5", "Assistant:\n <solution>42.5</solution>\n"),
+        ("Oslo", "Final answer: <solution>Oslo</solution>\n\nI hope that this helps."),
         ("42.5", "42.5"),
         ("42.5", "After 2 steps, the answer is 42.5."),
         ("42.5", "<think>Answer: 9</think>Answer: 42.5"),
