@@ -27,6 +27,8 @@ HOSTS = "hosts"
 VARIABLES = {
     "USER": "sandbox",  # the sandbox's user has no entry in /etc/passwd
     "MPLBACKEND": "Agg",
+    # Else importing pandas starts a thread of pyarrow's, and no warm interpreter could hold it.
+    "JE_ARROW_MALLOC_CONF": "background_thread:false",
     "CUDA_VISIBLE_DEVICES": "-1",
     "TF_CPP_MIN_LOG_LEVEL": "3",
     "TF_ENABLE_ONEDNN_OPTS": "0",
