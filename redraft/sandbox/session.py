@@ -15,6 +15,11 @@ from redraft.sandbox.connection import Connection, SupervisorFault, SupervisorLo
 from redraft.sandbox.notebook import as_python, kernel_source
 from redraft.sandbox.pool import TRIES, WarmSandbox, may_have_been_killed
 
+# A first table loads more of pandas, and touches many pages. This binds no name.
+_REHEARSAL = """
+if "pandas" in __import__("sys").modules:
+    repr(__import__("pandas").DataFrame({"text": ["a"], "number": [1]}).describe())
+"""
 Files = Mapping[str, str | None]  # None where there is no such file
 MAX_PICTURES = 4  # of one cell. The kernel keeps to this and the next too.
 MAX_PICTURE_BYTES = 256 << 10
@@ -86,7 +91,7 @@ class Session:
             if self._closed or self._connection or self._past:
                 return
             try:
-                self._run(self._rebuilt(fresh=False), "", {}, 0)
+                self._run(self._rebuilt(fresh=False), _REHEARSAL, {}, 0)
             except (SupervisorLost, SupervisorFault):  # the first cell will try again
                 self._connection = None
                 self._release()

@@ -1,14 +1,20 @@
 """What a session leaves is what the tests judge."""
 
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from redraft.records import CellCode, Replay
+from redraft.agent.sessions import Sessions
+from redraft.benchmarks.problem import Workspace
+from redraft.records import Answer, CellCode, Replay
+from redraft.runtimes.environments import data_science
+from redraft.sandbox.choose import open_sandbox
 from redraft.suites.left_files import files_left
 from tests.agent.test_cells import DOUBLE, HELPER, RIGHT, WRONG, calling, in_order, told
 from tests.commands import fenced, read_lines, round_of, write_lines
 from tests.server import ScriptedServer
+from tests.suites.specimens import BARE, SPECIMENS
 from tests.taskfiles.tasks import write
 
 CASES = read_lines(Path(__file__).parents[1] / "cases/sessions.jsonl")
@@ -155,3 +161,26 @@ def test_the_files_that_a_session_left_can_be_rebuilt(sandbox):
     session = Replay(cells=[CellCode(code=code) for code in codes], seconds=10)
     left = files_left(session, sandbox, {"given": b"\xff", "other": b"old"})
     assert left == {"d/copy": b"\xff", "other": b"new\n"}
+
+
+@pytest.mark.parametrize(
+    "name", ["number", pytest.param("unittest", marks=pytest.mark.environment)]
+)
+def test_a_benchmarks_suite_runs_the_cells_too(sandbox, name):
+    specimen = SPECIMENS[name]
+    if name == "unittest":
+        BARE.install(lambda said: None)
+    codes = ["1 / 0", "%%writefile sums.py\ndef add(a, b): return a + b", "from sums import add"]
+    cells = [CellCode(code=code) for code in [*codes, specimen.ending]]
+    answer = Answer(code="", session=Replay(cells=cells, seconds=10))
+    assert specimen.make(10).check(answer, sandbox).passed
+
+
+@pytest.mark.environment
+def test_a_session_with_pandas_has_it_imported_and_no_variable():
+    data_science().install(lambda said: None)
+    look = "'pandas' in __import__('sys').modules, [name for name in dir() if name[0] != '_']"
+    with closing(Sessions(open_sandbox("bubblewrap"), workers=1)) as sessions:
+        session = sessions.open(Workspace(data_science()), "task", seconds=30)
+        session.warm()
+        assert session.run(look).printed == "(True, [])\n"

@@ -127,3 +127,10 @@ def test_a_summary_after_the_edits_is_no_edit(redraft, task):
     replies.append(f"{edits(TAX | TOTAL)}\nIn short:\n```\n{summary}```")
     samples = [{"task_id": "fix", "solution": reply} for reply in replies]
     assert redraft.score(samples, "--json", task=task()).scores == [1]
+
+
+@pytest.mark.parametrize("quoted", [TAX | TOTAL, {"shop/tax.py": "RATE = 20\n"}])
+def test_what_cells_did_to_the_files_stands_whatever_the_summary_quotes(redraft, task, quoted):
+    writes = [f"%%writefile {path}\n{text}" for path, text in (TAX | TOTAL).items()]
+    with in_order(calling(*writes), edits(quoted)) as server:
+        assert redraft.run(server, "--cells", 3, "--json", task=task()).scores == [1, 1, 1]
