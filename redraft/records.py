@@ -501,7 +501,7 @@ class Attempt(Keyed):
 
     @property
     def passed(self) -> bool:
-        return self.status is Status.PASSED
+        return self.status == "passed"  # a member of an enum is slow to look up
 
     @property
     def family(self) -> str:

@@ -12,6 +12,7 @@ from redraft.records import SampleKey
 from redraft.report.outcomes import SampleResult, sample_results
 from redraft.report.problem_scores import ProblemScores
 from redraft.report.protocol import score_in
+from redraft.report.results import TaskResults
 from redraft.report.statistics import rate_interval
 from redraft.report.summary import Summary
 from redraft.report.tables import Score
@@ -65,7 +66,7 @@ class NamedRun:
 
     def problem_scores(self, task: str) -> ProblemScores:
         if task not in self.scores:
-            self.scores[task] = ProblemScores.of(self.run, task)
+            self.scores[task] = ProblemScores.of(self.run, TaskResults.of(self.run, task))
         return self.scores[task]
 
     def score(self, task: str, round: int, metric: str) -> Score | None:

@@ -30,11 +30,10 @@ class ProblemScores:
     traces: Traces  # none if any tokens are unknown
 
     @classmethod
-    def of(cls, run: Run, task: str) -> Self:
-        results = TaskResults.of(run, task)
-        rounds = range(run.manifest.tasks[task].rounds + 1)
+    def of(cls, run: Run, results: TaskResults) -> Self:
+        rounds = range(run.manifest.tasks[results.task].rounds + 1)
         rates = [results.finished_rates(round) for round in rounds]
-        return cls(rates, results.clusters(), _traces(run, results, spent_on_attempts(run)))
+        return cls(rates, results.clusters, _traces(run, results, spent_on_attempts(run)))
 
     @classmethod
     def pooled(cls, repeats: Sequence[Self]) -> Self:

@@ -1,9 +1,11 @@
 """The checked attempts of one task, and each problem's score in a round."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import groupby
+from operator import attrgetter
 from statistics import fmean
-from typing import NamedTuple
 
 from redraft.manifest import Run
 from redraft.records import ANSWER, HINT, Attempt, SampleKey
@@ -11,11 +13,13 @@ from redraft.records import ANSWER, HINT, Attempt, SampleKey
 History = Sequence[Attempt]  # a sample's attempts, by round
 
 
-class TaskResults(NamedTuple):
+@dataclass(frozen=True)
+class TaskResults:
     task: str
     executed: bool
     histories: list[History]  # of the samples that have a checked attempt, in the plan's order
     waiting: dict[SampleKey, int]  # for each unfinished sample, the round that it waits for
+    _rates: dict[tuple[int, bool], dict[str, float]] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, run: Run, task: str) -> "TaskResults":
@@ -42,6 +46,11 @@ class TaskResults(NamedTuple):
 
     def rates(self, round: int, *, base_tests: bool = False) -> dict[str, float]:
         """Each problem's own score. Corpus BLEU has none, and nor has a text that is not scored."""
+        if (round, base_tests) not in self._rates:
+            self._rates[round, base_tests] = self._work_out_rates(round, base_tests)
+        return self._rates[round, base_tests]
+
+    def _work_out_rates(self, round: int, base_tests: bool) -> dict[str, float]:
         rates = {}
         for samples in by_problem(self.latest(round)):
             first = samples[0]
@@ -55,17 +64,20 @@ class TaskResults(NamedTuple):
         waiting = {key.task_id for key in self.pending(round)}
         return {id: rate for id, rate in self.rates(round).items() if id not in waiting}
 
+    @cached_property
     def clusters(self) -> dict[str, str]:
         """Each problem's cluster. Most are alone in theirs."""
         firsts = (history[0] for history in self.histories)
         return {first.task_id: first.labels.cluster or first.task_id for first in firsts}
 
     def clustered(self, values: Mapping[str, float]) -> list[float]:
-        return cluster_means(values, self.clusters())
+        return cluster_means(values, self.clusters)
 
 
 def cluster_means(values: Mapping[str, float], cluster_of: Mapping[str, str]) -> list[float]:
     """The mean value of each cluster's problems. Only clusters are independent."""
+    if len(set(cluster_of.values())) == len(cluster_of):  # each problem is alone
+        return [float(values[task_id]) for task_id in cluster_of if task_id in values]
     clusters: dict[str, list[float]] = {}
     for task_id, cluster in cluster_of.items():
         if task_id in values:
@@ -81,7 +93,7 @@ def score_of(attempt: Attempt, base_tests: bool = False) -> float:
 
 def by_problem(attempts: Iterable[Attempt]) -> list[list[Attempt]]:
     """Groups attempts that come in the order of their problems."""
-    return [list(samples) for _, samples in groupby(attempts, lambda attempt: attempt.task_id)]
+    return [list(samples) for _, samples in groupby(attempts, attrgetter("task_id"))]
 
 
 def rules_versions(run: Run, results: TaskResults, round: int) -> list[int]:

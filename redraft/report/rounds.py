@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import groupby
 from math import fsum
 from statistics import fmean
@@ -88,7 +89,7 @@ def summarize_round(
 
 def summarize_first_drafts(results: TaskResults) -> FirstDrafts:
     """The first drafts' scores, and what the cells of round 0 added, which can be negative."""
-    drafts = results._replace(histories=[[_first_draft(one[0])] for one in results.histories])
+    drafts = replace(results, histories=[[_first_draft(one[0])] for one in results.histories])
     metrics = _metrics(results.task, by_problem(drafts.latest(0)))
     before, after = drafts.rates(0), results.rates(0)
     gains = results.clustered({id: after[id] - before[id] for id in before})

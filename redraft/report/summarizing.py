@@ -1,6 +1,7 @@
 """Makes a run's summary. It follows from the records alone, so a resumed run gives the same."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from redraft.benchmarks.catalog import PLUS_TASKS
 from redraft.manifest import Run
@@ -13,7 +14,11 @@ from redraft.report.warnings import warnings_about
 RepliesByRound = defaultdict[int, list[StoredReply]]
 
 
-def summarize(run: Run, *, brief: bool = False) -> Summary:
+def summarize(run: Run) -> Summary:
+    return summary_of(run, [TaskResults.of(run, task) for task in run.manifest.tasks], brief=False)
+
+
+def summary_of(run: Run, results: Sequence[TaskResults], *, brief: bool) -> Summary:
     """A brief one does not count the resubmitted programs, for which each must be parsed."""
     plans = run.manifest.tasks
     replies: dict[str, RepliesByRound] = {task: defaultdict(list) for task in plans}
@@ -21,7 +26,7 @@ def summarize(run: Run, *, brief: bool = False) -> Summary:
         plan = plans.get(reply.task)
         if plan and reply.sample < plan.samples.get(reply.task_id, 0):
             replies[reply.task][reply.round].append(reply)
-    tasks = {task: _summarize_task(run, task, replies[task], brief) for task in plans}
+    tasks = {one.task: _summarize_task(run, one, replies[one.task], brief) for one in results}
     protocol = _protocol(run, tasks)
     return Summary(
         complete=not any(task.unfinished for task in tasks.values()),
@@ -32,9 +37,10 @@ def summarize(run: Run, *, brief: bool = False) -> Summary:
     )
 
 
-def _summarize_task(run: Run, task: str, replies: RepliesByRound, brief: bool) -> TaskSummary:
-    plan = run.manifest.tasks[task]
-    results = TaskResults.of(run, task)
+def _summarize_task(
+    run: Run, results: TaskResults, replies: RepliesByRound, brief: bool
+) -> TaskSummary:
+    plan = run.manifest.tasks[results.task]
     first_attempts = results.latest(0)
     dates = [attempt.labels.date for attempt in first_attempts if attempt.labels.date]
     has_drafts = run.manifest.cells and not any(one.labels.question for one in first_attempts)

@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pydantic_core import from_json
+
 from redraft.errors import InputError, RunStopped
 from redraft.paths import atomic_write
 from redraft.records import Record
@@ -24,7 +26,7 @@ def read_journal(path: Path, read: Callable[[dict[str, Any]], R]) -> Iterator[R]
             if not line.strip():
                 continue
             try:
-                fields = json.loads(line)
+                fields = _parsed(line)
                 if not isinstance(fields, dict):
                     raise ValueError("it is not an object")
                 yield read(fields)
@@ -33,6 +35,13 @@ def read_journal(path: Path, read: Callable[[dict[str, Any]], R]) -> Iterator[R]
                     raise InputError(
                         f"{path}, line {number} is damaged; delete that line to have it done again"
                     ) from error
+
+
+def _parsed(line: bytes) -> Any:
+    try:
+        return from_json(line)  # twice as fast as `json`
+    except ValueError:  # it refuses half of a surrogate pair, which a reply may hold
+        return json.loads(line)
 
 
 def rewrite_journal(path: Path, records: Iterable[Record]) -> None:

@@ -14,7 +14,8 @@ from redraft.records import DESCRIPTION, SampleKey
 from redraft.registry import TASKS, names_again
 from redraft.report.named_runs import NamedRun
 from redraft.report.problem_scores import ProblemScores
-from redraft.report.summarizing import summarize
+from redraft.report.results import TaskResults
+from redraft.report.summarizing import summarize, summary_of
 from redraft.runs.folder import count_attempts, read_run, run_folders
 from redraft.runs.migrations import restore_prompts
 from redraft.runs.planning import Selection, require_made_from
@@ -57,8 +58,9 @@ def read_whole(path: Path) -> NamedRun:
 
 def _read_scores(path: Path) -> NamedRun:
     run = read_run(path)
-    scores = {task: ProblemScores.of(run, task) for task in run.manifest.tasks}
-    summary = summarize(run, brief=True)
+    results = [TaskResults.of(run, task) for task in run.manifest.tasks]
+    scores = {one.task: ProblemScores.of(run, one) for one in results}
+    summary = summary_of(run, results, brief=True)
     return NamedRun(str(path), Run(run.manifest), summary, scores=scores, has_records=False)
 
 
