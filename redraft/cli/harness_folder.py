@@ -12,9 +12,9 @@ from redraft.errors import InputError
 from redraft.manifest import Manifest, Run
 from redraft.records import StoredReply
 from redraft.registry import HARNESS_ALL
-from redraft.runs.arms import folder_name
 from redraft.runs.folder import has_replies, read_manifest, read_run
 from redraft.runs.resuming import continues, fingerprint
+from redraft.runs.sweeps import folder_name
 
 MAX_MODEL_NAME = 80  # characters of a folder's name
 

@@ -62,7 +62,9 @@ class NamedRun:
         settings = self.run.manifest.settings
         names = (*PROMPTING_SETTINGS, "extract", "max_new_tokens", "first_attempts")
         seeds = [run.seed for run in self.repeats]
-        return repr([self.model, self.run.manifest.model, seeds, *map(settings.get, names)])
+        manifest = self.run.manifest
+        values = [settings[name] for name in names]
+        return repr([self.model, manifest.model, manifest.few_shot_hash, seeds, values])
 
     def problem_scores(self, task: str) -> ProblemScores:
         if task not in self.scores:

@@ -30,8 +30,8 @@ def _all_but_the_seed(run: NamedRun) -> object:
     for invocation in manifest.invocations:
         ignored |= invocation.changeable.keys() - {"first_attempts"}
     settings = {name: value for name, value in manifest.settings.items() if name not in ignored}
-    models = manifest.model, manifest.hint_model, run.summary.protocol.generation.hint_model
-    return settings, models, manifest.tasks, manifest.templates, manifest.feedback_hash
+    rest = manifest.model_dump(exclude={"settings", "hint_settings", "invocations", "sandbox"})
+    return settings, rest, run.summary.protocol.generation.hint_model
 
 
 def _pool(repeats: Sequence[NamedRun]) -> NamedRun:

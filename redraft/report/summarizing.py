@@ -72,7 +72,7 @@ def _protocol(run: Run, tasks: dict[str, TaskSummary]) -> Protocol:
         extract=settings["extract"],
         as_harness=settings["as_harness"],
         has_plus_tasks=any(task.name in tasks for task in PLUS_TASKS),
-        chosen_by="none" if settings["feedback"] == ["self-test"] else settings["feedback_tests"],
+        chosen_by=settings["feedback_tests"] if manifest.sees_verdicts else "none",
         generation=_generation(run),
         rules_versions=sorted(versions),
     )

@@ -24,7 +24,7 @@ MODEL_SETTINGS = ("model", "revision", "adapter")
 # One folder holds a run for each of their values.
 LISTED_SETTINGS = ("feedback", "cells", "seed")
 # These bind a run too, through its plan.
-PLAN_SETTINGS = ("max_new_tokens", "templates", "first_attempts")
+PLAN_SETTINGS = ("max_new_tokens", "templates", "first_attempts", "few_shot")
 MAX_VALUE_LENGTH = 24  # a longer one stands in a name as its hash
 
 

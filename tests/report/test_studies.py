@@ -41,6 +41,11 @@ def test_the_best_of_three_has_a_star(redraft, mode):
     assert rows_of(redraft("report", "out", "--format", "csv"))[0]["starred"] == "True"
 
 
+def test_a_mode_that_sees_no_verdict_has_no_star(redraft):
+    study(redraft, "--feedback", "self-test", "--rounds", 1)
+    assert rows_of(redraft("report", "out", "--format", "csv"))[0]["starred"] == "False"
+
+
 def test_the_table_and_the_json_agree_on_the_baseline(redraft):
     study(redraft, "--feedback", "execution,resample")
     for arguments, baseline, difference in [
@@ -159,13 +164,13 @@ def test_the_papers_table_takes_each_base_score_from_its_own_loop(redraft):
     with ScriptedServer(script) as server:
         options = ("--sweep", entries, "--feedback", "execution,resample")
         assert redraft.run(server, *options, task="humanevalplus").status == 0
-    lines = redraft("compare", "out", "--layout", "paper").out.splitlines()
+    lines = redraft("compare", "out", "--layout", "paper").out.replace("†", "").splitlines()
     assert [line.split()[:-1] for line in lines[1:4]] == [
         ["m", "0.0", "(0.0)"],
         ["+", "execution", "100.0*", "(100.0*)"],
         ["+", "resample", "0.0*", "(0.0*)"],
     ]
-    assert "100.0* (0.0*)" in redraft("compare", "out", "--layout", "paper", "--round", 1).out
+    assert "100.0*† (0.0*†)" in redraft("compare", "out", "--layout", "paper", "--round", 1).out
 
 
 def test_adding_an_entry_to_a_sweep_asks_only_for_that_entry(redraft):
