@@ -8,7 +8,7 @@ from redraft.report.tables import SHOWN_MARK, Score
 from redraft.report.text import counted
 
 # The feedback modes that show the model no test and no input.
-BLIND_MODES = ("retry", "resample")
+BLIND_MODES = ("retry", "resample", "unrelated")
 
 
 def headings(protocols: Iterable[Protocol]) -> list[str]:
