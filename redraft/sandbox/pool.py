@@ -116,7 +116,8 @@ class WarmSandbox:
             yield connection
         finally:
             with self._lock:
-                is_kept = connection.is_reusable and not self.closed
+                # Each question may have its own files, and idle supervisors for all would add up.
+                is_kept = connection.is_reusable and not (self.closed or self._kit.files)
                 if is_kept:
                     self._idle.append(connection)
             if not is_kept:
