@@ -144,6 +144,7 @@ class Reply(Record):
     temperature_honoured: bool = True  # false where the service refused or ignores it
     adaptations: tuple[str, ...] = ()  # each change made to the request to get it accepted
     opaque: str | None = None  # JSON that the service wants back in later turns
+    batch_line: str | None = None  # its `custom_id`, if it came in a batch
 
     @property
     def billed(self) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from redraft.errors import RunStopped
+from redraft.models.batches import PRICE_FACTOR
 from redraft.records import Request, StoredReply, Usage
 
 _CACHE_WRITE_SURCHARGE = 0.25  # of the input price, at OpenAI from gpt-5.6 on
@@ -22,6 +23,13 @@ class Prices(NamedTuple):
     input: float
     output: float
     cached_input: float | None = None
+
+    def paid(self, *, in_batch: bool) -> "Prices":
+        """The prices that are paid, where these are the service's usual ones."""
+        if not in_batch:
+            return self
+        known = {name: price for name, price in self._asdict().items() if price is not None}
+        return self._replace(**{name: price * PRICE_FACTOR for name, price in known.items()})
 
     def cost(self, usage: Usage) -> float:
         total = usage.prompt_tokens * self.input + usage.completion_tokens * self.output
@@ -60,7 +68,7 @@ class Budget:
     def charge(self, reply: StoredReply, prices: Prices | None) -> None:
         usage = reply.usage or reply.usage_ceiling
         if usage and not reply.imported:
-            self._spent.add(usage, prices)
+            self._spent.add(usage, prices and prices.paid(in_batch=bool(reply.batch_line)))
 
     @asynccontextmanager
     async def hold(
@@ -71,8 +79,14 @@ class Budget:
             await self._released.wait_for(self._can_decide)
             if reached := self._reached(_Amount()):
                 raise RunStopped(f"{reached}; raise it to go on")
-            ceiling = ceiling_now()  # the replies that it has waited for may have changed it
-            self._held.add(ceiling, prices)
+        # The replies that it has waited for may have changed its ceiling.
+        async with self.owe(ceiling_now(), prices):
+            yield
+
+    @asynccontextmanager
+    async def owe(self, ceiling: Usage, prices: Prices | None) -> AsyncIterator[None]:
+        """Sets aside the ceiling of a request that has been sent, whatever the limits."""
+        self._held.add(ceiling, prices)
         try:
             yield
         finally:

@@ -2,15 +2,23 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    contextmanager,
+    nullcontext,
+)
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
+from redraft.agent.activity import Activity
 from redraft.agent.budget import Budget, Ceilings, Prices, usage_ceiling
 from redraft.agent.store import RunStore
 from redraft.errors import RunStopped
 from redraft.models.base import Model
+from redraft.models.batches import BatchingModel
 from redraft.models.symptoms import symptom_of
 from redraft.records import HintNote, Reply, Request, SampleKey, StoredReply
 
@@ -61,7 +69,9 @@ class ModelClient:
     budget: Budget
     ceilings: Ceilings
     stop_signal: StopSignal
+    activity: Activity
     is_served: bool = True  # the user's own object may reply as it likes
+    in_batches: bool = False
     has_thought: bool = False
     _needs_room: bool = False  # a reply has been cut off in its thoughts
     _tokens_in_flight: int = 0
@@ -85,7 +95,7 @@ class ModelClient:
         A reply that is cut off in its thoughts is stored too, and asked for again with `room` as
         its token limit. `watched` sees the last reply, and may raise RunStopped.
         """
-        async with self.slots:
+        async with self._waiting_for(self.slots):
             while True:
                 if self._needs_room and room > request.max_new_tokens:
                     request = request.updated(max_new_tokens=room)
@@ -105,8 +115,7 @@ class ModelClient:
         context: ReplyContext,
         labelled: Labeller | None,
     ) -> StoredReply:
-        async with self._in_flight(request, store):
-            reply = await self.model.generate(request)
+        async with self._answered(request, store) as reply:
             lacked_room = reply.finish == "length" and room > request.max_new_tokens
             stored = self._as_stored(request, reply, store).updated(lacked_room=lacked_room)
             if lacked_room and self._was_thinking(request, reply):
@@ -124,19 +133,55 @@ class ModelClient:
         return stored
 
     @asynccontextmanager
+    async def _answered(self, request: Request, store: RunStore) -> AsyncIterator[Reply]:
+        """Gets a reply. Its share of the budget is held until the block has charged for it."""
+        if self._batching and self._batching.was_sent(request):
+            prices = self.prices and self.prices.paid(in_batch=True)
+            async with self.budget.owe(self.ceilings.of(request), prices):
+                with self.activity.waiting():
+                    reply = await self._batching.collect(request)
+                if reply:
+                    yield reply
+                    return
+        async with self._in_flight(request, store):
+            with self.activity.waiting() if self.in_batches else nullcontext():
+                reply = await self.model.generate(request)
+            yield reply
+
+    @cached_property
+    def _batching(self) -> BatchingModel | None:
+        return self.model if isinstance(self.model, BatchingModel) else None
+
+    @asynccontextmanager
     async def _in_flight(self, request: Request, store: RunStore) -> AsyncIterator[None]:
         """Holds a request's share of the budget and the disk. Raises RunStopped if it cannot."""
-        async with self.budget.hold(partial(self.ceilings.of, request), self.prices):
+        if self.in_batches:
+            # The budget must first learn what is owed for the batches of an earlier command.
+            with self.activity.waiting():
+                await self.activity.until_idle()
+        prices = self.prices and self.prices.paid(in_batch=self.in_batches)
+        share = self.budget.hold(partial(self.ceilings.of, request), prices)
+        async with self._waiting_for(share):
             if cause := self.stop_signal.cause:
                 raise RunStopped(str(cause))
-            self._tokens_in_flight += request.max_new_tokens
+            # A batch's replies are safe at the service for as long as there is no room here.
+            tokens = 0 if self.in_batches else request.max_new_tokens
+            self._tokens_in_flight += tokens
             try:
                 with self.stop_signal.set_by_a_stop():
                     disk_bytes = self._tokens_in_flight * DISK_BYTES_PER_TOKEN
                     store.require_room(disk_bytes + DISK_MARGIN_BYTES)
                     yield
             finally:
-                self._tokens_in_flight -= request.max_new_tokens
+                self._tokens_in_flight -= tokens
+
+    @asynccontextmanager
+    async def _waiting_for(self, share: AbstractAsyncContextManager[None]) -> AsyncIterator[None]:
+        """Holds a share of something. Requests in a batch may have all of it until they end."""
+        async with AsyncExitStack() as stack:
+            with self.activity.waiting():
+                await stack.enter_async_context(share)
+            yield
 
     def _as_stored(self, request: Request, reply: Reply, store: RunStore) -> StoredReply:
         """A reply with its place in the run, and its cost."""
@@ -144,6 +189,7 @@ class ModelClient:
         last_attempt = store.attempt(key, request.round - 1)
         # JSON can carry half a surrogate pair, which no encoder would send back.
         reply = reply.updated(text=reply.text.encode(errors="replace").decode())
+        prices = self.prices and self.prices.paid(in_batch=bool(reply.batch_line))
         return StoredReply(
             **vars(reply),
             **key._asdict(),
@@ -151,7 +197,7 @@ class ModelClient:
             role=request.role,
             continues_prompt=isinstance(request.prompt, str),
             rules_version=last_attempt.rules_version if last_attempt else None,
-            cost=self.prices.cost(reply.usage) if self.prices and reply.usage else None,
+            cost=prices.cost(reply.usage) if prices and reply.usage else None,
             usage_ceiling=usage_ceiling(request) if reply.billed and not reply.usage else None,
         )
 

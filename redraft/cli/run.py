@@ -32,6 +32,13 @@ def main(arguments: argparse.Namespace) -> int:
         show(estimate, _describe_estimate(estimate), as_json=arguments.json)
         return 0
 
+    if settings.run.cancel_batches:
+        from redraft.runs.batches import cancel_batches
+
+        ids = wait_for(cancel_batches(settings))
+        show({"cancelled": ids}, _describe_cancelled(ids), as_json=arguments.json)
+        return 0
+
     from redraft.runs.running import run  # LangGraph is slow to import, and --help needs none
 
     outcomes = wait_for(run(settings, ProgressDisplay()))
@@ -56,6 +63,15 @@ def _say_what_comes_next(outcomes: list[RunOutcome], *, generation_only: bool) -
         path = os.path.commonpath([outcome.path for outcome in outcomes]) or "."
         command = f"redraft report {shlex.quote(path)}"
         tell(f"The replies are in {path}. For a page of them, run `{command}`.")
+
+
+def _describe_cancelled(ids: list[str]) -> str:
+    if not ids:
+        return "No batch is running."
+    return (
+        f"Cancelled {', '.join(ids)}. The replies that were made already are paid for; the same "
+        "command without --cancel-batches collects them, and asks for the rest."
+    )
 
 
 def _describe_estimate(estimate: dict[str, Any]) -> str:

@@ -46,6 +46,9 @@ class ModelSettings:
     api: Literal["chat", "responses"] | None = free(
         None, "default: chat, until the service demands OpenAI's Responses API", Tag.OPENAI
     )
+    batch: bool = free(
+        False, "use the service's Batch API: half the price, and up to a day a round", _SERVER
+    )
     reasoning_effort: str | None = fixed(None, "passed to a reasoning model", Tag.OPENAI)
     token_limit_field: Literal["max_tokens", "max_completion_tokens"] | None = free(
         None, "default: whichever the server accepts", Tag.OPENAI

@@ -160,11 +160,15 @@ def _cut_off(requests: list[Requests], may_raise: tuple[Role, ...]) -> Iterator[
             and request.usage.completion_tokens < model.info.room_to_think
         ]
         too_short.sort(key=lambda request: request.usage.prompt_tokens, reverse=True)
-        yield from too_short[: model.settings.concurrency]
+        yield from too_short[: None if model.settings.batch else model.settings.concurrency]
 
 
 def _total(requests: list[Requests], cells: int) -> dict[str, Any]:
-    costs = [one.number * one.model.prices.cost(one.usage) for one in requests if one.model.prices]
+    costs = [
+        one.number * prices.paid(in_batch=one.model.settings.batch).cost(one.usage)
+        for one in requests
+        if (prices := one.model.prices)
+    ]
     are_all_priced = len(costs) == len(requests)
     return {
         "requests": sum(one.number for one in requests),

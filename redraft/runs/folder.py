@@ -34,6 +34,7 @@ CELLS = "cells.jsonl"
 EXECUTIONS = "executions.jsonl"
 STOPS = "stops.jsonl"
 ORPHANS = "orphans.jsonl"
+BATCHES = "batches.jsonl"
 SUMMARY = "summary.json"
 SWEEP = "sweep.json"  # beside the runs of a sweep: their folders, in the user's order
 DEPTHS = ("*", "*/*", "*/seed-*/*")  # at which a folder of runs holds them
@@ -79,7 +80,7 @@ def unused_folder(out: Path, *, is_named: bool) -> Iterator[Path]:
 
 def require_outside_records(path: Path) -> None:
     """Refuses an output file that would overwrite one of a run's own."""
-    records = (MANIFEST, REPLIES, ATTEMPTS, CELLS, EXECUTIONS, STOPS, SUMMARY, ORPHANS)
+    records = (MANIFEST, REPLIES, ATTEMPTS, CELLS, EXECUTIONS, STOPS, SUMMARY, ORPHANS, BATCHES)
     if path.name in records and is_run_folder(path.parent):
         raise InputError(f"{path} is a run's own record; write to another file")
 

@@ -49,6 +49,11 @@ async def open_models(
                 f"--max-cost needs the prices of {model.settings.model}: --input-price and "
                 "--output-price, or those keys under `hint`"
             )
+        if model and model.settings.batch and any(any(arm.cells.cells) for arm in arms):
+            raise InputError(
+                "--cells cannot go with --batch: each cell could wait a day for its batch, while "
+                "all the sessions stay open"
+            )
     for arm in arms:
         _require_cells_possible(arm, answers.info)
     _require_prompts_possible(settings, answers.info, own_model)

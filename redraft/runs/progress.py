@@ -29,6 +29,7 @@ class ProgressDisplay:
 
     def __init__(self) -> None:
         self._bar: Progress | None = None
+        self._batches: dict[str, str] = {}  # the state of each model's batch
 
     def begin(self, run: Run, keys: Sequence[SampleKey]) -> None:
         """Counts what the run holds already. `keys` are the samples that are unfinished."""
@@ -39,6 +40,7 @@ class ProgressDisplay:
         self._passed: Counter[int] = Counter()
         self._continued: Counter[int] = Counter()
         self._samples = 0
+        self._is_batched = False  # the pace of checks then says nothing of the time left
         self._new = 0  # attempts that this command has checked
         self._executed = 0  # first attempts of tasks that can be passed
         for task in run.manifest.tasks:
@@ -64,7 +66,19 @@ class ProgressDisplay:
             self._printed = time.monotonic()
             tell(self._line())
 
+    def batch(self, model: str, state: str | None) -> None:
+        """Shows the state of a model's batch. None takes it away."""
+        is_news = state != self._batches.pop(model, None)
+        if state:
+            self._batches[model] = state
+        self._is_batched = True
+        if self._bar:
+            self._draw()
+        elif state and is_news:
+            tell(f"{model}: {state}")
+
     def end(self) -> None:
+        self._batches.clear()
         if self._bar:
             self._bar.stop()
             self._bar = None
@@ -98,11 +112,11 @@ class ProgressDisplay:
             passed = accumulate(self._passed[round] for round in range(self._rounds + 1))
             rates = (f"{100 * count / self._executed:.1f}" for count in passed)
             parts.append("pass@1 so far " + " > ".join(rates))
-        if self._new >= MIN_FOR_ESTIMATE:
+        if self._new >= MIN_FOR_ESTIMATE and not self._is_batched:
             each = (time.monotonic() - self._started) / (self._new - 1)
             left = max(self._expected_attempts() - done, 0) * each
             parts.append(f"{timedelta(seconds=round(left))} left")
-        return ", ".join(parts)
+        return ", ".join([*self._batches.values(), *parts])
 
     def _draw(self) -> None:
         assert self._bar

@@ -1,12 +1,14 @@
 """The `run` command: generates, checks and refines, for each arm in turn."""
 
 import asyncio
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from redraft.agent.activity import Activity
 from redraft.agent.budget import Budget, Ceilings
 from redraft.agent.client import ModelClient, StopSignal
 from redraft.agent.generation import ReplyGenerator
@@ -18,11 +20,13 @@ from redraft.errors import InputError
 from redraft.judge.checker import Checker
 from redraft.judge.cores import local_cores
 from redraft.manifest import Run
+from redraft.models.batches import MAX_REQUESTS, BatchingModel
 from redraft.models.own import GivenModel
 from redraft.models.serving import ServingWatch
 from redraft.models.symptoms import suspects_among
 from redraft.records import ANSWER, HINT, Attempt, SampleKey, StoredReply
 from redraft.runs.arms import Group, is_demonstration, split_into_arms
+from redraft.runs.batches import ArmBatches
 from redraft.runs.folder import read_run, record_sweep
 from redraft.runs.invocations import invoked
 from redraft.runs.opening import OpenModel
@@ -182,27 +186,42 @@ async def _run_ablation(
 ) -> list[RunOutcome]:
     """Runs one model's arms in turn. A model that stops, stops them all."""
     stop_signal = StopSignal()
+    activity = Activity()
     models = {model for arm, _, _ in ablation.arms for model in (arm.answers, arm.hints) if model}
     async with AsyncExitStack() as stack:
         clients: dict[OpenModel | None, ModelClient] = {}
         for model in models:
             stack.push_async_callback(model.model.close)
-            clients[model] = _client(model, budget, stop_signal)
+            clients[model] = _client(model, budget, stop_signal, activity)
 
         outcomes = []
         for opened in ablation.arms:
             _begin(opened, ablation, is_checked=checker is not None)
+            for model in models:
+                if isinstance(model.model, BatchingModel):
+                    model.model.serve(ArmBatches(opened.folder, activity, stop_signal, progress))
             generator = _generator(opened.arm, opened.folder, clients, ablation.earlier, checker)
             outcomes.append(await _run_arm(opened, generator, checker, progress, stop_signal))
         return outcomes
 
 
-def _client(model: OpenModel, budget: Budget, stop_signal: StopSignal) -> ModelClient:
+def _client(
+    model: OpenModel, budget: Budget, stop_signal: StopSignal, activity: Activity
+) -> ModelClient:
     assert model.settings.concurrency
-    slots = asyncio.Semaphore(model.settings.concurrency)
-    is_served = model.settings.backend != "python"
-    ceilings = Ceilings(is_trusted=model.settings.backend != "openai")
-    return ModelClient(model.model, slots, model.prices, budget, ceilings, stop_signal, is_served)
+    in_batches = model.settings.batch
+    return ModelClient(
+        model.model,
+        asyncio.Semaphore(sys.maxsize if in_batches else model.settings.concurrency),
+        model.prices,
+        budget,
+        # Earning trust one reply at a time would take a batch for each.
+        Ceilings(is_trusted=in_batches or model.settings.backend != "openai"),
+        stop_signal,
+        activity,
+        is_served=model.settings.backend != "python",
+        in_batches=in_batches,
+    )
 
 
 def _begin(opened: OpenArm, ablation: Ablation, *, is_checked: bool) -> None:
@@ -252,12 +271,14 @@ async def _run_loop(
 ) -> RunOutcome:
     arm, folder, _ = opened
     generator, checker = loop.generator, loop.checker
-    work = SharedProblems(folder, arm.benchmarks, loop.run).run
-    concurrency = arm.settings.model.concurrency or 0
+    work = SharedProblems(folder, arm.benchmarks, generator.answers.activity.counted(loop.run)).run
+    in_flight = 4 * (arm.settings.model.concurrency or 0)
+    if any(client and client.in_batches for client in (generator.answers, generator.hints)):
+        in_flight = MAX_REQUESTS
 
     async def finish() -> RunOutcome:
         return await run_samples(
-            folder, arm.benchmarks, checker, work, progress, stop_signal, concurrency
+            folder, arm.benchmarks, checker, work, progress, stop_signal, in_flight
         )
 
     outcome = await finish()

@@ -118,13 +118,13 @@ async def run_samples(
     work: Callable[[SampleKey], Awaitable[None]],
     progress: ProgressDisplay,
     stop_signal: StopSignal | None = None,
-    concurrency: int = 0,
+    min_in_flight: int = 0,
 ) -> RunOutcome:
     """Calls `work` for each unfinished sample, many at a time, and then writes the summary."""
     keys = _unfinished_samples(folder.run, benchmarks, checker)
     stop_signal = stop_signal or StopSignal()
     cores = checker.executor.cores if checker else 0
-    in_flight = max(MIN_SAMPLES_IN_FLIGHT, 4 * concurrency, 4 * cores)
+    in_flight = max(MIN_SAMPLES_IN_FLIGHT, min_in_flight, 4 * cores)
     faults = FaultTracker(stop_signal, {key.task for key in keys})
     waiting = iter(keys)
 

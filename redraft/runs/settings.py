@@ -153,6 +153,11 @@ class RunSettings:
         "show the first prompt and the most that the run can ask for",
         Tag.WHOLE_COMMAND | Tag.COMMAND_LINE | Tag.COMMON,
     )
+    cancel_batches: bool = free(
+        False,
+        "cancel the batches that this command has left running, and send nothing",
+        Tag.WHOLE_COMMAND | Tag.COMMAND_LINE,
+    )
     sweep: list[str | dict[str, Any]] = free(
         [],
         "models, or sets of settings, to run in turn",
@@ -236,6 +241,10 @@ def _conflict(settings: Settings) -> str | None:
         return f"--since {problems.since} is after --until {problems.until}"
     if model.base_url and model.backend not in (None, "openai"):
         return f"--base-url is for the openai back end, not {model.backend}"
+    if model.batch and model.stream:
+        return "--stream cannot go with --batch, whose replies come in a file"
+    if settings.run.cancel_batches and settings.run.dry_run:
+        return "--cancel-batches cannot go with --dry-run, which changes nothing"
     if any(settings.cells.cells):
         if refinement.first_attempts:
             return "--cells cannot go with --first-attempts, which ran none"

@@ -110,6 +110,8 @@ def _why_unused(option: Option, settings: Settings) -> str | None:
     modes, sandbox = settings.refinement.feedback, settings.checking.sandbox
     if not _serves(option, settings.model.backend):
         return f"on the {settings.model.backend} back end"
+    if option.name == "concurrency" and settings.model.batch:
+        return "with --batch"
     if option.has(Tag.FOR_CELLS) and not any(settings.cells.cells):
         return "without --cells"
     if option.has(Tag.FOR_DOCKER) and sandbox not in ("auto", "docker"):

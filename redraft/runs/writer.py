@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from redraft.errors import InputError, RedraftError, RunStopped
 from redraft.manifest import Manifest, Run
+from redraft.models.batches import SentBatch
 from redraft.models.symptoms import suspects_among
 from redraft.paths import atomic_write, write_file
 from redraft.records import (
@@ -29,6 +30,7 @@ from redraft.records import (
 )
 from redraft.runs.folder import (
     ATTEMPTS,
+    BATCHES,
     CELLS,
     EXECUTIONS,
     MANIFEST,
@@ -205,6 +207,15 @@ class RunFolder:
         if reply and reply.text == attempt.reply and not self.attempt(reply.key, reply.round):
             self.add_attempt(attempt)
 
+    def add_batch(self, batch: SentBatch) -> None:
+        """Returns once it is on disk, and the verdicts too by which its requests are made again."""
+        self._require_in_place()
+        self._attempts.sync()
+        try:
+            self._append_and_sync(BATCHES, [batch])
+        except OSError as error:
+            raise RunStopped(f"cannot write {self.path / BATCHES}: {error.strerror}") from error
+
     def require_room(self, size: int) -> None:
         self._require_in_place()
         if shutil.disk_usage(self.path).free < size:
@@ -283,9 +294,11 @@ class RunFolder:
 
         They were paid for, so they must be on disk there before they leave their own journals.
         """
-        if not records:
-            return
-        with closing(Journal(self.path / ORPHANS)) as journal:
+        if records:
+            self._append_and_sync(ORPHANS, records)
+
+    def _append_and_sync(self, name: str, records: Sequence[Record]) -> None:
+        with closing(Journal(self.path / name)) as journal:
             for record in records:
                 journal.append(record)
             journal.sync()

@@ -4,6 +4,10 @@ from functools import cached_property, partial
 from typing import NoReturn
 
 from redraft.errors import SampleFault
+from redraft.models.batches import BatchRun, SentBatch
+from redraft.models.openai.batch_api import LINE_ID, BatchApi
+from redraft.models.openai.batch_queue import BatchQueue
+from redraft.models.openai.batch_tracker import BatchTracker
 from redraft.models.openai.endpoint import Endpoint
 from redraft.models.openai.failures import FailureKind, ServiceFailure
 from redraft.models.openai.finish_reasons import FinishReasons
@@ -45,7 +49,39 @@ class OpenAIModel:
             return again.updated(usage=_total_usage(reply.usage, again.usage))
         return reply
 
+    def serve(self, run: BatchRun) -> None:
+        self._tracker.serve(run)
+
+    def was_sent(self, request: Request) -> bool:
+        return self._tracker.was_sent(request)
+
+    async def collect(self, request: Request) -> Reply | None:
+        line, completion = await self._tracker.collect(request)
+        if completion is None:
+            return None
+        sent = BuiltRequest(dict.fromkeys(line.fields), line.adaptations)
+        reply = self._reply(request, completion, sent)
+        had_less_room = reply.finish == "length" and line.max_new_tokens < request.max_new_tokens
+        was_stopped = "stop" in sent.body and _stopped_while_thinking(completion, reply)
+        return None if had_less_room or was_stopped or not reply.finish_reason else reply
+
+    async def cancel(self, batch: SentBatch) -> str | None:
+        """Cancels a batch, and gives its id. None if it is not running."""
+        api = BatchApi(self._sender, self._endpoint)
+        state = await api.look_up(batch)
+        if state is None or state.has_ended or state.is_cancelled:
+            return None
+        return (await api.cancel(state.id)).id
+
+    @property
+    def address(self) -> str:
+        return self._endpoint.address
+
     async def close(self) -> None:
+        if "_queue" in vars(self):
+            await self._queue.close()
+        if "_tracker" in vars(self):
+            await self._tracker.close()
         if "_sender" in vars(self):  # it is made by the first request
             await self._sender.close()
 
@@ -60,6 +96,19 @@ class OpenAIModel:
     @cached_property
     def _sender(self) -> Sender:
         return Sender(self._settings, self._endpoint)
+
+    @cached_property
+    def _tracker(self) -> BatchTracker:
+        return BatchTracker(self._settings, self._endpoint, lambda: self._sender)
+
+    @cached_property
+    def _queue(self) -> BatchQueue:
+        return BatchQueue(self._tracker, self._sender)
+
+    async def _send(self, request: Request, built: BuiltRequest) -> Outcome:
+        if self._settings.batch:
+            return await self._queue.send(request, built)
+        return await self._sender.send(built.body)
 
     async def _send_within_context(self, request: Request) -> tuple[Outcome, BuiltRequest]:
         """Sends a request, and lowers its token limit while it overflows the context.
@@ -81,7 +130,7 @@ class OpenAIModel:
         """Sends a request, and builds it anew after each rejection that teaches something."""
         sent = self._builder.build(request)
         while True:
-            send = partial(self._sender.send, sent.body)
+            send = partial(self._send, request, sent)
             outcome = await self._finish_reasons.whole(await send(), send)
             if not isinstance(outcome, ServiceFailure) or outcome.kind is not FailureKind.REJECTED:
                 return outcome, sent
@@ -125,6 +174,7 @@ class OpenAIModel:
             reply = Reply(text="", finish=_ENDINGS[outcome.kind])
         else:
             reply = read_reply(outcome, request)
+            reply = reply.updated(batch_line=as_text(outcome.get(LINE_ID)) or None)
         honoured = "temperature" in sent.body and not self._builder.traits.ignores_temperature
         return reply.updated(temperature_honoured=honoured, adaptations=sent.adaptations)
 

@@ -6,7 +6,9 @@ import math
 import random
 import sys
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import NoReturn
 
 from redraft.errors import RunStopped, SampleFault
@@ -22,7 +24,9 @@ _GROWTH = 1.5  # doubling leaves a whole run waiting on its one unluckiest reque
 _MAX_WAIT = 20.0
 _TRIES_OF_A_NEW_ADDRESS = 3
 _SECONDS_BETWEEN_WARNINGS = 30.0
-_RETRIED = (FailureKind.TRANSIENT, FailureKind.RATE_LIMIT, FailureKind.UNREACHABLE)
+RETRIED = (FailureKind.TRANSIENT, FailureKind.RATE_LIMIT, FailureKind.UNREACHABLE)
+
+Attempt = Callable[[], Awaitable[Outcome]]  # one try of a call
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +40,7 @@ class Sender:
 
         self._settings = settings
         self._endpoint = endpoint
-        self._transport = Transport(endpoint, settings)
+        self.transport = Transport(endpoint, settings)
         self._throttle = Throttle(settings.concurrency or sys.maxsize)
         self._ever_connected = False
         self._last_success = -math.inf
@@ -46,9 +50,13 @@ class Sender:
 
     async def send(self, body: Json) -> Outcome:
         """Returns a completion, or a failure that is about this very request."""
+        return await self.retry(partial(self.transport.send, body))
+
+    async def retry(self, attempt: Attempt) -> Outcome:
+        """Makes any call to the service, until its outcome is not worth another try."""
         ticket = asyncio.Event()
         try:
-            return await self._keep_trying(body, ticket)
+            return await self._keep_trying(attempt, ticket)
         finally:
             self._throttle.leave(ticket)
 
@@ -65,9 +73,9 @@ class Sender:
         return f"HTTP {failure.status}: {words}" if failure.status else words
 
     async def close(self) -> None:
-        await self._transport.close()
+        await self.transport.close()
 
-    async def _keep_trying(self, body: Json, ticket: asyncio.Event) -> Outcome:
+    async def _keep_trying(self, attempt: Attempt, ticket: asyncio.Event) -> Outcome:
         """Retries with a growing pause, until there is an outcome or `retry_for` has passed."""
         tries = 0
         first_failure = math.inf
@@ -77,8 +85,8 @@ class Sender:
             waited = await self._wait_for_place(ticket)
             if tries:
                 time_queued += waited
-            outcome = await self._try_once(body)
-            if not isinstance(outcome, ServiceFailure) or outcome.kind not in _RETRIED:
+            outcome = await self._try_once(attempt)
+            if not isinstance(outcome, ServiceFailure) or outcome.kind not in RETRIED:
                 return outcome
             tries += 1
             now = time.monotonic()
@@ -103,8 +111,8 @@ class Sender:
             raise RunStopped(self._why_stopped)
         return time.monotonic() - start
 
-    async def _try_once(self, body: Json) -> Outcome:
-        outcome = await self._transport.send(body)
+    async def _try_once(self, attempt: Attempt) -> Outcome:
+        outcome = await attempt()
         if not isinstance(outcome, ServiceFailure):
             self._ever_connected = True
             self._last_success = time.monotonic()
@@ -114,11 +122,11 @@ class Sender:
             self._ever_connected = True
         if outcome.kind is FailureKind.RATE_LIMIT:
             self._throttle.narrow()
-        if outcome.kind not in _RETRIED:
-            self._stop_if_hopeless(outcome)
+        if outcome.kind not in RETRIED:
+            self.stop_if_hopeless(outcome)
         return outcome
 
-    def _stop_if_hopeless(self, failure: ServiceFailure) -> None:
+    def stop_if_hopeless(self, failure: ServiceFailure) -> None:
         """Stops the run at a failure that every other request would meet too."""
         address = self._endpoint.address
         words = self.quote(failure)

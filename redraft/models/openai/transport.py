@@ -5,7 +5,7 @@ import json
 import os
 import socket
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from ssl import PROTOCOL_TLS_CLIENT, SSLContext
 from typing import Any
@@ -75,20 +75,39 @@ class Transport:
             sent = adapted
         return outcome
 
+    async def call(self, method: Callable[..., Awaitable[Any]]) -> HttpResponse | ServiceFailure:
+        """Calls one of the SDK's `with_raw_response` methods, which `method` picks on a client."""
+
+        async def exchange(client: openai.AsyncOpenAI) -> HttpResponse:
+            async with asyncio.timeout(self._timeout):
+                raw = await method(client, extra_headers=self._headers)
+            return HttpResponse(raw.status_code, raw.headers, raw.content)
+
+        return await self._with_a_client(exchange, awaited="answer")
+
     async def close(self) -> None:
         for client in self._clients:
             await client.close()
 
     async def _post(self, body: Json) -> Outcome:
+        awaited = "more of the reply" if "stream" in body else "reply"
+        received = await self._with_a_client(lambda client: self._exchange(client, body), awaited)
+        if isinstance(received, ServiceFailure):
+            return received
+        return read_outcome(route_of(body), received, self._endpoint.redact_reply)
+
+    async def _with_a_client(
+        self, exchange: Callable[[openai.AsyncOpenAI], Awaitable[HttpResponse]], awaited: str
+    ) -> HttpResponse | ServiceFailure:
+        """The response to an exchange, or why there was none."""
         client = self._take_client()
         try:
-            received = await self._exchange(client, body)
+            return await exchange(client)
         except _ErrorResponse as error:
-            received = error.response
+            return error.response
         except MalformedBody as cause:
             return ServiceFailure(FailureKind.TRANSIENT, f"the response is malformed: {cause}")
         except TimeoutError:
-            awaited = "more of the reply" if "stream" in body else "reply"
             message = f"no {awaited} within {self._timeout:g} s"
             return ServiceFailure(FailureKind.TRANSIENT, message, is_cut_off=True)
         except (openai.APIConnectionError, httpx2.HTTPError, OSError) as error:
@@ -96,7 +115,6 @@ class Transport:
             return _connection_failure((is_wrapped and error.__cause__) or error)
         finally:
             self._free.append(client)
-        return read_outcome(route_of(body), received, self._endpoint.redact_reply)
 
     async def _exchange(self, client: openai.AsyncOpenAI, body: Json) -> HttpResponse:
         """Sends a request, and reads its response into one body."""

@@ -1,0 +1,235 @@
+"""OpenAI's routes for files and batches, and the reading of what they give."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from redraft.errors import RunStopped
+from redraft.models.batches import SentBatch
+from redraft.models.openai.endpoint import Endpoint
+from redraft.models.openai.failures import FailureKind, ServiceFailure
+from redraft.models.openai.json_fields import (
+    Json,
+    MalformedBody,
+    as_count,
+    as_object,
+    as_objects,
+    as_text,
+    decode,
+)
+from redraft.models.openai.outcomes import HttpResponse, Outcome, read_outcome
+from redraft.models.openai.retries import Sender
+from redraft.models.openai.routes import Route
+
+LINE_ID = "redraft_batch_line"  # where a completion notes the line that it answers
+# A batch whose answer was lost may take a while to be listed.
+SECONDS_TO_BE_LISTED = 15.0
+_CLOCK_MARGIN = 600  # seconds by which a batch may seem older than its file
+
+Call = Callable[..., Awaitable[Any]]  # takes the SDK's client, and the keywords of every request
+
+
+class CallRefused(RunStopped):
+    """The service will not do what one of these routes was asked."""
+
+    def __init__(self, message: str, failure: ServiceFailure) -> None:
+        super().__init__(message)
+        self.failure = failure
+
+
+@dataclass(frozen=True)
+class BatchState:
+    """A batch, as the service last described it."""
+
+    id: str
+    status: str
+    total: int
+    completed: int
+    failed: int
+    output_file: str
+    error_file: str
+    errors: list[Json]  # why the whole of it failed
+
+    @property
+    def has_ended(self) -> bool:
+        return self.status in ("completed", "failed", "expired", "cancelled")
+
+    @property
+    def is_cancelled(self) -> bool:
+        return self.status in ("cancelling", "cancelled")
+
+    def in_words(self) -> str:
+        words = f"batch {self.id}: {self.status.replace('_', ' ')}"
+        if self.total:
+            words += f", {self.completed:,} of {self.total:,} done"
+        if self.failed:
+            words += f", {self.failed:,} failed"
+        return words
+
+
+class BatchApi:
+    """Makes each call, with the retries that any request gets."""
+
+    def __init__(self, sender: Sender, endpoint: Endpoint) -> None:
+        self._sender = sender
+        self._endpoint = endpoint
+
+    async def upload(self, content: bytes) -> tuple[str, int]:
+        """Gives the new file's id, and its time. A file costs nothing, so two do no harm."""
+
+        def call(client: Any, **options: Any) -> Any:
+            file = ("redraft.jsonl", content)
+            return client.files.with_raw_response.create(file=file, purpose="batch", **options)
+
+        file = await self._insist("take a batch's file", partial(self._try, call))
+        return file["id"], as_count(file.get("created_at")) or 0
+
+    async def create(self, batch: SentBatch) -> BatchState:
+        """Makes the batch of a file, once. A try that seemed to fail may have made it."""
+        may_exist = False
+
+        def call(client: Any, **options: Any) -> Any:
+            return client.batches.with_raw_response.create(
+                input_file_id=batch.file_id,
+                endpoint=f"/v1{batch.route}",
+                completion_window="24h",
+                **options,
+            )
+
+        async def attempt() -> Outcome:
+            nonlocal may_exist
+            if may_exist and (found := await self._try_to_find(batch)):
+                return found
+            may_exist = True
+            return await self._try(call)
+
+        return _state(await self._insist("make a batch", attempt))
+
+    async def look_up(self, batch: SentBatch) -> BatchState | None:
+        """The state of a recorded batch. None if it was never made."""
+        if batch.id:
+            return await self.retrieve(batch.id)
+        found = await self._insist("list its batches", partial(self._try_to_find, batch))
+        return _state(found) if found else None
+
+    async def retrieve(self, id: str) -> BatchState:
+        def call(client: Any, **options: Any) -> Any:
+            return client.batches.with_raw_response.retrieve(id, **options)
+
+        return _state(await self._insist(f"show the batch {id}", partial(self._try, call)))
+
+    async def cancel(self, id: str) -> BatchState:
+        def call(client: Any, **options: Any) -> Any:
+            return client.batches.with_raw_response.cancel(id, **options)
+
+        return _state(await self._insist(f"cancel the batch {id}", partial(self._try, call)))
+
+    async def outcomes_in(self, file_id: str, route: Route) -> dict[str, Outcome]:
+        """The outcome of each line of an output file or an error file, by its id."""
+        if not file_id:
+            return {}
+
+        def call(client: Any, **options: Any) -> Any:
+            return client.files.with_raw_response.content(file_id, **options)
+
+        async def attempt() -> Outcome:
+            content = await self._download(call)
+            return content if isinstance(content, ServiceFailure) else {"content": content}
+
+        file = await self._insist(f"give the file {file_id}", attempt)
+        return {as_text(one.get("custom_id")): self._read(one, route) for one in _lines(file)}
+
+    def _read(self, line: Json, route: Route) -> Outcome:
+        """Hands a line to the reader of any response."""
+        response = as_object(line.get("response"))
+        status = as_count(response.get("status_code")) or 200
+        body = response.get("body") or {"error": line.get("error")}
+        received = HttpResponse(status, {}, json.dumps(body).encode())
+        outcome = read_outcome(route, received, self._endpoint.redact_reply)
+        if isinstance(outcome, ServiceFailure):
+            return outcome
+        return outcome | {LINE_ID: line.get("custom_id")}
+
+    async def _try_to_find(self, batch: SentBatch) -> Outcome:
+        """The batch that was made of a file. It is empty if there is none."""
+        if found := await self._search_the_list(batch):
+            return found
+        await asyncio.sleep(SECONDS_TO_BE_LISTED)
+        return await self._search_the_list(batch)
+
+    async def _search_the_list(self, batch: SentBatch) -> Outcome:
+        """Reads the account's batches from the newest back to the time of the file."""
+        cursor: Json = {}
+
+        def call(client: Any, **options: Any) -> Any:
+            return client.batches.with_raw_response.list(limit=100, **cursor, **options)
+
+        while True:
+            page = await self._try(call, must_have="data")
+            if isinstance(page, ServiceFailure):
+                return page
+            listed = as_objects(page["data"])
+            for one in listed:
+                if one.get("input_file_id") == batch.file_id:
+                    return one
+            if not (listed and page.get("has_more")):
+                return {}
+            oldest = as_count(listed[-1].get("created_at"))
+            if oldest and oldest < batch.uploaded_at - _CLOCK_MARGIN:
+                return {}
+            cursor["after"] = listed[-1].get("id")
+
+    async def _insist(self, purpose: str, attempt: Callable[[], Awaitable[Outcome]]) -> Json:
+        outcome = await self._sender.retry(attempt)
+        if isinstance(outcome, ServiceFailure):
+            words = self._sender.quote(outcome)
+            raise CallRefused(f"{self._endpoint.address} would not {purpose} ({words})", outcome)
+        return outcome
+
+    async def _try(self, call: Call, must_have: str = "id") -> Outcome:
+        """One try of a call that gives an object."""
+        content = await self._download(call)
+        if isinstance(content, ServiceFailure):
+            return content
+        with suppress(MalformedBody):
+            body = decode(content.decode(errors="replace"))
+            if body.get(must_have) is not None:
+                return body
+        return ServiceFailure(FailureKind.TRANSIENT, f"the response has no {must_have}")
+
+    async def _download(self, call: Call) -> bytes | ServiceFailure:
+        received = await self._sender.transport.call(call)
+        if isinstance(received, ServiceFailure):
+            return received
+        if received.status < 300:
+            return received.content
+        failure = read_outcome(Route.CHAT, received, self._endpoint.redact_reply)
+        assert isinstance(failure, ServiceFailure)
+        if failure.kind is FailureKind.NOT_FOUND:  # a file, a batch or the route, and no model
+            return replace(failure, kind=FailureKind.REJECTED)
+        return failure
+
+
+def _state(batch: Json) -> BatchState:
+    counts = as_object(batch.get("request_counts"))
+    return BatchState(
+        id=as_text(batch.get("id")),
+        status=as_text(batch.get("status")),
+        total=as_count(counts.get("total")) or 0,
+        completed=as_count(counts.get("completed")) or 0,
+        failed=as_count(counts.get("failed")) or 0,
+        output_file=as_text(batch.get("output_file_id")),
+        error_file=as_text(batch.get("error_file_id")),
+        errors=as_objects(as_object(batch.get("errors")).get("data")),
+    )
+
+
+def _lines(file: Json) -> Iterator[Json]:
+    """The lines that can be read. The request of any other is asked for again."""
+    for line in file["content"].split(b"\n"):
+        with suppress(MalformedBody, UnicodeDecodeError):
+            yield decode(line.decode())

@@ -1,0 +1,90 @@
+"""A run's side of its batches: their record in its folder, and cancelling them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from redraft.agent.activity import Activity
+from redraft.agent.client import StopSignal
+from redraft.errors import InputError, RunStopped
+from redraft.models.batches import SentBatch
+from redraft.models.openai.model import OpenAIModel
+from redraft.runs.arms import hint_model, split_into_arms
+from redraft.runs.folder import BATCHES, ORPHANS
+from redraft.runs.journal import read_journal
+from redraft.runs.progress import ProgressDisplay
+from redraft.runs.settings import Settings
+from redraft.runs.writer import RunFolder
+
+
+@dataclass(frozen=True)
+class ArmBatches:
+    """One arm, as the batches of its models see it."""
+
+    folder: RunFolder
+    activity: Activity
+    stop_signal: StopSignal
+    progress: ProgressDisplay
+
+    @property
+    def where(self) -> str:
+        return str(self.folder.path / BATCHES)
+
+    def sent_batches(self) -> list[SentBatch]:
+        return read_batches(self.folder.path)
+
+    def used_lines(self) -> set[str]:
+        kept = (reply.batch_line for reply in self.folder.run.replies.values())
+        orphans = read_journal(self.folder.path / ORPHANS, dict)
+        set_aside = (orphan.get("batch_line") for orphan in orphans)
+        return set(filter(None, (*kept, *set_aside)))
+
+    def record(self, batch: SentBatch) -> None:
+        self.folder.add_batch(batch)
+
+    async def until_all_wait(self) -> None:
+        await self.activity.until_idle()
+        if cause := self.stop_signal.cause:
+            raise RunStopped(str(cause))
+
+    def show(self, model: str, state: str | None) -> None:
+        self.progress.batch(model, state)
+
+
+def read_batches(path: Path) -> list[SentBatch]:
+    """The batches that a run has sent, oldest first, each with its id if that is known."""
+    batches: dict[str, SentBatch] = {}
+    for batch in read_journal(path / BATCHES, SentBatch.model_validate):
+        first = batches.get(batch.file_id, batch)
+        batches[batch.file_id] = first.updated(id=batch.id)
+    return list(batches.values())
+
+
+async def cancel_batches(settings: Settings) -> list[str]:
+    """Cancels the running batches of a command's folders, and gives their ids."""
+    arms = [arm for group in split_into_arms(settings) for arm in group.arms]
+    recorded = [(arm, read_batches(arm.run.out)) for arm in arms if arm.run.out]
+    if not any(batches for _, batches in recorded):
+        raise InputError(f"{arms[0].run.out} has sent no batch; give the command that sent it")
+    cancelled = []
+    for arm, batches in recorded:
+        for batch in batches:
+            model = _sender_of(batch, arm)
+            try:
+                if id := await model.cancel(batch):
+                    cancelled.append(id)
+            finally:
+                await model.close()
+    return cancelled
+
+
+def _sender_of(batch: SentBatch, arm: Settings) -> OpenAIModel:
+    """Whichever of an arm's models sent the batch."""
+    for settings in (arm.model, hint_model(arm)):
+        if settings.backend == "openai" and settings.model == batch.model:
+            model = OpenAIModel(settings)
+            if model.address == batch.address:
+                return model
+    raise InputError(
+        f"{arm.run.out} sent a batch to {batch.model} at {batch.address}, which this command does "
+        "not name"
+    )
