@@ -9,7 +9,14 @@ from rich.text import Text
 from redraft.manifest import Run
 from redraft.records import DESCRIPTION, Attempt, SampleKey, Status, StoredReply
 from redraft.report.text import printable_lines
-from redraft.report.transcripts import NO_PROMPT, Round, Transcripts, first_prompt, language_of
+from redraft.report.transcripts import (
+    NO_PROMPT,
+    Round,
+    Transcripts,
+    first_prompt,
+    language_of,
+    statement_of,
+)
 from redraft.report.verdicts import facts_of, notes_on
 
 STATUS_STYLES = {Status.PASSED: "bold green", Status.NOT_EXECUTED: "bold"}
@@ -52,6 +59,9 @@ def _prompt(run: Run, key: SampleKey, *, has_replies: bool) -> Iterator[Text]:
     if prompt is not None:
         yield _heading("Prompt")
         yield _coloured(prompt, "markdown")
+    elif statement := statement_of(run, key):
+        yield _heading("Problem")
+        yield _text(statement)
     elif has_replies:
         yield _heading("Prompt")
         yield _text(NO_PROMPT, "dim")

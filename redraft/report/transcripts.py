@@ -148,6 +148,12 @@ def first_prompt(run: Run, key: SampleKey) -> str | None:
     return reply.prompt if reply else None
 
 
+def statement_of(run: Run, key: SampleKey) -> str | None:
+    """The problem itself, which is kept for answers that came without their prompt."""
+    reply = run.replies.get((key._replace(sample=0), 0, ANSWER))
+    return reply.statement if reply and reply.statement and reply.prompt is None else None
+
+
 def language_of(run: Run, key: SampleKey) -> str:
     """The language of a sample's answers: a key of LANGUAGES, or "text"."""
     if not run.manifest.tasks[key.task].executes:

@@ -2,18 +2,30 @@
 
 import asyncio
 import base64
+import csv
+import io
 import json
 import re
 import shutil
 from pathlib import Path
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from redraft.paths import write_file
 from redraft.records import picture_path
 from tests.agent.test_cells import calling, in_order
-from tests.commands import fenced, learner, number_of, read_lines, starter, write_lines, wrong
+from tests.commands import (
+    fenced,
+    learner,
+    number_of,
+    read_lines,
+    right,
+    starter,
+    write_lines,
+    wrong,
+)
 from tests.server import ScriptedServer
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -366,3 +378,123 @@ def test_a_cell_shows_its_picture(redraft, visit):
     assert redraft("report", "out").status == 0
     page = visit(link="#of=question&problem=0")
     expect(page.locator("img.picture")).to_have_js_property("naturalWidth", 1)
+def scored(redraft, name, answers, task="starter"):
+    """Scores a list of answers for each problem, one for each round."""
+    lines = [
+        {"task_id": task_id, "round": round, "solution": solution}
+        for task_id, solutions in answers.items()
+        for round, solution in enumerate(solutions)
+    ]
+    assert redraft.score(lines, "--out", name, task=task).status == 0
+
+
+def copy_of(page, within, format):
+    page.locator(within).get_by_label(f"Copy as {format}").first.click()
+    return page.evaluate("navigator.clipboard.readText()")
+
+
+def test_an_address_with_a_plot_opens_on_its_filtered_list(redraft, visit):
+    report(redraft, *ABLATION)
+    page = visit()
+    page.get_by_label("Whose failures").select_option(label="retry")
+    expect(visit(link="#" + page.url.partition("#")[2]).locator("h1")).to_be_in_viewport()
+    page.get_by_label("Outcome").select_option(label="fixed in round 1")
+    elsewhere = visit(link="#" + page.url.partition("#")[2])
+    expect_listed(elsewhere, 1, 5)
+    expect(elsewhere.locator("#list a").first).to_be_in_viewport()
+
+
+def test_runs_may_disagree_in_a_round_of_the_readers_choice(redraft, visit):
+    same = {"Starter/1": [wrong(1), wrong(1)]}
+    scored(redraft, "a", {"Starter/0": [right(0)], **same})
+    scored(redraft, "b", {"Starter/0": [wrong(0), right(0)], **same})
+    assert redraft("compare", "a", "b").status == 0
+    page = visit("comparison.html")
+    page.get_by_label("runs disagree").check()
+    expect_listed(page, 0)
+    menu = page.get_by_label("Round of the disagreement")
+    expect(menu.locator(":checked")).to_have_text("single turn (1)")
+    menu.select_option(label="after 1 round (0)")
+    expect_listed(page)
+
+
+def test_a_copy_holds_what_is_on_screen(redraft, visit):
+    report(redraft, "--feedback", "execution,resample")
+    page = visit()
+    resample, execution = csv.DictReader(io.StringIO(copy_of(page, ".board", "CSV")))
+    assert (resample["run"], execution["run"]) == ("resample", "execution")
+    assert (execution["after 2 rounds"], execution["after 2 rounds note"]) == ("83.3", "*")
+    assert (execution["minus resample"], execution["p"]) == ("50.0", "0.25")
+    assert float(execution["minus resample low"]) < 50 < float(execution["minus resample high"])
+    page.locator(".tables summary").click()
+    for format in ("Markdown", "LaTeX", "CSV"):
+        assert "resample" in copy_of(page, ".tables", format)
+
+
+def test_a_menu_takes_the_letters_that_are_typed_in_it(redraft, visit):
+    report(redraft)
+    page = visit(link="#status=first:failed")
+    page.get_by_label("Outcome").press("c")
+    expect(page.get_by_label("Outcome")).to_have_value("changed")
+    expect(page.get_by_label("Status")).to_have_value("first:failed")
+
+
+@pytest.mark.parametrize("width", [1280, 390])
+def test_a_search_finds_a_status_and_brings_its_hit_into_view(redraft, visit, width):
+    endless = f"def {starter()[1].entry_point}(*given):\n" + "    x = 0\n" * 80 + "    while 1: x"
+    answers = [{"task_id": "Starter/0", "solution": right(0)}]
+    answers += [{"task_id": "Starter/1", "solution": endless}]
+    assert redraft.score(answers, "--min-time-limit", 0.2, "--out", "out").status == 0
+    assert redraft("report", "out").status == 0
+    page = visit()
+    page.set_viewport_size({"width": width, "height": 700})
+    for phrase in ("timeout", "while 1"):
+        page.get_by_label("Search").fill(phrase)
+        expect_listed(page, 1)
+        expect(page.locator("#conversation .hit").first).to_have_text(re.compile(phrase[:5]))
+        expect(page.locator("#conversation .hit").first).to_be_in_viewport()
+        expect(page.get_by_label("Search")).to_be_in_viewport()
+
+
+def test_groups_and_months_have_one_table_and_filters(redraft, visit):
+    scored(redraft, "a", {f"Starter/{n}": [right(n) if n else wrong(n)] for n in range(3)})
+    scored(redraft, "b", {f"Starter/{n}": [right(n)] for n in range(3)})
+    labels = {
+        "Starter/0": {"groups": ["hard"], "date": "2024-02-01"},
+        "Starter/1": {"groups": ["easy"], "date": "2024-02-29"},
+        "Starter/2": {"groups": ["easy"], "date": "2024-01-31"},
+    }
+    for path in ("a/attempts.jsonl", "b/attempts.jsonl"):
+        write_lines(path, [one | {"labels": labels[one["task_id"]]} for one in read_lines(path)])
+    assert redraft("compare", "a", "b").status == 0
+    page = visit("comparison.html")
+    assert [row.split() for row in page.locator(".groups tbody tr").all_inner_texts()] == [
+        ["easy", "2", "100.0", "100.0"],
+        ["hard", "1", "0.0", "100.0"],
+        ["2024-01", "1", "100.0", "100.0"],
+        ["2024-02", "2", "50.0", "100.0"],
+    ]
+    page.get_by_role("link", name="2024-02").click()
+    expect_listed(page, 0, 1)
+    expect(page.locator("#list a").first).to_be_in_viewport()
+    page.get_by_label("Group", exact=True).select_option("easy")
+    expect_listed(page, 1)
+
+
+def test_a_scored_file_shows_its_problems_statement(redraft, visit):
+    scored(redraft, "out", {"Starter/0": [wrong(0), right(0)]})
+    assert redraft("report", "out").status == 0
+    statement, feedback = visit().locator(".told").all_inner_texts()
+    assert starter()[0].prompt.strip() in statement
+    assert "feedback was not recorded" in feedback
+    assert starter()[0].prompt.strip() in redraft("show", "out", 0).out
+
+
+def test_a_downloaded_png_is_one_column_wide(redraft, visit):
+    report(redraft, limit=2)
+    page = visit()
+    with page.expect_download() as download:
+        page.get_by_label("Download as PNG").first.click()
+    with Image.open(download.value.path()) as image:
+        assert image.width / image.info["dpi"][0] == pytest.approx(3.3, abs=0.01)
+        image.verify()

@@ -12,10 +12,11 @@ from markupsafe import Markup
 from redraft import __version__
 from redraft.report.cell_gains import cell_gain_tables
 from redraft.report.comparison import Comparison
-from redraft.report.formats import formatted
 from redraft.report.grid import grid
 from redraft.report.leaderboard import leaderboard
 from redraft.report.named_runs import NamedRun
+from redraft.report.page.copies import copied
+from redraft.report.page.groups import group_tables
 from redraft.report.page.problems import pack
 from redraft.report.page.svg import THEME, inline_svg
 from redraft.report.plots.files import file_stems
@@ -71,6 +72,7 @@ def render_page(comparison: Comparison) -> str:
             render_runs=render_runs,
             headings=comparison.headings,
             cell_gains=list(cell_gain_tables(comparison)),
+            groups=list(group_tables(comparison, entries)),
             details=[summary_blocks(run.summary) for run in runs],
             panels=drawn,
             stems=file_stems(drawn),
@@ -104,7 +106,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.filters |= {"percent": percent, "formatted": formatted, "svg": inline_svg}
+    environment.filters |= {"percent": percent, "copied": copied, "svg": inline_svg}
     environment.tests["score"] = lambda cell: isinstance(cell, Score)
     environment.tests["table"] = lambda block: isinstance(block, Table)
     return environment

@@ -14,17 +14,25 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from redraft.python_source import same_program
-from redraft.records import ANSWER, Attempt, Cell, SampleKey, StoredReply, data_url
+from redraft.records import ANSWER, Attempt, Cell, Labels, SampleKey, StoredReply, data_url
 from redraft.report.comparison import Comparison
 from redraft.report.named_runs import NamedRun
 from redraft.report.outcomes import OUTCOMES, SampleResult
 from redraft.report.page.keywords import syntax_of
 from redraft.report.results import TaskResults
 from redraft.report.text import printable, printable_lines
-from redraft.report.transcripts import NO_PROMPT, Round, Transcripts, first_prompt, language_of
+from redraft.report.transcripts import (
+    NO_PROMPT,
+    Round,
+    Transcripts,
+    first_prompt,
+    language_of,
+    statement_of,
+)
 from redraft.report.verdicts import facts_of, notes_on
 
 CHUNK_CHARACTERS = 400_000
+COMPARED = ""  # the name of the round at which two runs are compared
 Json = dict[str, Any]
 
 
@@ -58,7 +66,7 @@ class Chunk:
 def pack(comparison: Comparison) -> Packed:
     """Packs the listing of all problems, and the chunks of their conversations."""
     runs = comparison.runs
-    disputed = set(_disputed(comparison))
+    disputed = _disputed(comparison)
     transcripts = {run: Transcripts(run.run) for run in runs}
     programs: defaultdict[str, list[str]] = defaultdict(list)  # by language
     chunk = Chunk()
@@ -77,12 +85,16 @@ def pack(comparison: Comparison) -> Packed:
             programs[language] += [attempt.code for result in own for attempt in result.attempts]
         if reply := first_run.replies.get((first_key, 0, ANSWER)):  # it may not have been checked
             programs[language].append(reply.text)
+        checked = (result.attempts[0] for own in results for result in own if result.attempts)
+        labels = next((attempt.labels for attempt in checked), Labels())
         problems.append(
             {
                 "task": printable(task),
                 "id": printable(task_id),
                 "language": language,
-                "disputed": (task, task_id) in disputed,
+                "groups": list(map(printable, labels.groups)),
+                "month": (labels.date or "")[: len("2024-08")],
+                "disputed": sorted(disputed[task, task_id]),
                 "place": [len(full_chunks), len(chunk.problems)],
                 "runs": [list(map(_listed, own)) for own in results],
             }
@@ -91,6 +103,7 @@ def pack(comparison: Comparison) -> Packed:
         chunk.problems.append(conversations)
     listing = {
         "runs": [printable(run.label) for run in runs],
+        "rounds": _rounds_to_dispute(comparison),
         "outcomes": OUTCOMES,
         "noPrompt": NO_PROMPT,
         "syntax": {language: syntax_of(language, own) for language, own in programs.items()},
@@ -118,20 +131,39 @@ def _listed(result: SampleResult) -> Json:
     return {"outcome": result.outcome, "statuses": [attempt.status for attempt in result.attempts]}
 
 
-def _disputed(comparison: Comparison) -> Iterator[tuple[str, str]]:
-    """The problems on which some two runs differ, at the round at which they are compared."""
+def _rounds_to_dispute(comparison: Comparison) -> list[tuple[str, str]]:
+    """Each round in which two runs can differ, by its name in the address and its words."""
+    last = max((max(rounds) for *_, rounds in _pairs(comparison)), default=0)
+    if last == 0:
+        return [(COMPARED, "as compared")]
+    numbered = [(str(round), comparison.headings[round]) for round in range(last + 1)]
+    return [(COMPARED, "as compared"), *numbered]
+
+
+def _pairs(comparison: Comparison) -> Iterator[tuple[str, NamedRun, NamedRun, range]]:
+    """Each two runs of each task, with the rounds that both have."""
+    for task in comparison.tasks:
+        for a, b in combinations(comparison.having(task), 2):
+            yield task, a, b, range(min(a.last_round(task), b.last_round(task)) + 1)
+
+
+def _disputed(comparison: Comparison) -> defaultdict[tuple[str, str], set[str]]:
+    """For each problem, the names of the rounds in which some two runs differ on it."""
 
     @cache
     def rates(run: NamedRun, task: str, round: int) -> dict[str, float]:
         return TaskResults.of(run.run, task).finished_rates(round)
 
-    for task in comparison.tasks:
-        for a, b in combinations(comparison.having(task), 2):
-            round = comparison.round_of(task, [a, b])
-            rates_a, rates_b = rates(a, task, round), rates(b, task, round)
-            for task_id in rates_a.keys() & rates_b.keys():
-                if rates_a[task_id] != rates_b[task_id]:
-                    yield task, task_id
+    disputed: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+    for task, a, b, rounds in _pairs(comparison):
+        compared = comparison.round_of(task, [a, b])
+        for round in rounds:
+            names = [str(round), COMPARED] if round == compared else [str(round)]
+            rates_b = rates(b, task, round)
+            for task_id, rate in rates(a, task, round).items():
+                if rate != rates_b.get(task_id, rate):
+                    disputed[task, task_id].update(names)
+    return disputed
 
 
 def _conversations(transcripts: Transcripts, keys: list[SampleKey], chunk: Chunk) -> Json | None:
@@ -141,6 +173,7 @@ def _conversations(transcripts: Transcripts, keys: list[SampleKey], chunk: Chunk
     return {
         "system": chunk.number(transcripts.system_prompt),
         "prompts": [chunk.number(first_prompt(transcripts.run, key)) for key in keys],
+        "statement": chunk.number(statement_of(transcripts.run, keys[0])),
         "samples": [list(_rounds(transcripts, key, chunk)) for key in keys],
     }
 
@@ -160,6 +193,7 @@ def _round(transcripts: Transcripts, round: Round, before: Attempt | None, chunk
     facts = facts_of(failure) if failure else []
     return {
         "feedback": chunk.number(transcripts.told(round)),
+        "recorded": transcripts.run.manifest.command == "score",
         "hinted": reply.hint is not None,
         "steps": [_step(step, cells, chunk) for step, cells in round.steps],
         "reasoning": chunk.number(reply.reasoning or None),

@@ -8,7 +8,8 @@ function told(title, body, open) {
   return el("details.told", { open }, el("summary", {}, title), body);
 }
 
-function opening({ system, prompt }, language, view) {
+function opening({ system, prompt, statement }, language, view) {
+  if (statement !== null) return told("Problem", el("div.verbatim", {}, message(statement, language)), true);
   if (prompt === null) return el("p.note", {}, listing.noPrompt);
   return [
     system !== null && told("System prompt", message(system, language), view === "replies"),
@@ -17,6 +18,7 @@ function opening({ system, prompt }, language, view) {
 }
 
 function feedback(turn, language) {
+  if (turn.recorded) return el("p.told.note", {}, "This round was made elsewhere, and its feedback was not recorded.");
   if (turn.feedback === null) return el("p.told.note", {}, "No feedback: the first prompt was asked again.");
   const title = turn.hinted ? "Feedback, with a model-written hint" : "Feedback";
   // A compiler points at a column, which only a fixed width keeps.
@@ -157,7 +159,10 @@ function sampleChoices({ problem, columns, samples, sample }) {
 function stages({ problem, columns, sample }, runs, view) {
   const { language } = problem;
   const names = (place) => [listing.runs[columns[place]], " ", outcomeTag(problem.runs[columns[place]][sample])];
-  const starts = columns.map((run) => ({ system: runs[run].system, prompt: runs[run].prompts[sample] ?? null }));
+  const starts = columns.map((run) => {
+    const { system, prompts, statement } = runs[run];
+    return { system, prompt: prompts[sample] ?? null, statement };
+  });
   const turns = columns.map((run) => runs[run].samples[sample] ?? []);
   const rounds = Math.max(...turns.map((own) => own.length));
   const rows = [];

@@ -36,11 +36,12 @@ async function conversationsOf(problem) {
   return problems[place].map((run) => run && {
     system: text(run.system),
     prompts: run.prompts.map(text),
+    statement: text(run.statement),
     samples: run.samples.map((turns) => turns.map(turnOf)),
   });
 }
 
-// Says, of a problem, a run and a sample, whether its id or its conversation holds the phrase.
+// Says, of a problem, a run and a sample, whether its id, its conversation or a verdict holds the phrase.
 async function finder(phrase) {
   const pattern = new RegExp(literally(phrase), "i");
   const searched = await Promise.all(chunks.map(async (chunk) => {
@@ -49,12 +50,14 @@ async function finder(phrase) {
   }));
   return (problem, run, sample) => {
     const { problems, hits } = searched[problem.place[0]];
-    const { prompts, samples } = problems[problem.place[1]][run];
+    const { prompts, statement, samples } = problems[problem.place[1]][run];
+    const cellHolds = ([status, code, output]) => hits[code] || hits[output] || (status !== "ok" && pattern.test(status));
     const holds = (turn) =>
       [turn.feedback, turn.reasoning, turn.reply, turn.code].some((number) => hits[number]) ||
+      [turn.status, ...turn.notes].some((text) => pattern.test(text)) ||
       turn.facts.some(([, number]) => hits[number]) ||
-      turn.steps.some((step) => [step.reasoning, step.reply, ...step.cells.flat()].some((number) => hits[number]));
-    return pattern.test(problem.id) || hits[prompts[sample]] || samples[sample].some(holds);
+      turn.steps.some((step) => hits[step.reasoning] || hits[step.reply] || step.cells.some(cellHolds));
+    return pattern.test(problem.id) || hits[prompts[sample] ?? statement] || samples[sample].some(holds);
   };
 }
 

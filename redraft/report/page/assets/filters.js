@@ -1,13 +1,15 @@
 // What is on show is kept in the address, after the #, so that every view has a link.
 
-const FILTERS = ["q", "task", "run", "status", "outcome", "disagree"];
+const FILTERS = ["q", "task", "group", "month", "run", "status", "outcome", "disagree", "round"];
 const SELECTION = ["of", "problem", "sample", "columns"]; // `of` is the problem's task
 const controls = $$("#filters [name]");
 const blank = (names) => Object.fromEntries(names.map((name) => [name, ""]));
 
+// The problems on which the runs disagree in a round. "" is the round at which they are compared.
+const disputedIn = (round) => listing.problems.filter((problem) => problem.disputed.includes(round));
+
 function readState(hash = location.hash) {
-  const disputed = listing.problems.some((problem) => problem.disputed);
-  const given = new URLSearchParams(hash.slice(1) || (disputed ? "disagree=1" : ""));
+  const given = new URLSearchParams(hash.slice(1) || (disputedIn("").length ? "disagree=1" : ""));
   return Object.fromEntries([...FILTERS, ...SELECTION, "view", "plot"].map((name) => [name, given.get(name) ?? ""]));
 }
 
@@ -26,6 +28,9 @@ function setUpFilters() {
   const outcomes = present(samples.map((sample) => sample.outcome));
   const options = {
     task: present(listing.problems.map((problem) => problem.task)).map((task) => option(task, task)),
+    group: present(listing.problems.flatMap((problem) => problem.groups)).sort().map((group) => option(group, group)),
+    month: present(listing.problems.map((problem) => problem.month)).sort().map((month) => option(month, month)),
+    round: listing.rounds.map(([round, label]) => option(round, `${label} (${disputedIn(round).length})`)),
     run: listing.runs.map((name, run) => option(run, `in ${name}`)),
     status: [statuses("first", 0), statuses("last", -1)],
     outcome: Object.entries(listing.outcomes)
@@ -34,13 +39,14 @@ function setUpFilters() {
   };
   for (const control of controls) {
     for (const child of options[control.name] ?? []) control.append(child);
-    control.hidden = ["task", "run"].includes(control.name) && options[control.name].length < 2;
+    const fewest = { task: 2, run: 2, round: 2, group: 1, month: 1 }[control.name];
+    control.hidden = Boolean(fewest) && options[control.name].length < fewest;
     control.addEventListener("input", () => {
       const value = control.type === "checkbox" ? (control.checked ? "1" : "") : control.value;
       // A phrase is one step for Back, however many letters it has.
       const typing = control.name === "q";
       const how = typing && history.state?.typing ? "replaceState" : "pushState";
-      go({ ...blank(SELECTION), [control.name]: value }, how, { typing });
+      go({ ...blank(SELECTION), ...changesFor(control.name, value) }, how, { typing });
     });
   }
   $("[name='q']").addEventListener("blur", () => history.replaceState({}, ""));
@@ -50,6 +56,14 @@ function setUpFilters() {
     clearFilters({ q: state.q });
     toProblems();
   });
+}
+
+// "runs disagree" and its round go together. A tick finds a round in which there is something to see.
+function changesFor(name, value) {
+  if (name === "round") return { round: value, disagree: "1" };
+  if (name !== "disagree") return { [name]: value };
+  const rounds = listing.rounds.map(([round]) => round);
+  return { disagree: value, round: (value && rounds.find((round) => disputedIn(round).length)) || "" };
 }
 
 function clearFilters(kept = {}) {
@@ -89,7 +103,10 @@ async function filtered(state) {
   const hasStatus = (own) => own && (own === status || toneOf(own) === status);
   const matches = new Map();
   for (const problem of listing.problems) {
-    if ((state.task && problem.task !== state.task) || (state.disagree && !problem.disputed)) continue;
+    if (state.task && problem.task !== state.task) continue;
+    if (state.group && !problem.groups.includes(state.group)) continue;
+    if (state.month && problem.month !== state.month) continue;
+    if (state.disagree && !problem.disputed.includes(state.round)) continue;
     const found = [];
     for (const [run, samples] of problem.runs.entries()) {
       if (state.run && state.run !== String(run)) continue;

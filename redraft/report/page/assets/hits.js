@@ -4,7 +4,7 @@
 function markHits(root, phrase) {
   if (!phrase) return;
   const pattern = new RegExp(literally(phrase), "gi");
-  for (const block of root.querySelectorAll(".line, .prose, dd, .id, h2")) {
+  for (const block of root.querySelectorAll(".line, .prose, dd, .id, h2, .attempt .tag, .attempt > .note")) {
     const hits = [...block.textContent.matchAll(pattern)].reverse();
     if (!hits.length) continue;
     const walker = document.createTreeWalker(block, NodeFilter.SHOW_TEXT);
@@ -27,11 +27,12 @@ function markHits(root, phrase) {
 }
 
 // Scrolls to the first hit that is not folded away; if all are, unfolds the first.
-function revealHit(pane) {
+function revealHit(pane, movesWindow) {
   const hits = [...pane.querySelectorAll(".stage .hit")];
   const hit = hits.find((one) => !one.closest("details:not([open])")) ?? hits[0];
   if (!hit) return;
   for (let fold; (fold = hit.closest("details:not([open])")); ) fold.open = true;
   const [own, frame] = [hit, pane].map((element) => element.getBoundingClientRect());
   if (own.bottom > frame.bottom) pane.scrollTop += own.top - frame.top - frame.height / 2;
+  if (movesWindow) hit.scrollIntoView({ block: "nearest" });
 }

@@ -16,6 +16,7 @@ async function toProblems() {
 
 function keysAt(target, isHeld) {
   if (target.matches("[type='search']")) return { Enter: toProblems, ArrowDown: toProblems, Escape: toProblems };
+  if (target.matches("select")) return {}; // a letter chooses among its options
   const views = Object.keys(VIEWS);
   const how = isHeld ? "replaceState" : "pushState";
   const keys = {

@@ -49,7 +49,7 @@ async function draw(wanted) {
   headerWatcher.observe(parts[0]);
   markHits(pane, wanted.q.trim());
   if (selected !== previous || isNewSearch) pane.scrollTop = 0;
-  revealHit(pane);
+  revealHit(pane, isNewSearch || selected !== previous);
   if (focused) (pane.querySelector(`[data-choice="${focused.dataset.choice}"]`) ?? pane).focus({ preventScroll: true });
 }
 
@@ -65,7 +65,9 @@ const headerWatcher = new ResizeObserver(([{ target }]) =>
 function arrive() {
   state = readState();
   redraw();
-  if (!history.state && location.hash && (state.problem || !state.plot)) $("#problems").scrollIntoView();
+  const opening = readState("");
+  const asksOnlyForPlot = state.plot && !state.problem && FILTERS.every((name) => state[name] === opening[name]);
+  if (!history.state && location.hash && !asksOnlyForPlot) $("#problems").scrollIntoView();
   history.replaceState({}, "");
 }
 
