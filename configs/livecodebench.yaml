@@ -2,6 +2,7 @@
 # Add --rounds 1 for its self-repair, whose feedback may quote a private test.
 # docs/contest-tasks.md lists what still differs.
 tasks: [livecodebench-release_v6]
+prompts: published
 n_samples: 10
 temperature: 0.2
 top_p: 0.95

@@ -2,6 +2,7 @@
 # The paper's base score comes from a loop of its own: run again with --tests base.
 # docs/feedback.md lists what still differs.
 tasks: [humanevalplus, mbppplus-v0.1.0]
+prompts: published
 tests: plus
 extract: evalplus
 temperature: 0

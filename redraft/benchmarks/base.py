@@ -83,7 +83,10 @@ class Benchmark(ABC):
         if mode == "chat" and self.task.in_harness:
             return NOT_A_RAW_PROMPT
         if self.own_wording and self.own_wording not in templates.replaced:
-            return f"the prompt is in our own words, which the template {self.own_wording} replaces"
+            return (
+                "the prompt is in our own words, which --prompts published or the template "
+                f"{self.own_wording} replaces"
+            )
         return None
 
     def choose(self, task_ids: Collection[str]) -> None:  # noqa: B027

@@ -16,7 +16,7 @@ from redraft.runtimes.languages import LANGUAGES, TOOLCHAINS
 HARNESS_DAY = "2025-07-22"
 _HERE = "redraft.benchmarks"
 _HARNESS = "redraft.benchmarks.harness"
-_GITHUB = "https://raw.githubusercontent.com"
+GITHUB = "https://raw.githubusercontent.com"
 
 
 def _hub(name: str, repository: str, pattern: str, rows: int, commit: str = HARNESS_DAY) -> HubFile:
@@ -27,7 +27,7 @@ def _shots(name: str) -> WebFile:
     """The harness's file of examples for a few-shot prompt."""
     folder = "bigcode-project/bigcode-evaluation-harness/8fc5bae6479c/bigcode_eval/tasks"
     file = f"{name}_few_shot_prompts.json"
-    return WebFile(f"few-shot/{file}", f"{_GITHUB}/{folder}/few_shot_examples/{file}")
+    return WebFile(f"few-shot/{file}", f"{GITHUB}/{folder}/few_shot_examples/{file}")
 
 
 def _scored_on_text(task: Task, metric: str, summarizer: str) -> Task:
@@ -152,7 +152,7 @@ def _pal() -> Iterator[Task]:
 def _recode() -> Iterator[Task]:
     # How many perturbations are the same under every seed, and how many have ten seeds.
     counts = {"format": (5, 1), "func_name": (1, 5), "natgen": (5, 2), "nlaugmenter": (3, 7)}
-    url = f"{_GITHUB}/amazon-science/recode/66885222dc27/dataset-release/nominal"
+    url = f"{GITHUB}/amazon-science/recode/66885222dc27/dataset-release/nominal"
     half_written = WebFile("recode/nominal.jsonl.gz", f"{url}/humaneval_partial.jsonl")
     for kind, (fixed, seeded) in counts.items():
         data = PerturbedFile(
@@ -291,7 +291,7 @@ def _multiple_data(source: str, language: str, rows: int) -> DataFile:
         return HubFile(name, "nuprl/MultiPL-E", commit, f"{part}/test-*", rows, is_count_sure=False)
     # Python is what the others were translated from, and that commit may have no part for it.
     # The authors' own copy indents its docstrings otherwise, so it would change every prompt.
-    url = f"{_GITHUB}/rowan-walshe/MultiPL-E/3c9a62a1a8f8/prompts/{part}-reworded.jsonl"
+    url = f"{GITHUB}/rowan-walshe/MultiPL-E/3c9a62a1a8f8/prompts/{part}-reworded.jsonl"
     md5 = {
         "humaneval": "c997ae81c0c4845f2fd233d736e6bc9f",
         "mbpp": "530a9cdf516afdcbf3bf1865f9d3d097",
@@ -400,7 +400,7 @@ def _ds1000_task(name: str, form: str, libraries: tuple[str, ...]) -> Task:
         commit = "4416080ac5cb80bdf7576aefb8f9a0b4d5426a44"
         data = _hub("ds1000/test", "xlangai/DS-1000", "test.jsonl", 1000, commit)
     else:
-        folder = f"{_GITHUB}/HKUNLP/DS-1000/49c1c543ada8b58138181333cdc62e613204efcf"
+        folder = f"{GITHUB}/HKUNLP/DS-1000/49c1c543ada8b58138181333cdc62e613204efcf"
         data = WebFile("ds1000/ds1000_data.zip", f"{folder}/ds1000_data.zip")
     return Task(
         f"ds1000-{name.lower()}",
@@ -454,7 +454,7 @@ def _livecodebench() -> Iterator[Task]:
 
 
 def _cruxeval() -> Iterator[Task]:
-    url = f"{_GITHUB}/facebookresearch/cruxeval/190faf16d175/data/cruxeval.jsonl"
+    url = f"{GITHUB}/facebookresearch/cruxeval/190faf16d175/data/cruxeval.jsonl"
     data = WebFile("cruxeval/test.jsonl.gz", url)
     loader = f"{_HERE}.cruxeval:CruxEval"
     for wanted in ("input", "output"):
@@ -463,7 +463,7 @@ def _cruxeval() -> Iterator[Task]:
 
 def dabench_file(name: str) -> WebFile:
     folder = "InfiAgent/InfiAgent/d02d18a64da23f9dcc8f5a529f6203e0010c2072/examples/DA-Agent/data"
-    return WebFile(f"dabench/{name}", f"{_GITHUB}/{folder}/{quote(name)}")
+    return WebFile(f"dabench/{name}", f"{GITHUB}/{folder}/{quote(name)}")
 
 
 def _questions() -> Iterator[Task]:
