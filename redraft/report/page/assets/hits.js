@@ -34,5 +34,7 @@ function revealHit(pane, movesWindow) {
   for (let fold; (fold = hit.closest("details:not([open])")); ) fold.open = true;
   const [own, frame] = [hit, pane].map((element) => element.getBoundingClientRect());
   if (own.bottom > frame.bottom) pane.scrollTop += own.top - frame.top - frame.height / 2;
-  if (movesWindow) hit.scrollIntoView({ block: "nearest" });
+  if (!movesWindow) return;
+  $("#problems").scrollIntoView();
+  hit.scrollIntoView({ block: "nearest" });
 }
