@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -17,6 +17,9 @@ CellCount = Annotated[int, Field(ge=0, le=MAX_CELLS)]
 
 @dataclass(frozen=True)
 class PromptSettings:
+    prompts: Literal["own", "published"] = fixed(
+        "own", "published downloads the benchmark's or the paper's own words"
+    )
     system_prompt: str | None = fixed(None, "for chat models")
     few_shot: Path | None = free(None, "a file of worked examples, as turns for a chat model")
     prefix: str = fixed("", "text to put in front of each prompt")

@@ -20,6 +20,7 @@ from redraft.runs.folder import is_run_folder, read_manifest
 from redraft.runs.opening import OpenModel, open_models
 from redraft.runs.planning import Selection, require_made_from, within_plan
 from redraft.runs.progress import tell
+from redraft.runs.published import with_published_words
 from redraft.runs.samples import read_samples
 from redraft.runs.settings import Settings, recordable
 from redraft.runs.unused import require_used_by_tasks
@@ -119,6 +120,12 @@ async def _prepare_arms(
         tell("At temperature 0 the samples of a problem are all alike; pass@k needs --temperature.")
 
     benchmarks, mode = selection.benchmarks, answers.info.mode
+    if settings.prompts.prompts == "published":  # which words those are depends on the mode
+        settings = replace(
+            settings, prompts=with_published_words(settings.prompts, selection, mode)
+        )
+        templates = Templates(settings.prompts.templates)
+        modes = [type(feedback)(templates) for feedback in modes]
     limits = {name: _token_limit(settings, one, answers.info) for name, one in benchmarks.items()}
     plans = selection.plans(given, settings.sampling.n_samples, settings.refinement.rounds)
     for name, plan in plans.items():
@@ -242,7 +249,7 @@ def _arm(settings: Settings, feedback: Feedback, shared: _Shared) -> Arm:
 
     manifest = Manifest(
         command="run",
-        settings=recordable(settings),
+        settings=recordable(replace(settings, prompts=prompts.settings)),
         tasks=shared.plans,
         left_out=shared.selection.left_out,
         demonstration=shared.demonstration,

@@ -34,27 +34,27 @@ def get_generic_question_template_answer(one):
         text += "<>\n"
     return text + "Go.\n\n"
 ''',
-    "cruxeval": r'''
+    "cruxeval": r"""
 def make_direct_input_prompt(s):
     return f"Find it.\n{code}\nassert f(??) == {output}\n[/PYTHON]\n[ANSWER]\n"
 def make_direct_output_prompt(s):
     return f"Run it.\n{code}\nassert f({input}) == ??\n[/PYTHON]\n[ANSWER]\n"
-''',
+""",
     "cruxeval-chat": 'def ask():\n    system_prompt = "Be quick."',
-    "interpreter": r'''
+    "interpreter": r"""
 def build_humaneval_instruction(language, question):
     return "Finish ({}):\n{}\nin {}, {}.\n".strip().format()
 build_mbpp_instruction = "Do:\n{}in {}, {}.\n"
 def generate_multi_round():
     prompt += "\n{}\nUser: It gave: {}\n".format()
-''',
-    "interpreter-human": r'''
+""",
+    "interpreter-human": r"""
 def build_gpt_prompt():
     return "Advise on {} | {} | {}".format()
 def generate_multi_round():
     prompt += "\n{}\nUser: {}\n".format()
     prompt += "Model: {}\nUser: {}\n".format()
-''',
+""",
     "interpreter-oracle": 'def build_gpt_prompt():\n    return "Knowing {} | {} | {} | {}"',
     "interpreter-failures": """
 def unsafe_execute():
@@ -126,9 +126,7 @@ def test_cruxeval_ends_in_one_tag_in_either_mode(redraft, wanted, order, mode):
 def test_the_papers_config_has_its_words_in_every_round(redraft):
     write_task({"canonical_solution": "    return x\n", "base_input": [[1]]})
     reply = fenced("def f(x):\n    return 0")
-    _, asked = run(
-        redraft, "humanevalplus", "--config", "paper-execution", reply=reply, rounds=2
-    )
+    _, asked = run(redraft, "humanevalplus", "--config", "paper-execution", reply=reply, rounds=2)
     first = 'Finish (python):\ndef f(x):\n    """A test."""\nin python, python.'
     turn = f"{reply}\nUser: It gave: f(1) should be 1, not 0\n"
     assert contents(asked[-1]) == [f"{first}\n{turn}Model: {turn}"]

@@ -423,7 +423,7 @@ def test_a_copy_holds_what_is_on_screen(redraft, visit):
     page = visit()
     resample, execution = csv.DictReader(io.StringIO(copy_of(page, ".board", "CSV")))
     assert (resample["run"], execution["run"]) == ("resample", "execution")
-    assert (execution["after 2 rounds"], execution["after 2 rounds note"]) == ("83.3", "*")
+    assert (execution["after 2 rounds"], execution["after 2 rounds marks"]) == ("83.3", "*")
     assert (execution["minus resample"], execution["p"]) == ("50.0", "0.25")
     assert float(execution["minus resample low"]) < 50 < float(execution["minus resample high"])
     page.locator(".tables summary").click()

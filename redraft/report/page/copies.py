@@ -1,19 +1,11 @@
 """A table of the page as a reader copies it, with all that the screen shows of it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from redraft.report.formats import formatted
 from redraft.report.named_runs import NamedRun
 from redraft.report.tables import Cell, Score, Table
 from redraft.report.text import percent
-
-# The CSV columns of a score, each by the end of its heading. An empty one is left out.
-SCORE_PARTS: dict[str, Callable[[Score], Cell]] = {
-    "": lambda score: _points(score.rate),
-    " low": lambda score: _points(score.interval[0]) if score.interval else "",
-    " high": lambda score: _points(score.interval[1]) if score.interval else "",
-    " note": lambda score: f"{score.mark} so far".strip() if score.so_far else score.mark,
-}
 
 
 def copied(table: Table, format: str, run: NamedRun | None = None) -> str:
@@ -40,16 +32,20 @@ def _name_of(run: NamedRun) -> str:
 
 
 def _columns(title: str, cells: Sequence[Cell]) -> Iterator[list[Cell]]:
-    """A column, and then those of its scores' intervals and marks."""
-    for ending, part_of in SCORE_PARTS.items():
-        parts: list[Cell] = []
-        for cell in cells:
-            if isinstance(cell, Score):
-                parts.append(part_of(cell))
-            else:
-                parts.append("" if ending else cell)
-        if not ending or any(part != "" for part in parts):
-            yield [title + ending, *parts]
+    """A column with its scores as percentages, and then the bounds of their intervals."""
+    yield [title, *(_as_shown(cell) if isinstance(cell, Score) else cell for cell in cells)]
+    intervals = [cell.interval if isinstance(cell, Score) else () for cell in cells]
+    if any(intervals):
+        for side, name in enumerate(["low", "high"]):
+            yield [f"{title} {name}", *(_points(one[side]) if one else "" for one in intervals)]
+
+
+def _as_shown(score: Score) -> Score:
+    return score._replace(
+        rate=_points(score.rate),
+        spread=None if score.spread is None else _points(score.spread),
+        mark=f"{score.mark} so far".strip() if score.so_far else score.mark,
+    )
 
 
 def _points(rate: float) -> float:

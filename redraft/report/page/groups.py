@@ -1,12 +1,13 @@
 """The scores of each group of problems and of each month, with the runs side by side."""
 
 from collections.abc import Callable, Iterator, Sequence
+from statistics import fmean, stdev
 from typing import NamedTuple
 from urllib.parse import urlencode
 
 from redraft.report.comparison import Comparison
 from redraft.report.standings import Standing
-from redraft.report.summary import GroupScore, RoundSummary
+from redraft.report.summary import GroupScore, RoundSummary, TaskSummary
 from redraft.report.tables import Cell, Row, Score, Table, legend, padded
 
 Parts = Callable[[RoundSummary], dict[str, GroupScore] | None]
@@ -32,12 +33,12 @@ def group_tables(comparison: Comparison, standings: Sequence[Standing]) -> Itera
             yield GroupTable(_table(task, own, parts, comparison.headings), links)
 
 
-def _parts(standing: Standing, division: str, round: int = 0) -> dict[str, GroupScore]:
-    return DIVISIONS[division](standing.results.rounds[round]) or {}
+def _parts(results: TaskSummary, division: str, round: int = 0) -> dict[str, GroupScore]:
+    return DIVISIONS[division](results.rounds[round]) or {}
 
 
 def _names(standings: Sequence[Standing], division: str) -> list[str]:
-    names = dict.fromkeys(name for one in standings for name in _parts(one, division))
+    names = dict.fromkeys(name for one in standings for name in _parts(one.results, division))
     return sorted(names) if division == "month" else list(names)
 
 
@@ -66,16 +67,19 @@ def _table(
 
 
 def _count(standing: Standing, division: str, name: str) -> str:
-    part = _parts(standing, division).get(name)
+    part = _parts(standing.results, division).get(name)
     return str(part.problems if part else 0)
 
 
 def _scores(standing: Standing, division: str, name: str) -> Row:
-    """A part's score in each round, with the marks of the whole task's."""
+    """A part's score in each round, with the whole task's marks. Seeds give their mean."""
     scores = []
     for round, whole in enumerate(standing.scores):
-        part = _parts(standing, division, round).get(name)
-        if part and standing.metric in part.metrics:
-            rate = part.metrics[standing.metric]
-            scores.append(Score(rate, mark=whole.mark, so_far=whole.so_far))
+        parts = (_parts(results, division, round).get(name) for results in standing.repeats)
+        rates = [
+            one.metrics[standing.metric] for one in parts if one and standing.metric in one.metrics
+        ]
+        if rates:
+            spread = stdev(rates) if len(rates) > 1 else None
+            scores.append(Score(fmean(rates), mark=whole.mark, so_far=whole.so_far, spread=spread))
     return scores
