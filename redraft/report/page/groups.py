@@ -49,7 +49,9 @@ def _table(
     counts = [[_count(one, division, name) for division, name in parts] for one in standings]
     has_same_counts = all(own == counts[0] for own in counts)
     spans = [""]
-    rows: list[list[Cell]] = [["group or month"], *([name] for _, name in parts)]
+    rows: list[list[Cell]] = [["group or month"]]
+    for _, name in parts:
+        rows.append([name])
     for place, standing in enumerate(standings):
         label = standing.run.label if len(standings) > 1 else ""
         if place == 0 or not has_same_counts:
