@@ -378,6 +378,8 @@ def test_a_cell_shows_its_picture(redraft, visit):
     assert redraft("report", "out").status == 0
     page = visit(link="#of=question&problem=0")
     expect(page.locator("img.picture")).to_have_js_property("naturalWidth", 1)
+
+
 def scored(redraft, name, answers, task="starter"):
     """Scores a list of answers for each problem, one for each round."""
     lines = [
@@ -498,3 +500,10 @@ def test_a_downloaded_png_is_one_column_wide(redraft, visit):
     with Image.open(download.value.path()) as image:
         assert image.width / image.info["dpi"][0] == pytest.approx(3.3, abs=0.01)
         image.verify()
+
+
+def test_few_shot_turns_come_before_the_prompt(redraft, visit):
+    shots = write_lines("shots.jsonl", [{"prompt": "Say one.", "reply": "One."}])
+    report(redraft, "--few-shot", shots, "--rounds", 0, limit=1)
+    *turns, _ = visit(link="#view=replies").locator(".told").all_inner_texts()
+    assert turns == ["Few-shot prompt\n\nSay one.", "Few-shot reply\n\nOne."]

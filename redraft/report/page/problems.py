@@ -170,8 +170,10 @@ def _conversations(transcripts: Transcripts, keys: list[SampleKey], chunk: Chunk
     """One run's conversations about one problem."""
     if not keys:
         return None
+    few_shot = transcripts.run.manifest.few_shot
     return {
         "system": chunk.number(transcripts.system_prompt),
+        "shots": [(turn.role, chunk.number(turn.content)) for turn in few_shot],
         "prompts": [chunk.number(first_prompt(transcripts.run, key)) for key in keys],
         "statement": chunk.number(statement_of(transcripts.run, keys[0])),
         "samples": [list(_rounds(transcripts, key, chunk)) for key in keys],

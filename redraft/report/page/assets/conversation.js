@@ -8,11 +8,13 @@ function told(title, body, open) {
   return el("details.told", { open }, el("summary", {}, title), body);
 }
 
-function opening({ system, prompt, statement }, language, view) {
+function opening({ system, shots, prompt, statement }, language, view) {
   if (statement !== null) return told("Problem", el("div.verbatim", {}, message(statement, language)), true);
   if (prompt === null) return el("p.note", {}, listing.noPrompt);
   return [
     system !== null && told("System prompt", message(system, language), view === "replies"),
+    shots.map(([role, text]) =>
+      told(role === "user" ? "Few-shot prompt" : "Few-shot reply", message(text, language), view === "replies")),
     told("Prompt", message(prompt, language), true),
   ];
 }
@@ -160,8 +162,8 @@ function stages({ problem, columns, sample }, runs, view) {
   const { language } = problem;
   const names = (place) => [listing.runs[columns[place]], " ", outcomeTag(problem.runs[columns[place]][sample])];
   const starts = columns.map((run) => {
-    const { system, prompts, statement } = runs[run];
-    return { system, prompt: prompts[sample] ?? null, statement };
+    const { system, shots, prompts, statement } = runs[run];
+    return { system, shots, prompt: prompts[sample] ?? null, statement };
   });
   const turns = columns.map((run) => runs[run].samples[sample] ?? []);
   const rounds = Math.max(...turns.map((own) => own.length));

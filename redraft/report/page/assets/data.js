@@ -35,6 +35,7 @@ async function conversationsOf(problem) {
   });
   return problems[place].map((run) => run && {
     system: text(run.system),
+    shots: run.shots.map(([role, number]) => [role, text(number)]),
     prompts: run.prompts.map(text),
     statement: text(run.statement),
     samples: run.samples.map((turns) => turns.map(turnOf)),

@@ -8,7 +8,7 @@ function tally(samples) {
   if (samples.some((sample) => sample.outcome === "measured")) return counted(samples.length, "sample");
   const rounds = samples.reduce((most, sample) => Math.max(most, sample.statuses.length), 1);
   const passing = Array.from({ length: rounds }, (_, round) =>
-    samples.filter((sample) => sample.statuses.slice(0, round + 1).includes("passed")).length);
+    samples.filter((sample) => sample.statuses.slice(0, round + 1).at(-1) === "passed").length);
   const waits = samples.some((sample) => sample.outcome === "waiting");
   return [`${passing.join("→")}/${samples.length}`, waits && sign("waiting")];
 }
