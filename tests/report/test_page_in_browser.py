@@ -202,7 +202,8 @@ def test_an_unfinished_run_says_so(redraft, visit, checked):
     assert redraft("report", "out").status == 0
     page = visit(link="#problem=Starter/4&sample=1")
     expect(page.locator(".warnings")).to_contain_text("starter is unfinished")
-    expect(page.locator(".headline .tag")).to_have_text(["so far"] * checked)
+    # A round that has not begun has no score.
+    expect(page.locator(".headline .tag")).to_have_text(["so far"] if checked else [])
     expect(page.locator(".attempt .tag")).to_have_text(["not checked yet"])
     expect(page.locator(".told")).to_contain_text(starter()[4].entry_point)
     page.keyboard.press("j")
