@@ -10,7 +10,7 @@ from bench.measure import print_heading, print_row, tree_memory
 from redraft.agent.sessions import MAX_SESSIONS_WITH_LIBRARIES, Sessions
 from redraft.benchmarks.problem import Workspace
 from redraft.runtimes.environments import data_science
-from redraft.sandbox.choose import open_sandbox
+from redraft.sandbox.choose import SandboxName, open_sandbox
 from redraft.sandbox.session import Session
 
 FIRST = "import collections, itertools, json, math, re\ntotal = 0"
@@ -32,7 +32,7 @@ def main() -> None:
         )
 
 
-def _measure(sandbox: str, count: int, workspace: Workspace, first: str) -> None:
+def _measure(sandbox: SandboxName, count: int, workspace: Workspace, first: str) -> None:
     """Prints one row. A run warms each session while the model writes its first reply."""
     with ExitStack() as stack:
         opener = stack.enter_context(closing(Sessions(open_sandbox(sandbox), workers=1)))
