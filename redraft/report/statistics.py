@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from fractions import Fraction
 from itertools import product
 from math import sqrt
 from statistics import NormalDist, fmean
@@ -46,9 +47,10 @@ def difference_interval(differences: Sequence[float]) -> tuple[float, float]:
 
 
 def _variance(values: Sequence[float]) -> float:
-    """As `statistics.pvariance`, which works in fractions and takes ten times as long."""
-    mean = fmean(values)
-    return fmean([(value - mean) ** 2 for value in values])
+    """Exactly `statistics.pvariance`, but quick where there are few distinct values."""
+    counts = {Fraction(value): count for value, count in Counter(values).items()}
+    mean = sum(value * count for value, count in counts.items()) / Fraction(len(values))
+    return float(sum((value - mean) ** 2 * count for value, count in counts.items()) / len(values))
 
 
 def _clamped(low: float, high: float, mean: float, minimum: float) -> tuple[float, float]:

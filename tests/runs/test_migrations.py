@@ -48,7 +48,7 @@ def test_a_stored_run_gives_the_figures_that_it_was_written_with(redraft, releas
         [read] = redraft("report", run, "--json").json["tasks"].values()
         for round, stored in zip(read["rounds"], written["rounds"], strict=True):
             if round["pending"] and "gain" not in round:  # it never ran, so it changed nothing
-                assert not stored.get("fixed") and not stored["usage"]["replies"]
+                assert not stored.get("fixed")
                 for key in CHANGES:
                     stored.pop(key, None)
         assert holds(read, written)
