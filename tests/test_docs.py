@@ -65,7 +65,7 @@ def provide(redraft, server, words):
 
 
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
-def test_the_documented_commands(redraft, server, page):
+def test_the_documented_commands(redraft, server, monkeypatch, page):
     for command in commands(page):
         name, *words = shlex.split(command.replace("URL", server.url))
         if NEEDS_MORE.search(command):
@@ -75,6 +75,10 @@ def test_the_documented_commands(redraft, server, page):
                 settings_from(arguments)
             continue
         provide(redraft, server, words)
+        for module, own_class in re.findall(r"--feedback (\w+):(\w+)", command):
+            [source] = [code for code in blocks(page, "python") if f"class {own_class}(" in code]
+            Path(f"{module}.py").write_text(source)
+            monkeypatch.syspath_prepend(Path.cwd())
         result = redraft(name, *words)
         assert result.status == (3 if "--fail-under" in words else 0), (command, result.err)
 

@@ -75,6 +75,9 @@ def _document(run: Run, key: SampleKey) -> dict[str, Any]:
     _, finished = run.history(key)
     return key._asdict() | {
         "system_prompt": transcripts.system_prompt,
+        "few_shot": [
+            {"role": turn.role, "content": turn.content} for turn in run.manifest.few_shot
+        ],
         "prompt": first_prompt(run, key),
         "rounds": [_round_document(run, round) for round in transcripts.rounds(key)],
         "finished": finished,

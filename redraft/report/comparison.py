@@ -171,8 +171,8 @@ class Comparison:
             alike[opening].append(run)
         sentences = []
         for opening, runs in alike.items():
-            refined = (run.summary.protocol.generation for run in runs if run.summary.is_refined)
-            modes = dict.fromkeys(describe_feedback(one) for one in refined if one)
+            refined = (run.summary.protocol for run in runs if run.summary.is_refined)
+            modes = dict.fromkeys(describe_feedback(one) for one in refined if one.generation)
             sentence = "; ".join([opening, *modes]) + "."
             if len(alike) > 1:
                 sentence = f"{labels_of(runs)}: {sentence}"

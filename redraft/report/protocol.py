@@ -7,8 +7,8 @@ from redraft.report.summary import Generation, Protocol, RoundSummary
 from redraft.report.tables import SHOWN_MARK, Score
 from redraft.report.text import counted
 
-# The feedback modes that show the model no test and no input.
-BLIND_MODES = ("retry", "resample", "unrelated")
+# The feedback modes that show the model no test and no input of its problem.
+BLIND_MODES = ("retry", "resample", "unrelated", "self-test")
 
 
 def headings(protocols: Iterable[Protocol]) -> list[str]:
@@ -44,7 +44,7 @@ def describe_protocol(protocol: Protocol, *, refined: bool) -> str:
     """The sentence that opens a run's table."""
     clauses = [describe_first_attempts(protocol)]
     if refined and protocol.generation:
-        clauses.append(describe_feedback(protocol.generation))
+        clauses.append(describe_feedback(protocol))
     return "; ".join(clauses) + "."
 
 
@@ -85,11 +85,19 @@ def describe_rules(versions: list[int]) -> str:
     return f"{'versions' if len(versions) > 1 else 'version'} {numbers} of the judging rules"
 
 
-def describe_feedback(generation: Generation) -> str:
+def describe_feedback(protocol: Protocol) -> str:
+    generation = protocol.generation
+    assert generation
     if generation.resample_temperature is not None:
         return (
             f"resample (no feedback) at temperature {generation.resample_temperature:g} "
             f"until {generation.feedback_tests} tests pass"
         )
     hints = f" (model-written hints, by {generation.hint_model})" if generation.hint_model else ""
+    if protocol.chosen_by == "none":
+        return f"{generation.feedback} feedback{hints}, in which the task's tests have no say"
+    if generation.feedback == "unrelated":
+        return (
+            f"another problem's feedback (unrelated) until {generation.feedback_tests} tests pass"
+        )
     return f"{generation.feedback} feedback{hints} from {generation.feedback_tests} tests"

@@ -7,8 +7,20 @@ from pathlib import Path
 
 import pytest
 
-from tests.commands import learner, number_of, read_lines, right, starter, text_of, wrong
+from tests.commands import (
+    fenced,
+    learner,
+    number_of,
+    read_lines,
+    right,
+    round_of,
+    starter,
+    text_of,
+    wrong,
+)
+from tests.conftest import ROOT
 from tests.server import ScriptedServer, error
+from tests.test_docs import blocks
 
 UNRELATED = ("--limit", 6, "--feedback", "unrelated", "--json")
 ASK_AGAIN = "Fix the code, and give it again in full."
@@ -133,3 +145,21 @@ def test_a_mode_that_stops_by_itself_is_not_told_the_verdict(own_mode, answer, j
     body = "return Told(f'{situation.failure}.')"
     told, _ = own_mode(body, answer, "stops_by_itself = True", joined_with)
     assert told.startswith("None.")
+
+
+def test_the_recipe_runs_the_models_calls_and_earns_no_star(redraft, monkeypatch, tmp_path):
+    [source] = [code for code in blocks(ROOT / "docs/recipes.md", "python") if "TryIt" in code]
+    Path("try_it.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def script(request):
+        if "three calls" in request["messages"][-1]["content"]:
+            return fenced("double(3)\ndouble(-1)")
+        return right(0) if round_of(request) else wrong(0, 7)
+
+    with ScriptedServer(script) as server:
+        result = redraft.run(server, "--limit", 1, "--feedback", "try_it:TryIt")
+    told = feedback_in("out")
+    assert "double(3) -> 7\ndouble(-1) -> 7\n" in told["Starter/0", 1]
+    assert "double(3) -> 6\n" in told["Starter/0", 2]
+    assert "100.0" in result.out and "*" not in result.out

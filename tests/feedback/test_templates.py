@@ -57,6 +57,8 @@ HASHES = {
     "repair_completion": "a914770bfeef291f",
     "repair_instruction": "0ba9c1f6f253514e",
     "retry": "0617eeced699899b",
+    "self_test": "1458051af84ec632",
+    "self_test_request": "594972478acfb950",
     "single_message": "ab9feb5ff787a771",
     "summary_completion": "4dfb00bace44ac96",
     "summary_instruction": "cd5c346772a85b89",
