@@ -1,11 +1,11 @@
 """Finds the answer that a reply states to a question, as it was written."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 
 from redraft.extraction.blocks import answer_text
 from redraft.fences import fenced_parts
+from redraft.suites.question.names import values_by_name
 
 MAX_BARE_WORDS = 3  # of a reply that is taken for an answer though nothing marks it as one
 MAX_STATEMENTS = 50
@@ -97,48 +97,3 @@ def _boxed(text: str) -> list[str]:
         contents.append(text[box.end() : brace.start()])
         position = brace.end()
     return contents
-
-
-def values_by_name(statements: Sequence[str], names: Sequence[str]) -> dict[str, list[str]]:
-    """Returns the values that are stated for each name: as `name: value`, or in a JSON object."""
-    spelt = {_spelling(name): name for name in names}
-    values: dict[str, list[str]] = {name: [] for name in names}
-    for statement in statements:
-        for written, value in _json_pairs(statement) or _written_pairs(statement, names):
-            if value.strip() and _spelling(written) in spelt:
-                values[spelt[_spelling(written)]].append(value.strip())
-    return values
-
-
-def _spelling(name: str) -> str:
-    return re.sub(r"[\s_\\]+", " ", name.strip()).casefold()
-
-
-def _json_pairs(statement: str) -> list[tuple[str, str]]:
-    if not statement.startswith("{"):
-        return []
-    try:
-        pairs = json.loads(statement, object_pairs_hook=list, parse_float=str, parse_int=str)
-    except (ValueError, RecursionError):
-        return []
-    return [(name, value if isinstance(value, str) else json.dumps(value)) for name, value in pairs]
-
-
-def _written_pairs(statement: str, names: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Yields each name with what follows it, up to the next name or the end of the line."""
-    longest_first = sorted(map(_spelling, names), key=len, reverse=True)
-    any_name = "|".join(r"[ _\\]+".join(map(re.escape, one.split())) for one in longest_first)
-    yield from re.findall(rf"@({any_name})\[(.*?)\]", statement, re.IGNORECASE)
-    # A name begins a line or an item of a list, so that `mean` is not found in `trimmed mean`.
-    named = re.compile(
-        rf"(?:^[ \t>#-]*(?:\d+[.)] )?|[,;{{] *(?:and )?| and )[*`'\"]*(?P<name>{any_name})"
-        r"[*`'\"]* *[:=](?:\*\*(?= ))?",
-        re.IGNORECASE,
-    )
-    for line in statement.split("\n"):
-        marks = list(named.finditer(line))
-        ends = [mark.start() for mark in marks[1:]] + [len(line)]
-        for mark, end in zip(marks, ends, strict=False):
-            value = line[mark.end() : end].strip().rstrip(",;")
-            closes_mapping = value.count("}") > value.count("{")
-            yield mark["name"], value.removesuffix("}") if closes_mapping else value

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from redraft.extraction.stated import values_by_name
 from redraft.records import Answer, Status, Verdict
 from redraft.runtimes.environments import Environment
 from redraft.sandbox.base import Kit, Sandbox
@@ -13,6 +12,7 @@ from redraft.suites.cases import Case
 from redraft.suites.left_files import files_left
 from redraft.suites.output_checker import BrokenChecker, OutputChecker
 from redraft.suites.question.expected import UNREADABLE, WRONG
+from redraft.suites.question.names import values_by_name
 from redraft.suites.question.values import number_in, undressed
 
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from redraft.extraction.stated import values_by_name
 from redraft.records import Answer, Failure, Status, Verdict
 from redraft.sandbox.base import Sandbox
 from redraft.suites.question import mathematics
+from redraft.suites.question.names import values_by_name
 from redraft.suites.question.values import (
     MAX_CHARACTERS,
     Number,
