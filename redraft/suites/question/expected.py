@@ -89,7 +89,7 @@ class Expected:
     def _allowed(self, size: Fraction) -> Fraction:
         """Returns how far a number may be from an expected one of that size."""
         if self.tolerance is not None:
-            return Fraction(str(self.tolerance)) * max(size, 1)
+            return Fraction(str(self.tolerance)) * max(size, Fraction(1))
         margin = Fraction(str(self.margin))
         if size.denominator == 1:
             return margin
