@@ -20,7 +20,6 @@ from redraft.runs.folder import is_run_folder, read_manifest
 from redraft.runs.opening import OpenModel, open_models
 from redraft.runs.planning import Selection, require_made_from, within_plan
 from redraft.runs.progress import tell
-from redraft.runs.published import with_published_words
 from redraft.runs.samples import read_samples
 from redraft.runs.settings import Settings, recordable
 from redraft.runs.unused import require_used_by_tasks
@@ -121,6 +120,8 @@ async def _prepare_arms(
 
     benchmarks, mode = selection.benchmarks, answers.info.mode
     if settings.prompts.prompts == "published":  # which words those are depends on the mode
+        from redraft.runs.published import with_published_words  # it imports several benchmarks
+
         settings = replace(
             settings, prompts=with_published_words(settings.prompts, selection, mode)
         )

@@ -9,7 +9,6 @@ from redraft.benchmarks.published import harness, papers
 from redraft.benchmarks.published.source import Wording
 from redraft.errors import InputError
 from redraft.records import Mode
-from redraft.registry import TASKS
 from redraft.templates import Templates
 
 # By a benchmark's `own_wording`.
@@ -35,7 +34,8 @@ def published_wording(benchmark: Benchmark, mode: Mode) -> Wording:
     """A task's published words, which are downloaded. Raises InputError if it has none."""
     name = benchmark.name
     instead = "use --prompts own"
-    if name not in TASKS or isinstance(benchmark, Starter):
+    is_bundled = benchmark.task.loader.startswith("redraft.benchmarks.")
+    if not is_bundled or isinstance(benchmark, Starter):
         raise InputError(f"{name} has no published prompt; {instead}")
     if mode == "chat" and isinstance(benchmark, PlusBenchmark):
         return papers.opencodeinterpreter(mode)
