@@ -28,6 +28,7 @@ PROMPTING_SETTINGS = (
     "top_k",
     "max_length",
     "prefix",
+    "prompts",
     "prompt_style",
     "instruction_tokens",
     "edit_format",

@@ -361,7 +361,7 @@ def test_an_ablation_has_true_labels(redraft, visit):
     page = visit()
     expect(page.locator(".board thead")).to_contain_text("minus resample")
     resample, execution = page.locator(".board tbody tr").all_inner_texts()
-    assert "*" in execution and "*" not in resample
+    assert "*" in execution and "*" in resample
     expect(visit("out/execution/report.html").locator(".headline")).to_contain_text(
         "gain over single turn"
     )
