@@ -35,7 +35,7 @@ class Replicas:
         self._loaded = threading.Barrier(len(gpus))
         # On recent GPUs torch prefers cuDNN's attention. That makes a plan for each new length,
         # and has corrupted batched decoding.
-        self._used_cudnn = torch.backends.cuda.cudnn_sdp_enabled()  # type: ignore[no-untyped-call]
+        self._used_cudnn = torch.backends.cuda.cudnn_sdp_enabled()
         torch.backends.cuda.enable_cudnn_sdp(False)
         self._threads = [
             threading.Thread(target=self._serve, args=(own,), name="redraft-hf", daemon=True)
