@@ -64,18 +64,23 @@ class _Mark:
         return True
 
 
-def execute(
+class ProgramJob(NamedTuple):
+    job: Job  # the build, where the toolchain has one, and then a run for each input
+    file: str
+    tests: str  # as they were edited
+
+
+def job_of(
     toolchain: Toolchain,
     program: Program,
-    sandbox: Sandbox,
     warm: str,
     limits: Limits,
     files: Mapping[str, bytes],
     inputs: Sequence[bytes],
-) -> list[ProgramResult]:
-    """Builds once, and runs on each input. The list ends at a step that does not exit with 0."""
-    mark = _Mark()
-    fields = _fields(toolchain, program, mark.text, warm)
+    mark: str = "mark",
+) -> ProgramJob:
+    """The job that builds a program once, and runs it on each input."""
+    fields = _fields(toolchain, program, mark, warm)
     file = fields["file"]
     tests = _edited_tests(toolchain, program.tests, fields)
 
@@ -92,9 +97,24 @@ def execute(
     for name in ("mark", "warm", "first_test_line"):
         environment[f"REDRAFT_{name.upper()}"] = fields[name]
     job = Job((*build_steps, *run_steps), {**files, **encoded, **stdins}, environment)
+    return ProgramJob(job, file, tests)
+
+
+def execute(
+    toolchain: Toolchain,
+    program: Program,
+    sandbox: Sandbox,
+    warm: str,
+    limits: Limits,
+    files: Mapping[str, bytes],
+    inputs: Sequence[bytes],
+) -> list[ProgramResult]:
+    """Builds once, and runs on each input. The list ends at a step that does not exit with 0."""
+    mark = _Mark()
+    job, file, tests = job_of(toolchain, program, warm, limits, files, inputs, mark.text)
     results = sandbox.run(job, mark)
 
-    runs = results[len(build_steps) :]
+    runs = results[len(job.steps) - len(inputs) :]
     if not runs:
         built = results[0].ending == "killed_sandbox"  # which no compiler does
         return [ProgramResult(file, built, results[0], finished=False, objection=None)]

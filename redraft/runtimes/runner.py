@@ -44,15 +44,18 @@ class Runner(NamedTuple):
         output_bytes: int = MIB,
     ) -> list[ProgramResult]:
         """Builds once, and runs on each standard input until a run does not exit with 0."""
-        seconds += self.toolchain.startup_seconds
-        limits = Limits(
-            seconds,
+        limits = self.limits(seconds, output_bytes)
+        return execute(self.toolchain, program, self.sandbox, self.warm, limits, files, inputs)
+
+    def limits(self, seconds: float, output_bytes: int) -> Limits:
+        """The limits of one run of a program."""
+        return Limits(
+            seconds + self.toolchain.startup_seconds,
             memory_bytes=self.sandbox.limits.memory_bytes,
             address_space_bytes=None,
             processes=256,
             output_bytes=output_bytes,
         )
-        return execute(self.toolchain, program, self.sandbox, self.warm, limits, files, inputs)
 
     def control(self) -> None:
         """Runs the toolchain's own right program, and raises SampleFault unless it passes."""

@@ -58,6 +58,7 @@ class Step:
     # Python of ours that the warm interpreter itself runs, once. `python` starts with its names.
     # Its `rehearse`, if it has one, is called in a process that is forked ahead of its job.
     definitions: str = ""
+    always: bool = False  # it runs even if an earlier step has failed
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,7 @@ class WarmSandbox:
             except SupervisorFault as error:
                 cause = str(error)
             else:
-                if not may_have_been_killed(results[-1].exit_code):
+                if not any(may_have_been_killed(result.exit_code) for result in results):
                     return results
                 if not tries_left and cause is None:
                     return results

@@ -14,6 +14,8 @@ from redraft.suites.protection import Protection
 
 _GO_IMPORT = re.compile(r'(?:(?!import\b)(?<![\w.])[\w.]+ +)?"[^"\n]+"')
 _PACKAGE = re.compile(r"^package [\w.]+;?", re.M)
+# Go's toolchain builds a program of tests. This one runs `main` in their place, and prints nothing.
+_GO_MAIN = 'import redraftTesting "testing"\nfunc TestMain(*redraftTesting.M) { main() }'
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,11 @@ def merged(language: str, code: str, tests: str) -> Program:
         tests = tests.replace("<?php", "", 1)
         code = re.sub(r"\?>\s*\Z", "", code if "<?php" in code else f"<?php {code}")
     return Program(code + "\n", tests)
+
+
+def alone(language: str, code: str) -> Program:
+    """A whole program, which has no tests."""
+    return merged(language, code, _GO_MAIN if language == "go" else "")
 
 
 def prepare_toolchain(name: str, sandbox: Sandbox, tell: Callable[[str], None]) -> dict[str, str]:

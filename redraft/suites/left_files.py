@@ -33,13 +33,13 @@ def files_left(
     # The cells can write to this archive too, and one that is too large has been cut.
     with suppress(tarfile.TarError), tarfile.open(fileobj=BytesIO(printed), mode="r:") as archive:
         for member in archive:
-            is_plain = member.isfile() and not member.issparse() and _is_inside(member.name)
+            is_plain = member.isfile() and not member.issparse() and is_inside(member.name)
             if is_plain and (file := archive.extractfile(member)):
                 left[member.name] = file.read()
     return left
 
 
-def _is_inside(name: str) -> bool:
+def is_inside(name: str) -> bool:
     """Says whether a job could be given a file of this name."""
     path = PurePosixPath(name)
     is_ours = name.startswith(OWN_PREFIX)

@@ -16,8 +16,6 @@ from redraft.suites.tally import Tally
 from redraft.suites.text_store import StoredText, TextStore
 
 LONG_OUTPUT = MIB  # characters, from which an output waits for its checker on disk
-# Go's toolchain builds a program of tests. This one runs `main` in their place, and prints nothing.
-_GO_MAIN = 'import redraftTesting "testing"\nfunc TestMain(*redraftTesting.M) { main() }'
 OnOutput = Callable[[int, str], None]  # takes a case's number, and what a program printed for it
 
 
@@ -81,10 +79,10 @@ class Stdio(Cases):
 
     def _run_built(self, code: str, sandbox: Sandbox, partial: bool, note: OnOutput) -> Tally:
         """Runs a program in a language that has a toolchain."""
-        from redraft.suites.compiled import explain, merged, runner_of  # Python needs none of it
+        from redraft.suites.compiled import alone, explain, runner_of  # Python needs none of it
 
         runner = runner_of(self.language, sandbox)
-        program = merged(self.language, code, _GO_MAIN if self.language == "go" else "")
+        program = alone(self.language, code)
         inputs = list(map(self.encode_input, self.cases))
         min_room = 8 * MIB if self.checker else MIB  # then the expected output may be far shorter
         room = max(min_room, *(8 * len(case.expected) for case in self.cases))

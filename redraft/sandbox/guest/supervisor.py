@@ -74,13 +74,15 @@ class Supervisor:
         if job["is_session"]:
             run_session(steps[0], self._config, self._child_ended)
             return
+        has_failed = False
         for step in steps:
+            if has_failed and not step["always"]:
+                continue
             child = spare or Child(step, self._config).fork()
             spare = None
             result = child.run(step["limits"], self._child_ended)
             send(STEP_ENDED, result)
-            if result["exit_code"] != 0:
-                return
+            has_failed |= result["exit_code"] != 0
 
     def _scratch_entries(self) -> set[str]:
         return {f"{root}/{name}" for root in self._config["scratch"] for name in os.listdir(root)}
