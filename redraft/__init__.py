@@ -8,7 +8,9 @@ from redraft.errors import InputError, RedraftError, RunStopped
 if TYPE_CHECKING:
     from redraft import rewards
     from redraft.api import Comparison, Result, arun, compare, load, run, score
-    from redraft.judge.checker import Checker
+    from redraft.episodes.checker import Checker
+    from redraft.episodes.episode import Episode
+    from redraft.episodes.step import Step
     from redraft.judge.judging import Outcome
     from redraft.models.own import OwnModel
     from redraft.records import Message, Reply, Request, Usage
@@ -17,6 +19,7 @@ __version__ = "0.2.0"
 __all__ = [
     "Checker",
     "Comparison",
+    "Episode",
     "InputError",
     "Message",
     "Outcome",
@@ -26,6 +29,7 @@ __all__ = [
     "Request",
     "Result",
     "RunStopped",
+    "Step",
     "Usage",
     "arun",
     "compare",
@@ -44,5 +48,6 @@ if not TYPE_CHECKING:
         if name == "rewards":
             return import_module("redraft.rewards")
         homes = dict.fromkeys(("Message", "Reply", "Request", "Usage"), "records")
-        homes |= {"Checker": "judge.checker", "Outcome": "judge.judging"}
+        homes |= {name: f"episodes.{name.lower()}" for name in ("Checker", "Episode", "Step")}
+        homes["Outcome"] = "judge.judging"
         return getattr(import_module(f"redraft.{homes.get(name, 'api')}"), name)

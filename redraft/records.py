@@ -499,6 +499,7 @@ class Attempt(Keyed):
     measures: Measures = Field(default_factory=Measures)
     labels: Labels = Labels()
     rules_version: int = RULES_VERSION
+    credit: float | None = Field(None, exclude=True)  # partial credit, where that was asked for
 
     @property
     def passed(self) -> bool:

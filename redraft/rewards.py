@@ -17,7 +17,7 @@ from redraft.judge.checker import Checker
 from redraft.judge.judging import Outcome
 from redraft.judge.options import checked_deadline
 from redraft.judge.rows import GivenProblem
-from redraft.models.thoughts import MARKERS, opened_by, split_thoughts
+from redraft.models.thoughts import MARKERS, assumed_opening, opened_by, split_thoughts
 from redraft.registry import ALIASES, TASKS
 from redraft.taskfiles.columns import TESTS, renamed_by
 from redraft.taskfiles.kinds.question import QuestionRow
@@ -107,8 +107,7 @@ class _Scorer:
             return text
         opening = opened_by(_end_of(prompt))
         if not opening and self.thinking:
-            closed = (marker for marker, closing in MARKERS.items() if closing in text)
-            opening = next(closed, "<think>")
+            opening = assumed_opening(text)
         if opening:
             return split_thoughts(text, prompt=opening)[1]
         if self.thinking is None and not self._has_warned:

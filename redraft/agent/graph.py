@@ -5,13 +5,14 @@
 Each step first looks in the run folder, so resuming is no more than running the graph again.
 """
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, partial
 from typing import Any, Literal, TypedDict
 
 from langgraph.graph import END, START, StateGraph
+from langgraph.runtime import Runtime
 from langsmith import tracing_context
 
 from redraft.agent.generation import ReplyGenerator
@@ -41,7 +42,7 @@ class State(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Loop:
-    """The graph, with all that its steps need. One serves every sample of a run."""
+    """The graph's steps, with all that they need. One serves every sample of a run."""
 
     store: RunStore
     generator: ReplyGenerator
@@ -50,6 +51,8 @@ class Loop:
     situations: Situations
     rounds: Mapping[str, int]  # by task
     interpreter: Interpreter | None = None
+    compares: bool = True  # this and the next are as for `Checker.attempt`
+    partial: bool = False
 
     async def run(self, key: SampleKey) -> None:
         start = State(key=key, round=0, turns=(), steps=(), cells=(), told=Told(None))
@@ -57,23 +60,7 @@ class Loop:
             # Else a LANGSMITH_TRACING left in the user's shell would upload every prompt.
             with tracing_context(enabled=False):
                 start["session"] = session
-                await self._graph.ainvoke(start, {"recursion_limit": MAX_STEPS})
-
-    @cached_property
-    def _graph(self) -> Any:
-        graph = StateGraph(State)
-        graph.add_node("generate", self._generate)
-        graph.add_node("cells", self._run_cells)
-        graph.add_node("check", self._check)
-        graph.add_node("feedback", self._give_feedback)
-        graph.add_edge(START, "generate")
-        graph.add_conditional_edges("generate", self._after_reply)
-        graph.add_edge("cells", "generate")
-        graph.add_conditional_edges("check", self._after_check, {"again": "feedback", "done": END})
-        graph.add_conditional_edges(
-            "feedback", self._after_feedback, {"again": "generate", "done": END}
-        )
-        return graph.compile()
+                await _graph().ainvoke(start, {"recursion_limit": MAX_STEPS}, context=self)
 
     def _stored_reply(self, key: SampleKey, round: int, step: int) -> StoredReply | None:
         return self.store.reply(key, round, Role.cell(step)) or self.store.reply(key, round, ANSWER)
@@ -119,7 +106,13 @@ class Loop:
         attempt = self.store.attempt(key, state["round"])
         if attempt is None and self.checker:
             benchmark = self.generator.prompts.benchmarks[key.task]
-            attempt = await self.checker.attempt(benchmark, state["reply"], self.extraction)
+            attempt = await self.checker.attempt(
+                benchmark,
+                state["reply"],
+                self.extraction,
+                compares=self.compares,
+                partial=self.partial,
+            )
             self.store.add_attempt(attempt)
         return {"attempt": attempt}
 
@@ -148,3 +141,30 @@ class Loop:
         turns = conversation.after_feedback(so_far, state["reply"], told.text)
         cells = state["cells"] if turns else ()  # a fresh start has an empty session
         return {"round": round, "told": told, "turns": turns, "steps": (), "cells": cells}
+
+
+@cache
+def _graph() -> Any:
+    """It is compiled once for all loops, since each episode has a loop of its own."""
+    graph = StateGraph(State, Loop)
+    graph.add_node("generate", _step(Loop._generate))
+    graph.add_node("cells", _step(Loop._run_cells))
+    graph.add_node("check", _step(Loop._check))
+    graph.add_node("feedback", _step(Loop._give_feedback))
+    graph.add_edge(START, "generate")
+    graph.add_conditional_edges("generate", _step(Loop._after_reply), ["cells", "check"])
+    graph.add_edge("cells", "generate")
+    graph.add_conditional_edges(
+        "check", _step(Loop._after_check), {"again": "feedback", "done": END}
+    )
+    graph.add_conditional_edges(
+        "feedback", _step(Loop._after_feedback), {"again": "generate", "done": END}
+    )
+    return graph.compile()
+
+
+def _step(method: Callable[[Loop, State], Awaitable[Any]]) -> Any:
+    async def of_the_running_loop(state: State, runtime: Runtime[Loop]) -> Any:
+        return await method(runtime.context, state)
+
+    return of_the_running_loop

@@ -1,13 +1,18 @@
 """Opens the sandboxed Python sessions in which models' cells run."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
 from redraft.benchmarks.problem import Workspace
 from redraft.errors import NotReady
+from redraft.judge.checker import Checker
+from redraft.judge.cores import local_cores
 from redraft.runtimes.environments import Environment
-from redraft.sandbox.base import Kit, Sandbox, SandboxUnavailable
+from redraft.sandbox.base import MIB, Kit, Sandbox, SandboxUnavailable
+from redraft.sandbox.choose import open_sandbox
+from redraft.sandbox.limited import MemoryLimited
 from redraft.sandbox.session import Session
 from redraft.suites.pytests.kit import pytest_kit
 
@@ -54,3 +59,14 @@ class Sessions:
         self._sandbox.close()  # which ends any cell that still runs
         self.starters.shutdown(cancel_futures=True)
         self.threads.shutdown()
+
+
+def open_sessions(checker: Checker, tell: Callable[[str], None]) -> Sessions:
+    """Opens the sandbox for cells. It is on this machine, even where the checks go elsewhere."""
+    wanted = checker.settings
+    sandbox = open_sandbox(
+        wanted.sandbox, image=wanted.docker_image, private=wanted.private, tell=tell
+    )
+    if wanted.memory:
+        sandbox = MemoryLimited(sandbox, wanted.memory * MIB)
+    return Sessions(sandbox, local_cores() if wanted.ray_address else checker.executor.cores)

@@ -39,14 +39,15 @@ class Situations:
         other = self._other_failure(attempt) if mode.needs_other_failure else None
         ask_for_hint = partial(self.generator.hint, key, round)
         return replace(
-            await self._described(attempt, with_failure=mode.sees_verdicts()),
+            await self.described(attempt, with_failure=mode.sees_verdicts()),
             reference=problem.reference if mode.needs_reference else None,
             ask_for_hint=ask_for_hint if mode.needs_hint_model else None,
-            other=await self._described(other, with_failure=True) if other else None,
+            other=await self.described(other, with_failure=True) if other else None,
             calls=StoredCalls(self.store, self.generator, self.checker, key, round),
         )
 
-    async def _described(self, attempt: Attempt, *, with_failure: bool) -> Situation:
+    async def described(self, attempt: Attempt, *, with_failure: bool) -> Situation:
+        """An attempt's situation, without the calls and whatever only some modes may know."""
         key, prompts = attempt.key, self.generator.prompts
         problem = await self.generator.problem(key)
         stored = (self.store.reply(key, round, ANSWER) for round in range(attempt.round + 1))

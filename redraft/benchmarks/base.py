@@ -92,6 +92,10 @@ class Benchmark(ABC):
     def choose(self, task_ids: Collection[str]) -> None:  # noqa: B027
         """Learns which problems will be run. Comes before `prepare`."""
 
+    def shows_tests(self, task_id: str) -> bool:
+        """Whether that problem has visible tests."""
+        return self.has_visible_tests
+
     def require_visible_tests(self) -> None:
         """Raises InputError unless the chosen problems have visible tests."""
         if not self.has_visible_tests:

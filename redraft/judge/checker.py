@@ -1,4 +1,4 @@
-"""The one checker, for runs, `score`, rewards and clusters. It is also `redraft.Checker`."""
+"""The one checker, for runs, `score`, rewards and clusters. `redraft.Checker` adds episodes."""
 
 import asyncio
 import logging
@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any, Self
 
 from redraft.benchmarks.base import Benchmark
+from redraft.benchmarks.problem import Problem
 from redraft.errors import InputError, NotReady, RedraftError, RunStopped
 from redraft.extraction.kinds import Method
 from redraft.extras import require
@@ -105,7 +106,7 @@ class Checker:
                 try:
                     thread.start()
                 except RuntimeError as error:
-                    return [_fault(error)] * len(replies)
+                    return [fault_of(error)] * len(replies)
                 thread.join(deadline)
             return _outcomes_so_far(rows, len(replies), deadline)
 
@@ -129,14 +130,14 @@ class Checker:
                             self._begin, problems, replies, partial, batch, rows
                         )
                     except RuntimeError as error:  # no thread could be started
-                        return [_fault(error)] * len(replies)
+                        return [fault_of(error)] * len(replies)
                     for row in rows:
                         if isinstance(row, Future) and not row.done():
                             with suppress(Exception):  # it is that row's fault, below
                                 await asyncio.wrap_future(row)
             return _outcomes_so_far(rows, len(replies), deadline)
 
-    # The rest is for commands, which load their benchmarks themselves.
+    # The rest is for commands, which load their benchmarks themselves, and for episodes.
 
     @property
     def settings(self) -> CheckerSettings:
@@ -155,8 +156,24 @@ class Checker:
             prepared = preparing.prepare(benchmark, state.executor, batch, self._tell)
         state.prepared[benchmark] = prepared
 
+    def find(self, given: GivenProblem) -> tuple[Benchmark, Problem]:
+        """Loads and prepares a problem as `check` does, for `attempt`. Raises if it cannot."""
+        state = self._opened()
+        with Batch() as batch:
+            benchmark, prepared, problem = state.rows.find_one(
+                given, lambda new: preparing.prepare(new, state.executor, batch, self._tell)
+            )
+        state.prepared[benchmark] = prepared
+        return benchmark, problem
+
     async def attempt(
-        self, benchmark: Benchmark, reply: StoredReply, method: Method, *, compares: bool = True
+        self,
+        benchmark: Benchmark,
+        reply: StoredReply,
+        method: Method,
+        *,
+        compares: bool = True,
+        partial: bool = False,
     ) -> Attempt:
         """Judges a reply, and raises any fault.
 
@@ -173,6 +190,7 @@ class Checker:
             reply.submission,
             method,
             compares and reply.round == 0,
+            partial,
         )
         [judged] = state.results.submit([Request(state.prepared[benchmark], problem, call)])
         return Attempt(
@@ -253,7 +271,7 @@ class Checker:
                 part = slice(start, start + ROWS_AT_ONCE)
                 rows += self._queue(state, problems[part], replies[part], partial, batch)
         except Exception as error:
-            rows += [_fault(error)] * (len(replies) - len(rows))
+            rows += [fault_of(error)] * (len(replies) - len(rows))
 
     def _queue(
         self,
@@ -267,7 +285,7 @@ class Checker:
             return preparing.prepare(benchmark, state.executor, batch, self._tell)
 
         templates = tuple(self.options.templates.items())
-        quotes = self.options.feedback_tests
+        quotes = self.options.feedback_tests or "all"
         rows: dict[int, Pending] = {}
         requests: dict[int, Request] = {}
         for number, found in enumerate(state.rows.find(problems, prepare)):
@@ -276,7 +294,7 @@ class Checker:
                 limit = f"{MAX_REPLY_CHARACTERS:,} characters at most"
                 rows[number] = Outcome(fault=f"a reply should be text, of {limit}")
             elif isinstance(found, Exception):
-                rows[number] = _fault(found)
+                rows[number] = fault_of(found)
             else:
                 text = reply.encode(errors="replace").decode()
                 prepared, _ = found
@@ -348,10 +366,10 @@ def _outcome_of(row: Pending) -> Outcome:
     try:
         return row.result()
     except Exception as error:
-        return _fault(error)
+        return fault_of(error)
 
 
-def _fault(error: Exception) -> Outcome:
+def fault_of(error: BaseException) -> Outcome:
     return Outcome(fault=str(error) if isinstance(error, RedraftError) else repr(error))
 
 

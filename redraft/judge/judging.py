@@ -54,11 +54,12 @@ class AttemptCall(NamedTuple):
     submission: Submission | None
     method: Method
     compares: bool  # it is also judged as EvalPlus would read it, and by its first draft
+    partial: bool = False  # every test runs, and the attempt gets its `credit`
 
     def __call__(self, context: "Context") -> dict[str, Any]:
         """Gives those fields of an `Attempt` that follow from the reply."""
         answer = answer_in(context.problem, self, self.method)
-        verdict = _verdict(context, answer, self.finish)
+        verdict = _verdict(context, answer, self.finish, self.partial)
         fields: dict[str, Any] = {
             "code": answer.text,
             "status": _status(verdict, self.finish),
@@ -69,6 +70,8 @@ class AttemptCall(NamedTuple):
             fields["first_draft"] = self._first_draft(context) or FirstDraft(**fields)
         if self.compares and context.problem.published_with_sanitizer and self.method != "evalplus":
             fields["sanitizer"] = self._as_sanitized(context, answer, verdict)
+        if self.partial:
+            fields["credit"] = verdict.score
         return fields | {"sealed": verdict.sealed, "failure": verdict.failure}
 
     def _as_sanitized(self, context: "Context", own: Answer, verdict: Verdict) -> SanitizerVerdict:

@@ -21,7 +21,7 @@ class CheckerOptions:
     settings: CheckerSettings
     choices: Choices = field(default_factory=Choices)  # for the problems that `check` is given
     templates: dict[str, str] = free({}, "wordings that replace the built-in ones")
-    feedback_tests: Literal["all", "visible"] = free("all", "which tests feedback may quote")
+    feedback_tests: Literal["all", "visible"] | None = free(None, "which tests feedback may quote")
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def checked_options(keywords: Mapping[str, Any]) -> CheckerOptions:
         CheckerSettings(**settings),
         Choices(**choices),
         values.get("templates", {}),
-        values.get("feedback_tests", "all"),
+        values.get("feedback_tests"),
     )
     if not options.settings.allow_code_execution:
         raise InputError("this runs code in a sandbox; allow that with allow_code_execution=True")

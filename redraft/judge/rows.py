@@ -83,6 +83,13 @@ class Rows:
                 found[identity] = task
         return [found[id(given)] for given in problems]
 
+    def find_one(
+        self, given: GivenProblem, prepare: Prepare
+    ) -> tuple[Benchmark, Prepared, Problem]:
+        """Gives a problem with its benchmark, or raises why it cannot be judged."""
+        task = self._load(prepare, _source_of(given, os.getcwd()))
+        return task.benchmark, *_problem_in(task, given)
+
     def _load_all(
         self, sources: Iterable[_Source], prepare: Prepare
     ) -> dict[Hashable, _Loaded | Exception]:

@@ -128,6 +128,11 @@ def opened_by(prompt: str) -> str | None:
     return found[0] if found else None
 
 
+def assumed_opening(text: str) -> str:
+    """The marker that began a reply's thoughts, in a chat template that is not at hand."""
+    return next((marker for marker, closing in MARKERS.items() if closing in text), "<think>")
+
+
 def _closing_of(marker: str) -> str:
     return MARKERS.get(marker) or marker.replace("<", "</", 1)
 

@@ -96,13 +96,13 @@ def _ablation(settings: Settings, out: Path) -> Group:
     arms = []
     for cells, mode in pairs:
         path = out / _arm_name(cells, mode) if has_subfolders else out
-        arms.append(_with_cells(settings, cells).updated(feedback=(mode,), out=path))
+        arms.append(with_cells(settings, cells).updated(feedback=(mode,), out=path))
     own_paths = {arm.run.out for arm in arms}
     earlier = [path for path in stored if path not in own_paths]
     return Group(settings, arms, earlier, out)
 
 
-def _with_cells(settings: Settings, cells: int) -> Settings:
+def with_cells(settings: Settings, cells: int) -> Settings:
     """The settings of the arm with that many cells."""
     if not cells:  # the very run that would be made without any of these settings
         return replace(settings, cells=CellSettings())

@@ -20,6 +20,7 @@ from redraft.runs.folder import is_run_folder, read_manifest
 from redraft.runs.opening import OpenModel, open_models
 from redraft.runs.planning import Selection, require_made_from, within_plan
 from redraft.runs.progress import tell
+from redraft.runs.refusals import require_feedback_possible, require_fit_for_cells, require_python
 from redraft.runs.samples import read_samples
 from redraft.runs.settings import Settings, recordable
 from redraft.runs.unused import require_used_by_tasks
@@ -30,7 +31,6 @@ from redraft.runs.wording import (
     rehearse_prompts,
     rehearsed_cell_words,
 )
-from redraft.runtimes.languages import LANGUAGES
 from redraft.templates import Templates
 from redraft.templates.defaults import CELLS, FIRST_PROMPTS, LOOP
 
@@ -167,52 +167,18 @@ def _prepare_tasks(
     arms: Sequence[Settings], modes: list[Feedback], selection: Selection, checker: Checker | None
 ) -> None:
     if any(any(arm.cells.cells) for arm in arms):
-        selection.require(partial(_require_python, selection.chosen))
+        selection.require(partial(require_python, selection.chosen))
     for arm, mode in zip(arms, modes, strict=True):
-        if mode.needs_program and any(arm.cells.cells):
-            raise InputError(
-                f"--feedback {arm.refinement.feedback[0]} runs each answer on its own, "
-                "and with --cells an answer may need its session"
-            )
+        require_fit_for_cells(arm, mode)
     selection.prepare(checker)
-    selection.require(partial(_require_feedback_possible, arms[0], modes, selection.chosen))
+    if arms[0].refinement.feedback_tests == "visible":
+        selection.require(_require_visible_tests)
+    selection.require(partial(require_feedback_possible, modes, selection.chosen))
 
 
-def _require_python(chosen: Mapping[str, list[str]], benchmark: Benchmark) -> None:
-    if not benchmark.task.executes:
-        raise InputError(
-            f"--cells is for tasks that run Python, and {benchmark.name} is scored on text"
-        )
-    for task_id in chosen[benchmark.name]:
-        language = LANGUAGES[benchmark.problems[task_id].language]
-        if "python" not in language.tags:
-            raise InputError(
-                f"--cells is for Python tasks, and {task_id} of {benchmark.name} "
-                f"is in {language.name}"
-            )
-
-
-def _require_feedback_possible(
-    settings: Settings, modes: list[Feedback], chosen: Mapping[str, list[str]], benchmark: Benchmark
-) -> None:
-    if not benchmark.task.refines:
-        return
-    if settings.refinement.feedback_tests == "visible":
+def _require_visible_tests(benchmark: Benchmark) -> None:
+    if benchmark.task.refines:
         benchmark.require_visible_tests()
-    if any(mode.needs_program for mode in modes):
-        for task_id in chosen[benchmark.name]:
-            if not benchmark.problems[task_id].is_python_program:
-                raise InputError(
-                    "this feedback runs each answer as a Python program on its own, "
-                    f"and the answer to {task_id} of {benchmark.name} is not one"
-                )
-    if not any(mode.needs_reference for mode in modes):
-        return
-    if benchmark.has_secret_references:
-        raise InputError(f"oracle hints would give away {benchmark.name}'s answers")
-    for task_id in chosen[benchmark.name]:
-        if not benchmark.problems[task_id].reference:
-            raise InputError(f"oracle hints need a reference solution, and {task_id} has none")
 
 
 def _token_limit(settings: Settings, benchmark: Benchmark, model: ModelInfo) -> int:

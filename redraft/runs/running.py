@@ -14,11 +14,10 @@ from redraft.agent.client import ModelClient, StopSignal
 from redraft.agent.generation import ReplyGenerator
 from redraft.agent.graph import Loop
 from redraft.agent.interpreter import Interpreter
-from redraft.agent.sessions import MAX_SESSIONS_WITH_LIBRARIES, Sessions
+from redraft.agent.sessions import MAX_SESSIONS_WITH_LIBRARIES, Sessions, open_sessions
 from redraft.agent.situations import Situations
 from redraft.errors import InputError
 from redraft.judge.checker import Checker
-from redraft.judge.cores import local_cores
 from redraft.manifest import Run
 from redraft.models.batches import MAX_REQUESTS, BatchingModel
 from redraft.models.own import GivenModel
@@ -38,7 +37,6 @@ from redraft.runs.scheduler import RunOutcome, run_samples
 from redraft.runs.settings import Settings
 from redraft.runs.sharing import SharedProblems, share_first_attempts
 from redraft.runs.writer import RunFolder
-from redraft.sandbox.choose import open_sandbox
 
 
 class OpenArm(NamedTuple):
@@ -77,7 +75,7 @@ async def run(
             outs = [arm.run.out for arm in every_arm if arm.run.out]
             checker = stack.enter_context(closing(open_checker(whole, selections, outs)))
             if any(any(arm.cells.cells) for arm in every_arm):
-                sessions = stack.enter_context(closing(_open_sessions(checker)))
+                sessions = stack.enter_context(closing(open_sessions(checker, tell)))
 
         prepared = await prepare_groups(groups, selections, demonstration, checker, own_model)
         ablations = [
@@ -95,15 +93,6 @@ async def run(
         for ablation in ablations:
             outcomes += await _run_ablation(ablation, checker, budget, progress)
         return outcomes
-
-
-def _open_sessions(checker: Checker) -> Sessions:
-    """The sandbox for cells. It is on this machine, even where the checks go to a cluster."""
-    wanted = checker.settings
-    sandbox = open_sandbox(
-        wanted.sandbox, image=wanted.docker_image, private=wanted.private, tell=tell
-    )
-    return Sessions(sandbox, local_cores() if wanted.ray_address else checker.executor.cores)
 
 
 def _open_ablation(

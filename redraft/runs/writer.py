@@ -23,7 +23,6 @@ from redraft.records import (
     Cell,
     Execution,
     Record,
-    Role,
     SampleKey,
     Stop,
     StoredReply,
@@ -45,11 +44,12 @@ from redraft.runs.folder import (
     take_orphans,
 )
 from redraft.runs.journal import Journal, read_journal, rewrite_journal, sync_folder
+from redraft.runs.memory import RunInMemory
 from redraft.runs.progress import tell
 from redraft.runs.resuming import hint_differences, other_sample, resumed
 
 
-class RunFolder:
+class RunFolder(RunInMemory):
     """The only writer of a run folder. It holds the folder's lock, and its records in memory."""
 
     def __init__(self, path: Path, wanted: Manifest) -> None:
@@ -63,7 +63,7 @@ class RunFolder:
         try:
             path.mkdir(parents=True, exist_ok=True)
             self._lock.acquire(blocking=False)
-            self.run = self._continued(wanted)
+            super().__init__(self._continued(wanted))
             self._open_journals()
         except Timeout as error:
             raise InputError(f"another redraft process is writing {path}") from error
@@ -127,12 +127,6 @@ class RunFolder:
             if fields.get("symptom"):
                 yield StoredReply.model_validate(fields)
 
-    def reply(self, key: SampleKey, round: int, role: Role) -> StoredReply | None:
-        return self.run.replies.get((key, round, role))
-
-    def attempt(self, key: SampleKey, round: int) -> Attempt | None:
-        return self.run.attempts.get((key, round))
-
     async def add_reply(self, reply: StoredReply) -> None:
         try:
             if self._cells and reply.step > 0:  # it must not outlast the output that it answers
@@ -142,31 +136,21 @@ class RunFolder:
         await asyncio.to_thread(self._replies.sync)
         self.on_reply(reply.key)
 
-    def cell(self, key: SampleKey, round: int, number: int) -> Cell | None:
-        return self.run.cells.get((key, round, number))
-
     def add_cell(self, cell: Cell) -> None:
         assert self._cells
         for name, png in zip(cell.pictures, cell.pngs, strict=False):
             if not (self.path / name).exists():
                 write_file(self.path / name, png)
         self._cells.append(cell)
-        self.run.cells[cell.key, cell.round, cell.cell] = cell
-
-    def goes_on(self, attempt: Attempt) -> bool:
-        return self.run.goes_on(attempt)
-
-    def execution(self, key: SampleKey, round: int, digest: str) -> Execution | None:
-        return self.run.executions.get((key, round, digest))
+        super().add_cell(cell)
 
     def add_execution(self, execution: Execution) -> None:
         self._append_to(EXECUTIONS, execution)
-        self.run.executions[execution.key, execution.round, execution.digest] = execution
+        super().add_execution(execution)
 
     def add_stop(self, key: SampleKey, round: int) -> None:
-        stop = Stop(**key._asdict(), round=round)
-        self._append_to(STOPS, stop)
-        self.run.stops[key, round] = stop
+        self._append_to(STOPS, Stop(**key._asdict(), round=round))
+        super().add_stop(key, round)
 
     def import_steps(self, source: Run, key: SampleKey, round: int, task: str) -> None:
         """Takes the cells that came before an attempt elsewhere, and the replies that ran them."""
@@ -194,7 +178,7 @@ class RunFolder:
 
     def add_attempt(self, attempt: Attempt) -> None:
         self._attempts.append(attempt)
-        self.run.attempts[attempt.key, attempt.round] = attempt
+        super().add_attempt(attempt)
         self.on_attempt(attempt)
         self._require_in_place()
 

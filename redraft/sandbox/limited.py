@@ -16,17 +16,17 @@ class MemoryLimited:
         if self.limits.address_space_bytes:
             address_space = memory_bytes + SPARE_ADDRESS_SPACE
             self.limits = self.limits._replace(address_space_bytes=address_space)
-        self._sandbox = sandbox
+        self.inner = sandbox
         self._equipped: dict[Kit, MemoryLimited] = {}  # runners are kept for each sandbox
 
     def run(self, job: Job, listener: Listener | None = None) -> list[StepResult]:
-        return self._sandbox.run(job, listener)
+        return self.inner.run(job, listener)
 
     def equipped(self, kit: Kit) -> Sandbox:
         if kit not in self._equipped:
-            limited = MemoryLimited(self._sandbox.equipped(kit), self.limits.memory_bytes)
+            limited = MemoryLimited(self.inner.equipped(kit), self.limits.memory_bytes)
             self._equipped.setdefault(kit, limited)
         return self._equipped[kit]
 
     def close(self) -> None:
-        self._sandbox.close()
+        self.inner.close()

@@ -12,6 +12,7 @@ from redraft.errors import RunStopped, SampleFault
 from redraft.records import CellStatus, Lost, Record
 from redraft.sandbox.base import Job, Limits, Sandbox, Step
 from redraft.sandbox.connection import Connection, SupervisorFault, SupervisorLost
+from redraft.sandbox.limited import MemoryLimited
 from redraft.sandbox.notebook import as_python, kernel_source
 from redraft.sandbox.pool import TRIES, WarmSandbox, may_have_been_killed
 
@@ -74,6 +75,8 @@ class Session:
         watched: Sequence[str] = (),
     ) -> None:
         """`limits` bind each cell. Of its output, half is kept from the start and half the end."""
+        if isinstance(sandbox, MemoryLimited):  # all that it changes is in `limits`
+            sandbox = sandbox.inner
         assert isinstance(sandbox, WarmSandbox)
         self._sandbox, self._limits, self._watched = sandbox, limits, watched
         environment = {"REDRAFT_IMPORT_FROM": json.dumps(list(import_from))}

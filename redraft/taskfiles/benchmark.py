@@ -119,11 +119,13 @@ class OwnTasks(Benchmark):
                 self._notes[f"{name} holds the answer, and is left out."] = None
         self._leave_out(invalid, is_all=not self._chosen)
 
+    def shows_tests(self, task_id: str) -> bool:
+        return any(stage.visible for stage in self._problems.built(task_id).trial.stages)
+
     def require_visible_tests(self) -> None:
         for task_id in self._chosen:
-            trial = self._problems.built(task_id).trial
-            if not any(stage.visible for stage in trial.stages):
-                raise trial.origin.place.error(
+            if not self.shows_tests(task_id):
+                raise self._problems.built(task_id).trial.origin.place.error(
                     f"{task_id} has no visible tests; mark some, or use --feedback-tests all"
                 )
 

@@ -105,13 +105,13 @@ def _opaque(message: Json, *, has_tools: bool) -> str | None:
 
 def _thoughts_and_answer(message: Json, *, has_tools: bool) -> tuple[str | None, str]:
     content = message.get("content")
-    inline, answer = split_thoughts(_text_of(content), has_tools=has_tools)
-    in_parts = "".join(_text_of(part.get("thinking")) for part in as_objects(content))
+    inline, answer = split_thoughts(text_of(content), has_tools=has_tools)
+    in_parts = "".join(text_of(part.get("thinking")) for part in as_objects(content))
     in_field = as_text(message.get("reasoning")) or as_text(message.get("reasoning_content"))
     return in_field or in_parts or inline, answer
 
 
-def _text_of(content: object) -> str:
+def text_of(content: object) -> str:
     """The text of content that is a string, or a list of parts."""
     if isinstance(content, str):
         return as_text(content)
