@@ -105,7 +105,8 @@ class ReplyGenerator:
         """The model's reply to a feedback mode's own chat, for the round that it leads to."""
         request = self.prompts.aside_request(key, round, role, chat)
         request = request.updated(**key._asdict(), round=round, role=role)
-        return await self.answers.ask(request, self.store, self.answer_room)
+        context = ReplyContext(prompt=chat[-1].content)
+        return await self.answers.ask(request, self.store, self.answer_room, context)
 
     def _prompt_to_store(self, key: SampleKey, problem: Problem) -> str | None:
         """A sample's first prompt. None where it is the same as that of sample 0."""

@@ -14,7 +14,7 @@ from redraft.errors import InputError
 from redraft.manifest import Run
 from redraft.records import Cell, SampleKey, StoredReply
 from redraft.report.terminal import paragraphs
-from redraft.report.transcripts import Round, Transcripts, first_prompt
+from redraft.report.transcripts import ModeCalls, Round, Transcripts, first_prompt
 from redraft.runs.reading import read_with_prompts
 
 
@@ -79,19 +79,31 @@ def _document(run: Run, key: SampleKey) -> dict[str, Any]:
             {"role": turn.role, "content": turn.content} for turn in run.manifest.few_shot
         ],
         "prompt": first_prompt(run, key),
-        "rounds": [_round_document(run, round) for round in transcripts.rounds(key)],
+        "rounds": [_round_document(transcripts, round) for round in transcripts.rounds(key)],
         "finished": finished,
     }
 
 
-def _round_document(run: Run, round: Round) -> dict[str, Any]:
+def _round_document(transcripts: Transcripts, round: Round) -> dict[str, Any]:
     document: dict[str, Any] = {"feedback": round.first_reply.feedback}
-    if run.manifest.cells:
+    if transcripts.cells:
         document["steps"] = [_step_document(reply, cells) for reply, cells in round.steps]
-    return document | {
+    document |= {
         "reasoning": round.reply.reasoning if round.reply else None,
         "reply": round.reply.text if round.reply else None,
         "attempt": round.attempt.model_dump(mode="json") if round.attempt else None,
+    }
+    if round.attempt and any(calls := transcripts.calls_after(round.attempt)):
+        document["calls"] = _calls_document(calls)
+    return document
+
+
+def _calls_document(calls: ModeCalls) -> dict[str, Any]:
+    shown = {"code", "tests", "result"}
+    return {
+        "asks": [{"prompt": reply.prompt, "reply": reply.text} for reply in calls.asks],
+        "executions": [one.model_dump(mode="json", include=shown) for one in calls.executions],
+        "stopped": calls.stopped,
     }
 
 

@@ -45,8 +45,8 @@ def budget_curves(entries: Sequence[Standing]) -> list[BudgetCurve]:
 
     A run with entries for several tasks gets their mean.
     """
-    curves, independent = [], []
-    drawn_from: list[object] = []
+    curves: list[BudgetCurve] = []
+    independent: list[BudgetCurve] = []
     for run in dict.fromkeys(entry.run for entry in entries):
         own = [entry for entry in entries if entry.run is run]
         tasks = [run.problem_scores(entry.task).traces for entry in own]
@@ -55,19 +55,24 @@ def budget_curves(entries: Sequence[Standing]) -> list[BudgetCurve]:
         partial = PARTIAL_MARK if any(entry.is_partial for entry in own) else ""
         mark = max(score.mark for entry in own for score in entry.scores)
         curves.append(BudgetCurve(run.label, run, False, *_steps(tasks), mark + partial))
-        source = run.first_attempt_settings, run.cells, run.summary.protocol.tests
-        if _has_independent_samples(run, tasks) and source not in drawn_from:
-            drawn_from.append(source)  # the arms of an ablation share their first attempts
+        if _has_independent_samples(run, tasks):
             is_chosen = not run.run.manifest.visible_only or run.summary.protocol.tests == "base"
             mark = SHOWN_MARK if is_chosen else ""
             steps = _steps(list(map(_drawn_in_turn, tasks)))
-            independent.append(BudgetCurve(INDEPENDENT, run, True, *steps, mark + partial))
+            curve = BudgetCurve(INDEPENDENT, run, True, *steps, mark + partial)
+            if not any(_are_alike(curve, other) for other in independent):
+                independent.append(curve)
     if len(independent) > 1 or len({curve.run.model for curve in curves}) > 1:
         models = [curve.run.short_model for curve in independent]
         for place, curve in enumerate(independent):
             whose = models[place] if len(set(models)) == len(models) else curve.run.label
             independent[place] = curve._replace(label=f"{whose} ({INDEPENDENT})")
     return curves + independent
+
+
+def _are_alike(a: BudgetCurve, b: BudgetCurve) -> bool:
+    """Whether one model gave both curves, as in an ablation, whose arms share first attempts."""
+    return (a.run.model, a.steps, a.rates, a.mark) == (b.run.model, b.steps, b.rates, b.mark)
 
 
 def _has_independent_samples(run: NamedRun, tasks: Sequence[Traces]) -> bool:

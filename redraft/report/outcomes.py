@@ -10,6 +10,7 @@ from redraft.records import Attempt, SampleKey
 # Each outcome's name in the page's address, with its words.
 OUTCOMES = {
     "passed": "passed at once",
+    "spoiled": "passed, then spoiled",
     "fixed-1": "fixed in round 1",
     "fixed-2": "fixed in round 2",
     "changed": "changed, still failing",
@@ -36,13 +37,15 @@ def sample_results(run: Run) -> dict[SampleKey, SampleResult]:
 
 
 def _outcome(attempts: list[Attempt], executed: bool) -> str:
-    last = attempts[-1]
+    first, last = attempts[0], attempts[-1]
     if not executed:
         return "measured"
+    if first.passed:  # a mode that stops by itself may go on after a pass
+        return "passed" if last.passed else "spoiled"
     if last.round == 0:
-        return "passed" if last.passed else "stopped"
+        return "stopped"
     if last.passed:
-        return f"fixed-{last.round}"
+        return "fixed-1" if attempts[1].passed else "fixed-2"
     if all(same_program(before.code, after.code) for before, after in pairwise(attempts)):
         return "unchanged"
     return "changed"

@@ -40,6 +40,11 @@ def mark_of(round: int, metric: str, protocol: Protocol) -> str:
     return SHOWN_MARK if is_of_base_tests or protocol.chosen_by == "all" else ""
 
 
+def mark_of_rank(round: int, metric: str, protocol: Protocol) -> str:
+    """The star of an MRR. Where a sample can go on after a pass, the tests pick that pass out."""
+    return SHOWN_MARK if protocol.stops_by_itself else mark_of(round, metric, protocol)
+
+
 def describe_protocol(protocol: Protocol, *, refined: bool) -> str:
     """The sentence that opens a run's table."""
     clauses = [describe_first_attempts(protocol)]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from redraft.report.comparison import Comparison
 from redraft.report.named_runs import NamedRun
 from redraft.report.pairs import Pair
+from redraft.report.protocol import mark_of_rank
 from redraft.report.spending import Spent, spent_until
 from redraft.report.summary import TaskSummary
 from redraft.report.tables import Score
@@ -55,8 +56,13 @@ class Standing(NamedTuple):
         """The mean reciprocal rank of the first pass, over all its rounds."""
         if len(self.scores) < 2:
             return None
-        changes = (one.rounds[len(self.scores) - 1].changes for one in self.repeats)
-        return Score(fmean(one.mrr for one in changes if one), mark=self.scores[-1].mark)
+        last = len(self.scores) - 1
+        changes = (one.rounds[last].changes for one in self.repeats)
+        return Score(
+            fmean(one.mrr for one in changes if one),
+            mark=mark_of_rank(last, self.metric, self.run.summary.protocol),
+            so_far=self.scores[last].so_far,
+        )
 
 
 def standings(comparison: Comparison, *, ranked: bool = False) -> Iterator[Standing]:

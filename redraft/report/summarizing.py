@@ -73,6 +73,7 @@ def _protocol(run: Run, tasks: dict[str, TaskSummary]) -> Protocol:
         as_harness=settings["as_harness"],
         has_plus_tasks=any(task.name in tasks for task in PLUS_TASKS),
         chosen_by=settings["feedback_tests"] if manifest.sees_verdicts else "none",
+        stops_by_itself=manifest.stops_by_itself or None,
         generation=_generation(run),
         rules_versions=sorted(versions),
     )

@@ -204,6 +204,7 @@ class Protocol:
     as_harness: bool
     has_plus_tasks: bool
     chosen_by: str  # the tests that decide whether a sample goes on: all, visible or none
+    stops_by_itself: bool | None = None  # its feedback mode may go on after a pass
     generation: Generation | None = field(default=None, metadata=INLINE)  # unknown for `score`
     rules_versions: list[int]
 

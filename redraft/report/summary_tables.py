@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from redraft.report.protocol import describe_protocol, headings, mark_of, score_in
+from redraft.report.protocol import describe_protocol, headings, mark_of, mark_of_rank, score_in
 from redraft.report.spending import UNKNOWN, describe_spending, spending_columns, spent_until
 from redraft.report.statistics import finding
 from redraft.report.summary import (
@@ -181,7 +181,8 @@ def _gain_rows(rounds: Rounds, first_heading: str, protocol: Protocol) -> Iterat
             ranks.append("")
             continue
         gains.append(_marked(one.gain.rate, round, protocol)._replace(interval=one.gain.interval))
-        ranks.append(_marked(one.mrr, round, protocol))
+        mark = mark_of_rank(round.round, round.headline, protocol)
+        ranks.append(Score(one.mrr, mark=mark, so_far=round.pending > 0))
     yield [f"gain over {first_heading}", *gains]
     yield ["MRR of the first pass", *ranks]
     yield _numbers_row("fixed", (one.fixed if one else None for one in changes))

@@ -8,9 +8,13 @@ from rich.text import Text
 
 from redraft.manifest import Run
 from redraft.records import DESCRIPTION, Attempt, SampleKey, Status, StoredReply
+from redraft.report.mode_calls import passages_of
 from redraft.report.text import printable_lines
 from redraft.report.transcripts import (
+    NO_FEEDBACK,
     NO_PROMPT,
+    STOPPED,
+    ModeCalls,
     Round,
     Transcripts,
     first_prompt,
@@ -40,15 +44,13 @@ def paragraphs(run: Run, key: SampleKey) -> Iterator[Text]:
     yield from _prompt(run, key, has_replies=bool(rounds))
     for number, round in enumerate(rounds):
         if number > 0:
-            has_hint = round.first_reply.hint is not None
-            yield _heading("Feedback, with a model-written hint" if has_hint else "Feedback")
-            told = transcripts.told(round)
-            yield _text(told or "None: the first prompt was asked again.", "cyan")
+            yield from _feedback(transcripts, round)
         yield from _replies(round, number, language)
         if round.attempt:
             before = rounds[number - 1].attempt if number > 0 else None
             yield from _code(run, round.attempt, before, language)
             yield from _verdict(run, round.attempt)
+            yield from _calls(transcripts.calls_after(round.attempt))
     _, finished = run.history(key)
     if not finished:
         yield _heading("Unfinished: it waits for a reply or a check", "bold yellow")
@@ -68,6 +70,24 @@ def _prompt(run: Run, key: SampleKey, *, has_replies: bool) -> Iterator[Text]:
         if description := run.replies.get((key, 0, DESCRIPTION)):
             yield _heading("Its own description, uncut")
             yield _text(description.text)
+
+
+def _feedback(transcripts: Transcripts, round: Round) -> Iterator[Text]:
+    has_hint = round.first_reply.hint is not None
+    yield _heading("Feedback, with a model-written hint" if has_hint else "Feedback")
+    if transcripts.run.manifest.command == "score":
+        yield _text(NO_FEEDBACK, "dim")
+    else:
+        yield _text(transcripts.told(round) or "None: the first prompt was asked again.", "cyan")
+
+
+def _calls(calls: ModeCalls) -> Iterator[Text]:
+    for passage in passages_of(calls):
+        yield _heading(passage.title)
+        if passage.text:
+            yield _coloured(passage.text, passage.syntax)
+    if calls.stopped:
+        yield _text(f"\n{STOPPED}", "dim")
 
 
 def _replies(round: Round, number: int, language: str) -> Iterator[Text]:

@@ -1,6 +1,8 @@
 """Reads the conversations of a run back from its records."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from redraft.agent.cell_words import CellWords
@@ -14,6 +16,7 @@ from redraft.records import (
     DESCRIPTION,
     Attempt,
     Cell,
+    Execution,
     Message,
     Role,
     SampleKey,
@@ -25,6 +28,8 @@ from redraft.runtimes.languages import language_key
 from redraft.templates import Templates
 
 NO_PROMPT = "The prompt was not recorded."
+NO_FEEDBACK = "This round was made elsewhere, and its feedback was not recorded."
+STOPPED = "The feedback mode ended the sample here."
 
 
 class Round(NamedTuple):
@@ -44,6 +49,14 @@ class Round(NamedTuple):
     def first_reply(self) -> StoredReply:
         """The round's first reply. Like the others, it holds the feedback that led to the round."""
         return self.replies[0]
+
+
+class ModeCalls(NamedTuple):
+    """What the feedback mode did after an attempt. A call that it repeated stands only once."""
+
+    asks: list[StoredReply]  # each has the last message of its chat as its `prompt`
+    executions: list[Execution]
+    stopped: bool
 
 
 class Exchange(NamedTuple):
@@ -87,6 +100,27 @@ class Transcripts:
                 round = round._replace(earlier=earlier)
             rounds.append(round)
         return rounds
+
+    def calls_after(self, attempt: Attempt) -> ModeCalls:
+        """The feedback mode's own questions and runs about an attempt."""
+        slot = attempt.key, attempt.round + 1
+        asks, executions = self._asks.get(slot, []), self._executions.get(slot, [])
+        return ModeCalls(asks, executions, slot in self.run.stops)
+
+    @cached_property
+    def _asks(self) -> dict[tuple[SampleKey, int], list[StoredReply]]:
+        asks = defaultdict(list)
+        for (key, round, role), reply in self.run.replies.items():
+            if role.is_ask and not role.is_cut_off:
+                asks[key, round].append(reply)
+        return asks
+
+    @cached_property
+    def _executions(self) -> dict[tuple[SampleKey, int], list[Execution]]:
+        executions = defaultdict(list)
+        for (key, round, _), execution in self.run.executions.items():
+            executions[key, round].append(execution)
+        return executions
 
     def told(self, round: Round) -> str | None:
         """The message that led to a later round, or None if the round started afresh.

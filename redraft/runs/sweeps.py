@@ -57,7 +57,8 @@ def sweep_members(settings: Settings, out: Path) -> dict[Path, Settings]:
     unnamed = [entry for entry in entries if entry.name is None]
     differences = {entry: _differences(entry, unnamed) for entry in unnamed}
     stored = _stored_settings(out) if unnamed else {}
-    for entry in unnamed:
+    # Published words fill what an entry leaves open, so those that leave the least choose first.
+    for entry in sorted(unnamed, key=_own_words, reverse=True):
         fitting = [
             name
             for name, values in stored.items()
@@ -87,6 +88,11 @@ def _entry(settings: Settings, given: str | dict[str, Any], number: int) -> _Ent
     member = validated(shared | own, f"{origin}: ")
     member = replace(member, configured=settings.configured.difference(own))
     return _Entry(origin, member, list(own), None if label is None else str(label))
+
+
+def _own_words(entry: _Entry) -> int:
+    """How many wordings the entry gives itself."""
+    return len(entry.values["templates"]) + (entry.values["system_prompt"] is not None)
 
 
 def _differences(entry: _Entry, entries: Sequence[_Entry]) -> list[str]:
@@ -130,14 +136,25 @@ def _is_run_of(entry: _Entry, stored: dict[str, Any], differences: Sequence[str]
     """Whether a run with those settings was made for the entry."""
     of_some_arms = {*LISTED_SETTINGS, *tagged(Tag.FOR_CELLS | Tag.FOR_HINTS | Tag.FOR_RESAMPLE)}
     binding = {*tagged(Tag.FIXED), *PLAN_SETTINGS} - of_some_arms
+    values = _with_stored_words(entry.values, stored)
     for name in binding.union(MODEL_SETTINGS, differences):
-        wanted = entry.values[name]
+        wanted = values[name]
         if name in LISTED_SETTINGS:
             if not _as_set(stored[name]) <= _as_set(wanted):
                 return False
         elif stored[name] != wanted:
             return False
     return True
+
+
+def _with_stored_words(values: dict[str, Any], stored: dict[str, Any]) -> dict[str, Any]:
+    """An entry's settings, with the published words that a run stored where it has none."""
+    if values["prompts"] != "published":
+        return values
+    words = {"templates": stored["templates"] | values["templates"]}
+    if values["system_prompt"] is None:
+        words["system_prompt"] = stored["system_prompt"]
+    return values | words
 
 
 def _as_set(value: Any) -> set[Any]:

@@ -183,3 +183,16 @@ def test_tasks_with_different_system_prompts_need_a_run_each(redraft):
     write_data(TASKS["cruxeval-input"], specimen_of(TASKS["cruxeval-input"]).files)
     result, _ = run(redraft, "livecodebench-release_v1", "cruxeval-input", *PUBLISHED)
     assert "a run of its own" in result.complaint(2)
+
+
+def test_an_entry_of_a_sweep_finds_its_folder_though_that_holds_the_published_words(redraft):
+    def sweep(*entries):
+        listed = json.dumps([{"model": "m"} | entry for entry in entries])
+        result, asked = run(redraft, "cruxeval-input", *PUBLISHED, "--sweep", listed)
+        assert result.status == 0, result.err
+        return [contents(request)[0] for request in asked]
+
+    own = {"system_prompt": "Mine."}
+    assert sweep({}) == ["Be quick."]
+    assert sweep(own, {}) == ["Mine."]
+    assert sweep({}, {"temperature": 0.5}, own) == ["Be quick."]

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from redraft.feedback.written_tests import script_in
+from redraft.report.plots.failures import flows_of
+from redraft.runs.reading import read_whole
 from tests.commands import fenced, read_lines, right, round_of, text_of, write_lines, wrong
 from tests.server import Answer, ScriptedServer, error
 
@@ -140,3 +142,37 @@ def test_an_answer_that_needs_its_project_is_refused(redraft):
     write_lines("project.jsonl", [row])
     result, requests = self_tested(redraft, model(GOOD_TESTS), task="project.jsonl")
     assert "on its own" in result.complaint(2) and requests == []
+
+
+@pytest.mark.parametrize(
+    ("answers", "outcome", "failures"),
+    [
+        ((right(0), right(0), right(0)), "passed", 0),
+        ((right(0), FITS_BAD_TESTS), "spoiled", 0),
+        ((wrong(0), right(0), right(0)), "fixed-1", 1),
+    ],
+)
+def test_going_on_after_a_pass_is_no_failure_and_no_repair(redraft, answers, outcome, failures):
+    self_tested(redraft, model(BAD_TESTS, *answers))
+    run = read_whole(Path("out"))
+    assert [result.outcome for result in run.results.values()] == [outcome]
+    assert flows_of(run, ["starter"]).total() == failures
+
+
+def test_a_rank_that_counts_a_lost_pass_has_a_star(redraft):
+    self_tested(redraft, model(BAD_TESTS, right(0), FITS_BAD_TESTS))
+    rows = {line.split("  ")[0]: line for line in redraft("report", "out").out.splitlines()}
+    assert rows["MRR of the first pass"].count("100.0*") == 2
+    assert "*" not in rows["pass@1 plus"]
+
+
+def test_show_has_the_modes_calls_after_the_attempt_that_they_are_about(redraft):
+    self_tested(redraft, model(GOOD_TESTS, wrong(0, 1), right(0)))
+    first, second = (one["calls"] for one in redraft("show", "out", 0, "--json").json["rounds"])
+    [ask], [execution] = first["asks"], first["executions"]
+    assert "write tests" in ask["prompt"] and ask["reply"] == GOOD_TESTS
+    assert execution["result"]["failure"]["expected"] == "42" and not first["stopped"]
+    assert (second["asks"], len(second["executions"]), second["stopped"]) == ([], 1, True)
+    text = redraft("show", "out", 0).out
+    parts = ["The mode asked", "tests: wrong_answer", "== Feedback", "tests: passed", "ended the"]
+    assert sorted(parts, key=text.index) == parts

@@ -508,3 +508,16 @@ def test_few_shot_turns_come_before_the_prompt(redraft, visit):
     report(redraft, "--few-shot", shots, "--rounds", 0, limit=1)
     *turns, _ = visit(link="#view=replies").locator(".told").all_inner_texts()
     assert turns == ["Few-shot prompt\n\nSay one.", "Few-shot reply\n\nOne."]
+
+
+def test_a_modes_own_calls_follow_the_attempt_that_its_arms_share(redraft, visit):
+    def script(request):
+        asks_for_tests = "write tests" in request["messages"][-1]["content"]
+        return fenced("assert double(21) == 42  # <b>mine</b>") if asks_for_tests else right(0)
+
+    report(redraft, "--feedback", "self-test,retry", script=script, limit=1)
+    page = visit(link="#problem=Starter/0&view=replies")
+    expect(page.locator(".attempt")).to_have_count(1)
+    calls = page.locator(".stage").last.inner_text()
+    for words in ("write tests", "<b>mine</b>", "tests: passed", "ended the sample", "No call"):
+        assert words in calls

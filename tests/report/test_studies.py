@@ -198,3 +198,15 @@ def test_a_large_comparison_gives_the_same_figures_without_its_records(redraft, 
     assert api.load("out")[0].summary == summary
     assert redraft("compare", "out", "--out", "page.html").status == 0
     assert Path("page.html").exists()
+
+
+def test_runs_with_other_first_attempts_each_get_their_independent_samples(redraft):
+    def script(request):
+        return (right if "Think" in request["messages"][0]["content"] else wrong)(0)
+
+    entries = [{"model": "m", "templates": {"instruction": f"{one}."}} for one in ("Think", "Go")]
+    options = ("--limit", 1, "--temperature", 1, "--n-samples", 2, "--rounds", 0)
+    with ScriptedServer(lambda request: hundred_tokens(script(request))) as server:
+        assert redraft.run(server, "--sweep", json.dumps(entries), *options).status == 0
+    curves = redraft("compare", "out", "--json").json["equal_tokens"]
+    assert [one["pass@1"][-1] for one in curves if one["independent_samples"]] == [1, 0]

@@ -130,3 +130,8 @@ def test_the_recipe(redraft):
     scored, reported = (redraft(*shlex.split(command)) for command in commands)
     assert re.search(r"pass@1 plus +25\.0 .* 50\.0 .* 75\.0", scored.out)
     assert "after 2 rounds" in reported.out and Path("runs/repairs/report.html").exists()
+
+
+def test_show_does_not_say_that_a_recorded_round_had_no_feedback(redraft):
+    redraft.score([line(0, wrong, 0), line(0, right, 1)], "--out", "out")
+    assert "its feedback was not recorded" in redraft("show", "out", 0).out

@@ -16,13 +16,17 @@ from typing import Any, NamedTuple
 from redraft.python_source import same_program
 from redraft.records import ANSWER, Attempt, Cell, Labels, SampleKey, StoredReply, data_url
 from redraft.report.comparison import Comparison
+from redraft.report.mode_calls import passages_of
 from redraft.report.named_runs import NamedRun
 from redraft.report.outcomes import OUTCOMES, SampleResult
 from redraft.report.page.keywords import syntax_of
 from redraft.report.results import TaskResults
 from redraft.report.text import printable, printable_lines
 from redraft.report.transcripts import (
+    NO_FEEDBACK,
     NO_PROMPT,
+    STOPPED,
+    ModeCalls,
     Round,
     Transcripts,
     first_prompt,
@@ -106,6 +110,8 @@ def pack(comparison: Comparison) -> Packed:
         "rounds": _rounds_to_dispute(comparison),
         "outcomes": OUTCOMES,
         "noPrompt": NO_PROMPT,
+        "noFeedback": NO_FEEDBACK,
+        "stopped": STOPPED,
         "syntax": {language: syntax_of(language, own) for language, own in programs.items()},
         "problems": problems,
     }
@@ -209,7 +215,15 @@ def _round(transcripts: Transcripts, round: Round, before: Attempt | None, chunk
         "facts": [(label, chunk.number(text)) for label, text in facts],
         "blamed": [failure.traceback[-1].line] if failure and failure.traceback else [],
         "notes": list(notes_on(transcripts.run, attempt)) if attempt else [],
+        "calls": _calls(transcripts.calls_after(attempt), chunk) if attempt else None,
     }
+
+
+def _calls(calls: ModeCalls, chunk: Chunk) -> Json | None:
+    if not any(calls):
+        return None
+    passages = [(one.title, chunk.number(one.text), one.syntax) for one in passages_of(calls)]
+    return {"passages": passages, "stopped": calls.stopped}
 
 
 def _step(reply: StoredReply, cells: list[Cell], chunk: Chunk) -> Json:

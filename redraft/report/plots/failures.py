@@ -32,7 +32,8 @@ def flows_of(run: NamedRun, tasks: Sequence[str]) -> Flows:
     return Counter(
         (result.attempts[0].status.value, result.outcome)
         for key, result in run.results.items()
-        if key.task in tasks and result.attempts and result.outcome in OUTCOME_COLOURS
+        if key.task in tasks and result.outcome in OUTCOME_COLOURS
+        if result.attempts and not result.attempts[0].passed
     )
 
 

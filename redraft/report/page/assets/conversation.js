@@ -20,7 +20,7 @@ function opening({ system, shots, prompt, statement }, language, view) {
 }
 
 function feedback(turn, language) {
-  if (turn.recorded) return el("p.told.note", {}, "This round was made elsewhere, and its feedback was not recorded.");
+  if (turn.recorded) return el("p.told.note", {}, listing.noFeedback);
   if (turn.feedback === null) return el("p.told.note", {}, "No feedback: the first prompt was asked again.");
   const title = turn.hinted ? "Feedback, with a model-written hint" : "Feedback";
   // A compiler points at a column, which only a fixed width keeps.
@@ -47,6 +47,17 @@ function cellStep(step, language) {
     step.asked && el("p.note", {}, "This is no whole program, so the model was asked for one."),
     thoughts(step),
     step.reply && folded("The reply as written", message(step.reply, language)));
+}
+
+// What a feedback mode asked and ran after an attempt.
+function modeCalls({ passages = [], stopped }, view) {
+  if (!passages.length && !stopped) return el("p.told.note", {}, "No call by the feedback mode.");
+  const body = (text, syntax) => (syntax === "markdown" ? message(text, "python") : plainCode(text, syntax));
+  return [
+    passages.map(([title, text, syntax]) =>
+      text ? told(title, body(text, syntax), view === "replies" || syntax === "text") : el("p.told.note", {}, title)),
+    stopped && el("p.told.note", {}, listing.stopped),
+  ];
 }
 
 function attempt(turns, round, language, view) {
@@ -172,12 +183,15 @@ function stages({ problem, columns, sample }, runs, view) {
     rows.push(stage(starts, names, (start) => opening(start, language, view)));
   }
   for (let round = 0; round < rounds; round++) {
-    const histories = turns.map((own) => own[round] && own.slice(0, round + 1));
+    // The calls have a row of their own, so that runs which share an attempt still show it once.
+    const histories = turns.map((own) => own[round] && own.slice(0, round + 1).map(({ calls, ...turn }) => turn));
     rows.push(stage(histories, names, (history) => [
       round > 0 && feedback(history[round], language),
       history[round].steps.map((step) => cellStep(step, language)),
       attempt(history, round, language, view),
     ]));
+    const calls = turns.map((own) => own[round]?.calls);
+    if (calls.some(Boolean)) rows.push(stage(calls.map((own) => own ?? {}), names, (own) => modeCalls(own, view)));
   }
   if (rounds === 0) rows.push(el("p.empty", {}, "No reply has come yet."));
   return rows;

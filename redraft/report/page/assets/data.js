@@ -32,6 +32,10 @@ async function conversationsOf(problem) {
     reply: text(turn.reply),
     code: text(turn.code),
     facts: turn.facts.map(([label, number]) => [label, text(number)]),
+    calls: turn.calls && {
+      ...turn.calls,
+      passages: turn.calls.passages.map(([title, number, syntax]) => [title, text(number), syntax]),
+    },
   });
   return problems[place].map((run) => run && {
     system: text(run.system),
@@ -57,6 +61,7 @@ async function finder(phrase) {
       [turn.feedback, turn.reasoning, turn.reply, turn.code].some((number) => hits[number]) ||
       [turn.status, ...turn.notes].some((text) => pattern.test(text)) ||
       turn.facts.some(([, number]) => hits[number]) ||
+      turn.calls?.passages.some(([, number]) => hits[number]) ||
       turn.steps.some((step) => hits[step.reasoning] || hits[step.reply] || step.cells.some(cellHolds));
     return pattern.test(problem.id) || hits[prompts[sample] ?? statement] || samples[sample].some(holds);
   };
