@@ -80,7 +80,7 @@ class PausedSample:
         assert not isinstance(request.prompt, str)
         if not request.role.is_ask:
             self._chat, self._replies_before_chat = request.prompt, len(self._store.run.replies)
-        step = _step(request.prompt, await self._outcome(), done=False)
+        step = self._standing(request.prompt, await self._outcome(), done=False)
         self.request = request
         reply = self._reply = Future()
         settle(self._step, step)
@@ -143,7 +143,7 @@ class PausedSample:
             outcome = running.result()
         answers = list(self._store.run.replies.values())[self._replies_before_chat :]
         last = [reply.as_message() for reply in answers[:1]]
-        settle(self._step, _step((*self._chat, *last), outcome, done=True))
+        settle(self._step, self._standing((*self._chat, *last), outcome, done=True))
 
     async def _outcome(self) -> Outcome | None:
         """The latest attempt, as `Checker.check` would give it."""
@@ -162,6 +162,6 @@ class PausedSample:
             worth_a_look=is_worth_a_look(attempt),
         )
 
-
-def _step(chat: tuple[Message, ...], outcome: Outcome | None, *, done: bool) -> Step:
-    return Step([turn_of(message, with_items=False) for message in chat], done, outcome)
+    def _standing(self, chat: tuple[Message, ...], outcome: Outcome | None, *, done: bool) -> Step:
+        messages = [turn_of(message, with_items=False) for message in chat]
+        return Step(messages, done, outcome, len(self._store.run.attempts))

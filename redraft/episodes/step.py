@@ -14,3 +14,4 @@ class Step:
     messages: list[dict[str, Any]]
     done: bool
     outcome: Outcome | None  # the latest attempt's, or the fault that ended the episode
+    attempts: int  # that have been judged so far

@@ -115,8 +115,7 @@ class Session:
         `past` is every earlier cell, where some were run by another process.
         """
         with self._lock:
-            if self._closed:
-                raise RunStopped("the session has been closed")
+            self._require_open()
             if past is not None and list(past) != self._past:
                 self._release()
                 self._past = list(past)
@@ -124,16 +123,27 @@ class Session:
             self._past.append(PastCell(code, result.lost, written))
             return result
 
+    def abandon(self) -> None:
+        """Ends a cell that is running, from another thread. Only `close` may follow."""
+        self._closed = True
+        if connection := self._connection:
+            connection.channel.close()
+
     def close(self) -> None:
         with self._lock:
             self._closed = True
             self._release()
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise RunStopped("the session has been closed")
 
     def _despite_faults(self, code: str, written: Files) -> CellResult:
         losses = 0
         for earlier_tries in range(TRIES):
             try:
                 connection = self._connection or self._rebuilt(fresh=earlier_tries > 0)
+                self._require_open()
                 try:
                     result, was_killed = self._run(connection, code, written, len(self._past))
                 except SupervisorLost:
@@ -148,6 +158,7 @@ class Session:
                 cause = str(error)
                 self._connection = None  # it cannot be asked to close
             self._release()
+            self._require_open()
         if losses == TRIES - 1 and not self._sandbox.closed:
             return CellResult("crashed", lost="everything")
         raise SampleFault(f"a session in the {self._sandbox.name} sandbox failed: {cause}")
