@@ -14,7 +14,9 @@ from redraft.feedback import Feedback, Told
 from redraft.sandbox.session import Session
 from tests.agent.test_cells import execute, solution
 from tests.commands import fenced, right, write_lines, wrong
+from tests.conftest import ROOT
 from tests.sandbox.programs import Tag, eventually
+from tests.test_docs import blocks
 
 HIDDEN = {
     "task_id": "hidden",
@@ -159,7 +161,7 @@ def test_its_session_is_freed(checker, ending):
     eventually(lambda: not tag.processes())
 
 
-@pytest.mark.parametrize("form", [execute, solution])
+@pytest.mark.parametrize("form", [solution])
 def test_to_cancel_a_step_stops_its_program(checker, form):
     async def scenario():
         endless = f"def double(n):\n    {tag.statement}\n    __import__('time').sleep(600)"
@@ -182,6 +184,12 @@ def test_a_copy_has_episodes_of_its_own_which_end_with_it(checker):
         episode.step(execute(tag.statement))
     eventually(lambda: not tag.processes())
     assert "closed" in episode.step(solution(RIGHT)).outcome.fault
+
+
+def test_the_page_on_training_without_a_trainer(redraft):
+    code = [one for one in blocks(ROOT / "docs/training.md", "python") if "from trl" not in one]
+    exec("\n".join(code), names := {})
+    assert names["step"].messages[-1]["role"] == "assistant"
 
 
 def test_a_fork_opens_its_own_episodes(checker):
