@@ -26,6 +26,8 @@ from redraft.records import Message, ModelInfo, Reply, Request, SampleKey
 from redraft.runs.memory import RunInMemory
 from redraft.runs.wording import rehearsed_cell_words
 
+_CLOSED = Outcome(fault="the episode or its checker has been closed")
+
 
 class PausedSample:
     """Runs the graph in the background. It is the graph's `Model`, and pauses it in `generate`."""
@@ -131,16 +133,14 @@ class PausedSample:
         )
 
     async def _run(self) -> Outcome | None:
-        await self._loop.run(self._key)
-        return await self._outcome()
+        try:
+            await self._loop.run(self._key)
+            return await self._outcome()
+        except Exception as error:
+            return fault_of(error)
 
     def _end(self, running: Future[Outcome | None]) -> None:
-        if running.cancelled():
-            outcome: Outcome | None = Outcome(fault="the episode or its checker has been closed")
-        elif error := running.exception():
-            outcome = fault_of(error)
-        else:
-            outcome = running.result()
+        outcome = _CLOSED if running.cancelled() else running.result()
         answers = list(self._store.run.replies.values())[self._replies_before_chat :]
         last = [reply.as_message() for reply in answers[:1]]
         settle(self._step, self._standing((*self._chat, *last), outcome, done=True))

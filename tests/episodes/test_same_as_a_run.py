@@ -64,8 +64,13 @@ def test_an_episode_is_a_run(redraft, seed, options):
     with ScriptedServer(model) as server:
         api.run(
             str(write_lines("tasks.jsonl", rows)),
-            model="m", base_url=server.url, out="out", allow_code_execution=True,
-            workers=1, max_new_tokens=99, serving_check=False,
+            model="m",
+            base_url=server.url,
+            out="out",
+            allow_code_execution=True,
+            workers=1,
+            max_new_tokens=99,
+            serving_check=False,
             **{"feedback_tests": "visible"} | options,
         )
     attempts = sorted(read_lines("out/attempts.jsonl"), key=lambda attempt: attempt["round"])
