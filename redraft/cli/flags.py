@@ -11,6 +11,7 @@ from redraft.cli.parser import Join, Switch
 from redraft.errors import InputError
 from redraft.options import LOCAL, Option, Tag, flag, setting_name
 from redraft.registry import select_tasks
+from redraft.runs.credentials import overridden
 from redraft.runs.migrations import refuse_removed_settings
 from redraft.runs.progress import tell
 from redraft.runs.settings import OPTIONS, PARTS, Settings, tagged, validated
@@ -108,7 +109,7 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
         del flags["tasks"]
     configured: dict[str, Any] = {}
     for path in arguments.config:
-        configured |= _read_config(path)
+        configured = overridden(configured, _read_config(path))
 
     taken = set(arguments.setting_names)
     if "generation_only" in taken and (configured | flags).get("generation_only"):
@@ -120,7 +121,7 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
         configured.pop("sweep", None)
     if "sweep" in configured:
         configured["sweep"] = [_without(flags, entry) for entry in configured["sweep"]]
-    settings = validated(configured | flags)
+    settings = validated(overridden(configured, flags))
     if "sweep" in flags:
         _refuse_replaced_flags(flags, settings.run.sweep)
     select_tasks(settings.problems.tasks)
@@ -159,8 +160,11 @@ def _for_this_command(configured: dict[str, Any], taken: Container[str]) -> dict
     return {name: value for name, value in configured.items() if name in taken}
 
 
-def _without(flags: Container[str], entry: str | dict[str, Any]) -> str | dict[str, Any]:
+def _without(flags: dict[str, Any], entry: str | dict[str, Any]) -> str | dict[str, Any]:
     """An entry of a sweep without the settings that flags give, since flags win over all."""
     if isinstance(entry, str):
         return entry
-    return {key: value for key, value in entry.items() if setting_name(key) not in flags}
+    from redraft.runs.config import as_settings
+
+    kept = overridden(as_settings(entry, "an entry of the sweep"), flags)
+    return {name: value for name, value in kept.items() if name not in flags}

@@ -22,6 +22,8 @@ SYSTEM += ["/etc/alternatives", "/etc/ld.so.cache"]
 SCRATCH = [JOB_FOLDER, "/tmp", "/dev/shm"]
 NAMESPACES = ["--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts"]
 APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+# What --disable-userns says under gVisor, which lacks that setting.
+_CANNOT_FORBID_NESTING = "cannot open /proc/sys/user/max_user_namespaces"
 Mounts = Callable[[Kit], list[str]]
 
 
@@ -33,21 +35,25 @@ def open_bubblewrap(private: Iterable[Path]) -> WarmSandbox:
     if program is None:
         raise SandboxUnavailable(
             "bubblewrap is not installed: run `sudo apt-get install bubblewrap`, "
-            "or your system's equivalent"
+            "or without root `micromamba install -c conda-forge bubblewrap`"
         )
     features = subprocess.run([program, "--help"], capture_output=True, text=True).stdout
     command = [program, *NAMESPACES, "--as-pid-1", "--hostname", "sandbox", "--cap-drop", "ALL"]
     mounts = cache(partial(_mounts, tuple(private), "--size" in features))
-    unprivileged = [*command, "--unshare-user"]
-    if "--disable-userns" in features:
-        unprivileged.append("--disable-userns")
+    as_user = [*command, "--unshare-user"]
+    no_nesting = ["--disable-userns"] if "--disable-userns" in features else []
 
-    launchers = [partial(_launch_in_user_namespace, unprivileged, mounts)]
+    launchers = [partial(_launch_in_user_namespace, [*as_user, *no_nesting], mounts)]
     if os.geteuid() == 0:
         launchers.insert(0, partial(_launch_as_spare_user, command, mounts))
     for launch in launchers:
         try:
             return WarmSandbox("bubblewrap", launch)
+        except SupervisorFault as error:
+            said = str(error)
+    if _CANNOT_FORBID_NESTING in said:
+        try:
+            return WarmSandbox("bubblewrap", partial(_launch_in_user_namespace, as_user, mounts))
         except SupervisorFault as error:
             said = str(error)
     restricted = APPARMOR_SWITCH.exists() and APPARMOR_SWITCH.read_text().strip() == "1"
@@ -65,7 +71,8 @@ def diagnose(said: str, *, apparmor_restricts: bool) -> str:
         return (
             f"this container or kernel allows no namespaces ({said}): start the container with "
             "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt "
-            "systempaths=unconfined`, or use --generation-only here and `redraft score` elsewhere"
+            "systempaths=unconfined`, or use --generation-only here and `redraft score` elsewhere, "
+            "or, where programs can harm nothing, --sandbox unsafe-local, which isolates nothing"
         )
     return f"bubblewrap cannot run a program ({said}): try --sandbox docker"
 

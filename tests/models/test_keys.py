@@ -1,6 +1,8 @@
 """Which server gets which key. Other hosts are reached only as a proxy on loopback plays them."""
 
+import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -108,3 +110,63 @@ def test_a_hint_model_elsewhere_gets_no_key_though_the_model_under_test_was_give
 def test_no_ready_config_chooses_where_hints_go():
     for path in ROOT.glob("configs/*"):
         assert not {"hint", "hint_model", "hint_base_url", "hint_backend"} & set(read_config(path))
+
+
+ONE_REQUEST = ("--limit", 1, "--rounds", 0, "--generation-only")
+OWN = {"model": "m", "base_url": "http://own.invalid/v1"}
+CREDENTIALS = {"api_key_env": "OPENAI_API_KEY", "extra_headers": {"api-key": "$OPENAI_API_KEY"}}
+KEYED_CONFIGS = [path for path in ROOT.glob("configs/*") if "api_key_env" in read_config(path)]
+
+
+def configs(*contents):
+    """Writes each as a config file, and gives the flags that name them."""
+    flags = []
+    for number, content in enumerate(contents):
+        Path(f"{number}.yaml").write_text(json.dumps(content))
+        flags += ["--config", f"{number}.yaml"]
+    return flags
+
+
+def got_the_key(proxy):
+    return [KEY in str(headers) for headers in proxy.headers]
+
+
+@pytest.mark.parametrize("path", sorted(KEYED_CONFIGS), ids=lambda path: path.stem)
+def test_a_ready_configs_key_does_not_follow_to_another_server(proxy, redraft, monkeypatch, path):
+    monkeypatch.setenv(read_config(path)["api_key_env"], KEY)
+    result = redraft("run", "starter", "--config", path.stem, "--base-url", STRANGER, *ONE_REQUEST)
+    assert got_the_key(proxy) == [False]
+    assert "--api-key-env" in result.err
+
+
+@pytest.mark.parametrize(
+    ("files", "flags", "expected"),
+    [
+        ([OWN | CREDENTIALS, {"base_url": STRANGER}], (), [False]),
+        ([OWN | CREDENTIALS | {"sweep": ["a", {"base-url": STRANGER}]}], (), [True, False]),
+        ([{"sweep": [OWN | CREDENTIALS]}], ("--base-url", STRANGER), [False]),
+        ([OWN | CREDENTIALS], ("--base-url", OWN["base_url"] + "/"), [True]),
+        ([OWN | CREDENTIALS], ("--base-url", STRANGER, "--api-key-env", "OPENAI_API_KEY"), [True]),
+        ([CREDENTIALS, OWN], (), [True]),
+    ],
+)
+def test_credentials_stay_with_the_address_beside_them(proxy, redraft, files, flags, expected):
+    redraft("run", "starter", *configs(*files), *flags, *ONE_REQUEST)
+    assert got_the_key(proxy) == expected
+
+
+@pytest.mark.parametrize(
+    ("config", "flag"),
+    [
+        ({"hint_api_key_env": "OPENAI_API_KEY"}, "--base-url"),
+        (
+            {"hint_base_url": OWN["base_url"], "hint_api_key_env": "OPENAI_API_KEY"},
+            "--hint-base-url",
+        ),
+        ({"hint": OWN | CREDENTIALS}, "--hint-base-url"),
+    ],
+)
+def test_a_hint_models_credentials_stay_with_its_address(proxy, redraft, config, flag):
+    hints = ("--feedback", "human", "--limit", 1, "--rounds", 1, "--allow-code-execution")
+    redraft("run", "starter", *configs(OWN | config), flag, STRANGER, *hints)
+    assert got_the_key(proxy) == [False] * 3

@@ -1,6 +1,7 @@
 """Which sandbox is taken, and what a user is told when there is none."""
 
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import closing
@@ -21,6 +22,7 @@ UID_MAP = "bwrap: setting up uid map: Permission denied"
 LOOPBACK = "bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted"
 NO_NAMESPACE = "bwrap: Creating new namespace failed: Operation not permitted"
 NO_PROC = "bwrap: Can't mount proc on /newroot/proc: Operation not permitted"
+NO_SYSCTL = "bwrap: cannot open /proc/sys/user/max_user_namespaces: No such file or directory"
 INSTALL, APPARMOR, CONTAINER = "apt-get install bubblewrap", "load a profile", "seccomp=unconfined"
 
 
@@ -91,6 +93,27 @@ def test_a_real_container_without_namespaces(arguments, server):
     [line] = finished.stderr.splitlines()
     assert (finished.returncode, server.requests) == (1, [])
     assert CONTAINER in line
+
+
+def test_bubblewrap_goes_without_a_flag_that_the_kernel_cannot_serve(tmp_path, monkeypatch):
+    (tmp_path / "bwrap").write_text(
+        '#!/bin/sh\ncase "$*" in\n'
+        "--help) echo --disable-userns; exit;;\n"
+        f'*--disable-userns*) echo "{NO_SYSCTL}" >&2; exit 1;;\n'
+        f'esac\nexec {shutil.which("bwrap")} "$@"\n'
+    )
+    (tmp_path / "bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    with closing(open_sandbox("bubblewrap")) as sandbox:
+        assert printed(sandbox, "print('ran')") == "ran"
+
+
+@pytest.mark.parametrize(("says", "remedy"), [(None, "conda-forge"), (NO_PROC, "unsafe-local")])
+def test_a_user_without_root_is_given_a_remedy(break_bubblewrap, says, remedy):
+    break_bubblewrap(says)
+    with pytest.raises(SandboxUnavailable, match=remedy):
+        open_sandbox("bubblewrap")
 
 
 def test_auto_takes_bubblewrap_where_it_works():
