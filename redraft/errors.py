@@ -1,6 +1,6 @@
 """The ways in which a command can stop. None of them ever counts against a model."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 
@@ -37,6 +37,8 @@ class RunStopped(RedraftError):
 
 class BrokenServing(RunStopped):
     """The replies show a fault in how the model is served."""
+
+    gist: Hashable = None  # what they have in common, if they are one and the same
 
 
 class SampleFault(RedraftError):

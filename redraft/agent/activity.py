@@ -4,6 +4,8 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 
 from redraft.records import SampleKey
 
@@ -12,6 +14,14 @@ _QUIET_SECONDS = 0.05  # long enough for one sample to hand over to the next
 _MAX_QUIET_SECONDS = 600
 
 Work = Callable[[SampleKey], Awaitable[None]]
+
+
+@dataclass
+class _Sample:
+    waits: int = 0  # a feedback mode may ask several things at once
+
+
+_current_sample: ContextVar[_Sample] = ContextVar("sample")
 
 
 class Activity:
@@ -27,16 +37,26 @@ class Activity:
         """The same work. A sample counts for as long as it is in it, except while `waiting`."""
 
         async def counted_work(key: SampleKey) -> None:
-            with self._changed_by(1):
+            _current_sample.set(_Sample())
+            self._change_by(1)
+            try:
                 await work(key)
+            finally:
+                self._change_by(-1)
 
         return counted_work
 
     @contextmanager
     def waiting(self) -> Iterator[None]:
         """Marks a wait that may last until a batch has ended."""
-        with self._changed_by(-1):
+        sample = _current_sample.get(_Sample())
+        self._change_by(0 if sample.waits else -1)
+        sample.waits += 1
+        try:
             yield
+        finally:
+            sample.waits -= 1
+            self._change_by(0 if sample.waits else 1)
 
     async def until_idle(self) -> None:
         if self._watcher is None or self._watcher.done():
@@ -44,15 +64,9 @@ class Activity:
             self._watcher = asyncio.create_task(self._watch())
         await self._idle.wait()
 
-    @contextmanager
-    def _changed_by(self, samples: int) -> Iterator[None]:
+    def _change_by(self, samples: int) -> None:
         self._working += samples
         self._changes += 1
-        try:
-            yield
-        finally:
-            self._working -= samples
-            self._changes += 1
 
     async def _watch(self) -> None:
         last_change = time.monotonic()

@@ -97,7 +97,8 @@ class ModelClient:
         """
         async with self._waiting_for(self.slots):
             while True:
-                if self._needs_room and room > request.max_new_tokens:
+                lacks_room = self._needs_room and room > request.max_new_tokens
+                if lacks_room and not self._was_sent(request):  # what is paid for is collected
                     request = request.updated(max_new_tokens=room)
                 stored = await self._ask_once(request, store, room, context, labelled)
                 if not stored.role.is_cut_off:
@@ -135,7 +136,7 @@ class ModelClient:
     @asynccontextmanager
     async def _answered(self, request: Request, store: RunStore) -> AsyncIterator[Reply]:
         """Gets a reply. Its share of the budget is held until the block has charged for it."""
-        if self._batching and self._batching.was_sent(request):
+        if self._batching and self._was_sent(request):
             prices = self.prices and self.prices.paid(in_batch=True)
             async with self.budget.owe(self.ceilings.of(request), prices):
                 with self.activity.waiting():
@@ -147,6 +148,10 @@ class ModelClient:
             with self.activity.waiting() if self.in_batches else nullcontext():
                 reply = await self.model.generate(request)
             yield reply
+
+    def _was_sent(self, request: Request) -> bool:
+        """Whether a batch of an earlier command holds the request."""
+        return self._batching is not None and self._batching.was_sent(request)
 
     @cached_property
     def _batching(self) -> BatchingModel | None:

@@ -76,7 +76,12 @@ class ReplyGenerator:
         if self.watch and self.answers.is_served:
             is_first = round == 0 and not steps
             follows_suspect = not is_first and self._opened_with_a_symptom(key)
-            watched = partial(self.watch.note, self.watch.ticket(), follows_suspect=follows_suspect)
+            watched = partial(
+                self.watch.note,
+                self.watch.ticket(),
+                follows_suspect=follows_suspect,
+                is_question=problem.labels.question,
+            )
         return await self.answers.ask(
             request, self.store, self.answer_room, context, labelled, watched
         )
@@ -106,7 +111,12 @@ class ReplyGenerator:
         request = self.prompts.aside_request(key, round, role, chat)
         request = request.updated(**key._asdict(), round=round, role=role)
         context = ReplyContext(prompt=chat[-1].content)
-        return await self.answers.ask(request, self.store, self.answer_room, context)
+        watched = None
+        if self.watch and self.answers.is_served:
+            watched = partial(self.watch.note, self.watch.ticket())
+        return await self.answers.ask(
+            request, self.store, self.answer_room, context, watched=watched
+        )
 
     def _prompt_to_store(self, key: SampleKey, problem: Problem) -> str | None:
         """A sample's first prompt. None where it is the same as that of sample 0."""

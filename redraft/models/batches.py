@@ -14,7 +14,7 @@ class SentLine(Record):
 
     id: str
     request: str  # a hash of all that shapes its reply, but for the token limit
-    max_new_tokens: int
+    max_new_tokens: int  # as the run asked, before any adaptation
     fields: tuple[str, ...]  # the names in its body
     adaptations: tuple[str, ...]
 
@@ -34,9 +34,8 @@ class SentBatch(Record):
 class BatchRun(Protocol):
     """A run, as its batches see it."""
 
-    @property
-    def where(self) -> str:
-        """The file in which its batches are recorded."""
+    def where(self, batch: SentBatch) -> str:
+        """The file in which a batch of an earlier command is recorded."""
 
     def sent_batches(self) -> list[SentBatch]:
         """Those of earlier commands, oldest first."""

@@ -46,8 +46,14 @@ class ServingWatch:
     "In a row" is in the order of asking, since empty replies arrive first however few they are.
     """
 
-    def __init__(self, problems: int, unasked: int, judge: Judge | None) -> None:
-        """`judge` checks a reply. It is None where no code may run."""
+    def __init__(
+        self, problems: int, unasked: int, judge: Judge | None, *, asks_for_code: bool = False
+    ) -> None:
+        """`judge` checks a reply. It is None where no code may run.
+
+        `asks_for_code` says that the feedback mode's own requests are to be answered with code.
+        """
+        self._asks_for_code = asks_for_code
         # How long a streak from the start can get in this command.
         self._max_opening_streak = max(unasked, min(problems, MIN_STREAKS["empty"]))
         self._judge = judge
@@ -60,7 +66,14 @@ class ServingWatch:
         """The next place in the order of asking."""
         return next(self._tickets)
 
-    async def note(self, ticket: int, reply: StoredReply, *, follows_suspect: bool) -> None:
+    async def note(
+        self,
+        ticket: int,
+        reply: StoredReply,
+        *,
+        follows_suspect: bool = False,
+        is_question: bool = False,
+    ) -> None:
         """Takes in a reply, and raises BrokenServing if it completes a streak."""
         if reply.symptom in self._harmless:
             return
@@ -70,6 +83,10 @@ class ServingWatch:
             kind = gist_of(reply, None)
             if kind is None and (reply.text.strip() or reply.tool_calls):
                 return
+            if reply.finish != "refused" and self._may_be_stock_words(reply):
+                kind = None
+            elif kind and reply.finish == "stop" and is_question and not self._judge:
+                kind = reply.text  # its numbers may be the answer, and no verdict will tell
         self._suspects[ticket] = _Suspect(reply, kind)
         is_first_reply = reply.round == 0 and reply.step == 0
         if is_first_reply and not reply.symptom and self._suspects[ticket].fits(_ANY_SYMPTOM):
@@ -78,8 +95,16 @@ class ServingWatch:
         while streak := self._long_streak_around(ticket):
             unjudged = [one for one in streak if not self._suspects[one].is_judged]
             if not unjudged:
-                raise BrokenServing(self._describe(streak))
+                stop = BrokenServing(self._describe(streak))
+                stop.gist = gist_of(self._suspects[streak[-1]].reply, None)
+                raise stop
             await self._examine(unjudged[0])
+
+    def _may_be_stock_words(self, reply: StoredReply) -> bool:
+        """Whether a sound model may say the same here for every problem, as "Done." or "No"."""
+        if reply.role.is_ask:
+            return not self._asks_for_code
+        return reply.role != ANSWER and reply.step > 0
 
     async def _examine(self, ticket: int) -> None:
         """Has a suspect judged, and clears it if it is right."""

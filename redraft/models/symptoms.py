@@ -30,7 +30,7 @@ CAUSES: dict[Symptom, str] = {
 MIN_PROBLEMS_WITH_ONE_REPLY = 5  # fewer may get the same useless reply by chance
 MIN_ECHO = 40  # characters
 _BYTE_MARKER = re.compile("[\u0120\u010a\u2581]|<0x0A>")
-_CODE = re.compile(r"```|\bdef |<solution>|<execute>")
+_CODE = re.compile(r"```|\bdef |\bassert |<solution>|<execute>")
 _WORD = re.compile(r"[\w-]+|\S")
 _DIGIT = re.compile(r"\d")
 _COMPARED_CHARACTERS = 2000
@@ -108,7 +108,7 @@ def suspects_among(
     suspects = []
     by_gist: defaultdict[Hashable, list[StoredReply]] = defaultdict(list)
     for reply in replies:
-        attempt = attempts.get((reply.key, reply.round)) if reply.role == ANSWER else None
+        attempt = attempts.get((reply.key, reply.round))
         if is_right(attempt):
             continue
         if reply.symptom:
@@ -119,6 +119,34 @@ def suspects_among(
         if count_problems(alike) >= MIN_PROBLEMS_WITH_ONE_REPLY:
             suspects += [reply.updated(symptom="repeated") for reply in alike]
     return suspects
+
+
+def broken_steps(
+    replies: Iterable[StoredReply],
+    attempts: Mapping[tuple[SampleKey, int], Attempt],
+    gist: Hashable,
+) -> list[StoredReply]:
+    """The replies on the way to an answer, such as hints, that have a broken server's gist."""
+    if gist is None:
+        return []
+    return [
+        reply.updated(symptom="repeated")
+        for reply in replies
+        if reply.role != ANSWER
+        and not (reply.symptom or reply.role.is_cut_off)
+        and not is_right(attempts.get((reply.key, reply.round)))
+        and gist_of(reply, None) == gist
+    ]
+
+
+def most_alike(replies: Iterable[StoredReply]) -> list[StoredReply]:
+    """The largest group of replies that are one and the same, if it spans enough problems."""
+    by_gist: defaultdict[Hashable, list[StoredReply]] = defaultdict(list)
+    for reply in replies:
+        if gist := gist_of(reply, None):
+            by_gist[gist].append(reply)
+    alike = max(by_gist.values(), key=count_problems, default=[])
+    return alike if count_problems(alike) >= MIN_PROBLEMS_WITH_ONE_REPLY else []
 
 
 def count_problems(replies: Iterable[StoredReply]) -> int:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from redraft.feedback.modes import parts_of
 from redraft.manifest import Run
-from redraft.models.symptoms import CAUSES, suspects_among
-from redraft.records import ANSWER, Status, StoredReply
+from redraft.models.symptoms import CAUSES, most_alike, suspects_among
+from redraft.records import ANSWER, DESCRIPTION, Status, StoredReply
 from redraft.report.protocol import describe_rules
 from redraft.report.summary import PartialWarning, Protocol, TaskSummary
 from redraft.report.text import first_few
@@ -36,6 +36,7 @@ def warnings_about(run: Run, tasks: dict[str, TaskSummary], protocol: Protocol) 
     for reason, names in incomparable.items():
         yield f"{first_few(names, 3)}: not comparable with published scores, since {reason}."
     yield from _about_the_service(run)
+    yield from _about_other_replies(run)
 
 
 def _about_mixed_rules(tasks: dict[str, TaskSummary], versions: list[int]) -> str:
@@ -97,6 +98,24 @@ def _has_no_unrelated_failure(run: Run, task: str) -> bool:
     first = [run.attempts.get((key, 0)) for key in run.keys(task)]
     failed = {one.family for one in first if one and one.shown_failure(run.manifest.visible_only)}
     return all(first) and len(failed) == 1
+
+
+def _about_other_replies(run: Run) -> Iterator[str]:
+    """Warns of the replies that are never judged, and so may be a server's error unnoticed."""
+    replies = [reply for reply in run.replies.values() if not reply.role.is_cut_off]
+    kinds = {
+        "hints": [reply for reply in replies if reply.role.is_hint],
+        "replies to the feedback mode": [reply for reply in replies if reply.role.is_ask],
+        "descriptions": [reply for reply in replies if reply.role == DESCRIPTION],
+    }
+    for name, of_kind in kinds.items():
+        alike = most_alike(of_kind)
+        if _is_notable(len(alike), len(of_kind)):
+            yield (
+                f"{len(alike)} of {len(of_kind)} {name} are one and the same "
+                f"({alike[0].text.strip()[:80]!r}). If that is a server's error, the scores after "
+                "them say nothing of the model."
+            )
 
 
 def _about_the_service(run: Run) -> Iterator[str]:

@@ -1,11 +1,13 @@
 """A run's side of its batches: their record in its folder, and cancelling them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from redraft.agent.activity import Activity
 from redraft.agent.client import StopSignal
 from redraft.errors import InputError, RunStopped
+from redraft.manifest import Run
 from redraft.models.batches import SentBatch
 from redraft.models.openai.model import OpenAIModel
 from redraft.runs.arms import hint_model, split_into_arms
@@ -18,25 +20,30 @@ from redraft.runs.writer import RunFolder
 
 @dataclass(frozen=True)
 class ArmBatches:
-    """One arm, as the batches of its models see it."""
+    """One arm, as the batches of its models see it. Arms share round 0, and so its batches."""
 
     folder: RunFolder
+    arms: Mapping[Path, Run]  # every arm of its ablation
     activity: Activity
     stop_signal: StopSignal
     progress: ProgressDisplay
 
-    @property
-    def where(self) -> str:
+    def where(self, batch: SentBatch) -> str:
+        for path in self.arms:
+            if any(one.file_id == batch.file_id and one.lines for one in read_batches(path)):
+                return str(path / BATCHES)
         return str(self.folder.path / BATCHES)
 
     def sent_batches(self) -> list[SentBatch]:
-        return read_batches(self.folder.path)
+        own_last = sorted(self.arms, key=lambda path: path == self.folder.path)
+        return [batch for path in own_last for batch in read_batches(path)]
 
     def used_lines(self) -> set[str]:
-        kept = (reply.batch_line for reply in self.folder.run.replies.values())
-        orphans = read_journal(self.folder.path / ORPHANS, dict)
-        set_aside = (orphan.get("batch_line") for orphan in orphans)
-        return set(filter(None, (*kept, *set_aside)))
+        used: list[str | None] = []
+        for path, run in self.arms.items():
+            used += [reply.batch_line for reply in run.replies.values()]
+            used += [orphan.get("batch_line") for orphan in read_journal(path / ORPHANS, dict)]
+        return set(filter(None, used))
 
     def record(self, batch: SentBatch) -> None:
         self.folder.add_batch(batch)

@@ -17,6 +17,7 @@ from redraft.agent.interpreter import Interpreter
 from redraft.agent.sessions import MAX_SESSIONS_WITH_LIBRARIES, Sessions, open_sessions
 from redraft.agent.situations import Situations
 from redraft.errors import InputError
+from redraft.feedback.modes import parts_of
 from redraft.judge.checker import Checker
 from redraft.manifest import Run
 from redraft.models.batches import MAX_REQUESTS, BatchingModel
@@ -47,7 +48,11 @@ class OpenArm(NamedTuple):
 
 class Ablation(NamedTuple):
     arms: list[OpenArm]
-    earlier: list[Run]  # the arms that other commands left beside these
+    earlier: dict[Path, Run]  # the arms that other commands left beside these
+
+    def runs(self) -> dict[Path, Run]:
+        """Every arm's run, by its folder."""
+        return self.earlier | {folder.path: folder.run for _, folder, _ in self.arms}
 
 
 async def run(
@@ -112,7 +117,7 @@ def _open_ablation(
         folder = stack.enter_context(closing(RunFolder(arm.settings.run.out, manifest)))
         _require_same_first_attempts(arm, folder, earlier)
         opened.append(OpenArm(_worded_as_stored(arm, folder), folder, interpreter))
-    return Ablation(opened, list(earlier.values()))
+    return Ablation(opened, earlier)
 
 
 def _worded_as_stored(arm: Arm, folder: RunFolder) -> Arm:
@@ -186,10 +191,12 @@ async def _run_ablation(
         outcomes = []
         for opened in ablation.arms:
             _begin(opened, ablation, is_checked=checker is not None)
+            batches = ArmBatches(opened.folder, ablation.runs(), activity, stop_signal, progress)
             for model in models:
                 if isinstance(model.model, BatchingModel):
-                    model.model.serve(ArmBatches(opened.folder, activity, stop_signal, progress))
-            generator = _generator(opened.arm, opened.folder, clients, ablation.earlier, checker)
+                    model.model.serve(batches)
+            earlier = ablation.earlier.values()
+            generator = _generator(opened.arm, opened.folder, clients, earlier, checker)
             outcomes.append(await _run_arm(opened, generator, checker, progress, stop_signal))
         return outcomes
 
@@ -220,7 +227,7 @@ def _begin(opened: OpenArm, ablation: Ablation, *, is_checked: bool) -> None:
     if arm.settings.run.serving_check and _has_only_suspects(folder.run):
         folder.withdraw_suspects()
     folder.import_replies(arm.first_attempts)
-    for sibling in (*ablation.earlier, *(other.folder.run for other in ablation.arms)):
+    for sibling in ablation.runs().values():
         share_first_attempts(sibling, folder)
 
 
@@ -334,4 +341,7 @@ def _watch(arm: Arm, run: Run, checker: Checker | None) -> ServingWatch:
 
     problems = sum(len(plan.samples) for plan in arm.manifest.tasks.values())
     unasked_problems = {(key.task, key.task_id) for key in _unasked(run)}
-    return ServingWatch(problems, len(unasked_problems), judge if checker else None)
+    asks_for_code = "self-test" in parts_of(arm.settings.refinement.feedback[0])
+    return ServingWatch(
+        problems, len(unasked_problems), judge if checker else None, asks_for_code=asks_for_code
+    )

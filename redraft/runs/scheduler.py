@@ -154,7 +154,7 @@ def _write_summary(folder: RunFolder, stop_signal: StopSignal) -> Summary:
     """Gives the summary even if it cannot be written. That stops the run."""
     try:
         if isinstance(stop_signal.cause, BrokenServing):
-            folder.withdraw_suspects()
+            folder.withdraw_suspects(stop_signal.cause.gist)
     except RunStopped as stop:
         stop_signal.set(stop)
         return summarize(folder.run)

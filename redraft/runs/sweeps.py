@@ -17,6 +17,7 @@ from redraft.errors import InputError
 from redraft.models.choose import with_defaults
 from redraft.options import Tag
 from redraft.runs.config import as_settings
+from redraft.runs.credentials import overridden
 from redraft.runs.folder import read_manifest, run_folders
 from redraft.runs.settings import Settings, recordable, tagged, validated
 
@@ -85,7 +86,7 @@ def _entry(settings: Settings, given: str | dict[str, Any], number: int) -> _Ent
     label = own.pop("name", None)
     shared = settings.given()
     del shared["sweep"]
-    member = validated(shared | own, f"{origin}: ")
+    member = validated(overridden(shared, own), f"{origin}: ")
     member = replace(member, configured=settings.configured.difference(own))
     return _Entry(origin, member, list(own), None if label is None else str(label))
 

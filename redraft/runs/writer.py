@@ -4,7 +4,7 @@ import asyncio
 import errno
 import json
 import shutil
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -14,15 +14,17 @@ from filelock import FileLock, Timeout
 from redraft.errors import InputError, RedraftError, RunStopped
 from redraft.manifest import Manifest, Run
 from redraft.models.batches import SentBatch
-from redraft.models.symptoms import suspects_among
+from redraft.models.symptoms import broken_steps, suspects_among
 from redraft.paths import atomic_write, write_file
 from redraft.records import (
     ANSWER,
+    DESCRIPTION,
     RULES_VERSION,
     Attempt,
     Cell,
     Execution,
     Record,
+    Role,
     SampleKey,
     Stop,
     StoredReply,
@@ -97,13 +99,31 @@ class RunFolder(RunInMemory):
         self.write_json(MANIFEST, self.run.manifest.model_dump(mode="json"))
         sync_folder(self.path)
 
-    def withdraw_suspects(self) -> None:
-        """Sets aside the replies that show broken serving, so that resuming asks for them again."""
-        suspects = suspects_among(self.run.replies.values(), self.run.attempts)
+    def withdraw_suspects(self, gist: Hashable = None) -> None:
+        """Sets aside the replies that show broken serving, so that resuming asks for them again.
+
+        `gist` is that of the replies at which the run was stopped.
+        """
+        replies, attempts = self.run.replies, self.run.attempts
+        suspects = suspects_among(replies.values(), attempts)
+        suspects += broken_steps(replies.values(), attempts, gist)
         for reply in suspects:
-            del self.run.replies[reply.key, reply.round, reply.role]
+            del replies[reply.key, reply.round, reply.role]
+        misled = [record for reply in suspects for record in self._take_what_followed(reply)]
         if suspects:
-            self._withdraw(suspects)
+            self._withdraw([*suspects, *misled])
+
+    def _take_what_followed(self, reply: StoredReply) -> list[Record]:
+        """Takes out the start of the round that a hint, an ask or a description led to."""
+        if not (reply.role.is_hint or reply.role.is_ask or reply.role == DESCRIPTION):
+            return []
+        key, round = reply.key, reply.round
+        followed = (
+            self.run.stops.pop((key, round), None),
+            self.run.replies.pop((key, round, Role.cell(0)), None),
+            self.run.replies.pop((key, round, ANSWER), None),
+        )
+        return [record for record in followed if record]
 
     def mark_cut_off(self) -> list[StoredReply]:
         """Marks the answers that lacked room as cut off, so that they are asked for again."""
@@ -192,9 +212,10 @@ class RunFolder(RunInMemory):
             self.add_attempt(attempt)
 
     def add_batch(self, batch: SentBatch) -> None:
-        """Returns once it is on disk, and the verdicts too by which its requests are made again."""
+        """Returns once it is on disk, and the results too by which its requests are made again."""
         self._require_in_place()
-        self._attempts.sync()
+        for journal in (self._attempts, *self._rare_journals.values()):
+            journal.sync()
         try:
             self._append_and_sync(BATCHES, [batch])
         except OSError as error:

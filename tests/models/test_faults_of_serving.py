@@ -1,12 +1,25 @@
 """No fault of a service counts against a model, and no good model is stopped."""
 
+import asyncio
 import uuid
 from collections import Counter
 
 import pytest
 
 from redraft.errors import SampleFault
-from tests.commands import number_of, read_lines, right, round_of, starter, text_of
+from redraft.models import serving
+from redraft.records import StoredReply
+from tests.commands import (
+    fenced,
+    number_of,
+    read_lines,
+    right,
+    round_of,
+    starter,
+    text_of,
+    write_lines,
+    wrong,
+)
 from tests.models.hosted import ask, ask_all, chat, in_turn
 from tests.server import Answer, ScriptedServer, error
 
@@ -63,6 +76,93 @@ def test_the_same_useless_reply_to_many_problems_stops_the_run(redraft, kind, mo
     assert "one and the same" in result.complaint(1)
     assert len(server.requests) == 8
     assert read_lines("out/replies.jsonl") == []
+
+
+OUTAGE = "upstream connect error"
+SIX = ("--limit", 6, "--concurrency", 1, "--json")
+
+
+@pytest.fixture
+def short_streaks(monkeypatch):
+    monkeypatch.setattr(serving, "MIN_STREAK_LATER", 5)
+
+
+def texts():
+    return [reply["text"] for reply in read_lines("out/replies.jsonl")]
+
+
+def test_no_hint_from_an_outage_outlasts_it(redraft, short_streaks):
+    def script(body):
+        is_first = round_of(body) == 0 and body["model"] == "m"
+        return wrong(number_of(body)) if is_first else OUTAGE
+
+    with ScriptedServer(script) as server:
+        result = redraft.run(server, *SIX, "--feedback", "human", "--hint-model", "h")
+    assert "one and the same" in result.complaint(1)
+    assert texts() and OUTAGE not in texts()
+
+
+def test_no_turn_from_an_outage_stays_in_a_conversation_with_cells(redraft):
+    with ScriptedServer(lambda body: OUTAGE) as server:
+        result = redraft.run(server, *SIX, "--cells", 1, "--cell-style", "tags", "--sessions", 6)
+    assert "one and the same" in result.complaint(1)
+    assert texts() == []
+
+
+@pytest.mark.parametrize("broken", [OUTAGE, ""])
+def test_an_outage_is_not_taken_for_a_model_that_writes_no_tests(redraft, short_streaks, broken):
+    def script(body, tests=broken):
+        if "write tests" in body["messages"][-1]["content"]:
+            return tests
+        return right(number_of(body)) if round_of(body) else wrong(number_of(body))
+
+    def mended(body):
+        name = starter()[number_of(body)].entry_point
+        return script(body, fenced(f"assert {name}() != 'wrong'"))
+
+    options = (*SIX, "--feedback", "self-test", "--rounds", 1)
+    with ScriptedServer(script) as server:
+        assert "set aside" in redraft.run(server, *options).complaint(1)
+        server.script = mended
+        assert redraft.run(server, *options).scores == [0, 1]
+
+
+def test_hints_that_are_one_and_the_same_are_warned_of(redraft):
+    def script(body):
+        return OUTAGE if body["model"] == "h" else wrong(number_of(body))
+
+    options = ("--feedback", "human", "--hint-model", "h", "--rounds", 1)
+    with ScriptedServer(script) as server:
+        warnings = redraft.run(server, *SIX, *options).json["warnings"]
+    assert any("6 of 6 hints are one and the same" in warning for warning in warnings)
+
+
+@pytest.mark.parametrize(("role", "round", "step"), [("ask-0a", 1, 0), ("cell-1", 0, 1)])
+def test_stock_words_on_the_way_to_an_answer_stop_no_run(role, round, step):
+    async def watch_all():
+        watch = serving.ServingWatch(30, 30, None)
+        for number in range(30):
+            place = {"task": "t", "task_id": str(number), "sample": 0, "round": round}
+            reply = StoredReply(text="That looks right.", role=role, step=step, **place)
+            await watch.note(watch.ticket(), reply)
+        return watch.ticket()
+
+    assert asyncio.run(watch_all()) == 30
+
+
+def test_terse_answers_to_questions_stop_no_run_that_cannot_judge_them(redraft):
+    rows = [
+        {"task_id": f"q{n}", "prompt": f"What is {n} + 0?", "expected_answer": n} for n in range(6)
+    ]
+    write_lines("own.jsonl", rows)
+
+    def script(body):
+        return f"The answer is {text_of(body).partition('What is ')[2][0]}."
+
+    with ScriptedServer(script) as server:
+        model = ("--model", "m", "--base-url", server.url, "--out", "out")
+        assert redraft("run", "own.jsonl", *model, "--generation-only").status == 0
+    assert len(texts()) == 6
 
 
 def test_a_short_run_that_is_all_refused_is_stopped(redraft):

@@ -1,11 +1,13 @@
 """Runs whose requests go through the Batch API."""
 
+import asyncio
 import signal
 import threading
 from pathlib import Path
 
 import pytest
 
+from redraft.agent.activity import Activity
 from redraft.models.openai import batch_api, batch_queue
 from tests.batch_server import EXPIRED, BatchServer
 from tests.commands import learner, number_of, read_lines, right, run_arguments, start
@@ -207,6 +209,32 @@ def test_a_batch_that_was_never_made_is_made_on_the_next_try(redraft, monkeypatc
     assert server.sizes == [4]
 
 
+def test_a_lost_batch_that_is_listed_late_is_cancelled(redraft, monkeypatch):
+    monkeypatch.setattr(batch_api, "SECONDS_TO_BE_LISTED", 0)
+    empty_list = Response(200, {"object": "list", "data": [], "has_more": False})
+
+    def lags(step):
+        faults = {"create": FAULTS["dropped_connection"], "list": empty_list}
+        return len(server.batches) == 1 and faults.get(step)
+
+    with BatchServer(solver) as server:
+        server.instead = lags
+        assert redraft.run(server, *FIRST_ROUND).scores == [1]
+    assert [one["status"] for one in server.batches.values()] == ["cancelling", "completed"]
+
+
+@pytest.mark.parametrize("content", [b"<html>\nPlease log in\n</html>\n\n\n", b"", None])
+def test_a_file_of_replies_that_is_not_whole_is_fetched_again(redraft, content):
+    def in_part(exchange):
+        first_line = server.files["file-1"].splitlines(keepends=True)[0]
+        Response(200, first_line if content is None else content)(exchange)
+
+    with BatchServer(solver) as server:
+        server.instead = once("download", in_part)
+        assert redraft.run(server, *FIRST_ROUND).scores == [1]
+    assert server.sizes == [4]
+
+
 def end_at(server, step, batches, how, *options):
     """Runs the command as a process, and signals it in that step of its nth batch."""
     reached, ended = threading.Event(), threading.Event()
@@ -263,6 +291,82 @@ def test_a_batch_is_found_again_though_its_bodies_had_been_adapted(redraft):
         assert redraft.run(server, *FOUR, "--rounds", 1).scores == SCORES[:2]
     assert server.sizes == [4, 4, 3]
     assert not any(reply["temperature_honoured"] for reply in read_lines("out/replies.jsonl"))
+
+
+@pytest.mark.parametrize("modes", ["retry,execution", "retry"])
+def test_another_arm_collects_the_batch_of_first_attempts(redraft, modes):
+    with BatchServer(solver) as server:
+        leave_running(redraft, server, *FOUR, "--feedback", "execution,retry")
+        assert redraft.run(server, *FOUR, "--feedback", modes).status == 0
+    assert server.sizes == [4]
+
+
+def test_naming_the_mode_that_was_in_force_loses_no_batch(redraft):
+    with BatchServer(solver) as server:
+        leave_running(redraft, server, *FIRST_ROUND)
+        assert redraft.run(server, *FIRST_ROUND, "--mode", "chat").scores == [1]
+    assert server.sizes == [4]
+
+
+def test_a_reply_that_filled_the_context_is_not_bought_again(redraft):
+    words = "This model's maximum context length is 300 tokens (200 in the messages)."
+
+    def script(body):
+        if body["max_tokens"] > 100:
+            return error(400, words, code="context_length_exceeded")
+        return Answer("def f(", "length")
+
+    options = (*FIRST_ROUND, "--max-new-tokens", 500, "--no-serving-check")
+    with BatchServer(script) as server:
+        leave_running(redraft, server, *options, batches=2)
+        assert redraft.run(server, *options).scores == [0]
+    assert len(server.billed) == 4
+    assert all(reply["adaptations"] for reply in read_lines("out/replies.jsonl"))
+
+
+def test_every_collected_reply_that_ended_in_thoughts_is_counted(redraft):
+    def thinker(body):
+        return solver(body) if body["max_tokens"] > 9999 else Answer("<think>Hm", "length")
+
+    with BatchServer(thinker) as server:
+        leave_running(redraft, server, *FIRST_ROUND)
+        assert redraft.run(server, *FIRST_ROUND[1:], "--concurrency", 1).scores == [1]
+    assert len(read_lines("out/replies.jsonl")) == len(server.billed) + len(server.requests) == 8
+
+
+def test_the_requests_of_a_feedback_mode_go_in_batches_and_are_found_again(redraft):
+    def script(body):
+        wants_tests = "write tests" in body["messages"][-1]["content"]
+        return "```python\nassert False\n```" if wants_tests else solver(body)
+
+    options = (*FOUR, "--feedback", "self-test", "--rounds", 1)
+    with BatchServer(script) as server:
+        leave_running(redraft, server, *options, batches=2)
+        assert redraft.run(server, *options).scores == [1, 1]
+    assert (server.sizes[:2], server.requests) == ([4, 4], [])
+    assert len({str(body) for body in server.billed}) == len(server.billed)
+
+
+def test_a_sample_that_asks_twice_at_once_hides_no_sample_at_work():
+    async def run():
+        activity, events = Activity(), []
+
+        async def ask():
+            with activity.waiting():
+                await activity.until_idle()
+                events.append("sent")
+
+        async def asks_twice(key):
+            await asyncio.gather(ask(), ask())
+
+        async def checks(key):
+            await asyncio.sleep(0.2)
+            events.append("checked")
+
+        await asyncio.gather(activity.counted(asks_twice)(0), activity.counted(checks)(1))
+        return events
+
+    assert asyncio.run(run()) == ["checked", "sent", "sent"]
 
 
 def test_a_batch_of_other_settings_is_not_taken_for_this_ones(redraft):

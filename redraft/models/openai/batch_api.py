@@ -62,6 +62,10 @@ class BatchState:
     def is_cancelled(self) -> bool:
         return self.status in ("cancelling", "cancelled")
 
+    @property
+    def is_running(self) -> bool:
+        return not (self.has_ended or self.is_cancelled)
+
     def in_words(self) -> str:
         words = f"batch {self.id}: {self.status.replace('_', ' ')}"
         if self.total:
@@ -77,6 +81,7 @@ class BatchApi:
     def __init__(self, sender: Sender, endpoint: Endpoint) -> None:
         self._sender = sender
         self._endpoint = endpoint
+        self._in_doubt: set[str] = set()  # the files of which a batch may have been made twice
 
     async def upload(self, content: bytes) -> tuple[str, int]:
         """Gives the new file's id, and its time. A file costs nothing, so two do no harm."""
@@ -104,10 +109,24 @@ class BatchApi:
             nonlocal may_exist
             if may_exist and (found := await self._try_to_find(batch)):
                 return found
+            if may_exist:
+                self._in_doubt.add(batch.file_id)
             may_exist = True
             return await self._try(call)
 
         return _state(await self._insist("make a batch", attempt))
+
+    async def cancel_twin(self, batch: SentBatch, own_id: str) -> None:
+        """Cancels the batch of a try that had seemed to fail, if it has been listed since.
+
+        The API takes no idempotency key, so a second try cannot rule one out.
+        """
+        if batch.file_id not in self._in_doubt:
+            return
+        search = partial(self._search_the_list, batch, other_than=own_id)
+        with suppress(CallRefused):  # the twin may just have ended, and our own batch goes on
+            if twin := await self._insist("list its batches", search):
+                await self.cancel(_state(twin).id)
 
     async def look_up(self, batch: SentBatch) -> BatchState | None:
         """The state of a recorded batch. None if it was never made."""
@@ -128,8 +147,11 @@ class BatchApi:
 
         return _state(await self._insist(f"cancel the batch {id}", partial(self._try, call)))
 
-    async def outcomes_in(self, file_id: str, route: Route) -> dict[str, Outcome]:
-        """The outcome of each line of an output file or an error file, by its id."""
+    async def outcomes_in(self, file_id: str, route: Route, count: int = 0) -> dict[str, Outcome]:
+        """The outcome of each line of an output file or an error file, by its id.
+
+        `count` is the number of lines that the file is known to have.
+        """
         if not file_id:
             return {}
 
@@ -138,10 +160,16 @@ class BatchApi:
 
         async def attempt() -> Outcome:
             content = await self._download(call)
-            return content if isinstance(content, ServiceFailure) else {"content": content}
+            if isinstance(content, ServiceFailure):
+                return content
+            lines = [line for line in _lines(content) if "custom_id" in line]
+            # The requests of missing lines would be paid for again.
+            if count and (not lines or len(content.splitlines()) < count):
+                return ServiceFailure(FailureKind.TRANSIENT, "the file of replies is not whole")
+            return {"lines": lines}
 
         file = await self._insist(f"give the file {file_id}", attempt)
-        return {as_text(one.get("custom_id")): self._read(one, route) for one in _lines(file)}
+        return {as_text(one["custom_id"]): self._read(one, route) for one in file["lines"]}
 
     def _read(self, line: Json, route: Route) -> Outcome:
         """Hands a line to the reader of any response."""
@@ -161,8 +189,11 @@ class BatchApi:
         await asyncio.sleep(SECONDS_TO_BE_LISTED)
         return await self._search_the_list(batch)
 
-    async def _search_the_list(self, batch: SentBatch) -> Outcome:
-        """Reads the account's batches from the newest back to the time of the file."""
+    async def _search_the_list(self, batch: SentBatch, other_than: str | None = None) -> Outcome:
+        """Reads the account's batches from the newest back to the time of the file.
+
+        With `other_than`, it finds only a batch that has another id and is still running.
+        """
         cursor: Json = {}
 
         def call(client: Any, **options: Any) -> Any:
@@ -174,7 +205,10 @@ class BatchApi:
                 return page
             listed = as_objects(page["data"])
             for one in listed:
-                if one.get("input_file_id") == batch.file_id:
+                if one.get("input_file_id") != batch.file_id:
+                    continue
+                state = _state(one)
+                if other_than is None or (state.id != other_than and state.is_running):
                     return one
             if not (listed and page.get("has_more")):
                 return {}
@@ -228,8 +262,8 @@ def _state(batch: Json) -> BatchState:
     )
 
 
-def _lines(file: Json) -> Iterator[Json]:
+def _lines(content: bytes) -> Iterator[Json]:
     """The lines that can be read. The request of any other is asked for again."""
-    for line in file["content"].split(b"\n"):
+    for line in content.split(b"\n"):
         with suppress(MalformedBody, UnicodeDecodeError):
             yield decode(line.decode())

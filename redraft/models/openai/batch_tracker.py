@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
-from redraft.errors import RunStopped
+from redraft.errors import RunStopped, SampleFault
 from redraft.models.batches import BatchRun, SentBatch, SentLine
 from redraft.models.openai.batch_api import BatchApi, BatchState, CallRefused
 from redraft.models.openai.endpoint import Endpoint
@@ -56,6 +56,7 @@ class BatchTracker:
             name: getattr(settings, name)
             for name in fixed
             if getattr(settings, name) != getattr(usual, name)
+            and name != "mode"  # the prompt shows it, whether or not it was named
         }
         self._earlier: dict[str, _EarlierLine] = {}  # by the hash of its request
         self._collecting: dict[str, asyncio.Task[_Ended]] = {}  # by file
@@ -125,6 +126,7 @@ class BatchTracker:
             self.show(state.in_words())
             await asyncio.sleep(pause)
             pause = min(pause * _POLL_GROWTH, _MAX_POLL)
+            await self._api.cancel_twin(batch, state.id)
             state = await self._api.retrieve(state.id)
         del self._running[batch.file_id]
         self.show(state.in_words())
@@ -137,7 +139,7 @@ class BatchTracker:
             raise RunStopped(f"the batch {state.id} has replies, but no file of them yet")
         route = Route(batch.route)
         failures = await self._api.outcomes_in(state.error_file, route)
-        return failures | await self._api.outcomes_in(state.output_file, route)
+        return failures | await self._api.outcomes_in(state.output_file, route, state.completed)
 
     def show(self, state: str | None) -> None:
         self.run.show(self._model, state)
@@ -171,6 +173,8 @@ class BatchTracker:
         except CallRefused as refusal:
             raise RunStopped(
                 f"{refusal}. Use the account that sent it to {batch.address}, or delete "
-                f"{self.run.where} to pay for its requests again"
+                f"{self.run.where(batch)} to pay for its requests again"
             ) from None
+        except SampleFault as fault:  # or the next arm would pay for the same first attempts
+            raise RunStopped(f"a batch could not be collected: {fault}") from None
         return _Ended(outcomes, state.is_cancelled and not found.is_cancelled)

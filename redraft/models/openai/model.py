@@ -69,7 +69,7 @@ class OpenAIModel:
         """Cancels a batch, and gives its id. None if it is not running."""
         api = BatchApi(self._sender, self._endpoint)
         state = await api.look_up(batch)
-        if state is None or state.has_ended or state.is_cancelled:
+        if state is None or not state.is_running:
             return None
         return (await api.cancel(state.id)).id
 
@@ -116,29 +116,36 @@ class OpenAIModel:
         Some servers reject a prompt that fits, if the longest allowed reply would not.
         """
         outcome, sent = await self._send_until_accepted(request)
+        room = request.max_new_tokens
         while isinstance(outcome, ServiceFailure) and outcome.kind is FailureKind.OVERFLOW:
-            room = await self._room_to_answer(request, outcome)
+            room = await self._room_to_answer(request.updated(max_new_tokens=room), outcome)
             if room < self._builder.min_token_limit():
                 break
-            request = request.updated(max_new_tokens=room)
-            outcome, sent = await self._send_until_accepted(request)
-            adaptations = (*sent.adaptations, "token limit lowered to fit the context")
-            sent = BuiltRequest(sent.body, adaptations)
+            outcome, sent = await self._send_until_accepted(request, room)
         return outcome, sent
 
-    async def _send_until_accepted(self, request: Request) -> tuple[Outcome, BuiltRequest]:
+    async def _send_until_accepted(
+        self, request: Request, room: int | None = None
+    ) -> tuple[Outcome, BuiltRequest]:
         """Sends a request, and builds it anew after each rejection that teaches something."""
-        sent = self._builder.build(request)
+        sent = self._build(request, room)
         while True:
             send = partial(self._send, request, sent)
             outcome = await self._finish_reasons.whole(await send(), send)
             if not isinstance(outcome, ServiceFailure) or outcome.kind is not FailureKind.REJECTED:
                 return outcome, sent
             self._builder.learn(outcome, sent.body)
-            rebuilt = self._builder.build(request)
+            rebuilt = self._build(request, room)
             if rebuilt == sent:
                 self._give_up(outcome, sent.body)
             sent = rebuilt
+
+    def _build(self, request: Request, room: int | None) -> BuiltRequest:
+        """Builds a request. `room` is what the context leaves, if that is under its own limit."""
+        if room is None:
+            return self._builder.build(request)
+        body, adaptations = self._builder.build(request.updated(max_new_tokens=room))
+        return BuiltRequest(body, (*adaptations, "token limit lowered to fit the context"))
 
     async def _room_to_answer(self, request: Request, overflow: ServiceFailure) -> int:
         """The token limit to try next. It is under the lowest if the prompt itself does not fit."""
