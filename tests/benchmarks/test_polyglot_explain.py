@@ -36,6 +36,13 @@ def script(request):
     return fenced(f"def plus(a, b):\n    return a {'+' if round_of(request) else '-'} b")
 
 
+def test_a_description_from_an_outage_is_set_aside_with_its_answer(redraft):
+    write_data(TASKS[TASK], [[ROW | {"task_id": f"Pack/{number}"} for number in range(5)]])
+    with ScriptedServer(lambda request: "upstream connect error") as server:
+        assert "set aside" in redraft.run(server, "--rounds", 0, task=TASK).complaint(1)
+    assert read_lines("out/replies.jsonl") == []
+
+
 def test_one_command_describes_once_and_refines_from_the_description(redraft):
     options = ("--limit", 1, "--json", "--feedback", "human", "--hint-model", "hinter")
     with ScriptedServer(script) as server:
