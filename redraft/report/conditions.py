@@ -47,11 +47,12 @@ def describe_differences(compared: Iterable[tuple[NamedRun, str, int]]) -> Itera
 
 def _groups(value_of: dict[NamedRun, object]) -> list[list[NamedRun]]:
     """The runs, grouped by equal values. Some values are dicts, which cannot be keys."""
-    groups = []
-    for value in value_of.values():
-        group = [run for run in value_of if value_of[run] == value]
-        if group not in groups:
-            groups.append(group)
+    groups: list[list[NamedRun]] = []
+    for run, value in value_of.items():
+        if group := next((one for one in groups if value_of[one[0]] == value), None):
+            group.append(run)
+        else:
+            groups.append([run])
     return groups
 
 

@@ -57,11 +57,11 @@ def paired(a: NamedRun, b: NamedRun, task: str, round: int) -> Pair | None:
     rates_b = results_a.clustered({id: by_id_b[id] for id in ids})
     differences = [rate_b - rate_a for rate_a, rate_b in zip(rates_a, rates_b, strict=True)]
 
-    plans = [a.run.manifest.tasks[task], b.run.manifest.tasks[task]]
+    planned = [run.run.manifest.tasks[task].samples for run in (a, b)]
     has_clusters = len(differences) < len(ids)
-    has_fractions = any(rate not in (0, 1) for rate in rates_a + rates_b)
+    has_fractions = not {*rates_a, *rates_b} <= {0, 1}
     has_repeats = bool(a.seeds or b.seeds) or any(
-        plan.samples[id] > 1 for plan in plans for id in ids
+        samples[id] > 1 for samples in planned for id in ids
     )
     test = paired_test(differences, clustered=has_clusters or has_fractions or has_repeats)
     low, high = difference_interval(differences)

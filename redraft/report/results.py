@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
 from operator import attrgetter
 from statistics import fmean
 
 from redraft.manifest import Run
-from redraft.records import ANSWER, HINT, Attempt, SampleKey
+from redraft.records import ANSWER, HINT, Attempt, Labels, SampleKey
 
 History = Sequence[Attempt]  # a sample's attempts, by round
 
@@ -36,6 +36,34 @@ class TaskResults:
         """Each sample's latest attempt, up to that round."""
         return [history[: round + 1][-1] for history in self.histories]
 
+    def problems(self, round: int) -> list[list[Attempt]]:
+        """The same attempts, grouped by problem."""
+        latest = self.latest(round)
+        return [latest[start:end] for start, end in self._spans]
+
+    @cached_property
+    def _spans(self) -> list[tuple[int, int]]:
+        """Where the histories of each problem begin and end."""
+        return list(pairwise(accumulate(map(len, by_problem(self.latest(0))), initial=0)))
+
+    @cached_property
+    def labels(self) -> dict[str, Labels]:
+        """Each problem's labels, which are the same in every round."""
+        return {first.task_id: first.labels for first in self.latest(0)}
+
+    @cached_property
+    def used_labels(self) -> set[str]:
+        """The names of those that any problem has. Most tasks have none, which saves passes."""
+        distinct = {tuple(vars(labels).items()) for labels in self.labels.values()}
+        return {name for labels in distinct for name, value in labels if value}
+
+    @cached_property
+    def first_passes(self) -> list[list[int | None]]:
+        """For each problem that counts, the round in which each sample first passed, if it did."""
+        rounds = [next((one.round for one in own if one.passed), None) for own in self.histories]
+        spans = zip(self._spans, self.labels.values(), strict=True)
+        return [rounds[start:end] for (start, end), labels in spans if not labels.baseline]
+
     def reaching(self, round: int) -> list[History]:
         """The histories that have an attempt in that very round."""
         return [history for history in self.histories if len(history) > round]
@@ -52,7 +80,7 @@ class TaskResults:
 
     def _work_out_rates(self, round: int, base_tests: bool) -> dict[str, float]:
         rates = {}
-        for samples in by_problem(self.latest(round)):
+        for samples in self.problems(round):
             first = samples[0]
             has_score = self.executed or first.measures.score is not None
             if has_score and not first.labels.baseline:
@@ -67,8 +95,7 @@ class TaskResults:
     @cached_property
     def clusters(self) -> dict[str, str]:
         """Each problem's cluster. Most are alone in theirs."""
-        firsts = (history[0] for history in self.histories)
-        return {first.task_id: first.labels.cluster or first.task_id for first in firsts}
+        return {task_id: labels.cluster or task_id for task_id, labels in self.labels.items()}
 
     def clustered(self, values: Mapping[str, float]) -> list[float]:
         return cluster_means(values, self.clusters)

@@ -52,37 +52,42 @@ def summarize_round(
     """
     manifest, task = run.manifest, results.task
     latest = results.latest(round)
-    problems = by_problem(latest)
-    passable = [samples for samples in problems if not samples[0].labels.unpassable]
+    problems, labelled = results.problems(round), results.used_labels
+    passable = problems
+    if "unpassable" in labelled:
+        passable = [samples for samples in problems if not samples[0].labels.unpassable]
     unpassable = len(problems) - len(passable)
     metrics = _metrics(task, problems)
     if passable and unpassable:
         metrics["passable_pass@1"] = pass_rates(passable)["pass@1"]
-    hints = [reply for reply in replies if reply.role.is_hint]
     has_hints = round > 0 and manifest.hint_model is not None
-    hidden_failures = sum(attempt.failure.hidden for attempt in latest if attempt.failure)
+    hints = [reply for reply in replies if reply.role.is_hint] if has_hints else []
+    usage = _usage([reply for reply in replies if not reply.role.is_hint] if hints else replies)
+    tokens = _usage(replies).tokens if hints else usage.tokens
+    statuses = _counts(attempt.status for attempt in latest)
+    hidden_failures = (attempt.failure.hidden for attempt in latest if attempt.failure)
     pending = len(results.pending(round))
     has_run = bool(results.reaching(round)) or not pending
     is_refined = round > 0 and bool(metrics) and has_run
     return RoundSummary(
         round=round,
         metrics=metrics,
-        statuses=_counts(attempt.status.value for attempt in latest),
+        statuses=statuses,
         intervals=_intervals(results, round, metrics),
         rules_versions=rules_versions(run, results, round),
         pending=pending,
-        still_failing=sum(not attempt.passed for attempt in latest) if results.executed else 0,
-        usage=_usage([reply for reply in replies if not reply.role.is_hint]),
+        still_failing=len(latest) - statuses.get(Status.PASSED, 0) if results.executed else 0,
+        usage=usage,
         seals=_seals(latest) if results.executed else None,
         unpassable=unpassable or None,
-        groups=_group_scores(task, problems) or None,
-        months=_month_scores(problems) or None,
+        groups=_group_scores(task, problems) if "groups" in labelled else None,
+        months=_month_scores(problems) if "date" in labelled else None,
         hint_usage=_usage(hints) if has_hints else None,
         hints=_hint_counts(replies) if has_hints else None,
-        well_formed=_share_well_formed(results, round),
+        well_formed=_share_well_formed(results, round) if "edits" in labelled else None,
         cells=_cell_counts(run, results, round) if manifest.cells else None,
-        fail_hidden_only=hidden_failures if manifest.visible_only else None,
-        changes=_changes(run, results, round, replies, brief) if is_refined else None,
+        fail_hidden_only=sum(hidden_failures) if manifest.visible_only else None,
+        changes=_changes(run, results, round, tokens, brief) if is_refined else None,
         evalplus_sanitizer_metrics=_sanitized(task, latest, metrics) if round == 0 else None,
     )
 
@@ -90,7 +95,7 @@ def summarize_round(
 def summarize_first_drafts(results: TaskResults) -> FirstDrafts:
     """The first drafts' scores, and what the cells of round 0 added, which can be negative."""
     drafts = replace(results, histories=[[_first_draft(one[0])] for one in results.histories])
-    metrics = _metrics(results.task, by_problem(drafts.latest(0)))
+    metrics = _metrics(results.task, drafts.problems(0))
     before, after = drafts.rates(0), results.rates(0)
     gains = results.clustered({id: after[id] - before[id] for id in before})
     gain = _tested_gain(gains) if gains else None
@@ -123,9 +128,10 @@ def _intervals(results: TaskResults, round: int, metrics: Metrics) -> dict[str, 
 
 
 def _seals(latest: Sequence[Attempt]) -> Seals:
-    seals = [attempt.sealed for attempt in latest if attempt.passed]
+    passes = [attempt for attempt in latest if attempt.passed]
+    seals = [attempt.sealed for attempt in passes]
     unsealed = None if None in seals else seals.count(False)
-    return Seals(unsealed, _ids(filter(is_worth_a_look, latest)))
+    return Seals(unsealed, _ids(filter(is_worth_a_look, passes)))
 
 
 def _group_scores(task: str, problems: Problems) -> dict[str, GroupScore]:
@@ -182,7 +188,7 @@ def _cell_counts(run: Run, results: TaskResults, round: int) -> CellCounts:
 
 
 def _changes(
-    run: Run, results: TaskResults, round: int, replies: list[StoredReply], brief: bool
+    run: Run, results: TaskResults, round: int, tokens: int | None, brief: bool
 ) -> Changes:
     retries = [(history[round - 1], history[round]) for history in results.reaching(round)]
     fixed = [(before, after) for before, after in retries if after.passed and not before.passed]
@@ -195,7 +201,6 @@ def _changes(
         interval = difference_interval(results.clustered(gains))
     else:
         interval = rate_interval(results.clustered(gains), gain)
-    tokens = _usage(replies).tokens
     special_cased = None
     if run.manifest.settings["feedback"][0] not in BLIND_MODES:
         suspects = (after for before, after in fixed if special_cases_shown_input(before, after))
@@ -216,18 +221,16 @@ def _changes(
 
 def _mean_reciprocal_rank(results: TaskResults, round: int) -> float:
     """ConvCodeWorld's MRR: 1 for a first pass in round 0, 1/2 in round 1, and 1/3 in round 2."""
-    ranks: dict[str, list[float]] = {}
-    for history in results.histories:
-        if not history[0].labels.baseline:
-            passes = (1 / (one.round + 1) for one in history[: round + 1] if one.passed)
-            ranks.setdefault(history[0].task_id, []).append(next(passes, 0.0))
-    return fmean(map(fmean, ranks.values()))
+    rank_of: dict[int | None, float] = {first: 1 / (first + 1) for first in range(round + 1)}
+    return fmean(
+        fmean([rank_of.get(first, 0.0) for first in samples]) for samples in results.first_passes
+    )
 
 
 def _repairs(results: TaskResults, round: int) -> dict[str, Repairs]:
     """For each status of a failed first attempt, how many samples had passed by this round."""
     ends = zip(results.latest(0), results.latest(round), strict=True)
-    failures = [(first.status.value, last.passed) for first, last in ends if not first.passed]
+    failures = [(first.status, last.passed) for first, last in ends if not first.passed]
     failed = _counts(status for status, _ in failures)
     fixed = Counter(status for status, passed in failures if passed)
     return {
@@ -278,4 +281,5 @@ def _ids(attempts: Iterable[Attempt]) -> list[SampleId]:
 
 def _counts(names: Iterable[str]) -> dict[str, int]:
     """How often each name occurs, the commonest first, and then by name."""
-    return dict(Counter(sorted(names)).most_common())
+    counts = sorted(Counter(names).items(), key=lambda item: (-item[1], item[0]))
+    return {str(name): count for name, count in counts}

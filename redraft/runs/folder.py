@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 
 from redraft.errors import InputError
@@ -19,11 +20,11 @@ from redraft.records import (
     Execution,
     Record,
     Role,
+    SampleKey,
     Stop,
-    StoredReply,
     picture_path,
 )
-from redraft.runs.journal import read_journal
+from redraft.runs.journal import READ_BUFFER, read_journal, read_lines
 from redraft.runs.migrations import Migration
 from redraft.runs.settings import Settings, recordable
 
@@ -129,7 +130,7 @@ def count_attempts(path: Path) -> int:
     """The lines of a run's journal of attempts. None is parsed."""
     if not is_run_folder(path) or not has_content(path / ATTEMPTS):
         return 0
-    with (path / ATTEMPTS).open("rb", buffering=1 << 20) as file:
+    with (path / ATTEMPTS).open("rb", buffering=READ_BUFFER) as file:
         return sum(1 for _ in file)
 
 
@@ -165,15 +166,15 @@ def read_records(path: Path, manifest: Manifest, migration: Migration) -> Run:
     """Every record of the journals, even those that followed from a reply that is gone."""
     run = Run(manifest)
     # Attempts first: a reply is written before its attempt, so none is then missing.
-    for attempt in read_journal(path / ATTEMPTS, migration.attempt):
+    for attempt in read_lines(path / ATTEMPTS, migration.attempt):
         run.attempts[attempt.key, attempt.round] = attempt
-    for cell in read_journal(path / CELLS, migration.cell):
+    for cell in read_lines(path / CELLS, migration.cell):
         run.cells[cell.key, cell.round, cell.cell] = _with_pictures(cell, path)
     for execution in read_journal(path / EXECUTIONS, Execution.model_validate):
         run.executions[execution.key, execution.round, execution.digest] = execution
     for stop in read_journal(path / STOPS, Stop.model_validate):
         run.stops[stop.key, stop.round] = stop
-    for reply in read_journal(path / REPLIES, partial(migration.reply, run.cells)):
+    for reply in read_lines(path / REPLIES, partial(migration.reply, run.cells)):
         run.replies[reply.key, reply.round, reply.role] = reply
     return run
 
@@ -193,9 +194,10 @@ def _with_pictures(cell: Cell, folder: Path) -> Cell:
 def take_orphans(run: Run) -> list[Record]:
     """Removes the records that followed from a reply that is gone, and gives them."""
     orphans: list[Record] = []
-    for reply in sorted(run.replies.values(), key=lambda reply: (reply.round, reply.step)):
-        if not _follows_a_reply(reply, run):
-            orphans.append(run.replies.pop((reply.key, reply.round, reply.role)))
+    places = [(round, one.step, key, role) for (key, round, role), one in run.replies.items()]
+    for round, step, key, role in sorted(places, key=itemgetter(0, 1)):
+        if not _follows_a_reply(run, key, round, step):
+            orphans.append(run.replies.pop((key, round, role)))
     for slot, cell in list(run.cells.items()):
         if (cell.key, cell.round, Role.cell(cell.step)) not in run.replies:
             orphans.append(run.cells.pop(slot))
@@ -205,17 +207,17 @@ def take_orphans(run: Run) -> list[Record]:
     for key, round in list(run.stops):
         if (key, round - 1, ANSWER) not in run.replies:
             orphans.append(run.stops.pop((key, round)))
-    for attempt in list(run.attempts.values()):
-        answer = run.replies.get((attempt.key, attempt.round, ANSWER))
+    for (key, round), attempt in list(run.attempts.items()):
+        answer = run.replies.get((key, round, ANSWER))
         if answer is None or answer.text != attempt.reply:
-            orphans.append(run.attempts.pop((attempt.key, attempt.round)))
+            orphans.append(run.attempts.pop((key, round)))
     return orphans
 
 
-def _follows_a_reply(reply: StoredReply, run: Run) -> bool:
+def _follows_a_reply(run: Run, key: SampleKey, round: int, step: int) -> bool:
     """Whether the run has the reply that came before this one. A sample's first needs none."""
-    if reply.step > 0:
-        return (reply.key, reply.round, Role.cell(reply.step - 1)) in run.replies
-    if reply.round > 0:
-        return (reply.key, reply.round - 1, ANSWER) in run.replies
+    if step > 0:
+        return (key, round, Role.cell(step - 1)) in run.replies
+    if round > 0:
+        return (key, round - 1, ANSWER) in run.replies
     return True

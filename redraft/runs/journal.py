@@ -8,28 +8,30 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic_core import from_json
-
 from redraft.errors import InputError, RunStopped
 from redraft.paths import atomic_write
 from redraft.records import Record
 
 R = TypeVar("R")
+AnyRecord = TypeVar("AnyRecord", bound=Record)
+READ_BUFFER = 1 << 20  # a line is often longer than half of the default
 
 
 def read_journal(path: Path, read: Callable[[dict[str, Any]], R]) -> Iterator[R]:
+    """What `read` makes of the fields of each line."""
+    return read_lines(path, lambda line: read(fields_in(line)))
+
+
+def read_lines(path: Path, read: Callable[[bytes], R]) -> Iterator[R]:
     """What `read` makes of each line. A last line that was torn as it was written is skipped."""
     if not path.exists():
         return
-    with path.open("rb") as file:
+    with path.open("rb", buffering=READ_BUFFER) as file:
         for number, line in enumerate(file, 1):
-            if not line.strip():
+            if line.isspace():
                 continue
             try:
-                fields = _parsed(line)
-                if not isinstance(fields, dict):
-                    raise ValueError("it is not an object")
-                yield read(fields)
+                yield read(line)
             except ValueError as error:
                 if line.endswith(b"\n"):
                     raise InputError(
@@ -37,11 +39,19 @@ def read_journal(path: Path, read: Callable[[dict[str, Any]], R]) -> Iterator[R]
                     ) from error
 
 
-def _parsed(line: bytes) -> Any:
+def fields_in(line: bytes) -> dict[str, Any]:
+    fields = json.loads(line)
+    if not isinstance(fields, dict):
+        raise ValueError("it is not an object")
+    return fields
+
+
+def record_in(line: bytes, kind: type[AnyRecord]) -> AnyRecord:
+    """The record that a line holds. It is quicker to read it without a dict in between."""
     try:
-        return from_json(line)  # twice as fast as `json`
-    except ValueError:  # it refuses half of a surrogate pair, which a reply may hold
-        return json.loads(line)
+        return kind.model_validate_json(line)
+    except ValueError:  # that refuses half of a surrogate pair, which a reply may hold
+        return kind.model_validate(fields_in(line))
 
 
 def rewrite_journal(path: Path, records: Iterable[Record]) -> None:

@@ -1,19 +1,32 @@
 """Brings what an earlier release stored into today's form, as a run folder is opened.
 
-No other file knows that an earlier release existed. A migration works on the JSON as it was read,
-and leaves today's JSON as it is. It changes no file: only a command that writes the folder does.
+No other file knows that an earlier release existed. A migration leaves today's JSON as it is.
+It changes no file: only a command that writes the folder does.
 """
 
 from collections.abc import Callable, Iterable, Mapping
 from itertools import product
-from typing import Any
+from typing import Any, TypeVar
 
 from redraft.errors import InputError
 from redraft.manifest import Manifest, Run
-from redraft.records import ANSWER, DESCRIPTION, Attempt, Cell, SampleKey, StoredReply, codes_of
+from redraft.records import (
+    ANSWER,
+    DESCRIPTION,
+    Attempt,
+    Cell,
+    Keyed,
+    SampleKey,
+    StoredReply,
+    codes_of,
+)
 from redraft.registry import RESERVED
+from redraft.runs.journal import fields_in, record_in
 
 Json = dict[str, Any]
+OfATask = TypeVar("OfATask", bound=Keyed)
+# A line with neither of these needs no change.
+_KEYS_OF_EARLIER_REPLIES = (b'"written"', b'"tool_call"')
 
 # Earlier hashes of built-in templates, each with the hash of the text that took its place. The new
 # text gives the same words for every task that the old one served, so a run goes on under it.
@@ -80,18 +93,25 @@ class Migration:
             )
         return Manifest.model_validate(fields)
 
-    def reply(self, cells: Mapping[tuple[SampleKey, int, int], Cell], line: Json) -> StoredReply:
+    def reply(self, cells: Mapping[tuple[SampleKey, int, int], Cell], line: bytes) -> StoredReply:
         """Reads a stored reply. `cells` are the run's."""
+        if any(key in line for key in _KEYS_OF_EARLIER_REPLIES):
+            return self._earlier_reply(cells, fields_in(line))
+        return self._renamed(record_in(line, StoredReply))
+
+    def _earlier_reply(
+        self, cells: Mapping[tuple[SampleKey, int, int], Cell], line: Json
+    ) -> StoredReply:
         submission = line.get("submission")
         if submission and any("written" in cell for cell in submission["cells"]):
             # Only the text of the session's cells was kept here, and not how each had ended.
-            reply = self.reply(cells, line | {"submission": submission | {"cells": []}})
+            reply = self._earlier_reply(cells, line | {"submission": submission | {"cells": []}})
             return self._with_cells(reply, cells, len(submission["cells"]))
         if line.get("tool_call"):
             # A call of --python-tool is dropped, since its code is in the reply's text too.
             # What the service wanted back belongs to that call.
             line = line | {"opaque": None}
-        return StoredReply.model_validate(self._renamed(line))
+        return self._renamed(StoredReply.model_validate(line))
 
     def _with_cells(
         self, reply: StoredReply, cells: Mapping[tuple[SampleKey, int, int], Cell], count: int
@@ -105,17 +125,17 @@ class Migration:
         submission = reply.submission.updated(cells=codes_of(session), seconds=seconds)
         return reply.updated(submission=submission)
 
-    def attempt(self, line: Json) -> Attempt:
+    def attempt(self, line: bytes) -> Attempt:
         """Reads a stored attempt. Release 0.1.0 did not record the version of its rules."""
-        return Attempt.model_validate({"rules_version": 1} | self._renamed(line))
+        attempt = self._renamed(record_in(line, Attempt))
+        has_version = "rules_version" in attempt.model_fields_set
+        return attempt if has_version else attempt.updated(rules_version=1)
 
-    def cell(self, line: Json) -> Cell:
-        return Cell.model_validate(self._renamed(line))
+    def cell(self, line: bytes) -> Cell:
+        return self._renamed(record_in(line, Cell))
 
-    def _renamed(self, line: Json) -> Json:
-        if self._new_names and isinstance(line.get("task"), str):
-            return line | {"task": self._name(line["task"])}
-        return line
+    def _renamed(self, record: OfATask) -> OfATask:
+        return record.updated(task=self._name(record.task)) if self._new_names else record
 
     def _name(self, task: str) -> str:
         return self._new_names.get(task, task)

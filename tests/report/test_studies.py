@@ -210,3 +210,15 @@ def test_runs_with_other_first_attempts_each_get_their_independent_samples(redra
         assert redraft.run(server, "--sweep", json.dumps(entries), *options).status == 0
     curves = redraft("compare", "out", "--json").json["equal_tokens"]
     assert [one["pass@1"][-1] for one in curves if one["independent_samples"]] == [1, 0]
+
+
+@pytest.mark.parametrize(("mode", "told"), [("execution", "f(1)"), ("unrelated", "not correct")])
+def test_the_rlef_config_stops_at_the_base_tests_and_scores_the_plus_tests(redraft, mode, told):
+    write_task({"canonical_solution": "    return x\n", "base_input": [[1]], "plus_input": [[27]]})
+    with ScriptedServer(lambda request: f"def f(x):\n    return {round_of(request)}") as server:
+        options = ("--config", "rlef", "--feedback", mode, "--json")
+        result = redraft.run(server, *options, task="humanevalplus")
+    assert [round["metrics"]["base_pass@1"] for round in result.rounds] == [0, 1, 1]
+    assert result.scores == [0, 0, 0]
+    assert [(one["temperature"], one["top_p"]) for one in server.requests] == [(0.2, 0.95)] * 2
+    assert told in server.requests[1]["messages"][-1]["content"]
