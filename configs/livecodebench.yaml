@@ -1,5 +1,5 @@
 # LiveCodeBench's protocol for code generation (arXiv 2403.07974).
-# Add --rounds 1 for its self-repair, whose feedback may quote a private test.
+# Add --rounds 1 for a round like its self-repair: in our words, and it may quote a private test.
 # docs/contest-tasks.md lists what still differs.
 tasks: [livecodebench-release_v6]
 prompts: published

@@ -99,26 +99,27 @@ def spreadsheet(comparison: Comparison) -> Table:
     """A row for each run and task. Scripts read these columns, so a new one goes at the end."""
     rows: list[Row] = [COLUMNS]
     for rank in _ranking(comparison):
-        values = _spreadsheet_values(comparison, rank)
+        values = _spreadsheet_values(rank)
         rows.append(["" if values.get(name) is None else values[name] for name in COLUMNS])
     return Table(rows)
 
 
-def _spreadsheet_values(comparison: Comparison, rank: _Rank) -> Json:
+def _spreadsheet_values(rank: _Rank) -> Json:
     entry, round = rank
     document = _rank_document(rank)
     values: Json = document["protocol"] | document | entry.spent(round)._asdict()
+    score = entry.scores[round] if round < len(entry.scores) else None  # else it has not run
     values |= {
-        "score": comparison.rate(entry.run, entry.task, round),
+        "score": score.rate if score else None,
         "cells": entry.run.cells,
         "starred": bool(mark_of(round, entry.metric, entry.run.summary.protocol)),
         "seeds": len(entry.repeats),
-        "sd": entry.scores[round].spread if round < len(entry.scores) else None,
+        "sd": score.spread if score else None,
     }
-    for number, score in enumerate(entry.scores):
+    for number, one in enumerate(entry.scores):
         own: Json = entry.spent(number)._asdict()
         if entry.metric == "pass@1":
-            own |= zip(("pass@1", "low", "high"), (score.rate, *score.interval), strict=False)
+            own |= zip(("pass@1", "low", "high"), (one.rate, *one.interval), strict=False)
         values |= {f"{name}_round_{number}": value for name, value in own.items()}
     if pair := entry.pair:
         values |= {"baseline": pair.a, "difference": pair.difference, "p": pair.p}

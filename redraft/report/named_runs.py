@@ -16,6 +16,7 @@ from redraft.report.results import TaskResults
 from redraft.report.statistics import rate_interval
 from redraft.report.summary import Summary
 from redraft.report.tables import Score
+from redraft.templates.defaults import FIRST_PROMPTS
 
 PROMPTING_SETTINGS = (
     "temperature",
@@ -57,15 +58,27 @@ class NamedRun:
 
     @property
     def first_attempt_settings(self) -> str:
-        """A text that is equal for runs whose first attempts were asked for and read alike."""
+        """A text that is equal for runs whose first attempts were asked for and read alike.
+
+        It leaves out the words that go with a task, which `first_words` has.
+        """
         if not self.model:
             return self.name
         settings = self.run.manifest.settings
-        names = (*PROMPTING_SETTINGS, "extract", "max_new_tokens", "first_attempts")
+        names = [*PROMPTING_SETTINGS, "extract", "max_new_tokens", "first_attempts"]
+        if settings["prompts"] == "published":
+            names.remove("system_prompt")
         seeds = [run.seed for run in self.repeats]
         manifest = self.run.manifest
         values = [settings[name] for name in names]
         return repr([self.model, manifest.model, manifest.few_shot_hash, seeds, values])
+
+    @property
+    def first_words(self) -> tuple[str | None, dict[str, str]]:
+        """Its system prompt, and the templates of first prompts that stand in place of ours."""
+        settings = self.run.manifest.settings
+        own = {name: text for name, text in settings["templates"].items() if name in FIRST_PROMPTS}
+        return settings["system_prompt"], own
 
     def problem_scores(self, task: str) -> ProblemScores:
         if task not in self.scores:

@@ -123,11 +123,22 @@ def paper_table(comparison: Comparison) -> Table:
 
 def _by_model(entries: Sequence[Standing]) -> list[tuple[str, list[Standing]]]:
     """The entries whose first attempts were asked for alike, each set with its name."""
-    sets: dict[str, list[Standing]] = {}
+    sets: list[list[Standing]] = []
     for entry in entries:
-        sets.setdefault(entry.run.first_attempt_settings, []).append(entry)
-    runs = [own[0].run for own in sets.values()]
-    return [(_name(own[0].run, runs), own) for own in sets.values()]
+        if alike := next((own for own in sets if _is_asked_like(entry, own)), None):
+            alike.append(entry)
+        else:
+            sets.append([entry])
+    runs = [own[0].run for own in sets]
+    return [(_name(own[0].run, runs), own) for own in sets]
+
+
+def _is_asked_like(entry: Standing, others: Sequence[Standing]) -> bool:
+    """Whether it has their settings, and the words of those that have its task."""
+    run = entry.run
+    if run.first_attempt_settings != others[0].run.first_attempt_settings:
+        return False
+    return all(one.run.first_words == run.first_words for one in others if one.task == entry.task)
 
 
 def _name(run: NamedRun, runs: Sequence[NamedRun]) -> str:

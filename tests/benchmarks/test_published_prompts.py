@@ -196,3 +196,10 @@ def test_an_entry_of_a_sweep_finds_its_folder_though_that_holds_the_published_wo
     assert sweep({}) == ["Be quick."]
     assert sweep(own, {}) == ["Mine."]
     assert sweep({}, {"temperature": 0.5}, own) == ["Be quick."]
+
+
+def test_a_models_runs_with_each_tasks_own_words_share_a_row_of_the_papers_table(redraft):
+    for task in ("livecodebench-release_v1", "cruxeval-input"):
+        run(redraft, task, *PUBLISHED, "--out", f"runs/{task}")
+    _, row = redraft("compare", "runs", "--layout", "paper", "--format", "csv").out.splitlines()
+    assert row.startswith("m,0.0,0.0,0.0,")

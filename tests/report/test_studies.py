@@ -86,6 +86,7 @@ def test_a_round_that_never_ran_has_no_score_and_no_gain(redraft):
     table = redraft("report", "out").out
     assert "gain" not in table
     assert "so far" not in table
+    assert rows_of(redraft("report", "out", "--format", "csv"))[0]["score"] == ""
 
 
 def lucky(request):
@@ -200,7 +201,7 @@ def test_a_large_comparison_gives_the_same_figures_without_its_records(redraft, 
     assert Path("page.html").exists()
 
 
-def test_runs_with_other_first_attempts_each_get_their_independent_samples(redraft):
+def test_runs_with_other_first_prompts_each_get_their_own_rows(redraft):
     def script(request):
         return (right if "Think" in request["messages"][0]["content"] else wrong)(0)
 
@@ -210,6 +211,8 @@ def test_runs_with_other_first_attempts_each_get_their_independent_samples(redra
         assert redraft.run(server, "--sweep", json.dumps(entries), *options).status == 0
     curves = redraft("compare", "out", "--json").json["equal_tokens"]
     assert [one["pass@1"][-1] for one in curves if one["independent_samples"]] == [1, 0]
+    rows = rows_of(redraft("compare", "out", "--layout", "paper", "--format", "csv"))
+    assert [row["starter"] for row in rows] == ["1.0", "0.0"]
 
 
 @pytest.mark.parametrize(("mode", "told"), [("execution", "f(1)"), ("unrelated", "not correct")])
