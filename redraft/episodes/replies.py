@@ -28,14 +28,26 @@ def reply_to(request: Request, given: GivenReply, finish_reason: str, *, thinkin
 def _as_message(given: object) -> dict[str, Any]:
     if isinstance(given, BaseModel):
         given = given.model_dump()
-    match given:
-        case str():
-            return {"content": given}
-        case {"content": str() | list() | None} | {"tool_calls": list()}:
-            is_sound = isinstance(given.get("tool_calls"), list | None)
-            if is_sound and given.get("role", "assistant") == "assistant":
-                return dict(given)
+    if isinstance(given, str):
+        return {"content": given}
+    if isinstance(given, Mapping) and _is_an_assistants(given):
+        return dict(given)
     raise InputError(
         'a reply is a text, or a message such as {"role": "assistant", "content": "..."}, '
         f"and not {given!r:.80}"
     )
+
+
+def _is_an_assistants(message: Mapping[str, Any]) -> bool:
+    """Anything else would be read as an empty reply, and so as the model's failure."""
+    content, calls = message.get("content"), message.get("tool_calls")
+    return (
+        message.get("role", "assistant") == "assistant"
+        and ("content" in message or "tool_calls" in message)
+        and (isinstance(content, str | None) or _are_dicts(content))
+        and (calls is None or _are_dicts(calls))
+    )
+
+
+def _are_dicts(parts: object) -> bool:
+    return isinstance(parts, list) and all(isinstance(part, dict) for part in parts)

@@ -117,7 +117,8 @@ def test_refusals(checker, problem, options, reason):
 
 def test_what_is_no_reply_costs_no_attempt(checker):
     episode = checker.episode(DOUBLE, rounds=0)
-    for reply in (None, [RIGHT], {}, {"role": "user", "content": RIGHT}, "x" * 1_000_001):
+    messages = [{}, {"role": "user", "content": RIGHT}, {"content": [RIGHT]}, {"tool_calls": "a"}]
+    for reply in (None, [RIGHT], *messages, "x" * 1_000_001):
         with pytest.raises(api.InputError, match="a reply"):
             episode.step(reply)
     assert episode.step(RIGHT).outcome.passed
