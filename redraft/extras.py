@@ -8,7 +8,12 @@ from pathlib import Path
 
 from redraft.errors import InputError
 
-EXTRAS = {"hf": ("torch", "transformers", "accelerate"), "vllm": ("vllm",), "ray": ("ray",)}
+EXTRAS = {
+    "hf": ("torch", "transformers", "accelerate"),
+    "vllm": ("vllm",),
+    "ray": ("ray",),
+    "serve": ("fastapi", "fastapi_offline", "uvicorn"),
+}
 
 
 def pip_install() -> str:

@@ -39,6 +39,11 @@ def select_tasks(patterns: Iterable[str]) -> list[Task]:
     return list(chosen.values())
 
 
+def is_bundled(name: str) -> bool:
+    """Whether this is a bundled task's own name, and so no pattern, path or package's task."""
+    return name in TASKS or name in ALIASES
+
+
 def names_again(plans: Mapping[str, "TaskPlan"]) -> list[str]:
     """The names and paths that choose the tasks of a stored run once more."""
     names = []

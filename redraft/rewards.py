@@ -18,7 +18,7 @@ from redraft.judge.judging import Outcome
 from redraft.judge.options import checked_deadline
 from redraft.judge.rows import GivenProblem
 from redraft.models.thoughts import MARKERS, assumed_opening, opened_by, split_thoughts
-from redraft.registry import ALIASES, TASKS
+from redraft.registry import is_bundled
 from redraft.taskfiles.columns import TESTS, renamed_by
 from redraft.taskfiles.kinds.question import QuestionRow
 from redraft.taskfiles.shapes.chat import last_text
@@ -127,6 +127,8 @@ class _Scorer:
         )
         rewards = [_reward(outcome, self.trust_unsealed) for outcome in outcomes]
         causes = [outcome.fault for outcome in outcomes if outcome.fault]
+        if causes and (outage := self.checker.outage):  # it has been waited for already
+            raise RunStopped(f"training would have no signal: {outage}")
         with _lock:
             self._has_judged |= len(causes) < len(outcomes)
             self._first_faults += len(causes) if are_first else 0
@@ -181,7 +183,7 @@ class _TrlReward:
 
 def _bundled(task: object, task_id: object) -> GivenProblem | None:
     """The task and id, if they can name a bundled problem, and else None."""
-    is_task = isinstance(task, str) and (task in TASKS or task in ALIASES)
+    is_task = isinstance(task, str) and is_bundled(task)
     if not (is_task and isinstance(task_id, str | Integral)):
         return None
     holds_tests = any(character in str(task_id) for character in "{[(\n")

@@ -69,4 +69,4 @@ def open_sessions(checker: Checker, tell: Callable[[str], None]) -> Sessions:
     )
     if wanted.memory:
         sandbox = MemoryLimited(sandbox, wanted.memory * MIB)
-    return Sessions(sandbox, local_cores() if wanted.ray_address else checker.executor.cores)
+    return Sessions(sandbox, local_cores() if wanted.checks_elsewhere else checker.executor.cores)

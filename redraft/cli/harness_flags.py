@@ -72,6 +72,8 @@ OWN_SETTINGS = (
     "docker_image",
     "workers",
     "ray_address",
+    "checker_url",
+    "checker_retry_for",
     "templates",
     "out",
 )

@@ -22,6 +22,7 @@ COMMANDS = {
     "run": "generate, check, refine and report",
     "score": "check answers made elsewhere, or the replies in a run folder",
     "check": "run a task's reference solutions, to prove its environment",
+    "serve": "judge replies and run programs over HTTP, for machines with no sandbox",
     "report": "print a run's table again, and write its report.html",
     "show": "print the conversation about one problem",
     "compare": "compare runs problem by problem",
@@ -97,7 +98,8 @@ def _refuse_unknown(parser: Parser, unknown: list[str]) -> NoReturn:
 
 def _start_a_worker(arguments: list[str]) -> None:
     """Starts a worker early if the command will run code, so that both load at once."""
-    if "--allow-code-execution" in arguments:
+    is_elsewhere = any(word.startswith("--checker-url") for word in arguments)
+    if "--allow-code-execution" in arguments and not is_elsewhere:
         from redraft.judge.processes import start_early
 
         start_early(1)

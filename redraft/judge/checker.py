@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.problem import Problem
@@ -17,19 +17,25 @@ from redraft.extraction.kinds import Method
 from redraft.extras import require
 from redraft.judge import preparing
 from redraft.judge.batch import Batch
+from redraft.judge.borrowed import Borrowed
 from redraft.judge.executor import CLOSED, Executor
 from redraft.judge.judging import AttemptCall, Outcome, OutcomeCall, answer_in
 from redraft.judge.local import LocalExecutor
 from redraft.judge.messages import SandboxChoice
 from redraft.judge.options import CheckerOptions, checked_deadline, checked_options
 from redraft.judge.preparing import Prepared
-from redraft.judge.rows import GivenProblem, Rows
+from redraft.judge.rows import GivenProblem, ReadyTask, Rows
 from redraft.judge.settings import CheckerSettings
 from redraft.judge.sharing import Request, SharedResults
 from redraft.records import MAX_REPLY_CHARACTERS, Answer, Attempt, GivenTests, Ran, StoredReply
 from redraft.sandbox.base import MIB, NoSandbox
 
+if TYPE_CHECKING:  # few checkers need it, and it is slow to load
+    from redraft.judge.remote import Service
+
 ROWS_AT_ONCE = 256  # are prepared and queued, while the workers judge those before them
+
+NO_REPLY = Outcome(fault=f"a reply should be text, of {MAX_REPLY_CHARACTERS:,} characters at most")
 
 Pending = Future[Outcome] | Outcome
 
@@ -96,7 +102,7 @@ class Checker:
             def judge() -> None:
                 self._begin(problems, replies, partial, batch, rows)
                 for row in rows:
-                    _outcome_of(row)
+                    outcome_of(row)
 
             if deadline is None:
                 judge()
@@ -144,8 +150,14 @@ class Checker:
         return self.options.settings
 
     @property
-    def executor(self) -> Executor:
+    def executor(self) -> "Executor | Service":
         return self._open_state().executor
+
+    @property
+    def outage(self) -> RunStopped | None:
+        """Why its service was given up, unless that has answered since."""
+        state = self._state
+        return state.service.outage if state and state.service else None
 
     def prepare(self, benchmark: Benchmark) -> None:
         """Comes before a benchmark's first attempt. Raises NotReady unless its checks can run."""
@@ -153,7 +165,7 @@ class Checker:
             raise NotReady("there is no working sandbox; see `redraft doctor`")
         state = self._open_state()
         with Batch() as batch:
-            prepared = preparing.prepare(benchmark, state.executor, batch, self._tell)
+            prepared = state.prepare(benchmark, batch)
         state.prepared[benchmark] = prepared
 
     def find(self, given: GivenProblem) -> tuple[Benchmark, Problem]:
@@ -161,7 +173,7 @@ class Checker:
         state = self._opened()
         with Batch() as batch:
             benchmark, prepared, problem = state.rows.find_one(
-                given, lambda new: preparing.prepare(new, state.executor, batch, self._tell)
+                given, lambda new: state.prepare(new, batch)
             )
         state.prepared[benchmark] = prepared
         return benchmark, problem
@@ -231,7 +243,43 @@ class Checker:
         return benchmark.problems[task_id].effort(unopened)
 
     def note_references(self, benchmark: Benchmark, attempts: Sequence[Attempt]) -> None:
-        preparing.note_references(benchmark, attempts, self.executor)
+        state = self._open_state()
+        if not state.service:
+            preparing.note_references(benchmark, attempts, state.workers)
+        elif preparing.remembers_references(benchmark):  # no client may change others' verdicts
+            self._tell("The service keeps no record of this; run the same on its machine for that.")
+
+    # These are for a service, whose requests bring options of their own.
+
+    @property
+    def workers(self) -> Executor:
+        return self._open_state().workers
+
+    def beside(self, options: CheckerOptions) -> "Checker":
+        """An open checker with other options, on this one's workers."""
+        memory = options.settings.memory
+        other = Checker.__new__(Checker)
+        other._set_up(options, self._tell)
+        other._state = _State(other, Borrowed(self.workers, memory and memory * MIB))
+        return other
+
+    def queue(
+        self, problems: Sequence[GivenProblem], replies: Sequence[str], partial: bool, batch: Batch
+    ) -> list[Pending]:
+        """Begins the checks that `check` would wait for. They end with the batch."""
+        rows: list[Pending] = []
+        self._begin(problems, replies, partial, batch, rows)
+        return rows
+
+    def load(self, problems: Sequence[GivenProblem], batch: Batch) -> list[ReadyTask | Exception]:
+        """Gives the task of each problem, or why it cannot be judged."""
+        state = self._open_state()
+        return state.rows.tasks(problems, lambda new: state.prepare(new, batch))
+
+    def submit(self, requests: Sequence[Request], batch: Batch) -> list[Future[Any]]:
+        futures = self._open_state().results.submit(requests)
+        batch.add(futures)
+        return futures
 
     def _set_up(self, options: CheckerOptions, tell: Callable[[str], None]) -> None:
         self.options = options
@@ -246,8 +294,7 @@ class Checker:
     def _opened(self) -> "_State":
         with self._lock:
             if self._state is None:
-                executor = _open_executor(self.settings, self._tell)
-                self._state = _State(self, executor)
+                self._state = _State(self, _open_executor(self.options, self._tell))
             return self._state
 
     def _open_state(self) -> "_State":
@@ -281,28 +328,27 @@ class Checker:
         partial: bool,
         batch: Batch,
     ) -> list[Pending]:
-        def prepare(benchmark: Benchmark) -> Prepared:
-            return preparing.prepare(benchmark, state.executor, batch, self._tell)
-
+        if state.service and state.service.takes_as_given(problems):
+            return _send(state.service, problems, replies, partial, batch)
         templates = tuple(self.options.templates.items())
         quotes = self.options.feedback_tests or "all"
         rows: dict[int, Pending] = {}
         requests: dict[int, Request] = {}
-        for number, found in enumerate(state.rows.find(problems, prepare)):
+        all_found = state.rows.find(problems, lambda new: state.prepare(new, batch))
+        for number, found in enumerate(all_found):
             reply = replies[number]
-            if not isinstance(reply, str) or len(reply) > MAX_REPLY_CHARACTERS:
-                limit = f"{MAX_REPLY_CHARACTERS:,} characters at most"
-                rows[number] = Outcome(fault=f"a reply should be text, of {limit}")
+            if not _is_reply(reply):
+                rows[number] = NO_REPLY
             elif isinstance(found, Exception):
                 rows[number] = fault_of(found)
             else:
                 text = reply.encode(errors="replace").decode()
-                prepared, _ = found
+                _, prepared, problem = found
                 has_none = quotes == "visible" and not prepared.has_visible_tests
                 call = OutcomeCall(
                     text, self.settings.extract, partial, templates, "none" if has_none else quotes
                 )
-                requests[number] = Request(*found, call)
+                requests[number] = Request(prepared, problem, call)
         futures = state.results.submit(list(requests.values()))
         batch.add(futures)
         rows.update(zip(requests, futures, strict=True))
@@ -312,12 +358,25 @@ class Checker:
 class _State:
     """What an open checker holds. It belongs to the process that opened it."""
 
-    def __init__(self, checker: Checker, executor: Executor) -> None:
+    def __init__(self, checker: Checker, executor: "Executor | Service") -> None:
+        options = checker.options
         self.executor = executor
-        self.results = SharedResults(executor)
-        self.rows = Rows(checker.options.choices, executor.cores)
+        self.service = cast("Service", executor) if options.settings.uses_service else None
+        self.results = self.service or SharedResults(self.workers)
+        self.rows = Rows(options.choices, executor.cores, from_clients=options.from_clients)
+        self._tell = checker._tell
         self.prepared = weakref.WeakKeyDictionary[Benchmark, Prepared]()
         self.close = weakref.finalize(checker, _close, executor, os.getpid())
+
+    @property
+    def workers(self) -> Executor:
+        assert not self.service
+        return cast(Executor, self.executor)
+
+    def prepare(self, benchmark: Benchmark, batch: Batch) -> Prepared:
+        if self.service:
+            return self.service.prepare(benchmark, batch, self._tell)
+        return preparing.prepare(benchmark, self.workers, batch, self._tell)
 
 
 def read_answer(benchmark: Benchmark, reply: StoredReply, method: Method) -> Answer:
@@ -325,12 +384,19 @@ def read_answer(benchmark: Benchmark, reply: StoredReply, method: Method) -> Ans
     return answer_in(benchmark.problems[reply.task_id], reply, method)
 
 
-def _close(executor: Executor, owner: int) -> None:
+def _close(executor: "Executor | Service", owner: int) -> None:
     if os.getpid() == owner:
         executor.close()
 
 
-def _open_executor(settings: CheckerSettings, tell: Callable[[str], None]) -> Executor:
+def _open_executor(options: CheckerOptions, tell: Callable[[str], None]) -> "Executor | Service":
+    settings = options.settings
+    if settings.checker_url and settings.ray_address:
+        raise InputError("give --checker-url or --ray-address, and not both")
+    if settings.uses_service:
+        from redraft.judge.remote import Service
+
+        return Service(options, tell)
     if not settings.runs_code:
         return LocalExecutor(None, settings.workers, tell)
     private = tuple(folder.resolve() for folder in settings.private)
@@ -344,6 +410,24 @@ def _open_executor(settings: CheckerSettings, tell: Callable[[str], None]) -> Ex
     return Cluster(settings.ray_address, sandbox, settings.workers, tell)
 
 
+def _send(
+    service: "Service",
+    problems: Sequence[GivenProblem],
+    replies: Sequence[str],
+    partial: bool,
+    batch: Batch,
+) -> list[Pending]:
+    numbers = [number for number, reply in enumerate(replies) if _is_reply(reply)]
+    futures = service.check([problems[n] for n in numbers], [replies[n] for n in numbers], partial)
+    batch.add(futures)
+    sent = dict(zip(numbers, futures, strict=True))
+    return [sent.get(number, NO_REPLY) for number in range(len(replies))]
+
+
+def _is_reply(reply: object) -> bool:
+    return isinstance(reply, str) and len(reply) <= MAX_REPLY_CHARACTERS
+
+
 def _require_two_lists(problems: Sequence[GivenProblem], replies: Sequence[str]) -> None:
     if isinstance(replies, str) or isinstance(problems, Mapping) or len(problems) != len(replies):
         raise InputError("give a list of problems and a list of replies, of one length")
@@ -352,7 +436,7 @@ def _require_two_lists(problems: Sequence[GivenProblem], replies: Sequence[str])
 def _outcomes_so_far(rows: list[Pending], count: int, deadline: float | None) -> list[Outcome]:
     """Gives an outcome for each of `count` replies, without waiting for any."""
     late = Outcome(fault=f"it was not judged within the deadline of {deadline} s")
-    outcomes = [late if _is_unfinished(row) else _outcome_of(row) for row in list(rows)]
+    outcomes = [late if _is_unfinished(row) else outcome_of(row) for row in list(rows)]
     return outcomes + [late] * (count - len(outcomes))
 
 
@@ -360,7 +444,7 @@ def _is_unfinished(row: Pending) -> bool:
     return isinstance(row, Future) and (row.cancelled() or not row.done())
 
 
-def _outcome_of(row: Pending) -> Outcome:
+def outcome_of(row: Pending) -> Outcome:
     if isinstance(row, Outcome):
         return row
     try:

@@ -22,6 +22,7 @@ class CheckerOptions:
     choices: Choices = field(default_factory=Choices)  # for the problems that `check` is given
     templates: dict[str, str] = free({}, "wordings that replace the built-in ones")
     feedback_tests: Literal["all", "visible"] | None = free(None, "which tests feedback may quote")
+    from_clients: bool = False  # its problems come to a service, and may name nothing of its host
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,10 @@ def checked_options(keywords: Mapping[str, Any]) -> CheckerOptions:
     )
     if not options.settings.allow_code_execution:
         raise InputError("this runs code in a sandbox; allow that with allow_code_execution=True")
+    if options.settings.checker_url and options.templates:
+        raise InputError("templates are code, which cannot go to the service at checker_url")
+    if options.settings.checker_url and options.settings.workers:
+        raise InputError("workers has no effect with checker_url; it is the service's to set")
     # Each of these refuses a wrong value now, and not with every row.
     renamed_by(options.choices.columns)
     if options.templates:

@@ -23,6 +23,7 @@ class Prepared(NamedTuple):
     identity: str  # unlike that of any other, even of the same file loaded again
     machines: Machines
     has_visible_tests: bool = False  # this is found out only for `Checker.check`
+    notes: tuple[str, ...] = ()  # what its trials had to tell the user
 
 
 class _Found(NamedTuple):
@@ -53,13 +54,22 @@ def prepare(
         executor.submit([job])
         return job.future
 
-    benchmark.try_problems(submit, executor.runtime, tell)
-    return Prepared(uuid4().hex, machines)
+    def note(text: str) -> None:
+        notes.append(text)
+        tell(text)
+
+    notes: list[str] = []
+    benchmark.try_problems(submit, executor.runtime, note)
+    return Prepared(uuid4().hex, machines, notes=tuple(notes))
+
+
+def remembers_references(benchmark: Benchmark) -> bool:
+    return type(benchmark).note_references is not Benchmark.note_references
 
 
 def note_references(benchmark: Benchmark, attempts: Sequence[Attempt], executor: Executor) -> None:
     """Gives each machine the references' attempts, for a task that remembers which fail."""
-    if type(benchmark).note_references is not Benchmark.note_references:
+    if remembers_references(benchmark):
         call = executor.pack(partial(_note_references, benchmark, attempts))
         executor.prove(call, f"note which references of {benchmark.name} fail", str)
 

@@ -20,11 +20,11 @@ from redraft.data.places import TOO_DEEP
 from redraft.errors import InputError
 from redraft.judge.preparing import Prepared
 from redraft.judge.recent import Recent
-from redraft.registry import select_tasks
+from redraft.registry import is_bundled, select_tasks
 
 GivenProblem = Mapping[str, Any] | Sequence[str]  # a task file's row, or a task's name and an id
 Prepare = Callable[[Benchmark], Prepared]
-Found = tuple[Prepared, Problem]
+Found = tuple[Benchmark, Prepared, Problem]
 Stamps = dict[Path, tuple[int, ...] | None]
 
 MAX_KEPT = 2048
@@ -32,6 +32,12 @@ MAX_BYTES_KEPT = 64 << 20
 MAX_THREADS = 64
 # Some file systems give all changes within this time the same date.
 CLOCK_STEP_NANOSECONDS = 2 * 10**9
+_NOT_ONE_TASK = "should name one task, whose answers are run"
+
+
+class ReadyTask(NamedTuple):
+    benchmark: Benchmark
+    prepared: Prepared
 
 
 class _Source(NamedTuple):
@@ -51,6 +57,11 @@ class _Loaded:
     def is_current(self) -> bool:
         return self.stamps is not None and self.stamps == _stamps(self.stamps)
 
+    def ready(self) -> ReadyTask:
+        if isinstance(self.prepared, str):
+            raise InputError(self.prepared)
+        return ReadyTask(self.benchmark, self.prepared)
+
 
 class Rows:
     """Turns callers' rows and tasks into problems, and keeps them.
@@ -58,8 +69,10 @@ class Rows:
     A row or task is prepared once, however many threads ask, and again if its files change.
     """
 
-    def __init__(self, choices: Choices, cores: int) -> None:
+    def __init__(self, choices: Choices, cores: int, *, from_clients: bool = False) -> None:
+        """Problems that are `from_clients` may name nothing on this machine but bundled tasks."""
         self._choices = choices
+        self._from_clients = from_clients
         self._threads = min(cores + 1, MAX_THREADS)
         self._lock = threading.Lock()
         self._loaded = Recent[_Loaded](MAX_KEPT, MAX_BYTES_KEPT)
@@ -67,6 +80,16 @@ class Rows:
 
     def find(self, problems: Sequence[GivenProblem], prepare: Prepare) -> list[Found | Exception]:
         """Gives each problem, or why it cannot be judged."""
+        tasks = self.tasks(problems, prepare)
+        return [
+            _or_error(_problem_in, task, given) if isinstance(task, ReadyTask) else task
+            for task, given in zip(tasks, problems, strict=True)
+        ]
+
+    def tasks(
+        self, problems: Sequence[GivenProblem], prepare: Prepare
+    ) -> list[ReadyTask | Exception]:
+        """Gives the task of each problem, or why it cannot be judged."""
         folder = os.getcwd()  # where the paths in a row start
         distinct = {id(given): given for given in problems}
         sources = {
@@ -74,21 +97,16 @@ class Rows:
         }
         wanted = {one.key: one for one in sources.values() if isinstance(one, _Source)}
         loaded = self._load_all(wanted.values(), prepare)
-        found: dict[int, Found | Exception] = {}
+        found: dict[int, ReadyTask | Exception] = {}
         for identity, source in sources.items():
             task = loaded[source.key] if isinstance(source, _Source) else source
-            if isinstance(task, _Loaded):
-                found[identity] = _or_error(_problem_in, task, distinct[identity])
-            else:
-                found[identity] = task
+            found[identity] = _or_error(task.ready) if isinstance(task, _Loaded) else task
         return [found[id(given)] for given in problems]
 
-    def find_one(
-        self, given: GivenProblem, prepare: Prepare
-    ) -> tuple[Benchmark, Prepared, Problem]:
+    def find_one(self, given: GivenProblem, prepare: Prepare) -> Found:
         """Gives a problem with its benchmark, or raises why it cannot be judged."""
         task = self._load(prepare, _source_of(given, os.getcwd()))
-        return task.benchmark, *_problem_in(task, given)
+        return _problem_in(task.ready(), given)
 
     def _load_all(
         self, sources: Iterable[_Source], prepare: Prepare
@@ -140,10 +158,13 @@ class Rows:
         if not isinstance(content, str):
             from redraft.taskfiles.benchmark import benchmark_of  # slow to import
 
-            return benchmark_of(content, self._choices)
+            return benchmark_of(content, self._choices, self_contained=self._from_clients)
+        if self._from_clients and not is_bundled(content):
+            raise InputError(f"a service takes a row or a bundled task, and not {content[:80]!r}")
         task, *others = select_tasks([content])
-        if others or not task.executes:
-            raise InputError(f"{content} should name one task, whose answers are run")
+        # A client's run may have tasks that are scored on text among the others.
+        if others or not (task.executes or self._from_clients):
+            raise InputError(f"{content} {_NOT_ONE_TASK}")
         benchmark: Benchmark = task.load(replace(self._choices, skip_invalid=True))
         return benchmark
 
@@ -182,14 +203,14 @@ def _prepared_or_refusal(benchmark: Benchmark, prepare: Prepare) -> Prepared | s
     return prepared._replace(has_visible_tests=True)
 
 
-def _problem_in(task: _Loaded, given: GivenProblem) -> Found:
+def _problem_in(task: ReadyTask, given: GivenProblem) -> Found:
     benchmark = task.benchmark
-    if isinstance(task.prepared, str):
-        raise InputError(task.prepared)
     if isinstance(given, Mapping):
         [problem] = benchmark.problems.values()
-        return task.prepared, problem
+        return *task, problem
     name, written = map(str, given)
+    if not benchmark.task.executes:
+        raise InputError(f"{name} {_NOT_ONE_TASK}")
     task_id = benchmark.find_id(written)
     for row in benchmark.skipped:
         if row.task_id == (task_id or written):
@@ -199,7 +220,7 @@ def _problem_in(task: _Loaded, given: GivenProblem) -> Found:
     problem = benchmark.problems[task_id]
     if problem.labels.unpassable:
         raise InputError(f"not even the reference of {task_id} passes here")
-    return task.prepared, problem
+    return *task, problem
 
 
 def _stamps(paths: Iterable[Path]) -> Stamps:

@@ -1,13 +1,25 @@
 """The settings of the checker."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from redraft.extraction.kinds import Method
 from redraft.options import Tag, fixed, free
 from redraft.sandbox.choose import SandboxName
 
 _WHERE = Tag.EXECUTION | Tag.WHOLE_COMMAND
+
+
+def _service_address(value: object) -> object:
+    """Returns the address without a closing slash. It is recorded, so it may hold no secret."""
+    if not isinstance(value, str):
+        return value
+    if not re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", value.strip()):
+        raise ValueError("should look like http://HOST:8080; its token goes in REDRAFT_TOKEN")
+    _ = urlsplit(value).port  # which raises if that is no port
+    return value.strip().rstrip("/")
 
 
 @dataclass(frozen=True)
@@ -28,7 +40,21 @@ class CheckerSettings:
     ray_address: str | None = free(
         None, "run the checks on this Ray cluster: HOST:PORT or auto", _WHERE
     )
+    checker_url: str | None = free(
+        None, "send the checks to the `redraft serve` there", _WHERE, parse=_service_address
+    )
+    checker_retry_for: float = free(
+        300.0, "seconds for which that service may fail before it is given up", _WHERE, ge=0
+    )
 
     private: tuple[Path, ...] = ()  # folders that no program may see
     memory: int | None = None  # the MiB that a program may use, in place of the usual
     runs_code: bool = True  # else no sandbox is opened, and only text is scored
+
+    @property
+    def uses_service(self) -> bool:
+        return self.runs_code and bool(self.checker_url)
+
+    @property
+    def checks_elsewhere(self) -> bool:
+        return bool(self.ray_address or self.checker_url)

@@ -36,7 +36,7 @@ def require_consent(settings: Settings) -> bool:
 
 def start_workers(settings: Settings) -> None:
     """Lets the first workers load while the data does."""
-    if not settings.checking.ray_address:
+    if not settings.checking.checks_elsewhere:
         start_early(settings.checking.workers)
 
 

@@ -114,12 +114,23 @@ def _why_unused(option: Option, settings: Settings) -> str | None:
         return "with --batch"
     if option.has(Tag.FOR_CELLS) and not any(settings.cells.cells):
         return "without --cells"
+    if reason := _why_unused_by_checker(option.name, settings):
+        return reason
     if option.has(Tag.FOR_DOCKER) and sandbox not in ("auto", "docker"):
         return f"with --sandbox {sandbox}"
     if option.has(Tag.FOR_HINTS) and not any(map(_asks_for_hints, modes)):
         return f"with --feedback {','.join(modes)}, which asks for no hints"
     if option.has(Tag.FOR_RESAMPLE) and not any(map(_may_resample, modes)):
         return "without --feedback resample"
+    return None
+
+
+def _why_unused_by_checker(name: str, settings: Settings) -> str | None:
+    if not settings.checking.checker_url:
+        return "without --checker-url" if name == "checker_retry_for" else None
+    is_for_cells = name in ("sandbox", "docker_image")  # which still run on this machine
+    if name == "workers" or (is_for_cells and not any(settings.cells.cells)):
+        return "with --checker-url, whose service has its own"
     return None
 
 

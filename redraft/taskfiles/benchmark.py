@@ -1,6 +1,6 @@
 """A user's task as a benchmark."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -16,28 +16,42 @@ from redraft.runtimes.languages import LANGUAGES
 from redraft.sandbox.base import Sandbox
 from redraft.suites.compiled import prepare_toolchain
 from redraft.taskfiles.columns import COLUMNS, renamed_by, top_columns
+from redraft.taskfiles.kinds.base import TaskRow
 from redraft.taskfiles.problems import Problems
 from redraft.taskfiles.proving import FindingsCache, run_trials
+from redraft.taskfiles.sending import TypedColumns, row_from, typed_columns
 from redraft.taskfiles.sources import source_rows
 from redraft.templates import Templates
 
+IN_MEMORY = "the problem"  # the source of a row that is in no file
 WHOLE_FILE_TOKENS = 4096
 MIN_CHARACTERS_A_TOKEN = 3  # in code
 
 
-def benchmark_of(row: Mapping[str, Any], choices: Choices) -> "OwnTasks":
+def benchmark_of(
+    row: Mapping[str, Any], choices: Choices, *, self_contained: bool = False
+) -> "OwnTasks":
     """Returns a benchmark whose one problem is a row in memory.
 
-    The row's paths start in the working folder.
+    The row's paths start in the working folder. One that must be `self_contained` may have none.
     """
-    task = Task("row", 1, OWN_LOADER, source="the problem")
-    return OwnTasks(task, choices, [placed_row(row, Place(Path("the problem")))])
+    task = Task("row", 1, OWN_LOADER, source=IN_MEMORY)
+    place = Place(Path(IN_MEMORY))
+    given = row_from(row, place) if isinstance(row, TypedColumns) else placed_row(row, place)
+    return OwnTasks(task, choices, [given], self_contained=self_contained)
 
 
 class OwnTasks(Benchmark):
     """The problems of a user's rows. Its `task` has their count, languages and needs."""
 
-    def __init__(self, task: Task, choices: Choices, rows: Iterable[Row] | None = None) -> None:
+    def __init__(
+        self,
+        task: Task,
+        choices: Choices,
+        rows: Iterable[Row | TaskRow] | None = None,
+        *,
+        self_contained: bool = False,
+    ) -> None:
         super().__init__(task, choices)
         assert task.source
         path = Path(task.source)
@@ -45,7 +59,8 @@ class OwnTasks(Benchmark):
         self._is_in_memory = rows is not None
         if rows is None:
             rows = source_rows(task.source, [*COLUMNS, *renamed.values(), *top_columns(renamed)])
-        problems = self._problems = Problems(path, rows, renamed, choices.timeout)
+        problems = Problems(path, rows, renamed, choices.timeout, self_contained=self_contained)
+        self._problems = problems
         if not (problems or problems.invalid):
             raise InputError(f"{task.source} holds no problems; `redraft init` writes an example")
         self._leave_out(problems.invalid, is_all=not problems)
@@ -146,6 +161,25 @@ class OwnTasks(Benchmark):
             self._notes |= dict.fromkeys(findings.warnings)
         for note in self._notes:
             tell(note)
+        self._leave_out(invalid, is_all=not self._chosen)
+
+    # These take the place of `prepare` and `try_problems`, where a service does the checks.
+
+    @property
+    def chosen(self) -> Sequence[str]:
+        return self._chosen
+
+    def place(self, task_id: str) -> Place:
+        return self._problems.place(task_id)
+
+    def row_to_send(self, task_id: str) -> tuple[TypedColumns, str]:
+        """Returns a row, and its hash as a task by itself. Raises InputError if it cannot go."""
+        return typed_columns(self._problems.row(task_id)), self._problems.hash_of([task_id])
+
+    def reject(self, invalid: list[InvalidRow]) -> None:
+        """Takes the chosen rows that have failed their trials elsewhere."""
+        rejected = {row.task_id for row in invalid}
+        self._chosen = [task_id for task_id in self._chosen if task_id not in rejected]
         self._leave_out(invalid, is_all=not self._chosen)
 
     def other_release(self, written: Collection[str]) -> tuple[set[str], str | None]:

@@ -14,6 +14,7 @@ from redraft.suites.text_store import TextStore
 from redraft.taskfiles.columns import Renamed, lift_nested, spelt, typed_row, written_id
 from redraft.taskfiles.kinds.base import Built, TaskRow
 from redraft.taskfiles.origin import TOO_DEEP_CODE, MissingColumn, bad_column
+from redraft.taskfiles.sending import require_self_contained
 from redraft.taskfiles.support import Support
 from redraft.taskfiles.trials import Findings
 
@@ -26,9 +27,15 @@ class Problems(Mapping[str, Problem]):
     """The problems of a task's rows, by id. A row that cannot be used joins `invalid`."""
 
     def __init__(
-        self, source: Path, rows: Iterable[Row], renamed: Renamed, timeout: float | None = None
+        self,
+        source: Path,
+        rows: Iterable[Row | TaskRow],
+        renamed: Renamed,
+        timeout: float | None = None,
+        *,
+        self_contained: bool = False,
     ) -> None:
-        """`timeout` is for the rows that state none."""
+        """`timeout` is for the rows that state none. `self_contained` ones may name no file."""
         self.digests: dict[str, str] = {}
         self.invalid: list[InvalidRow] = []
         self.needs: dict[Dependency, None] = {}  # an ordered set
@@ -37,10 +44,12 @@ class Problems(Mapping[str, Problem]):
         self.longest_file: int | None = None  # in characters, where an answer is or edits files
 
         self._timeout = timeout
+        self._self_contained = self_contained
         self._support = Support(source)
         self._places: dict[str, Place] = {}
         self._bytes_read = 0
         self._kept: dict[str, Built] = {}
+        self._kept_rows: dict[str, TaskRow] = {}
         self._store: TextStore | None = None
         self._stored: dict[str, tuple[int, int]] = {}  # the start and size of each pickled row
         self._findings: dict[str, Findings] = {}  # of the stored rows
@@ -61,7 +70,11 @@ class Problems(Mapping[str, Problem]):
 
     @property
     def data_hash(self) -> str:
-        joined = "".join(self.digests.values())
+        return self.hash_of(self.digests)
+
+    def hash_of(self, task_ids: Iterable[str]) -> str:
+        """Returns the data hash of a task that has just those problems."""
+        joined = "".join(self.digests[task_id] for task_id in task_ids)
         return hashlib.md5(joined.encode(), usedforsecurity=False).hexdigest()
 
     @property
@@ -79,6 +92,16 @@ class Problems(Mapping[str, Problem]):
         built = self._rebuilt(task_id)
         return built.knowing(self._findings[task_id]) if task_id in self._findings else built
 
+    def row(self, task_id: str) -> TaskRow:
+        if task_id in self._kept_rows:
+            return self._kept_rows[task_id]
+        assert self._store
+        row: TaskRow = pickle.loads(self._store.read(*self._stored[task_id]))
+        return row
+
+    def place(self, task_id: str) -> Place:
+        return self._places[task_id]
+
     def learn(self, task_id: str, findings: Findings) -> None:
         """Takes what a problem's trial has found."""
         if task_id in self._kept:
@@ -86,7 +109,7 @@ class Problems(Mapping[str, Problem]):
         else:
             self._findings[task_id] = findings
 
-    def _read(self, source: Path, rows: Iterable[Row], renamed: Renamed) -> None:
+    def _read(self, source: Path, rows: Iterable[Row | TaskRow], renamed: Renamed) -> None:
         headings: dict[str, None] = {}
         first_error: InputError | None = None
         has_ids = False
@@ -94,6 +117,9 @@ class Problems(Mapping[str, Problem]):
         for number, row in enumerate(rows):
             task_id = None
             try:
+                if isinstance(row, TaskRow):
+                    self._add(row)
+                    continue
                 if not isinstance(row, Placed):
                     raise row
                 lift_nested(row, renamed)
@@ -107,7 +133,7 @@ class Problems(Mapping[str, Problem]):
                     typed = typed.updated(timeout=self._timeout)
                 if row.shared:
                     shared_columns.note(typed)
-                self._add(typed.checked(self._support))
+                self._add(typed)
             except InputError as error:
                 first_error = first_error or error
                 printable_id = _printable(task_id) if task_id else None
@@ -126,6 +152,9 @@ class Problems(Mapping[str, Problem]):
             )
 
     def _add(self, row: TaskRow) -> None:
+        if self._self_contained:
+            require_self_contained(row)
+        row = row.checked(self._support)
         task_id = row.task_id
         place = row.origin.at("task_id")
         if first := self._places.get(task_id):
@@ -134,6 +163,7 @@ class Problems(Mapping[str, Problem]):
         self._bytes_read += len(pickled)
         if self._bytes_read < MAX_BYTES_KEPT:
             built = self._kept[task_id] = self._build(row)
+            self._kept_rows[task_id] = row
             self.digests[task_id] = built.digest
         else:
             self.digests[task_id] = row.quick_digest() or self._build(row).digest
@@ -158,9 +188,7 @@ class Problems(Mapping[str, Problem]):
         return built
 
     def _rebuild(self, task_id: str) -> Built:
-        start, size = self._stored[task_id]
-        assert self._store
-        row: TaskRow = pickle.loads(self._store.read(start, size))
+        row = self.row(task_id)
         built = self._build(row)
         if built.digest != self.digests[task_id]:
             raise row.origin.place.error(f"the files of {task_id} have changed during the run")

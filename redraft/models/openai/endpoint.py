@@ -28,7 +28,7 @@ class Endpoint:
         parts = _split_url(settings.base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI_URL)
         self.host = parts.hostname or ""
         self.address = _address(parts)
-        self.is_loopback = _is_loopback(self.host)
+        self.is_loopback = is_loopback(self.host)
         self.query = dict(parse_qsl(parts.query))
         # The variable whose key this server is sent, if any.
         self.key_variable = settings.api_key_env
@@ -147,7 +147,7 @@ def _address(parts: SplitResult) -> str:
     return f"{parts.scheme}://{parts.netloc}{parts.path}".rstrip("/")
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     """Whether a host is this machine. No name is looked up, since its owner can point it here."""
     try:
         address = ip_address(host)

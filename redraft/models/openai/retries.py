@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import math
-import random
 import sys
 import time
 from collections.abc import Awaitable, Callable
@@ -11,6 +10,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NoReturn
 
+from redraft.backoff import TRIES_OF_A_NEW_ADDRESS, pauses
 from redraft.errors import RunStopped, SampleFault
 from redraft.models.openai.endpoint import Endpoint
 from redraft.models.openai.failures import FailureKind, ServiceFailure
@@ -19,10 +19,6 @@ from redraft.models.openai.outcomes import Outcome
 from redraft.models.openai.throttle import Throttle
 from redraft.models.settings import ModelSettings
 
-_FIRST_WAIT = 0.2
-_GROWTH = 1.5  # doubling leaves a whole run waiting on its one unluckiest request
-_MAX_WAIT = 20.0
-_TRIES_OF_A_NEW_ADDRESS = 3
 _SECONDS_BETWEEN_WARNINGS = 30.0
 RETRIED = (FailureKind.TRANSIENT, FailureKind.RATE_LIMIT, FailureKind.UNREACHABLE)
 
@@ -80,7 +76,7 @@ class Sender:
         tries = 0
         first_failure = math.inf
         time_queued = 0.0  # since the first failure
-        backoff = _FIRST_WAIT
+        waits = pauses()
         while True:
             waited = await self._wait_for_place(ticket)
             if tries:
@@ -98,9 +94,8 @@ class Sender:
             if time_left <= 0:
                 raise SampleFault(f"a request failed {tries} times ({self.quote(outcome)})")
             self._warn_if_lasting(outcome, failing_for)
-            wait = min(backoff * random.uniform(0.5, 1), time_left)
+            wait = min(next(waits), time_left)
             await self._pause(max(wait, outcome.retry_after or 0))
-            backoff = min(_GROWTH * backoff, _MAX_WAIT)
 
     async def _wait_for_place(self, ticket: asyncio.Event) -> float:
         """Waits until the throttle admits the request, and returns the seconds that it took."""
@@ -149,7 +144,7 @@ class Sender:
     def _stop_if_down(self, failure: ServiceFailure, tries: int, failing_for: float) -> None:
         """Stops the run if the service has never answered, or will not within `retry_for`."""
         address, patience = self._endpoint.address, self._settings.retry_for
-        if not self._ever_connected and tries >= _TRIES_OF_A_NEW_ADDRESS:
+        if not self._ever_connected and tries >= TRIES_OF_A_NEW_ADDRESS:
             self.stop(f"cannot reach {address}; is the server running? ({self.quote(failure)})")
         if failure.retry_after and failure.retry_after > patience:
             self.stop(

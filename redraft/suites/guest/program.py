@@ -36,8 +36,8 @@ def main() -> None:
     names["__file__"] = path
     status = 0
     try:
-        if is_for_pytest:
-            sys.exit(int(import_module("pytest").main([script])))
+        if is_for_pytest:  # its header would want the packages' metadata
+            sys.exit(int(import_module("pytest").main(["--no-header", script])))
         discount_own_frames(1)
         run_code(compiled(read_file(script), path), names)
     except SystemExit as stop:

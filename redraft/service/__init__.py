@@ -1,0 +1,1 @@
+"""`redraft serve`: the checker behind HTTP, for machines that can have no sandbox."""
