@@ -7,12 +7,14 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from redraft.judge.executor import Executor, Job, Machines
+from redraft.sandbox.base import Sandbox
 from redraft.sandbox.limited import MemoryLimited
 
 if TYPE_CHECKING:
     from redraft.judge.worker import Context
 
-_limited = lru_cache(maxsize=8)(MemoryLimited)  # a toolchain is proved once for each of these
+# These are kept, since a toolchain is proved once for each.
+_limited: Callable[[Sandbox, int], Sandbox] = lru_cache(maxsize=8)(MemoryLimited)
 
 
 class Borrowed:

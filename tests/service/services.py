@@ -17,8 +17,8 @@ from tests.commands import CONSENT, RUN_PY
 
 
 class Served:
-    def __init__(self, folder, *options, token="", data=None):
-        cache, data = str(folder / "cache"), str(data or folder / "data")
+    def __init__(self, folder, *options, token="", cache=None):
+        cache, data = str(cache or folder / "cache"), str(folder / "data")
         own = {"REDRAFT_TOKEN": token, "REDRAFT_DATA": data, "XDG_CACHE_HOME": cache}
         command = [sys.executable, RUN_PY, "serve", CONSENT, "--port", 0, "--json", *options]
         self.process = subprocess.Popen(
