@@ -51,23 +51,22 @@ class Interpreter:
         `was_asked` says that the reply before it lacked its code.
         """
         style = self.words.style
-        reply = as_meant(reply, style)
+        whole, reply = reply, as_meant(reply, style)
         may_run = self._cells_left(past, reply) and not was_asked
         wanted = wanted_cells(reply, style, _last_code_run(past)) if may_run else []
-        if wanted and not self._answers_without_tags(reply, wanted):
+        if wanted and not (wanted[0].obstacle == "format" and self._states_answer(reply)):
             return reply.updated(role=Role.cell(reply.step))
+        if reply.invented and self._states_answer(whole) and not self._states_answer(reply):
+            reply = whole  # no cell will run, and the answer follows an output that it quotes
         submission = self._submission(past, reply)
         if not was_asked and reply.finish == "stop" and self._lacks_answer(reply.key, submission):
             return reply.updated(role=Role.cell(reply.step), lacked_answer=True)
         return reply.updated(submission=submission)
 
-    def _answers_without_tags(self, reply: StoredReply, wanted: Sequence[WantedCell]) -> bool:
-        """Whether a reply with no tag states a question's answer in some other way."""
-        problem = self._problem(reply.key)
-        if not (problem.labels.question and wanted[0].obstacle == "format"):
-            return False
-        assert isinstance(problem.kind, Statement)
-        return bool(problem.kind.statements(reply.text))
+    def _states_answer(self, reply: StoredReply) -> bool:
+        """Whether a reply states the answer to a question, with tags or without."""
+        kind = self._problem(reply.key).kind
+        return isinstance(kind, Statement) and bool(kind.statements(reply.text))
 
     def _submission(self, past: Sequence[Cell], reply: StoredReply) -> Submission:
         if self._edits(reply):

@@ -477,6 +477,7 @@ def _questions() -> Iterator[Task]:
         more_data=(dabench_file("da-dev-labels.jsonl"),),
         needs=(data_science(),),
         in_harness=False,
+        attachments=f"{_HERE}.dabench:tables",
     )
 
 

@@ -11,6 +11,7 @@ from redraft.benchmarks.problem import Problem, Workspace
 from redraft.benchmarks.questions import question_problem, question_workspace
 from redraft.benchmarks.rows import Row, combined_hash, load_rows
 from redraft.benchmarks.task import Choices, Task
+from redraft.data.files import DataFile
 from redraft.errors import InputError
 from redraft.extraction.kinds import Statement
 from redraft.extraction.stated import what_is_said
@@ -84,8 +85,18 @@ def _problem(row: QuestionRow, expected: Mapping[str, str]) -> Problem:
     )
 
 
+def tables(task: Task) -> list[DataFile]:
+    """Returns the tables that the questions name."""
+    questions, _ = load_rows(task.files[0], QuestionRow)
+    return [_table(name) for name in sorted({row.file_name for row in questions})]
+
+
+def _table(name: str) -> DataFile:
+    return dabench_file(f"da-dev-tables/{name}")
+
+
 def _workspace(name: str) -> Workspace:
-    table = dabench_file(f"da-dev-tables/{name}")
+    table = _table(name)
     table.fetch()
     return question_workspace(data_science(), {name: table.path})
 

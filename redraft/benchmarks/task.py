@@ -98,6 +98,7 @@ class Task(NamedTuple):
     in_harness: bool = True  # the BigCode harness has it, so `harness-all` runs it
     source: str | None = None  # the path of a user's own task
     broken: str | None = None  # why the package that adds it cannot be loaded
+    attachments: str | None = None  # "module:function", which lists the files that its rows name
 
     @property
     def refines(self) -> bool:
@@ -107,6 +108,11 @@ class Task(NamedTuple):
     @property
     def files(self) -> tuple[DataFile, ...]:
         return (self.data, *self.more_data) if self.data else self.more_data
+
+    def fetch_attachments(self) -> None:
+        """Downloads the files that its rows name, which a run fetches only as it needs them."""
+        for file in resolve_name(self.attachments)(self) if self.attachments else ():
+            file.fetch()
 
     def load(self, choices: Choices | None = None) -> Any:
         """Gives the `Benchmark`, whose module is imported only now."""

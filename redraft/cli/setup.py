@@ -52,6 +52,8 @@ def main(arguments: argparse.Namespace) -> int:
     lacks = {}
     for task in described_tasks(arguments.tasks, arguments.columns):
         failures = [bring(part) for part in (*task.files, *task.needs)]
+        if not any(failures):
+            failures.append(_failure(task.fetch_attachments))
         lacks[task.name] = next(filter(None, failures), task.broken)
     rows = [{"name": name, "ready": not lack, "lacks": lack} for name, lack in lacks.items()]
     text = columns([[name, lack or "ready"] for name, lack in lacks.items()])

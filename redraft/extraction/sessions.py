@@ -28,6 +28,9 @@ from redraft.suites.replays import listing
 
 _PYTHON = LANGUAGES["python"]
 _FILE_NAME = re.compile(r"[\w-]+\.[A-Za-z]\w*(?=['\"])")
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_IMPORTS = (ast.Import, ast.ImportFrom)
+_ELIDED = re.compile(r"(?:^|[:#])[ \t]*\.\.\.", re.MULTILINE)
 _REPLACES_INPUT = re.compile(
     r"\bstdin *= *(?:\w+\.)?(?:StringIO|BytesIO|TextIOWrapper\((?!sys))"
     r"|\bpatch\( *['\"](?:sys\.stdin|builtins\.input)|\bbuiltins\.input *=(?!=)"
@@ -87,7 +90,7 @@ class SessionReader:
             return self._with_needed_cells(own, submission)
         if self.judged != "session":
             return Answer()
-        return self._session(submission) or own
+        return self._session(submission, _mended_helpers(submission)) or own
 
     def first_draft(self, submission: Submission) -> Answer | None:
         """Returns the first answer that a cell holds."""
@@ -144,16 +147,36 @@ class SessionReader:
             return own
         return _answer_of(replay.updated(before=self.given, after=own.code))
 
-    def _session(self, submission: Submission) -> Answer | None:
+    def _session(self, submission: Submission, after: str = "") -> Answer | None:
         """Returns the session as an answer, unless no cell that ran speaks of the entry point."""
         replay = replay_of(submission)
         if replay is None or not any(self.entry_point in cell.code for cell in replay.cells):
             return None
-        return _answer_of(replay.updated(before=self.given, entry_point=self.entry_point))
+        replay = replay.updated(before=self.given, after=after, entry_point=self.entry_point)
+        return _answer_of(replay)
 
 
 def _answer_of(replay: Replay) -> Answer:
     return Answer(code=listing(replay).text, session=replay)
+
+
+def _mended_helpers(submission: Submission) -> str:
+    """Returns a reply's blocks that only define things, and give a cell's helper a new body.
+
+    A block that quotes a cell, in full or with `...`, mends nothing.
+    """
+    ran = [one for cell in submission.cells for one in statements_of(as_python(cell.code))]
+    helpers = [one for one in ran if isinstance(one, _DEFINITIONS)]
+    names, versions = {one.name for one in helpers}, set(map(ast.dump, helpers))
+
+    def mends(block: str) -> bool:
+        statements = statements_of(block)
+        defined = [one for one in statements if isinstance(one, _DEFINITIONS)]
+        only_defines = all(isinstance(one, (*_DEFINITIONS, *_IMPORTS)) for one in statements)
+        is_new = any(one.name in names and ast.dump(one) not in versions for one in defined)
+        return only_defines and is_new and not _ELIDED.search(block)
+
+    return "\n\n".join(filter(mends, python_blocks(submission.text)))
 
 
 def _needs_cells(code: str, cells: Sequence[CellCode]) -> bool:

@@ -1,7 +1,9 @@
 """Finds the tool calls that a model wrote into its text, where no server has parsed them.
 
-The libraries' parsers each need to be told the model's family, which a server does not say. So the
-markers are listed here, and what stands between them goes to Python's JSON and source parsers.
+No library's parser fits. Those of vLLM and SGLang come with PyTorch, and like that of Transformers
+must be told the model's family, which a server does not say. agent-tool-parser needs neither, but
+its 0.1.3 reads under half of the forms in our tests. So the markers are listed here, and what
+stands between them goes to Python's JSON and source parsers.
 """
 
 import ast
@@ -79,7 +81,7 @@ _TAGGED = [
         (r"\Acall:([\w.]+)(\{.*)", r'(\w+): ?(?:<\|"\|>|<escape>)(.*?)(?:<\|"\|>|<escape>|\Z)'),
     )
 ]
-_BARE_JSON = re.compile(r'\A\s*\{\s*"name"\s*:.*', re.DOTALL)
+_BARE_JSON = re.compile(r'\A\s*\{\s*"name"\s*:.*"(?:arguments|parameters)"\s*:', re.DOTALL)
 _JSON_START = re.compile(r'^[ \t]*(?=(?:\[\s*)?\{\s*")', re.MULTILINE)
 _DATA_TAGS = ("", "json", "tool_call", "tool_code", "tool", "xml")
 _PYTHON_TOOL = re.compile(r"(?:functions\.)?python")
@@ -165,7 +167,9 @@ def _spans(text: str) -> list[tuple[int, int, list[Named]]]:
 
 def _our_calls(text: str) -> list[Named]:
     named = _json_calls(text) or _pythonic_calls(text)
-    return named if any(_PYTHON_TOOL.fullmatch(name) for name, _ in named) else []
+    # With no arguments, `{"name": "python"}` is data: perhaps the answer to a question.
+    is_ours = any(_PYTHON_TOOL.fullmatch(name) and given != "null" for name, given in named)
+    return named if is_ours else []
 
 
 def _calls_in(body: str) -> list[Named]:
@@ -203,6 +207,8 @@ def _json_call(entry: dict[str, Any]) -> Named:
         entry = entry["function"]
     name = entry.get("tool_name") or entry["name"]
     arguments = entry.get("arguments", entry.get("parameters"))
+    if arguments is None and "code" in entry:  # it stands beside the name
+        arguments = {"code": entry["code"]}
     return str(name), arguments if isinstance(arguments, str) else json.dumps(arguments)
 
 

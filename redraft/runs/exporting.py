@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from redraft.benchmarks.base import Benchmark
 from redraft.errors import InputError
+from redraft.extraction.stated import as_reply
 from redraft.judge.checker import read_answer
 from redraft.manifest import Run
 from redraft.records import ANSWER, Attempt, SampleKey
@@ -92,7 +93,8 @@ class Export:
         attempts, finished = self.run.history(key)
         if finished or len(attempts) > round:
             attempt = attempts[: round + 1][-1]
-            return ExportedAnswer(key.task_id, attempt.code, attempt.reply)
+            code = as_reply(attempt.code) if attempt.labels.question else attempt.code
+            return ExportedAnswer(key.task_id, code, attempt.reply)
         # Scored elsewhere, an answer from an earlier round would pass for this round's.
         if len(attempts) < round or not (reply := self.run.replies.get((key, round, ANSWER))):
             remedy = "finish the run, or choose an earlier --round" if round else "finish the run"
@@ -100,4 +102,5 @@ class Export:
                 f"{self.path} has no answer to {key.task_id} for round {round} yet; {remedy}"
             )
         answer = read_answer(self.benchmark, reply, self.run.manifest.settings["extract"])
-        return ExportedAnswer(key.task_id, answer.text, reply.text)
+        code = as_reply(answer.code) if answer.statements else answer.text
+        return ExportedAnswer(key.task_id, code, reply.text)

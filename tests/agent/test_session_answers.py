@@ -31,6 +31,7 @@ ROWS = {
     "program": {"prompt": "Double a number.", "cases": [{"stdin": "2", "stdout": "4"}]},
     "replace": {"replace": "sums.py::double", "pytest": "test_sums.py"},
 }
+BAD_HELPER = "def twice(n): return 3 * n"
 FILES = {"test_plain.py": PLAIN_TEST, "test_looped.py": LOOPED_TEST, "sums.py": RIGHT}
 FILES["test_sums.py"] = PLAIN_TEST.replace("solution", "sums")
 
@@ -84,6 +85,10 @@ def test_every_suite_takes_the_entry_point_from_the_session(redraft, row):
         ([RIGHT, "import os; os._exit(0)"], "Done.", "exception"),
         ([f"%%writefile s.py\n{RIGHT}", "import os; os.abort()", "from s import *"], "", "passed"),
         ([HELPER], "Done.", "no_code"),
+        ([BAD_HELPER, DOUBLE], f"I mended it:\n{fenced(HELPER)}", "passed"),
+        ([HELPER, DOUBLE], fenced(BAD_HELPER), "wrong_answer"),
+        ([BAD_HELPER, HELPER, DOUBLE], f"The fault was in:\n{fenced(BAD_HELPER)}", "passed"),
+        ([HELPER, DOUBLE], fenced("def twice(n): ..."), "passed"),
     ],
 )
 def test_what_reaches_the_check(redraft, cells, last, status):

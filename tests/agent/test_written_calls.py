@@ -45,6 +45,7 @@ def test_the_recorded_calls_are_run(redraft, case):
         f"<think>So.</think>\n<seed:tool_call>\n{XML}\n</seed:tool_call>",
         XML.replace("<parameter=code>", "<parameter=timeout>5</parameter><parameter=code>"),
         f"<function=python>{ARGUMENTS}</function>",
+        json.dumps({"name": "python", "code": CODE}),
         f"<minimax:tool_call>\n{INVOKE}\n</minimax:tool_call>",
         f"<function_calls>\n{INVOKE}\n</function_calls>",
         INVOKE,
@@ -92,6 +93,8 @@ def test_several_calls_are_each_run(call):
         f'{fenced(RIGHT)}\nIt gives:\n```json\n{{"name": "Ada", "arguments": 2}}\n```',
         f"I need no `<tool_call>` here.\n{fenced(RIGHT)}",
         "[1, 2]",
+        '{"name": "Oslo", "count": 3}',
+        '{"name": "python", "share": 0.3}',
     ],
 )
 def test_an_answer_that_only_looks_like_a_call_is_an_answer(content):

@@ -15,6 +15,7 @@ from huggingface_hub import constants
 from pyarrow import parquet
 
 from redraft import registry
+from redraft.benchmarks import catalog
 from redraft.data import download
 from redraft.data.files import digest
 from redraft.data.hub import HubFile
@@ -129,6 +130,20 @@ def test_setup_downloads_the_pinned_rows_once(redraft, hub, monkeypatch, name, f
     assert hub.paths[-1] == f"/datasets/{task.data.repository}/resolve/{pinned}/{file}"
     hub.paths.clear()
     assert (redraft("setup", name).status, hub.paths) == (0, [])
+
+
+def test_setup_downloads_the_tables_that_dabench_names(redraft, hub, monkeypatch):
+    task = TASKS["dabench"]._replace(needs=())
+    monkeypatch.setitem(TASKS, "dabench", task)
+    for file, rows in zip(task.files, specimen_of(task).files, strict=True):
+        file.path.parent.mkdir(parents=True, exist_ok=True)
+        file.path.write_bytes(as_file("", rows))
+    monkeypatch.setattr(catalog, "GITHUB", f"http://127.0.0.1:{hub.server_port}/resolve/all")
+    table = catalog.dabench_file("da-dev-tables/pears.csv")
+    assert "pears.csv" in redraft("setup", "dabench").complaint(1)
+    hub.files[table.url.partition("/all/")[2]] = b"name\nBosc\n"
+    assert redraft("setup", "dabench").out == "dabench  ready\n"
+    assert table.path.read_text() == "name\nBosc\n"
 
 
 def test_apps_keeps_one_level_of_the_test_split(redraft, hub, monkeypatch):

@@ -1,5 +1,7 @@
 """Stated answers, as models write them, against expected ones."""
 
+import random
+
 import pytest
 
 from redraft.extraction.kinds import Statement
@@ -60,6 +62,39 @@ def status(expected, reply, sandbox=None, **options):
         (BOTH, "Answer:\n- **mean:** 42.5\n- trimmed mean: 40\n- **top city**: Oslo"),
         (BOTH, "@mean[42.5], @top_city[Oslo]"),
         (BOTH, "\\boxed{mean = 42.5, top city = Oslo}"),
+        (BOTH, "\\boxed{\\text{mean}: 42.5, \\text{top city}: \\text{Oslo}}"),
+        (BOTH, "Answer:\n\n\u2022 mean: 42.5\n\n**top city: Oslo**\n\nThat is all."),
+        (
+            BOTH,
+            "<solution>mean: ...</solution> So: <solution>mean: 42.5, top city: Oslo</solution>",
+        ),
+        ({"a": "1", "A": "2", "answer": "x"}, "a: 1\nA: 2\nanswer: x"),
+        ("18", "### \u2705 Final Answer:\r\n- **$18**"),
+        ("18", "Answer: 18. She sells 9 eggs at $2 each."),
+        ("18", "**Answer:** Janet makes **$18** from 9 eggs."),
+        ("18", "Answer:\nShe has 9 eggs left.\nSo 9 * 2.\n\n<solution>18</solution>"),
+        ("18", "Answer: She has 9 eggs left.\nEach is $2. The answer is 18."),
+        ("18", "Answer: She has 9 eggs left.\n9 * 2 = 18\n#### 18"),
+        ("18", "Answer: She makes $18 a day.\nIf she eats none, the answer is 24."),
+        ("18", "<solution>18</solution>\nWithout the tax, the answer is 20."),
+        ("18", "<solution>\n16 - 7 = 9\nThe answer is 18.\n</solution>"),
+        ("18", "<solution><answer>18</answer></solution>"),
+        ("18", "<solution>18<solution>"),
+        ("18", "Answer: The difference between them is US$18 over the year."),
+        ("18", "Answer: The value of $n$ is $18$."),
+        ("18", "Answer: np.float64(18.0)"),
+        ("18000000", "Answer: 18 Million"),
+        ("2.5", "Answer: 2\u00bd"),
+        ("0.00001", "Answer: 1\u00d710\u207b\u2075"),
+        ("0.3333333333", "Answer: 1/3 \u2248 0.33"),
+        ("0.33", "Answer: 1/3 \u2248 0.33"),
+        ("0.5", "Answer: 1/2 (0.5)"),
+        ("Oslo", "**Final Answer: Oslo**"),
+        ("Oslo", "Answer: Oslo sold more.\n\n<solution>Oslo</solution>"),
+        ("B", "Answer: (B)"),
+        ("O'Brien & a_b", "\\boxed{\\text{O\u2019Brien \\& a\\_b}}"),
+        ("(1, 2)", "\\boxed{\\left(1, 2\\right)}"),
+        ("[1, 2]", "<solution>\n```python\n[1, 2]\n```\n</solution>"),
     ],
 )
 def test_a_right_answer_passes_with_no_sandbox(expected, reply):
@@ -78,6 +113,12 @@ def test_a_right_answer_passes_with_no_sandbox(expected, reply):
         ("18", "Answer: 18 million"),
         ("25%", "Answer: 0.25%"),
         ("007", "Answer: 7"),
+        ("18", "Answer: 18 Million"),
+        ("2", "Answer: 2 \u00bd"),
+        ("-18", "Answer:\n- 18"),
+        ("17", "Answer: 17 \u2248 18"),
+        ("0.25", "Answer: 1/2 (0.5)"),
+        ("__init__", "Answer: init"),
         ("2018-01-26", "Answer: 1991"),
         ("Oslo", "Answer: oslo"),
         ("Oslo", "Answer: Oslo or Bergen"),
@@ -101,6 +142,23 @@ def test_a_wrong_answer(expected, reply):
         ("5", "Answer: not 5"),
         ("5", "Answer: more than 5"),
         ("5", "Answer: 5x"),
+        ("5", "Answer: 5 (no wait, 6)"),
+        ("5", "Answer: 6 or x = 5"),
+        ("5", "Answer: 6, x=5"),
+        ("5", "<solution>\nx = 6\nx = 5\n</solution>"),
+        ("5", "Answer: At Least 5"),
+        ("5", "Answer: up to 5"),
+        ("5", "Answer: 5 and a quarter"),
+        ("5", "Answer: 5 bn"),
+        ("5", "\\boxed{5 \\text{ or more}}"),
+        ("5", "Answer: She has **5** or 6."),
+        ("5", "Answer:\n5\n6"),
+        ("100200", "<solution>100\n200</solution>"),
+        ("5", "<solution>5</solution>\nWait, the answer is 6."),
+        ("5", "Answer: 6 or 7\n<solution>5</solution>"),
+        ("5", "Answer: She has 6 eggs left.\n<solution>5</solution>"),
+        ("5", "```output\nAnswer: 5\n```\nSo I get 6 in all."),
+        ("5", "<execute>\nanswer: 5"),
         ("5", "Answer: 5,0"),
         ("5", "<solution>```python\nprint(5)\n```</solution>"),
         ("5", "Answer: " + "5" * 5000),
@@ -134,5 +192,29 @@ def test_formulas_are_read_in_the_sandbox(sandbox):
         ("2.8284271", "Answer: 2*sqrt(2)", "passed"),
         ("2", r"Answer: 2\sqrt{2}", "wrong_answer"),
         ("2", r"Answer: \pm 2", "no_code"),
+        ("2", "Answer: \u221a12", "wrong_answer"),
+        (r"\sqrt{12}", "Answer: It is $\u221a12$.", "passed"),
+        (r"\sqrt{2}", r"Answer: \sqrt{2}\text{ million}", "no_code"),
     ]
     assert [(want, reply, status(want, reply, sandbox)) for want, reply, _ in table] == table
+
+
+def test_no_jumble_of_marks_stops_the_reader():
+    marks = ["<solution>", "</solution>", "<answer>", "Answer:", "Answer", "the answer is", "mean:"]
+    marks += [
+        "\\boxed{",
+        "}",
+        "\n",
+        "\n\n",
+        "```python\n",
+        "```\n",
+        "**",
+        "- ",
+        "5",
+        "Oslo",
+        " or ",
+    ]
+    chance = random.Random(0)
+    for _ in range(300):
+        reply = "".join(chance.choices(marks, k=chance.randint(1, 9)))
+        assert status("Bergen", reply) != "passed" != status({"mean": "Bergen"}, reply)

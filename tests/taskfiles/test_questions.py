@@ -12,7 +12,7 @@ from redraft.benchmarks import questions
 from redraft.rewards import compute_score, trl_reward
 from redraft.runtimes.environments import data_science
 from tests.agent.test_cells import calling, cells, execute, in_order, told
-from tests.commands import read_lines, round_of, text_of, write_lines
+from tests.commands import fenced, read_lines, round_of, text_of, write_lines
 from tests.conftest import ROOT
 from tests.needs import require
 from tests.server import ScriptedServer
@@ -74,6 +74,22 @@ def test_what_was_said_counts_and_feedback_gives_nothing_away(redraft):
     assert any("yes-or-no" in warning for warning in result.json["warnings"])
 
 
+def test_an_answer_after_a_quoted_cell_and_its_output_is_kept(redraft):
+    cell = fenced("print(85 / 2)")
+    with in_order(cell, f"{cell}\nOutput: 42.5\n\nAnswer: 42.5") as server:
+        assert ask(redraft, server, "--cells", 2, "--cell-style", "fence").scores[0] == 1
+
+
+@pytest.mark.parametrize("format", ["evalplus", "harness"])
+def test_an_export_is_scored_as_its_run_was(redraft, format):
+    with in_order("Answer: The mean is 42.5 kg.\n\n\\boxed{42.5}") as server:
+        assert ask(redraft, server).scores[0] == 1
+    Path("samples.json").write_text(redraft("export", "out", "--format", format).out)
+    options = ("--samples", "samples.json", "--allow-code-execution", "--out", "again")
+    assert redraft("score", "questions.jsonl", *options).status == 0
+    assert read_lines("again/attempts.jsonl")[0]["status"] == "passed"
+
+
 def test_oracle_hints_are_refused(redraft):
     with in_order("Answer: 1") as server:
         assert "give away" in ask(redraft, server, "--feedback", "oracle").complaint(2)
@@ -133,7 +149,8 @@ def test_the_checker_and_the_rewards_take_questions(redraft):
     assert (right.passed, half.score) == (True, 0.5)
     reward = trl_reward(allow_code_execution=True, workers=1)
     assert reward(["?", "?"], ["\\boxed{3}"] * 2, expected_answer=[3, 4]) == [1, 0]
-    assert compute_score("openai/gsm8k", "#### 1,250", "1250", allow_code_execution=True) == 1
+    for source in ("openai/gsm8k",):
+        assert compute_score(source, "#### 1,250", "1250", allow_code_execution=True) == 1
 
 
 @pytest.mark.environment

@@ -1,5 +1,6 @@
 """Compares a stated answer with the expected one. No failure holds anything of the latter."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -12,6 +13,9 @@ from redraft.suites.question.values import (
     MAX_CHARACTERS,
     Number,
     comparable,
+    exact_and_rounded,
+    formula_in,
+    hedges,
     is_mathematics,
     may_be_formula,
     number_alone,
@@ -23,6 +27,7 @@ from redraft.suites.question.values import (
 WRONG = Failure(status=Status.WRONG_ANSWER)
 UNREADABLE = Failure(status=Status.NO_CODE)
 MAX_DIFFERENT = 4  # ways of writing one answer
+MAX_PLACES = 17  # to which a number may have been rounded
 _FLOAT_PRECISION = Fraction(1, 10**15)
 
 
@@ -56,8 +61,11 @@ class Expected:
         if len(texts) > MAX_DIFFERENT:
             return UNREADABLE
         if target:
-            numbers = {_read_number(text, sandbox) for text in texts.values()}
-            verdicts = [self._is_close(target, number) for number in numbers if number]
+            read = {text: _readings(text, sandbox) for text in texts.values()}
+            if any(not read[text] and hedges(text) and re.search(r"\d", text) for text in read):
+                return UNREADABLE
+            answers = set(filter(None, read.values()))
+            verdicts = [any(self._is_close(target, one) for one in ways) for ways in answers]
         else:
             same = [self._is_same(expected, text, sandbox) for text in texts.values()]
             verdicts = [verdict for verdict in same if verdict is not None]
@@ -73,9 +81,10 @@ class Expected:
         if len(stated) > MAX_CHARACTERS:
             return None
         if self.tolerance is not None and (value := mathematics.value_of(expected, sandbox)):
-            number = _read_number(stated, sandbox)
-            return self._is_close(Number(value), number) if number else None
-        return mathematics.are_equal(undressed(expected), undressed(stated), sandbox)
+            ways = _readings(stated, sandbox)
+            return any(self._is_close(Number(value), one) for one in ways) if ways else None
+        wanted, given = formula_in(expected) or undressed(expected), formula_in(stated)
+        return mathematics.are_equal(wanted, given, sandbox) if given else None
 
     def _is_close(self, expected: Number, stated: Number) -> bool:
         """Compares two numbers. Where only one is a percentage, 25% is both 25 and 0.25."""
@@ -96,11 +105,22 @@ class Expected:
         return max(min(margin, size / 100), size * _FLOAT_PRECISION)
 
 
+def _readings(text: str, sandbox: Sandbox) -> tuple[Number, ...]:
+    """Returns the number that a text states, and its rounded form if that stands beside it."""
+    if parts := exact_and_rounded(text):
+        exact, rounded = (_read_number(part, sandbox) for part in parts)
+        roundings = [round(exact.value, places) for places in range(MAX_PLACES)] if exact else []
+        if exact and rounded and rounded.value in roundings:
+            return exact, rounded
+    number = _read_number(text, sandbox)
+    return (number,) if number else ()
+
+
 def _read_number(text: str, sandbox: Sandbox) -> Number | None:
     if number := number_in(text):
         return number
     if len(text) > MAX_CHARACTERS:
         return None
-    formula = result_of(text)
+    formula = formula_in(result_of(text)) or ""
     value = mathematics.value_of(formula, sandbox) if may_be_formula(formula) else None
     return None if value is None else Number(value)

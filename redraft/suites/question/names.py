@@ -4,6 +4,9 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
+_NO_VALUE = ("", "...")  # the prompt's own form has the dots
+_LATEX_WORDS = re.compile(r"\\text\{([^{}]*)\}")
+
 
 def values_by_name(statements: Sequence[str], names: Sequence[str]) -> dict[str, list[str]]:
     """Returns the values that are stated for each name: as `name: value`, or in a JSON object."""
@@ -11,8 +14,9 @@ def values_by_name(statements: Sequence[str], names: Sequence[str]) -> dict[str,
     values: dict[str, list[str]] = {name: [] for name in names}
     for statement in statements:
         for written, value in _json_pairs(statement) or _written_pairs(statement, names):
-            if value.strip() and _spelling(written) in spelt:
-                values[spelt[_spelling(written)]].append(value.strip())
+            name = written if written in values else spelt.get(_spelling(written))
+            if name is not None and value.strip() not in _NO_VALUE:
+                values[name].append(value.strip())
     return values
 
 
@@ -37,14 +41,16 @@ def _written_pairs(statement: str, names: Sequence[str]) -> Iterator[tuple[str, 
     yield from re.findall(rf"@({any_name})\[(.*?)\]", statement, re.IGNORECASE)
     # A name begins a line or an item of a list, so that `mean` is not found in `trimmed mean`.
     named = re.compile(
-        rf"(?:^[ \t>#-]*(?:\d+[.)] )?|[,;{{] *(?:and )?| and )[*`'\"]*(?P<name>{any_name})"
-        r"[*`'\"]* *[:=](?:\*\*(?= ))?",
+        rf"(?:^[ \t>#\u2022-]*(?:\* )?(?:\d+[.)] )?|[,;{{] *(?:and )?| and )"
+        rf"[*`'\"]*(?P<name>{any_name})[*`'\"]* *[:=](?:\*\*(?= ))?",
         re.IGNORECASE,
     )
-    for line in statement.split("\n"):
+    for line in _LATEX_WORDS.sub(r"\1", statement).split("\n"):
         marks = list(named.finditer(line))
         ends = [mark.start() for mark in marks[1:]] + [len(line)]
         for mark, end in zip(marks, ends, strict=False):
             value = line[mark.end() : end].strip().rstrip(",;")
+            if value.count("**") == 1:  # bold type began before the name
+                value = value.removesuffix("**")
             closes_mapping = value.count("}") > value.count("{")
             yield mark["name"], value.removesuffix("}") if closes_mapping else value

@@ -8,7 +8,8 @@ from typing import NamedTuple
 MAX_CHARACTERS = 1000  # of a number or a formula, with the words around it
 
 _WRAPPERS = re.compile(
-    r"\*\*(.+)\*\*|__(.+)__|\*(.+)\*|`(.+)`|\"([^\"]+)\"|'([^']+)'|\u201c(.+)\u201d"
+    r"\*\*(.+)\*\*|__(?![a-z_]+__$)(.+)__|\(([A-Z])\)"  # `__init__` is a name, not bold type
+    r"|\*(.+)\*|`(.+)`|\"([^\"]+)\"|'([^']+)'|\u201c(.+)\u201d"
     r"|\$\$(.+)\$\$|\$([^$]+)\$|\\\((.+)\\\)|\\\[(.+)\\\]"
     r"|\\(?:boxed|text|textbf|mathrm|mathbf)\{((?:[^{}]|\{[^{}]*\})+)\}"
 )
@@ -22,16 +23,29 @@ _IS_MATHEMATICS = re.compile(
 _HAS_OPERATOR = re.compile(r"[\\^*+/!\u03c0\u221a\u00d7]|\d - \d|\bsqrt\(|pi\b")
 _PROSE = re.compile(r"(?<![\\a-z])(?!sqrt|sin|cos|tan|log|exp|pi|ln)[a-z]{2,}", re.IGNORECASE)
 
+# These differences between two texts are only typography, or LaTeX's.
+_SAME_TEXT = (
+    (r"\u2019", "'"),
+    (r"\\(?:left|right)(?=[()\[\]])|\\(?=[_&%# ])", ""),
+    (r" ?([,:]) ?", r"\1"),
+)
+_RAISED = "\u2070\u00b9\u00b2\u00b3\u2074\u2075\u2076\u2077\u2078\u2079\u207b"
+_LOWERED = str.maketrans(_RAISED, "0123456789-")
+_ONE_SIGN_FRACTION = re.compile(r"[\u00bc-\u00be\u2150-\u215e]")
+
 # Each of these is replaced in turn, until only a plain number and words are left.
 _PLAINER = (
     (r"[\u2212\u2013]", "-"),
+    (r"^np\.(?:float|int)\d+\((.+)\)$", r"\1"),  # as NumPy shows a number
+    (r"[\u2705\u2714\ufe0f\u3002]|(?<=[a-z])!$|\b(?:US|CA|AU|[ACR])(?=\\?\$\d)", ""),
+    (r"(?<=\d)-(?=[a-z]{3})", " "),  # 18-year-old
     (r"(?<=\d)(?:\{,\}|,\\!|\\,)(?=\d{3})", ","),
     (r"\\(?:text|textbf|mathrm|mathbf|mbox|boxed)\{([^{}]*)\}", r" \1 "),
     (r"\\?[$\u20ac\u00a3\u00a5\u20b9\u20a9]|\\[()\[\]!]|(?<!\d)\*\*|\*\*(?![\d(-])", ""),
     (r"\\[,;: ]|~", " "),
     (r"\\%| ?\bper ?cent\b", "%"),
     (r"\^\{?\\circ\}?|\u00b0[CF]?", " degrees"),
-    (r"(?<=[a-z]) ?(?:\^\{?[23]\}?|[\u00b2\u00b3])", ""),  # of a unit
+    (r"(?<=[a-z]) ?\^\{?[23]\}?", ""),  # of a unit
     (r"\\[dt]?frac(\d)(\d)", r"\\frac{\1}{\2}"),
     (r"(?<=\d) ?\\[dt]?frac\{(\d+)\}\{(\d+)\}", r" \1/\2"),
     (r"\\[dt]?frac\{ ?(-?[\d.,]+) ?\}\{ ?([\d.,]+) ?\}", r"\1/\2"),
@@ -44,21 +58,35 @@ _DECIMAL = r"(?:(?:[1-9]\d{0,2}(?:[, ]\d{3})+|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\
 _NUMBER = (
     rf"(?P<sign>[-+]?)(?:(?P<whole>\d+) (?=\d\d?/\d))?(?P<top>{_DECIMAL})"
     rf"(?: ?/ ?(?P<bottom>{_DECIMAL}))?"
-    r"(?: ?(?P<percent>%)| (?P<scale>thousand|million|billion|trillion)\b)?"
+    r"(?: ?(?P<percent>%)| (?P<scale>(?i:thousand|million|billion|trillion))\b)?"
 )
 _WORD = r"[^\W\d_]+(?:['\u2019/-][^\W\d_]+)*[.,:]?"
 _ALONE = re.compile(_NUMBER)
 _AMONG_WORDS = re.compile(rf"(?P<before>(?:{_WORD} )*){_NUMBER}[.,]?(?P<after>(?:[ /]{_WORD})*)")
-# Beside one of these, the number that is written is not the number that is meant.
-_ALTERS = re.compile(
-    r"\b(?:not|no|never|or|nor|than|least|most|over|under|above|below|between|minus|negative|plus"
-    r"|half|halves|thirds?|twice|hundred|thousand|million|billion|dozen|root|sqrt|squared|cubed"
-    r"|factorial|log|ln|sin|cos|tan|pi|\u03c0|[eiknxyz])\b|n['\u2019]t\b"
+_HEDGE = re.compile(
+    r"\b(?:not|no|never|or|nor|if|maybe|perhaps|possibly|actually|alternatively|instead|wait)\b"
+    r"|n['\u2019]t\b",
+    re.IGNORECASE,
 )
-_ALTERS_AS_CAPITAL = re.compile(r"\b(?:[KMB]|Not|Negative|Minus|Over|Under)\b")
+# Among these words, the number that is written is not the number that is meant. `#` is its place.
+_ALTERS = re.compile(
+    r"\b(?:minus|negative|plus|half|halves|thirds?|twice|tenths?|hundredths?|dozen|lakhs?|crores?"
+    r"|(?:hundred|thousand|[mb]illion|trillion)s?|[mb]n|root|sqrt|squared|cubed"
+    r"|factorial|log|ln|sin|cos|tan|pi|\u03c0|at least|at most)\b"
+    r"|\b(?:than|over|under|above|below|between|up to) #|# and an?\b"
+    r"|# (?-i:[beiknxyzKMB]\b|a$)",  # a variable, or a scale
+    re.IGNORECASE,
+)
 _EQUALS = re.compile(r"(?<![<>!])=|\\approx|\u2248")
-_ALTERNATIVES = re.compile(r"\b(?:or|and)\b|[,;] |\d,[a-z]")
-_ASIDE = re.compile(r" \((?![^()]*\b(?:or|maybe|possibly)\b)[^()]*[^\W\d]{2}[^()]*\)$")
+_ANOTHER_VALUE = re.compile(r"\band\b|[,;] |\d,[a-z]|^ ?-?[\d.]+ [a-z](?:_?\d)? ?$")
+_BEGINS_WITH_VALUE = re.compile(r"-?[\d.]+(?:[,;] ?| and )[a-z]")
+# A remark in brackets, or a sentence after the number. `1.` may as well begin a list.
+_REMARK = re.compile(r" \([^()]*[^\W\d]{2}[^()]*\)$|(?<=\d)(?<!^1)\. [A-Z].*")
+_ROUNDED = re.compile(r"(.+?)(?:\\approx|\u2248| \((?=[^()]+\)$))([^()]+)\)?")
+_NUMBER_ON_EACH_LINE = re.compile(r"[\d ]+\n[\d\s]*\d")  # and not one with its thousands apart
+_BOLD = re.compile(r"([^*]*)\*\*([^*]+)\*\*([^*]*)")
+_FORMULA_IN_SENTENCE = re.compile(r"([^$\d]*)\$([^$]+)\$([^$\d]*)")
+_WORDS_IN_FORMULA = re.compile(r"\\(?:text|mathrm)\{([^{}]*)\}")
 _SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 
 
@@ -82,7 +110,9 @@ def undressed(text: str) -> str:
 
 def comparable(text: str, ignore_case: bool) -> str:
     """Returns a text in the form in which two are compared."""
-    text = re.sub(r" ?, ?", ",", undressed(text))
+    text = undressed(text)
+    for pattern, replacement in _SAME_TEXT:
+        text = re.sub(pattern, replacement, text)
     is_yes_or_no = text.casefold() in ("yes", "no", "true", "false")
     return text.casefold() if ignore_case or is_yes_or_no else text
 
@@ -96,24 +126,59 @@ def number_alone(text: str) -> Number | None:
 
 def number_in(text: str) -> Number | None:
     """Returns the one number that a text states, perhaps with a unit or in a sentence."""
-    if len(text) > MAX_CHARACTERS:
+    if len(text) > MAX_CHARACTERS or _NUMBER_ON_EACH_LINE.fullmatch(text):
         return None
-    found = _AMONG_WORDS.fullmatch(_plain(result_of(text)))
-    if not found:
+    result = result_of(text)
+    if found := _AMONG_WORDS.fullmatch(_plain(result)):
+        return None if _alters(found["before"], found["after"]) else _number(found)
+    bold = _BOLD.fullmatch(result)  # it marks the answer among a sentence's other numbers
+    if bold and not (_alters(bold[1], bold[3]) or re.match(r",? and \W?\d|, \W?\d", bold[3])):
+        return number_in(bold[2])
+    return None
+
+
+def formula_in(text: str) -> str | None:
+    """Returns a formula without any sentence around it, or None if words change its meaning."""
+    formula = undressed(text)
+    sentence = _FORMULA_IN_SENTENCE.fullmatch(formula)
+    if sentence and _alters(sentence[1], sentence[3]):
         return None
-    words = found["before"] + found["after"]
-    if _ALTERS.search(words) or _ALTERS_AS_CAPITAL.search(words):
+    formula = sentence[2] if sentence else formula
+    if _alters("", " ".join(_WORDS_IN_FORMULA.findall(formula))):
         return None
-    return _number(found)
+    return _without_signs(formula)
 
 
 def result_of(text: str) -> str:
-    """Returns the last side of `x = 2 + 3 = 5`, without a remark in brackets after it."""
-    text = _ASIDE.sub("", undressed(text))
+    """Returns the last side of `x = 2 + 3 = 5`, without a remark after it.
+
+    A text that offers other values too is returned whole.
+    """
+    text = undressed(text)
+    remark = _REMARK.search(text)
+    if remark and not (hedges(remark[0]) and re.search(r"\d", remark[0])):
+        is_after_value = remark[0].startswith(" (") or number_alone(text[: remark.start()])
+        text = text[: remark.start()] if is_after_value else text
     *earlier, last = _EQUALS.split(text)
-    if any(map(_ALTERNATIVES.search, earlier[1:])):
-        return text
-    return last.strip()
+    offers_others = _BEGINS_WITH_VALUE.match(text) or any(map(_ANOTHER_VALUE.search, earlier[1:]))
+    return text if offers_others or any(map(hedges, earlier)) else last.strip()
+
+
+def exact_and_rounded(text: str) -> tuple[str, str] | None:
+    """Returns the two parts of `1/3 \\approx 0.33`, or of `1/3 (0.33)`."""
+    found = _ROUNDED.fullmatch(undressed(text)) if len(text) <= MAX_CHARACTERS else None
+    return (found[1], found[2]) if found else None
+
+
+def hedges(text: str) -> bool:
+    """Says whether a text has a word that denies an answer, doubts it or offers another."""
+    return bool(_HEDGE.search(text))
+
+
+def _alters(before: str, after: str) -> bool:
+    """Says whether the words around a value make it another value, or no answer."""
+    words = f"{before.strip()} # {after.strip()}"
+    return hedges(words) or bool(_ALTERS.search(words))
 
 
 def is_mathematics(expected: str) -> bool:
@@ -123,12 +188,25 @@ def is_mathematics(expected: str) -> bool:
 
 def may_be_formula(stated: str) -> bool:
     """Says whether a text is worth handing to a reader of LaTeX."""
-    without_units = re.sub(r"\\(?:text|mathrm)\{[^{}]*\}", "", stated)
+    without_units = _WORDS_IN_FORMULA.sub("", stated)
     is_short = len(stated) <= MAX_CHARACTERS
     return is_short and bool(_HAS_OPERATOR.search(stated)) and not _PROSE.search(without_units)
 
 
+def _without_signs(text: str) -> str:
+    """Writes Unicode's roots, fractions and raised digits as LaTeX does."""
+
+    def fraction(found: re.Match[str]) -> str:
+        top, bottom = unicodedata.normalize("NFKC", found[0]).split("\u2044")
+        return rf"\frac{{{top}}}{{{bottom}}}"
+
+    text = _ONE_SIGN_FRACTION.sub(fraction, text)
+    text = re.sub(r"\u221a ?(\d+(?:\.\d+)?|\([^()]*\))", r"\\sqrt{\1}", text)
+    return re.sub(f"[{_RAISED}]+", lambda found: f"^{{{found[0].translate(_LOWERED)}}}", text)
+
+
 def _plain(text: str) -> str:
+    text = _without_signs(text)
     for pattern, replacement in _PLAINER:
         text = re.sub(pattern, replacement, text)
     return text.strip()
@@ -141,7 +219,7 @@ def _number(found: re.Match[str] | None) -> Number | None:
     if not divisor:
         return None
     value = int(found["whole"] or 0) + _decimal(found["top"]) / divisor
-    value *= _SCALES.get(found["scale"], 1)
+    value *= _SCALES.get((found["scale"] or "").lower(), 1)
     return Number(-value if found["sign"] == "-" else value, bool(found["percent"]))
 
 
