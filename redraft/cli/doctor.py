@@ -43,6 +43,7 @@ def _sandboxes(image: str | None) -> Iterator[Finding]:
     openers: dict[str, Callable[[], Sandbox]] = {
         "bubblewrap": partial(open_sandbox, "bubblewrap"),
         "docker": partial(open_docker, image, lambda note: None, may_build=False),
+        "landlock": partial(open_sandbox, "landlock"),
     }
     for name, opener in openers.items():
         try:

@@ -19,13 +19,15 @@ class SandboxChoice(NamedTuple):
     image: str | None = None
     private: tuple[Path, ...] = ()
     memory_bytes: int | None = None  # for each program, in place of the usual
+    was_auto: bool = False  # `name` is what `auto` took
 
     def settled(self, name: str) -> "SandboxChoice":
         """Returns this choice, fixed to the kind of sandbox that was opened first.
 
         Under `auto`, a later one could otherwise be of another kind.
         """
-        return self._replace(name=cast("SandboxName", name))
+        was_auto = self.was_auto or self.name == "auto"
+        return self._replace(name=cast("SandboxName", name), was_auto=was_auto)
 
 
 class Open(NamedTuple):

@@ -165,7 +165,11 @@ class Worker:
         sandbox: Sandbox = NoSandbox()
         if choice:
             sandbox = open_sandbox(
-                choice.name, image=choice.image, private=choice.private, tell=self._tell
+                choice.name,
+                image=choice.image,
+                private=choice.private,
+                tell=self._tell,
+                was_auto=choice.was_auto,
             )
             if choice.memory_bytes:
                 sandbox = MemoryLimited(sandbox, choice.memory_bytes)

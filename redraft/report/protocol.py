@@ -82,6 +82,8 @@ def _describe_judging(protocol: Protocol) -> str:
         parts.append("--as-harness")
     if any(version != RULES_VERSION for version in protocol.rules_versions):
         parts.append(describe_rules(protocol.rules_versions))
+    if protocol.sandboxes:
+        parts.append(f"--sandbox {' and '.join(protocol.sandboxes)}")
     return ", ".join(parts)
 
 

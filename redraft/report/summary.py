@@ -207,6 +207,7 @@ class Protocol:
     stops_by_itself: bool | None = None  # its feedback mode may go on after a pass
     generation: Generation | None = field(default=None, metadata=INLINE)  # unknown for `score`
     rules_versions: list[int]
+    sandboxes: list[str]  # more than one if the run was resumed elsewhere
 
 
 class PartialWarning(str):

@@ -269,6 +269,7 @@ def _kit(
         preload=preload,
         environment=tuple(variables.items()),
         image=image,
+        unproved_under_landlock="a task's own libraries",
     )
 
 

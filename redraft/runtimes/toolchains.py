@@ -24,6 +24,8 @@ APT = ("apt-get", "install", "-y", "--no-install-recommends")
 NPM = ("npm", "install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix")
 IMAGE_PREFIX = "/opt/toolchain"
 IMAGE_NPM = "/opt/npm"
+# Those whose tests pass there. Another may lean on /proc/self, as for the size of its stack.
+PROVED_UNDER_LANDLOCK = ("bash", "cpp", "java", "node", "perl")
 
 
 def toolchains_dir() -> Path:
@@ -113,7 +115,10 @@ class Packages(Dependency):
         if self.npm:
             mounts.append(self.modules)
             environment["NODE_PATH"] = str(self.modules)
-        return Kit(mounts=tuple(mounts), environment=tuple(environment.items()))
+        unproved = "" if self.name in PROVED_UNDER_LANDLOCK else f"the {self.name} toolchain"
+        return Kit(
+            tuple(mounts), environment=tuple(environment.items()), unproved_under_landlock=unproved
+        )
 
     def _missing_modules(self) -> list[str]:
         names = (package.partition("@")[0] for package in self.npm)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Literal, NamedTuple, Protocol
 
-from redraft.errors import RunStopped
+from redraft.errors import RunStopped, SampleFault
 
 MIB = 1 << 20
 MEMORY_BYTES = 4096 * MIB
@@ -81,6 +81,8 @@ class Kit:
     preload: tuple[str, ...] = ()  # modules that the warm interpreter imports
     environment: tuple[tuple[str, str], ...] = ()  # set before the interpreter starts
     image: str | None = None  # under Docker, in place of the usual one
+    # Its name for the user, if its verdicts under Landlock are not known to be the usual ones.
+    unproved_under_landlock: str = field(default="", repr=False)
 
     @property
     def paths(self) -> tuple[Path, ...]:
@@ -142,6 +144,17 @@ def last_line(stream: bytes) -> str:
 
 class SandboxUnavailable(RunStopped):
     """No program can be run. The message names the cause and its remedy."""
+
+
+class UnsupportedProgram(SampleFault):
+    """A program needs what Landlock cannot give. It might pass elsewhere, so it gets no verdict."""
+
+    @classmethod
+    def that(cls, does: str) -> "UnsupportedProgram":
+        return cls(
+            f"the landlock sandbox cannot judge a program that {does}; "
+            "judge it under bubblewrap or Docker"
+        )
 
 
 @dataclass(eq=False)

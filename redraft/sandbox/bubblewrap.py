@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import sys
-import sysconfig
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, partial
@@ -14,11 +13,10 @@ from pathlib import Path
 from redraft.sandbox.base import SCRATCH_BYTES, Kit, SandboxUnavailable
 from redraft.sandbox.connection import JOB_FOLDER, SupervisorFault, supervisor_arguments
 from redraft.sandbox.pool import WarmSandbox
-from redraft.sandbox.process import ProcessChannel, interpreter, numpy_folders
+from redraft.sandbox.process import ProcessChannel, interpreter
 from redraft.sandbox.users import SpareUser
+from redraft.sandbox.view import hidden_within, shown_paths, system_links
 
-SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"]
-SYSTEM += ["/etc/alternatives", "/etc/ld.so.cache"]
 SCRATCH = [JOB_FOLDER, "/tmp", "/dev/shm"]
 NAMESPACES = ["--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts"]
 APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
@@ -72,6 +70,7 @@ def diagnose(said: str, *, apparmor_restricts: bool) -> str:
             f"this container or kernel allows no namespaces ({said}): start the container with "
             "`--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt "
             "systempaths=unconfined`, or use --generation-only here and `redraft score` elsewhere, "
+            "or --sandbox landlock where the kernel has it, "
             "or, where programs can harm nothing, --sandbox unsafe-local, which isolates nothing"
         )
     return f"bubblewrap cannot run a program ({said}): try --sandbox docker"
@@ -98,13 +97,6 @@ def _launch_in_user_namespace(command: list[str], mounts: Mounts, kit: Kit) -> P
     return ProcessChannel([*command, *mounts(kit), *interpreter(kit), *arguments], kit)
 
 
-def _python_paths() -> list[Path]:
-    """Returns the interpreter and its libraries. Its whole prefix may be the user's ~/.local."""
-    prefix = Path(sys.base_prefix).resolve()
-    paths = [Path(interpreter(Kit())[0]), Path(sysconfig.get_path("stdlib")).resolve()]
-    return [*paths, prefix / "lib", prefix / "lib64", *numpy_folders()]
-
-
 def _mounts(private: Iterable[Path], can_size: bool, kit: Kit) -> list[str]:
     """Returns bubblewrap's arguments for all that a sandbox shows."""
     arguments = ["--proc", "/proc", "--dev", "/dev"]
@@ -112,22 +104,10 @@ def _mounts(private: Iterable[Path], can_size: bool, kit: Kit) -> list[str]:
         if can_size:
             arguments += ["--size", str(SCRATCH_BYTES)]
         arguments += ["--tmpfs", folder]
-    for path in map(Path, SYSTEM):
-        if path.is_symlink():
-            arguments += ["--symlink", str(path.readlink()), str(path)]
-    system = [path for path in map(Path, SYSTEM) if not path.is_symlink()]
-    python = [] if kit.python else _python_paths()
-    shown = {path for path in [*system, *python, *kit.paths] if path.exists()}
-
-    # Installed packages may hold answers: redraft's own starter task does.
-    base = {"base": sys.base_prefix, "platbase": sys.base_prefix}
-    packages = [Path(sysconfig.get_path("purelib", vars=base)), Path(__file__).parents[1]]
-    secrets = [*private, *filter(os.path.isdir, packages)]
-    covered = {
-        path
-        for path in (secret.resolve() for secret in secrets)
-        if not shown.isdisjoint(path.parents) and path not in shown
-    }
+    for path in system_links():
+        arguments += ["--symlink", str(path.readlink()), str(path)]
+    shown = shown_paths(kit)
+    covered = hidden_within(shown, private)
     for path in covered:  # only what exists can be covered, and a run's folder is made later
         with suppress(OSError):
             path.mkdir(parents=True)

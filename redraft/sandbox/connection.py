@@ -4,7 +4,15 @@ import json
 from contextlib import suppress
 from typing import Any, Protocol
 
-from redraft.sandbox.base import Job, Kit, Listener, Step, StepResult, linux_path
+from redraft.sandbox.base import (
+    Job,
+    Kit,
+    Listener,
+    Step,
+    StepResult,
+    UnsupportedProgram,
+    linux_path,
+)
 from redraft.sandbox.bundling import bundled
 from redraft.sandbox.guest import frames
 from redraft.sandbox.guest.frames import HEADER
@@ -41,22 +49,25 @@ def supervisor_arguments(
     isolated: bool,
     counts_own_processes: bool,
     become: int | None = None,
+    landlock: dict[str, Any] | None = None,
 ) -> list[str]:
     """Returns what follows the interpreter on a supervisor's command line.
 
     `scratch` lists the folders that programs may write to: first the working folder, and second the
     one for HOME and TMPDIR. `counts_own_processes` says that RLIMIT_NPROC would count this
-    sandbox's processes and no others.
+    sandbox's processes and no others. With `landlock`, a warden starts first, on those settings.
     """
     config = {
         "scratch": scratch,
         "isolated": isolated,
         "counts_own_processes": counts_own_processes,
         "become": become,
+        "landlock": landlock,
         "preload": kit.preload,
         "links": {name: linux_path(path) for name, path in kit.files},
     }
-    return ["-s", "-c", bundled("redraft.sandbox.guest", "supervisor"), json.dumps(config)]
+    modules = ("warden", "supervisor") if landlock else ("supervisor",)
+    return ["-s", "-c", bundled("redraft.sandbox.guest", *modules), json.dumps(config)]
 
 
 class Connection:
@@ -101,7 +112,7 @@ class Connection:
         """Waits for the end of a cancelled job, after which `is_reusable` is certain."""
         if self._is_cleaning_up:
             self._is_cleaning_up = self.is_reusable = False
-            with suppress(SupervisorLost, SupervisorFault):
+            with suppress(SupervisorLost, SupervisorFault, UnsupportedProgram):
                 self.is_reusable = json.loads(self._wait_for(frames.JOB_ENDED))
 
     def open_session(self, job: Job) -> None:

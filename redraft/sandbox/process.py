@@ -97,11 +97,18 @@ def open_unsafe_local() -> WarmSandbox:
         raise SandboxUnavailable(f"unsafe-local cannot run a program: {error}") from error
 
 
-def launch_unisolated(kit: Kit) -> ProcessChannel:
-    scratch = tempfile.TemporaryDirectory(prefix="redraft-", ignore_cleanup_errors=True)
-    folders = [os.path.join(scratch.name, name) for name in ("job", "tmp")]
+def make_scratch() -> tuple[tempfile.TemporaryDirectory[str], list[str]]:
+    """Returns a new folder of the host's, and the scratch folders in it."""
+    # No hyphen: some programs split their paths at one.
+    scratch = tempfile.TemporaryDirectory(prefix="redraft_", ignore_cleanup_errors=True)
+    folders = [os.path.join(os.path.realpath(scratch.name), name) for name in ("job", "tmp")]
     for folder in folders:
         os.mkdir(folder)
+    return scratch, folders
+
+
+def launch_unisolated(kit: Kit) -> ProcessChannel:
+    scratch, folders = make_scratch()
     arguments = supervisor_arguments(
         kit, scratch=folders, isolated=False, counts_own_processes=False
     )

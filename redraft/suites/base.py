@@ -1,11 +1,14 @@
 """What every suite offers."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from redraft.records import Answer, Verdict
-from redraft.sandbox.base import Sandbox
+from redraft.records import Answer, Failure, Verdict
+from redraft.sandbox.base import Sandbox, UnsupportedProgram
+
+_REFUSED_READ = re.compile(r"Permission denied: '(/proc\b|/tmp(?=/?')|/dev/shm|/(?='))")
 
 
 class Suite(Protocol):
@@ -27,7 +30,21 @@ class Check(NamedTuple):
     partial: bool = False
 
     def run(self, sandbox: Sandbox) -> Verdict:
-        return self.suite.check(self.answer, sandbox, self.partial)
+        verdict = self.suite.check(self.answer, sandbox, self.partial)
+        if sandbox.name == "landlock" and verdict.failure:
+            _require_no_refused_read(self.answer, verdict.failure)
+        return verdict
+
+
+def _require_no_refused_read(answer: Answer, failure: Failure) -> None:
+    """Raises if a failure may be due to a read that only Landlock refuses.
+
+    Its warden stops a program that writes there, but it would be too slow to watch every read.
+    """
+    if refused := _REFUSED_READ.search(failure.error or ""):
+        raise UnsupportedProgram.that(f"reads {refused[1]}")
+    if "/proc/" in answer.text:  # it may have caught the error
+        raise UnsupportedProgram.that("reads /proc")
 
 
 @dataclass(frozen=True)

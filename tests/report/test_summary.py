@@ -62,6 +62,7 @@ def test_scored_samples_say_nothing_of_a_model(redraft):
         "has_plus_tasks",
         "chosen_by",
         "rules_versions",
+        "sandboxes",
     ]
     assert list(protocol) == expected
 

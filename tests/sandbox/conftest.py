@@ -9,7 +9,15 @@ import pytest
 
 from redraft.sandbox.docker import RECIPE
 from tests.sandbox.hosts import Host
-from tests.sandbox.programs import EVERY, IMAGE, ISOLATING, SESSIONS, images
+from tests.sandbox.programs import (
+    EVERY,
+    IMAGE,
+    ISOLATING,
+    NAMESPACED_SESSIONS,
+    SESSIONS,
+    WITH_NAMESPACES,
+    images,
+)
 
 
 def pytest_runtest_setup(item):
@@ -65,6 +73,12 @@ def sandbox(request, opened):
 
 @pytest.fixture(params=[*ISOLATING, *SESSIONS])
 def isolated(request, opened):
+    return opened(request.param)
+
+
+@pytest.fixture(params=[*WITH_NAMESPACES, *NAMESPACED_SESSIONS])
+def namespaced(request, opened):
+    """For what Landlock cannot give. test_landlock.py shows what it does in each case."""
     return opened(request.param)
 
 

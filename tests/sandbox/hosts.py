@@ -12,6 +12,7 @@ from pathlib import Path
 from redraft.sandbox.base import Kit
 from redraft.sandbox.process import interpreter, numpy_folders
 from redraft.sandbox.users import SpareUser
+from tests.sandbox.container import in_container
 from tests.sandbox.programs import IMAGE
 
 PLACES = ["home", "data", "cache", "work", "run"]
@@ -41,12 +42,15 @@ class Host:
         self.home_python = self.places["home"] / ".local/bin/python"
 
     def open(self, kind, prefix=()):
-        """`bubblewrap-user` is bubblewrap for an ordinary user whose Python is under their home."""
+        """A `-user` is an ordinary one, whose Python is under their home.
+
+        Landlock is always opened in the imitated container.
+        """
         python, environment, user = sys.executable, dict(self.environment), {}
         for name, value in os.environ.items():
             if name == "LD_LIBRARY_PATH" or ("docker" in kind and name.startswith("DOCKER_")):
                 environment[name] = value
-        if kind == "bubblewrap-user":
+        if kind.endswith("-user"):
             python = self.home_python
             if not python.exists():
                 install_python(python)
@@ -57,6 +61,8 @@ class Host:
         else:  # the tree that is being tested, wherever redraft is installed from
             environment["PYTHONPATH"] = str(Path(find_spec("redraft").origin).parents[1])
         name = kind.removesuffix("-user")
+        if kind.startswith("landlock"):
+            prefix = [*prefix, *in_container(python=python)]
         command = [*prefix, python, "-B", "-c", HOLDER, name, IMAGE, self.places["run"]]
         return HeldSandbox(command, env=environment, cwd=self.places["work"], **user)
 

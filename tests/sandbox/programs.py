@@ -14,8 +14,14 @@ from redraft.sandbox.docker import LABEL
 
 IMAGE = os.environ.get("REDRAFT_TEST_DOCKER_IMAGE", "")
 DOCKER = pytest.param("docker", marks=pytest.mark.docker)
-ISOLATING = ["bubblewrap", "bubblewrap-user", DOCKER]
-SESSIONS = ["bubblewrap-session", pytest.param("docker-session", marks=pytest.mark.docker)]
+WITH_NAMESPACES = ["bubblewrap", "bubblewrap-user", DOCKER]
+ISOLATING = [*WITH_NAMESPACES, "landlock", "landlock-user"]
+NAMESPACED_SESSIONS = [
+    "bubblewrap-session",
+    pytest.param("docker-session", marks=pytest.mark.docker),
+]
+SESSIONS = [*NAMESPACED_SESSIONS, "landlock-session"]
+PR_SET_NAME = 15
 EVERY = [*ISOLATING, "unsafe-local"]
 
 
@@ -47,7 +53,7 @@ class Tag:
 
     def __init__(self):
         self.name = f"tag{os.urandom(5).hex()}"
-        self.statement = f"open('/proc/self/comm', 'w').write('{self.name}')"
+        self.statement = f"__import__('ctypes').CDLL(None).prctl({PR_SET_NAME}, b'{self.name}')"
 
     def processes(self):
         named = psutil.process_iter(["name"])

@@ -14,7 +14,9 @@ from redraft.judge import processes
 from redraft.sandbox import bubblewrap
 from redraft.sandbox.base import SandboxUnavailable
 from redraft.sandbox.choose import open_sandbox
+from redraft.sandbox.landlock import launching
 from tests.judge.kept import WorkerInThread
+from tests.sandbox.container import in_container
 from tests.sandbox.programs import IMAGE, printed
 from tests.server import ScriptedServer
 
@@ -35,6 +37,7 @@ def break_bubblewrap(tmp_path, monkeypatch):
             (tmp_path / "bwrap").chmod(0o755)
         (tmp_path / "switch").write_text(apparmor + "\n")
         monkeypatch.setattr(bubblewrap, "APPARMOR_SWITCH", tmp_path / "switch")
+        monkeypatch.setattr(launching, "landlock_abi", lambda: 2)  # else `auto` would take it
         monkeypatch.setattr(processes, "take_process", WorkerInThread)  # which sees that switch
 
     return script
@@ -88,11 +91,12 @@ def test_a_real_container_without_namespaces(arguments, server):
     if "--disable-userns" not in subprocess.check_output(["bwrap", "--help"], text=True):
         pytest.skip("bubblewrap before 0.8 cannot make such a container")
     container = ["bwrap", "--dev-bind", "/", "/", "--cap-drop", "ALL"]
-    command = [*container, "--unshare-user", "--disable-userns", sys.executable, "-m", "redraft"]
+    container += ["--unshare-user", "--disable-userns", *in_container(has_landlock=False)]
+    command = [*container, sys.executable, "-m", "redraft"]
     finished = subprocess.run([*command, *arguments], capture_output=True, text=True)
     [line] = finished.stderr.splitlines()
     assert (finished.returncode, server.requests) == (1, [])
-    assert CONTAINER in line
+    assert CONTAINER in line and "has no Landlock" in line
 
 
 def test_bubblewrap_goes_without_a_flag_that_the_kernel_cannot_serve(tmp_path, monkeypatch):

@@ -31,6 +31,7 @@ def test_it_reports_what_works_and_the_remedy_for_what_does_not(doctor, tmp_path
     found = doctor()
     assert says(found["sandbox bubblewrap"], True, "numpy")
     assert says(found["sandbox docker"], False, "install and start Docker")
+    assert says(found["sandbox landlock"], True, "numpy")
     assert says(found["back end openai"], True, "installed")
     assert says(found["data humanevalplus"], False, "redraft setup humanevalplus")
     assert says(found["cache"], True, str(tmp_path))

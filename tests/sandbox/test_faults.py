@@ -12,7 +12,7 @@ from redraft.sandbox.base import Job, Kit, Step
 from redraft.sandbox.choose import open_sandbox
 from redraft.sandbox.pool import TRIES, WarmSandbox
 from redraft.sandbox.process import launch_unisolated
-from tests.sandbox.programs import DOCKER, IMAGE, Tag, eventually, printed, run
+from tests.sandbox.programs import DOCKER, IMAGE, WITH_NAMESPACES, Tag, eventually, printed, run
 
 # Process 1 ignores signals from inside, but the kernel holds it to a limit that is set from there.
 # It checks CPU time only at a tick that finds the process running, so the output keeps it busy.
@@ -51,7 +51,7 @@ def pool(launcher):
         yield sandbox
 
 
-@pytest.mark.parametrize("kind", ["bubblewrap", DOCKER, "unsafe-local"])
+@pytest.mark.parametrize("kind", ["bubblewrap", DOCKER, "landlock", "unsafe-local"])
 def test_a_check_whose_sandbox_is_killed_from_outside_is_run_again(kind):
     tag = Tag()
     program = f"""
@@ -92,7 +92,9 @@ def test_a_command_that_is_not_installed_is_a_fault(sandbox):
 
 
 @pytest.mark.parametrize("limit", ["RLIMIT_CPU", "RLIMIT_NOFILE"])
-def test_a_program_that_kills_its_supervisor_every_time_has_failed(sandbox, limit):
+@pytest.mark.parametrize("kind", [*WITH_NAMESPACES, "unsafe-local"])  # under Landlock it cannot
+def test_a_program_that_kills_its_supervisor_every_time_has_failed(opened, kind, limit):
+    sandbox = opened(kind)
     assert run(sandbox, LOWER_A_LIMIT.format(limit)).ending == "killed_sandbox"
     assert printed(sandbox, "print('ran')") == "ran"
 

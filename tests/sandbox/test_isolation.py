@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import redraft
-from redraft.sandbox import bubblewrap
+from redraft.sandbox import view
 from redraft.sandbox.base import Job, Step
 from redraft.sandbox.choose import open_sandbox
 from redraft.sandbox.connection import JOB_FOLDER
@@ -33,7 +33,7 @@ def test_a_server_on_loopback_is_out_of_reach(isolated, unguarded):
 
 
 def test_the_environment_is_cleared(sandbox, host):
-    program = "import os; print(os.environ, open('/proc/self/environ').read())"
+    program = attempt("open('/proc/self/environ').read()") + "\nprint(os.environ)"
     seen = printed(sandbox, program)
     assert "PYTHONHASHSEED" in seen
     assert SECRET not in seen
@@ -68,7 +68,7 @@ def test_the_users_folders_cannot_be_written(isolated, unguarded, host, place):
     target.unlink()
 
 
-def test_no_folder_but_the_scratch_folders_is_writable(isolated):
+def test_no_folder_but_the_scratch_folders_is_writable(namespaced):
     program = """
         import os, sys, numpy
         mounts = [line.split()[1] for line in open('/proc/self/mounts')]
@@ -79,16 +79,16 @@ def test_no_folder_but_the_scratch_folders_is_writable(isolated):
                 print(path)
     """
     hold_no_files = {"/dev/mqueue", "/dev/pts"}
-    assert set(printed(isolated, program).split()) - hold_no_files == {
+    assert set(printed(namespaced, program).split()) - hold_no_files == {
         JOB_FOLDER,
         "/tmp",
         "/dev/shm",
     }
 
 
-def test_the_scratch_folder_is_not_the_hosts(isolated, unguarded, tmp_path):
+def test_the_scratch_folder_is_not_the_hosts(namespaced, unguarded, tmp_path):
     program = attempt(f"os.makedirs('{tmp_path}/made')")
-    printed(isolated, program)
+    printed(namespaced, program)
     assert not (tmp_path / "made").exists()
     printed(unguarded, program)
     assert (tmp_path / "made").exists()
@@ -101,8 +101,8 @@ def test_the_starter_tasks_answers_cannot_be_read(isolated, unguarded):
     assert "canonical_solution" in printed(unguarded, program)
 
 
-def test_a_program_has_no_privileges(isolated):
-    lines = printed(isolated, "print(open('/proc/self/status').read())").splitlines()
+def test_a_program_has_no_privileges(namespaced):
+    lines = printed(namespaced, "print(open('/proc/self/status').read())").splitlines()
     status = {name: value.split() for name, _, value in (line.partition(":") for line in lines)}
     assert "0" not in status["Uid"]
     assert int(status["CapPrm"][0], 16) == 0
@@ -113,14 +113,14 @@ def test_a_program_has_no_privileges(isolated):
     "afterwards",
     ["pass", "os.chmod('/tmp/left', 0o500)", "os.chmod('/tmp', 0)", "os.chmod('/dev/shm', 0o100)"],
 )
-def test_an_earlier_jobs_files_are_gone(isolated, afterwards):
+def test_an_earlier_jobs_files_are_gone(namespaced, afterwards):
     paths = ["given", "/tmp/left/file", "/dev/shm/file"]
     write = f"import os; os.mkdir('/tmp/left'); [open(path, 'w').close() for path in {paths[1:]}]"
     look = f"import os; print(sum(map(os.path.exists, {paths})))"
     steps = (Step(python=write), Step(python=look), Step(python=f"import os; {afterwards}"))
-    results = isolated.run(Job(steps, files={"given": b"x"}))
+    results = namespaced.run(Job(steps, files={"given": b"x"}))
     assert results[1].stdout == b"3\n"
-    assert printed(isolated, look) == "0"
+    assert printed(namespaced, look) == "0"
 
 
 def test_the_working_folder_holds_the_jobs_files_and_nothing_else(sandbox):
@@ -136,7 +136,7 @@ def test_an_earlier_jobs_changes_to_the_interpreter_are_gone(sandbox):
 
 
 def test_a_signal_to_the_supervisor_does_nothing(isolated):
-    program = "import os; assert os.getppid() == 1; [os.kill(1, number) for number in (2, 15, 9)]"
+    program = "import os; [os.kill(os.getppid(), number) for number in (2, 15, 9)]"
     assert run(isolated, program).exit_code == 0
 
 
@@ -151,14 +151,18 @@ def test_an_ordinary_users_own_python_runs_their_programs(opened, host):
 
 
 @pytest.mark.parametrize("exists_at_first", [True, False])
-def test_a_private_folder_within_a_system_folder_is_hidden(host, monkeypatch, exists_at_first):
-    system = host.places["work"] / f"system-{exists_at_first}"
+@pytest.mark.parametrize("kind", ["bubblewrap", "landlock"])
+def test_a_private_folder_within_a_system_folder_is_hidden(
+    host, monkeypatch, kind, exists_at_first
+):
+    system = host.places["work"] / f"system-{kind}-{exists_at_first}"
     private, public = system / "runs/private", system / "public"
     for folder in [system, public, private.parent, *[private] * exists_at_first]:
         folder.mkdir()
         folder.chmod(0o755)
-    monkeypatch.setattr(bubblewrap, "SYSTEM", [*bubblewrap.SYSTEM, str(system)])
-    with closing(open_sandbox("bubblewrap", private=[private])) as sandbox:
+    (system / "link").symlink_to(private)
+    monkeypatch.setattr(view, "SYSTEM", [*view.SYSTEM, str(system)])
+    with closing(open_sandbox(kind, private=[private])) as sandbox:
         private.mkdir(exist_ok=True)
         private.chmod(0o755)
         for folder, seen in [(private, "refused"), (public, SECRET)]:

@@ -13,7 +13,7 @@ from redraft.sandbox.choose import open_sandbox
 from tests.sandbox.programs import DOCKER, IMAGE, job, printed, run
 
 
-@pytest.fixture(params=["bubblewrap", DOCKER, "unsafe-local"])
+@pytest.fixture(params=["bubblewrap", DOCKER, "landlock", "unsafe-local"])
 def in_process(request):
     with closing(open_sandbox(request.param, image=IMAGE)) as sandbox:
         yield sandbox
@@ -83,6 +83,8 @@ def test_jobs_in_flight_together_keep_apart(in_process):
 
 
 def test_a_sandbox_stays_warm(sandbox):
-    # The supervisor's start time tells it from any other process 1.
+    # The supervisor's start time tells it from any other process 1. Landlock shows no /proc.
     program = "import os; print(open(f'/proc/{os.getppid()}/stat').read().split()[21])"
+    if sandbox.name == "landlock":
+        program = "import os; print(os.getppid())"
     assert len({printed(sandbox, program) for _ in range(3)}) == 1

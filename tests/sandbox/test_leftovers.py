@@ -86,7 +86,7 @@ def test_without_a_sandbox_the_daemon_does_outlive_its_program():
     daemon.kill()
 
 
-@pytest.mark.parametrize("kind", ["bubblewrap", DOCKER, "unsafe-local"])
+@pytest.mark.parametrize("kind", ["bubblewrap", DOCKER, "landlock", "unsafe-local"])
 def test_close_ends_a_check_in_flight_without_a_verdict_and_leaves_nothing(kind):
     tag = Tag()
     with ThreadPoolExecutor(1) as thread, closing(open_sandbox(kind, image=IMAGE)) as sandbox:
@@ -114,7 +114,7 @@ def test_kill_9_leaves_nothing(host, kind, busy):
     eventually(lambda: not footprint.left())
 
 
-@pytest.mark.parametrize("kind", ["bubblewrap", DOCKER])
+@pytest.mark.parametrize("kind", ["bubblewrap", DOCKER, "landlock"])
 def test_kill_9_of_the_command_leaves_nothing(kind, tmp_path, monkeypatch):
     tag = Tag()
     sample = {"task_id": "Starter/0", "solution": with_daemon(tag, "time.sleep(600)")}

@@ -95,7 +95,7 @@ def test_file_size_binds_a_command(sandbox):
 
 
 @pytest.mark.parametrize("folder", ["/tmp", "/dev/shm"])
-def test_scratch_size(isolated, folder):
+def test_scratch_size(namespaced, folder):
     def reserve(size):
         program = f"""
             import os
@@ -104,7 +104,7 @@ def test_scratch_size(isolated, folder):
             except OSError as error:
                 print(error.errno)
         """
-        return printed(isolated, program, file_bytes=2 * SCRATCH_BYTES)
+        return printed(namespaced, program, file_bytes=2 * SCRATCH_BYTES)
 
     assert reserve(SCRATCH_BYTES + MIB) == str(errno.ENOSPC)
     assert reserve(MIB) == ""
@@ -143,7 +143,7 @@ def test_numpy_works_under_the_default_limits_and_starts_no_threads(sandbox):
     program = """
         import os, numpy
         print((numpy.ones((200, 200)) @ numpy.ones((200, 200))).sum())
-        print(len(os.listdir('/proc/self/task')))
+        print(os.stat('/proc/self/task').st_nlink - 2)
     """
     assert printed(sandbox, program).split() == ["8000000.0", "1"]
 

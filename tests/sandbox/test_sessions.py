@@ -12,7 +12,7 @@ from redraft.sandbox.session import PastCell, Session
 from tests.sandbox.programs import DOCKER, IMAGE, Tag, eventually
 
 
-@pytest.fixture(scope="module", params=["bubblewrap", DOCKER])
+@pytest.fixture(scope="module", params=["bubblewrap", DOCKER, "landlock"])
 def warm(request):
     if request.param == "docker" and not IMAGE:
         pytest.skip("needs Docker")

@@ -3,7 +3,6 @@
 import _signal  # type: ignore[import-not-found]
 import builtins
 import contextlib
-import ctypes
 import fcntl
 import functools
 import gc
@@ -14,6 +13,8 @@ import sys
 from types import CodeType, FunctionType
 from typing import Any, NoReturn
 
+from redraft.sandbox.guest.layers import enter_ruleset, libc
+
 PR_SET_PDEATHSIG = 1
 PR_SET_DUMPABLE = 4
 PR_SET_CHILD_SUBREAPER = 36
@@ -23,16 +24,15 @@ SEEDERS = {"random": "seed", "numpy.random": "seed", "torch": "manual_seed"}
 # A child's descriptors after its standard streams and its report.
 SETUP_FAULTS = 4
 STARTING_GUN = 5
-_libc = ctypes.CDLL(None)
-prctl = _libc.prctl
+prctl = libc.prctl
 
 
 def prepare_for_forks() -> None:
     """Makes this process cheaper to fork."""
     gc.collect()
     gc.freeze()  # keeps a child's collector from copying every shared page
-    if hasattr(_libc, "malloc_trim"):  # each page that compiling has freed would be mapped again
-        _libc.malloc_trim(0)
+    if hasattr(libc, "malloc_trim"):  # each page that compiling has freed would be mapped again
+        libc.malloc_trim(0)
 
 
 @functools.lru_cache(maxsize=8)
@@ -91,6 +91,8 @@ def set_up(step: dict[str, Any], descriptors: list[int], config: dict[str, Any])
     copies = [fcntl.fcntl(one, fcntl.F_DUPFD, first_free) for one in descriptors]
     for target, copy in enumerate(copies, 1):
         os.dup2(copy, target, inheritable=target < SETUP_FAULTS)
+    if config["landlock"]:
+        enter_ruleset(config["landlock"]["ruleset"])
     os.dup2(os.open(step["stdin"] or os.devnull, os.O_RDONLY), 0)
     signal.set_wakeup_fd(-1)
     _signal.signal(signal.SIGCHLD, _signal.SIG_DFL)  # the wrapper's enums would cost 0.4 ms

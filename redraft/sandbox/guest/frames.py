@@ -22,3 +22,6 @@ BUSY = b"B"
 STEP_ENDED = b"S"
 JOB_ENDED = b"D"  # says whether the sandbox is as new
 FAULT = b"F"
+
+# No frame: how a warden's last words begin, when it has stopped a program that it cannot serve.
+UNSUPPORTED = "unsupported: "

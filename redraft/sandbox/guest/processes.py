@@ -12,6 +12,9 @@ from typing import Any, NamedTuple
 WATCH_SECONDS = 0.05
 TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 AWAKE = (b"R", b"D")  # computing, or waiting for a core or the disk
+# With no namespace, /proc lists the whole machine. These processes are not below us, and so never
+# will be. Each id has its folder's inode, which differs for a later process with the same id.
+_strangers: dict[int, int] = {}
 
 
 class Process(NamedTuple):
@@ -41,11 +44,23 @@ def read_process(path: str) -> Process:
 def descendants() -> list[Process]:
     """Returns each process below this one."""
     children: dict[int, list[Process]] = {}
-    for name in filter(str.isdigit, os.listdir("/proc")):
+    own = os.getpid()
+    strangers = {0: 0}
+    for entry in os.scandir("/proc"):
+        if not entry.name.isdigit():
+            continue
+        pid, inode = int(entry.name), entry.inode()
+        if _strangers.get(pid) == inode:
+            strangers[pid] = inode
+            continue
         with contextlib.suppress(OSError, IndexError, ValueError):
-            process = read_process(f"/proc/{name}/stat")
+            process = read_process(f"/proc/{pid}/stat")
             children.setdefault(process.parent, []).append(process)
-    found = children.pop(os.getpid(), [])
+            if process.parent in strangers and pid != own:
+                strangers[pid] = inode
+    _strangers.clear()
+    _strangers.update(strangers)
+    found = children.pop(own, [])
     for process in found:
         found += children.pop(process.pid, [])
     return found
@@ -56,6 +71,15 @@ def signal_descendants(is_isolated: bool, number: int) -> None:
     for pid in [-1] if is_isolated else [process.pid for process in descendants()]:
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, number)
+
+
+def kill_group(leader: int) -> None:
+    """Ends a child's process group, which is far quicker than searching for descendants."""
+    with contextlib.suppress(ChildProcessError, ProcessLookupError):
+        while True:
+            if not os.waitpid(-leader, os.WNOHANG)[0]:
+                os.killpg(leader, signal.SIGKILL)
+                os.waitpid(-leader, 0)
 
 
 def kill_descendants(is_isolated: bool) -> None:

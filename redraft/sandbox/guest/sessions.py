@@ -122,10 +122,14 @@ class Kernel:
                 return None
 
 
-def send_file(name: bytes) -> None:
+def send_file(name: bytes, config: dict[str, Any]) -> None:
     """Sends as much of a file as one frame holds. The kernel stands still meanwhile."""
     try:
         with open(os.open(name, os.O_RDONLY | os.O_NONBLOCK), "rb", 0) as file:
+            if config["landlock"]:  # a link could lead to what only the supervisor may read
+                opened = os.readlink(f"/proc/self/fd/{file.fileno()}")
+                if not opened.startswith(tuple(f"{folder}/" for folder in config["scratch"])):
+                    raise PermissionError
             size = file.readinto(transit) or 0
     except OSError:
         send(STEP_ENDED)
@@ -140,7 +144,7 @@ def run_session(step: dict[str, Any], config: dict[str, Any], child_ended: int) 
         while kind != END_SESSION:
             kind, size = receive_header()
             if kind == GET_FILE:
-                send_file(bytes(receive(size)))
+                send_file(bytes(receive(size)), config)
                 continue
             lives_on = False
             if kind == RUN_CELL:

@@ -11,7 +11,7 @@ from typing import Any
 from redraft.sandbox.guest.channel import PIPE_BYTES, receive_header, send, send_transit, transit
 from redraft.sandbox.guest.children import fork_step, raise_setup_fault
 from redraft.sandbox.guest.frames import BUSY, REPORT, STDERR, STDOUT
-from redraft.sandbox.guest.processes import Meter, kill_descendants
+from redraft.sandbox.guest.processes import Meter, kill_descendants, kill_group
 
 # Waking for each small report would cost more than most tests do, so they may gather this long.
 NAP_SECONDS = 0.004
@@ -70,6 +70,8 @@ class Child:
         try:
             ending, exit_code = self._watch(child_ended)
         finally:
+            if not self._is_isolated:
+                kill_group(self._pid)
             kill_descendants(self._is_isolated)
         while self._streams:
             self._relay(next(iter(self._streams)))
