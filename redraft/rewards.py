@@ -32,6 +32,8 @@ FIRST_REPLIES = 32  # if none of these can be judged, training stops
 # What the trainers pass besides a data set's columns and the user's options.
 _TRL_EXTRAS = ("completion_ids", "environments")
 _VERL_EXTRAS = ("reward_router_address", "reward_model_tokenizer")
+# verl's rows of these hold the expected number, which would also pass for a problem's id.
+_TRUTH_IS_THE_ANSWER = ("gsm8k", "gsm-hard")
 _scorers: dict[str, "_Scorer"] = {}  # verl's, by their options
 _lock = threading.Lock()
 
@@ -75,7 +77,8 @@ def compute_score(
             _scorers[key] = _Scorer(Checker(**options), *own)
     scorer = _scorers[key]
     extra_info = extra_info or {}
-    problem = _bundled(data_source, ground_truth) or row_of(ground_truth, extra_info)
+    named = None if data_source in _TRUTH_IS_THE_ANSWER else _bundled(data_source, ground_truth)
+    problem = named or row_of(ground_truth, extra_info)
     [reward] = scorer.rewards([problem], [scorer.answer(extra_info.get("prompt"), solution_str)])
     return on_fault if reward is None else reward
 

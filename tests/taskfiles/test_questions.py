@@ -149,7 +149,7 @@ def test_the_checker_and_the_rewards_take_questions(redraft):
     assert (right.passed, half.score) == (True, 0.5)
     reward = trl_reward(allow_code_execution=True, workers=1)
     assert reward(["?", "?"], ["\\boxed{3}"] * 2, expected_answer=[3, 4]) == [1, 0]
-    for source in ("openai/gsm8k",):
+    for source in ("openai/gsm8k", "gsm8k"):
         assert compute_score(source, "#### 1,250", "1250", allow_code_execution=True) == 1
 
 
