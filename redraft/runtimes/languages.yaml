@@ -274,7 +274,7 @@ fields:
     edits:
       - - (if \(correct\.contains\(false\)\) \{\s*throw new AssertionError\()\)
         - \1"case " + correct.indexOf(false))
-    warm: <launcher> && jar cf empty.jar Common.java
+    warm: <launcher> && jar -J-Djava.io.tmpdir=. cf empty.jar Common.java
       && java <brief_jvm> -XX:DumpLoadedClassList=loaded <javac> -cp empty.jar Common.java
       && java <jvm> -Xshare:dump -XX:SharedClassListFile=loaded
       -XX:SharedArchiveFile=warm/javac.jsa -m jdk.compiler
