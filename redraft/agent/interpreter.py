@@ -105,7 +105,11 @@ class Interpreter:
         running = self._sessions.threads.submit(
             session.run, wanted.code, history, _files(edits, given)
         )
-        result = await asyncio.wrap_future(running)
+        try:
+            result = await asyncio.wrap_future(running)
+        except asyncio.CancelledError:  # else the cell would hold its thread to its time limit
+            session.abandon()
+            raise
         patch = _patch_after(result, edits, reply) if edits else None
         cell = self._record(past, reply, wanted, result).updated(given=given, patch=patch)
         rerun = session.take_rerun()

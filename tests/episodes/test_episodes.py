@@ -162,7 +162,7 @@ def test_its_session_is_freed(checker, ending):
     eventually(lambda: not tag.processes())
 
 
-@pytest.mark.parametrize("form", [solution])
+@pytest.mark.parametrize("form", [execute, solution])
 def test_to_cancel_a_step_stops_its_program(checker, form):
     async def scenario():
         endless = f"def double(n):\n    {tag.statement}\n    __import__('time').sleep(600)"
