@@ -2,19 +2,16 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from functools import partial
 
 from redraft.benchmarks.problem import Workspace
 from redraft.errors import NotReady
 from redraft.judge.checker import Checker
 from redraft.judge.cores import local_cores
 from redraft.runtimes.environments import Environment
-from redraft.sandbox.base import MIB, Kit, Sandbox, SandboxUnavailable
+from redraft.sandbox.base import MIB, Sandbox, SandboxUnavailable
 from redraft.sandbox.choose import open_sandbox
 from redraft.sandbox.limited import MemoryLimited
 from redraft.sandbox.session import Session
-from redraft.suites.pytests.kit import pytest_kit
 
 OUTPUT_BYTES = 4000
 # A session that has imported pandas or PyTorch takes ten to thirty times the memory.
@@ -33,21 +30,17 @@ class Sessions:
 
     def sandbox_for(self, workspace: Workspace, task: str) -> Sandbox:
         """The sandbox with the task's libraries. Raises NotReady if this machine lacks them."""
-        if workspace.environment:
-            return self._with_libraries(workspace.environment, workspace, task)
-        if workspace.edits:  # the model may want to run the project's tests
-            return self._sandbox.equipped(replace(pytest_kit(), preload=()))
-        return self._sandbox.equipped(Kit(files=workspace.mounted))
-
-    def _with_libraries(self, environment: Environment, workspace: Workspace, task: str) -> Sandbox:
-        """The environment's sandbox, which imports pandas once for all the sessions that it has."""
-        equip = partial(environment.equip, self._sandbox, task=task, files=workspace.mounted)
-        if "pandas" in workspace.libraries and environment not in self._cannot_preload:
-            try:
-                return equip(preload=("pandas",))
+        environment = workspace.environment
+        if (
+            environment
+            and "pandas" in workspace.libraries
+            and environment not in self._cannot_preload
+        ):
+            try:  # to import it once for all the sessions
+                return workspace.equip(self._sandbox, task, preload=("pandas",))
             except (SandboxUnavailable, NotReady):  # as when the import starts a thread
                 self._cannot_preload.add(environment)
-        return equip()
+        return workspace.equip(self._sandbox, task)
 
     def open(self, workspace: Workspace, task: str, seconds: float) -> Session:
         sandbox = self.sandbox_for(workspace, task)

@@ -11,8 +11,9 @@ from redraft.extraction.kinds import Definition, Kind, Method, Module, Program, 
 from redraft.extraction.lazy import lazy
 from redraft.records import Answer, Judged, Labels
 from redraft.runtimes.environments import Environment
-from redraft.sandbox.base import Sandbox
+from redraft.sandbox.base import Kit, Sandbox
 from redraft.suites.base import Suite
+from redraft.suites.pytests.kit import pytest_kit
 from redraft.suites.script import Script
 
 _NOT_GIVEN = Kind()
@@ -39,6 +40,14 @@ class Workspace(NamedTuple):
         if self.environment.is_locked:
             return [name for name in names if name in _WELL_KNOWN]
         return names
+
+    def equip(self, sandbox: Sandbox, task: str = "TASK", preload: tuple[str, ...] = ()) -> Sandbox:
+        """The sandbox with its libraries and large files. Raises NotReady if it lacks them."""
+        if self.environment:
+            return self.environment.equip(sandbox, preload, task, self.mounted)
+        if self.edits:  # the model may want to run the project's tests
+            return sandbox.equipped(replace(pytest_kit(), preload=()))
+        return sandbox.equipped(Kit(files=self.mounted))
 
 
 @dataclass(frozen=True)

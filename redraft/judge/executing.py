@@ -25,9 +25,7 @@ class ExecutionCall(NamedTuple):
     def __call__(self, context: "Context") -> Ran:
         problem = context.problem
         workspace = problem.workspace()
-        sandbox = context.sandbox
-        if workspace.environment:
-            sandbox = workspace.environment.equip(sandbox)
+        sandbox = workspace.equip(context.sandbox)
         if self.tests is None:
             return self._run_alone(sandbox, workspace)
         suite = suite_of(

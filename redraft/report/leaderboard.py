@@ -9,6 +9,7 @@ from redraft.report.protocol import mark_of
 from redraft.report.spending import UNKNOWN, Spent, describe_spending, spending_columns
 from redraft.report.standings import Standing, standings
 from redraft.report.tables import Amount, Cell, Row, Score, Table, legend, padded, with_columns
+from redraft.report.text import counted
 
 
 class _Line(NamedTuple):
@@ -138,6 +139,6 @@ def findings(comparison: Comparison) -> Iterator[str]:
         else:
             finding = f"{b if pair.difference > 0 else a} is ahead, beyond noise."
         yield (
-            f"{entry.task}: of {pair.problems} problems, {b} is better than {a} on "
+            f"{entry.task}: of {counted(pair.problems, 'problem')}, {b} is better than {a} on "
             f"{pair.only_b} and worse on {pair.only_a} ({pair.test} test). {finding}"
         )

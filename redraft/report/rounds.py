@@ -232,7 +232,7 @@ def _repairs(results: TaskResults, round: int) -> dict[str, Repairs]:
     ends = zip(results.latest(0), results.latest(round), strict=True)
     failures = [(first.status, last.passed) for first, last in ends if not first.passed]
     failed = _counts(status for status, _ in failures)
-    fixed = Counter(status for status, passed in failures if passed)
+    fixed = Counter[str](status for status, passed in failures if passed)
     return {
         status: Repairs(count, fixed[status], fixed[status] / count)
         for status, count in failed.items()

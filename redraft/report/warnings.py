@@ -74,6 +74,12 @@ def _about_a_task(run: Run, name: str, task: TaskSummary) -> Iterator[str]:
             f"{name}: only one problem failed at first, so there was no unrelated failure to show, "
             "and the model was told only that its code is not correct."
         )
+    untested = _count_without_own_tests(run, name) if len(task.rounds) > 1 else 0
+    if _is_notable(untested, task.samples):
+        yield (
+            f"{name}: for {untested} of {task.samples} samples the model wrote no tests that can "
+            "be run, so self-test gave them no feedback."
+        )
     seals = task.rounds[-1].seals
     if seals and seals.worth_a_look:
         ids = list(dict.fromkeys(sample.task_id for sample in seals.worth_a_look))
@@ -116,6 +122,15 @@ def _about_other_replies(run: Run) -> Iterator[str]:
                 f"({alike[0].text.strip()[:80]!r}). If that is a server's error, the scores after "
                 "them say nothing of the model."
             )
+
+
+def _count_without_own_tests(run: Run, task: str) -> int:
+    """The samples that `self-test` asked for tests, and then ended without running any."""
+    if run.manifest.settings["feedback"][0] != "self-test":
+        return 0
+    stopped = {key for key, _ in run.stops if key.task == task}
+    tested = {key for key, _, _ in run.executions}
+    return len((stopped - tested).intersection(run.keys(task)))
 
 
 def _about_the_service(run: Run) -> Iterator[str]:

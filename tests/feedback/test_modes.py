@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from redraft.benchmarks.questions import MAX_COPIED_BYTES
 from tests.commands import (
     fenced,
     learner,
@@ -16,6 +17,7 @@ from tests.commands import (
     round_of,
     starter,
     text_of,
+    write_lines,
     wrong,
 )
 from tests.conftest import ROOT
@@ -93,7 +95,7 @@ def own_mode(redraft, monkeypatch, tmp_path):
 
     monkeypatch.syspath_prepend(tmp_path)
 
-    def run(body, answer=None, settings="", joined_with=""):
+    def run(body, answer=None, settings="", joined_with="", task="starter"):
         Path("own_calls.py").write_text(
             "import asyncio, json\nfrom redraft.feedback import STOP, Feedback, Told\n"
             f"class Mode(Feedback):\n    {settings}\n"
@@ -101,9 +103,9 @@ def own_mode(redraft, monkeypatch, tmp_path):
         )
         options = ("--limit", 1, "--rounds", 1, "--feedback", f"own_calls:Mode{joined_with}")
         with ScriptedServer(lambda request: answer or wrong(0)) as server:
-            result = redraft.run(server, *options, "--json")
+            result = redraft.run(server, *options, "--json", task=task)
         assert result.status == 0 and result.json["complete"], result.err
-        return feedback_in("out").get(("Starter/0", 1)), server.requests
+        return read_lines("out/attempts.jsonl")[-1]["feedback"], server.requests
 
     yield run
     sys.modules.pop("own_calls", None)
@@ -120,6 +122,26 @@ def test_a_modes_code_sees_no_test_and_no_record(own_mode):
     probe = f"import os; print(os.listdir(), os.path.exists({str(Path.cwd() / 'out')!r}))"
     told, _ = own_mode(f"return Told((await situation.run({probe!r})).output)")
     assert told == "[] False\n"
+
+
+def test_a_modes_code_has_a_questions_large_file(own_mode):
+    Path("rows.bin").write_bytes(bytes(MAX_COPIED_BYTES + 1))
+    row = {"prompt": "How many?", "expected_answer": 1, "files": "rows.bin"}
+    probe = "print(len(open('rows.bin', 'rb').read()))"
+    body = f"return Told((await situation.run({probe!r})).output)"
+    told, _ = own_mode(body, "Answer: 2", task=write_lines("questions.jsonl", [row]))
+    assert told == f"{MAX_COPIED_BYTES + 1}\n"
+
+
+def test_a_modes_code_in_a_project_has_pytest_and_no_hidden_test(own_mode):
+    Path("project").mkdir()
+    Path("project/m.py").write_text("def f():\n    return 0\n")
+    Path("project/test_m.py").write_text("from m import f\n\ndef test_f():\n    assert f() == 1\n")
+    row = {"prompt": "Give 1.", "root": "project", "edit": "m.py", "pytest": "test_m.py"}
+    probe = "import os, pytest; print(os.listdir())"
+    body = f"return Told((await situation.run({probe!r})).output)"
+    told, _ = own_mode(body, task=write_lines("project.jsonl", [row]))
+    assert told == "['m.py']\n"
 
 
 def test_a_modes_code_is_held_to_its_time(own_mode):

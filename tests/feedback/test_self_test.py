@@ -42,6 +42,7 @@ def test_a_wrong_answer_that_passes_its_own_tests_stands(redraft):
     result, requests = self_tested(redraft, model(BAD_TESTS, FITS_BAD_TESTS))
     assert result.scores == [0, 0, 0]
     assert result.json["complete"] and len(requests) == 2
+    assert "no tests" not in str(result.json["warnings"])
 
 
 def test_a_right_answer_can_be_lost_to_a_wrong_test(redraft):
@@ -82,6 +83,7 @@ def test_a_stop_goes_with_the_answer_that_it_followed(redraft):
 
 def test_a_reply_without_tests_ends_the_sample(redraft):
     result, requests = self_tested(redraft, model("It looks right to me.", wrong(0)))
+    assert "for 1 of 1 samples the model wrote no tests" in str(result.json["warnings"])
     assert result.scores == [0, 0, 0] and len(requests) == 2
 
 
