@@ -66,6 +66,8 @@ def provide(redraft, server, words):
 
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
 def test_the_documented_commands(redraft, server, monkeypatch, page):
+    if page.name == "questions.md":  # its commands name the file that it has the reader save
+        Path("sales.yaml").write_text(blocks(page, "yaml")[0])
     for command in commands(page):
         name, *words = shlex.split(command.replace("URL", server.url))
         if NEEDS_MORE.search(command):
