@@ -35,6 +35,10 @@ _IN_PASSING = re.compile(r"\banswer is\b:?|^#### (?=[-$\d][\d,.]*$)", re.IGNOREC
 _BULLET = re.compile(r"^[ \t]*[-*\u2022] +")
 _BEGINS_WITH_NUMBER = re.compile(r"[-*$]*\d")
 _BOX = re.compile(r"\\(?:boxed|fbox)\s*\{")
+_BOX_WITHOUT_BRACES = re.compile(
+    r"\\boxed *(?=[-\d\\]|[A-Z]\b)((?:\\[^\])\n]|[^$<\\\n]){1,200}+)(?=\$|</|\\[\])]|$)",
+    re.MULTILINE,
+)
 _CONCLUSION = re.compile(rf"{_TAKEN}|{_BOX.pattern}|\banswer is[ :*$-]+\d|\n#### [-$]?\d")
 _SUPPOSITION = re.compile(r"(?i)\b(?:if|otherwise|without|assuming)\b[^.\n]{0,200}answer is")
 _BRACE = re.compile(r"\\.|[{}]")
@@ -66,6 +70,7 @@ def what_is_said(reply: str) -> str:
             kept.append(text[position : part.start])
             position = part.end
     text = "\n".join([*kept, text[position:]])
+    text = _BOX_WITHOUT_BRACES.sub(r"\\boxed{\1}", text)
     return _DISPLAY_LINE.sub("", _FENCE_LINE.sub("", text))
 
 
@@ -121,10 +126,11 @@ def _begins_working(line: str, following: str) -> bool:
 
 def _repeats(line: str, answers: Sequence[str]) -> bool:
     """Says whether a line is a sentence around one of the answers that are in words."""
-    in_words = (re.escape(undressed(one)) for one in answers if not re.search(r"\d", one))
+    in_words = [re.escape(undressed(one)) for one in answers if not re.search(r"\d", one)]
     is_sentence = not _is_bare(line) or line.endswith(".")
     has_answer = any(re.search(rf"\b{answer}\b", line) for answer in in_words)
-    return is_sentence and has_answer and not hedges(line)
+    is_runner_up = any(re.search(rf"\bthan \W*{answer}\b", line) for answer in in_words)
+    return is_sentence and has_answer and not (is_runner_up or hedges(line))
 
 
 def _after(mark: re.Pattern[str], text: str) -> Iterator[str]:

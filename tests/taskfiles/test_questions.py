@@ -153,6 +153,18 @@ def test_the_checker_and_the_rewards_take_questions(redraft):
         assert compute_score(source, "#### 1,250", "1250", allow_code_execution=True) == 1
 
 
+@pytest.mark.parametrize(
+    ("truth", "reward"),
+    [
+        *((one, 1) for one in (r"2\sqrt{2}", "x^2+1", "(3, 4]", "[1, 2]", r"\text{even}", "3x-2")),
+        *((one, -1) for one in ("HumanEval/0", "assert f(x^2", "[]", "")),
+    ],
+)
+def test_verls_ground_truth_may_be_a_formula(truth, reward):
+    options = {"allow_code_execution": True, "on_fault": -1}
+    assert compute_score("math", f"\\boxed{{{truth}}}", truth, **options) == reward
+
+
 @pytest.mark.environment
 @pytest.mark.parametrize("options", [(), ("--cell-images",)])
 def test_pictures_are_kept_and_shown_on_request(redraft, options):

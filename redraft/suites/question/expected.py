@@ -1,6 +1,5 @@
 """Compares a stated answer with the expected one. No failure holds anything of the latter."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -9,13 +8,14 @@ from redraft.records import Answer, Failure, Status, Verdict
 from redraft.sandbox.base import Sandbox
 from redraft.suites.question import mathematics
 from redraft.suites.question.names import values_by_name
+from redraft.suites.question.sentences import is_unclear, text_in
 from redraft.suites.question.values import (
     MAX_CHARACTERS,
     Number,
     comparable,
+    contradicts,
     exact_and_rounded,
     formula_in,
-    hedges,
     is_mathematics,
     may_be_formula,
     number_alone,
@@ -62,22 +62,28 @@ class Expected:
             return UNREADABLE
         if target:
             read = {text: _readings(text, sandbox) for text in texts.values()}
-            if any(not read[text] and hedges(text) and re.search(r"\d", text) for text in read):
-                return UNREADABLE
+            if as_written := texts.get(comparable(expected, self.ignore_case)):
+                read[as_written] = (target,)  # `10,200` may be a list, and stated as `10, 200`
             answers = set(filter(None, read.values()))
+            unread = [text for text in read if not read[text]]
+            if any(contradicts(text, ways[0]) for text in unread for ways in answers):
+                return UNREADABLE
             verdicts = [any(self._is_close(target, one) for one in ways) for ways in answers]
         else:
             same = [self._is_same(expected, text, sandbox) for text in texts.values()]
             verdicts = [verdict for verdict in same if verdict is not None]
+            if not all(verdicts) and any(map(is_unclear, texts.values())):
+                return UNREADABLE
         if verdicts and all(verdicts):
             return None
         return WRONG if len(verdicts) == 1 else UNREADABLE
 
     def _is_same(self, expected: str, stated: str, sandbox: Sandbox) -> bool | None:
-        if comparable(expected, self.ignore_case) == comparable(stated, self.ignore_case):
+        text = comparable(expected, self.ignore_case)
+        if text == comparable(stated, self.ignore_case):
             return True
         if not is_mathematics(expected):
-            return False
+            return text == comparable(text_in(stated) or stated, self.ignore_case)
         if len(stated) > MAX_CHARACTERS:
             return None
         if self.tolerance is not None and (value := mathematics.value_of(expected, sandbox)):

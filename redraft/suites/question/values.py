@@ -5,6 +5,8 @@ import unicodedata
 from fractions import Fraction
 from typing import NamedTuple
 
+from redraft.suites.question.spelt import in_digits
+
 MAX_CHARACTERS = 1000  # of a number or a formula, with the words around it
 
 _WRAPPERS = re.compile(
@@ -33,6 +35,17 @@ _RAISED = "\u2070\u00b9\u00b2\u00b3\u2074\u2075\u2076\u2077\u2078\u2079\u207b"
 _LOWERED = str.maketrans(_RAISED, "0123456789-")
 _ONE_SIGN_FRACTION = re.compile(r"[\u00bc-\u00be\u2150-\u215e]")
 
+# Alone, `18k` may hold a variable and `18 m` is a length. In a sum of money they are scales.
+_MONEY = r"([$\u20ac\u00a3\u00a5\u20b9\u20a9]\d[\d,.]*) ?"
+_SCALES = {
+    "thousand": 10**3,
+    "lakh": 10**5,
+    "million": 10**6,
+    "crore": 10**7,
+    "billion": 10**9,
+    "trillion": 10**12,
+}
+
 # Each of these is replaced in turn, until only a plain number and words are left.
 _PLAINER = (
     (r"[\u2212\u2013]", "-"),
@@ -41,6 +54,9 @@ _PLAINER = (
     (r"(?<=\d)-(?=[a-z]{3})", " "),  # 18-year-old
     (r"(?<=\d)(?:\{,\}|,\\!|\\,)(?=\d{3})", ","),
     (r"\\(?:text|textbf|mathrm|mathbf|mbox|boxed)\{([^{}]*)\}", r" \1 "),
+    (rf"{_MONEY}[kK]\b|(\d)k(?= [a-z]{{3}})", r"\1\2 thousand"),
+    (rf"{_MONEY}(?:[mM]|MM)\b|(\d) ?mn\b", r"\1\2 million"),
+    (rf"{_MONEY}[bB]\b|(\d) ?bn\b", r"\1\2 billion"),
     (r"\\?[$\u20ac\u00a3\u00a5\u20b9\u20a9]|\\[()\[\]!]|(?<!\d)\*\*|\*\*(?![\d(-])", ""),
     (r"\\[,;: ]|~", " "),
     (r"\\%| ?\bper ?cent\b", "%"),
@@ -54,26 +70,26 @@ _PLAINER = (
     (r"^- (?=\d)", "-"),
     (r"\s+", " "),
 )
-_DECIMAL = r"(?:(?:[1-9]\d{0,2}(?:[, ]\d{3})+|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,3})?"
+_GROUPED = r"[1-9]\d{0,2}(?:[, ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}"  # the second as in India
+_DECIMAL = rf"(?:(?:{_GROUPED}|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{{1,3}})?"
 _NUMBER = (
     rf"(?P<sign>[-+]?)(?:(?P<whole>\d+) (?=\d\d?/\d))?(?P<top>{_DECIMAL})"
     rf"(?: ?/ ?(?P<bottom>{_DECIMAL}))?"
-    r"(?: ?(?P<percent>%)| (?P<scale>(?i:thousand|million|billion|trillion))\b)?"
+    rf"(?: ?(?P<percent>%)| (?P<scale>(?ai:{'|'.join(_SCALES)}))\b)?"
 )
 _WORD = r"[^\W\d_]+(?:['\u2019/-][^\W\d_]+)*[.,:]?"
 _ALONE = re.compile(_NUMBER)
 _AMONG_WORDS = re.compile(rf"(?P<before>(?:{_WORD} )*){_NUMBER}[.,]?(?P<after>(?:[ /]{_WORD})*)")
-_HEDGE = re.compile(
-    r"\b(?:not|no|never|or|nor|if|maybe|perhaps|possibly|actually|alternatively|instead|wait)\b"
-    r"|n['\u2019]t\b",
-    re.IGNORECASE,
-)
+_DOUBT = re.compile(r"(?i)\b(?:or|if|maybe|perhaps|possibly|actually|alternatively|instead|wait)\b")
+_DENIAL = re.compile(r"(?i)\b(?:not|no|never|nor)\b|n['\u2019]t\b")
 # Among these words, the number that is written is not the number that is meant. `#` is its place.
 _ALTERS = re.compile(
     r"\b(?:minus|negative|plus|half|halves|thirds?|twice|tenths?|hundredths?|dozen|lakhs?|crores?"
     r"|(?:hundred|thousand|[mb]illion|trillion)s?|[mb]n|root|sqrt|squared|cubed"
+    r"|(?:four|fif|six|seven|eigh|nin)ths"
     r"|factorial|log|ln|sin|cos|tan|pi|\u03c0|at least|at most)\b"
     r"|\b(?:than|over|under|above|below|between|up to) #|# and an?\b"
+    r"|# (?:is|was) (?:wrong|incorrect)"
     r"|# (?-i:[beiknxyzKMB]\b|a$)",  # a variable, or a scale
     re.IGNORECASE,
 )
@@ -87,7 +103,11 @@ _NUMBER_ON_EACH_LINE = re.compile(r"[\d ]+\n[\d\s]*\d")  # and not one with its 
 _BOLD = re.compile(r"([^*]*)\*\*([^*]+)\*\*([^*]*)")
 _FORMULA_IN_SENTENCE = re.compile(r"([^$\d]*)\$([^$]+)\$([^$\d]*)")
 _WORDS_IN_FORMULA = re.compile(r"\\(?:text|mathrm)\{([^{}]*)\}")
-_SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_LAST_WORDS = re.compile(r"(?i)(?:(?<=[\d,;/] )|(?<=[(/])|(?<= and ))[a-z][a-z -]*(?=\)?$)")
+_NO_NUMBER = re.compile(
+    r"(?i)\b(?:none|nothing|unknown|undefined|impossible|infinite|infinity|cannot|can['\u2019]t"
+    r"|no (?:solution|answer)|not enough)\b"
+)
 
 
 class Number(NamedTuple):
@@ -128,23 +148,40 @@ def number_in(text: str) -> Number | None:
     """Returns the one number that a text states, perhaps with a unit or in a sentence."""
     if len(text) > MAX_CHARACTERS or _NUMBER_ON_EACH_LINE.fullmatch(text):
         return None
-    result = result_of(text)
+    result = result_of(with_digits(text))
     if found := _AMONG_WORDS.fullmatch(_plain(result)):
-        return None if _alters(found["before"], found["after"]) else _number(found)
+        return None if alters(found["before"], found["after"]) else _number(found)
     bold = _BOLD.fullmatch(result)  # it marks the answer among a sentence's other numbers
-    if bold and not (_alters(bold[1], bold[3]) or re.match(r",? and \W?\d|, \W?\d", bold[3])):
+    if bold and not (alters(bold[1], bold[3]) or re.match(r",? and \W?\d|, \W?\d", bold[3])):
         return number_in(bold[2])
     return None
+
+
+def with_digits(text: str) -> str:
+    """Writes in digits a spelt number that is an answer: the only number, or one put after it.
+
+    In "the two boys have 18", it is not.
+    """
+    if len(text) > MAX_CHARACTERS:
+        return text
+    if not re.search(r"\d", text):
+        return in_digits(text)
+
+    def alone(words: re.Match[str]) -> str:
+        digits = in_digits(words[0])
+        return digits if digits.isdigit() else words[0]
+
+    return _LAST_WORDS.sub(alone, undressed(text))
 
 
 def formula_in(text: str) -> str | None:
     """Returns a formula without any sentence around it, or None if words change its meaning."""
     formula = undressed(text)
     sentence = _FORMULA_IN_SENTENCE.fullmatch(formula)
-    if sentence and _alters(sentence[1], sentence[3]):
+    if sentence and alters(sentence[1], sentence[3]):
         return None
     formula = sentence[2] if sentence else formula
-    if _alters("", " ".join(_WORDS_IN_FORMULA.findall(formula))):
+    if alters("", " ".join(_WORDS_IN_FORMULA.findall(formula))):
         return None
     return _without_signs(formula)
 
@@ -156,7 +193,7 @@ def result_of(text: str) -> str:
     """
     text = undressed(text)
     remark = _REMARK.search(text)
-    if remark and not (hedges(remark[0]) and re.search(r"\d", remark[0])):
+    if remark and not (hedges(remark[0]) and re.search(r"\d", in_digits(remark[0]))):
         is_after_value = remark[0].startswith(" (") or number_alone(text[: remark.start()])
         text = text[: remark.start()] if is_after_value else text
     *earlier, last = _EQUALS.split(text)
@@ -166,16 +203,34 @@ def result_of(text: str) -> str:
 
 def exact_and_rounded(text: str) -> tuple[str, str] | None:
     """Returns the two parts of `1/3 \\approx 0.33`, or of `1/3 (0.33)`."""
-    found = _ROUNDED.fullmatch(undressed(text)) if len(text) <= MAX_CHARACTERS else None
+    found = (
+        _ROUNDED.fullmatch(undressed(with_digits(text))) if len(text) <= MAX_CHARACTERS else None
+    )
     return (found[1], found[2]) if found else None
 
 
 def hedges(text: str) -> bool:
     """Says whether a text has a word that denies an answer, doubts it or offers another."""
-    return bool(_HEDGE.search(text))
+    return doubts(text) or bool(_DENIAL.search(text))
 
 
-def _alters(before: str, after: str) -> bool:
+def doubts(text: str) -> bool:
+    """Says whether a text has a word that doubts an answer or offers another."""
+    return bool(_DOUBT.search(text))
+
+
+def contradicts(text: str, answer: Number) -> bool:
+    """Says whether a text that states no one number goes against an answer given beside it."""
+    plain = _plain(in_digits(text[:MAX_CHARACTERS]))
+    numbers = [number for found in _ALONE.finditer(plain) if (number := _number(found))]
+    if not numbers:
+        return bool(_NO_NUMBER.search(plain))
+    is_list = not _PROSE.search(plain.replace(" and ", ", ")) and len(numbers) > 1
+    is_among = any(abs(number.value) == abs(answer.value) for number in numbers)
+    return hedges(text) or is_list or not is_among
+
+
+def alters(before: str, after: str) -> bool:
     """Says whether the words around a value make it another value, or no answer."""
     words = f"{before.strip()} # {after.strip()}"
     return hedges(words) or bool(_ALTERS.search(words))
@@ -186,11 +241,15 @@ def is_mathematics(expected: str) -> bool:
     return bool(_IS_MATHEMATICS.search(expected.strip()))
 
 
+def is_wordless(text: str) -> bool:
+    """Says whether a text has no word outside LaTeX's commands, like `3x - 2` or `(1, 2]`."""
+    return not _PROSE.search(_WORDS_IN_FORMULA.sub("", text))
+
+
 def may_be_formula(stated: str) -> bool:
     """Says whether a text is worth handing to a reader of LaTeX."""
-    without_units = _WORDS_IN_FORMULA.sub("", stated)
     is_short = len(stated) <= MAX_CHARACTERS
-    return is_short and bool(_HAS_OPERATOR.search(stated)) and not _PROSE.search(without_units)
+    return is_short and bool(_HAS_OPERATOR.search(stated)) and is_wordless(stated)
 
 
 def _without_signs(text: str) -> str:

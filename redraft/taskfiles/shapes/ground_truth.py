@@ -3,13 +3,14 @@
 Later shapes find them there, and tell them apart by their content.
 """
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from numbers import Real
 from typing import Any
 
 from redraft.data.places import Placed
-from redraft.suites.question.values import number_alone
+from redraft.suites.question.values import is_mathematics, is_wordless, number_alone
 from redraft.taskfiles.kinds.base import TEST_COLUMNS
 from redraft.taskfiles.kinds.question import QuestionRow
 from redraft.taskfiles.shapes.base import Draft, Shape
@@ -21,16 +22,17 @@ _HOLDERS = ("verification_info", "official_tests", "test_cases", "ground_truth")
 _MARKS = ("inputs", "assert_case", "functional")  # of a mapping that is tests
 _KEYS = (*_MARKS, "outputs", "input", "output", "fn_name")
 _JUDGED_BY = (*TEST_COLUMNS, "public_tests", "private_tests", *QuestionRow.marks)
+_SIGN_OF_TESTS = re.compile(r"""\b(?:assert|def|import)|==|[\n"]|(?<!\w)'|\A[\s\[\]{}]*\Z""")
 
 
 def row_of(truth: Any, extra_info: Mapping[str, Any]) -> dict[str, Any]:
-    """Returns the row for verl's ground truth: a row, its tests or a number, maybe as JSON."""
+    """Returns the row for verl's ground truth: a row, its tests or an answer, maybe as JSON."""
     row: dict[str, Any] = {"prompt": _NO_PROMPT}
     for name in ("prompt", "entry_point"):
         text = last_text(extra_info.get(name), "user")
         if isinstance(text, str) and text:
             row[name] = text
-    if isinstance(truth, str | Real) and number_alone(str(truth)):
+    if _is_answer(truth):
         return row | {"expected_answer": str(truth)}
     spelt_out = _spelt_out(truth)
     if not isinstance(spelt_out, Mapping):
@@ -39,6 +41,15 @@ def row_of(truth: Any, extra_info: Mapping[str, Any]) -> dict[str, Any]:
     if any(mark in columns for mark in _MARKS):
         row["input_output"] = truth
     return row | columns
+
+
+def _is_answer(truth: Any) -> bool:
+    """Says whether a ground truth is a number or a formula. A word may be a problem's id."""
+    if isinstance(truth, str | Real) and number_alone(str(truth)):
+        return True
+    if not isinstance(truth, str) or _SIGN_OF_TESTS.search(truth.strip()):
+        return False
+    return is_mathematics(truth) or is_wordless(truth)
 
 
 def _convert(row: Draft) -> None:
