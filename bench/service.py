@@ -92,7 +92,9 @@ def peer(checkout: Path | None) -> Iterator[Server]:
             # It finds the programs' Python through conda. This gives it the one that we use.
             for part in ("condabin", "bin", "docs/build"):
                 (folder / part).mkdir(parents=True)
-            (folder / "bin/activate").write_text(f"export PATH={sys.base_prefix}/bin:$PATH\n")
+            (folder / "bin/activate").write_text(
+                f"which() {{ echo {sys.base_prefix}/bin/python; }}"
+            )
             command += ["--ro-bind", checkout / "sandbox", folder / "sandbox"]
             command += ["--ro-bind", checkout / ".venv", folder / "venv", "--chdir", folder]
             command += ["--setenv", "PATH", "/usr/bin:/bin", folder / "venv/bin/python", "-m"]

@@ -25,7 +25,7 @@ from redraft.models.openai.endpoint import is_loopback
 
 MAX_ITEMS = 256  # in one request
 MIN_REQUESTS_IN_FLIGHT = 16
-GATHERING_SECONDS = 0.02  # for which a busy client lets single items wait for others
+GATHERING_SECONDS = 0.03  # for which items wait for others, while the service has work anyway
 CONNECT_SECONDS = 15
 SILENCE_SECONDS = 60  # a service speaks every few seconds, however long its queue
 SECONDS_BETWEEN_WARNINGS = 30
@@ -79,15 +79,15 @@ class Exchanges:
             raise
         self._places = asyncio.Semaphore(max(MIN_REQUESTS_IN_FLIGHT, 2 * self.info.workers))
 
-    def send(self, form: Form, items: Sequence[Item], *, gathers: bool = False) -> None:
-        """Returns at once. If it `gathers`, the items may share requests with other callers'."""
+    def send(self, form: Form, items: Sequence[Item]) -> None:
+        """Returns at once. The items may share requests with other callers'."""
         with self._lock:
             if self._is_closed:
                 raise RunStopped(CLOSED)
             for item in items:
                 self._unanswered.add(item.future)
                 item.future.add_done_callback(self._unanswered.discard)
-            self._loop.call_soon_threadsafe(self._take, form, items, gathers)
+            self._loop.call_soon_threadsafe(self._take, form, items)
 
     def close(self) -> None:
         with self._lock:
@@ -128,24 +128,20 @@ class Exchanges:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    def _take(self, form: Form, items: Sequence[Item], gathers: bool) -> None:
-        if not gathers:
-            self._start(self._send_all(form, deque(items)))
-        elif form in self._gathering:
+    def _take(self, form: Form, items: Sequence[Item]) -> None:
+        if form in self._gathering:
             self._gathering[form] += items
         else:
             self._gathering[form] = deque(items)
-            self._start(self._gather(form, GATHERING_SECONDS if self._tasks else 0))
+            is_busy = len(self._tasks) > self.info.workers
+            self._start(self._send_gathered(form, GATHERING_SECONDS if is_busy else 0))
 
-    async def _gather(self, form: Form, seconds: float) -> None:
+    async def _send_gathered(self, form: Form, seconds: float) -> None:
         await asyncio.sleep(seconds)
-        await self._send_all(form, self._gathering[form])
-        del self._gathering[form]
-
-    async def _send_all(self, form: Form, waiting: deque[Item]) -> None:
-        while waiting:
+        while waiting := self._gathering[form]:
             await self._places.acquire()
             self._begin_request(form, self._fitting(form, waiting))
+        del self._gathering[form]
 
     def _fitting(self, form: Form, waiting: deque[Item]) -> list[Item]:
         """Takes as many items as one request may hold. One that is too large goes alone."""
@@ -164,13 +160,16 @@ class Exchanges:
     def _begin_request(self, form: Form, items: list[Item]) -> None:
         task = self._start(self._deliver(form, items))
         task.add_done_callback(lambda _: self._places.release())
+        has_cancelled = False
 
         def end_if_unwanted() -> None:
             if all(item.future.done() for item in items):
                 task.cancel()
 
         def note_end(future: Future[Any]) -> None:
-            if future.cancelled():
+            nonlocal has_cancelled
+            has_cancelled |= future.cancelled()
+            if has_cancelled:
                 with suppress(RuntimeError):  # the loop has been closed
                     self._loop.call_soon_threadsafe(end_if_unwanted)
 

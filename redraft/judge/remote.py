@@ -109,7 +109,7 @@ class Service:
         for prepared, problem, call in requests:
             kind, read = _kind_of(call)
             item = self._item(prepared, problem.task_id, {kind: call}, read)
-            self._exchanges.send(self._form_of_calls(prepared), [item], gathers=True)
+            self._exchanges.send(self._form_of_calls(prepared), [item])
             futures.append(item.future)
         return futures
 
