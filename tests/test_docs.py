@@ -22,7 +22,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 WITH_DATA = ("humanevalplus", "mbppplus", "humaneval", "mbpp")
 # A real model, a service, a toolchain, an environment or an engine. These are only parsed.
 NEEDS_MORE = re.compile(
-    r"^setup|^(run|harness) (?!.*(URL|load_generations|model\.yaml))|docker|codebench|ds1000"
+    r"^setup|^serve|checker-url"
+    r"|^(run|harness) (?!.*(URL|load_generations|model\.yaml))|docker|codebench|ds1000"
     r"|multiple-|humaneval(synth|fix|explain)|OUTPUTS|\$"
     r"|sales"  # tests/taskfiles/test_questions.py runs these, on the page's own files
 )

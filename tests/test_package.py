@@ -70,3 +70,5 @@ def test_a_fresh_install(source, tmp_path):
         done = subprocess.run(command, capture_output=True, text=True, **place)
         advice = f'`uv pip install --python {venv}/bin/python "redraft[{extra}]"`'  # it has no pip
         assert done.returncode == 2 and advice in done.stderr
+    done = subprocess.run([redraft, "serve", CONSENT], capture_output=True, text=True, **place)
+    assert done.returncode == 2 and "redraft[serve]" in done.stderr

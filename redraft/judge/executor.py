@@ -12,7 +12,7 @@ CLOSED = "the checker has been closed"
 Machines = frozenset[str] | None  # None is any machine
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, slots=True, weakref_slot=True)
 class Job:
     """A call for a worker. To cancel its future stops it, even if it has begun."""
 

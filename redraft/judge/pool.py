@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
 from typing import Any
+from weakref import ref
 
 import cloudpickle
 
@@ -90,7 +91,8 @@ class Pool:
         with self._locked():
             for job in jobs:
                 self._backlog.add(job)
-                job.future.add_done_callback(partial(self._withdraw_if_cancelled, job))
+                # Weakly, or a job and its result would stay until garbage is collected.
+                job.future.add_done_callback(partial(self._withdraw_if_cancelled, ref(job)))
             for job in jobs:
                 home = self._backlog.home_of(job)
                 if home and home in self._idle:
@@ -302,8 +304,9 @@ class Pool:
             if recalls:
                 member.connection.send(recalls)
 
-    def _withdraw_if_cancelled(self, job: Job, future: Future[Any]) -> None:
-        if not future.cancelled():
+    def _withdraw_if_cancelled(self, held: ref[Job], future: Future[Any]) -> None:
+        job = held()
+        if not (job and future.cancelled()):
             return
         with self._locked():
             self._backlog.discard(job)

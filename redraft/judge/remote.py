@@ -6,13 +6,14 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 from weakref import WeakValueDictionary
 
 from redraft import __version__
 from redraft.benchmarks.base import Benchmark
-from redraft.data.places import TOO_DEEP
+from redraft.data.places import TOO_DEEP, Place, placed_row
 from redraft.errors import InputError, InvalidRow, RunStopped
 from redraft.judge import wire
 from redraft.judge.batch import Batch
@@ -192,10 +193,9 @@ def _as_json(given: GivenProblem, known: dict[bytes, str]) -> str:
     if not isinstance(given, Mapping):
         return json.dumps(list(map(str, given)))
     try:
-        row = {str(name): value for name, value in given.items()}
-        key = pickle.dumps(row)  # `==` would take 1 for True
+        key = pickle.dumps(dict(given))  # `==` would take 1 for True
         if key not in known:
-            known[key] = json.dumps(wire.encoded(row))
+            known[key] = json.dumps(wire.encoded(placed_row(given, Place(Path(IN_MEMORY)))))
     except RecursionError as error:
         raise InputError(f"{IN_MEMORY}: {TOO_DEEP}") from error
     return known[key]

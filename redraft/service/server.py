@@ -1,6 +1,7 @@
 """Listens for requests, until a signal says to finish."""
 
 import asyncio
+import gc
 import signal
 import socket
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from redraft.service.settings import ServiceSettings
 
 MIN_TOKEN_LENGTH = 16
 MAX_THREADS = 256  # each waits for the trials of one request's new rows
+GARBAGE_THRESHOLD = 700  # Python's own; other commands raise it, but a service lives for long
 IDLE_SECONDS = 75  # longer than clients keep a connection, so that none is closed as it is used
 
 
@@ -74,4 +76,6 @@ class Server(uvicorn.Server):
         # uvicorn raises the signal again when it has finished, and the workers are still to end.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self.handle_exit)
+        gc.freeze()
+        gc.set_threshold(GARBAGE_THRESHOLD)
         self.run([listener])

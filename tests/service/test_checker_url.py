@@ -46,6 +46,7 @@ def test_the_same_outcomes(served, tmp_path):
         (ADD, WRONG),
         (ADD, "I cannot \ud800."),
         (ADD, None),
+        (ADD | {"deep": json.loads("[" * 250 + "]" * 250)}, RIGHT),
         (ADD | {"test": "assert True"}, RIGHT),
         (calls | {"cases": [{"args": [one], "returns": one} for one in odd]}, SAME),
         (calls | {"cases": numpy.array([{"args": [[1]], "returns": (1,)}])}, SAME),
@@ -57,7 +58,7 @@ def test_the_same_outcomes(served, tmp_path):
     in_a_file = (str(write_lines(tmp_path / "mine.jsonl", [ADD | {"task_id": "a"}])), "a")
     options = CONSENT | {"feedback_tests": "visible", "timeout": 5}
     with api.Checker(**options) as here, api.Checker(checker_url=served.url, **options) as there:
-        for given_rows in (rows, [(in_a_file, RIGHT), (in_a_file, WRONG), *rows[5:7]]):
+        for given_rows in (rows, [(in_a_file, RIGHT), (in_a_file, WRONG), *rows[6:8]]):
             expected = here.check(*zip(*given_rows, strict=True), partial=True)
             assert there.check(*zip(*given_rows, strict=True), partial=True) == expected
             assert {outcome.passed for outcome in expected} >= {True, False}
