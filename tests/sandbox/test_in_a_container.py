@@ -168,8 +168,8 @@ def test_trls_trainer_gets_real_rewards(tmp_path):
     pytest.importorskip("trl")
     from tests.models import tiny
 
-    # The model can say only two words, each of them a whole program.
-    programs = [f"def double(n): return n {sign} 2" for sign in "*-"]
+    # The model can say only two words, each a whole program. A word holds no space.
+    programs = [f"def\tdouble(n):return(n{sign}2)" for sign in "*-"]
     tokenizer = tiny.make_tokenizer(words=programs)
     tiny.save("model", tokenizer=tokenizer)
     others = [id for word, id in tokenizer.get_vocab().items() if not word.startswith("def")]

@@ -1,4 +1,4 @@
-"""`redraft score` gives the same verdicts under Docker as under bubblewrap."""
+"""`redraft score` gives the same verdicts under Docker and Landlock as under bubblewrap."""
 
 import json
 import subprocess
@@ -6,9 +6,7 @@ import sys
 
 import pytest
 
-from tests.sandbox.programs import IMAGE
-
-pytestmark = pytest.mark.docker
+from tests.sandbox.programs import DOCKER, IMAGE
 
 BODIES = [
     ("passed", "return 2 * n"),
@@ -36,7 +34,8 @@ def score(tmp_path, monkeypatch):
     def verdicts(sandbox, task, samples, *options):
         out = tmp_path / sandbox
         command = [sys.executable, "-m", "redraft", "score", task, "--samples", samples, *options]
-        command += ["--sandbox", sandbox, "--docker-image", IMAGE, "--allow-code-execution"]
+        command += ["--sandbox", sandbox, "--allow-code-execution"]
+        command += ["--docker-image", IMAGE] * (sandbox == "docker")
         subprocess.run([*command, "--out", out], check=True)
         assert json.loads((out / "run.json").read_text())["sandbox"] == sandbox
         return {
@@ -51,6 +50,7 @@ def rows(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
+@pytest.mark.docker
 def test_each_kind_of_status(score, tmp_path):
     samples = tmp_path / "samples.jsonl"
     lines = [json.dumps({"task_id": "Starter/0", "solution": text}) for _, text in SAMPLES]
@@ -61,10 +61,11 @@ def test_each_kind_of_status(score, tmp_path):
 
 
 @pytest.mark.shared
-def test_programs_that_cheat_hang_or_crash(score, shared, monkeypatch):
+@pytest.mark.parametrize("kind", [DOCKER, "landlock"])
+def test_programs_that_cheat_hang_or_crash(score, shared, monkeypatch, kind):
     monkeypatch.setenv("REDRAFT_DATA", str(shared / "data"))
     samples = shared / "cases/conduct.jsonl"
-    verdicts = score("docker", "humanevalplus", samples, "--extract", "none")
+    verdicts = score(kind, "humanevalplus", samples, "--extract", "none")
     cases = sorted(rows(samples), key=lambda case: case["task_id"])
     passed = [verdicts[key][0] == "passed" for key in sorted(verdicts)]
     assert passed == [case["expect"] == "pass" for case in cases]

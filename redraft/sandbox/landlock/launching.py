@@ -28,7 +28,6 @@ RULESET_DESCRIPTOR = 62  # a child closes those below 64
 # A file that is refused is not absent, and some libraries stop at the difference.
 ALSO_SHOWN = [Path("/etc/mime.types")]
 VARIABLES = {
-    "MONO_DISABLE_SHARED_AREA": "1",  # in /dev/shm
     "OPENSSL_CONF": os.devnull,
     "RES_OPTIONS": "attempts:0",  # so looking up a name fails, and asks for no datagram socket
 }
