@@ -78,6 +78,14 @@ def test_tests_travel_with_the_check(redraft, cluster, task):
     assert [one["status"] for one in in_order("out")] == ["passed", "wrong_answer"]
 
 
+def test_the_nodes_can_judge_under_landlock(redraft, cluster):
+    answers = [starter()[0].reference, "double = print"]
+    write_lines("samples.jsonl", [{"task_id": 0, "solution": text} for text in answers])
+    out = start_scoring(cluster, "starter", "--sandbox", "landlock", *AS_WRITTEN).communicate()[0]
+    assert json.loads(out)["protocol"]["sandboxes"] == ["landlock"]
+    assert [one["status"] == "passed" for one in in_order("out")] == [True, False]
+
+
 def test_a_checker_tries_its_rows_and_judges_on_the_cluster(redraft, cluster):
     program = f"""
 import sys

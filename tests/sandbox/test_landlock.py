@@ -213,6 +213,12 @@ def test_every_attempt_of_the_proof_succeeds_without_a_sandbox():
         assert proof.allowed_attempts(sandbox) == list(proof.ATTEMPTS)
 
 
+def test_it_does_not_open_if_the_kernel_rejects_its_filter(monkeypatch):
+    monkeypatch.setattr(launching, "_filter", lambda: "ff" * 8)
+    with pytest.raises(SandboxUnavailable, match="no seccomp filter with a listener"):
+        open_sandbox("landlock")
+
+
 def test_it_does_not_open_if_a_refusal_fails(monkeypatch):
     leaky = [rule for rule in policy.rules() if rule.calls != "connect"]
     monkeypatch.setattr(launching, "_filter", lambda: assemble(leaky, os.uname().machine).hex())

@@ -62,6 +62,7 @@ def fork_supervisor(config: dict[str, Any]) -> None:
         supervisors_end.close()
         serve_as_warden(supervisor, wardens_end, config)
     wardens_end.close()
+    os.dup(supervisors_end.fileno())  # when this closes, the warden knows that we have ended
     os.setsid()
     signal.signal(signal.SIGRTMAX, end_without_warden)
     checked(libc.prctl(PR_SET_PDEATHSIG, signal.SIGRTMAX, 0, 0, 0))
@@ -70,7 +71,6 @@ def fork_supervisor(config: dict[str, Any]) -> None:
     listener = install_filter(config["landlock"])
     rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("i", listener))
     supervisors_end.sendmsg([b"."], [rights])
-    supervisors_end.detach()  # by its closing, the warden learns of this process's end
     sys.meta_path.insert(0, WithoutDevShm())
 
 
