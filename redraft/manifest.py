@@ -9,6 +9,7 @@ from redraft.records import (
     ANSWER,
     Attempt,
     Cell,
+    DiscardedReply,
     Execution,
     Message,
     ModelInfo,
@@ -98,6 +99,7 @@ class Run:
     cells: dict[tuple[SampleKey, int, int], Cell] = field(default_factory=dict)
     executions: dict[tuple[SampleKey, int, str], Execution] = field(default_factory=dict)
     stops: dict[tuple[SampleKey, int], Stop] = field(default_factory=dict)
+    discarded: list[DiscardedReply] = field(default_factory=list)
 
     @property
     def cut_off(self) -> int:

@@ -438,6 +438,15 @@ class Stop(Keyed):
     """A line of stops.jsonl: the feedback mode has ended the sample before this round."""
 
 
+class DiscardedReply(Keyed):
+    """A line of discarded.jsonl: a reply that was billed, but had to be asked for again."""
+
+    is_hint: bool
+    usage: Usage
+    cost: float | None = None
+    batch_line: str | None = None
+
+
 class Submission(Record):
     """All that the answer is read from, where a model could run cells."""
 

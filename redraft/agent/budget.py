@@ -1,6 +1,7 @@
 """What replies cost, and a run's limits on tokens and cost."""
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -8,12 +9,12 @@ from typing import NamedTuple
 
 from redraft.errors import RunStopped
 from redraft.models.batches import PRICE_FACTOR
-from redraft.records import Request, StoredReply, Usage
+from redraft.records import DiscardedReply, Request, StoredReply, Usage
 
 _CACHE_WRITE_SURCHARGE = 0.25  # of the input price, at OpenAI from gpt-5.6 on
 _TEMPLATE_TOKENS = 64  # the most that a chat template adds to each text
 # Until a service has answered so often, it is taken to ignore the limit that it is sent.
-_REPLIES_TO_EARN_TRUST = 8
+REPLIES_TO_EARN_TRUST = 8
 _LONGEST_REPLY = 128_000  # tokens
 
 
@@ -70,15 +71,22 @@ class Budget:
         if usage and not reply.imported:
             self._spent.add(usage, prices and prices.paid(in_batch=bool(reply.batch_line)))
 
+    def charge_discarded(self, reply: DiscardedReply, prices: Prices | None) -> None:
+        self._spent.add(reply.usage, prices and prices.paid(in_batch=bool(reply.batch_line)))
+
+    def require_some_left(self) -> None:
+        """Raises RunStopped if a limit is reached."""
+        if reached := self._reached(_Amount()):
+            raise RunStopped(f"{reached}; raise it to go on")
+
     @asynccontextmanager
     async def hold(
         self, ceiling_now: Callable[[], Usage], prices: Prices | None
     ) -> AsyncIterator[None]:
         """Sets a request's ceiling aside while it is in flight. Raises RunStopped at a limit."""
         async with self._released:
-            await self._released.wait_for(self._can_decide)
-            if reached := self._reached(_Amount()):
-                raise RunStopped(f"{reached}; raise it to go on")
+            await self._released.wait_for(self.can_decide)
+            self.require_some_left()
         # The replies that it has waited for may have changed its ceiling.
         async with self.owe(ceiling_now(), prices):
             yield
@@ -94,7 +102,7 @@ class Budget:
             async with self._released:
                 self._released.notify_all()
 
-    def _can_decide(self) -> bool:
+    def can_decide(self) -> bool:
         """Whether it is clear if another request may start, however those in flight end."""
         return not self._held.tokens or not self._reached(self._held)
 
@@ -115,8 +123,9 @@ class Ceilings:
     Some services do not count thoughts against the limit, ignore it, or add a prompt of their own.
     """
 
-    def __init__(self, *, is_trusted: bool) -> None:
-        self._replies_until_trusted = 0 if is_trusted else _REPLIES_TO_EARN_TRUST
+    def __init__(self, replies_to_earn_trust: int = 0) -> None:
+        self._replies_until_trusted = replies_to_earn_trust
+        self._longest_recalled: Counter[bool] = Counter()  # by whether it is a hint
         self._longest_overrun = 0  # the tokens of the longest reply that passed its limit
         self._added_to_prompts = 0
 
@@ -124,10 +133,20 @@ class Ceilings:
         asked = usage_ceiling(request)
         # With no limit in force, the longest reply so far is no bound on the next.
         written = max(asked.completion_tokens, 2 * self._longest_overrun)
+        recalled = self._longest_recalled[request.role.is_hint]
+        if recalled > asked.completion_tokens:
+            written = max(written, 2 * recalled)
         if self._replies_until_trusted > 0:
             written = max(written, _LONGEST_REPLY)
         read = asked.prompt_tokens + 2 * self._added_to_prompts
         return Usage(prompt_tokens=read, completion_tokens=written)
+
+    def recall(self, reply: StoredReply) -> None:
+        """Learns from a stored reply, whose limit is taken to have been that of later requests."""
+        if reply.usage and not reply.imported:
+            self._replies_until_trusted -= 1
+            is_hint, written = reply.role.is_hint, reply.usage.completion_tokens
+            self._longest_recalled[is_hint] = max(self._longest_recalled[is_hint], written)
 
     def learn(self, request: Request, billed: Usage | None) -> None:
         self._replies_until_trusted -= 1

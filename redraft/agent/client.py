@@ -1,6 +1,7 @@
 """Asks one model for replies, within the budget, and stores each as it arrives."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import (
     AbstractAsyncContextManager,
@@ -19,13 +20,16 @@ from redraft.agent.store import RunStore
 from redraft.errors import RunStopped
 from redraft.models.base import Model
 from redraft.models.batches import BatchingModel
+from redraft.models.discarded import listening_for_discarded
 from redraft.models.symptoms import symptom_of
-from redraft.records import HintNote, Reply, Request, SampleKey, StoredReply
+from redraft.records import DiscardedReply, HintNote, Reply, Request, SampleKey, StoredReply, Usage
 
 # A reply is stored twice, and its code once; JSON escapes add to each.
 DISK_BYTES_PER_TOKEN = 24
 DISK_MARGIN_BYTES = 64 << 10
 Labeller = Callable[[StoredReply], StoredReply]  # sets the fields that depend on what a reply says
+
+logger = logging.getLogger(__name__)
 
 
 class ReplyContext(NamedTuple):
@@ -75,6 +79,13 @@ class ModelClient:
     has_thought: bool = False
     _needs_room: bool = False  # a reply has been cut off in its thoughts
     _tokens_in_flight: int = 0
+    _has_explained_small_batches: bool = False
+
+    def recall(self, reply: StoredReply) -> None:
+        """Notes what a reply that the run holds already shows of the model."""
+        self.learn(reply)
+        if self.in_batches:  # finding out again how the service bills would take a batch
+            self.ceilings.recall(reply)
 
     def learn(self, reply: StoredReply) -> None:
         """Notes what a reply, of this command or an earlier one, shows of the model's thinking."""
@@ -136,18 +147,45 @@ class ModelClient:
     @asynccontextmanager
     async def _answered(self, request: Request, store: RunStore) -> AsyncIterator[Reply]:
         """Gets a reply. Its share of the budget is held until the block has charged for it."""
+        discard = partial(self._charge_discarded, request, store)
         if self._batching and self._was_sent(request):
             prices = self.prices and self.prices.paid(in_batch=True)
             async with self.budget.owe(self.ceilings.of(request), prices):
-                with self.activity.waiting():
+                with self.activity.waiting(), listening_for_discarded(discard):
                     reply = await self._batching.collect(request)
                 if reply:
                     yield reply
                     return
         async with self._in_flight(request, store):
-            with self.activity.waiting() if self.in_batches else nullcontext():
+            waiting = self.activity.waiting() if self.in_batches else nullcontext()
+            with waiting, listening_for_discarded(discard):
                 reply = await self.model.generate(request)
             yield reply
+
+    def _charge_discarded(
+        self, request: Request, store: RunStore, usage: Usage, batch_line: str | None
+    ) -> None:
+        """Records a try that was billed in vain. Raises RunStopped if no other can be paid for."""
+        prices = self.prices and self.prices.paid(in_batch=bool(batch_line))
+        reply = DiscardedReply(
+            **SampleKey(request.task, request.task_id, request.sample)._asdict(),
+            round=request.round,
+            is_hint=request.role.is_hint,
+            usage=usage,
+            cost=prices.cost(usage) if prices else None,
+            batch_line=batch_line,
+        )
+        self.budget.charge_discarded(reply, self.prices)
+        store.add_discarded(reply)
+        self.budget.require_some_left()
+
+    def _explain_small_batches(self) -> None:
+        if not (self.budget.can_decide() or self._has_explained_small_batches):
+            self._has_explained_small_batches = True
+            logger.warning(
+                "The budget might not cover every waiting request, so they go in several smaller "
+                "batches, and each may take a day. A higher budget needs fewer."
+            )
 
     def _was_sent(self, request: Request) -> bool:
         """Whether a batch of an earlier command holds the request."""
@@ -164,6 +202,7 @@ class ModelClient:
             # The budget must first learn what is owed for the batches of an earlier command.
             with self.activity.waiting():
                 await self.activity.until_idle()
+            self._explain_small_batches()
         prices = self.prices and self.prices.paid(in_batch=self.in_batches)
         share = self.budget.hold(partial(self.ceilings.of, request), prices)
         async with self._waiting_for(share):

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from redraft.records import Attempt, Cell, Execution, Role, SampleKey, StoredReply
+from redraft.records import Attempt, Cell, DiscardedReply, Execution, Role, SampleKey, StoredReply
 
 
 class RunStore(Protocol):
@@ -26,6 +26,8 @@ class RunStore(Protocol):
 
     async def add_reply(self, reply: StoredReply) -> None:
         """Returns once the reply is on disk."""
+
+    def add_discarded(self, reply: DiscardedReply) -> None: ...
 
     def add_attempt(self, attempt: Attempt) -> None: ...
 

@@ -114,7 +114,7 @@ class PausedSample:
             asyncio.Semaphore(1),  # a feedback mode may ask for several replies at once
             None,
             Budget(),
-            Ceilings(is_trusted=True),
+            Ceilings(),
             StopSignal(),
             Activity(),
             is_served=False,

@@ -27,7 +27,7 @@ class ModelSettings:
     mode: Mode | None = fixed(
         None, "default: chat, unless a local model has no chat template", Tag.COMMON
     )
-    chat_template_kwargs: dict[str, Any] = fixed({}, "such as {enable_thinking: false}")
+    chat_template_kwargs: dict[str, Any] = fixed({}, 'such as {"enable_thinking": false}')
     concurrency: int | None = free(
         None, "model requests in flight", Tag.COMMON | Tag.CONNECTION, ge=1, le=4096
     )

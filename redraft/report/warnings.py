@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from redraft.feedback.modes import parts_of
 from redraft.manifest import Run
 from redraft.models.symptoms import CAUSES, most_alike, suspects_among
-from redraft.records import ANSWER, DESCRIPTION, Status, StoredReply
+from redraft.records import ANSWER, DESCRIPTION, DiscardedReply, Status, StoredReply
 from redraft.report.protocol import describe_rules
 from redraft.report.summary import PartialWarning, Protocol, TaskSummary
 from redraft.report.text import first_few
@@ -37,6 +37,8 @@ def warnings_about(run: Run, tasks: dict[str, TaskSummary], protocol: Protocol) 
         yield f"{first_few(names, 3)}: not comparable with published scores, since {reason}."
     yield from _about_the_service(run)
     yield from _about_other_replies(run)
+    if run.discarded:
+        yield _about_discarded_replies(run.discarded)
 
 
 def _about_mixed_rules(tasks: dict[str, TaskSummary], versions: list[int]) -> str:
@@ -165,6 +167,16 @@ def _about_the_service(run: Run) -> Iterator[str]:
             f"For {shrunk} replies the prompt did not grow with the history: the server may be "
             "dropping earlier turns to fit its context."
         )
+
+
+def _about_discarded_replies(replies: list[DiscardedReply]) -> str:
+    tokens = sum(one.usage.prompt_tokens + one.usage.completion_tokens for one in replies)
+    costs = [one.cost for one in replies if one.cost is not None]
+    cost = f", at a cost of {sum(costs):,.4f}" if len(costs) == len(replies) else ""
+    return (
+        f"Replies that were billed but could not be used: {len(replies)}, with {tokens:,} "
+        f"tokens{cost}. They count towards a budget, and in no table."
+    )
 
 
 def _prompt_did_not_grow(run: Run, reply: StoredReply) -> bool:

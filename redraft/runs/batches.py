@@ -6,14 +6,14 @@ from pathlib import Path
 
 from redraft.agent.activity import Activity
 from redraft.agent.client import StopSignal
-from redraft.errors import InputError, RunStopped
+from redraft.errors import InputError, RedraftError, RunStopped
 from redraft.manifest import Run
 from redraft.models.batches import SentBatch
 from redraft.models.openai.model import OpenAIModel
 from redraft.runs.arms import hint_model, split_into_arms
 from redraft.runs.folder import BATCHES, ORPHANS
 from redraft.runs.journal import read_journal
-from redraft.runs.progress import ProgressDisplay
+from redraft.runs.progress import ProgressDisplay, tell
 from redraft.runs.settings import Settings
 from redraft.runs.writer import RunFolder
 
@@ -42,6 +42,7 @@ class ArmBatches:
         used: list[str | None] = []
         for path, run in self.arms.items():
             used += [reply.batch_line for reply in run.replies.values()]
+            used += [reply.batch_line for reply in run.discarded]
             used += [orphan.get("batch_line") for orphan in read_journal(path / ORPHANS, dict)]
         return set(filter(None, used))
 
@@ -72,16 +73,28 @@ async def cancel_batches(settings: Settings) -> list[str]:
     recorded = [(arm, read_batches(arm.run.out)) for arm in arms if arm.run.out]
     if not any(batches for _, batches in recorded):
         raise InputError(f"{arms[0].run.out} has sent no batch; give the command that sent it")
-    cancelled = []
+    cancelled: list[str] = []
+    faults: list[RedraftError] = []
     for arm, batches in recorded:
         for batch in batches:
-            model = _sender_of(batch, arm)
             try:
-                if id := await model.cancel(batch):
+                if id := await _cancel(batch, arm):
                     cancelled.append(id)
-            finally:
-                await model.close()
+            except RedraftError as fault:  # it must not leave the other batches running
+                faults.append(fault)
+    if faults:
+        if cancelled:
+            tell(f"Cancelled {', '.join(cancelled)}, but another batch could not be checked.")
+        raise faults[-1]
     return cancelled
+
+
+async def _cancel(batch: SentBatch, arm: Settings) -> str | None:
+    model = _sender_of(batch, arm)
+    try:
+        return await model.cancel(batch)
+    finally:
+        await model.close()
 
 
 def _sender_of(batch: SentBatch, arm: Settings) -> OpenAIModel:

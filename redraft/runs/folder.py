@@ -17,6 +17,7 @@ from redraft.paths import write_file
 from redraft.records import (
     ANSWER,
     Cell,
+    DiscardedReply,
     Execution,
     Record,
     Role,
@@ -36,6 +37,7 @@ EXECUTIONS = "executions.jsonl"
 STOPS = "stops.jsonl"
 ORPHANS = "orphans.jsonl"
 BATCHES = "batches.jsonl"
+DISCARDED = "discarded.jsonl"
 SUMMARY = "summary.json"
 SWEEP = "sweep.json"  # beside the runs of a sweep: their folders, in the user's order
 DEPTHS = ("*", "*/*", "*/seed-*/*")  # at which a folder of runs holds them
@@ -81,8 +83,8 @@ def unused_folder(out: Path, *, is_named: bool) -> Iterator[Path]:
 
 def require_outside_records(path: Path) -> None:
     """Refuses an output file that would overwrite one of a run's own."""
-    records = (MANIFEST, REPLIES, ATTEMPTS, CELLS, EXECUTIONS, STOPS, SUMMARY, ORPHANS, BATCHES)
-    if path.name in records and is_run_folder(path.parent):
+    journals = (REPLIES, ATTEMPTS, CELLS, EXECUTIONS, STOPS, ORPHANS, BATCHES, DISCARDED)
+    if path.name in (MANIFEST, SUMMARY, *journals) and is_run_folder(path.parent):
         raise InputError(f"{path} is a run's own record; write to another file")
 
 
@@ -174,6 +176,7 @@ def read_records(path: Path, manifest: Manifest, migration: Migration) -> Run:
         run.executions[execution.key, execution.round, execution.digest] = execution
     for stop in read_journal(path / STOPS, Stop.model_validate):
         run.stops[stop.key, stop.round] = stop
+    run.discarded += read_journal(path / DISCARDED, DiscardedReply.model_validate)
     for reply in read_lines(path / REPLIES, partial(migration.reply, run.cells)):
         run.replies[reply.key, reply.round, reply.role] = reply
     return run

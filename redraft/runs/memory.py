@@ -1,7 +1,16 @@
 """A run's records in memory, as the loop reads and adds to them."""
 
 from redraft.manifest import Run
-from redraft.records import Attempt, Cell, Execution, Role, SampleKey, Stop, StoredReply
+from redraft.records import (
+    Attempt,
+    Cell,
+    DiscardedReply,
+    Execution,
+    Role,
+    SampleKey,
+    Stop,
+    StoredReply,
+)
 
 
 class RunInMemory:
@@ -27,6 +36,9 @@ class RunInMemory:
 
     async def add_reply(self, reply: StoredReply) -> None:
         self.run.replies[reply.key, reply.round, reply.role] = reply
+
+    def add_discarded(self, reply: DiscardedReply) -> None:
+        self.run.discarded.append(reply)
 
     def add_attempt(self, attempt: Attempt) -> None:
         self.run.attempts[attempt.key, attempt.round] = attempt

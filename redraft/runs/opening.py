@@ -85,6 +85,11 @@ async def _open_hint_model(
         raise InputError(f"hints need a chat model, and {wanted.model} is not: use --hint-model")
     if wanted.model == settings.model.model:
         tell(f"The model under test, {wanted.model}, writes its own hints.")
+    if answers.prices and not hints.prices:
+        tell(
+            f"The hint model, {wanted.model}, has no prices, so the run's whole cost is unknown. "
+            """Give them as --hint '{"input_price": N, "output_price": N}'."""
+        )
     return hints
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from redraft.agent.activity import Activity
-from redraft.agent.budget import Budget, Ceilings
+from redraft.agent.budget import REPLIES_TO_EARN_TRUST, Budget, Ceilings
 from redraft.agent.client import ModelClient, StopSignal
 from redraft.agent.generation import ReplyGenerator
 from redraft.agent.graph import Loop
@@ -21,6 +21,7 @@ from redraft.feedback.modes import parts_of
 from redraft.judge.checker import Checker
 from redraft.manifest import Run
 from redraft.models.batches import MAX_REQUESTS, BatchingModel
+from redraft.models.openai.model import OpenAIModel
 from redraft.models.own import GivenModel
 from redraft.models.serving import ServingWatch
 from redraft.models.symptoms import suspects_among
@@ -172,6 +173,9 @@ def _remaining_budget(settings: Settings, ablations: Sequence[Ablation]) -> Budg
             for reply in (*folder.run.replies.values(), *folder.withdrawn_suspects()):
                 model = arm.author_of(reply)
                 budget.charge(reply, model.prices if model else None)
+            for discarded in folder.run.discarded:
+                model = arm.hints if discarded.is_hint else arm.answers
+                budget.charge_discarded(discarded, model.prices if model else None)
     return budget
 
 
@@ -211,13 +215,21 @@ def _client(
         asyncio.Semaphore(sys.maxsize if in_batches else model.settings.concurrency),
         model.prices,
         budget,
-        # Earning trust one reply at a time would take a batch for each.
-        Ceilings(is_trusted=in_batches or model.settings.backend != "openai"),
+        Ceilings(_replies_to_earn_trust(model)),
         stop_signal,
         activity,
         is_served=model.settings.backend != "python",
         in_batches=in_batches,
     )
+
+
+def _replies_to_earn_trust(model: OpenModel) -> int:
+    """How many replies a model must give before it is taken to obey its token limit."""
+    if not isinstance(model.model, OpenAIModel):
+        return 0
+    if not model.settings.batch:
+        return REPLIES_TO_EARN_TRUST
+    return 0 if model.model.is_at_openai else 1  # each further reply could take a day
 
 
 def _begin(opened: OpenArm, ablation: Ablation, *, is_checked: bool) -> None:
@@ -314,7 +326,7 @@ def _generator(
         client = clients.get(arm.author_of(reply))
         is_another_models = reply.imported and arm.settings.refinement.first_attempts
         if client and not is_another_models:
-            client.learn(reply)
+            client.recall(reply)
 
     may_raise = set(folder.run.manifest.may_raise)
     for sibling in siblings:

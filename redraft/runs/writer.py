@@ -22,6 +22,7 @@ from redraft.records import (
     RULES_VERSION,
     Attempt,
     Cell,
+    DiscardedReply,
     Execution,
     Record,
     Role,
@@ -33,6 +34,7 @@ from redraft.runs.folder import (
     ATTEMPTS,
     BATCHES,
     CELLS,
+    DISCARDED,
     EXECUTIONS,
     MANIFEST,
     ORPHANS,
@@ -155,6 +157,10 @@ class RunFolder(RunInMemory):
             self._append_reply(reply)  # even if the run is interrupted, since it was paid for
         await asyncio.to_thread(self._replies.sync)
         self.on_reply(reply.key)
+
+    def add_discarded(self, reply: DiscardedReply) -> None:
+        self._append_to(DISCARDED, reply)
+        super().add_discarded(reply)
 
     def add_cell(self, cell: Cell) -> None:
         assert self._cells

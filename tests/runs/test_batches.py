@@ -85,7 +85,7 @@ def test_what_cannot_go_with_batches_is_refused(redraft, options, reason):
 def test_a_server_without_batches_is_named_as_that(redraft):
     with BatchServer(learner) as server:
         server.instead = lambda step: Response(404, {"detail": "Not Found"})
-        assert "would not take a batch's file" in redraft.run(server, *FOUR).complaint(1)
+        assert "no Batch API, so leave out --batch" in redraft.run(server, *FOUR).complaint(1)
 
 
 @pytest.mark.parametrize(
@@ -171,6 +171,36 @@ def test_a_budget_is_checked_before_a_batch_is_sent(redraft):
     with BatchServer(metered) as server:
         assert "--max-cost" in redraft.run(server, *options, *PRICES).complaint(1)
     assert len(server.billed) == 3
+
+
+def test_a_budget_holds_at_a_service_that_bills_past_the_limit(redraft, caplog):
+    usage = {"usage": {"prompt_tokens": 100, "completion_tokens": 9000}}
+    with BatchServer(lambda body: Answer(solver(body), fields=usage)) as server:
+        for budget, billed in [(20_000, 3), (40_000, 5)]:
+            result = redraft.run(server, "--batch", "--max-total-tokens", budget)
+            assert (result.status, len(server.billed)) == (1, billed)
+    assert caplog.text.count("several smaller batches") == 2  # once for each command
+
+
+def test_learning_how_a_service_bills_takes_one_batch_and_no_more_after_a_resume(redraft):
+    with BatchServer(metered) as server:
+        redraft.run(server, *FIRST_ROUND, "--max-total-tokens", 50_000)
+        redraft.run(server, *FOUR, "--max-total-tokens", 50_000)
+    assert server.sizes == [1, 3, 3, 2]
+
+
+@pytest.mark.parametrize("is_resumed", [False, True])
+def test_a_broken_line_is_counted_once_at_the_discount(redraft, is_resumed):
+    usage = {"usage": {"prompt_tokens": 100, "completion_tokens": 50}}
+    faults = {2: Answer("def ", "timeout", fields=usage)}
+    options = (*FIRST_ROUND, *PRICES)
+    with BatchServer(lambda body: faults.pop(number_of(body), None) or metered(body)) as server:
+        if is_resumed:
+            leave_running(redraft, server, *options)
+            redraft.run(server, *options, "--max-cost", 0.01).complaint(1)
+        assert redraft.run(server, *options).status == 0
+    assert server.sizes == [4, 1]
+    assert [line["cost"] for line in read_lines("out/discarded.jsonl")] == [pytest.approx(0.1)]
 
 
 @pytest.mark.parametrize("step", ["upload", "create", "retrieve", "download"])
@@ -400,6 +430,16 @@ def test_a_cancelled_batchs_replies_are_kept_even_without_the_flag(redraft):
         assert cancelled.json == {"cancelled": ["batch_0"]}
         assert redraft.run(server, *FIRST_ROUND[1:]).scores == [1]
     assert (len(server.billed), len(server.requests)) == (3, 1)
+
+
+def test_an_old_batch_that_cannot_be_seen_leaves_no_other_running(redraft):
+    with BatchServer(learner) as server:
+        leave_running(redraft, server, *FOUR, batches=2)
+        del server.batches["batch_0"]
+        server.is_held = lambda batch: True
+        said = redraft.run(server, *FOUR, "--cancel-batches").err
+    assert server.batches["batch_1"]["status"] == "cancelling"
+    assert "Cancelled batch_1" in said and "would not show the batch batch_0" in said
 
 
 def test_a_batch_that_is_cancelled_at_the_service_stops_the_run(redraft):

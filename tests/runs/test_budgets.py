@@ -64,3 +64,37 @@ def test_a_dry_run_shows_the_first_prompt_and_the_ceiling_and_sends_nothing(redr
     assert text_of(server.requests[0]) in shown and "60 requests" in shown
     assert (estimate["most"]["requests"], estimate["most"]["completion_tokens"]) == (12, 600)
     assert estimate["most"]["cost"] > 1.8
+
+
+USAGE = {"usage": {"prompt_tokens": 100, "completion_tokens": 50}}
+BROKEN_AND_BILLED = [
+    Answer("def ", "network_error", fields=USAGE),
+    Answer("def ", "error", fields={"error": {"code": 502, "message": "Provider failed"}} | USAGE),
+    Answer("def ", None, fields=USAGE),
+]
+
+
+@pytest.mark.parametrize("broken", BROKEN_AND_BILLED)
+def test_a_budget_counts_broken_replies_across_resumes(redraft, broken):
+    with ScriptedServer(lambda request: broken) as server:
+        for _ in range(2):
+            result = redraft.run(server, *FOUR, *PRICES, "--max-cost", 0.3)
+            assert "the cost is 0.4, and --max-cost" in result.complaint(1)
+            assert len(server.requests) == 2
+
+
+def test_the_result_says_what_broken_replies_were_billed(redraft):
+    broken = BROKEN_AND_BILLED[:1]
+    with ScriptedServer(lambda request: broken.pop() if broken else metered(request)) as server:
+        result = redraft.run(server, *FOUR, *PRICES, "--rounds", 0, "--stream")
+    assert result.rounds[0]["usage"]["cost"] == pytest.approx(0.8)
+    assert "could not be used: 1, with 150 tokens, at a cost of 0.2" in redraft("report", "out").out
+
+
+def test_a_hint_model_without_prices_is_pointed_out(redraft):
+    options = (*FOUR, *PRICES, "--feedback", "human", "--hint-model", "tutor", "--dry-run")
+    with ScriptedServer(metered) as server:
+        assert "tutor, has no prices" in redraft.run(server, *options).err
+        prices = '{"input_price": 1, "output_price": 2}'
+        priced = redraft.run(server, *options, "--hint", prices)
+    assert priced.json["most"]["cost"] and "no prices" not in priced.err

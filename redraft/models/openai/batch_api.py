@@ -21,13 +21,13 @@ from redraft.models.openai.json_fields import (
     as_text,
     decode,
 )
-from redraft.models.openai.outcomes import HttpResponse, Outcome, read_outcome
+from redraft.models.openai.outcomes import LINE_ID, HttpResponse, Outcome, read_outcome
 from redraft.models.openai.retries import Sender
 from redraft.models.openai.routes import Route
 
-LINE_ID = "redraft_batch_line"  # where a completion notes the line that it answers
 # A batch whose answer was lost may take a while to be listed.
 SECONDS_TO_BE_LISTED = 15.0
+_NO_SUCH_ROUTE = (404, 405)
 _CLOCK_MARGIN = 600  # seconds by which a batch may seem older than its file
 
 Call = Callable[..., Awaitable[Any]]  # takes the SDK's client, and the keywords of every request
@@ -90,7 +90,13 @@ class BatchApi:
             file = ("redraft.jsonl", content)
             return client.files.with_raw_response.create(file=file, purpose="batch", **options)
 
-        file = await self._insist("take a batch's file", partial(self._try, call))
+        try:
+            file = await self._insist("take a batch's file", partial(self._try, call))
+        except CallRefused as refusal:
+            if refusal.failure.status not in _NO_SUCH_ROUTE:
+                raise
+            advice = "It seems to have no Batch API, so leave out --batch"
+            raise CallRefused(f"{refusal}. {advice}", refusal.failure) from None
         return file["id"], as_count(file.get("created_at")) or 0
 
     async def create(self, batch: SentBatch) -> BatchState:
@@ -178,9 +184,10 @@ class BatchApi:
         body = response.get("body") or {"error": line.get("error")}
         received = HttpResponse(status, {}, json.dumps(body).encode())
         outcome = read_outcome(route, received, self._endpoint.redact_reply)
+        label = {LINE_ID: line.get("custom_id")}
         if isinstance(outcome, ServiceFailure):
-            return outcome
-        return outcome | {LINE_ID: line.get("custom_id")}
+            return replace(outcome, completion=(outcome.completion or {}) | label)
+        return outcome | label
 
     async def _try_to_find(self, batch: SentBatch) -> Outcome:
         """The batch that was made of a file. It is empty if there is none."""

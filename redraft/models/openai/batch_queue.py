@@ -12,7 +12,7 @@ from redraft.models.openai.batch_api import BatchState, CallRefused
 from redraft.models.openai.batch_tracker import BatchTracker
 from redraft.models.openai.failures import FailureKind, ServiceFailure
 from redraft.models.openai.json_fields import Json, as_text
-from redraft.models.openai.outcomes import Outcome
+from redraft.models.openai.outcomes import Outcome, discard
 from redraft.models.openai.request_builder import BuiltRequest
 from redraft.models.openai.retries import RETRIED, Sender
 from redraft.models.openai.routes import Route, route_of
@@ -64,6 +64,7 @@ class BatchQueue:
             if outcome.kind not in RETRIED:
                 self._sender.stop_if_hopeless(outcome)
                 return outcome
+            discard(outcome)
             words = self._sender.quote(outcome)
         raise SampleFault(f"a request failed in {MAX_TRIES} batches ({words})")
 

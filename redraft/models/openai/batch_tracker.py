@@ -14,7 +14,7 @@ from redraft.models.openai.batch_api import BatchApi, BatchState, CallRefused
 from redraft.models.openai.endpoint import Endpoint
 from redraft.models.openai.failures import ServiceFailure
 from redraft.models.openai.json_fields import Json
-from redraft.models.openai.outcomes import Outcome
+from redraft.models.openai.outcomes import Outcome, discard
 from redraft.models.openai.retries import Sender
 from redraft.models.openai.routes import Route
 from redraft.models.settings import ModelSettings
@@ -92,6 +92,8 @@ class BatchTracker:
         outcome = ended.outcomes.get(line.id)
         if outcome is not None and not isinstance(outcome, ServiceFailure):
             return line, outcome
+        if outcome:
+            discard(outcome)
         if ended.was_cancelled_meanwhile:
             raise RunStopped("a batch was cancelled; the replies that it had are kept")
         return line, None

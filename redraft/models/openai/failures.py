@@ -38,6 +38,7 @@ class ServiceFailure:
     code: str = ""
     retry_after: float | None = None
     is_cut_off: bool = False  # the connection broke or timed out while we waited for the reply
+    completion: Json | None = None  # the reply that broke off, which may say what it was billed
 
 
 _QUOTA_CODES = {"insufficient_quota", "billing_hard_limit_reached", "billing_not_active"}

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from redraft.errors import SampleFault
 from redraft.models.openai.failures import ServiceFailure
 from redraft.models.openai.json_fields import as_text, first_choice
-from redraft.models.openai.outcomes import Outcome
+from redraft.models.openai.outcomes import Outcome, discard
 
 _TRIES_TO_FIND_OUT = 2
 _MAX_TRIES = 8
@@ -29,6 +29,7 @@ class FinishReasons:
         async with self._finding_out:
             for _ in range(_TRIES_TO_FIND_OUT):
                 if self._are_sent is None:
+                    discard(outcome)
                     outcome = await send_again()
                     if not self._lacks_reason(outcome):
                         return outcome
@@ -37,9 +38,11 @@ class FinishReasons:
         if not self._are_sent:
             return outcome
         for _ in range(_MAX_TRIES):
+            discard(outcome)
             outcome = await send_again()
             if not self._lacks_reason(outcome):
                 return outcome
+        discard(outcome)
         raise SampleFault(f"a reply broke off {_MAX_TRIES} times, with no finish reason")
 
     def _lacks_reason(self, outcome: Outcome) -> bool:

@@ -5,14 +5,14 @@ from typing import NoReturn
 
 from redraft.errors import SampleFault
 from redraft.models.batches import BatchRun, SentBatch
-from redraft.models.openai.batch_api import LINE_ID, BatchApi
+from redraft.models.openai.batch_api import BatchApi
 from redraft.models.openai.batch_queue import BatchQueue
 from redraft.models.openai.batch_tracker import BatchTracker
 from redraft.models.openai.endpoint import Endpoint
 from redraft.models.openai.failures import FailureKind, ServiceFailure
 from redraft.models.openai.finish_reasons import FinishReasons
 from redraft.models.openai.json_fields import Json, as_text, first_choice
-from redraft.models.openai.outcomes import Outcome
+from redraft.models.openai.outcomes import LINE_ID, Outcome, discard
 from redraft.models.openai.replies import read_reply, read_usage
 from redraft.models.openai.request_builder import BuiltRequest, RequestBuilder, blames_a_setting
 from redraft.models.openai.retries import Sender
@@ -63,7 +63,10 @@ class OpenAIModel:
         reply = self._reply(request, completion, sent)
         had_less_room = reply.finish == "length" and line.max_new_tokens < request.max_new_tokens
         was_stopped = "stop" in sent.body and _stopped_while_thinking(completion, reply)
-        return None if had_less_room or was_stopped or not reply.finish_reason else reply
+        if had_less_room or was_stopped or not reply.finish_reason:
+            discard(completion)
+            return None
+        return reply
 
     async def cancel(self, batch: SentBatch) -> str | None:
         """Cancels a batch, and gives its id. None if it is not running."""
@@ -76,6 +79,10 @@ class OpenAIModel:
     @property
     def address(self) -> str:
         return self._endpoint.address
+
+    @property
+    def is_at_openai(self) -> bool:
+        return self._endpoint.is_at("api.openai.com")
 
     async def close(self) -> None:
         if "_queue" in vars(self):

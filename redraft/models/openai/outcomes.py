@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
+from redraft.models.discarded import report_discarded
 from redraft.models.openai.failures import FailureKind, ServiceFailure, read_failure
 from redraft.models.openai.json_fields import (
     Json,
@@ -13,12 +15,13 @@ from redraft.models.openai.json_fields import (
     decode,
     first_choice,
 )
-from redraft.models.openai.replies import finish_of
+from redraft.models.openai.replies import finish_of, read_usage
 from redraft.models.openai.responses import as_completion
 from redraft.models.openai.routes import Route
 from redraft.models.openai.shapes import ChatChoice, ResponsesBody, TextChoice
 
 Outcome = Json | ServiceFailure  # of one try. A completion has the chat or completions API's shape.
+LINE_ID = "redraft_batch_line"  # where a completion notes the line of a batch that it answers
 
 # Finish reasons by which a service says that it, and not the model, has ended a reply.
 _BROKEN_OFF = re.compile(
@@ -45,7 +48,9 @@ def read_outcome(route: Route, response: HttpResponse, redact: Callable[[str], s
     try:
         body = decode(text)
         if error := _error_in(body):
-            return read_failure(response.status, response.headers, error, text)
+            failure = read_failure(response.status, response.headers, error, text)
+            completion = as_completion(body) if route is Route.RESPONSES else body
+            return replace(failure, completion=completion)
         return read_completion(route, body)
     except MalformedBody as cause:
         message = f"the response is malformed: {cause}: {text.strip() or '(empty)'}"
@@ -60,7 +65,8 @@ def read_completion(route: Route, body: Json) -> Outcome:
     choice = first_choice(body)
     reason = as_text(choice.get("finish_reason"))
     if _BROKEN_OFF.search(reason):
-        return ServiceFailure(FailureKind.TRANSIENT, f"the provider broke off its reply ({reason})")
+        message = f"the provider broke off its reply ({reason})"
+        return ServiceFailure(FailureKind.TRANSIENT, message, completion=body)
     if not reason and not _has_content(choice):
         raise MalformedBody("it holds no completion")
     # A service may say that it filtered or cut off a reply, and send nothing else.
@@ -70,6 +76,16 @@ def read_completion(route: Route, body: Json) -> Outcome:
     shape = TextChoice if route is Route.COMPLETIONS else ChatChoice
     shape.check(choice)
     return body
+
+
+def discard(outcome: Outcome) -> None:
+    """Has an outcome that will not be used counted, if it says what it was billed.
+
+    Raises RunStopped if the budget allows no further try.
+    """
+    completion = outcome.completion if isinstance(outcome, ServiceFailure) else outcome
+    if completion and (usage := read_usage(completion)):
+        report_discarded(usage, as_text(completion.get(LINE_ID)) or None)
 
 
 def _has_content(choice: Json) -> bool:

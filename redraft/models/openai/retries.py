@@ -15,7 +15,7 @@ from redraft.errors import RunStopped, SampleFault
 from redraft.models.openai.endpoint import Endpoint
 from redraft.models.openai.failures import FailureKind, ServiceFailure
 from redraft.models.openai.json_fields import Json
-from redraft.models.openai.outcomes import Outcome
+from redraft.models.openai.outcomes import Outcome, discard
 from redraft.models.openai.throttle import Throttle
 from redraft.models.settings import ModelSettings
 
@@ -84,6 +84,7 @@ class Sender:
             outcome = await self._try_once(attempt)
             if not isinstance(outcome, ServiceFailure) or outcome.kind not in RETRIED:
                 return outcome
+            discard(outcome)
             tries += 1
             now = time.monotonic()
             first_failure = min(first_failure, now)
