@@ -23,6 +23,7 @@ import psutil
 from measure import BENCH, CHECKING, REDRAFT, Row, confined, print_heading, print_row, tree_memory
 
 import redraft
+from redraft.judge.sharing import MAX_KEPT
 
 ENDLESS_SHARE = 0.1
 ENDLESS_SECONDS = 0.2  # the time limit of the soak's programs
@@ -157,7 +158,16 @@ def kill_a_sandbox(server: Server, chance: random.Random) -> bool:
     return False
 
 
+async def fill_cache(server: Server) -> None:
+    """The service keeps its latest results. Until it has them all, that would pass for a leak."""
+    async with Client(server) as client:
+        for _ in range(0, MAX_KEPT, 250):
+            replies = [f"I cannot, for reason {next(serials)}." for _ in range(250)]
+            await client.post("/check", {"problems": [row_of(2), *[0] * 249], "replies": replies})
+
+
 async def soak(server: Server, clients: int, seconds: float) -> bool:
+    await fill_cache(server)
     chance = random.Random(0)
     answers: Counter[str] = Counter()
     megabytes: list[tuple[float, float]] = []  # of the server, and of its whole tree
