@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from redraft.judge.worker import Context
 
 # These are kept, since a toolchain is proved once for each.
-_limited: Callable[[Sandbox, int], Sandbox] = lru_cache(maxsize=8)(MemoryLimited)
+_limited: Callable[..., Sandbox] = lru_cache(maxsize=8)(MemoryLimited)
 
 
 class Borrowed:
