@@ -140,7 +140,8 @@ def test_a_model_that_is_merely_bad_gets_its_score(redraft):
         return "" if round_of(body) or number_of(body) % 5 else "I cannot."
 
     with ScriptedServer(script) as server:
-        assert redraft.run(server, "--json").scores == [0, 0, 0]
+        # Seven are empty, which is one too few to stop at in any order of asking.
+        assert redraft.run(server, "--limit", 9, "--json").scores == [0, 0, 0]
     with ScriptedServer(lambda body: "") as server:
         assert redraft.run(server, "--mode", "base", "--out", "b", "--json").scores == [0, 0, 0]
     with ScriptedServer(lambda body: f"{text_of(body)}\n{right(number_of(body))}") as server:
