@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from redraft.benchmarks.problem import Problem
+from redraft.extraction.kinds import Statement
 from redraft.models.tools import python_tool
 from redraft.records import Cell, CellStyle, Reply, StoredReply, Turn, data_url
 from redraft.sandbox.session import CellResult
@@ -54,6 +55,7 @@ class CellWords:
             more_files=max(len(files) - MAX_NAMED, 0),
             libraries=workspace.libraries,
             judged=problem.kind.judged,
+            has_checker=isinstance(problem.kind, Statement) and problem.kind.has_checker,
             entry_point=problem.entry_point,
         ).strip()
 

@@ -36,7 +36,8 @@ _BULLET = re.compile(r"^[ \t]*[-*\u2022] +")
 _BEGINS_WITH_NUMBER = re.compile(r"[-*$]*\d")
 _BOX = re.compile(r"\\(?:boxed|fbox)\s*\{")
 _BOX_WITHOUT_BRACES = re.compile(
-    r"\\boxed *(?=[-\d\\]|[A-Z]\b)((?:\\[^\])\n]|[^$<\\\n]){1,200}+)(?=\$|</|\\[\])]|$)",
+    r"\\boxed *(?=[-\d]|\\[a-z$]|[A-Z]\b)"
+    r"((?:\\[^\])\n]|[^$<\\\n]){1,200}+)(?=\$|</|\\[\])]|$)",
     re.MULTILINE,
 )
 _CONCLUSION = re.compile(rf"{_TAKEN}|{_BOX.pattern}|\banswer is[ :*$-]+\d|\n#### [-$]?\d")

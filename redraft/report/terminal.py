@@ -94,7 +94,7 @@ def _replies(round: Round, number: int, language: str) -> Iterator[Text]:
     for reply, cells in round.steps:
         yield from _reply(reply, "Reply", language)
         for cell in cells:
-            yield _heading(f"Cell {cell.cell}")
+            yield _heading(f"Cell {cell.cell + 1}")
             yield _coloured(cell.code, "python")
             yield _heading(f"Output: {cell.status}")
             yield _text(cell.output, "cyan")
@@ -124,14 +124,15 @@ def _code(run: Run, attempt: Attempt, before: Attempt | None, language: str) -> 
         yield _heading("Changes to the files, in all rounds so far")
         yield _diff(attempt.code)
         return
+    noun = "answer" if attempt.labels.question else "code"
     if run.manifest.cells:  # the code may come from the cells, and not from the reply
-        yield _heading("The code that was judged")
+        yield _heading(f"The {noun} that was judged")
         yield _coloured(attempt.code, language)
     if before:
         old = before.code.splitlines()
         new = attempt.code.splitlines()
         lines = list(difflib.unified_diff(old, new, lineterm=""))[2:]  # the first two name files
-        yield _heading("Changes to the code")
+        yield _heading(f"Changes to the {noun}")
         yield _diff("\n".join(lines))
 
 

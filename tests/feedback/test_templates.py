@@ -19,7 +19,7 @@ HASHES = {
     "cell_instruction": "f16bd086beeb96ee",
     "cell_output": "3531c12414c985bb",
     "cell_result": "d78724b4bdd4975b",
-    "cell_session": "68e95db6d17abb8a",
+    "cell_session": "b75a8d8a1824edde",
     "cell_tool": "6600a3f9b3f64e74",
     "completion": "83a4ffcbaefe6d94",
     "cruxeval_instruction": "c1311759e575be80",

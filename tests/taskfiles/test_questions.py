@@ -123,6 +123,16 @@ def test_a_checker_judges_the_files_that_the_session_left(redraft):
     )
     with in_order(*replies) as server:
         assert ask(redraft, server, "--cells", 2, answer_checker=SAVED).scores == [0, 1, 1]
+    assert "with the files that your cells wrote" in text_of(server.requests[0])
+    shown = redraft("show", "out", "0").out
+    assert "== Cell 1" in shown and "== Cell 0" not in shown
+    assert "The answer that was judged" in shown
+
+
+@pytest.mark.parametrize("written", ["4000,5", "-0,250", "1.449,50", "12,5 %"])
+def test_a_decimal_comma_is_refused(redraft, written):
+    write({"questions.csv": f'prompt,expected_answer\nHow much?,"{written}"\n'})
+    assert "write a decimal point" in check(redraft, "questions.csv").complaint(2)
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from redraft.suites.question.values import (
     may_be_formula,
     number_alone,
     number_in,
+    quantity,
     result_of,
     undressed,
 )
@@ -83,7 +84,9 @@ class Expected:
         if text == comparable(stated, self.ignore_case):
             return True
         if not is_mathematics(expected):
-            return text == comparable(text_in(stated) or stated, self.ignore_case)
+            stated = text_in(stated) or stated
+            is_same_text = text == comparable(stated, self.ignore_case)
+            return is_same_text or self._is_same_quantity(expected, stated)
         if len(stated) > MAX_CHARACTERS:
             return None
         if self.tolerance is not None and (value := mathematics.value_of(expected, sandbox)):
@@ -91,6 +94,14 @@ class Expected:
             return any(self._is_close(Number(value), one) for one in ways) if ways else None
         wanted, given = formula_in(expected) or undressed(expected), formula_in(stated)
         return mathematics.are_equal(wanted, given, sandbox) if given else None
+
+    def _is_same_quantity(self, expected: str, stated: str) -> bool:
+        """Says whether `18 kg` was expected, and its number stated with that unit or with none."""
+        if not (wanted := quantity(expected)):
+            return False
+        target, unit = wanted
+        number, stated_unit = quantity(stated) or (number_alone(stated), unit)
+        return number is not None and stated_unit == unit and self._is_close(target, number)
 
     def _is_close(self, expected: Number, stated: Number) -> bool:
         """Compares two numbers. Where only one is a percentage, 25% is both 25 and 0.25."""

@@ -12,15 +12,16 @@ _VERB = (
     rf"{_COPULA}|has|have|had|sold|sells|won|wins|made|makes|got|gets|paid|pays|spent|spends|led"
     r"|leads|grew|came|comes|(?:show|earn|rank|perform|record|appear)(?:s|ed)|(?:scor|generat)e[sd]"
 )
-_REASON = "with|which|because|since|as|at|by|having"
+_REASON = r"(?:which|because|since) |(?:with|at|by|having) [^A-Z\d]*\d"
 _YES_OR_NO = re.compile(r"(?i)\**(yes|no|true|false)\**(?:[,.;:!]| [-\u2013\u2014])\** (\S+ .+)")
 _TAKES_IT_BACK = re.compile(r"(?i)\b(?:yes|but)\b|(?:^|[,;] |and )(?:no|true|false)(?:\W*$|,| for)")
-_OPTION = re.compile(r"\(?([A-J])\) ([^()]+)")
+_OPTION = re.compile(r"\(?([A-J])\) (?!and |& )[^()]+")
 _BOLD = re.compile(r"([^*]*)\*\*([^*]+)\*\*([^*]*)")
-_REMARK = re.compile(rf"(?:, (?:{_REASON})| because) .+| \((?:\W?\d|(?:{_REASON}) )[^()]*\)$")
+_REMARK = re.compile(rf"(?:, (?:{_REASON})| because ).*| \((?:\W?\d|{_REASON})[^()]*\)$")
 _AT_THE_END = re.compile(rf"((?:The [^,;.:]+?|It) (?:{_COPULA})):? (.+)")
 _AT_THE_START = re.compile(rf"(.+?) ((?:{_VERB}) .+)")
-_LISTS_MORE = re.compile(rf"\W*(?:and|&) |[,;/] ?(?!(?:{_REASON}) )\S")
+_BEFORE_BOLD = re.compile(rf"|.* (?:{_COPULA}):? ")
+_AFTER_BOLD = re.compile(rf"$| (?:{_VERB}) |,? (?:{_REASON})| \(\W?\d[^()]*\)$")
 _SHARES_ITS_PLACE = re.compile(r"(?i)\b(?:but|also|too|tied?|second|behind|after|except|unlike)\b")
 _NAMES_ANOTHER = re.compile(r"[A-Z]|[;,] |\b(?:and|than|while|whereas)\b")
 
@@ -37,9 +38,8 @@ def text_in(stated: str) -> str | None:
     if found := _OPTION.fullmatch(text):
         return found[1]
     if found := _BOLD.fullmatch(text):
-        is_part = not re.search(rf"\b(?:{_VERB}|{_REASON})\b|\(", f"{found[1]} {found[3]}")
-        is_listed = _LISTS_MORE.match(found[3]) or re.search(r"(?:\band|&) $", found[1])
-        return None if is_part or is_listed or alters(found[1], found[3]) else found[2]
+        stands_alone = _BEFORE_BOLD.fullmatch(found[1]) and _AFTER_BOLD.match(found[3])
+        return found[2] if stands_alone and not alters(found[1], found[3]) else None
     claim = _REMARK.sub("", text)
     if found := _AT_THE_END.fullmatch(claim):
         return None if alters(found[1], "") else found[2]

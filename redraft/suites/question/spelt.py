@@ -11,7 +11,7 @@ _VALUES = dict(zip(f"{_SMALL}|{_TENS}".split("|"), [*range(20), *range(20, 100, 
 _BELOW_100 = rf"(?:(?:{_TENS})(?:[- ](?:{'|'.join(_SMALL.split('|')[1:10])}))?|{_SMALL})\b"
 _BELOW_1000 = rf"{_BELOW_100}(?: hundred\b(?: (?:and )?{_BELOW_100})?)?"
 _SPELT = re.compile(
-    r"(?<![\w-])(?!(?<=[a-z] )one\b(?![ -](?:hundred|thousand))|one of\b)"  # as in "each one"
+    r"(?<![\w-])(?!one (?!hundred|thousand|[mb]illion|or\b))"  # "one" may be a pronoun
     rf"{_BELOW_1000}(?: thousand\b(?:,? (?:and )?{_BELOW_1000})?)?(?!-)",
     re.IGNORECASE | re.ASCII,
 )

@@ -70,7 +70,7 @@ _PLAINER = (
     (r"^- (?=\d)", "-"),
     (r"\s+", " "),
 )
-_GROUPED = r"[1-9]\d{0,2}(?:[, ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}"  # the second as in India
+_GROUPED = r"[1-9]\d{0,2}(?:[, _]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}"  # the second as in India
 _DECIMAL = rf"(?:(?:{_GROUPED}|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{{1,3}})?"
 _NUMBER = (
     rf"(?P<sign>[-+]?)(?:(?P<whole>\d+) (?=\d\d?/\d))?(?P<top>{_DECIMAL})"
@@ -80,6 +80,7 @@ _NUMBER = (
 _WORD = r"[^\W\d_]+(?:['\u2019/-][^\W\d_]+)*[.,:]?"
 _ALONE = re.compile(_NUMBER)
 _AMONG_WORDS = re.compile(rf"(?P<before>(?:{_WORD} )*){_NUMBER}[.,]?(?P<after>(?:[ /]{_WORD})*)")
+_WITH_UNIT = re.compile(r"(.+) (?![ap]m$)([a-z]+(?:/[a-z]+)?|USD|EUR|GBP)")
 _DOUBT = re.compile(r"(?i)\b(?:or|if|maybe|perhaps|possibly|actually|alternatively|instead|wait)\b")
 _DENIAL = re.compile(r"(?i)\b(?:not|no|never|nor)\b|n['\u2019]t\b")
 # Among these words, the number that is written is not the number that is meant. `#` is its place.
@@ -104,6 +105,8 @@ _BOLD = re.compile(r"([^*]*)\*\*([^*]+)\*\*([^*]*)")
 _FORMULA_IN_SENTENCE = re.compile(r"([^$\d]*)\$([^$]+)\$([^$\d]*)")
 _WORDS_IN_FORMULA = re.compile(r"\\(?:text|mathrm)\{([^{}]*)\}")
 _LAST_WORDS = re.compile(r"(?i)(?:(?<=[\d,;/] )|(?<=[(/])|(?<= and ))[a-z][a-z -]*(?=\)?$)")
+_SPELT_ANSWER = re.compile(r"(?:\D* (?:is|was|are|were) )?\d+(?: \S+){0,2}")
+_WORKING_FROM_PREMISE = re.compile(r"If (?!.*\b(?i:otherwise|else|but)\b)")
 _NO_NUMBER = re.compile(
     r"(?i)\b(?:none|nothing|unknown|undefined|impossible|infinite|infinity|cannot|can['\u2019]t"
     r"|no (?:solution|answer)|not enough)\b"
@@ -144,6 +147,13 @@ def number_alone(text: str) -> Number | None:
     return _number(_ALONE.fullmatch(_plain(undressed(text))))
 
 
+def quantity(text: str) -> tuple[Number, str] | None:
+    """Returns the number and the unit of a text such as `18 kg`."""
+    found = _WITH_UNIT.fullmatch(_plain(undressed(text))) if len(text) <= MAX_CHARACTERS else None
+    number = number_alone(found[1]) if found and not alters("", found[2]) else None
+    return (number, found[2]) if found and number else None
+
+
 def number_in(text: str) -> Number | None:
     """Returns the one number that a text states, perhaps with a unit or in a sentence."""
     if len(text) > MAX_CHARACTERS or _NUMBER_ON_EACH_LINE.fullmatch(text):
@@ -158,14 +168,15 @@ def number_in(text: str) -> Number | None:
 
 
 def with_digits(text: str) -> str:
-    """Writes in digits a spelt number that is an answer: the only number, or one put after it.
+    """Writes in digits a spelt number that is an answer, or a second answer after one.
 
-    In "the two boys have 18", it is not.
+    In "the two boys have 18" and "I need the two files", it is neither.
     """
     if len(text) > MAX_CHARACTERS:
         return text
     if not re.search(r"\d", text):
-        return in_digits(text)
+        digits = in_digits(undressed(text))
+        return digits if _SPELT_ANSWER.fullmatch(digits) else text
 
     def alone(words: re.Match[str]) -> str:
         digits = in_digits(words[0])
@@ -221,13 +232,16 @@ def doubts(text: str) -> bool:
 
 def contradicts(text: str, answer: Number) -> bool:
     """Says whether a text that states no one number goes against an answer given beside it."""
-    plain = _plain(in_digits(text[:MAX_CHARACTERS]))
+    plain = _plain(with_digits(text[:MAX_CHARACTERS]))
     numbers = [number for found in _ALONE.finditer(plain) if (number := _number(found))]
     if not numbers:
         return bool(_NO_NUMBER.search(plain))
     is_list = not _PROSE.search(plain.replace(" and ", ", ")) and len(numbers) > 1
-    is_among = any(abs(number.value) == abs(answer.value) for number in numbers)
-    return hedges(text) or is_list or not is_among
+    sizes = {abs(number.value) for number in numbers}
+    sizes |= {abs(number.value) / 100 for number in numbers if number.is_percent}
+    if _WORKING_FROM_PREMISE.match(plain) and numbers[-1].value == answer.value:
+        text = plain.removeprefix("If ")
+    return hedges(text) or is_list or abs(answer.value) not in sizes
 
 
 def alters(before: str, after: str) -> bool:
@@ -283,4 +297,4 @@ def _number(found: re.Match[str] | None) -> Number | None:
 
 
 def _decimal(text: str) -> Fraction:
-    return Fraction(re.sub("[, ]", "", text))
+    return Fraction(re.sub("[, _]", "", text))

@@ -46,6 +46,7 @@ MAX_BYTES = 1 << 30
 MAX_MOUNTED = 500  # each takes several of the few thousand arguments that bubblewrap allows
 _READABLE_BY_ALL = 0o004
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,99})(\.\d+)?")
+_DECIMAL_COMMA = re.compile(r"\W?(\d+|\d{1,3}([. \xa0]\d{3})+),\d+( ?[%\u20ac])?")
 _END_OF_WORKING = re.compile(r"\n#### +(.+)\s*\Z")  # as in GSM8K
 
 
@@ -74,11 +75,20 @@ def _value(value: Any) -> str | int | float:
     if isinstance(value, Unquoted | TableText) and _NUMBER.fullmatch(text):
         number: int | float = json.loads(text)
         return number
+    if isinstance(value, Unquoted | TableText) and _has_decimal_comma(text):
+        raise ValueError(
+            f"is {text}, which may be one number or two; write a decimal point, "
+            "or a space after the comma"
+        )
     require_unicode(text)
     if not text:
         raise ValueError("has an empty name or value")
     worked = _END_OF_WORKING.search(text)
     return worked[1].strip() if worked else text
+
+
+def _has_decimal_comma(text: str) -> bool:
+    return bool(_DECIMAL_COMMA.fullmatch(text)) and not number_alone(text)
 
 
 class QuestionRow(TaskRow):
