@@ -1,6 +1,6 @@
 """Compares a stated answer with the expected one. No failure holds anything of the latter."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -8,7 +8,7 @@ from redraft.records import Answer, Failure, Status, Verdict
 from redraft.sandbox.base import Sandbox
 from redraft.suites.question import mathematics
 from redraft.suites.question.names import values_by_name
-from redraft.suites.question.sentences import is_unclear, text_in
+from redraft.suites.question.sentences import is_unclear, subject_of, text_in
 from redraft.suites.question.values import (
     MAX_CHARACTERS,
     Number,
@@ -71,13 +71,19 @@ class Expected:
                 return UNREADABLE
             verdicts = [any(self._is_close(target, one) for one in ways) for ways in answers]
         else:
-            same = [self._is_same(expected, text, sandbox) for text in texts.values()]
+            distinct = [text for text in texts.values() if not self._repeats(text, texts)]
+            same = [self._is_same(expected, text, sandbox) for text in distinct]
             verdicts = [verdict for verdict in same if verdict is not None]
-            if not all(verdicts) and any(map(is_unclear, texts.values())):
+            if not all(verdicts) and any(map(is_unclear, distinct)):
                 return UNREADABLE
         if verdicts and all(verdicts):
             return None
         return WRONG if len(verdicts) == 1 else UNREADABLE
+
+    def _repeats(self, text: str, others: Collection[str]) -> bool:
+        """Says whether a text is a sentence about an answer that was also stated alone."""
+        subject = subject_of(text)
+        return subject is not None and comparable(subject, self.ignore_case) in others
 
     def _is_same(self, expected: str, stated: str, sandbox: Sandbox) -> bool | None:
         text = comparable(expected, self.ignore_case)

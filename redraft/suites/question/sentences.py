@@ -43,9 +43,18 @@ def text_in(stated: str) -> str | None:
     claim = _REMARK.sub("", text)
     if found := _AT_THE_END.fullmatch(claim):
         return None if alters(found[1], "") else found[2]
-    if found := _AT_THE_START.fullmatch(claim):
-        return None if alters("", found[2]) or _NAMES_ANOTHER.search(found[2]) else found[1]
-    return None if claim == text else claim
+    return None if claim == text or _AT_THE_START.fullmatch(claim) else claim
+
+
+def subject_of(stated: str) -> str | None:
+    """Returns what a plain sentence is about. That may repeat an answer, but gives none.
+
+    Whether "Oslo sold less" answers with Oslo depends on the question.
+    """
+    found = len(stated) <= MAX_CHARACTERS and _AT_THE_START.fullmatch(undressed(stated))
+    if not found or alters("", found[2]) or _NAMES_ANOTHER.search(found[2]):
+        return None
+    return found[1]
 
 
 def is_unclear(stated: str) -> bool:
