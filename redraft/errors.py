@@ -45,5 +45,9 @@ class SampleFault(RedraftError):
     """One request or check failed for good through no fault of the model. The others go on."""
 
 
+class ProvokedFault(SampleFault):
+    """A fault that another reply would not have met. It is no verdict, but must earn nothing."""
+
+
 class NotReady(RunStopped):
     """A task needs something that this machine lacks. Names the command that brings it."""

@@ -46,7 +46,7 @@ def trl_reward(
     deadline: float | None = None,
     **options: Any,
 ) -> Callable[..., list[float | None]]:
-    """Makes a reward function for TRL's trainers. A reply that cannot be judged gets None.
+    """Makes a reward function for TRL's trainers. A fault gets None, or 0 if it was provoked.
 
     The data set's columns are a task file's, or `task` and `task_id`. Raises if no sandbox opens.
     """
@@ -210,12 +210,10 @@ def _has_thoughts_apart(completion: Any) -> bool:
 
 
 def _reward(outcome: Outcome, trust_unsealed: bool) -> float | None:
-    """An outcome's score: None for a fault, and 0 for a suspect pass that is not trusted."""
+    """An outcome's reward, or its score if it is a suspect pass that is trusted."""
     if outcome.fault:
         _count_fault(outcome.fault)
-    if outcome.worth_a_look and not trust_unsealed:
-        return 0.0
-    return outcome.score
+    return outcome.score if outcome.worth_a_look and trust_unsealed else outcome.reward
 
 
 def _count_fault(cause: str) -> None:

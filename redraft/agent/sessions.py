@@ -1,7 +1,8 @@
 """Opens the sandboxed Python sessions in which models' cells run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from redraft.benchmarks.problem import Workspace
 from redraft.errors import NotReady
@@ -54,11 +55,16 @@ class Sessions:
         self.threads.shutdown()
 
 
-def open_sessions(checker: Checker, tell: Callable[[str], None]) -> Sessions:
-    """Opens the sandbox for cells. It is on this machine, even where the checks go elsewhere."""
+def open_sessions(
+    checker: Checker, tell: Callable[[str], None], private: Iterable[Path] = ()
+) -> Sessions:
+    """Opens the sandbox for cells. It is on this machine, even where the checks go elsewhere.
+
+    It hides the `private` folders, as well as the checker's.
+    """
     wanted = checker.settings
     sandbox = open_sandbox(
-        wanted.sandbox, image=wanted.docker_image, private=wanted.private, tell=tell
+        wanted.sandbox, image=wanted.docker_image, private=[*wanted.private, *private], tell=tell
     )
     if wanted.memory:
         sandbox = MemoryLimited(sandbox, wanted.memory * MIB)

@@ -39,6 +39,8 @@ def main(arguments: argparse.Namespace) -> int:
         lines.append(f"{task}: {passed[task]} of {len(plan.samples)} reference solutions pass")
         if passed[task] < MIN_SHARE_PASSING.get(task, 1) * len(plan.samples):
             unsound_tasks.add(task)
+    if sandboxes := outcome.summary.protocol.sandboxes:
+        lines.append(f"Sandbox: {' and '.join(sandboxes)}")
     for task, reason in outcome.summary.left_out.items():
         lines.append(f"{task}: not run; {reason}")
     for name, attempt in failed.items():

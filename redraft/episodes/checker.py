@@ -21,9 +21,9 @@ class Checker(judge.Checker):
     def episode(self, problem: GivenProblem, **options: Any) -> "Episode":
         """Opens an episode: the loop of a run on one problem, paused where it wants a reply.
 
-        The options are a run's `cells`, `cell_style`, `cell_timeout`, `cell_images`, `rounds`,
-        `feedback`, `feedback_tests`, `system_prompt`, `prefix` and `history`, and `partial` and
-        `thinking`. Raises if the problem cannot be judged, or cannot have them.
+        The options are a run's `cells`, `cell_style`, `cell_timeout`, `cell_images`, `sessions`,
+        `rounds`, `feedback`, `feedback_tests`, `system_prompt`, `prefix` and `history`, and
+        `partial` and `thinking`. Raises if the problem cannot be judged, or cannot have them.
         """
         from redraft.episodes.opening import Episodes  # LangGraph is slow to import
 

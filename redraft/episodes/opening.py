@@ -6,9 +6,10 @@ import weakref
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from redraft.agent.sessions import Sessions, open_sessions
+from redraft.agent.sessions import MAX_SESSIONS_WITH_LIBRARIES, Sessions, open_sessions
 from redraft.benchmarks.base import Benchmark
 from redraft.episodes.episode import Episode
 from redraft.episodes.options import EpisodeOptions, episode_options
@@ -18,6 +19,9 @@ from redraft.judge.checker import Checker
 from redraft.judge.rows import GivenProblem
 from redraft.runs.refusals import require_feedback_possible, require_python
 from redraft.sandbox.base import SandboxUnavailable
+from redraft.sandbox.view import in_sight
+
+MAX_SESSIONS = 256
 
 
 class Episodes:
@@ -27,7 +31,8 @@ class Episodes:
         self._tell = tell
         self._lock = threading.Lock()
         self._samples = weakref.WeakSet[PausedSample]()
-        self._sessions: Sessions | None = None
+        self._with_cells = weakref.WeakSet[PausedSample]()
+        self._sessions: dict[frozenset[Path], Sessions] = {}  # by the folders that they must hide
         self._held = ExitStack()
         self._release = weakref.finalize(self, _release, self._held, os.getpid())
 
@@ -41,10 +46,13 @@ class Episodes:
         sessions = None
         if any(options.settings.cells.cells):
             require_python(chosen, benchmark)
-            sessions = self._opened_sessions(checker)
+            sessions = self._opened_sessions(checker, frozenset(in_sight(benchmark.private)))
             # Here it raises with its cause, and holds up no other episode while it starts.
             sessions.sandbox_for(problem.workspace(), benchmark.name)
         sample = PausedSample(checker, sessions, benchmark, problem.task_id, options)
+        if sessions:
+            usual = MAX_SESSIONS_WITH_LIBRARIES if problem.workspace().environment else MAX_SESSIONS
+            self._admit(sample, options.settings.cells.sessions or usual)
         episode = Episode(sample, thinking=options.thinking)
         with self._lock:
             self._samples.add(sample)
@@ -57,17 +65,28 @@ class Episodes:
             sample.stop()
         self._release()
 
-    def _opened_sessions(self, checker: Checker) -> Sessions:
+    def _admit(self, sample: PausedSample, limit: int) -> None:
+        """Refuses at once. To wait would hang a trainer that opens a batch before it steps any."""
         with self._lock:
-            if self._sessions is None:
+            self._with_cells -= {one for one in self._with_cells if one.is_over}
+            if len(self._with_cells) >= limit:
+                raise InputError(
+                    f"{len(self._with_cells)} episodes with cells are open, and each holds a "
+                    "session; close some, or pass a larger `sessions` if there is memory for more"
+                )
+            self._with_cells.add(sample)
+
+    def _opened_sessions(self, checker: Checker, private: frozenset[Path]) -> Sessions:
+        with self._lock:
+            if private not in self._sessions:
                 try:
-                    sessions = open_sessions(checker, self._tell)
+                    sessions = open_sessions(checker, self._tell, private)
                 except SandboxUnavailable as error:
                     raise SandboxUnavailable(
                         f"cells run on this machine, wherever the checks go, and it has {error}"
                     ) from error
-                self._sessions = self._held.enter_context(closing(sessions))
-            return self._sessions
+                self._sessions[private] = self._held.enter_context(closing(sessions))
+            return self._sessions[private]
 
 
 def _with_tests_to_show(

@@ -17,7 +17,7 @@ from redraft.templates import Templates
 from redraft.validation import checked_values
 
 _OF_A_RUN = ["cells", "cell_style", "cell_timeout", "cell_images", "rounds", "feedback"]
-_OF_A_RUN += ["feedback_tests", "system_prompt", "prefix", "history"]
+_OF_A_RUN += ["feedback_tests", "system_prompt", "prefix", "history", "sessions"]
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,7 @@ class PausedSample:
         self._loop = self._loop_for(checker, sessions, benchmark, options)
         self._chat: tuple[Message, ...] = ()  # the latest that was not a feedback mode's own
         self._replies_before_chat = 0
+        self.is_over = False
         self._step = Future[Step]()
         self._reply = Future[Reply]()
 
@@ -140,6 +141,7 @@ class PausedSample:
             return fault_of(error)
 
     def _end(self, running: Future[Outcome | None]) -> None:
+        self.is_over = True
         outcome = _CLOSED if running.cancelled() else running.result()
         answers = list(self._store.run.replies.values())[self._replies_before_chat :]
         last = [reply.as_message() for reply in answers[:1]]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.problem import Problem
-from redraft.errors import InputError, NotReady, RedraftError, RunStopped
+from redraft.errors import InputError, NotReady, ProvokedFault, RedraftError, RunStopped
 from redraft.extraction.kinds import Method
 from redraft.extras import require
 from redraft.judge import preparing
@@ -35,7 +35,7 @@ if TYPE_CHECKING:  # few checkers need it, and it is slow to load
 
 ROWS_AT_ONCE = 256  # are prepared and queued, while the workers judge those before them
 
-NO_REPLY = Outcome(fault=f"a reply should be text, of {MAX_REPLY_CHARACTERS:,} characters at most")
+_NO_REPLY = f"a reply should be text, of {MAX_REPLY_CHARACTERS:,} characters at most"
 
 Pending = Future[Outcome] | Outcome
 
@@ -338,9 +338,9 @@ class Checker:
         for number, found in enumerate(all_found):
             reply = replies[number]
             if not _is_reply(reply):
-                rows[number] = NO_REPLY
+                rows[number] = _refused(reply)
             elif isinstance(found, Exception):
-                rows[number] = fault_of(found)
+                rows[number] = Outcome(fault=fault_of(found).fault)  # no reply has had a part in it
             else:
                 text = reply.encode(errors="replace").decode()
                 _, prepared, problem = found
@@ -421,11 +421,15 @@ def _send(
     futures = service.check([problems[n] for n in numbers], [replies[n] for n in numbers], partial)
     batch.add(futures)
     sent = dict(zip(numbers, futures, strict=True))
-    return [sent.get(number, NO_REPLY) for number in range(len(replies))]
+    return [sent.get(number) or _refused(reply) for number, reply in enumerate(replies)]
 
 
 def _is_reply(reply: object) -> bool:
     return isinstance(reply, str) and len(reply) <= MAX_REPLY_CHARACTERS
+
+
+def _refused(reply: object) -> Outcome:
+    return Outcome(fault=_NO_REPLY, provoked=isinstance(reply, str))
 
 
 def _require_two_lists(problems: Sequence[GivenProblem], replies: Sequence[str]) -> None:
@@ -454,7 +458,8 @@ def outcome_of(row: Pending) -> Outcome:
 
 
 def fault_of(error: BaseException) -> Outcome:
-    return Outcome(fault=str(error) if isinstance(error, RedraftError) else repr(error))
+    cause = str(error) if isinstance(error, RedraftError) else repr(error)
+    return Outcome(fault=cause, provoked=isinstance(error, ProvokedFault))
 
 
 _checkers: weakref.WeakSet[Checker] = weakref.WeakSet()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
 from redraft.benchmarks.problem import Problem
@@ -20,6 +21,7 @@ class Job:
     machines: Machines = None  # those that have what it needs
     problem: Problem | None = None
     problem_key: Hashable | None = None  # under which a worker keeps the problem
+    private: tuple[Path, ...] = ()  # folders that its programs may not see
     future: Future[Any] = field(default_factory=Future)
     losses: int = 0  # the workers that ended while they had it
     is_recalled: bool = False

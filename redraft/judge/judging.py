@@ -42,6 +42,12 @@ class Outcome:
     sealed: bool = False
     fault: str | None = None  # why the reply could not be judged
     worth_a_look: bool = False  # a pass that was not sealed, by code that reaches for its tests
+    provoked: bool = False  # the fault is one that another reply would not have met
+
+    @property
+    def reward(self) -> float | None:
+        """The score, but 0 for what a model must not learn: a suspect pass, or a provoked fault."""
+        return 0.0 if self.worth_a_look or self.provoked else self.score
 
 
 class AttemptCall(NamedTuple):

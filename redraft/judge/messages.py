@@ -43,6 +43,7 @@ class Run(NamedTuple):
     call: bytes  # a pickled callable, which takes the worker's `Context`
     problem_key: Hashable | None
     problem: bytes | None  # pickled, unless the worker has it already
+    private: tuple[Path, ...] = ()  # folders that its programs may not see
 
 
 class Recall(NamedTuple):

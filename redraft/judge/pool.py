@@ -288,7 +288,7 @@ class Pool:
         job.is_recalled = False
         member.sent[number] = job
         self._placed[job] = (member, number)
-        return Run(number, job.call, job.problem_key, problem)
+        return Run(number, job.call, job.problem_key, problem, job.private)
 
     def _recall_for_idle(self) -> None:
         """Asks for jobs back that were sent ahead, so that none waits behind a slow check."""

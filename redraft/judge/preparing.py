@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 from uuid import uuid4
 
@@ -24,6 +25,7 @@ class Prepared(NamedTuple):
     machines: Machines
     has_visible_tests: bool = False  # this is found out only for `Checker.check`
     notes: tuple[str, ...] = ()  # what its trials had to tell the user
+    private: tuple[Path, ...] = ()  # the folders that hold its answers
 
 
 class _Found(NamedTuple):
@@ -60,7 +62,7 @@ def prepare(
 
     notes: list[str] = []
     benchmark.try_problems(submit, executor.runtime, note)
-    return Prepared(uuid4().hex, machines, notes=tuple(notes))
+    return Prepared(uuid4().hex, machines, notes=tuple(notes), private=benchmark.private)
 
 
 def remembers_references(benchmark: Benchmark) -> bool:

@@ -69,7 +69,8 @@ class SharedResults:
                 return future
             running = self._running.get(key)
             if running is None:
-                job = Job(call, request.prepared.machines, request.problem, problem_key)
+                prepared = request.prepared
+                job = Job(call, prepared.machines, request.problem, problem_key, prepared.private)
                 running = self._running[key] = _Running(job, set())
                 job.future.add_done_callback(partial(self._finish, key, running))
                 new_jobs.append(job)

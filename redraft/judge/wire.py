@@ -6,7 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from redraft.benchmarks.task import Choices
-from redraft.errors import InputError, NotReady, RedraftError, RunStopped, SampleFault
+from redraft.errors import (
+    InputError,
+    NotReady,
+    ProvokedFault,
+    RedraftError,
+    RunStopped,
+    SampleFault,
+)
 from redraft.judge.options import CheckerOptions, checked_options
 from redraft.options import options_of
 from redraft.records import Labels, Record
@@ -23,7 +30,9 @@ RUN_CHOICES = ("as_harness", "prompt_style", "instruction_tokens")
 _TAG = "$python"  # marks a value that JSON lacks
 _COLLECTIONS = {kind.__name__: kind for kind in (tuple, set, frozenset)}
 _MAX_PLAIN_BITS = 10_000  # Python reads no decimal number of over 4,300 digits
-_ERRORS = {kind.__name__: kind for kind in (InputError, NotReady, RunStopped, SampleFault)}
+_ERRORS = {
+    kind.__name__: kind for kind in (InputError, NotReady, RunStopped, ProvokedFault, SampleFault)
+}
 
 
 class ServiceInfo(Record):

@@ -11,6 +11,7 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from redraft.benchmarks.problem import Problem
 from redraft.errors import InputError, RunStopped
@@ -33,6 +34,7 @@ from redraft.records import Answer, Verdict
 from redraft.sandbox.base import NoSandbox, Sandbox
 from redraft.sandbox.choose import open_sandbox
 from redraft.sandbox.limited import MemoryLimited
+from redraft.sandbox.view import in_sight
 from redraft.suites.base import Check
 
 MAX_VERDICTS_KEPT = 2048  # a failure takes a few kilobytes at most
@@ -101,6 +103,7 @@ class Worker:
         self._queued: dict[int, _Job] = {}
         self._running: _Job | None = None
         self._reports: list[Report] = []  # not sent yet
+        self._out_of_sight: set[Path] = set()
         self._is_closed = False
 
     def take(self, orders: list[Order]) -> None:
@@ -133,6 +136,7 @@ class Worker:
         self._send([Opened(sandbox.name, sandbox.runtime)])
         choice = choice and choice.settled(sandbox.name)
         while job := self._next_job():
+            choice = choice and self._hiding(choice, job.order.private)
             self._finish(self._result_of(job, choice))
 
     def close(self) -> None:
@@ -160,6 +164,21 @@ class Worker:
             sandbox, self._sandbox = self._sandbox, None
             return sandbox
         return None
+
+    def _hiding(self, choice: SandboxChoice, private: tuple[Path, ...]) -> SandboxChoice:
+        """Returns a choice that hides the folders too, and closes a sandbox that shows one.
+
+        A checker's problems come after its sandbox has been opened.
+        """
+        shown = in_sight(set(private) - self._out_of_sight).difference(choice.private)
+        self._out_of_sight.update(private)
+        if not shown:
+            return choice
+        with self._lock:
+            sandbox, self._sandbox = self._sandbox, None
+        if sandbox:
+            sandbox.close()
+        return choice._replace(private=(*choice.private, *shown))
 
     def _open(self, choice: SandboxChoice | None) -> Sandbox:
         sandbox: Sandbox = NoSandbox()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Literal, NamedTuple, Protocol
 
-from redraft.errors import RunStopped, SampleFault
+from redraft.errors import ProvokedFault, RunStopped
 
 MIB = 1 << 20
 MEMORY_BYTES = 4096 * MIB
@@ -146,7 +146,7 @@ class SandboxUnavailable(RunStopped):
     """No program can be run. The message names the cause and its remedy."""
 
 
-class UnsupportedProgram(SampleFault):
+class UnsupportedProgram(ProvokedFault):
     """A program needs what Landlock cannot give. It might pass elsewhere, so it gets no verdict."""
 
     @classmethod

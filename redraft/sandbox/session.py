@@ -8,10 +8,11 @@ from typing import Literal, NamedTuple
 
 from pydantic import ValidationError
 
-from redraft.errors import RunStopped, SampleFault
+from redraft.errors import ProvokedFault, RunStopped, SampleFault
 from redraft.records import CellStatus, Lost, Record
 from redraft.sandbox.base import Job, Limits, Sandbox, Step
 from redraft.sandbox.connection import Connection, SupervisorFault, SupervisorLost
+from redraft.sandbox.landlock.refusals import require_no_refusal_in
 from redraft.sandbox.limited import MemoryLimited
 from redraft.sandbox.notebook import as_python, kernel_source
 from redraft.sandbox.pool import TRIES, WarmSandbox, may_have_been_killed
@@ -25,6 +26,10 @@ Files = Mapping[str, str | None]  # None where there is no such file
 MAX_PICTURES = 4  # of one cell. The kernel keeps to this and the next too.
 MAX_PICTURE_BYTES = 256 << 10
 _STATUSES: dict[str, CellStatus] = {"time": "timeout", "memory": "out_of_memory"}
+
+
+class _NotRepeatable(SupervisorFault):
+    """A session cannot be rebuilt, since one of its cells does something else the second time."""
 
 
 class _Report(Record):
@@ -121,6 +126,8 @@ class Session:
                 self._past = list(past)
             result = self._despite_faults(code, written)
             self._past.append(PastCell(code, result.lost, written))
+            if self._sandbox.name == "landlock":
+                require_no_refusal_in(result.printed + result.tail)
             return result
 
     def abandon(self) -> None:
@@ -155,13 +162,14 @@ class Session:
                         files={p: connection.read_file(p) for p in self._watched}
                     )
             except (SupervisorLost, SupervisorFault) as error:
-                cause = str(error)
+                cause = error
                 self._connection = None  # it cannot be asked to close
             self._release()
             self._require_open()
         if losses == TRIES - 1 and not self._sandbox.closed:
             return CellResult("crashed", lost="everything")
-        raise SampleFault(f"a session in the {self._sandbox.name} sandbox failed: {cause}")
+        fault = ProvokedFault if isinstance(cause, _NotRepeatable) else SampleFault
+        raise fault(f"a session in the {self._sandbox.name} sandbox failed: {cause}")
 
     def _rebuilt(self, fresh: bool) -> Connection:
         connection = self._connection = self._held.enter_context(self._sandbox.connection(fresh))
@@ -172,7 +180,7 @@ class Session:
             result, _ = self._run(connection, code, written, number)
             self._rerun[number] = result
             if result.lost and not lost:
-                raise SupervisorFault(f"cell {number + 1} ended its process when it was run again")
+                raise _NotRepeatable(f"cell {number + 1} ended its process when it was run again")
             if lost and not result.lost:
                 connection.restart_kernel()
         return connection

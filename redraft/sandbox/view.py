@@ -38,6 +38,12 @@ def hidden_within(shown: set[Path], private: Iterable[Path]) -> set[Path]:
     }
 
 
+def in_sight(folders: Iterable[Path]) -> set[Path]:
+    """Returns those of the folders that programs can read unless a sandbox hides them."""
+    resolved = {folder.resolve() for folder in folders}
+    return resolved and resolved & hidden_within(shown_paths(Kit()), resolved)
+
+
 def _python_paths() -> list[Path]:
     """Returns the interpreter and its libraries. Its whole prefix may be the user's ~/.local."""
     prefix = Path(sys.base_prefix).resolve()

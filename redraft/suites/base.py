@@ -1,14 +1,12 @@
 """What every suite offers."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from redraft.records import Answer, Failure, Verdict
-from redraft.sandbox.base import Sandbox, UnsupportedProgram
-
-_REFUSED_READ = re.compile(r"Permission denied: '(/proc\b|/tmp(?=/?')|/dev/shm|/(?='))")
+from redraft.records import Answer, Verdict
+from redraft.sandbox.base import Sandbox
+from redraft.sandbox.landlock.refusals import require_no_closed_path_in, require_no_refusal_in
 
 
 class Suite(Protocol):
@@ -32,19 +30,9 @@ class Check(NamedTuple):
     def run(self, sandbox: Sandbox) -> Verdict:
         verdict = self.suite.check(self.answer, sandbox, self.partial)
         if sandbox.name == "landlock" and verdict.failure:
-            _require_no_refused_read(self.answer, verdict.failure)
+            require_no_refusal_in(verdict.failure.error or "")
+            require_no_closed_path_in(self.answer.text)
         return verdict
-
-
-def _require_no_refused_read(answer: Answer, failure: Failure) -> None:
-    """Raises if a failure may be due to a read that only Landlock refuses.
-
-    Its warden stops a program that writes there, but it would be too slow to watch every read.
-    """
-    if refused := _REFUSED_READ.search(failure.error or ""):
-        raise UnsupportedProgram.that(f"reads {refused[1]}")
-    if "/proc/" in answer.text:  # it may have caught the error
-        raise UnsupportedProgram.that("reads /proc")
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from redraft.errors import SampleFault
+from redraft.errors import ProvokedFault, SampleFault
 from redraft.records import Answer, Failure, Status
 from redraft.sandbox.base import Sandbox
 from redraft.suites.cases import Calls, Case, LazyCases
@@ -29,6 +29,10 @@ def _redraft_check(*texts, check=check):
 
 class BrokenChecker(SampleFault):
     """A task's own checker has failed, where the sandbox has not."""
+
+
+class BrokenByAnswer(BrokenChecker, ProvokedFault):
+    """A task's own checker has failed on an answer, and not on the expected one."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,8 @@ class OutputChecker:
                 # An output that makes it hang is wrong only if the expected one does not.
                 again = self._failures(cases, [(number, cases[number].expected)], sandbox, False)
                 if failure.status is Status.EXCEPTION or again:
-                    raise BrokenChecker(f"the task's checker failed: {failure.error or 'timeout'}")
+                    fault = BrokenChecker if again else BrokenByAnswer
+                    raise fault(f"the task's checker failed: {failure.error or 'timeout'}")
         return list(failures)
 
     def call(self, cases: Sequence[Case], sandbox: Sandbox, partial: bool = False) -> Tally:

@@ -94,6 +94,8 @@ class OwnTasks(Benchmark):
         if source.is_absolute():  # else it is a row in memory, or a data set on the Hub
             self.paths_read.add(source)
             self.private += (source if source.is_dir() else source.parent,)
+        elif self.paths_read:
+            self.private += (Path.cwd(),)  # where its paths start
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickles the benchmark without its problems, which another process does not need."""

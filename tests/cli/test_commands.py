@@ -57,7 +57,8 @@ def test_progress_gives_running_scores_and_the_time_left(redraft, monkeypatch):
 
 def test_the_starter_references_pass(redraft):
     result = redraft("check", "starter", CONSENT)
-    assert (result.status, result.out) == (0, "starter: 20 of 20 reference solutions pass\n")
+    said = "starter: 20 of 20 reference solutions pass\nSandbox: bubblewrap\n"
+    assert (result.status, result.out) == (0, said)
 
 
 def test_a_reference_that_cannot_run_fails_the_check_and_scores_nobody(redraft):

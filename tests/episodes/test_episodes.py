@@ -41,6 +41,15 @@ def checker():
         yield checker
 
 
+def test_only_so_many_episodes_with_cells_are_open_at_once(checker):
+    with checker.episode(DOUBLE, cells=1, sessions=1) as first, checker.episode(DOUBLE):
+        with pytest.raises(api.InputError, match="larger `sessions`"):
+            checker.episode(DOUBLE, cells=1, sessions=1)
+        assert first.step(solution("def double(n): return 2 * n")).done
+        checker.episode(DOUBLE, cells=1, sessions=1).close()
+        checker.episode(DOUBLE, cells=1, sessions=1).close()
+
+
 def test_outcomes_are_those_of_check_and_the_conversation_grows(checker):
     replies = [SAME, "No.", RIGHT]
     with checker.episode(HIDDEN, partial=True) as episode:

@@ -53,6 +53,13 @@ def test_verl_stops_if_the_first_replies_are_all_faults(monkeypatch):
         rewards.compute_score("any", RIGHT, {"other": 1}, **CONSENT)
 
 
+@pytest.mark.parametrize(("right", "expected"), [("True", [1, 0]), ("'AC'", [None, None])])
+def test_a_wrong_answer_gains_nothing_by_breaking_the_checker(reward, right, expected):
+    source = f"def check(stdin, expected, actual): return {right} if '4' in actual else 'WA'"
+    columns = {"cases": [[{"stdin": "", "stdout": "4"}]] * 2, "checker": [source] * 2}
+    assert reward(["p"] * 2, [fenced("print(44)"), fenced("print(5)")], **columns) == expected
+
+
 def test_faults_after_a_verdict_stop_nothing(reward, caplog):
     assert reward(["p"], [RIGHT], test=[ASSERTS]) == [1]
     assert reward(["p"] * 40, [RIGHT] * 40, test=["assert add("] * 40) == [None] * 40

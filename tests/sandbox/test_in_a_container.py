@@ -7,8 +7,10 @@ import sys
 import pytest
 
 import redraft as api
+from redraft import rewards
 from redraft.errors import NotReady
 from redraft.judge.messages import SandboxChoice
+from redraft.records import MAX_REPLY_CHARACTERS
 from redraft.runtimes.environments import data_science
 from redraft.runtimes.languages import TOOLCHAINS
 from redraft.runtimes.toolchains import PROVED_UNDER_LANDLOCK
@@ -100,6 +102,10 @@ def test_a_sample_that_needs_tmp_is_left_for_another_sandbox(redraft):
         "import os; os.listdir('/tmp')",
         "import os; open(os.path.join('/proc', 'self', 'status'))",
         "import os; assert not os.system('cat /proc/self/stat')",
+        "import glob; assert glob.glob('/proc' + '/*')",
+        "import os; assert list(os.walk('/tmp'))",
+        "import os; assert next(os.walk('/'), None)",
+        "import os; assert not os.system('ls /tmp')",
     ],
 )
 def test_what_landlock_lacks_is_a_fault_and_never_a_failure(checker, need):
@@ -107,6 +113,35 @@ def test_what_landlock_lacks_is_a_fault_and_never_a_failure(checker, need):
     needy, *others = checker.check([ROW] * 3, replies)
     assert needy.passed is None and "landlock sandbox cannot judge" in needy.fault
     assert [one.status for one in others] == ["wrong_answer", "passed"]
+    assert [one.reward for one in (needy, *others)] == [0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "code", ["open('/proc/meminfo')", "'/tmp/../a'.split('/')", "'/process', 'a/proc/b'"]
+)
+def test_a_failure_that_names_nothing_closed_is_a_failure(checker, code):
+    [outcome] = checker.check([ROW], [doubling(f"{code}; n = 0")])
+    assert outcome.status == "wrong_answer"
+
+
+def test_to_provoke_a_fault_earns_what_a_failure_does(monkeypatch):
+    monkeypatch.setattr(rewards, "faults", type(rewards.faults)())
+    monkeypatch.setattr(rewards, "_scorers", {})
+    options = {"allow_code_execution": True, "sandbox": "landlock", "workers": 1}
+    replies = [doubling(USES_TMP), doubling("n = 0  # /proc"), "x" * (MAX_REPLY_CHARACTERS + 1)]
+    columns = {name: [value] * 3 for name, value in ROW.items()}
+    assert rewards.trl_reward(**options)(["p"] * 3, replies, **columns) == [0, 0, 0]
+    assert rewards.faults.total() == 3
+    given = [(ROW, replies[0]), ({"test": "assert double("}, replies[0])]
+    scores = [rewards.compute_score("", one, row, on_fault=0.5, **options) for row, one in given]
+    assert scores == [0, 0.5]
+
+
+@pytest.mark.parametrize("cell", [USES_TMP, "import os; os.listdir('/proc')"])
+def test_a_cell_cannot_end_its_episode_to_its_gain(checker, cell):
+    with checker.episode(ROW, cells=1) as episode:
+        step = episode.step(f"<execute>{cell}</execute>")
+    assert (step.done, step.outcome.score, step.outcome.reward) == (True, None, 0)
 
 
 def test_a_problem_whose_tests_need_tmp_is_a_fault(checker):

@@ -1,5 +1,6 @@
 """What is particular to Landlock: the warden, the filter, and each exception in docs/sandbox.md."""
 
+import errno
 import os
 import re
 import select
@@ -143,6 +144,22 @@ def test_another_process_of_the_user_is_out_of_reach(in_process, unguarded, reac
         program = f"pid = {other.pid}\n{attempt(reach)}"
         assert printed(in_process, program) == "refused"
         assert printed(unguarded, program) != "refused"
+
+
+def test_a_program_cannot_clone_itself_into_a_namespace(landlock):
+    clone = call_numbers(os.uname().machine)["clone"]
+    program = f"""
+import ctypes, os
+libc = ctypes.CDLL(None, use_errno=True)
+pid = libc.syscall({clone}, {policy.CLONE_NEWUSER}, 0, 0, 0, 0) or os._exit(0)
+print(pid, ctypes.get_errno())
+"""
+    assert printed(landlock, program) == f"-1 {errno.EPERM}"
+
+
+def test_a_program_starts_with_no_signal_blocked(anyones):
+    program = "import signal as s; print(s.pthread_sigmask(0, []), s.getsignal(s.SIGCHLD).name)"
+    assert printed(anyones, program) == "set() SIG_DFL"
 
 
 def test_the_supervisors_limits_are_out_of_reach(anyones):

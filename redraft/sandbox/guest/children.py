@@ -94,8 +94,7 @@ def set_up(step: dict[str, Any], descriptors: list[int], config: dict[str, Any])
     if config["landlock"]:
         enter_ruleset(config["landlock"]["ruleset"])
     os.dup2(os.open(step["stdin"] or os.devnull, os.O_RDONLY), 0)
-    signal.set_wakeup_fd(-1)
-    _signal.signal(signal.SIGCHLD, _signal.SIG_DFL)  # the wrapper's enums would cost 0.4 ms
+    _signal.pthread_sigmask(_signal.SIG_SETMASK, ())  # the wrapper's enums would cost 0.4 ms
     os.closerange(first_free, 64)
     os.setsid()
     prctl(PR_SET_DUMPABLE, 1, 0, 0, 0)

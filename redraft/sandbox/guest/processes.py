@@ -9,6 +9,9 @@ import signal
 import time
 from typing import Any, NamedTuple
 
+from redraft.sandbox.guest.layers import checked, libc
+
+PIDFD_SEND_SIGNAL = 424
 WATCH_SECONDS = 0.05
 TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 AWAKE = (b"R", b"D")  # computing, or waiting for a core or the disk
@@ -73,9 +76,23 @@ def signal_descendants(is_isolated: bool, number: int) -> None:
             os.kill(pid, number)
 
 
+def kill_directly(pid: int) -> bool:
+    """Kills a process by the one call that does not wait for a warden. Says whether it could."""
+    with contextlib.suppress(OSError):
+        folder = os.open(f"/proc/{pid}", os.O_RDONLY)
+        try:
+            checked(libc.syscall(PIDFD_SEND_SIGNAL, folder, signal.SIGKILL, None, 0))
+            return True
+        finally:
+            os.close(folder)
+    return False
+
+
 def kill_group(leader: int) -> None:
     """Ends a child's process group, which is far quicker than searching for descendants."""
     with contextlib.suppress(ChildProcessError, ProcessLookupError):
+        if not os.waitpid(-leader, os.WNOHANG)[0] and kill_directly(leader):  # it is mostly alone
+            os.waitpid(leader, 0)
         while True:
             if not os.waitpid(-leader, os.WNOHANG)[0]:
                 os.killpg(leader, signal.SIGKILL)

@@ -21,6 +21,7 @@ from redraft.sandbox.guest.children import (
     prepare_for_forks,
 )
 from redraft.sandbox.guest.frames import FAULT, HELLO, JOB, JOB_ENDED, STEP_ENDED
+from redraft.sandbox.guest.layers import checked, libc
 from redraft.sandbox.guest.sessions import run_session
 from redraft.sandbox.guest.steps import Child, can_fork_ahead
 
@@ -28,6 +29,7 @@ from redraft.sandbox.guest.steps import Child, can_fork_ahead
 PRELOADED = ["bisect", "collections", "heapq", "itertools", "math", "random", "re", "string"]
 PRELOADED += ["typing"]
 KINDS_OF_LIMIT = 16
+SIGSET_BYTES = 128
 SYSTEM_V_TABLES = ("shm", "msg", "sem")
 
 
@@ -36,10 +38,11 @@ class Supervisor:
 
     def __init__(self, config: dict[str, Any]) -> None:
         self._config = config
-        self._child_ended = settle_in(config)
+        settle_in(config)
         self._mounts = self._scratch_entries()
         if config["preload"]:
             preload(config["preload"])
+        self._child_ended = watch_children()
         self._state_when_new = self._lasting_state()
         self._restore()  # what the imports wrote
         self._last_step: dict[str, Any] = {}
@@ -150,8 +153,8 @@ def own_limits() -> list[tuple[int, int]]:
     return list(map(resource.getrlimit, range(KINDS_OF_LIMIT)))
 
 
-def settle_in(config: dict[str, Any]) -> int:
-    """Gives up privileges. Returns a descriptor that is readable when a child has ended."""
+def settle_in(config: dict[str, Any]) -> None:
+    """Gives up privileges, and sets up what every program inherits."""
     if config["isolated"] and os.getpid() != 1:
         raise OSError("the supervisor has no process namespace of its own")
     if uid := config["become"]:
@@ -167,10 +170,6 @@ def settle_in(config: dict[str, Any]) -> int:
     working, temporary = config["scratch"][:2]
     os.chdir(working)
     os.environ["HOME"] = os.environ["TMPDIR"] = temporary
-    readable, writable = os.pipe2(os.O_NONBLOCK)
-    signal.set_wakeup_fd(writable, warn_on_full_buffer=False)
-    signal.signal(signal.SIGCHLD, lambda *_: None)
-    signal.siginterrupt(signal.SIGCHLD, False)  # else a call that waits for a warden could fail
     # Whatever the user's shell had ignored, these must end a program.
     for ending in (signal.SIGHUP, signal.SIGINT, signal.SIGPROF, signal.SIGTERM):
         signal.signal(ending, signal.SIG_DFL)
@@ -178,7 +177,17 @@ def settle_in(config: dict[str, Any]) -> int:
     site.setquit()  # programs call exit(), which `python -S` lacks
     for module in PRELOADED:
         __import__(module)
-    return readable
+
+
+def watch_children() -> int:
+    """Returns a descriptor that is readable when a child has ended.
+
+    Each child would have to remove a handler of the signal, and wait for a warden to do so.
+    """
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
+    mask = (1 << signal.SIGCHLD - 1).to_bytes(SIGSET_BYTES, sys.byteorder)
+    return checked(libc.signalfd(-1, mask, os.O_NONBLOCK | os.O_CLOEXEC))
 
 
 def preload(modules: list[str]) -> None:

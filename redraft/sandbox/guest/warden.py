@@ -36,7 +36,7 @@ from redraft.sandbox.guest.layers import (
     libc,
     make_ruleset,
 )
-from redraft.sandbox.guest.processes import descendants, kill_descendants
+from redraft.sandbox.guest.processes import descendants, kill_descendants, kill_directly
 from redraft.sandbox.guest.shared_memory import WithoutDevShm
 
 DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"]
@@ -44,7 +44,6 @@ MACHINE_FACTS = ["/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/sys/devices/s
 SCRATCH_WATCH_SECONDS = 0.25
 MIN_FILE_BYTES = 1024  # as which an empty file counts, so that a walk has an end
 CAPABILITY_VERSION = 0x20080522
-PIDFD_SEND_SIGNAL = 424
 SET_MODE_FILTER, NEW_LISTENER, WAIT_KILLABLE_RECV = 1, 1 << 3, 1 << 5
 # The listener's requests, with `struct seccomp_notif` and `struct seccomp_notif_resp`.
 NOTIF_RECV, NOTIF_SEND, NOTIF_SET_FLAGS, SYNC_WAKE_UP = 0xC0502100, 0xC0182101, 0x40082104, 1
@@ -104,12 +103,9 @@ def install_filter(settings: dict[str, Any]) -> int:
 
 
 def end_without_warden(*_: object) -> None:
-    """Ends the supervisor and its programs, by the one way of signalling that needs no warden."""
+    """Ends the supervisor and its programs."""
     for process in descendants():
-        with contextlib.suppress(OSError):
-            folder = os.open(f"/proc/{process.pid}", os.O_RDONLY)
-            libc.syscall(PIDFD_SEND_SIGNAL, folder, signal.SIGKILL, None, 0)
-            os.close(folder)
+        kill_directly(process.pid)
     os._exit(1)
 
 

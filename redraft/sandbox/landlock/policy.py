@@ -9,6 +9,7 @@ from redraft.sandbox.guest.answers import CREATIONS, TARGETS
 from redraft.sandbox.landlock.seccomp import ALLOW, NOTIFY, Argument, Rule, fail, has_flag
 
 CLONE_THREAD = 0x10000
+CLONE_NEWUSER = 0x10000000  # any other namespace needs a capability, which only this could give
 MSG_FASTOPEN = 0x20000000
 O_TMPFILE = 0x400000  # without O_DIRECTORY, which `os.O_TMPFILE` includes
 F_SETOWN, F_SETOWN_EX, F_SETLEASE = 8, 15, 1024
@@ -68,6 +69,7 @@ def _sockets() -> list[Rule]:
 
 def _processes() -> list[Rule]:
     return [
+        Rule("clone", fail(errno.EPERM), (has_flag(0, CLONE_NEWUSER),)),
         Rule("clone", ALLOW, (has_flag(0, CLONE_THREAD),)),
         Rule("clone fork vfork", NOTIFY),
         Rule("clone3", fail(errno.ENOSYS)),  # a filter cannot read its flags

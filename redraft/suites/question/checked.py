@@ -10,7 +10,7 @@ from redraft.runtimes.environments import Environment
 from redraft.sandbox.base import Kit, Sandbox
 from redraft.suites.cases import Case
 from redraft.suites.left_files import files_left
-from redraft.suites.output_checker import BrokenChecker, OutputChecker
+from redraft.suites.output_checker import BrokenByAnswer, OutputChecker
 from redraft.suites.question.expected import UNREADABLE, WRONG
 from redraft.suites.question.names import values_by_name
 from redraft.suites.question.values import number_in, undressed
@@ -54,7 +54,7 @@ class Checked:
         checker = OutputChecker(self.source, files, self.seconds)
         failure = checker.call([Case([stated, self.expected], True)], sandbox).first_failure
         if failure and failure.status is not Status.WRONG_ANSWER:
-            raise BrokenChecker(f"the task's checker failed: {failure.error or failure.status}")
+            raise BrokenByAnswer(f"the task's checker failed: {failure.error or failure.status}")
         return Verdict(failure=WRONG if failure else None, sealed=True)
 
     def _stated(self, statements: Sequence[str]) -> Any:
