@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from redraft.data.places import Place, Row, placed_row
+from redraft.data.places import ArrowRow, Place, Row, placed_row
 from redraft.errors import InputError
 
 BATCH_ROWS = 16  # few, since one row may take many megabytes
@@ -18,7 +18,7 @@ def arrow_rows(path: Path) -> Iterator[Row]:
         with path.open("rb") as file:
             rows = (row for batch in _batches(file) for row in batch.to_pylist())
             for number, row in enumerate(rows, 1):
-                yield placed_row(row, Place(path, number, "row"))
+                yield placed_row(ArrowRow(row), Place(path, number, "row"))
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         raise InputError(f"cannot read {path}, which may be damaged or cut off: {error}") from error
 

@@ -26,6 +26,7 @@ class Placed(dict[Any, Any]):
     """A mapping that knows where it begins, and where each of its keys is."""
 
     shared: frozenset[Any] = frozenset()  # the keys that it took from defaults
+    is_from_arrow = False
 
     def __init__(self, place: Place, values: Mapping[Any, Any] | None = None) -> None:
         super().__init__(values or {})
@@ -53,6 +54,10 @@ Row = Placed | InputError
 
 class TableText(str):
     """Text from a format that has no other kind of value. It may spell out a list."""
+
+
+class ArrowRow(dict[str, Any]):
+    """A row from Arrow, which gives each mapping a null for any key that only its peers have."""
 
 
 def readable(row: Row) -> Placed:
@@ -87,7 +92,9 @@ def placed_row(row: Mapping[str, Any], place: Place) -> Placed:
             return tuple(plain(item, depth + 1) for item in value)
         return value
 
-    return Placed(place, {str(key): plain(value, 1) for key, value in row.items()})
+    placed = Placed(place, {str(key): plain(value, 1) for key, value in row.items()})
+    placed.is_from_arrow = isinstance(row, ArrowRow)
+    return placed
 
 
 def is_too_deep(value: Any) -> bool:

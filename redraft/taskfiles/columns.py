@@ -125,6 +125,7 @@ def typed_row(row: Placed, renamed: Renamed, default_id: str | None) -> TaskRow:
 def _as_written(row: Placed, renamed: Renamed) -> Placed:
     """Returns the columns that have a value, but for those that --columns disowns."""
     written = Placed(row.place)
+    written.is_from_arrow = row.is_from_arrow
     for heading, value in row.items():
         name = spelt(heading)
         if renamed.get(name) != "" and not _is_empty(value):

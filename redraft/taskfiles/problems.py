@@ -145,7 +145,8 @@ class Problems(Mapping[str, Problem]):
         for theirs in filter(None, renamed.values()):
             if headings and spelt(theirs) not in map(spelt, headings):
                 raise InputError(f"--columns: {source} has no column {theirs}; it has {listed}")
-        if not self.digests and len(self.invalid) > 1 and isinstance(first_error, MissingColumn):
+        is_foreign = len(self.invalid) > 1 or "prompt" not in map(spelt, [*headings, *renamed])
+        if not self.digests and is_foreign and isinstance(first_error, MissingColumn):
             raise InputError(
                 f"{first_error}. No row can be used; say with --columns, as in prompt=question, "
                 f"which of these are ours: {listed}"

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pyarrow.parquet
 import pytest
 
 import redraft as api
@@ -34,6 +35,11 @@ def marked(cases, **marks):
     return [case | marks for case in cases]
 
 
+def as_lists(cases):
+    """The cases as `datasets` gave a sequence of them before its release 4."""
+    return {key: [case[key] for case in cases] for key in cases[0]}
+
+
 TRUTHS = {
     "apps": ({"inputs": ["1 2", "5 7"], "outputs": ["3", "12"]}, PROGRAM),
     "contests": ({"input": ["1 2", "5 7"], "output": ["3", "12"]}, PROGRAM),
@@ -48,6 +54,9 @@ TRUTHS = {
     "typed stdin": (marked(STDIN, type="stdin_stdout", fn_name=None), PROGRAM),
     "typed calls": (marked(CALLS, type="function_call", fn_name="add"), FUNCTION),
     "testtype": (marked(LINES, testtype="functional", metadata={"func_name": "add"}), METHOD),
+    "typed stdin as lists": (as_lists(marked(STDIN, type="stdin_stdout", fn_name=None)), PROGRAM),
+    "typed calls as lists": (as_lists(marked(CALLS, fn_name="add")), FUNCTION),
+    "kodcode's streams": ({"stdin": ["1 2", "5 7"], "stdout": ["3", "12"]}, PROGRAM),
     "test_cases": ({"language": "python", "test_cases": STDIN}, PROGRAM),
     "functional": ({"functional": "\n".join(ASSERTS)}, FUNCTION),
     "functional check": (
@@ -110,6 +119,35 @@ ROWS = {
         },
         "prompt=problem,input_output=tests",
         METHOD,
+    ),
+    "the row's metadata beside two lists": (
+        {"prompt": "Add.", "input_output": as_lists(LINES), "metadata": {"func_name": "add"}},
+        "",
+        METHOD,
+    ),
+    "public calls as lists": (
+        {
+            "prompt": "Add.",
+            "public_tests": as_lists(marked(LINES, testtype="functional")),
+            "metadata": '{"func_name": "add"}',
+        },
+        "",
+        METHOD,
+    ),
+    "kodcode's online judge": (
+        {"prompt": "Add.", "test": str({"stdin": ["1 2", "5 7"], "stdout": ["3", "12"]})},
+        "",
+        PROGRAM,
+    ),
+    "contests' empty file names": (
+        {"prompt": "Add.", "public_tests": as_lists(STDIN), "input_file": "", "output_file": ""},
+        "",
+        PROGRAM,
+    ),
+    "a disowned file name": (
+        {"prompt": "Add.", "public_tests": as_lists(STDIN), "input_file": "a.json"},
+        "input_file=",
+        PROGRAM,
     ),
     "acecode": ({"question": "Add.", "test_cases": ASSERTS}, "prompt=question", FUNCTION),
     "leetcode": (LEETCODE, "", TAILS),
@@ -205,12 +243,67 @@ def test_a_result_in_json_is_not_taken_for_a_list_of_it(checker_for):
         ({"official_tests": STDIN + NAMED}, "the same function"),
         ({"official_tests": {"test_cases": STDIN, "special_judge": "x"}}, "special_judge"),
         ({"official_tests": TRUTHS["apps"][0] | {"assert_case": ASSERTS}}, "both assert_case"),
+        ({"official_tests": as_lists(marked(STDIN, type="interactive"))}, "type interactive"),
+        ({"official_tests": {"stdin": ["1", "2"], "stdout": ["1"]}}, "lists of one length"),
+        ({"official_tests": [], "generated_checker": None}, "test is missing"),
         ({"test_cases": STDIN}, "may hold the tests"),
     ],
 )
 def test_what_cannot_be_honoured_is_a_fault(checker_for, changes, cause):
     [fault] = scores(checker_for(), CODEFORCES | changes, SPLITS[:1])
     assert cause in fault
+
+
+@pytest.mark.parametrize("column", ["input_file", "output_file"])
+def test_a_contest_that_uses_a_file_is_a_fault(checker_for, column):
+    row = {"prompt": "Add.", "public_tests": as_lists(STDIN), column: "data.txt"}
+    [fault] = scores(checker_for(), row, PROGRAM[:1])
+    assert f"{column} names a file" in fault
+
+
+def test_a_ground_truth_that_is_a_number_says_how_to_make_a_question(checker_for):
+    row = {"prompt": CHAT, "reward_model": {"ground_truth": "72"}}
+    [fault] = scores(checker_for(), row, ["print(72)"])
+    outcomes = checker_for(fault.partition("--columns ")[2]).check(
+        [row] * 2, ["Answer: 72", "Answer: 27"]
+    )
+    assert [outcome.score for outcome in outcomes] == [1, 0]
+
+
+def test_a_row_with_no_prompt_is_told_of_columns(checker_for):
+    [fault] = scores(checker_for(), {"question": "Add.", "test": ASSERTS}, FUNCTION[:1])
+    assert "as in prompt=question" in fault
+
+
+COUNTS = [{"args": ["a"], "returns": {"a": 1}}, {"args": ["b"], "returns": {"b": 1}}]
+COUNTERS = ("def f(s): return {s: 1}", "def f(s): return {'a': 1}")
+
+
+def as_parquet(**columns):
+    table = pyarrow.Table.from_pylist([{"prompt": "Count.", "entry_point": "f"} | columns])
+    pyarrow.parquet.write_table(table, "rows.parquet")
+    return (str(Path("rows.parquet").resolve()), "0")
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        {"cases": COUNTS},
+        {"input_output": {"fn_name": "f", "inputs": [[{"a": 1}], [{"b": 1}]], "outputs": [1, 1]}},
+        {"test_cases": [{"input": ["a"], "output": [[{"a": 1}, {"b": 1}]]}]},
+    ],
+)
+def test_keys_that_parquet_may_have_added_are_refused(checker_for, tests):
+    [fault] = scores(checker_for(), as_parquet(**tests), COUNTERS[:1])
+    assert "b is null" in fault
+
+
+def test_a_null_that_was_written_is_judged(checker_for):
+    cases = [{"args": ["a"], "returns": {"a": None}}]
+    replies = ["def f(s): return {s: None}", "def f(s): return {}"]
+    assert scores(checker_for(), as_parquet(cases=json.dumps(cases)), replies) == [1, 0]
+    row = {"prompt": "Map.", "entry_point": "f", "cases": cases}
+    assert scores(checker_for(), row, replies) == [1, 0]
 
 
 def test_leetcode_without_its_helpers_is_a_fault(checker_for):

@@ -13,8 +13,12 @@ _CALL_TYPES = ("functional", "function_call")
 
 
 def _convert(row: Draft) -> None:
-    if isinstance(peek(row, "input_output"), list | tuple):
-        row["input_output"] = take(row, "input_output", partial(_two_lists, row))
+    match peek(row, "input_output"):
+        case [*_]:
+            row["input_output"] = take(row, "input_output", partial(_two_lists, row))
+        case dict(tests) if not tests.get("fn_name"):
+            if function := _func_name(tests) or _func_name(row.written):
+                row["input_output"] = tests | {"fn_name": function}
 
 
 def _two_lists(row: Draft, cases: Sequence[Any]) -> dict[str, Any]:

@@ -41,7 +41,7 @@ def _convert(row: Draft) -> None:
     written = row.written
     if "generated_checker" in written and "checker" not in row:
         _use_checker(row)
-    if "official_tests" not in written:
+    if not written.keys() & {"official_tests", "official_tests_complete"}:  # the first may be empty
         return
     if "interaction_format" in written:
         raise row.place.error("the problem is interactive, and no interactor can be run")

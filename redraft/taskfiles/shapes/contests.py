@@ -2,19 +2,32 @@
 
 from typing import Any
 
+from redraft.taskfiles.origin import bad_column
 from redraft.taskfiles.shapes.base import Draft, Shape, peek, take
 from redraft.taskfiles.shapes.case_list import is_marked_as_call
 
 _IS_VISIBLE = {"public_tests": True, "private_tests": False, "generated_tests": False}
+CONTEST_COLUMNS = tuple(_IS_VISIBLE)
+_FILES = ("input_file", "output_file")
 
 
 def _convert(row: Draft) -> None:
     _pass_on_calls(row)
+    if any(column in row for column in _IS_VISIBLE):
+        _refuse_files(row)
     for column, is_visible in _IS_VISIBLE.items():
         if column in row:
             cases = [case | {"visible": is_visible} for case in take(row, column, stdin_cases)]
             row.places.setdefault("cases", row.place_of(column))
             row["cases"] = row.get("cases", []) + cases
+
+
+def _refuse_files(row: Draft) -> None:
+    """Raises InputError if the problem tells its programs to use a file in place of a stream."""
+    for column in _FILES:
+        if column in row.written:
+            complaint = f"{column} names a file, and only standard input and output can be judged"
+            raise bad_column(row.written.place_of(column), column, complaint)
 
 
 def _pass_on_calls(row: Draft) -> None:
@@ -48,4 +61,4 @@ def _is_pair(item: Any) -> bool:
     return isinstance(item, dict) and "input" in item and "output" in item
 
 
-SHAPE = Shape(_convert, dict.fromkeys(_IS_VISIBLE, "cases"))
+SHAPE = Shape(_convert, dict.fromkeys(_IS_VISIBLE, "cases"), reads=_FILES)

@@ -38,7 +38,7 @@ def row_of(truth: Any, extra_info: Mapping[str, Any]) -> dict[str, Any]:
     if not isinstance(spelt_out, Mapping):
         return row | {"test": spelt_out}
     columns = {name: value for name, value in spelt_out.items() if value is not None}
-    if any(mark in columns for mark in _MARKS):
+    if any(mark in columns for mark in _MARKS) or isinstance(columns.get("stdin"), list):
         row["input_output"] = truth
     return row | columns
 
@@ -78,6 +78,11 @@ def _find_tests(row: Draft) -> None:
             f"both {first} and {second} may hold the tests; choose with --columns input_output=NAME"
         )
     for column, tests in found.items():
+        if _is_answer(tests):  # or else the id of a problem
+            path = "reward_model.ground_truth" if column == "reward_model" else column
+            raise found.place_of(column).error(
+                f"{path} holds no tests; if it is the answer, pass --columns expected_answer={path}"
+            )
         row.put("input_output", tests, found.place_of(column))
 
 
@@ -89,6 +94,8 @@ def _is_misplaced(column: str, value: Any) -> bool:
             return True
         case {"input": _, "output": _}:
             return column == "test" or bool(value.get("fn_name"))
+        case {"stdin": [*_], "stdout": [*_]}:
+            return True
         case {**keys}:
             return any(key in keys for key in (*_MARKS, "test_cases", "pytest"))
     return False
