@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
-from redraft.errors import RunStopped
+from redraft.errors import InputError, RunStopped
 from redraft.judge.checker import Checker
 from redraft.judge.judging import Outcome
 from redraft.judge.options import checked_deadline
@@ -20,6 +20,7 @@ from redraft.judge.rows import GivenProblem
 from redraft.models.thoughts import MARKERS, assumed_opening, opened_by, split_thoughts
 from redraft.registry import is_bundled
 from redraft.taskfiles.columns import TESTS, renamed_by
+from redraft.taskfiles.kinds.base import TaskRow
 from redraft.taskfiles.kinds.question import QuestionRow
 from redraft.taskfiles.shapes.chat import last_text
 from redraft.taskfiles.shapes.ground_truth import row_of
@@ -98,9 +99,17 @@ class _Scorer:
     _has_judged: bool = False
     _has_warned: bool = False
 
+    def __post_init__(self) -> None:
+        deadline = checked_deadline(self.deadline)
+        timeout = self.checker.options.choices.timeout or TaskRow.model_fields["timeout"].default
+        if deadline is not None and deadline <= timeout:
+            raise InputError(
+                f"with a deadline of {deadline:g} s and a timeout of {timeout:g} s, an endless "
+                "program would get a fault in place of 0; raise deadline, or lower timeout"
+            )
+
     def open(self) -> None:
         """Raises if no sandbox opens, which the checker would only make a fault of each row."""
-        checked_deadline(self.deadline)
         self.checker.__enter__()
 
     def answer(self, prompt: Any, completion: Any) -> Any:

@@ -14,7 +14,7 @@ from fastapi.responses import StreamingResponse
 from fastapi_offline import FastAPIOffline
 
 from redraft import __version__
-from redraft.errors import InputError, NotReady
+from redraft.errors import InputError, NotReady, ProvokedFault
 from redraft.judge import wire
 from redraft.judge.batch import Batch
 from redraft.judge.checker import Checker, Pending, outcome_of
@@ -89,7 +89,7 @@ class _Routes:
             reply = RunCodeReply(
                 status="SandboxError", message=wire.error_to_send(error)["message"]
             )
-            if not isinstance(error, InputError | NotReady):
+            if not isinstance(error, InputError | NotReady | ProvokedFault):
                 status = 504  # verl tries again after this alone, and else fails the test
         return Response(reply.model_dump_json(), status, media_type="application/json")
 

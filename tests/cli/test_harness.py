@@ -1,6 +1,7 @@
 """In place of the BigCode harness: its flags and files, and all of its tasks in one run."""
 
 import json
+import re
 import subprocess
 import sys
 from contextlib import closing
@@ -239,10 +240,9 @@ def test_harness_all_runs_what_it_can_in_one_turn_and_lists_the_rest(redraft, fe
     result = redraft.run(few_tasks, task="harness-all")
     lines = {line.split()[0]: " ".join(line.split()) for line in result.out.splitlines() if line}
     assert (result.status, len(few_tasks.requests)) == (0, 8) and "starter" not in lines
-    assert (
-        lines["humaneval"]
-        == "humaneval 1 of 164 pass@1 100.0 [20.7, 100.0] partial, not comparable"
-    )
+    score, tokens, remarks = re.split(r"(?<=\]) (\d+) ", lines["humaneval"])
+    assert score == "humaneval 1 of 164 pass@1 100.0 [20.7, 100.0]"
+    assert int(tokens) > 0 and remarks == "partial, not comparable"
     assert lines["mbpp"] == "mbpp not run its data is missing: `redraft setup mbpp`"
     refined = redraft.run(few_tasks, "--rounds", 1, "--json", task="harness-all").json["tasks"]
     assert [len(task["rounds"]) for task in refined.values()] == [2, 2, 1, 1]

@@ -140,7 +140,15 @@ def test_a_deadline_makes_faults_of_late_rows_and_stops_them(limited, is_async):
 
 
 @pytest.mark.parametrize(
-    "option", [{"timeout": 0}, {"memory": 1}, {"feedback_tests": "some"}, {"deadline": -1}]
+    "option",
+    [
+        {"timeout": 0},
+        {"memory": 1},
+        {"feedback_tests": "some"},
+        {"deadline": -1},
+        {"deadline": 10},
+        {"deadline": 20, "timeout": 30},
+    ],
 )
 def test_a_wrong_limit_is_refused(option):
     with pytest.raises(api.InputError, match=next(iter(option)).partition("_")[0]):
