@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
+from redraft.data.places import ArrowRow
 from redraft.errors import InputError, RunStopped
 from redraft.judge.checker import Checker
 from redraft.judge.judging import Outcome
@@ -183,7 +184,7 @@ class _TrlReward:
         problems = []
         for number, prompt in enumerate(prompts):
             row = {name: values[number] for name, values in columns.items()}
-            problems.append(self._problem({"prompt": last_text(prompt, "user")} | row))
+            problems.append(self._problem(ArrowRow({"prompt": last_text(prompt, "user")} | row)))
         return self._scorer.rewards(problems, list(map(self._scorer.answer, prompts, completions)))
 
     def _problem(self, row: Mapping[str, Any]) -> GivenProblem:
@@ -232,7 +233,7 @@ def _count_fault(cause: str) -> None:
         faults[cause] += 1
         count = faults[cause]
     if count.bit_count() == 1:  # a power of two, so it is logged ever more rarely
-        logging.getLogger("redraft").warning("Replies not judged: %d, for %s", count, cause)
+        logging.getLogger("redraft").warning("Replies not judged: %d (%s)", count, cause)
 
 
 def _renew_lock() -> None:

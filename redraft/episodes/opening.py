@@ -99,7 +99,7 @@ def _with_tests_to_show(
         return replace(options, settings=settings.updated(feedback_tests=shown))
     if settings.refinement.feedback_tests == "visible" and not has_visible:
         raise InputError(
-            f"{task_id} of {benchmark.name} has no visible tests; leave out feedback_tests"
+            "the problem has no visible tests; mark some, or open it with feedback_tests='all'"
         )
     return options
 

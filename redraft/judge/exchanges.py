@@ -231,6 +231,8 @@ class Exchanges:
         words = f"HTTP {response.status_code}: {said[:300]}"
         if response.status_code in _RETRIED:
             raise _Transient(words)
+        if response.status_code == 404:
+            words += "; give the address that `redraft serve` printed, with no route after it"
         raise RunStopped(f"{self.url} refuses the checks ({words})")
 
     def _warn_if_lasting(self, error: Exception, failing_for: float) -> None:

@@ -1,7 +1,6 @@
 """Has a `redraft serve` do a checker's work. It is sent rows and names, and never a `Problem`."""
 
 import json
-import pickle
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
@@ -13,7 +12,7 @@ from weakref import WeakValueDictionary
 
 from redraft import __version__
 from redraft.benchmarks.base import Benchmark
-from redraft.data.places import TOO_DEEP, Place, placed_row
+from redraft.data.places import TOO_DEEP, ArrowRow, Place, placed_row
 from redraft.errors import InputError, InvalidRow, RunStopped
 from redraft.judge import wire
 from redraft.judge.batch import Batch
@@ -22,7 +21,7 @@ from redraft.judge.judging import AttemptCall, Outcome, OutcomeCall
 from redraft.judge.options import CheckerOptions
 from redraft.judge.preparing import Prepared
 from redraft.judge.recent import Recent
-from redraft.judge.rows import GivenProblem
+from redraft.judge.rows import GivenProblem, pickled_row
 from redraft.judge.sharing import Request
 from redraft.records import RULES_VERSION, Ran
 from redraft.registry import TASKS, is_bundled
@@ -51,7 +50,8 @@ class Service:
         if objection := self._objection():
             self.close()
             raise RunStopped(f"{settings.checker_url} {objection}")
-        tell(f"Checking at {settings.checker_url}, on {self.cores} workers.")
+        workers = "1 worker" if self.cores == 1 else f"{self.cores} workers"
+        tell(f"Checking at {settings.checker_url}, on {workers}.")
 
     @property
     def outage(self) -> RunStopped | None:
@@ -193,9 +193,10 @@ def _as_json(given: GivenProblem, known: dict[bytes, str]) -> str:
     if not isinstance(given, Mapping):
         return json.dumps(list(map(str, given)))
     try:
-        key = pickle.dumps(dict(given))  # `==` would take 1 for True
+        key = pickled_row(given)  # `==` would take 1 for True
         if key not in known:
-            known[key] = json.dumps(wire.encoded(placed_row(given, Place(Path(IN_MEMORY)))))
+            row = placed_row(given, Place(Path(IN_MEMORY)))
+            known[key] = json.dumps(wire.encoded(ArrowRow(row) if row.is_from_arrow else row))
     except RecursionError as error:
         raise InputError(f"{IN_MEMORY}: {TOO_DEEP}") from error
     return known[key]

@@ -16,7 +16,7 @@ from weakref import WeakValueDictionary
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.problem import Problem
 from redraft.benchmarks.task import Choices
-from redraft.data.places import TOO_DEEP
+from redraft.data.places import TOO_DEEP, ArrowRow
 from redraft.errors import InputError
 from redraft.judge.preparing import Prepared
 from redraft.judge.recent import Recent
@@ -177,10 +177,15 @@ def _or_error(function: Callable[..., Any], *arguments: Any) -> Any:
         return error
 
 
+def pickled_row(row: Mapping[str, Any]) -> bytes:
+    """Bytes that are equal only for rows that are judged alike."""
+    return pickle.dumps((dict(row), isinstance(row, ArrowRow)))
+
+
 def _source_of(given: GivenProblem, folder: str) -> _Source:
     if isinstance(given, Mapping):
         try:
-            packed = pickle.dumps(dict(given))
+            packed = pickled_row(given)
         except RecursionError as error:
             raise InputError(f"the problem: {TOO_DEEP}") from error
         return _Source((folder, hashlib.sha256(packed).digest()), given, len(packed))

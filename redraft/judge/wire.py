@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from redraft.benchmarks.task import Choices
+from redraft.data.places import ArrowRow
 from redraft.errors import (
     InputError,
     NotReady,
@@ -111,6 +112,8 @@ def encoded(value: Any) -> Any:
         return list(map(encoded, value))
     if isinstance(value, TypedColumns):
         return _tagged("row", encoded(dict(value)))
+    if isinstance(value, ArrowRow):
+        return _tagged("arrow", encoded(dict(value)))
     if isinstance(value, Mapping):
         if _TAG not in value and all(isinstance(key, str) for key in value):
             return {key: encoded(item) for key, item in value.items()}
@@ -139,6 +142,8 @@ def decoded(value: Any) -> Any:
             return int(digits, 16)
         case ["row", dict(columns)]:
             return TypedColumns(columns)
+        case ["arrow", dict(columns)]:
+            return ArrowRow(columns)
         case ["dict", list(pairs)]:
             return dict(pairs)
         case [str(kind), list(items)] if kind in _COLLECTIONS:

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import redraft as api
 from redraft import rewards
+from redraft.data.places import ArrowRow
 from redraft.errors import InputError, RunStopped
 from redraft.judge import wire
 from tests.commands import fenced, learner, read_lines, right, write_lines, write_task, wrong
@@ -72,6 +73,23 @@ def test_both_rewards_and_every_shape(served):
     reward = pickle.loads(pickle.dumps(rewards.trl_reward(**options)))
     tests = ["assert add(1, 2) == 3"] * 200  # more than the service's queue holds
     assert reward(["Write add."] * 200, [RIGHT, WRONG] * 100, test=tests) == [1, 0] * 100
+
+
+def test_trl_refuses_keys_that_datasets_may_have_added(served):
+    cases = [{"args": [{"a": 1, "b": None}], "returns": {"a": 1, "b": None}}]
+    row = {"prompt": "Write same.", "entry_point": "same", "cases": cases}
+    for where in ({"workers": 1}, {"checker_url": served.url}):
+        reward = rewards.trl_reward(**CONSENT, **where)
+        columns = {"entry_point": ["same"] * 2, "cases": [cases, json.dumps(cases)]}
+        assert reward([row["prompt"]] * 2, [SAME] * 2, **columns) == [None, 1]
+        with api.Checker(**CONSENT, **where) as checker:
+            outcomes = checker.check([row, ArrowRow(row)], [SAME] * 2)
+        assert [outcome.score for outcome in outcomes] == [1, None]
+
+
+def test_an_address_with_a_route_is_named_as_the_cause(served):
+    with pytest.raises(RunStopped, match="no route after it"):
+        rewards.trl_reward(checker_url=f"{served.url}/run_code", **CONSENT)
 
 
 def test_each_client_has_its_own_memory_limit(served):
