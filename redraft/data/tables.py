@@ -5,7 +5,7 @@ import re
 import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from datetime import datetime, time
 from itertools import chain, islice, zip_longest
@@ -43,6 +43,18 @@ def _heading_score(cells: Cells, columns: Collection[str]) -> _HeadingScore:
 def _letters(name: str) -> str:
     """Drops a name's case and separators, so that `Task ID` and `task_id` are one column."""
     return re.sub(r"[\s_-]", "", name.lower())
+
+
+def columns_of(row: Mapping[Any, Any], names: Collection[str], where: object) -> dict[str, Any]:
+    """The row's values under those one-word names, however its headings spell them."""
+    found: dict[str, Any] = {}
+    for heading, value in row.items():
+        name = _letters(str(heading))
+        if name in found:
+            raise InputError(f"{where}: {name} is given twice, in two spellings")
+        if name in names:
+            found[name] = value
+    return found
 
 
 def _rows(lines: Iterator[tuple[Cells, Place]]) -> Iterator[Row]:

@@ -130,10 +130,25 @@ def _by_task(comparison: Comparison) -> Iterator[tuple[str, list[BudgetCurve], l
 
 def equal_token_tables(comparison: Comparison) -> Iterator[Table]:
     """The tables of `--layout tokens`: one for each task, with a column for each budget."""
+    entries = list(standings(comparison))
     for task, curves, budgets in _by_task(comparison):
         rows: list[Row] = [["tokens a sample", *(f"{budget:,}" for budget in budgets)]]
         rows += ([curve.label, *map(curve.at, budgets)] for curve in curves)
-        yield with_legend(Table(rows, f"{task}: the score at equal tokens"), [NOTE])
+        notes = [NOTE]
+        drawn = [curve.run for curve in curves]
+        if rest := [one.run.label for one in entries if one.task == task and one.run not in drawn]:
+            notes.append(f"Left out, for lack of a pass@1 with known tokens: {', '.join(rest)}.")
+        yield with_legend(Table(rows, f"{task}: the score at equal tokens"), notes)
+
+
+def equal_token_spreadsheet(comparison: Comparison) -> Table:
+    """The same figures as one table, for CSV. Every row names its task, and has every budget."""
+    tasks = list(_by_task(comparison))
+    budgets = sorted({budget for _, _, own in tasks for budget in own})
+    rows: list[Row] = [["task", "run", *map(str, budgets)]]
+    for task, curves, _ in tasks:
+        rows += ([task, curve.label, *map(curve.at, budgets)] for curve in curves)
+    return Table(rows)
 
 
 def equal_token_documents(comparison: Comparison) -> Iterator[dict[str, object]]:

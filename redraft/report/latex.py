@@ -8,7 +8,7 @@ from textwrap import wrap
 from redraft.report.tables import PARTIAL_MARK, Block, Cell, Row, Score, Table
 from redraft.report.text import percent, spelt_out
 
-NOTE_WIDTH = 70  # characters
+NOTE_WIDTH = 56  # characters, so that notes do not push a small table out of a paper's column
 # What pdfLaTeX's default fonts can show. It stops at any other character.
 SHOWABLE = re.compile("[ -~À-ÏÑ-Ýß-ïñ-ýÿ†±]")
 ESCAPES = {

@@ -9,7 +9,7 @@ from redraft.report.leaderboard import with_legend
 from redraft.report.named_runs import NamedRun
 from redraft.report.spending import Spent, describe_spending, spending_columns, spent_until
 from redraft.report.standings import Standing, standings
-from redraft.report.tables import PARTIAL_MARK, Cell, Row, Score, Table
+from redraft.report.tables import PARTIAL_MARK, Cell, Row, Score, Table, with_columns
 from redraft.report.text import counted
 
 BASE_METRIC = "base_pass@1"
@@ -19,14 +19,17 @@ BASE_METRIC = "base_pass@1"
 class _Line:
     """A row of the table. It may draw on several runs: of other tasks, or of the base tests."""
 
-    label: str
+    model: str
+    mode: str  # empty for the model's own row
     last_round: int  # a task with fewer rounds shows its own last
     entries: list[Standing] = field(default_factory=list)
 
     def named(self, *, with_round: bool) -> str:
+        if not self.mode:
+            return self.model
         if with_round and self.last_round:
-            return f"{self.label}, {counted(self.last_round, 'round')}"
-        return self.label
+            return f"  + {self.mode}, {counted(self.last_round, 'round')}"
+        return f"  + {self.mode}"
 
     def has_room_for(self, entry: Standing) -> bool:
         return all(_slot(own) != _slot(entry) for own in self.entries)
@@ -85,7 +88,8 @@ def _slot(entry: Standing) -> tuple[str, str]:
     return entry.task, entry.run.summary.protocol.tests
 
 
-def paper_table(comparison: Comparison) -> Table:
+def paper_table(comparison: Comparison, *, flat: bool = False) -> Table:
+    """Builds the table. In a `flat` one, for CSV, every row names its model, mode and round."""
     entries = [entry for entry in standings(comparison) if entry.scores]
     entries.sort(key=lambda entry: comparison.entries.index(entry.run))
     models = _by_model(entries)
@@ -114,11 +118,13 @@ def paper_table(comparison: Comparison) -> Table:
         if _first_attempts_differ(own):
             notes.append(f"The runs of {label} differ in their single turn; the first is shown.")
 
-    rows: list[Row] = [["model", *columns]]
-    rows += zip(
-        [line.named(with_round=len(rounds) > 1) for line in lines], *columns.values(), strict=True
-    )
-    return with_legend(Table(rows), notes)
+    labels: list[Row]
+    if flat:
+        labels = [["model", "mode", "round"]]
+        labels += ([line.model, line.mode, line.last_round] for line in lines)
+    else:
+        labels = [["model"], *([line.named(with_round=len(rounds) > 1)] for line in lines)]
+    return with_legend(Table(with_columns(labels, columns)), notes)
 
 
 def _by_model(entries: Sequence[Standing]) -> list[tuple[str, list[Standing]]]:
@@ -152,7 +158,7 @@ def _name(run: NamedRun, runs: Sequence[NamedRun]) -> str:
 
 def _lines(model: str, entries: Sequence[Standing], round: int | None) -> list[_Line]:
     plain = [entry for entry in entries if not entry.run.cells]
-    first = _Line(model if plain else f"{model}, {entries[0].run.cells} cells", 0)
+    first = _Line(model if plain else f"{model}, {entries[0].run.cells} cells", "", 0)
     first_cells = 0 if plain else entries[0].run.cells
     lines = [first]
     for entry in entries:
@@ -165,21 +171,21 @@ def _lines(model: str, entries: Sequence[Standing], round: int | None) -> list[_
         if last == 0 and run.cells == first_cells:
             continue
         mode = (run.arm or "recorded repairs") if last else f"{run.cells} cells"
-        line = _line_for(f"  + {mode}", last, lines)
+        line = _line_for(mode, last, lines)
         if not line.has_room_for(entry):
             if not last:
                 continue  # another arm has given these very first attempts
-            line = _line_for(f"  + {mode} ({run.label})", last, lines)
+            line = _line_for(f"{mode} ({run.label})", last, lines)
         line.entries.append(entry)
     return lines
 
 
-def _line_for(label: str, round: int, lines: list[_Line]) -> _Line:
-    """The line of that label and round. It is added if there is none."""
+def _line_for(mode: str, round: int, lines: list[_Line]) -> _Line:
+    """The line of that mode and round among a model's. It is added if there is none."""
     for line in lines:
-        if (line.label, line.last_round) == (label, round):
+        if (line.mode, line.last_round) == (mode, round):
             return line
-    lines.append(_Line(label, round))
+    lines.append(_Line(lines[0].model, mode, round))
     return lines[-1]
 
 

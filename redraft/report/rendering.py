@@ -4,7 +4,7 @@ from redraft.errors import InputError
 from redraft.report.cell_gains import cell_gain_tables
 from redraft.report.comparison import Comparison
 from redraft.report.documents import spreadsheet
-from redraft.report.equal_tokens import equal_token_tables
+from redraft.report.equal_tokens import equal_token_spreadsheet, equal_token_tables
 from redraft.report.formats import formatted
 from redraft.report.grid import grid
 from redraft.report.leaderboard import findings, leaderboard
@@ -28,11 +28,11 @@ def render_runs(
     if layout == "grid":
         blocks = [grid(comparison), closing]
     elif layout == "paper":
-        blocks = [paper_table(comparison), closing]
+        blocks = [paper_table(comparison, flat=format == "csv"), closing]
     elif layout == "tokens":
         if not (tables := list(equal_token_tables(comparison))):
             raise InputError("--layout tokens needs a run with a pass@1 whose tokens are all known")
-        blocks = [*tables, closing]
+        blocks = [equal_token_spreadsheet(comparison)] if format == "csv" else [*tables, closing]
     elif format == "csv":
         blocks = [spreadsheet(comparison)]
     elif len(comparison.runs) == 1:

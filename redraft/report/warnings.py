@@ -119,8 +119,10 @@ def _about_other_replies(run: Run) -> Iterator[str]:
     for name, of_kind in kinds.items():
         alike = most_alike(of_kind)
         if _is_notable(len(alike), len(of_kind)):
+            varies = len({reply.text.strip() for reply in alike}) > 1
+            how = "alike but for numbers or the order of words" if varies else "one and the same"
             yield (
-                f"{len(alike)} of {len(of_kind)} {name} are one and the same "
+                f"{len(alike)} of {len(of_kind)} {name} are {how} "
                 f"({alike[0].text.strip()[:80]!r}). If that is a server's error, the scores after "
                 "them say nothing of the model."
             )

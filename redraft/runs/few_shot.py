@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from redraft.data.places import Place, Placed, readable
 from redraft.data.rows import read_rows
+from redraft.data.tables import columns_of
 from redraft.errors import InputError
 from redraft.records import Message
 
@@ -31,17 +32,18 @@ def read_few_shot(path: Path) -> tuple[Message, ...]:
 
 
 def _messages(row: Placed) -> Iterator[tuple[Any, Any]]:
-    if "messages" in row:
-        messages = row["messages"]
+    ours = columns_of(row, COLUMNS, row.place)
+    if "messages" in ours:
+        messages = ours["messages"]
         if not isinstance(messages, list) or not all(isinstance(one, dict) for one in messages):
             raise row.place.error("messages should be a list, each with a role and a content")
         for message in messages:
             yield message.get("role"), message.get("content")
-    elif "role" in row:
-        yield row["role"], row.get("content")
-    elif "prompt" in row and "reply" in row:
-        yield "user", row["prompt"]
-        yield "assistant", row["reply"]
+    elif "role" in ours:
+        yield ours["role"], ours.get("content")
+    elif "prompt" in ours and "reply" in ours:
+        yield "user", ours["prompt"]
+        yield "assistant", ours["reply"]
     else:
         has = ", ".join(map(str, row)) or "no columns"
         raise row.place.error(

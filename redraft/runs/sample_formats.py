@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from redraft.data.json_values import json_values
 from redraft.data.places import Place
+from redraft.data.tables import columns_of
 from redraft.data.text import read_text
 from redraft.errors import InputError
 from redraft.records import MAX_REPLY_CHARACTERS
@@ -138,10 +139,11 @@ def _from_row(row: Any, where: str) -> Sample:
         sample = _sample(where, task_id, row["completion"], continues_prompt=True)
     else:
         raise InputError(f"{where}: there is no text under `solution` or `completion`")
-    round = _spelt(row.get("round")) or "0"
+    position = columns_of(row, ("round", "sample"), where)
+    round = _spelt(position.get("round")) or "0"
     if round not in ROUNDS:
         raise InputError(f"{where}: `round` should be 0, 1 or 2, not {round[:80]}")
-    return sample._replace(round=int(round), name=_spelt(row.get("sample")))
+    return sample._replace(round=int(round), name=_spelt(position.get("sample")))
 
 
 def _spelt(value: Any) -> str | None:

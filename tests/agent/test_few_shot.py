@@ -45,6 +45,7 @@ def test_a_base_model_is_refused(redraft):
     ("name", "text"),
     [
         ("a.csv", "\ufeffprompt,reply\r\nAdd one.,x + 1\r\n"),
+        ("b.csv", "Prompt ,REPLY\nAdd one.,x + 1\n"),
         ("a.yaml", "- prompt: Add one.\n  reply: x + 1\n"),
         ("a.json", str(TURNS).replace("'", '"')),
         ("a.jsonl", str({"messages": TURNS}).replace("'", '"')),
@@ -63,6 +64,7 @@ def test_each_shape_of_file_gives_the_same_turns(tmp_path, name, text):
         (TURNS[:1], "has no reply"),
         (TURNS[::-1], "line 1: few-shot turns alternate"),
         ([{"role": "system", "content": "Be brief."}], "--system-prompt"),
+        ([{"prompt": "One.", "Prompt": "Two.", "reply": "x"}], "prompt is given twice"),
         ([{"question": "Add one."}], "it has question"),
         ([{"prompt": "Add one.", "reply": None}], "some text"),
     ],

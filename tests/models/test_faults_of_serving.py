@@ -127,14 +127,16 @@ def test_an_outage_is_not_taken_for_a_model_that_writes_no_tests(redraft, short_
         assert redraft.run(server, *options).scores == [0, 1]
 
 
-def test_hints_that_are_one_and_the_same_are_warned_of(redraft):
+@pytest.mark.parametrize(("hint", "how"), [(OUTAGE, "one and the same"), ("Error {}.", "alike")])
+def test_hints_that_are_one_and_the_same_are_warned_of(redraft, hint, how):
     def script(body):
-        return OUTAGE if body["model"] == "h" else wrong(number_of(body))
+        number = number_of(body)
+        return hint.replace("{}", str(number)) if body["model"] == "h" else wrong(number)
 
     options = ("--feedback", "human", "--hint-model", "h", "--rounds", 1)
     with ScriptedServer(script) as server:
         warnings = redraft.run(server, *SIX, *options).json["warnings"]
-    assert any("6 of 6 hints are one and the same" in warning for warning in warnings)
+    assert any(f"6 of 6 hints are {how}" in warning for warning in warnings)
 
 
 @pytest.mark.parametrize(("role", "round", "step"), [("ask-0a", 1, 0), ("cell-1", 0, 1)])

@@ -9,7 +9,16 @@ import pytest
 
 import redraft as api
 from redraft.runs import reading
-from tests.commands import learner, number_of, read_lines, right, round_of, write_task, wrong
+from tests.commands import (
+    learner,
+    number_of,
+    read_lines,
+    right,
+    round_of,
+    write_lines,
+    write_task,
+    wrong,
+)
 from tests.server import Answer, ScriptedServer, error
 
 PRICES = ("--input-price", 1000, "--output-price", 1000)
@@ -131,6 +140,30 @@ def test_a_score_at_equal_tokens_counts_only_the_attempts_that_fit(redraft):
     [row] = rows_of(redraft("report", "out", "--layout", "tokens", "--format", "csv"))
     rates = [float(row[budget]) for budget in ("50", "100", "150", "200", "300")]
     assert rates == [0, 0.25, 0.25, 0.5, 0.75]
+
+
+def test_every_row_of_a_csv_says_whose_it_is(redraft):
+    def model(request):
+        text = right(0) if request.round else wrong(0)
+        return api.Reply(text=text, usage=api.Usage(prompt_tokens=960, completion_tokens=40))
+
+    problem = {"prompt": "Double n.", "entry_point": "double", "test": "assert double(2) == 4"}
+    write_lines("own.jsonl", [problem])
+    result = api.run(["starter", "own.jsonl"], model=model, limit=1, allow_code_execution=True)
+    rows = csv.DictReader(result.table("csv", "tokens").splitlines())
+    assert [(row["task"], row["2000"]) for row in rows] == [("starter", "1.0"), ("own", "1.0")]
+    first, refined = csv.DictReader(result.table("csv", "paper").splitlines())
+    assert first["model"] == refined["model"]
+    assert [(row["mode"], row["round"], row["own"]) for row in (first, refined)] == [
+        ("", "0", "0.0"),
+        ("execution", "2", "1.0"),
+    ]
+
+
+def test_a_run_with_unknown_tokens_is_named_as_left_out(redraft):
+    study(redraft, "--rounds", 0)
+    redraft.score([{"task_id": "Starter/0", "solution": right(0)}], "--out", "given")
+    assert "known tokens: given." in redraft("compare", "out", "given", "--layout", "tokens").out
 
 
 def test_independent_samples_are_taken_until_one_passes(redraft):

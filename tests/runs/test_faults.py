@@ -27,7 +27,9 @@ def test_a_server_that_fails_a_third_of_its_requests_gives_a_clean_runs_summary(
         clean = redraft.run(server, "--out", "clean", "--json")
     assert met == set(FAULTS)
     assert clean.scores == [0.25, 0.5, 0.75]
-    assert shaken.json == clean.json
+    [warning] = shaken.json["warnings"]
+    assert "billed but could not be used" in warning
+    assert shaken.json | {"warnings": []} == clean.json
 
 
 def test_a_server_that_stays_down_leaves_the_run_for_later(redraft):

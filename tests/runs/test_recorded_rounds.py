@@ -43,6 +43,11 @@ def test_a_round_may_be_written_as_other_tools_do(redraft, first, later):
     assert redraft.score([line(0, wrong, first), line(0, right, later)], "--json").scores == [0, 1]
 
 
+def test_a_round_with_a_capital_is_no_second_sample(redraft):
+    repair = {"task_id": "Starter/0", "solution": right(0), "Round": 1}
+    assert redraft.score([line(0, wrong), repair], "--json").scores == [0, 1]
+
+
 def test_the_nth_line_continues_the_nth_failing_sample(redraft):
     first = [line(0, right), line(0, wrong), line(0, wrong)]
     later = [line(0, right, 1), line(0, wrong, 1), line(0, right, 2)]
