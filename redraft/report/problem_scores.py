@@ -52,8 +52,10 @@ class ProblemScores:
 
 
 def _mean_rates(repeats: Sequence[Mapping[str, float]]) -> dict[str, float]:
-    ids = dict.fromkeys(task_id for rates in repeats for task_id in rates)
-    return {id: fmean([rates[id] for rates in repeats if id in rates]) for id in ids}
+    """Each problem's mean over the seeds that have begun. It waits while any of them does."""
+    begun = [rates for rates in repeats if rates]
+    ids = [id for id in next(iter(begun), ()) if all(id in rates for rates in begun)]
+    return {id: fmean([rates[id] for rates in begun]) for id in ids}
 
 
 def _traces(run: Run, results: TaskResults, spent: Mapping[tuple[SampleKey, int], Spent]) -> Traces:

@@ -52,8 +52,9 @@ def _about_mixed_rules(tasks: dict[str, TaskSummary], versions: list[int]) -> st
 
 def _about_a_task(run: Run, name: str, task: TaskSummary) -> Iterator[str]:
     if task.unfinished:
+        wait = "sample waits" if task.unfinished == 1 else "samples wait"
         yield (
-            f"{name} is unfinished: {task.unfinished} samples wait for a reply or a check. "
+            f"{name} is unfinished: {task.unfinished} {wait} for a reply or a check. "
             "Each is scored by its latest attempt, or left out if it has none."
         )
     planned = len(run.manifest.tasks[name].samples)

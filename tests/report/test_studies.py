@@ -124,6 +124,16 @@ def test_runs_that_differ_in_more_than_their_seed_are_not_pooled(redraft):
     assert len(redraft("compare", "runs/1", "runs/2", "--json").json["pairs"]) == 1
 
 
+def test_a_problem_that_one_seed_has_not_finished_is_left_out_of_a_difference(redraft):
+    options = ("--temperature", 1, "--seed", "1,2", "--rounds", 1, "--feedback", "execution,retry")
+    study(redraft, *options)
+    path = "out/seed-2/execution/attempts.jsonl"
+    kept = [one for one in read_lines(path) if (one["task_id"], one["round"]) != ("Starter/1", 1)]
+    write_lines(path, kept)
+    [pair] = redraft("compare", "out", "--json").json["pairs"]
+    assert (pair["problems"], pair["partial"]) == (3, True)
+
+
 def test_tokens_cost_and_rank_stand_beside_the_score(redraft):
     study(redraft, "--feedback", "execution,resample", *PRICES)
     row = rows_of(redraft("compare", "out", "--format", "csv"))[0]
