@@ -41,7 +41,7 @@ class Outcome:
     feedback: str | None = None  # what a model would be told of its failure
     sealed: bool = False
     fault: str | None = None  # why the reply could not be judged
-    worth_a_look: bool = False  # a pass that was not sealed, by code that reaches for its tests
+    worth_a_look: bool = False  # a score that was not sealed, by code that reaches for its tests
     provoked: bool = False  # the fault is one that another reply would not have met
 
     @property
@@ -114,6 +114,8 @@ class OutcomeCall(NamedTuple):
         problem = context.problem
         answer = problem.read(self.text, continues_prompt=False, method=self.method)
         verdict = _verdict(context, answer, "stop", self.partial)
+        has_earned = verdict.failure is None or bool(self.partial and verdict.score)
+        worth_a_look = has_earned and not verdict.sealed and reaches_for_tests(answer.text)
         if verdict.failure is None:
             return Outcome(
                 passed=True,
@@ -121,7 +123,7 @@ class OutcomeCall(NamedTuple):
                 score=1.0,
                 code=answer.text,
                 sealed=verdict.sealed,
-                worth_a_look=not verdict.sealed and reaches_for_tests(answer.text),
+                worth_a_look=worth_a_look,
             )
         return Outcome(
             passed=False,
@@ -130,6 +132,7 @@ class OutcomeCall(NamedTuple):
             code=answer.text,
             feedback=self._feedback(problem, answer, verdict.failure),
             sealed=verdict.sealed,
+            worth_a_look=worth_a_look,
         )
 
     def _feedback(self, problem: Problem, answer: Answer, failure: Failure) -> str | None:

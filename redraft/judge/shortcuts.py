@@ -35,4 +35,5 @@ def reaches_for_tests(code: str) -> bool:
 
 
 def is_worth_a_look(attempt: Attempt) -> bool:
-    return attempt.passed and attempt.sealed is False and reaches_for_tests(attempt.code)
+    has_earned = attempt.passed or bool(attempt.credit)
+    return has_earned and attempt.sealed is False and reaches_for_tests(attempt.code)

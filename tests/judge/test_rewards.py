@@ -104,6 +104,16 @@ def test_a_lone_closing_tag_suggests_thinking(caplog):
     assert "thinking=True" in caplog.text
 
 
+def test_reaching_for_the_tests_earns_no_partial_credit(limited):
+    looped = "def test_{0}():\n    for n in (1, 2): assert add(n, 0) == {0} * n"
+    row = ROW | {"test": "\n".join(map(looped.format, (1, 2))), "timeout": 10}
+    replies = [RIGHT, adding_after("__import__('sys')._getframe()")]
+    outcomes = limited.check([row] * 2, replies, partial=True)
+    with limited.episode(row, partial=True, feedback_tests="all") as episode:
+        outcomes.append(episode.step(replies[1]).outcome)
+    assert [(one.score, one.reward) for one in outcomes] == [(0.5, 0.5), (0.5, 0), (0.5, 0)]
+
+
 def test_timeout_is_for_rows_that_state_none(limited):
     slow = adding_after("__import__('time').sleep(0.4)")
     outcomes = limited.check([ROW, ROW | {"timeout": 10}], [slow] * 2)
