@@ -87,6 +87,8 @@ class WarmSandbox:
         if self.closed:
             raise RunStopped(CLOSED)
         if losses_after_control == TRIES - 1:
+            if listener:
+                listener.start()  # how much of the report got out before the end is chance
             return [StepResult("killed_sandbox")]
         raise SampleFault(f"the {self.name} sandbox failed: {cause}")
 

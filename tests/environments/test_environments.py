@@ -87,8 +87,9 @@ def test_forks_of_a_warm_interpreter_start_alike(sandbox):
 import os, sys
 assert "pandas" in sys.modules
 import numpy, matplotlib.pyplot as plt
-print(numpy.random.rand(), plt.get_fignums(), os.listdir(".cache/matplotlib"))
-plt.plot([1]); plt.savefig(".cache/matplotlib/left.png")
+cache = os.path.expanduser("~/.cache/matplotlib")
+print(numpy.random.rand(), plt.get_fignums(), os.listdir(cache))
+plt.plot([1]); plt.savefig(cache + "/left.png")
 """
     first = printed(warm, program)
     assert first == printed(warm, program) and first.startswith("0.5488") and "fontlist" in first

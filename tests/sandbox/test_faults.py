@@ -12,7 +12,16 @@ from redraft.sandbox.base import Job, Kit, Step
 from redraft.sandbox.choose import open_sandbox
 from redraft.sandbox.pool import TRIES, WarmSandbox
 from redraft.sandbox.process import launch_unisolated
-from tests.sandbox.programs import DOCKER, IMAGE, WITH_NAMESPACES, Tag, eventually, printed, run
+from tests.sandbox.programs import (
+    DOCKER,
+    IMAGE,
+    WITH_NAMESPACES,
+    Tag,
+    eventually,
+    job,
+    printed,
+    run,
+)
 
 # Process 1 ignores signals from inside, but the kernel holds it to a limit that is set from there.
 # It checks CPU time only at a tick that finds the process running, so the output keeps it busy.
@@ -97,6 +106,21 @@ def test_a_program_that_kills_its_supervisor_every_time_has_failed(opened, kind,
     sandbox = opened(kind)
     assert run(sandbox, LOWER_A_LIMIT.format(limit)).ending == "killed_sandbox"
     assert printed(sandbox, "print('ran')") == "ran"
+
+
+def test_the_report_of_a_program_that_kills_its_supervisor_is_forgotten(opened):
+    class Listener(list):
+        def start(self):
+            self.clear()
+
+        def feed(self, report):
+            self.append(report)
+            return True
+
+    reports = "import os, time; os.write(3, b'passed'); time.sleep(0.1)"
+    program = job(reports + LOWER_A_LIMIT.format("RLIMIT_NOFILE"))
+    [result] = opened("bubblewrap").run(program, heard := Listener([b"an earlier report"]))
+    assert (result.ending, heard) == ("killed_sandbox", [])
 
 
 def test_it_has_not_failed_where_the_control_program_dies_too(pool, monkeypatch):
