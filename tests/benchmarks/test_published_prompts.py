@@ -202,4 +202,4 @@ def test_a_models_runs_with_each_tasks_own_words_share_a_row_of_the_papers_table
     for task in ("livecodebench-release_v1", "cruxeval-input"):
         run(redraft, task, *PUBLISHED, "--out", f"runs/{task}")
     _, row = redraft("compare", "runs", "--layout", "paper", "--format", "csv").out.splitlines()
-    assert row.startswith("m,0.0,0.0,0.0,")
+    assert row.startswith("m,,0,0.0,0.0,0.0,")

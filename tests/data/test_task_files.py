@@ -91,7 +91,7 @@ def test_a_file_means_the_same_however_it_was_saved(tmp_path, name):
         ("t.yaml", PROBLEM + "  pytest: ../test_f.py\n", "line 4: ../test_f.py lies outside"),
         ("t.yaml", PROBLEM + "  cases:\n  - {args: [1]}\n", "line 5: case 1 should have args"),
         ("t.yaml", PROBLEM + "  cases:\n  - {args: 1, returns: 1}\n", "line 5: case 1: args"),
-        ("t.yaml", PROBLEM + "  cases:\n  - {input: [1], output: 1}\n", "line 5: case 1 has"),
+        ("t.yaml", PROBLEM + "  cases:\n  - {given: [1], result: 1}\n", "line 5: case 1 has"),
         ("t.yaml", PROBLEM + "  cases:\n  - {args: [010], returns: 1}\n", "number or text"),
         ("t.yaml", PROBLEM + "  cases:\n  - {args: [(1, 2)], returns: 1}\n", "a tuple"),
         ("t.yaml", PROBLEM + "  cases:\n  - args: []\n    returns: (1, 2)\n", "a tuple"),

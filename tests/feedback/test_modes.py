@@ -184,4 +184,5 @@ def test_the_recipe_runs_the_models_calls_and_earns_no_star(redraft, monkeypatch
     told = feedback_in("out")
     assert "double(3) -> 7\ndouble(-1) -> 7\n" in told["Starter/0", 1]
     assert "double(3) -> 6\n" in told["Starter/0", 2]
-    assert "100.0" in result.out and "*" not in result.out
+    [scores] = [line for line in result.out.splitlines() if line.startswith("pass@1 plus")]
+    assert "100.0" in scores and "*" not in scores

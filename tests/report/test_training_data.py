@@ -107,6 +107,8 @@ def test_a_completion_holds_its_rounds_cells(redraft, style, cell, answer):
     [row] = export(redraft, "sft")
     for message in requests[2]["messages"] + requests[3]["messages"]:
         message["content"] = message["content"] or ""  # null is sent, but chat templates want text
+        for call in message.get("tool_calls", ()):  # and they want an object here
+            call["function"]["arguments"] = json.loads(call["function"]["arguments"])
     assert row["prompt"] == requests[2]["messages"]
     assert row["prompt"] + row["completion"] == [*requests[3]["messages"], said(replies[-1])]
     assert row.get("tools") == requests[3].get("tools")

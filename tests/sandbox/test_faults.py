@@ -108,7 +108,7 @@ def test_a_program_that_kills_its_supervisor_every_time_has_failed(opened, kind,
     assert printed(sandbox, "print('ran')") == "ran"
 
 
-def test_the_report_of_a_program_that_kills_its_supervisor_is_forgotten(opened):
+def test_the_report_of_a_program_that_kills_its_supervisor_is_forgotten():
     class Listener(list):
         def start(self):
             self.clear()
@@ -119,7 +119,8 @@ def test_the_report_of_a_program_that_kills_its_supervisor_is_forgotten(opened):
 
     reports = "import os, time; os.write(3, b'passed'); time.sleep(0.1)"
     program = job(reports + LOWER_A_LIMIT.format("RLIMIT_NOFILE"))
-    [result] = opened("bubblewrap").run(program, heard := Listener([b"an earlier report"]))
+    with closing(open_sandbox("bubblewrap")) as sandbox:
+        [result] = sandbox.run(program, heard := Listener([b"an earlier report"]))
     assert (result.ending, heard) == ("killed_sandbox", [])
 
 
