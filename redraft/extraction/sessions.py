@@ -30,6 +30,7 @@ _PYTHON = LANGUAGES["python"]
 _FILE_NAME = re.compile(r"[\w-]+\.[A-Za-z]\w*(?=['\"])")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
+_IMPORTS_IPYTHON = re.compile(r"^[ \t]*(?:from|import) +IPython\b", re.MULTILINE)
 _ELIDED = re.compile(r"(?:^|[:#])[ \t]*\.\.\.", re.MULTILINE)
 _REPLACES_INPUT = re.compile(
     r"\bstdin *= *(?:\w+\.)?(?:StringIO|BytesIO|TextIOWrapper\((?!sys))"
@@ -143,7 +144,9 @@ class SessionReader:
 
     def _with_needed_cells(self, own: Answer, submission: Submission) -> Answer:
         replay = replay_of(submission)
-        if replay is None or self.judged == "code" or not _needs_cells(own.code, replay.cells):
+        if replay is None or self.judged == "code":
+            return own
+        if not (_needs_cells(own.code, replay.cells) or _needs_notebook(own.code)):
             return own
         return _answer_of(replay.updated(before=self.given, after=own.code))
 
@@ -198,6 +201,11 @@ def _needs_cells(code: str, cells: Sequence[CellCode]) -> bool:
             return True
     modules = re.findall(r"^[ \t]*(?:from|import) +([\w.]+)", code, re.MULTILINE)
     return any(_is_written(module, cells) for module in modules)
+
+
+def _needs_notebook(code: str) -> bool:
+    """Says whether code uses what only the sessions' kernel gives."""
+    return bool(_IMPORTS_IPYTHON.search(code)) or "display" in free_names(code)
 
 
 def _own_variables(expression: ast.expr) -> set[str]:

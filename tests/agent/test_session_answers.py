@@ -78,6 +78,8 @@ def test_every_suite_takes_the_entry_point_from_the_session(redraft, row):
         ([f"%%writefile a.py\n{RIGHT}", f"%%writefile b.py\n{WRONG}"], "Done.", "exception"),
         ([f"%%writefile sol.py\n{RIGHT}"], fenced("from sol import double"), "passed"),
         ([HELPER, WRONG], fenced(DOUBLE), "passed"),
+        ([f"from IPython.display import HTML\ndisplay(HTML('a'))\n{RIGHT}"], "Done.", "passed"),
+        (["1"], fenced(f"from IPython.display import display\n{RIGHT}"), "passed"),
         ([WRONG], fenced("old = double\ndef double(n):\n    return 2 * old(n)"), "passed"),
         (["!echo 2 > k.txt"], fenced("def double(n): return n * int(*open('k.txt'))"), "passed"),
         ([RIGHT, f"1 / 0\n{WRONG}", "def double(:"], f"So:\n{fenced('double(1)')}", "passed"),

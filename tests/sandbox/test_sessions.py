@@ -43,6 +43,9 @@ def test_variables_imports_and_files_last_and_the_next_session_has_none(warm):
     [
         ("print(1)\n'text'", "1\n'text'\n"),
         ("1\nNone", ""),
+        ("from IPython.display import *\ndisplay(Markdown('# a'), 2)\nHTML('b')", "# a\n2\nb\n"),
+        ("import IPython\nIPython.display.clear_output(wait=True)\nIPython.get_ipython()", ""),
+        ("from IPython.core.display import display\ndisplay(1, display_id='a')", "1\n"),
         (
             "import sys\nprint(1)\nprint(2, file=sys.stderr)\n!echo 3\nprint(4, end='')",
             "1\n2\n3\n4",
@@ -194,3 +197,11 @@ def test_another_processs_session_is_rebuilt_with_the_same_luck_and_losses(warm)
 def test_a_session_that_cannot_be_rebuilt_is_our_fault(session):
     with pytest.raises(SampleFault, match="when it was run again"):
         session.run("1", [PastCell("import os; os._exit(0)", None)])
+
+
+def test_an_image_that_is_displayed_is_a_picture(warm):
+    png = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + (8).to_bytes(4, "big") * 2
+    with opened(warm, {"a.png": png}) as session:
+        assert not session.run("from IPython.display import Image\nit = Image('a.png')").pictures
+        assert list(session.run("it").pictures) == [png]
+        assert "FileNotFoundError" in session.run("Image(filename='b.png')").printed

@@ -37,6 +37,10 @@ MAX_PICTURES = 4
 MAX_PICTURE_BYTES = 256 << 10
 PICTURE_PIXELS = (1000, 600, 300)  # along its longer side; each is tried until the file is small
 PICTURES = os.environ.get("TMPDIR", ROOT)
+# The names of `IPython.display`.
+TEXTS = ("Markdown", "HTML", "Latex", "Math", "Pretty", "Code", "JSON", "FileLink")
+MEDIA = ("SVG", "Audio", "Video", "IFrame", "Javascript")
+DISPLAYS = ("display", "update_display", "display_html", "display_markdown", "display_latex")
 AWAITS = 0x80  # inspect.CO_COROUTINE
 
 notes: set[str] = set()  # what the model should be told, besides the output
@@ -78,6 +82,15 @@ class Pictures:
                 if file.getvalue() not in self._pngs:
                     self._pngs.append(file.getvalue())
                 return
+
+    def keep_file(self, content: bytes) -> None:
+        """Keeps a picture that was made already, if it is a PNG within the limits."""
+        notes.add("plot")
+        pixels = max(int.from_bytes(content[at : at + 4], "big") for at in (16, 20))
+        fits = pixels <= PICTURE_PIXELS[0] and len(content) <= MAX_PICTURE_BYTES
+        has_room = self.is_wanted and len(self._pngs) < MAX_PICTURES
+        if content.startswith(b"\x89PNG") and fits and has_room and content not in self._pngs:
+            self._pngs.append(content)
 
     def save(self) -> list[str]:
         """Writes them where the host can fetch them, and begins afresh. Returns their paths."""
@@ -253,9 +266,62 @@ def save(arguments: list[str], text: str) -> None:
     print(action, paths[0])
 
 
-def display(*values: object) -> None:
+def display(*values: object, **options: object) -> None:
     for value in values:
+        if isinstance(value, Image) and isinstance(value.data, bytes):
+            pictures.keep_file(value.data)
         print(repr(value))
+
+
+class Media:
+    """One of IPython's display objects. It takes its data, or the name of a file with them."""
+
+    def __init__(self, data: Any = None, *more: Any, filename: Any = None, **options: Any) -> None:
+        if isinstance(data, str | os.PathLike) and os.path.isfile(data):
+            filename = data
+        if filename is not None:
+            with open(filename, "rb") as file:
+                data = file.read()
+        self.data = data
+
+    def __repr__(self) -> str:
+        return f"<IPython.core.display.{type(self).__name__} object>"
+
+
+class Image(Media):
+    pass
+
+
+class Text(Media):
+    """A display object that can be read as it is written."""
+
+    def __repr__(self) -> str:
+        data = self.data
+        return data.decode(errors="replace") if isinstance(data, bytes) else str(data)
+
+
+class IPythonFinder:
+    """Gives `IPython.display` to an environment that has no IPython."""
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> Any:
+        if name in ("IPython", "IPython.display", "IPython.core", "IPython.core.display"):
+            return importlib.machinery.ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+        return None
+
+    def create_module(self, spec: Any) -> None:
+        return None
+
+    def exec_module(self, module: types.ModuleType) -> None:
+        names = vars(module)
+        if module.__name__ == "IPython":
+            # Matplotlib and pandas ask for these once it is imported. None means no live shell.
+            names.update(get_ipython=lambda: None, version_info=(9, 0, 0, ""), __version__="9.0.0")
+            importlib.import_module("IPython.display")
+        elif module.__name__.endswith(".display"):
+            names.update(Image=Image, clear_output=lambda wait=False: None)
+            names.update({name: type(name, (Text,), {}) for name in TEXTS})
+            names.update({name: type(name, (Media,), {}) for name in MEDIA})
+            names.update(dict.fromkeys(DISPLAYS, display))
 
 
 def flush() -> None:
@@ -340,6 +406,7 @@ def prepare(import_from: list[str]) -> None:
     sys.path[:0] = folders
     os.environ["PYTHONPATH"] = ":".join(filter(None, [*folders, os.environ.get("PYTHONPATH")]))
     sys.meta_path.insert(0, Seeder())
+    sys.meta_path.append(IPythonFinder())  # last, so that a real IPython is found first
     own_modules.watch()
     vars(builtins).update(__magic__=magic, __cell_magic__=cell_magic, display=display)
     os.environ["MPLBACKEND"] = "Agg"
