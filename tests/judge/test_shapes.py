@@ -8,6 +8,7 @@ import pytest
 
 import redraft as api
 from redraft import rewards
+from redraft.taskfiles.shapes.ground_truth import row_of
 from tests.commands import fenced, read_lines, write_lines
 from tests.taskfiles.tasks import load
 
@@ -215,6 +216,24 @@ def test_a_ground_truth_in_a_task_file(checker_for, name):
 def test_a_data_sets_row(checker_for, name):
     row, columns, replies = ROWS[name]
     assert scores(checker_for(columns), row, replies) == [1, 0]
+
+
+def test_as_in_code_r1_a_functional_test_imports_nothing_for_the_answer():
+    truth, _ = TRUTHS["functional check"]
+    replies = [f"from typing import Optional\n{METHOD[0]}", METHOD[0]]
+    earned = [
+        rewards.compute_score("code", fenced(one), truth, on_fault=-1, **CONSENT) for one in replies
+    ]
+    assert earned == [1, 0]
+
+
+@pytest.mark.parametrize("word", ["Paris", "New York"])
+def test_a_word_as_ground_truth_is_an_answer_only_if_the_user_says_so(checker_for, word):
+    [outcome] = checker_for().check([row_of(word, {})], [word])
+    assert "holds no tests; if it is the answer, pass --columns expected_answer=" in outcome.fault
+    told = checker_for("expected_answer=ground_truth")
+    outcomes = told.check([row_of(word, {}), row_of("7", {})], [f"Answer: {word}", "Answer: 7"])
+    assert [one.passed for one in outcomes] == [True, True]
 
 
 def test_nested_columns_reach_trls_reward():

@@ -33,7 +33,9 @@ def row_of(truth: Any, extra_info: Mapping[str, Any]) -> dict[str, Any]:
         if isinstance(text, str) and text:
             row[name] = text
     if _is_answer(truth):
-        return row | {"expected_answer": str(truth)}
+        return row | {"ground_truth": str(truth), "expected_answer": str(truth)}
+    if _is_plain_text(truth):
+        return row | {"ground_truth": truth}
     spelt_out = _spelt_out(truth)
     if not isinstance(spelt_out, Mapping):
         return row | {"test": spelt_out}
@@ -47,9 +49,11 @@ def _is_answer(truth: Any) -> bool:
     """Says whether a ground truth is a number or a formula. A word may be a problem's id."""
     if isinstance(truth, str | Real) and number_alone(str(truth)):
         return True
-    if not isinstance(truth, str) or _SIGN_OF_TESTS.search(truth.strip()):
-        return False
-    return is_mathematics(truth) or is_wordless(truth)
+    return _is_plain_text(truth) and (is_mathematics(truth) or is_wordless(truth))
+
+
+def _is_plain_text(truth: Any) -> bool:
+    return isinstance(truth, str) and not _SIGN_OF_TESTS.search(truth.strip())
 
 
 def _convert(row: Draft) -> None:
@@ -78,7 +82,7 @@ def _find_tests(row: Draft) -> None:
             f"both {first} and {second} may hold the tests; choose with --columns input_output=NAME"
         )
     for column, tests in found.items():
-        if _is_answer(tests):  # or else the id of a problem
+        if _is_answer(tests) or _is_plain_text(tests):  # or else the id of a problem
             path = "reward_model.ground_truth" if column == "reward_model" else column
             raise found.place_of(column).error(
                 f"{path} holds no tests; if it is the answer, pass --columns expected_answer={path}"

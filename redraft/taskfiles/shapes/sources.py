@@ -1,4 +1,7 @@
-"""Tests that are Python: code-r1's `functional` or `pytest`, and asserts as a ground truth."""
+"""Tests that are Python: code-r1's `functional` or `pytest`, and asserts as a ground truth.
+
+They get no preamble: code-r1 asks for self-contained code, and its scorer imports nothing for it.
+"""
 
 import re
 
