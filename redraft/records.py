@@ -439,10 +439,10 @@ class Stop(Keyed):
 
 
 class DiscardedReply(Keyed):
-    """A line of discarded.jsonl: a reply that was billed, but had to be asked for again."""
+    """A line of discarded.jsonl: a reply that may have been billed, but was asked for again."""
 
     is_hint: bool
-    usage: Usage
+    usage: Usage | None = None  # None if it never arrived
     cost: float | None = None
     batch_line: str | None = None
 

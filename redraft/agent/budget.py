@@ -72,7 +72,8 @@ class Budget:
             self._spent.add(usage, prices and prices.paid(in_batch=bool(reply.batch_line)))
 
     def charge_discarded(self, reply: DiscardedReply, prices: Prices | None) -> None:
-        self._spent.add(reply.usage, prices and prices.paid(in_batch=bool(reply.batch_line)))
+        if reply.usage:
+            self._spent.add(reply.usage, prices and prices.paid(in_batch=bool(reply.batch_line)))
 
     def require_some_left(self) -> None:
         """Raises RunStopped if a limit is reached."""

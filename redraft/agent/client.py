@@ -163,16 +163,16 @@ class ModelClient:
             yield reply
 
     def _charge_discarded(
-        self, request: Request, store: RunStore, usage: Usage, batch_line: str | None
+        self, request: Request, store: RunStore, usage: Usage | None, batch_line: str | None
     ) -> None:
-        """Records a try that was billed in vain. Raises RunStopped if no other can be paid for."""
+        """Records a try that was made in vain. Raises RunStopped if no other can be paid for."""
         prices = self.prices and self.prices.paid(in_batch=bool(batch_line))
         reply = DiscardedReply(
             **SampleKey(request.task, request.task_id, request.sample)._asdict(),
             round=request.round,
             is_hint=request.role.is_hint,
             usage=usage,
-            cost=prices.cost(usage) if prices else None,
+            cost=prices.cost(usage) if prices and usage else None,
             batch_line=batch_line,
         )
         self.budget.charge_discarded(reply, self.prices)

@@ -1,4 +1,4 @@
-"""How a back end tells its caller of a reply that was billed, but could not be used."""
+"""How a back end tells its caller of a reply that may have been billed, but could not be used."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -6,7 +6,8 @@ from contextvars import ContextVar
 
 from redraft.records import Usage
 
-Listener = Callable[[Usage, str | None], None]  # takes what was billed, and its line of a batch
+# Takes what was billed, if that is known, and the reply's line of a batch.
+Listener = Callable[[Usage | None, str | None], None]
 
 # Requests run side by side, each in a task of its own, and each has its own listener.
 _listener: ContextVar[Listener] = ContextVar("listener")
@@ -22,7 +23,7 @@ def listening_for_discarded(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
-def report_discarded(usage: Usage, batch_line: str | None) -> None:
+def report_discarded(usage: Usage | None, batch_line: str | None) -> None:
     """Raises RunStopped if the budget allows no further try."""
     if listener := _listener.get(None):
         listener(usage, batch_line)

@@ -37,8 +37,7 @@ def warnings_about(run: Run, tasks: dict[str, TaskSummary], protocol: Protocol) 
         yield f"{first_few(names, 3)}: not comparable with published scores, since {reason}."
     yield from _about_the_service(run)
     yield from _about_other_replies(run)
-    if run.discarded:
-        yield _about_discarded_replies(run.discarded)
+    yield from _about_discarded_replies(run.discarded)
 
 
 def _about_mixed_rules(tasks: dict[str, TaskSummary], versions: list[int]) -> str:
@@ -172,14 +171,21 @@ def _about_the_service(run: Run) -> Iterator[str]:
         )
 
 
-def _about_discarded_replies(replies: list[DiscardedReply]) -> str:
-    tokens = sum(one.usage.prompt_tokens + one.usage.completion_tokens for one in replies)
-    costs = [one.cost for one in replies if one.cost is not None]
-    cost = f", at a cost of {sum(costs):,.4f}" if len(costs) == len(replies) else ""
-    return (
-        f"Replies that were billed but could not be used: {len(replies)}, with {tokens:,} "
-        f"tokens{cost}. They count towards a budget, and in no table."
-    )
+def _about_discarded_replies(replies: list[DiscardedReply]) -> Iterator[str]:
+    usages = [one.usage for one in replies if one.usage]
+    if usages:
+        tokens = sum(usage.prompt_tokens + usage.completion_tokens for usage in usages)
+        costs = [one.cost for one in replies if one.cost is not None]
+        cost = f", at a cost of {sum(costs):,.4f}" if len(costs) == len(usages) else ""
+        yield (
+            f"Replies that were billed but could not be used: {len(usages)}, with {tokens:,} "
+            f"tokens{cost}. They count towards a budget, and in no table."
+        )
+    if unknown := len(replies) - len(usages):
+        yield (
+            f"Replies that broke off before their usage arrived: {unknown}. They may have been "
+            "billed, but count towards no budget, and in no table."
+        )
 
 
 def _prompt_did_not_grow(run: Run, reply: StoredReply) -> bool:

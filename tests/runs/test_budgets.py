@@ -1,7 +1,7 @@
 import pytest
 
 from tests.commands import learner, read_lines, text_of
-from tests.server import Answer, ScriptedServer
+from tests.server import FAULTS, Answer, ScriptedServer, Stream
 
 PRICES = ("--input-price", 1000, "--output-price", 2000)  # so that a reply costs 0.2
 FOUR = ("--limit", 4, "--max-new-tokens", 50, "--json")
@@ -89,6 +89,16 @@ def test_the_result_says_what_broken_replies_were_billed(redraft):
         result = redraft.run(server, *FOUR, *PRICES, "--rounds", 0, "--stream")
     assert result.rounds[0]["usage"]["cost"] == pytest.approx(0.8)
     assert "could not be used: 1, with 150 tokens, at a cost of 0.2" in redraft("report", "out").out
+
+
+def test_the_result_says_how_many_replies_broke_off_without_usage(redraft):
+    begun = [{"choices": [{"delta": {"content": "def "}}]}]
+    faults = [Stream(begun), Stream(begun, FAULTS["dropped_connection"]), FAULTS["overloaded"]]
+    with ScriptedServer(lambda request: faults.pop() if faults else metered(request)) as server:
+        result = redraft.run(server, *FOUR, *PRICES, "--rounds", 0, "--stream")
+    assert result.rounds[0]["usage"]["cost"] == pytest.approx(0.8)
+    assert [line["usage"] for line in read_lines("out/discarded.jsonl")] == [None, None]
+    assert "before their usage arrived: 2." in redraft("report", "out").out
 
 
 def test_a_hint_model_without_prices_is_pointed_out(redraft):

@@ -27,8 +27,8 @@ def test_a_server_that_fails_a_third_of_its_requests_gives_a_clean_runs_summary(
         clean = redraft.run(server, "--out", "clean", "--json")
     assert met == set(FAULTS)
     assert clean.scores == [0.25, 0.5, 0.75]
-    [warning] = shaken.json["warnings"]
-    assert "billed but could not be used" in warning
+    billed, unknown = shaken.json["warnings"]
+    assert "billed but could not be used" in billed and "before their usage arrived" in unknown
     assert shaken.json | {"warnings": []} == clean.json
 
 

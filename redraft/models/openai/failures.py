@@ -38,6 +38,7 @@ class ServiceFailure:
     code: str = ""
     retry_after: float | None = None
     is_cut_off: bool = False  # the connection broke or timed out while we waited for the reply
+    may_be_billed: bool = False  # the service may have worked on a reply that did not arrive
     completion: Json | None = None  # the reply that broke off, which may say what it was billed
 
 

@@ -79,12 +79,13 @@ def read_completion(route: Route, body: Json) -> Outcome:
 
 
 def discard(outcome: Outcome) -> None:
-    """Has an outcome that will not be used counted, if it says what it was billed.
+    """Has an outcome that will not be used counted, if it may have been billed.
 
     Raises RunStopped if the budget allows no further try.
     """
-    completion = outcome.completion if isinstance(outcome, ServiceFailure) else outcome
-    if completion and (usage := read_usage(completion)):
+    completion = (outcome.completion or {}) if isinstance(outcome, ServiceFailure) else outcome
+    usage = read_usage(completion)
+    if usage or not isinstance(outcome, ServiceFailure) or outcome.may_be_billed:
         report_discarded(usage, as_text(completion.get(LINE_ID)) or None)
 
 

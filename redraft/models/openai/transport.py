@@ -7,6 +7,7 @@ import socket
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from ssl import PROTOCOL_TLS_CLIENT, SSLContext
 from typing import Any
 
@@ -93,8 +94,11 @@ class Transport:
         awaited = "more of the reply" if "stream" in body else "reply"
         received = await self._with_a_client(lambda client: self._exchange(client, body), awaited)
         if isinstance(received, ServiceFailure):
-            return received
-        return read_outcome(route_of(body), received, self._endpoint.redact_reply)
+            return replace(received, may_be_billed=received.kind is not FailureKind.UNREACHABLE)
+        outcome = read_outcome(route_of(body), received, self._endpoint.redact_reply)
+        if isinstance(outcome, ServiceFailure):
+            return replace(outcome, may_be_billed=received.status < 300)
+        return outcome
 
     async def _with_a_client(
         self, exchange: Callable[[openai.AsyncOpenAI], Awaitable[HttpResponse]], awaited: str
