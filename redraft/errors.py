@@ -24,10 +24,10 @@ class InvalidRow(NamedTuple):
 class InvalidRows(InputError):
     """Rows of a user's task that cannot be judged."""
 
-    def __init__(self, rows: Sequence[InvalidRow]) -> None:
+    def __init__(self, rows: Sequence[InvalidRow], advice: str = "") -> None:
         others = f". It is one of {len(rows)} rows that cannot be judged" if rows[1:] else ""
-        advice = ". Mend them, or pass --skip-invalid" if rows[1:] else ""
-        super().__init__(rows[0].cause + others + advice)
+        advice = advice or ("Mend them, or pass --skip-invalid" if rows[1:] else "")
+        super().__init__(rows[0].cause + others + (advice and f". {advice}"))
         self.rows = rows
 
 

@@ -100,7 +100,9 @@ def _generate(
         """Gives the run its intermediate generations, and its folder."""
         progress.benchmarks = arm.benchmarks
         given = _intermediate_generations(flags, arm)
-        moved = arm.settings.updated(out=folder_for(root, arm.manifest, given))
+        moved = arm.settings.updated(
+            out=folder_for(root, arm.manifest, given, arm.benchmarks.values())
+        )
         return replace(arm, settings=moved, first_attempts=given)
 
     [outcome] = wait_for(run(settings.updated(out=root), progress, adjust))

@@ -5,37 +5,44 @@ the same command resumes in it. A folder is found by what it holds, whatever its
 """
 
 import json
+from collections.abc import Collection
 from pathlib import Path
 
+from redraft.benchmarks.base import Benchmark
 from redraft.data.files import digest
 from redraft.errors import InputError
 from redraft.manifest import Manifest, Run
 from redraft.records import StoredReply
 from redraft.registry import HARNESS_ALL
-from redraft.runs.folder import has_replies, read_manifest, read_run
+from redraft.runs.folder import has_replies, read_run
 from redraft.runs.resuming import continues, fingerprint
+from redraft.runs.stored_data import manifest_for
 from redraft.runs.sweeps import folder_name
 
 MAX_MODEL_NAME = 80  # characters of a folder's name
 
 
-def folder_for(root: Path, wanted: Manifest, given: list[StoredReply]) -> Path:
+def folder_for(
+    root: Path, wanted: Manifest, given: list[StoredReply], benchmarks: Collection[Benchmark]
+) -> Path:
     """The folder that holds this command's replies already, or else a new one.
 
     `given` are the replies that the command takes from its files of intermediate generations.
     """
     model = folder_name(str(wanted.settings["model"]))[-MAX_MODEL_NAME:]
     for path in sorted(root.glob(f"{model}-*")):
-        if _was_begun_in(path, wanted, given):
+        if _was_begun_in(path, wanted, given, benchmarks):
             return path
     identity = json.dumps([fingerprint(wanted), _slice(wanted, given)])
     return root / f"{model}-{digest(identity.encode())[:12]}"
 
 
-def _was_begun_in(path: Path, wanted: Manifest, given: list[StoredReply]) -> bool:
+def _was_begun_in(
+    path: Path, wanted: Manifest, given: list[StoredReply], benchmarks: Collection[Benchmark]
+) -> bool:
     """Whether the folder holds replies of this same command."""
     try:
-        if not (has_replies(path) and continues(read_manifest(path), wanted)):
+        if not (has_replies(path) and continues(manifest_for(path, benchmarks), wanted)):
             return False
         run = read_run(path)
     except InputError:  # it is no run folder, or is damaged

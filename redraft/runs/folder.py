@@ -140,7 +140,7 @@ def read_manifest(path: Path) -> Manifest:
     return open_manifest(path)[0]
 
 
-def open_manifest(path: Path) -> tuple[Manifest, Migration]:
+def open_manifest(path: Path, wanted: Manifest | None = None) -> tuple[Manifest, Migration]:
     """A folder's run.json, and what brings the lines of its journals into the same form."""
     if not is_run_folder(path):
         arms = ", ".join(map(str, run_folders(path)))
@@ -150,7 +150,7 @@ def open_manifest(path: Path) -> tuple[Manifest, Migration]:
         stored = json.loads((path / MANIFEST).read_bytes())
         if stored["format"] > FORMAT:
             raise InputError(f"{path} was written by a later redraft; upgrade to open it")
-        migration = Migration(stored)
+        migration = Migration(stored, wanted)
         manifest = migration.manifest(recordable(Settings()), recordable(ModelSettings()))
         return manifest, migration
     except (ValueError, KeyError, TypeError, AttributeError) as error:

@@ -4,10 +4,18 @@ No other file knows that an earlier release existed. A migration leaves today's 
 It changes no file: only a command that writes the folder does.
 """
 
+import os
+import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from itertools import product
+from pathlib import Path
 from typing import Any, TypeVar
 
+from redraft.benchmarks.base import Benchmark
+from redraft.benchmarks.task import OWN_LOADER, Choices, Task
+from redraft.data.places import Placed, Row
 from redraft.errors import InputError
 from redraft.manifest import Manifest, Run
 from redraft.records import (
@@ -22,6 +30,7 @@ from redraft.records import (
 )
 from redraft.registry import RESERVED
 from redraft.runs.journal import fields_in, record_in
+from redraft.templates import Templates
 
 Json = dict[str, Any]
 OfATask = TypeVar("OfATask", bound=Keyed)
@@ -49,6 +58,18 @@ REMOVED_SETTINGS = {
     "python_tool": "--python-tool has been removed: give the model an interpreter with --cells N",
 }
 
+# What release 0.1.0 read of a task file's row. All else in it had no part in the hash of the data.
+_FIRST_TESTS = ("test", "visible_test", "cases", "pytest", "visible_pytest")
+_CONTEST_TESTS = ("public_tests", "private_tests", "generated_tests")
+_SETUP = ("test_imports", "test_setup_code")
+_EDITS = ("edit", "context", "canonical_patch")
+_COLUMNS_READ = {
+    *("task_id", "prompt", "entry_point", "canonical_solution", "language", "replace", "files"),
+    *("root", "requirements", "timeout", "groups", "input_output", "starter_code", "checker"),
+    *("tolerance", "ignore_case", *_FIRST_TESTS, *_CONTEST_TESTS, *_SETUP, *_EDITS),
+}
+_NAMES_SOLUTION = re.compile(rb"""(?:from|import) +solution\b|["']solution(?:\.py)?["']""")
+
 
 def refuse_removed_settings(names: Iterable[str], origin: str = "") -> None:
     for name in names:
@@ -59,14 +80,23 @@ def refuse_removed_settings(names: Iterable[str], origin: str = "") -> None:
 class Migration:
     """Reads the files of one run folder, given the content of its run.json."""
 
-    def __init__(self, stored_manifest: Json) -> None:
+    def __init__(self, stored_manifest: Json, wanted: Manifest | None = None) -> None:
+        """`wanted` is the plan of a command that is to go on with the run."""
         self._stored = stored_manifest
         # A user's task could keep a name that a bundled task has since taken.
         self._new_names = {
             name: f"own-{name}"
             for name, plan in stored_manifest["tasks"].items()
-            if plan.get("source") and name in RESERVED
+            if name in RESERVED and (plan.get("source") or self._is_a_packages(name, wanted))
         }
+
+    def _is_a_packages(self, task: str, wanted: Manifest | None) -> bool:
+        """Only its data tells a package's task class from the bundled task of that name."""
+        own = wanted.tasks.get(f"own-{task}") if wanted else None
+        invocations = self._stored.get("invocations", ())
+        if not (own and all(_is_first_release(one["versions"]) for one in invocations)):
+            return False
+        return bool(own.data_hash == self._stored["tasks"][task]["data_hash"])
 
     @property
     def needs_rewritten_journals(self) -> bool:
@@ -139,6 +169,131 @@ class Migration:
 
     def _name(self, task: str) -> str:
         return self._new_names.get(task, task)
+
+
+def _is_first_release(versions: Mapping[str, str]) -> bool:
+    return versions.get("redraft") == "0.1.0"
+
+
+def task_as_first_read(run: Run, task: Task, choices: Choices) -> Benchmark | None:
+    """A task file without what release 0.1.0 passed over, if that gives the run's hash of it.
+
+    All that the run was made from is then unchanged, whatever more is read of the file today.
+    """
+    plan, invocations = run.manifest.tasks.get(task.name), run.manifest.invocations
+    if not (plan and task.loader == OWN_LOADER and invocations):
+        return None
+    if not _is_first_release(invocations[0].versions):
+        return None
+    # A later release has read the whole file, so what it did not find there has been added.
+    if any(one.task == task.name and one.rules_version > 2 for one in run.attempts.values()):
+        return None
+
+    from redraft.taskfiles.benchmark import OwnTasks, rows_of  # most commands read no task file
+    from redraft.taskfiles.columns import renamed_by
+
+    with suppress(InputError):
+        renamed = renamed_by(choices.columns)
+        rows = (_as_first_read(row, renamed) for row in rows_of(task, choices))
+        earlier = OwnTasks(task, replace(choices, skip_invalid=True), rows)
+        if earlier.data_hash == plan.data_hash:
+            return earlier
+        # Rows that were skipped then may be of use now.
+        is_whole = plan.of == earlier.size and plan.samples.keys() <= earlier.problems.keys()
+        if plan.skipped and is_whole and earlier.hash_of(plan.samples) == plan.data_hash:
+            return earlier
+    return None
+
+
+def _as_first_read(row: Row, renamed: Mapping[str, str]) -> Row:
+    """Takes out of a row what release 0.1.0 passed over."""
+    from redraft.taskfiles.columns import is_empty, spelt
+    from redraft.taskfiles.shapes.literals import unpacked
+
+    if not isinstance(row, Placed):
+        return row
+    row.is_from_arrow = False  # its nulls were taken as they came
+    named = {spelt(theirs): ours for ours, theirs in renamed.items() if theirs}
+    names = {heading: named.get(spelt(heading), spelt(heading)) for heading in row}
+    ours = {
+        name: row[heading]
+        for heading, name in names.items()
+        if not is_empty(row[heading]) and (spelt(heading) in named or name not in renamed)
+    }
+    read = set(_COLUMNS_READ)
+    if not ours.keys().isdisjoint(_FIRST_TESTS):
+        read -= {"input_output", *_CONTEST_TESTS}
+    if "edit" in ours and "task_id" in ours and not renamed and _tests_name_solution(row, ours):
+        read -= set(_EDITS)
+    with suppress(ValueError):  # the row is then refused, as it was
+        if not isinstance(unpacked(ours.get("test")), list | tuple):
+            read -= set(_SETUP)
+        for heading, name in names.items():
+            if name not in read and spelt(heading) not in named:
+                del row[heading]
+            elif name in ("input_output", "cases", *_CONTEST_TESTS):
+                row[heading] = _tests_as_first_read(name, unpacked(row[heading]), row[heading])
+    return row
+
+
+def _tests_as_first_read(column: str, tests: Any, written: Any) -> Any:
+    """The inputs and outputs alone, with no word on their type and nothing beside them."""
+    match tests:
+        case {"input": inputs, "output": outputs}:
+            return {"input": inputs, "output": outputs}
+        case {"inputs": _, "outputs": _} if column == "input_output":
+            kept = {key: tests[key] for key in ("inputs", "outputs", "fn_name") if key in tests}
+            return written if len(kept) == len(tests) else kept
+        case [*cases] if column in _CONTEST_TESTS:
+            return [_tests_as_first_read(column, case, case) for case in cases]
+    return None if column == "input_output" else written
+
+
+def _tests_name_solution(row: Placed, ours: Mapping[str, Any]) -> bool:
+    """Whether a file of the row's tests holds that name, for which its `edit` was passed over."""
+    root = row.place_of("root").path.parent / os.path.expanduser(str(ours.get("root", ".")))
+    values = (ours.get(column, []) for column in ("pytest", "visible_pytest"))
+    patterns = [one for value in values for one in (value if isinstance(value, list) else [value])]
+    with suppress(OSError, ValueError, NotImplementedError):
+        for path in (path for one in patterns for path in root.glob(str(one).partition("::")[0])):
+            tests = path.rglob("*.py") if path.is_dir() else [path]
+            files = filter(
+                Path.is_file, [*tests, root / "conftest.py", path.with_name("conftest.py")]
+            )
+            if any(_NAMES_SOLUTION.search(file.read_bytes()) for file in files):
+                return True
+    return False
+
+
+def rebind_data(run: Run, benchmark: Benchmark) -> list[str]:
+    """Binds a run, in memory, to today's fuller reading of its task file, if that is unchanged.
+
+    Gives the ids of the problems whose replies answer another prompt than today's.
+    """
+    manifest, name = run.manifest, benchmark.name
+    if name not in manifest.tasks or manifest.tasks[name].data_hash == benchmark.data_hash:
+        return []
+    earlier = task_as_first_read(run, benchmark.task, benchmark.choices)
+    if earlier is None:
+        return []
+    plan = manifest.tasks[name]
+    plan = plan.updated(
+        data_hash=benchmark.data_hash,
+        samples={id: count for id, count in plan.samples.items() if id in benchmark.problems},
+        skipped=tuple(row.cause for row in benchmark.skipped),
+    )
+    run.manifest = manifest.updated(tasks=manifest.tasks | {name: plan})
+    if manifest.model is None:  # its answers were made elsewhere
+        return []
+    mode, templates = manifest.model.mode, Templates(manifest.settings["templates"])
+    answered = {key.task_id for key, _, _ in run.replies if key.task == name}
+    return [
+        id
+        for id in benchmark.problems
+        if id in answered
+        and earlier.prompt(earlier.problems[id], mode, templates)
+        != benchmark.prompt(benchmark.problems[id], mode, templates)
+    ]
 
 
 def restore_prompts(run: Run, word_again: Callable[[SampleKey], str | None]) -> None:

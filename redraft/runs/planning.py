@@ -15,7 +15,7 @@ from redraft.data.download import DownloadTooLarge
 from redraft.errors import InputError, NotReady, RedraftError
 from redraft.judge.checker import Checker
 from redraft.judge.processes import start_early
-from redraft.manifest import Manifest, TaskPlan
+from redraft.manifest import TaskPlan
 from redraft.records import StoredReply
 from redraft.registry import HARNESS_ALL, select_tasks
 from redraft.runs.progress import tell
@@ -222,12 +222,3 @@ def within_plan(replies: Sequence[StoredReply], plans: Mapping[str, TaskPlan]) -
         for reply in replies
         if reply.task in plans and reply.task_id in plans[reply.task].samples
     ]
-
-
-def require_made_from(manifest: Manifest, benchmark: Benchmark, path: Path) -> None:
-    """Refuses unless the run at `path` was made from this task's data."""
-    name = benchmark.name
-    if name not in manifest.tasks:
-        raise InputError(f"{path} is a run of {', '.join(manifest.tasks)}, not {name}")
-    if benchmark.data_hash != manifest.tasks[name].data_hash:
-        raise InputError(f"{name}'s data here is not the data that {path} was made from")

@@ -16,13 +16,14 @@ from redraft.models.own import GivenModel
 from redraft.records import ANSWER, HINT, ModelInfo, Role, StoredReply
 from redraft.runs.arms import Group
 from redraft.runs.few_shot import read_few_shot
-from redraft.runs.folder import is_run_folder, read_manifest
+from redraft.runs.folder import is_run_folder
 from redraft.runs.opening import OpenModel, open_models
-from redraft.runs.planning import Selection, require_made_from, within_plan
+from redraft.runs.planning import Selection, within_plan
 from redraft.runs.progress import tell
 from redraft.runs.refusals import require_feedback_possible, require_fit_for_cells, require_python
 from redraft.runs.samples import read_samples
 from redraft.runs.settings import Settings, recordable
+from redraft.runs.stored_data import manifest_for, require_made_from
 from redraft.runs.unused import require_used_by_tasks
 from redraft.runs.wording import (
     UsedTemplates,
@@ -155,7 +156,8 @@ def _read_first_attempts(settings: Settings, selection: Selection) -> list[Store
     if not path:
         return []
     if is_run_folder(path):
-        selection.require(partial(require_made_from, read_manifest(path), path=path))
+        stored = manifest_for(path, selection.benchmarks.values())
+        selection.require(partial(require_made_from, stored, path=path))
     benchmarks = list(selection.benchmarks.values())
     as_is = settings.checking.extract == "none"
     given = read_samples(path, benchmarks, tell, settings.problems.limit_start, as_is)

@@ -11,16 +11,17 @@ from redraft.benchmarks.base import Benchmark
 from redraft.errors import RedraftError
 from redraft.manifest import Run
 from redraft.records import DESCRIPTION, SampleKey
-from redraft.registry import TASKS, names_again
+from redraft.registry import TASKS, names_again, select_tasks
 from redraft.report.named_runs import NamedRun
 from redraft.report.problem_scores import ProblemScores
 from redraft.report.results import TaskResults
 from redraft.report.summarizing import summarize, summary_of
 from redraft.runs.folder import count_attempts, read_run, run_folders
-from redraft.runs.migrations import restore_prompts
-from redraft.runs.planning import Selection, require_made_from
+from redraft.runs.migrations import restore_prompts, task_as_first_read
+from redraft.runs.planning import Selection
 from redraft.runs.scoring import rules_of
 from redraft.runs.settings import validated
+from redraft.runs.stored_data import require_made_from
 from redraft.templates import Templates
 
 MAX_ATTEMPTS_IN_MEMORY = 50_000  # of several runs together; each takes about 10 kB
@@ -90,6 +91,8 @@ def load_benchmark(run: Run, path: Path, task: str) -> Benchmark:
     """One of the run's tasks. It is refused if its data has changed since the run."""
     names = names_again({task: run.manifest.tasks[task]})
     settings = validated({"tasks": names, **rules_of(run.manifest)})
+    if earlier := task_as_first_read(run, select_tasks(names)[0], settings.choices):
+        return earlier
     [benchmark] = Selection(settings).benchmarks.values()
     require_made_from(run.manifest, benchmark, path)
     return benchmark

@@ -38,6 +38,7 @@ from redraft.runs.resuming import arm_differences, other_sample
 from redraft.runs.scheduler import RunOutcome, run_samples
 from redraft.runs.settings import Settings
 from redraft.runs.sharing import SharedProblems, share_first_attempts
+from redraft.runs.stored_data import advising_on_rows, require_same_prompts
 from redraft.runs.writer import RunFolder
 
 
@@ -73,7 +74,7 @@ async def run(
     if not settings.run.generation_only:
         require_consent(whole)  # before any download
         start_workers(whole)
-    selections = [Selection(group.arms[0]) for group in groups]
+    selections = list(map(_selection, groups))
 
     with ExitStack() as stack:
         checker = sessions = None
@@ -101,6 +102,11 @@ async def run(
         return outcomes
 
 
+def _selection(group: Group) -> Selection:
+    with advising_on_rows(group.arms[0], [arm.run.out for arm in group.arms]):
+        return Selection(group.arms[0])
+
+
 def _open_ablation(
     group: Group,
     arms: Sequence[Arm],
@@ -115,7 +121,8 @@ def _open_ablation(
     for arm, interpreter in zip(arms, interpreters, strict=True):
         assert arm.settings.run.out
         manifest = invoked(arm.manifest, arm.settings, checker, arm.benchmarks)
-        folder = stack.enter_context(closing(RunFolder(arm.settings.run.out, manifest)))
+        folder = RunFolder(arm.settings.run.out, manifest, arm.benchmarks.values())
+        stack.enter_context(closing(folder))
         _require_same_first_attempts(arm, folder, earlier)
         opened.append(OpenArm(_worded_as_stored(arm, folder), folder, interpreter))
     return Ablation(opened, earlier)
@@ -148,6 +155,7 @@ def _interpreter(arm: Arm, sessions: Sessions | None) -> Interpreter | None:
 def _earlier_arm(path: Path, arm: Arm) -> Run:
     """Reads the run at `path`, which must be fit to stand beside this arm."""
     earlier = read_run(path)
+    require_same_prompts(earlier, arm.benchmarks.values(), path)
     differences = arm_differences(earlier.manifest, arm.manifest)
     if earlier.replies and differences:
         raise InputError(f"cannot add an arm beside {path}: {differences[0]}. Use another --out")

@@ -1,8 +1,9 @@
 """Answers that were made elsewhere, as the replies of a run."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,9 +13,9 @@ from redraft.errors import InputError
 from redraft.manifest import Run
 from redraft.records import ANSWER, StoredReply
 from redraft.report.text import first_few
-from redraft.runs.folder import is_run_folder, read_run
-from redraft.runs.planning import require_made_from
+from redraft.runs.folder import REPLIES, is_run_folder, read_run
 from redraft.runs.sample_formats import Sample, samples_in
+from redraft.runs.stored_data import require_made_from, require_same_prompts
 
 
 class Repair(NamedTuple):
@@ -66,9 +67,9 @@ def read_rounds(
     """
     paths = [paths] if isinstance(paths, Path) else paths
     if len(paths) == 1 and is_run_folder(paths[0]):
-        run = read_run(paths[0])
-        replies = [reply for one in benchmarks for reply in _first_replies(paths[0], run, one)]
-        return Recorded(replies, [])
+        return Recorded(_from_folder(paths[0], benchmarks, tell), [])
+    if len(paths) == 1 and paths[0].name == REPLIES and is_run_folder(paths[0].parent):
+        return Recorded(_from_journal(paths[0], benchmarks, tell), [])
 
     _require_separate_files(paths)
     samples: list[Sample] = []
@@ -198,15 +199,51 @@ def _problem_of(sample: Sample, benchmarks: Sequence[Benchmark]) -> tuple[str, s
     return found[0]
 
 
+def _from_folder(
+    path: Path, benchmarks: Sequence[Benchmark], tell: Callable[[str], None]
+) -> list[StoredReply]:
+    """The first replies of a run that was made from this data."""
+    run = read_run(path)
+    require_same_prompts(run, benchmarks, path)
+    replies = []
+    for benchmark in benchmarks:
+        require_made_from(run.manifest, benchmark, path)
+        own, planned = _first_replies(path, run, benchmark), len(run.keys(benchmark.name))
+        if len(own) < planned:
+            held = f"{path} has {len(own)} of its {planned} first replies"
+            if not (run.manifest.cannot_resume and own):
+                raise InputError(f"{held}; finish it")
+            tell(f"{held}, and cannot be finished. Only those are used.")
+        replies += own
+    return replies
+
+
+def _from_journal(
+    path: Path, benchmarks: Sequence[Benchmark], tell: Callable[[str], None]
+) -> list[StoredReply]:
+    """Whatever first replies a run has. Like a samples file's, they are matched by id alone."""
+    run = read_run(path.parent)
+    replies = []
+    for benchmark in benchmarks:
+        name = benchmark.name
+        own = _first_replies(path.parent, run, benchmark) if name in run.manifest.tasks else []
+        if not own:
+            raise InputError(f"{path} holds no first replies for {name}")
+        tell(f"{path} has {len(own)} first replies for {name}, which are matched by id alone.")
+        replies += own
+    return replies
+
+
 def _first_replies(path: Path, run: Run, benchmark: Benchmark) -> list[StoredReply]:
     """A run's first replies. Later ones answered its own verdicts, and mean nothing here."""
-    require_made_from(run.manifest, benchmark, path)
     if run.manifest.cells:
         raise InputError(
             f"the first attempts of {path} came after cells, and would pass for single turns here"
         )
-    keys = run.keys(benchmark.name)
-    replies = [reply for key in keys if (reply := run.replies.get((key, 0, ANSWER)))]
-    if len(replies) < len(keys):
-        raise InputError(f"{path} has {len(replies)} of its {len(keys)} first replies; finish it")
-    return [reply.updated(opaque=None, symptom=None) for reply in replies]
+    keys = (key for key in run.keys(benchmark.name) if key.task_id in benchmark.problems)
+    replies = (reply for key in keys if (reply := run.replies.get((key, 0, ANSWER))))
+    numbers: defaultdict[str, Iterator[int]] = defaultdict(count)  # a missing one leaves no gap
+    return [
+        reply.updated(sample=next(numbers[reply.task_id]), opaque=None, symptom=None)
+        for reply in replies
+    ]

@@ -22,7 +22,6 @@ from redraft.runs.planning import (
     Selection,
     open_checker,
     require_consent,
-    require_made_from,
     start_workers,
     within_plan,
 )
@@ -31,6 +30,7 @@ from redraft.runs.recorded_rounds import RecordedRounds, with_rounds
 from redraft.runs.samples import Repair, read_rounds
 from redraft.runs.scheduler import RunOutcome, run_samples
 from redraft.runs.settings import OPTIONS, Settings, recordable, tagged, validated
+from redraft.runs.stored_data import advising_on_rows, manifest_for, require_made_from
 from redraft.runs.unused import require_used, require_used_by_tasks
 from redraft.runs.writer import RunFolder
 
@@ -153,7 +153,9 @@ async def _score_in_place(settings: Settings, path: Path, progress: ProgressDisp
                 f"{flag(name)} differs from the run in {path}; score it to a new --out"
             )
     settings = _with_rules_of(stored, settings)
-    selection = Selection(settings)
+    with advising_on_rows(settings, [path]):
+        selection = Selection(settings)
+    stored = manifest_for(path, selection.benchmarks.values())
     selection.require(partial(require_made_from, stored, path=path))
     selection.chosen = {name: list(stored.tasks[name].samples) for name in selection.benchmarks}
     return await _check_folder(path, stored, settings, selection, progress)
@@ -190,7 +192,8 @@ async def _check_folder(
         if given:
             plans = with_rounds(selection.plans(given), repairs)
             manifest = manifest.updated(tasks=plans, left_out=selection.left_out)
-        with closing(RunFolder(path, invoked(manifest, settings, checker, benchmarks))) as folder:
+        wanted = invoked(manifest, settings, checker, benchmarks)
+        with closing(RunFolder(path, wanted, benchmarks.values(), only_scores=True)) as folder:
             folder.require_same_samples(given)
             folder.begin(manifest.tasks.keys() & benchmarks.keys())
             folder.import_replies(within_plan(given, manifest.tasks))

@@ -11,6 +11,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from redraft.benchmarks.base import Benchmark
 from redraft.errors import InputError, RedraftError, RunStopped
 from redraft.manifest import Manifest, Run
 from redraft.models.batches import SentBatch
@@ -49,15 +50,28 @@ from redraft.runs.folder import (
 )
 from redraft.runs.journal import Journal, read_journal, rewrite_journal, sync_folder
 from redraft.runs.memory import RunInMemory
+from redraft.runs.migrations import rebind_data
 from redraft.runs.progress import tell
 from redraft.runs.resuming import hint_differences, other_sample, resumed
+from redraft.runs.stored_data import require_same_prompts
 
 
 class RunFolder(RunInMemory):
     """The only writer of a run folder. It holds the folder's lock, and its records in memory."""
 
-    def __init__(self, path: Path, wanted: Manifest) -> None:
-        """Refuses if `wanted` does not continue what is there. No record changes until `begin`."""
+    def __init__(
+        self,
+        path: Path,
+        wanted: Manifest,
+        benchmarks: Iterable[Benchmark] = (),
+        *,
+        only_scores: bool = False,
+    ) -> None:
+        """Refuses if `wanted` does not continue what is there. No record changes until `begin`.
+
+        Replies to a prompt that `benchmarks` no longer give are refused too, since they would be
+        paid for again. A command that `only_scores` sets them aside.
+        """
         self.path = path
         self.on_attempt: Callable[[Attempt], None] = lambda attempt: None
         self.on_reply: Callable[[SampleKey], None] = lambda key: None
@@ -67,7 +81,7 @@ class RunFolder(RunInMemory):
         try:
             path.mkdir(parents=True, exist_ok=True)
             self._lock.acquire(blocking=False)
-            super().__init__(self._continued(wanted))
+            super().__init__(self._continued(wanted, benchmarks, only_scores=only_scores))
             self._open_journals()
         except Timeout as error:
             raise InputError(f"another redraft process is writing {path}") from error
@@ -315,17 +329,33 @@ class RunFolder(RunInMemory):
             journal.sync()
         sync_folder(self.path)
 
-    def _continued(self, wanted: Manifest) -> Run:
+    def _continued(
+        self, wanted: Manifest, benchmarks: Iterable[Benchmark], *, only_scores: bool
+    ) -> Run:
         """The run that is in the folder, under the plan that `wanted` makes of it."""
         if not is_run_folder(self.path):
             for name in (REPLIES, ATTEMPTS, CELLS, EXECUTIONS, STOPS, SUMMARY):
                 if has_content(self.path / name):
                     raise InputError(f"{self.path} has a {name} but no run.json; use another --out")
             return Run(wanted)
-        stored, migration = open_manifest(self.path)
+        stored, migration = open_manifest(self.path, wanted)
         run = read_records(self.path, stored, migration)
+        if only_scores:
+            misasked = {(one.name, id) for one in benchmarks for id in rebind_data(run, one)}
+        else:
+            misasked = set()
+            require_same_prompts(run, benchmarks, self.path)
         # A folder with no reply binds nobody, so a mistyped setting can simply be corrected.
         run.manifest = resumed(run, wanted, self.path) if run.replies else wanted
+        if misasked:
+            slots = [
+                slot for slot, one in run.replies.items() if (one.task, one.task_id) in misasked
+            ]
+            self._orphans += [run.replies.pop(slot) for slot in slots]
+            tell(
+                f"The replies in {self.path} to a prompt that their rows no longer give move to "
+                f"{ORPHANS}: {len(slots)} in all. Resuming the run asks for them again."
+            )
         if hint_differences(stored, wanted):  # none has been used, or `resumed` would have refused
             hints = [slot for slot, reply in run.replies.items() if reply.role.is_hint]
             self._orphans += [run.replies.pop(slot) for slot in hints]

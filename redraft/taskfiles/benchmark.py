@@ -1,6 +1,6 @@
 """A user's task as a benchmark."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -41,6 +41,13 @@ def benchmark_of(
     return OwnTasks(task, choices, [given], self_contained=self_contained)
 
 
+def rows_of(task: Task, choices: Choices) -> Iterator[Row]:
+    """Returns the rows of a user's task, as they are written."""
+    assert task.source
+    renamed = renamed_by(choices.columns)
+    return source_rows(task.source, [*COLUMNS, *renamed.values(), *top_columns(renamed)])
+
+
 class OwnTasks(Benchmark):
     """The problems of a user's rows. Its `task` has their count, languages and needs."""
 
@@ -58,7 +65,7 @@ class OwnTasks(Benchmark):
         renamed = renamed_by(choices.columns)
         self._is_in_memory = rows is not None
         if rows is None:
-            rows = source_rows(task.source, [*COLUMNS, *renamed.values(), *top_columns(renamed)])
+            rows = rows_of(task, choices)
         problems = Problems(path, rows, renamed, choices.timeout, self_contained=self_contained)
         self._problems = problems
         if not (problems or problems.invalid):
@@ -135,6 +142,10 @@ class OwnTasks(Benchmark):
             for name in built.left_out:
                 self._notes[f"{name} holds the answer, and is left out."] = None
         self._leave_out(invalid, is_all=not self._chosen)
+
+    def hash_of(self, task_ids: Iterable[str]) -> str:
+        """Returns the data hash of a task that has just those problems."""
+        return self._problems.hash_of(task_ids)
 
     def shows_tests(self, task_id: str) -> bool:
         return any(stage.visible for stage in self._problems.built(task_id).trial.stages)

@@ -73,7 +73,7 @@ def lift_nested(row: Placed, renamed: Renamed) -> None:
         value = row[headings[spelt(top)]]
         try:
             for key in keys:
-                value = None if _is_empty(value) else unpacked(value)[key]
+                value = None if is_empty(value) else unpacked(value)[key]
         except (KeyError, TypeError):
             continue  # the column is missing
         except ValueError as error:
@@ -86,7 +86,7 @@ def written_id(row: Placed, renamed: Renamed) -> str | None:
     wanted = spelt(renamed.get("task_id", "task_id"))
     for heading, value in row.items():
         if wanted and spelt(heading) == wanted:
-            return "" if _is_empty(value) else str(value).strip()
+            return "" if is_empty(value) else str(value).strip()
     return None
 
 
@@ -96,7 +96,7 @@ def typed_row(row: Placed, renamed: Renamed, default_id: str | None) -> TaskRow:
     seeks_tests = not any(map(renamed.get, TESTS))
     ours = Draft(_as_written(row, renamed), seeks_tests=seeks_tests)
     for name, heading in headings.items():
-        if not _is_empty(row[heading]):
+        if not is_empty(row[heading]):
             ours.put(name, row[heading], row.place_of(heading))
     written = list(ours)
     reshape(ours)
@@ -128,7 +128,7 @@ def _as_written(row: Placed, renamed: Renamed) -> Placed:
     written.is_from_arrow = row.is_from_arrow
     for heading, value in row.items():
         name = spelt(heading)
-        if renamed.get(name) != "" and not _is_empty(value):
+        if renamed.get(name) != "" and not is_empty(value):
             written.put(name, value, row.place_of(heading))
     return written
 
@@ -139,9 +139,9 @@ def _our_headings(row: Placed, renamed: Renamed) -> dict[str, str]:
     for heading in row:
         for name in _our_names(spelt(heading), renamed):
             other = headings.get(name)
-            if other is None or _is_empty(row[other]):
+            if other is None or is_empty(row[other]):
                 headings[name] = heading
-            elif not _is_empty(row[heading]):
+            elif not is_empty(row[heading]):
                 raise row.place_of(heading).error(f"{other} and {heading} both mean {name}")
     return headings
 
@@ -169,7 +169,7 @@ def _refuse_misspellings(
     for heading, value in row.items():
         name = spelt(heading)
         meant = _meant_by(name)
-        if not meant or _is_empty(value) or name in top_columns(renamed):
+        if not meant or is_empty(value) or name in top_columns(renamed):
             continue
         is_settled = name in renamed or meant in renamed or _our_names(name, renamed)
         is_second = meant in written and name not in FOREIGN_NAMES
@@ -192,7 +192,7 @@ def _meant_by(name: str) -> str | None:
     return matches[0] if matches else None
 
 
-def _is_empty(value: Any) -> bool:
+def is_empty(value: Any) -> bool:
     if isinstance(value, Unquoted) and value in NULLS:
         return True
     if isinstance(value, TableText) and value == "[]":

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from redraft.records import RULES_VERSION
-from tests.commands import CONSENT, read_lines
+from tests.commands import CONSENT, read_lines, write_lines
 from tests.conftest import ROOT
 from tests.runs.stored_runs import BOTH, CASES, arguments, model, write_inputs
 from tests.runs.test_released_formats import holds
@@ -125,3 +125,13 @@ def test_a_removed_setting_is_refused_with_what_took_its_place(redraft, options)
     Path("tool.yaml").write_text("python_tool: true\n")
     with ScriptedServer(model) as server:
         assert "--cells" in redraft.run(server, *options).complaint(2)
+
+
+def test_a_run_that_cannot_be_finished_gives_the_first_attempts_that_it_has(redraft):
+    copy_stored("3233390", "python-tool")
+    write_lines("out/replies.jsonl", read_lines("out/replies.jsonl")[:1])
+    with ScriptedServer(model) as server:
+        result = redraft.run(server, "--first-attempts", "out", "--out", "new")
+    assert result.status == 0
+    assert "1 of its 2 first replies" in result.err
+    assert len(read_lines("new/attempts.jsonl")) == 1
