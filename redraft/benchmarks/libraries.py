@@ -20,6 +20,7 @@ from redraft.benchmarks.task import Choices, Task
 from redraft.data.files import digest
 from redraft.errors import NotReady, SampleFault
 from redraft.paths import atomic_write
+from redraft.plurals import counted
 from redraft.records import Answer, Attempt
 from redraft.runtimes.environments import Environment
 from redraft.sandbox.base import Sandbox
@@ -92,8 +93,8 @@ class LibraryBenchmark(Benchmark):
             if passes == wanted:
                 return
         raise NotReady(
-            f"{len(causes)} of {len(tried)} reference solutions of {self.name} fail here, so a "
-            f"score would say nothing of a model ({causes[0]}); "
+            f"{len(causes)} of {counted(len(tried), 'reference solution')} of {self.name} fail "
+            f"here, so a score would say nothing of a model ({causes[0]}); "
             + self.environment.remedy(sandbox, self.name)
         )
 

@@ -21,6 +21,7 @@ from redraft.benchmarks.task import Choices, Task
 from redraft.data.files import digest
 from redraft.errors import InputError
 from redraft.extraction.kinds import Definition, Stops
+from redraft.plurals import counted
 from redraft.records import Mode
 from redraft.suites.plus.oracles import Acceptance, humaneval_oracle, mbpp_oracle
 from redraft.suites.plus.suite import PlusSuite
@@ -145,9 +146,9 @@ class MbppPlus(PlusBenchmark):
         ours = set(self.problems)
         if extra := sorted((given - ours) & MBPP_DROPPED_IN_V020):
             return {as_written[task_id] for task_id in extra}, (
-                f"The samples have {len(extra)} ids that only MBPP+ v0.1.0 has, and they are left "
-                f"out: {', '.join(extra)}. The file was probably made for that release, which is "
-                "the task mbppplus-v0.1.0."
+                f"The samples have {counted(len(extra), 'id')} that only MBPP+ v0.1.0 has. "
+                f"Left out: {', '.join(extra)}. The file was probably made for that release, "
+                "which is the task mbppplus-v0.1.0."
             )
         if given != ours and given == ours - MBPP_DROPPED_IN_V020:
             return set(), (

@@ -12,6 +12,7 @@ from redraft.benchmarks.base import Benchmark
 from redraft.errors import InputError
 from redraft.manifest import Run
 from redraft.paths import write_file
+from redraft.plurals import counted
 from redraft.records import ANSWER, SampleKey
 
 
@@ -22,8 +23,8 @@ def intermediate_paths(flags: argparse.Namespace, tasks: Sequence[str]) -> dict[
         return {}
     if len(paths) != len(tasks):
         raise InputError(
-            f"--load_generations_intermediate_paths needs a file for each of the "
-            f"{len(tasks)} tasks, and has {len(paths)}"
+            f"--load_generations_intermediate_paths needs a file for each task, and has "
+            f"{counted(len(paths), 'file')} for {counted(len(tasks), 'task')}"
         )
     chosen = {}
     for task, at_position in zip(tasks, paths, strict=True):

@@ -10,6 +10,7 @@ from redraft.cli.output import raise_if_stopped, require_score, show, wait_for
 from redraft.cli.parser import Parser
 from redraft.cli.report import show_runs
 from redraft.options import Tag
+from redraft.plurals import counted
 from redraft.report.comparison import Comparison
 from redraft.report.named_runs import NamedRun
 from redraft.runs.progress import ProgressDisplay, tell
@@ -91,9 +92,9 @@ def _describe_estimate(estimate: dict[str, Any]) -> str:
 def _amounts(bounds: dict[str, Any]) -> str:
     """Words a dry run's upper bounds on requests, tokens and cost."""
     cost = "unknown without prices" if bounds["cost"] is None else f"at most {bounds['cost']:.2f}"
-    cells = f"{bounds['cells']:,} cells and " if "cells" in bounds else ""
+    cells = f"{counted(bounds['cells'], 'cell')} and " if "cells" in bounds else ""
     return (
-        f"{cells}{bounds['requests']:,} requests, with "
+        f"{cells}{counted(bounds['requests'], 'request')}, with "
         f"at most {bounds['completion_tokens']:,} generated tokens and about "
         f"{bounds['prompt_tokens']:,} prompt tokens. The cost is {cost}."
     )

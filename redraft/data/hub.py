@@ -14,6 +14,7 @@ from redraft.data.download import DownloadFailed, download_from_hub, last_commit
 from redraft.data.files import MAX_PUBLISHED_ROW, DataFile
 from redraft.data.places import readable
 from redraft.errors import InputError, RunStopped
+from redraft.plurals import counted
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class HubFile(DataFile):
                 count += 1
         if count == self.rows:
             return
-        found = f"{self.repository} has {count} rows in {self.pattern}, not {self.rows}"
+        found = f"{self.repository} has {counted(count, 'row')} in {self.pattern}, not {self.rows}"
         if self.is_count_sure or not count:
             raise RunStopped(f"{found}; they were not kept. You can {self._by_hand}")
         logging.getLogger(__name__).warning("%s as in the copy that we know; they are kept", found)

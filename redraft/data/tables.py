@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from redraft.data.places import Place, Placed, Row, TableText
 from redraft.data.text import MAX_ROW, read_lines
 from redraft.errors import InputError
+from redraft.plurals import counted
 
 MAX_HEADING_LINE = 50  # a title or comments may stand above the heading
 MAX_HEADING_CHARACTERS = 100_000
@@ -69,7 +70,9 @@ def _rows(lines: Iterator[tuple[Cells, Place]]) -> Iterator[Row]:
         if is_blank or cells == heading or cells == ["```"]:
             continue
         if any(cell.strip() for cell in cells[len(heading) :]):
-            yield place.error(f"the row has {len(cells)} cells, and the heading {len(heading)}")
+            yield place.error(
+                f"the row has {counted(len(cells), 'cell')}, and the heading {len(heading)}"
+            )
             continue
         named = zip_longest(heading, cells, fillvalue="")
         yield Placed(place, {name: TableText(cell) for name, cell in named if name.strip()})

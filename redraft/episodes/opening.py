@@ -17,6 +17,7 @@ from redraft.episodes.paused import PausedSample
 from redraft.errors import InputError
 from redraft.judge.checker import Checker
 from redraft.judge.rows import GivenProblem
+from redraft.plurals import counted
 from redraft.runs.refusals import require_feedback_possible, require_python
 from redraft.sandbox.base import SandboxUnavailable
 from redraft.sandbox.view import in_sight
@@ -71,8 +72,9 @@ class Episodes:
             self._with_cells -= {one for one in self._with_cells if one.is_over}
             if len(self._with_cells) >= limit:
                 raise InputError(
-                    f"{len(self._with_cells)} episodes with cells are open, and each holds a "
-                    "session; close some, or pass a larger `sessions` if there is memory for more"
+                    f"the limit of {counted(limit, 'open episode')} with cells is reached, as each "
+                    "holds a session; close some, or pass a larger `sessions` if there is memory "
+                    "for more"
                 )
             self._with_cells.add(sample)
 

@@ -17,6 +17,7 @@ from redraft.judge.executor import Job, Machines
 from redraft.judge.messages import SandboxChoice
 from redraft.judge.pool import Member, Pool
 from redraft.judge.ray_actors import RelayLink
+from redraft.plurals import counted
 from redraft.sandbox.base import SandboxUnavailable
 
 MAX_CORES_AN_ACTOR = 16
@@ -37,7 +38,8 @@ class Cluster(Pool):
         except BaseException:
             self.close()
             raise
-        tell(f"Checking on {self.cores} cores of {len(self._cores_by_node())} nodes.")
+        nodes = counted(len(self._cores_by_node()), "node")
+        tell(f"Checking on {counted(self.cores, 'core')} of {nodes}.")
 
     def prove(
         self, call: bytes, purpose: str, versions: Callable[[Any], str]

@@ -23,6 +23,7 @@ from redraft.judge.preparing import Prepared
 from redraft.judge.recent import Recent
 from redraft.judge.rows import GivenProblem, pickled_row
 from redraft.judge.sharing import Request
+from redraft.plurals import counted
 from redraft.records import RULES_VERSION, Ran
 from redraft.registry import TASKS, is_bundled
 from redraft.taskfiles.benchmark import IN_MEMORY, OwnTasks
@@ -50,8 +51,7 @@ class Service:
         if objection := self._objection():
             self.close()
             raise RunStopped(f"{settings.checker_url} {objection}")
-        workers = "1 worker" if self.cores == 1 else f"{self.cores} workers"
-        tell(f"Checking at {settings.checker_url}, on {workers}.")
+        tell(f"Checking at {settings.checker_url}, on {counted(self.cores, 'worker')}.")
 
     @property
     def outage(self) -> RunStopped | None:

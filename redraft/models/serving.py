@@ -12,6 +12,7 @@ from redraft.models.symptoms import (
     gist_of,
     is_right,
 )
+from redraft.plurals import counted
 from redraft.records import ANSWER, Attempt, StoredReply, Symptom
 
 # How many problems in a row stop a run. A weak model gives some such replies too, so a run that
@@ -173,10 +174,10 @@ class ServingWatch:
 
     def _describe(self, streak: list[int]) -> str:
         found, symptom = self._problems_in(streak), self._symptom_in(streak)
-        problems = "problem" if found == 1 else "problems"
+        problems = counted(found, "problem")
         text = self._suspects[streak[-1]].reply.text.strip()
         example = f" ({text[:80]!r})" if symptom == "repeated" and text else ""
         return (
-            f"the replies to {found} {problems} in a row {CAUSES[symptom]}{example}. They are set "
+            f"the replies to {problems} in a row {CAUSES[symptom]}{example}. They are set "
             "aside, and will be asked for again; --no-serving-check scores them as they are"
         )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from redraft.options import flag
+from redraft.plurals import counted
 from redraft.report.named_runs import PROMPTING_SETTINGS, NamedRun, labels_of
 from redraft.templates.defaults import CELLS, FIRST_PROMPTS
 
@@ -20,7 +21,7 @@ class Condition(NamedTuple):
 
 class _ProblemSet(frozenset[str]):
     def __str__(self) -> str:
-        return f"{len(self)} problems"
+        return counted(len(self), "problem")
 
 
 def describe_differences(compared: Iterable[tuple[NamedRun, str, int]]) -> Iterator[str]:

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from redraft.plurals import counted
 from redraft.report.comparison import Comparison
 from redraft.report.pairs import Pair
 from redraft.report.protocol import mark_of
 from redraft.report.spending import UNKNOWN, Spent, describe_spending, spending_columns
 from redraft.report.standings import Standing, standings
 from redraft.report.tables import Amount, Cell, Row, Score, Table, legend, padded, with_columns
-from redraft.report.text import counted
 
 
 class _Line(NamedTuple):
@@ -42,7 +42,7 @@ def leaderboard(comparison: Comparison, *, ranked: bool = False, brief: bool = F
             if not brief:
                 cells = [name, line.label, line.problems]
             elif has_same_problems:
-                cells = [f"{name}, {line.problems} problems", line.label]
+                cells = [f"{name}, {counted(line.problems, 'problem')}", line.label]
             else:
                 cells = [name, f"{line.label} ({line.problems})"]
             rows.append(cells + padded(line.scores, rounds))

@@ -8,6 +8,7 @@ from pathlib import PurePath
 from statistics import fmean, stdev
 
 from redraft.manifest import Run
+from redraft.plurals import counted
 from redraft.records import SampleKey
 from redraft.report.outcomes import SampleResult, sample_results
 from redraft.report.problem_scores import ProblemScores
@@ -118,7 +119,7 @@ class NamedRun:
     @property
     def arm(self) -> str:
         """What sets it apart from the other runs of an ablation."""
-        return f"{self.feedback}, {self.cells} cells" if self.cells else self.feedback
+        return f"{self.feedback}, {counted(self.cells, 'cell')}" if self.cells else self.feedback
 
     @property
     def is_resampled(self) -> bool:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, stdev
 
+from redraft.plurals import counted
 from redraft.report.comparison import Comparison
 from redraft.report.leaderboard import with_legend
 from redraft.report.named_runs import NamedRun
 from redraft.report.spending import Spent, describe_spending, spending_columns, spent_until
 from redraft.report.standings import Standing, standings
 from redraft.report.tables import PARTIAL_MARK, Cell, Row, Score, Table, with_columns
-from redraft.report.text import counted
 
 BASE_METRIC = "base_pass@1"
 
@@ -158,7 +158,7 @@ def _name(run: NamedRun, runs: Sequence[NamedRun]) -> str:
 
 def _lines(model: str, entries: Sequence[Standing], round: int | None) -> list[_Line]:
     plain = [entry for entry in entries if not entry.run.cells]
-    first = _Line(model if plain else f"{model}, {entries[0].run.cells} cells", "", 0)
+    first = _Line(model if plain else f"{model}, {counted(entries[0].run.cells, 'cell')}", "", 0)
     first_cells = 0 if plain else entries[0].run.cells
     lines = [first]
     for entry in entries:
@@ -170,7 +170,7 @@ def _lines(model: str, entries: Sequence[Standing], round: int | None) -> list[_
             last = min(last, round)
         if last == 0 and run.cells == first_cells:
             continue
-        mode = (run.arm or "recorded repairs") if last else f"{run.cells} cells"
+        mode = (run.arm or "recorded repairs") if last else counted(run.cells, "cell")
         line = _line_for(mode, last, lines)
         if not line.has_room_for(entry):
             if not last:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from redraft.plurals import counted
 from redraft.records import RULES_VERSION
 from redraft.report.summary import Generation, Protocol, RoundSummary
 from redraft.report.tables import SHOWN_MARK, Score
-from redraft.report.text import counted
 
 # The feedback modes that show the model no test and no input of its problem.
 BLIND_MODES = ("retry", "resample", "unrelated", "self-test")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from redraft.plurals import counted
 from redraft.report.protocol import describe_protocol, headings, mark_of, mark_of_rank, score_in
 from redraft.report.spending import UNKNOWN, describe_spending, spending_columns, spent_until
 from redraft.report.statistics import finding
@@ -95,11 +96,11 @@ def _bigcodebench_tables(summary: Summary) -> Iterator[Table]:
 def _task_table(name: str, task: TaskSummary, protocol: Protocol) -> Table:
     """A column for each round. A row that would be empty is left out."""
     rounds = task.rounds
-    title = f"{name}: {task.problems} of {task.of} problems"
+    title = f"{name}: {task.problems} of {counted(task.of, 'problem')}"
     if task.dates:
         title += f" ({task.dates.first} to {task.dates.last})"
     if task.samples != task.problems:
-        title += f", {task.samples} samples"
+        title += f", {counted(task.samples, 'sample')}"
     round_names = headings([protocol])[: len(rounds)]
     rows = [
         *_score_rows(rounds, protocol),

@@ -40,11 +40,6 @@ def percent(rate: float, interval: Sequence[float] = ()) -> str:
     return f"{percent(rate)} [{', '.join(map(percent, interval))}]"
 
 
-def counted(count: int, noun: str) -> str:
-    """A count with its noun, such as `1 sample` or `1,200 samples`."""
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 def first_few(names: Sequence[str], limit: int) -> str:
     """A list of names that is cut short, such as `a, b and 5 more`."""
     listed = ", ".join(names[:limit])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from redraft.feedback.modes import parts_of
 from redraft.manifest import Run
 from redraft.models.symptoms import CAUSES, most_alike, suspects_among
+from redraft.plurals import counted
 from redraft.records import ANSWER, DESCRIPTION, DiscardedReply, Status, StoredReply
 from redraft.report.protocol import describe_rules
 from redraft.report.summary import PartialWarning, Protocol, TaskSummary
@@ -51,10 +52,10 @@ def _about_mixed_rules(tasks: dict[str, TaskSummary], versions: list[int]) -> st
 
 def _about_a_task(run: Run, name: str, task: TaskSummary) -> Iterator[str]:
     if task.unfinished:
-        wait = "sample waits" if task.unfinished == 1 else "samples wait"
+        wait = "waits" if task.unfinished == 1 else "wait"
         yield (
-            f"{name} is unfinished: {task.unfinished} {wait} for a reply or a check. "
-            "Each is scored by its latest attempt, or left out if it has none."
+            f"{name} is unfinished: {counted(task.unfinished, 'sample')} {wait} for a reply or a "
+            "check. Each is scored by its latest attempt, or left out if it has none."
         )
     planned = len(run.manifest.tasks[name].samples)
     if planned < task.of:
@@ -63,8 +64,8 @@ def _about_a_task(run: Run, name: str, task: TaskSummary) -> Iterator[str]:
         yield f"{name}: --skip-invalid left out {task.skipped} of its rows, which cannot be judged."
     if unpassable := task.rounds[0].unpassable:
         yield (
-            f"{name}: the references of {unpassable} of {task.problems} problems fail here. "
-            "They count in every score but passable_pass@1, and are not refined."
+            f"{name}: the references of {unpassable} of {counted(task.problems, 'problem')} fail "
+            "here. They count in every score but passable_pass@1, and are not refined."
         )
     if len(task.rounds) > 1 and _has_questions(run, name):
         yield (
@@ -79,8 +80,8 @@ def _about_a_task(run: Run, name: str, task: TaskSummary) -> Iterator[str]:
     untested = _count_without_own_tests(run, name) if len(task.rounds) > 1 else 0
     if _is_notable(untested, task.samples):
         yield (
-            f"{name}: for {untested} of {task.samples} samples the model wrote no tests that can "
-            "be run, so self-test gave them no feedback."
+            f"{name}: for {untested} of {counted(task.samples, 'sample')} the model wrote no "
+            "tests that can be run, so self-test gave them no feedback."
         )
     seals = task.rounds[-1].seals
     if seals and seals.worth_a_look:
@@ -93,7 +94,8 @@ def _about_a_task(run: Run, name: str, task: TaskSummary) -> Iterator[str]:
         worst = max(task.rounds, key=lambda round: round.statuses.get(status, 0))
         count = worst.statuses.get(status, 0)
         if _is_notable(count, task.samples):
-            yield f"{name}, round {worst.round}: {count} of {task.samples} samples {what}."
+            samples = counted(task.samples, "sample")
+            yield f"{name}, round {worst.round}: {count} of {samples} {what}."
 
 
 def _has_questions(run: Run, task: str) -> bool:
@@ -155,7 +157,7 @@ def _about_the_service(run: Run) -> Iterator[str]:
     for symptom, cause in CAUSES.items():
         count = sum(reply.symptom == symptom for reply in suspects)
         if _is_notable(count, len(answers)):
-            yield f"{count} of {len(answers)} replies {cause}."
+            yield f"{count} of {counted(len(answers), 'reply')} {cause}."
     own = [reply for reply in answers if not reply.imported]
     origins = {
         "model": {reply.model for reply in own if reply.model},
@@ -166,8 +168,8 @@ def _about_the_service(run: Run) -> Iterator[str]:
             yield f"The replies came from more than one {kind}: {', '.join(sorted(names))}."
     if shrunk := sum(_prompt_did_not_grow(run, reply) for reply in answers):
         yield (
-            f"For {shrunk} replies the prompt did not grow with the history: the server may be "
-            "dropping earlier turns to fit its context."
+            f"For {counted(shrunk, 'reply')} the prompt did not grow with the history: the server "
+            "may be dropping earlier turns to fit its context."
         )
 
 

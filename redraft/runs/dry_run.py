@@ -8,6 +8,7 @@ from redraft.agent.sessions import OUTPUT_BYTES
 from redraft.data.download import only_small_downloads
 from redraft.feedback.hints import NEW_TRIES
 from redraft.manifest import Run
+from redraft.plurals import counted
 from redraft.records import ANSWER, HINT, Role, SampleKey, Usage
 from redraft.runs.arms import is_demonstration, split_into_arms
 from redraft.runs.opening import OpenModel
@@ -56,7 +57,8 @@ async def dry_run(settings: Settings) -> dict[str, Any]:
     left_out = {name: why for one in selections for name, why in one.left_out.items()}
     if left_out:
         estimate["left_out"] = left_out
-        tell(f"These figures leave out {len(left_out)} tasks that are not ready; --json says why.")
+        tasks = counted(len(left_out), "task")
+        tell(f"These figures leave out {tasks} that cannot run yet; --json says why.")
     return estimate
 
 

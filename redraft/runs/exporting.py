@@ -10,6 +10,7 @@ from redraft.errors import InputError
 from redraft.extraction.stated import as_reply
 from redraft.judge.checker import read_answer
 from redraft.manifest import Run
+from redraft.plurals import counted
 from redraft.records import ANSWER, Attempt, SampleKey
 from redraft.report.results import TaskResults
 from redraft.runs.progress import tell
@@ -82,7 +83,9 @@ class Export:
         """Each sample's latest attempt, for a file that cannot say that one is missing."""
         results = TaskResults.of(self.run, self.only_task)
         if waiting := results.pending(self._last_round):
-            raise InputError(f"{self.path} has {len(waiting)} unfinished samples; finish the run")
+            raise InputError(
+                f"{self.path} has {counted(len(waiting), 'unfinished sample')}; finish the run"
+            )
         return results.latest(self._last_round)
 
     @property

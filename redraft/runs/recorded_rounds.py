@@ -6,8 +6,9 @@ from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
 
 from redraft.errors import InputError
 from redraft.manifest import TaskPlan
+from redraft.plurals import counted
 from redraft.records import ANSWER, Attempt, SampleKey, StoredReply
-from redraft.report.text import counted, first_few
+from redraft.report.text import first_few
 from redraft.runs.samples import Repair
 from redraft.runs.writer import RunFolder
 

@@ -10,6 +10,7 @@ from redraft.benchmarks.base import Benchmark
 from redraft.judge.judging import ENDS_SAMPLE
 from redraft.manifest import Run
 from redraft.models.tools import chat_turn, fenced_code
+from redraft.plurals import counted
 from redraft.records import Attempt, Message, StoredReply
 from redraft.report.transcripts import Round, Transcripts, first_prompt, language_of
 from redraft.runs.progress import tell
@@ -56,7 +57,7 @@ class TrainingData:
         for sample in self._samples(repaired, "repairs"):
             example = self._examples(sample[-1].round)[-1]
             rows.append({"messages": example.prompt + example.completion} | self._tools())
-        tell(f"{len(rows)} repaired conversation{'' if len(rows) == 1 else 's'}.")
+        tell(f"{counted(len(rows), 'repaired conversation')}.")
         return rows
 
     def passes(self) -> list[Row]:

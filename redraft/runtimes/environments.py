@@ -14,6 +14,7 @@ from pathlib import Path, PurePath, PurePosixPath
 
 from redraft.errors import InputError, NotReady
 from redraft.paths import atomic_write, cache_dir
+from redraft.plurals import counted
 from redraft.runtimes.dependencies import CONDA, Dependency, Tell, run_installer
 from redraft.sandbox.base import ENVIRONMENT, Job, Kit, Sandbox, SandboxUnavailable, Step, last_line
 
@@ -163,7 +164,7 @@ class Environment(Dependency):
             mounts = []
         self._uv(tell, "venv", "--clear", "--no-project", "--python", base, venv)
 
-        tell(f"Installing {len(self.requirements)} requirements.")
+        tell(f"Installing {counted(len(self.requirements), 'requirement')}.")
         (folder / "requirements.txt").write_text("\n".join(self.requirements), "utf-8")
         self._uv(
             tell, "pip", "install", "--python", venv, "--link-mode=hardlink", *self._pip_options()

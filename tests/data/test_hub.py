@@ -170,7 +170,7 @@ def test_recodes_archive_names_each_perturbation_and_seed(redraft, hub, monkeypa
 
 
 @pytest.mark.parametrize(
-    ("content", "words"), [(None, "has 1 rows"), (b"<html>", "cannot download")]
+    ("content", "words"), [(None, "has 1 row in"), (b"<html>", "cannot download")]
 )
 def test_too_few_rows_or_a_damaged_file_is_not_kept(redraft, hub, content, words):
     task, file = TASKS["humaneval"], LAYOUTS["humaneval"]
@@ -186,7 +186,7 @@ def test_a_count_that_was_never_seen_at_the_source_only_warns(redraft, hub, capl
     row = {"name": "HumanEval_0_f", "prompt": "function f(){\n", "tests": "", "stop_tokens": []}
     hub.files[file] = as_file(file, [row])
     task.data.fetch()
-    assert "has 1 rows" in caplog.text and read_lines(task.data.path) == [row]
+    assert "has 1 row in" in caplog.text and read_lines(task.data.path) == [row]
 
 
 @pytest.mark.shared

@@ -83,7 +83,7 @@ def test_a_stop_goes_with_the_answer_that_it_followed(redraft):
 
 def test_a_reply_without_tests_ends_the_sample(redraft):
     result, requests = self_tested(redraft, model("It looks right to me.", wrong(0)))
-    assert "for 1 of 1 samples the model wrote no tests" in str(result.json["warnings"])
+    assert "for 1 of 1 sample the model wrote no tests" in str(result.json["warnings"])
     assert result.scores == [0, 0, 0] and len(requests) == 2
 
 

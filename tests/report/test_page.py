@@ -83,7 +83,7 @@ def test_a_broken_reference_and_a_task_left_out_are_told(redraft):
     words = words_of("out/report.html")
     assert "t was not run: no d" in words
     doubts = words[words.index("Before you quote this") : words.index("Every figure")]
-    assert "the references of 1 of 1 problems fail here" in doubts
+    assert "the references of 1 of 1 problem fail here" in doubts
     assert doubts.count("reference") == 1
 
 

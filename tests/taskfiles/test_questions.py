@@ -179,7 +179,7 @@ def test_verls_ground_truth_may_be_a_formula(truth, reward):
 @pytest.mark.parametrize("options", [(), ("--cell-images",)])
 def test_pictures_are_kept_and_shown_on_request(redraft, options):
     require(data_science())
-    draw = "import matplotlib.pyplot as plt\nfor n in range(6):\n"
+    draw = "import IPython.display, matplotlib.pyplot as plt\nfor n in range(6):\n"
     draw += "    plt.bar([1], [n + 1]); plt.show(); plt.close()"
     with in_order(calling(draw), "Answer: 42.5") as server:
         result = ask(redraft, server, "--cells", 2, *options, requirements=["matplotlib"])

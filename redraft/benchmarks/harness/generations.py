@@ -8,6 +8,7 @@ from typing import Any
 from redraft.benchmarks.base import Benchmark, Tell
 from redraft.benchmarks.catalog import PLUS_TASKS
 from redraft.errors import InputError
+from redraft.plurals import counted
 
 
 def name_rows(
@@ -61,7 +62,7 @@ def _require_fitting_length(path: Path, benchmark: Benchmark, start: int, rows: 
     if made_for or rows > problems:
         after = " after --limit-start" if start else ""
         raise InputError(
-            f"{path} lists {rows} problems, and {benchmark.name} has {problems}{after}; "
+            f"{path} lists {counted(rows, 'problem')}, and {benchmark.name} has {problems}{after}; "
             f"it was made for {made_for or 'another task'}"
         )
 

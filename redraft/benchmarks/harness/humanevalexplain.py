@@ -18,6 +18,7 @@ from redraft.errors import InputError
 from redraft.extraction.blocks import answer_text
 from redraft.extraction.kinds import Kind, Stops
 from redraft.models.thoughts import cut_at_stop
+from redraft.plurals import counted
 from redraft.records import Labels, Mode
 from redraft.suites.text import Unscored
 from redraft.templates import Templates
@@ -150,5 +151,5 @@ def _read_descriptions(path: Path, problems: int) -> list[list[str]]:
         ) from error
     if not any(lists) or len(lists) > problems:
         described = sum(bool(descriptions) for descriptions in lists)
-        raise InputError(f"{path} describes {described} problems, of {problems}")
+        raise InputError(f"{path} describes {counted(described, 'problem')}, of {problems}")
     return lists

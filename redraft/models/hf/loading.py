@@ -18,6 +18,7 @@ from redraft.models.hf.prefixes import PrefixCache
 from redraft.models.local.checkpoint import Checkpoint
 from redraft.models.local.sources import Source
 from redraft.models.settings import ModelSettings
+from redraft.plurals import counted
 
 _PREFIX_SHARE = 0.2  # of the memory that is free once the weights are loaded
 APPLE_GPU = "mps"
@@ -70,7 +71,9 @@ def load_model(checkpoint: Checkpoint, settings: ModelSettings, gpus: Gpus) -> A
     )
     # transformers fills the gaps at random, and the score would look like a weak model's.
     if missing := sorted(report["missing_keys"]):
-        raise InputError(f"{settings.model} lacks {len(missing)} weights, such as {missing[0]}")
+        raise InputError(
+            f"{settings.model} lacks {counted(len(missing), 'weight')}, such as {missing[0]}"
+        )
     if checkpoint.adapter:
         model = _add_adapter(model, checkpoint.adapter, len(checkpoint.codec.tokenizer))
     if model.device.type == "cpu":

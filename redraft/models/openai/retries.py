@@ -18,6 +18,7 @@ from redraft.models.openai.json_fields import Json
 from redraft.models.openai.outcomes import Outcome, discard
 from redraft.models.openai.throttle import Throttle
 from redraft.models.settings import ModelSettings
+from redraft.plurals import counted
 
 _SECONDS_BETWEEN_WARNINGS = 30.0
 RETRIED = (FailureKind.TRANSIENT, FailureKind.RATE_LIMIT, FailureKind.UNREACHABLE)
@@ -93,7 +94,9 @@ class Sender:
             # Time in our own queue is not the request's failure.
             time_left = self._settings.retry_for - (failing_for - time_queued)
             if time_left <= 0:
-                raise SampleFault(f"a request failed {tries} times ({self.quote(outcome)})")
+                raise SampleFault(
+                    f"a request failed {counted(tries, 'time')} ({self.quote(outcome)})"
+                )
             self._warn_if_lasting(outcome, failing_for)
             wait = min(next(waits), time_left)
             await self._pause(max(wait, outcome.retry_after or 0))

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from redraft import __version__
+from redraft.plurals import counted
 from redraft.report.cell_gains import cell_gain_tables
 from redraft.report.comparison import Comparison
 from redraft.report.grid import grid
@@ -107,6 +108,7 @@ def _environment() -> Environment:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters |= {"percent": percent, "copied": copied, "svg": inline_svg}
+    environment.filters["counted"] = counted
     environment.tests["score"] = lambda cell: isinstance(cell, Score)
     environment.tests["table"] = lambda block: isinstance(block, Table)
     return environment

@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path
 
+from redraft.plurals import counted
 from redraft.report.named_runs import NamedRun
 from redraft.report.outcomes import OUTCOMES
 from redraft.report.plots.drawing import Drawing, Tooltip
 from redraft.report.plots.style import COLOURS
-from redraft.report.text import counted
 
 # The ribbons fill a square from 0 to 1, with a column of bars on each side.
 BAR_WIDTH = 0.035

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from redraft.plurals import counted
 from redraft.report.comparison import Comparison
 from redraft.report.equal_tokens import budget_curves
 from redraft.report.named_runs import NamedRun, common_model
@@ -82,10 +83,10 @@ def _plots(
         yield Plot("months", caption, by_month(heading, entries, runs))
     if not for_a_paper or len(comparison.runs) == 1:
         yield from _failure_plots(title, tasks, comparison.runs)
-    counted = budget_curves(entries)
-    if len(counted) > 1 or (counted and _has_several_points(curves)):
+    budgets = budget_curves(entries)
+    if len(budgets) > 1 or (budgets and _has_several_points(curves)):
         yield Plot(
-            "tokens", f"{measure} against tokens", by_tokens(heading, measure, counted, runs)
+            "tokens", f"{measure} against tokens", by_tokens(heading, measure, budgets, runs)
         )
 
 
@@ -93,7 +94,9 @@ def _heading(title: str, entries: Sequence[Standing], model: str, is_mean: bool)
     """What stands above a plot of scores, which must say if they are partial."""
     if any(entry.is_partial for entry in entries):
         counts = {entry.problems for entry in entries}
-        title += ", partial" if is_mean or len(counts) > 1 else f", {counts.pop()} problems"
+        title += (
+            ", partial" if is_mean or len(counts) > 1 else f", {counted(counts.pop(), 'problem')}"
+        )
     return f"{model}\n{title}" if model else title
 
 

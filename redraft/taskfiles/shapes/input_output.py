@@ -4,6 +4,7 @@ import json
 from functools import partial
 from typing import Any
 
+from redraft.plurals import counted
 from redraft.suites.apps import load_json
 from redraft.taskfiles.shapes.base import Draft, Shape, take
 
@@ -36,7 +37,9 @@ def two_lists(tests: Any) -> tuple[list[Any], list[Any]]:
     if not (inputs and outputs):
         raise ValueError("holds no tests")
     if len(inputs) != len(outputs):
-        raise ValueError(f"has {len(inputs)} inputs and {len(outputs)} outputs")
+        raise ValueError(
+            f"has {counted(len(inputs), 'input')} and {counted(len(outputs), 'output')}"
+        )
     return inputs, outputs
 
 
