@@ -9,11 +9,11 @@ from redraft.suites.apps import AppsSuite, allows_any_case
 from redraft.suites.cases import Case
 from redraft.suites.output_rules import SameWords
 from redraft.suites.stdio import Stdio
+from redraft.taskfiles.checkers import require_checker_alone, require_sound_checker
 from redraft.taskfiles.inline_tests import defines_unrun_tests
 from redraft.taskfiles.kinds.standalone import StandaloneRow
 from redraft.taskfiles.kinds.tested import TOTAL_TIMEOUTS
 from redraft.taskfiles.pytest_files import Files
-from redraft.taskfiles.python_code import defines_callable
 from redraft.taskfiles.support import Support
 from redraft.taskfiles.values import Fraction, Text, WrittenCase
 from redraft.templates import Templates
@@ -45,16 +45,11 @@ class ProgramRow(StandaloneRow):
             if self.language == "python" and not defines_unrun_tests(tests):
                 raise self.origin.bad(column, f"a script has nothing to call in {self.describes}")
         if self.checker:
-            self._check_checker()
+            require_sound_checker(
+                self.checker, "checker", ("stdin", "expected", "actual"), self.origin
+            )
+            require_checker_alone(self.tolerance, self.ignore_case, self.origin)
         return row
-
-    def _check_checker(self) -> None:
-        if not defines_callable(self.checker, "check", arguments=3):
-            complaint = "checker should be Python that defines check(stdin, expected, actual)"
-            raise self.origin.bad("checker", complaint)
-        if self.tolerance is not None or self.ignore_case:
-            column = "ignore_case" if self.ignore_case else "tolerance"
-            raise self.origin.bad(column, f"{column} cannot go with a checker, which alone decides")
 
     def cases_suite(self, cases: list[WrittenCase], files: Files) -> Stdio:
         return Stdio(

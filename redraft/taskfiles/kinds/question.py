@@ -32,9 +32,9 @@ from redraft.suites.question.checked import Checked
 from redraft.suites.question.expected import Expected
 from redraft.suites.question.values import is_mathematics, number_alone, undressed
 from redraft.suites.stages import Stages
+from redraft.taskfiles.checkers import require_checker_alone, require_sound_checker
 from redraft.taskfiles.digests import digest_of, digest_of_file
 from redraft.taskfiles.kinds.base import Built, TaskRow
-from redraft.taskfiles.python_code import defines_callable
 from redraft.taskfiles.stages import RowStage
 from redraft.taskfiles.support import Support
 from redraft.taskfiles.trials import Findings, Trial
@@ -103,16 +103,11 @@ class QuestionRow(TaskRow):
     def checked(self, support: Support) -> Self:
         self._require_python("expected_answer")
         if self.answer_checker:
-            self._check_checker()
+            require_sound_checker(
+                self.answer_checker, "answer_checker", ("stated", "expected"), self.origin
+            )
+            require_checker_alone(self.tolerance, self.ignore_case, self.origin)
         return super().checked(support)
-
-    def _check_checker(self) -> None:
-        if not defines_callable(self.answer_checker, "check", arguments=2):
-            complaint = "answer_checker should be Python that defines check(stated, expected)"
-            raise self.origin.bad("answer_checker", complaint)
-        if self.tolerance is not None or self.ignore_case:
-            column = "ignore_case" if self.ignore_case else "tolerance"
-            raise self.origin.bad(column, f"{column} cannot go with a checker, which alone decides")
 
     @property
     def environment(self) -> Environment | None:
