@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from redraft.errors import RedraftError, RunStopped
 from redraft.report.text import printable
 from redraft.runs.scheduler import RunOutcome
+from redraft.sandbox.base import NeedsOtherSandbox
 
 T = TypeVar("T")
 ROUNDING = 1e-9  # a mean that is exactly on the line passes
@@ -51,9 +52,10 @@ def show(document: Any, text: str, *, as_json: bool) -> None:
 
 def raise_if_stopped(stop: Exception | None) -> None:
     if isinstance(stop, RunStopped):
-        raise RunStopped(
-            f"{str(stop).rstrip('.')}. The run is unfinished; the same command resumes it"
-        )
+        way_on = "the same command resumes it"
+        if isinstance(stop, NeedsOtherSandbox):
+            way_on = "only another sandbox can finish it"
+        raise RunStopped(f"{str(stop).rstrip('.')}. The run is unfinished; {way_on}")
     if stop:
         raise stop
 

@@ -18,6 +18,7 @@ from redraft.errors import (
 from redraft.judge.options import CheckerOptions, checked_options
 from redraft.options import options_of
 from redraft.records import Labels, Record
+from redraft.sandbox.base import NeedsOtherSandbox, UnsupportedProgram
 from redraft.taskfiles.sending import TypedColumns
 from redraft.validation import checked_values
 
@@ -31,9 +32,9 @@ RUN_CHOICES = ("as_harness", "prompt_style", "instruction_tokens")
 _TAG = "$python"  # marks a value that JSON lacks
 _COLLECTIONS = {kind.__name__: kind for kind in (tuple, set, frozenset)}
 _MAX_PLAIN_BITS = 10_000  # Python reads no decimal number of over 4,300 digits
-_ERRORS = {
-    kind.__name__: kind for kind in (InputError, NotReady, RunStopped, ProvokedFault, SampleFault)
-}
+_STOPS = (InputError, NeedsOtherSandbox, NotReady, RunStopped)
+_FAULTS = (UnsupportedProgram, ProvokedFault, SampleFault)
+_ERRORS = {kind.__name__: kind for kind in (*_STOPS, *_FAULTS)}  # each before its base class
 
 
 class ServiceInfo(Record):

@@ -18,6 +18,7 @@ from redraft.report.summary import Summary
 from redraft.runs.folder import SUMMARY
 from redraft.runs.progress import ProgressDisplay
 from redraft.runs.writer import RunFolder
+from redraft.sandbox.base import NeedsOtherSandbox, UnsupportedProgram
 
 # Enough that the model never waits behind checks, and few enough to bound memory.
 MIN_SAMPLES_IN_FLIGHT = 1024
@@ -34,6 +35,7 @@ class FaultTracker:
         self._stop_signal = stop_signal
         self._tasks = tasks
         self._sample_faults: list[str] = []
+        self._unsupported: str | None = None  # the first of them that only another sandbox cures
         # The ids of the problems that had a fault since their task's last success.
         self._failing: defaultdict[str, set[str]] = defaultdict(set)
         self._tasks_in_a_row = 0  # given up since the last success
@@ -46,11 +48,14 @@ class FaultTracker:
     def note(self, key: SampleKey, error: Exception) -> None:
         if isinstance(error, SampleFault):
             self._sample_faults.append(f"{key.task_id}: {error}")
+            if isinstance(error, UnsupportedProgram):
+                self._unsupported = self._unsupported or self._sample_faults[-1]
             failing = self._failing[key.task]
             failing.add(key.task_id)
             if len(failing) >= MAX_FAULTS_IN_A_ROW:
                 cause = f"{len(failing)} problems in a row failed in {key.task}: {error}"
-                self._give_up(key.task, RunStopped(cause))
+                kind = NeedsOtherSandbox if isinstance(error, UnsupportedProgram) else RunStopped
+                self._give_up(key.task, kind(cause))
         elif isinstance(error, RedraftError):
             self._stop_signal.set(error)
         else:
@@ -67,9 +72,10 @@ class FaultTracker:
         if stop:
             return stop
         if self._sample_faults:
-            return RunStopped(
+            kind = NeedsOtherSandbox if self._unsupported else RunStopped
+            return kind(
                 f"{len(self._sample_faults)} of the samples could not be finished, through no "
-                f"fault of the model ({self._sample_faults[0]})"
+                f"fault of the model ({self._unsupported or self._sample_faults[0]})"
             )
         return None
 

@@ -13,7 +13,16 @@ from redraft.runtimes.jobs import BUILDING, Program, ProgramResult, execute
 from redraft.runtimes.languages import LANGUAGES
 from redraft.runtimes.toolchains import Toolchain, shell
 from redraft.runtimes.warming import warm_folder
-from redraft.sandbox.base import MIB, Job, Limits, Sandbox, Step, UnsupportedProgram, linux_path
+from redraft.sandbox.base import (
+    MIB,
+    Job,
+    Limits,
+    NeedsOtherSandbox,
+    Sandbox,
+    Step,
+    UnsupportedProgram,
+    linux_path,
+)
 
 
 class Runner(NamedTuple):
@@ -89,7 +98,7 @@ def runner_for(toolchain: Toolchain, sandbox: Sandbox, tell: Callable[[str], Non
 def _not_ready(toolchain: Toolchain, sandbox: Sandbox, error: SampleFault) -> NotReady:
     cause = f"does not work ({error})"
     if isinstance(error, UnsupportedProgram):  # no setup would mend that
-        return NotReady(f"the {toolchain.name} toolchain {cause}")
+        return NeedsOtherSandbox(f"the {toolchain.name} toolchain {cause}")
     command = f"redraft setup {_task_of(toolchain)}"
     if sandbox.name == "docker":
         command += " --sandbox docker"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Literal, NamedTuple, Protocol
 
-from redraft.errors import ProvokedFault, RunStopped
+from redraft.errors import NotReady, ProvokedFault, RunStopped
 
 MIB = 1 << 20
 MEMORY_BYTES = 4096 * MIB
@@ -144,6 +144,10 @@ def last_line(stream: bytes) -> str:
 
 class SandboxUnavailable(RunStopped):
     """No program can be run. The message names the cause and its remedy."""
+
+
+class NeedsOtherSandbox(NotReady):
+    """The sandbox cannot judge what is left, so the same command would stop again."""
 
 
 class UnsupportedProgram(ProvokedFault):

@@ -6,7 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from redraft.agent.client import StopSignal
+from redraft.cli.output import raise_if_stopped
+from redraft.errors import RunStopped, SampleFault
+from redraft.judge import wire
+from redraft.records import SampleKey
 from redraft.runs import scheduler
+from redraft.runs.scheduler import MAX_FAULTS_IN_A_ROW, FaultTracker
+from redraft.sandbox.base import UnsupportedProgram
 from redraft.suites import guests
 from tests.commands import learner, number_of, read_lines, right, round_of, starter
 from tests.server import FAULTS, ScriptedServer, error
@@ -136,3 +143,14 @@ def test_a_run_stops_when_every_problem_fails(redraft, monkeypatch):
     with ScriptedServer(lambda request: error(400, "Something is off")) as server:
         assert "Something is off" in redraft.run(server, "--concurrency", 1).complaint(1)
     assert len(server.requests) < 10
+
+
+@pytest.mark.parametrize("problems", [1, MAX_FAULTS_IN_A_ROW])
+def test_a_fault_that_needs_another_sandbox_is_told_apart_even_from_a_service(problems):
+    refusal = wire.error_received(wire.error_to_send(UnsupportedProgram.that("reads /proc")))
+    faults = FaultTracker(StopSignal(), {"task"})
+    faults.note(SampleKey("task", "first", 0), SampleFault("a request failed"))
+    for number in range(problems):
+        faults.note(SampleKey("task", str(number), 0), refusal)
+    with pytest.raises(RunStopped, match=r"reads /proc.*only another sandbox can finish it$"):
+        raise_if_stopped(faults.conclude())

@@ -87,6 +87,7 @@ def test_a_sample_that_needs_tmp_is_left_for_another_sandbox(redraft):
     stopped = python("-m", "redraft", *command)
     assert stopped.returncode == 1
     assert "judge it under bubblewrap or Docker" in stopped.stderr
+    assert stopped.stderr.rstrip().endswith("only another sandbox can finish it")
     resumed = redraft(*command, "--json")
     assert (resumed.json["protocol"]["sandboxes"], resumed.scores) == (
         ["bubblewrap", "landlock"],
