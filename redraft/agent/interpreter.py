@@ -59,7 +59,7 @@ class Interpreter:
         if reply.invented and self._states_answer(whole) and not self._states_answer(reply):
             reply = whole  # no cell will run, and the answer follows an output that it quotes
         submission = self._submission(past, reply)
-        if not was_asked and reply.finish == "stop" and self._lacks_answer(reply.key, submission):
+        if not was_asked and reply.finish == "stop" and self.lacks_answer(reply.key, submission):
             return reply.updated(role=Role.cell(reply.step), lacked_answer=True)
         return reply.updated(submission=submission)
 
@@ -80,7 +80,8 @@ class Interpreter:
             import_from=self._problem(reply.key).workspace().import_from,
         )
 
-    def _lacks_answer(self, key: SampleKey, submission: Submission) -> bool:
+    def lacks_answer(self, key: SampleKey, submission: Submission) -> bool:
+        """Whether the model must be asked for code that no cell can stand in for."""
         problem = self._problem(key)
         reader = problem.kind.session_reader("answer", problem.stops, problem.entry_point)
         return reader.lacks_answer(submission)

@@ -6,7 +6,7 @@ It changes no file: only a command that writes the folder does.
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import product
@@ -24,8 +24,10 @@ from redraft.records import (
     Attempt,
     Cell,
     Keyed,
+    Role,
     SampleKey,
     StoredReply,
+    Submission,
     codes_of,
 )
 from redraft.registry import RESERVED
@@ -294,6 +296,37 @@ def rebind_data(run: Run, benchmark: Benchmark) -> list[str]:
         and earlier.prompt(earlier.problems[id], mode, templates)
         != benchmark.prompt(benchmark.problems[id], mode, templates)
     ]
+
+
+def reopen_answers(
+    run: Run, tasks: Container[str], lacks_answer: Callable[[SampleKey, Submission], bool]
+) -> list[StoredReply]:
+    """Turns final replies without their code into steps, in memory, so that it is asked for.
+
+    Release 0.1.0 took a cell for it. One that failed stays, since later rounds may rest on it.
+    Gives the replies as they were.
+    """
+    invocations = run.manifest.invocations
+    if not (invocations and _is_first_release(invocations[0].versions)):
+        return []
+    reopened = []
+    for (key, round, role), reply in list(run.replies.items()):
+        if role != ANSWER or key.task not in tasks or not reply.submission:
+            continue
+        attempt = run.attempts.get((key, round))
+        if attempt and not (attempt.passed and attempt.rules_version <= 2):
+            continue
+        before = run.replies.get((key, round, Role.cell(reply.step - 1))) if reply.step else None
+        was_asked = bool(before and before.lacked_answer)
+        if was_asked or reply.finish != "stop" or (key, round + 1, ANSWER) in run.replies:
+            continue
+        if key.task_id in run.manifest.tasks[key.task].samples and lacks_answer(
+            key, reply.submission
+        ):
+            reopened.append(run.replies.pop((key, round, role)))
+            step = reply.updated(role=Role.cell(reply.step), lacked_answer=True, submission=None)
+            run.replies[key, round, step.role] = step
+    return reopened
 
 
 def restore_prompts(run: Run, word_again: Callable[[SampleKey], str | None]) -> None:

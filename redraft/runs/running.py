@@ -30,6 +30,7 @@ from redraft.runs.arms import Group, is_demonstration, split_into_arms
 from redraft.runs.batches import ArmBatches
 from redraft.runs.folder import read_run, record_sweep
 from redraft.runs.invocations import invoked
+from redraft.runs.migrations import reopen_answers
 from redraft.runs.opening import OpenModel
 from redraft.runs.planning import Selection, open_checker, require_consent, start_workers
 from redraft.runs.preparing import Arm, prepare_groups
@@ -124,6 +125,10 @@ def _open_ablation(
         folder = RunFolder(arm.settings.run.out, manifest, arm.benchmarks.values())
         stack.enter_context(closing(folder))
         _require_same_first_attempts(arm, folder, earlier)
+        if interpreter:  # in every arm, before any of them shares its first attempts
+            folder.set_aside(reopen_answers(folder.run, arm.benchmarks, interpreter.lacks_answer))
+            for sibling in earlier.values():
+                reopen_answers(sibling, arm.benchmarks, interpreter.lacks_answer)
         opened.append(OpenArm(_worded_as_stored(arm, folder), folder, interpreter))
     return Ablation(opened, earlier)
 

@@ -115,6 +115,10 @@ class RunFolder(RunInMemory):
         self.write_json(MANIFEST, self.run.manifest.model_dump(mode="json"))
         sync_folder(self.path)
 
+    def set_aside(self, records: Iterable[Record]) -> None:
+        """Has `begin` move to the orphans these records, which were taken out of the run."""
+        self._orphans += records
+
     def withdraw_suspects(self, gist: Hashable = None) -> None:
         """Sets aside the replies that show broken serving, so that resuming asks for them again.
 

@@ -1,12 +1,13 @@
 """Task files of which release 0.1.0 read less, and the commands of its folders under cases/stored.
 
-Each run was stopped by a refused key, one request before its end.
+Each run but programs-in-cells was stopped by a refused key, shortly before its end.
 """
 
 import json
 from pathlib import Path
 
 from tests.commands import fenced, text_of, write_lines
+from tests.runs.stored_runs import call
 
 TESTS = {"inputs": ["1\n", "2\n"], "outputs": ["2\n", "4\n"]}
 PAIRS = {"input": ["1", "2"], "output": ["2", "4"]}
@@ -38,6 +39,7 @@ ROWS = {
         "plain": PLAIN,
     },
     "skipped-rows": {"list": {"input_output": [{"input": "1", "output": "2"}]}, "plain": PLAIN},
+    "programs-in-cells": {"plain": PLAIN},
     "padded-rows": {
         "padded": {
             "entry_point": "double",
@@ -49,6 +51,7 @@ COMMANDS = {
     "same-prompts": "rows.jsonl",
     "other-prompts": "rows.jsonl",
     "skipped-rows": "rows.jsonl --skip-invalid",
+    "programs-in-cells": "rows.jsonl --cells 1 --feedback retry,execution",
     "padded-rows": "rows.parquet",
     "edit-that-names-solution": "fix.yaml",
     "package-with-a-bundled-name": "cruxeval-input",
@@ -109,6 +112,11 @@ def model(request):
         return (
             "half.py\n<<<<<<< SEARCH\n    return x / 3\n=======\n    return x / 2\n>>>>>>> REPLACE"
         )
+    if "tools" in request:  # its program is in a cell, until it is asked for it
+        program = "print(int(input()) * 2)"
+        if len(turns) == 1:
+            return call(program)
+        return "That is all." if turns[-1]["role"] == "tool" else fenced(program)
     factor = -2 if len(turns) == 1 else 2
     if "standard input" in turns[0]["content"]:
         return fenced(f"print(int(input()) * {factor})")

@@ -74,13 +74,13 @@ def model(request):
         return wrong(number) if is_first and number else right(number)
     if "cell" not in json.dumps(request["tools"]):  # the tool's calls are the answers
         code = re.sub(r"```\w*", "", wrong(number) if is_first and number else right(number))
-        return _call(code)
+        return call(code)
     if turns[-1]["role"] != "tool":
-        return _call("seen = 1" if is_first else "print(seen)")
+        return call("seen = 1" if is_first else "print(seen)")
     return wrong(number) if len(turns) == 3 else right(number)
 
 
-def _call(code):
+def call(code):
     function = {"name": "python", "arguments": json.dumps({"code": code})}
-    call = {"id": "call", "type": "function", "function": function}
-    return Answer(None, "tool_calls", {"tool_calls": [call]})
+    one = {"id": "call", "type": "function", "function": function}
+    return Answer(None, "tool_calls", {"tool_calls": [one]})

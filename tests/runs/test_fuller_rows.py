@@ -151,3 +151,13 @@ def test_a_packages_class_with_a_bundled_name_goes_on_under_its_new_one(
     assert result.scores == [0, 1, 1]
     assert len(server.requests) == 1
     assert {one["task"] for one in read_lines("out/replies.jsonl")} == {"own-cruxeval-input"}
+
+
+def test_a_program_that_passed_from_a_cell_is_asked_for_once(redraft, stored, server):
+    resume = stored("programs-in-cells")
+    assert resume().status == resume().status == 0
+    [request] = server.requests
+    assert request["messages"][-2]["content"] == "That is all."
+    for arm in ("retry-cells-1", "execution-cells-1"):
+        assert [one["status"] for one in read_lines(f"out/{arm}/attempts.jsonl")] == ["passed"]
+        assert len(read_lines(f"out/{arm}/replies.jsonl")) == 3
