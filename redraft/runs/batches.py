@@ -11,9 +11,10 @@ from redraft.manifest import Run
 from redraft.models.batches import SentBatch
 from redraft.models.openai.model import OpenAIModel
 from redraft.runs.arms import hint_model, split_into_arms
-from redraft.runs.folder import BATCHES, ORPHANS
+from redraft.runs.folder import BATCHES, ORPHANS, open_manifest
 from redraft.runs.journal import read_journal
 from redraft.runs.progress import ProgressDisplay, tell
+from redraft.runs.resuming import changes_of_plan
 from redraft.runs.settings import Settings
 from redraft.runs.writer import RunFolder
 
@@ -45,6 +46,24 @@ class ArmBatches:
             used += [reply.batch_line for reply in run.discarded]
             used += [orphan.get("batch_line") for orphan in read_journal(path / ORPHANS, dict)]
         return set(filter(None, used))
+
+    def note_changed_settings(self) -> None:
+        """Tells of batches that the command may abandon. Call it before the folder's `begin`."""
+        path, wanted = self.folder.path, self.folder.run.manifest
+        if not (batches := read_batches(path)):
+            return
+        stored, _ = open_manifest(path, wanted)
+        if not (changes := changes_of_plan(stored, wanted)):
+            return
+        used = self.used_lines()
+        for batch in batches:
+            if used.isdisjoint(line.id for line in batch.lines):
+                tell(
+                    f"Warning: {batch.id or 'a batch'} was sent to {batch.address} under other "
+                    f"settings ({changes[0]}). It is billed even where its replies no longer fit. "
+                    "If it is still running, the earlier command with --cancel-batches cancels "
+                    f"it, and any other batch of {path}."
+                )
 
     def record(self, batch: SentBatch) -> None:
         self.folder.add_batch(batch)

@@ -73,6 +73,16 @@ def hint_differences(stored: Manifest, wanted: Manifest) -> list[str]:
     return _differences(_hint_binding(stored), _hint_binding(wanted))
 
 
+def changes_of_plan(stored: Manifest, wanted: Manifest) -> list[str]:
+    """The changes after which a run may not make a request that it made before."""
+    changes = _differences(_binding(stored), _binding(wanted)) + hint_differences(stored, wanted)
+    for task, plan in stored.tasks.items():
+        kept = wanted.tasks[task].samples if task in wanted.tasks else {}
+        if any(kept.get(task_id, 0) < count for task_id, count in plan.samples.items()):
+            changes.append(f"samples of {task} are now left out")
+    return changes
+
+
 def arm_differences(stored: Manifest, wanted: Manifest) -> list[str]:
     """What keeps two runs from being arms of one ablation."""
     if stored.cannot_resume:

@@ -207,8 +207,9 @@ async def _run_ablation(
 
         outcomes = []
         for opened in ablation.arms:
-            _begin(opened, ablation, is_checked=checker is not None)
             batches = ArmBatches(opened.folder, ablation.runs(), activity, stop_signal, progress)
+            batches.note_changed_settings()
+            _begin(opened, ablation, is_checked=checker is not None)
             for model in models:
                 if isinstance(model.model, BatchingModel):
                     model.model.serve(batches)

@@ -406,6 +406,15 @@ def test_a_batch_of_other_settings_is_not_taken_for_this_ones(redraft):
     assert [body["reasoning_effort"] for body in server.billed] == ["low"] * 4
 
 
+@pytest.mark.parametrize("change", [("--limit", 4, "--model", "other"), ("--limit", 1), ()])
+def test_a_batch_that_new_settings_abandon_is_pointed_out(redraft, change):
+    with BatchServer(solver) as server:
+        leave_running(redraft, server, *FIRST_ROUND)
+        result = redraft.run(server, "--batch", "--rounds", 0, *(change or ("--limit", 4)))
+    assert result.status == 0
+    assert ("batch_0 was sent to" in result.err) == bool(change)
+
+
 def test_a_paid_batch_is_collected_even_past_the_budget(redraft):
     with BatchServer(metered) as server:
         leave_running(redraft, server, *FOUR)
