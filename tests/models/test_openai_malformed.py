@@ -129,4 +129,5 @@ def test_a_run_on_deeply_nested_replies_stops_with_one_line_and_no_verdict(redra
         result = redraft.run(server, "--limit", 1, "--retry-for", 0)
     assert result.status == 1
     assert TOO_DEEP in result.err and "Traceback" not in result.err
-    assert not any(file.read_text() for file in Path("out").glob("*.jsonl"))
+    written = [file.name for file in Path("out").glob("*.jsonl") if file.read_text()]
+    assert written == ["discarded.jsonl"]
