@@ -46,6 +46,7 @@ class Invocation(Record):
     sandbox: str | None
     runtime: str | None  # the interpreter inside the sandbox
     versions: dict[str, str]
+    idle: bool = False  # it has stored no verdict, and no output of a model's code
 
 
 class Manifest(Record):
@@ -70,6 +71,11 @@ class Manifest(Record):
     invocations: tuple[Invocation, ...] = ()
     cannot_resume: str | None = None  # why no further reply may be added to it
     describes_session: bool = True  # its first prompts with cells say what a session holds
+
+    @property
+    def sandboxes(self) -> list[str]:
+        """Those that had a part in its results."""
+        return sorted({one.sandbox for one in self.invocations if one.sandbox and not one.idle})
 
     @property
     def cells(self) -> int:

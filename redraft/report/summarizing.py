@@ -76,7 +76,7 @@ def _protocol(run: Run, tasks: dict[str, TaskSummary]) -> Protocol:
         stops_by_itself=manifest.stops_by_itself or None,
         generation=_generation(run),
         rules_versions=sorted(versions),
-        sandboxes=sorted({one.sandbox for one in manifest.invocations if one.sandbox}),
+        sandboxes=manifest.sandboxes,
     )
 
 

@@ -25,7 +25,7 @@ NOTABLE_STATUSES = {
 def warnings_about(run: Run, tasks: dict[str, TaskSummary], protocol: Protocol) -> Iterator[str]:
     if run.manifest.demonstration:
         yield "This is a demonstration with a very small model; its scores say little."
-    if any(invocation.sandbox == "unsafe-local" for invocation in run.manifest.invocations):
+    if "unsafe-local" in protocol.sandboxes:
         yield "Code ran with no isolation (unsafe-local), so it could have tampered with the score."
     if len(protocol.rules_versions) > 1:
         yield _about_mixed_rules(tasks, protocol.rules_versions)

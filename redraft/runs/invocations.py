@@ -34,6 +34,7 @@ def invoked(
         sandbox=executor.sandbox_name if executor else None,
         runtime=executor.runtime if executor else None,
         versions=versions,
+        idle=True,
     )
     return manifest.updated(sandbox=invocation.sandbox, invocations=(invocation,))
 

@@ -17,6 +17,7 @@ from redraft.manifest import Manifest, Run
 from redraft.models.batches import SentBatch
 from redraft.models.symptoms import broken_steps, suspects_among
 from redraft.paths import atomic_write, write_file
+from redraft.plurals import counted
 from redraft.records import (
     ANSWER,
     DESCRIPTION,
@@ -104,16 +105,15 @@ class RunFolder(RunInMemory):
         ]
         if outdated:
             tell(
-                f"{len(outdated)} replies in {self.path} were judged by another version of the "
-                f"rules, and are judged again. The old verdicts are kept in {ORPHANS}."
+                f"Another version of the rules judged {counted(len(outdated), 'reply')} in "
+                f"{self.path}, and this one judges again. The old verdicts are kept in {ORPHANS}."
             )
         self._orphans += [self.run.attempts.pop(slot) for slot in outdated]
         # The journals come first: the new plan must not stand beside records that it disowns.
         if self._orphans or self._must_rewrite:
             self._withdraw(self._orphans)
             self._orphans, self._must_rewrite = [], False
-        self.write_json(MANIFEST, self.run.manifest.model_dump(mode="json"))
-        sync_folder(self.path)
+        self._write_manifest(self.run.manifest)
 
     def set_aside(self, records: Iterable[Record]) -> None:
         """Has `begin` move to the orphans these records, which were taken out of the run."""
@@ -182,6 +182,7 @@ class RunFolder(RunInMemory):
 
     def add_cell(self, cell: Cell) -> None:
         assert self._cells
+        self._note_sandbox_used()
         for name, png in zip(cell.pictures, cell.pngs, strict=False):
             if not (self.path / name).exists():
                 write_file(self.path / name, png)
@@ -189,6 +190,7 @@ class RunFolder(RunInMemory):
         super().add_cell(cell)
 
     def add_execution(self, execution: Execution) -> None:
+        self._note_sandbox_used()
         self._append_to(EXECUTIONS, execution)
         super().add_execution(execution)
 
@@ -221,6 +223,7 @@ class RunFolder(RunInMemory):
             )
 
     def add_attempt(self, attempt: Attempt) -> None:
+        self._note_sandbox_used()
         self._attempts.append(attempt)
         super().add_attempt(attempt)
         self.on_attempt(attempt)
@@ -269,6 +272,18 @@ class RunFolder(RunInMemory):
                 f"the run folder {self.path} was moved or deleted during the run. If it was moved, "
                 "it holds what was done: put it back, or give its new path as --out"
             )
+
+    def _write_manifest(self, manifest: Manifest) -> None:
+        self.write_json(MANIFEST, manifest.model_dump(mode="json"))
+        sync_folder(self.path)
+        self.run.manifest = manifest
+
+    def _note_sandbox_used(self) -> None:
+        """Comes before a result is stored, so that none outlasts the name of its sandbox."""
+        invocations = self.run.manifest.invocations
+        if invocations and invocations[-1].idle:
+            invocations = (*invocations[:-1], invocations[-1].updated(idle=False))
+            self._write_manifest(self.run.manifest.updated(invocations=invocations))
 
     def _append_reply(self, reply: StoredReply) -> None:
         self._replies.append(reply)

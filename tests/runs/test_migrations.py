@@ -75,7 +75,7 @@ def test_resuming_under_newer_rules_judges_again_and_says_so(redraft):
     old_verdicts = read_lines("out/attempts.jsonl")
     with ScriptedServer(model) as server:
         result = redraft(*arguments(CASES["task-file"], server))
-    assert "3 replies in out were judged by another version of the rules" in result.err
+    assert "Another version of the rules judged 3 replies in out" in result.err
     assert {one["rules_version"] for one in read_lines("out/attempts.jsonl")} == {RULES_VERSION}
     assert holds(read_lines("out/orphans.jsonl"), old_verdicts)
     assert f"mixes versions 2 and {RULES_VERSION}" in " ".join(result.json["warnings"])

@@ -304,3 +304,13 @@ def test_a_command_that_is_refused_sets_nothing_aside(redraft):
         write_lines(first, [{"task_id": "Starter/1", "solution": "Something else."}])
         assert "another answer" in redraft.run(server, "--first-attempts", first).complaint(2)
     assert not Path("out/orphans.jsonl").exists()
+
+
+def test_a_sandbox_is_named_only_once_it_has_judged(redraft):
+    options = ("--rounds", 0, "--json", "--sandbox")
+    with ScriptedServer(learner) as server:
+        first = redraft.run(server, "--limit", 1, *options, "bubblewrap")
+        assert redraft.run(server, "--limit", 1, *options, "unsafe-local").json == first.json
+        redraft.run(server, "--limit", 2, *options, "landlock")
+    protocol = redraft("report", "out", "--json").json["protocol"]
+    assert protocol["sandboxes"] == ["bubblewrap", "landlock"]

@@ -89,10 +89,7 @@ def test_a_sample_that_needs_tmp_is_left_for_another_sandbox(redraft):
     assert "judge it under bubblewrap or Docker" in stopped.stderr
     assert stopped.stderr.rstrip().endswith("only another sandbox can finish it")
     resumed = redraft(*command, "--json")
-    assert (resumed.json["protocol"]["sandboxes"], resumed.scores) == (
-        ["bubblewrap", "landlock"],
-        [1],
-    )
+    assert (resumed.json["protocol"]["sandboxes"], resumed.scores) == (["bubblewrap"], [1])
 
 
 @pytest.mark.parametrize(
