@@ -20,9 +20,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
-from measure import BENCH, CHECKING, REDRAFT, Row, confined, print_heading, print_row, tree_memory
 
 import redraft
+from bench.measure import (
+    BENCH,
+    CHECKING,
+    REDRAFT,
+    Row,
+    confined,
+    print_heading,
+    print_row,
+    tree_memory,
+)
 from redraft.judge.sharing import MAX_KEPT
 
 ENDLESS_SHARE = 0.1

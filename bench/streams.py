@@ -13,8 +13,7 @@ import socket
 import time
 from typing import Any
 
-from measure import print_heading, print_row
-
+from bench.measure import print_heading, print_row
 from redraft.models.openai.model import OpenAIModel
 from redraft.models.settings import ModelSettings
 from redraft.records import Message, Request
