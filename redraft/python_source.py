@@ -16,6 +16,7 @@ from typing import NamedTuple, TypeVar
 
 _Parsed = TypeVar("_Parsed")
 
+DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _FILENAME = "<reply>"
 _SILENCE = ("ignore", None, Warning, re.compile(_FILENAME), 0)
 

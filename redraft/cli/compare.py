@@ -41,9 +41,8 @@ def main(arguments: argparse.Namespace) -> int:
     two_named = len(arguments.runs) == 2
     comparison = Comparison(runs, arguments.round, baseline=arguments.baseline, two_named=two_named)
     as_json = arguments.json or arguments.format == "json"
-    if (
-        as_json or arguments.layout == "rows"
-    ):  # the others test nothing, and need no problem in common
+    # The other layouts test nothing, and need no problem in common.
+    if as_json or arguments.layout == "rows":
         comparison.require_pairs()
     if as_json:
         show(comparison_document(comparison), "", as_json=True)

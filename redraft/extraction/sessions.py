@@ -15,6 +15,7 @@ from redraft.extraction.programs import reads_input
 from redraft.extraction.python.uses import BUILTINS
 from redraft.models.tools import fenced_code
 from redraft.python_source import (
+    DEFINITIONS,
     bound_names,
     free_names,
     parse,
@@ -28,7 +29,6 @@ from redraft.suites.replays import listing
 
 _PYTHON = LANGUAGES["python"]
 _FILE_NAME = re.compile(r"[\w-]+\.[A-Za-z]\w*(?=['\"])")
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _IMPORTS_IPYTHON = re.compile(r"^[ \t]*(?:from|import) +IPython\b", re.MULTILINE)
 _ELIDED = re.compile(r"(?:^|[:#])[ \t]*\.\.\.", re.MULTILINE)
@@ -169,13 +169,13 @@ def _mended_helpers(submission: Submission) -> str:
     A block that quotes a cell, in full or with `...`, mends nothing.
     """
     ran = [one for cell in submission.cells for one in statements_of(as_python(cell.code))]
-    helpers = [one for one in ran if isinstance(one, _DEFINITIONS)]
+    helpers = [one for one in ran if isinstance(one, DEFINITIONS)]
     names, versions = {one.name for one in helpers}, set(map(ast.dump, helpers))
 
     def mends(block: str) -> bool:
         statements = statements_of(block)
-        defined = [one for one in statements if isinstance(one, _DEFINITIONS)]
-        only_defines = all(isinstance(one, (*_DEFINITIONS, *_IMPORTS)) for one in statements)
+        defined = [one for one in statements if isinstance(one, DEFINITIONS)]
+        only_defines = all(isinstance(one, (*DEFINITIONS, *_IMPORTS)) for one in statements)
         is_new = any(one.name in names and ast.dump(one) not in versions for one in defined)
         return only_defines and is_new and not _ELIDED.search(block)
 

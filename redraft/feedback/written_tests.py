@@ -6,10 +6,9 @@ import sys
 from collections.abc import Iterator
 
 from redraft.fences import fenced_parts
-from redraft.python_source import bound_names, parse, statements_of
+from redraft.python_source import DEFINITIONS, bound_names, parse, statements_of
 
 MAX_LINES = 500
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _TEST_RUNNERS = ("pytest", "doctest")
 _STARTS_A_RUNNER = re.compile(r"\bunittest\.(main|TextTestRunner)\(|\b(pytest|doctest)\.")
 
@@ -20,7 +19,7 @@ def script_in(reply: str, answer: str, entry_point: str) -> str:
     A reply often repeats or imports the answer. That is left out, or the copy would be tested.
     """
     defined = {entry_point}
-    defined.update(one.name for one in statements_of(answer) if isinstance(one, _DEFINITIONS))
+    defined.update(one.name for one in statements_of(answer) if isinstance(one, DEFINITIONS))
     tests = [one for one in _statements(reply) if _is_for_testing(one, defined)]
     if not any(map(_asserts, tests)):
         return ""

@@ -225,9 +225,7 @@ class Checker:
         tests: GivenTests | None,
     ) -> Ran:
         """Runs a feedback mode's code, alone or on the mode's own tests, and raises any fault."""
-        from redraft.judge.executing import (
-            ExecutionCall,  # few runs need it, and it is slow to load
-        )
+        from redraft.judge.executing import ExecutionCall  # few runs need it, and it loads slowly
 
         state = self._open_state()
         call = ExecutionCall(code, seconds, tests)

@@ -135,6 +135,13 @@ class NamedRun:
         """Its model's name, without the folders of a model on disk."""
         return self._model(_without_folders)
 
+    @property
+    def label_with_model(self) -> str:
+        """Its label, after its model's name if the label does not have that."""
+        if self.label_names_model or not self.model:
+            return self.label
+        return f"{self.short_model} ({self.label})"
+
     def _model(self, shortened: Callable[[str], str]) -> str:
         if not self.summary.protocol.generation:
             return ""

@@ -151,9 +151,7 @@ def _name(run: NamedRun, runs: Sequence[NamedRun]) -> str:
     """Its model, and its folder too if the table has that model under other settings."""
     if run.model and sum(other.short_model == run.short_model for other in runs) == 1:
         return run.short_model
-    return (
-        run.label if run.label_names_model or not run.model else f"{run.short_model} ({run.label})"
-    )
+    return run.label_with_model
 
 
 def _lines(model: str, entries: Sequence[Standing], round: int | None) -> list[_Line]:

@@ -76,8 +76,6 @@ class SharedProblems:
             if own is None or own.text != reply.text:
                 return
             folder.import_attempt(folder.attempt(source, round), task=target.task, labels=labels)
-            if (source, round + 1) in folder.run.stops and (
-                target,
-                round + 1,
-            ) not in folder.run.stops:
+            stops = folder.run.stops
+            if (source, round + 1) in stops and (target, round + 1) not in stops:
                 folder.add_stop(target, round + 1)

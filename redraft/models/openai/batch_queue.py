@@ -1,7 +1,6 @@
 """Gathers waiting requests into batches, and sends those one after another."""
 
 import asyncio
-import json
 import re
 import uuid
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ from redraft.models.batches import MAX_REQUESTS, SentBatch, SentLine
 from redraft.models.openai.batch_api import BatchState, CallRefused
 from redraft.models.openai.batch_tracker import BatchTracker
 from redraft.models.openai.failures import FailureKind, ServiceFailure
-from redraft.models.openai.json_fields import Json, as_text
+from redraft.models.openai.json_fields import Json, as_text, encode
 from redraft.models.openai.outcomes import Outcome, discard
 from redraft.models.openai.request_builder import BuiltRequest
 from redraft.models.openai.retries import RETRIED, Sender
@@ -83,9 +82,7 @@ class BatchQueue:
         )
         route = route_of(built.body)
         fields = {"custom_id": note.id, "method": "POST", "url": f"/v1{route}", "body": built.body}
-        # Feedback can quote half of a surrogate pair, which UTF-8 cannot carry.
-        text = json.dumps(fields, ensure_ascii=False, default=str).encode(errors="replace")
-        return _Line(note, route, text + b"\n")
+        return _Line(note, route, encode(fields) + b"\n")
 
     async def _work(self) -> None:
         try:

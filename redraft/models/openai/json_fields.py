@@ -1,4 +1,4 @@
-"""Decodes a service's JSON, and reads fields of it that may be absent or of another type.
+"""Encodes and decodes a service's JSON, and reads fields that may be absent or of another type.
 
 The readers are tolerant, because an odd count or label must not cost a paid reply. The fields that
 hold the answer are checked first, in `shapes.py`.
@@ -18,6 +18,12 @@ _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 class MalformedBody(Exception):
     """A response's body is not what the protocol promises. The message says how."""
+
+
+def encode(body: Json) -> bytes:
+    """A request's JSON, in UTF-8."""
+    # Feedback can quote half of a surrogate pair, which UTF-8 cannot carry.
+    return json.dumps(body, ensure_ascii=False, default=str).encode(errors="replace")
 
 
 def decode(text: str) -> Json:

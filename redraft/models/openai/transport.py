@@ -1,7 +1,6 @@
 """One try of one request, through the official SDK."""
 
 import asyncio
-import json
 import os
 import socket
 import time
@@ -16,7 +15,7 @@ import openai
 
 from redraft.models.openai.endpoint import Endpoint
 from redraft.models.openai.failures import FailureKind, ServiceFailure
-from redraft.models.openai.json_fields import Json, MalformedBody
+from redraft.models.openai.json_fields import Json, MalformedBody, encode
 from redraft.models.openai.outcomes import HttpResponse, Outcome, read_outcome
 from redraft.models.openai.routes import route_of, token_limit_in
 from redraft.models.openai.stream_policy import StreamPolicy
@@ -122,8 +121,7 @@ class Transport:
 
     async def _exchange(self, client: openai.AsyncOpenAI, body: Json) -> HttpResponse:
         """Sends a request, and reads its response into one body."""
-        # Feedback can quote half of a surrogate pair, which UTF-8 cannot carry.
-        content = json.dumps(body, ensure_ascii=False, default=str).encode(errors="replace")
+        content = encode(body)
         route = route_of(body)
         max_bytes = _MAX_BYTES + _MAX_BYTES_FOR_A_TOKEN * (token_limit_in(body) or _USUAL_CAP)
         # A read timeout would never fire while a service sends blank lines to keep us waiting.

@@ -10,7 +10,7 @@ from redraft.report.text import percent
 
 def copied(table: Table, format: str, run: NamedRun | None = None) -> str:
     """The table in that format. If it is about one run, it names that run."""
-    name = _name_of(run) if run else ""
+    name = run.label_with_model if run else ""
     if format != "csv":
         title = ", ".join(filter(None, [name, table.title]))
         return formatted([table._replace(title=title)], format)
@@ -23,12 +23,6 @@ def copied(table: Table, format: str, run: NamedRun | None = None) -> str:
     for title, *cells in zip(heading, *rows, strict=True):
         columns += _columns(str(title) or "figure", cells)
     return formatted([Table(list(zip(*columns, strict=True)))], format)
-
-
-def _name_of(run: NamedRun) -> str:
-    if run.label_names_model or not run.model:
-        return run.label
-    return f"{run.short_model} ({run.label})"
 
 
 def _columns(title: str, cells: Sequence[Cell]) -> Iterator[list[Cell]]:

@@ -98,10 +98,8 @@ def _by_model_and_mode(lines: Sequence[Line]) -> list[Line2D]:
         modes.setdefault(line.legend[1], []).append(line)
     colours = {(model, line.style.colour) for model, own in models.items() for line in own}
     markers = {(mode, line.style.marker) for mode, own in modes.items() for line in own}
-    if min(len(models), len(modes)) < 2 or (len(colours), len(markers)) != (
-        len(models),
-        len(modes),
-    ):
+    has_one_style_each = len(colours) == len(models) and len(markers) == len(modes)
+    if len(models) < 2 or len(modes) < 2 or not has_one_style_each:
         return []
     samples = [
         Line2D([], [], color=COLOURS[own[0].style.colour], linewidth=4, label=model)

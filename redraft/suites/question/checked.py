@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from redraft.records import Answer, Status, Verdict
-from redraft.runtimes.environments import Environment
-from redraft.sandbox.base import Kit, Sandbox
+from redraft.sandbox.base import Sandbox
 from redraft.suites.cases import Case
 from redraft.suites.left_files import files_left
 from redraft.suites.output_checker import BrokenByAnswer, OutputChecker
@@ -20,13 +19,12 @@ class Given(Protocol):
     """What a question gives to its session, and so to its checker. A `Workspace` is one."""
 
     @property
-    def environment(self) -> Environment | None: ...
-
-    @property
     def files(self) -> Mapping[str, bytes]: ...
 
     @property
     def mounted(self) -> tuple[tuple[str, Path], ...]: ...
+
+    def equip(self, sandbox: Sandbox) -> Sandbox: ...
 
 
 @dataclass(frozen=True)
@@ -43,10 +41,7 @@ class Checked:
         if stated is None:
             return Verdict(failure=UNREADABLE, sealed=True)
         given = self.given()
-        if given.environment:
-            sandbox = given.environment.equip(sandbox, files=given.mounted)
-        else:
-            sandbox = sandbox.equipped(Kit(files=given.mounted))
+        sandbox = given.equip(sandbox)
         files = {**given.files, **files_left(answer.session, sandbox, given.files)}
         for name, _ in given.mounted:
             files.pop(name, None)

@@ -5,7 +5,7 @@ To look for the expected text there would pass "Bergen sold more than Oslo" for 
 
 import re
 
-from redraft.suites.question.values import MAX_CHARACTERS, alters, doubts, undressed
+from redraft.suites.question.values import BOLD, MAX_CHARACTERS, alters, doubts, undressed
 
 _COPULA = "is|was|are|were"
 _VERB = (
@@ -16,7 +16,6 @@ _REASON = r"(?:which|because|since) |(?:with|at|by|having) [^A-Z\d]*\d"
 _YES_OR_NO = re.compile(r"(?i)\**(yes|no|true|false)\**(?:[,.;:!]| [-\u2013\u2014])\** (\S+ .+)")
 _TAKES_IT_BACK = re.compile(r"(?i)\b(?:yes|but)\b|(?:^|[,;] |and )(?:no|true|false)(?:\W*$|,| for)")
 _OPTION = re.compile(r"\(?([A-J])\) (?!and |& )[^()]+")
-_BOLD = re.compile(r"([^*]*)\*\*([^*]+)\*\*([^*]*)")
 _REMARK = re.compile(rf"(?:, (?:{_REASON})| because ).*| \((?:\W?\d|{_REASON})[^()]*\)$")
 _AT_THE_END = re.compile(rf"((?:The [^,;.:]+?|It) (?:{_COPULA})):? (.+)")
 _AT_THE_START = re.compile(rf"(.+?) ((?:{_VERB}) .+)")
@@ -37,7 +36,7 @@ def text_in(stated: str) -> str | None:
         return None
     if found := _OPTION.fullmatch(text):
         return found[1]
-    if found := _BOLD.fullmatch(text):
+    if found := BOLD.fullmatch(text):
         stands_alone = _BEFORE_BOLD.fullmatch(found[1]) and _AFTER_BOLD.match(found[3])
         return found[2] if stands_alone and not alters(found[1], found[3]) else None
     claim = _REMARK.sub("", text)

@@ -101,7 +101,7 @@ _BEGINS_WITH_VALUE = re.compile(r"-?[\d.]+(?:[,;] ?| and )[a-z]")
 _REMARK = re.compile(r" \([^()]*[^\W\d]{2}[^()]*\)$|(?<=\d)(?<!^1)\. [A-Z].*")
 _ROUNDED = re.compile(r"(.+?)(?:\\approx|\u2248| \((?=[^()]+\)$))([^()]+)\)?")
 _NUMBER_ON_EACH_LINE = re.compile(r"[\d ]+\n[\d\s]*\d")  # and not one with its thousands apart
-_BOLD = re.compile(r"([^*]*)\*\*([^*]+)\*\*([^*]*)")
+BOLD = re.compile(r"([^*]*)\*\*([^*]+)\*\*([^*]*)")
 _FORMULA_IN_SENTENCE = re.compile(r"([^$\d]*)\$([^$]+)\$([^$\d]*)")
 _WORDS_IN_FORMULA = re.compile(r"\\(?:text|mathrm)\{([^{}]*)\}")
 _LAST_WORDS = re.compile(r"(?i)(?:(?<=[\d,;/] )|(?<=[(/])|(?<= and ))[a-z][a-z -]*(?=\)?$)")
@@ -161,7 +161,7 @@ def number_in(text: str) -> Number | None:
     result = result_of(with_digits(text))
     if found := _AMONG_WORDS.fullmatch(_plain(result)):
         return None if alters(found["before"], found["after"]) else _number(found)
-    bold = _BOLD.fullmatch(result)  # it marks the answer among a sentence's other numbers
+    bold = BOLD.fullmatch(result)  # it marks the answer among a sentence's other numbers
     if bold and not (alters(bold[1], bold[3]) or re.match(r",? and \W?\d|, \W?\d", bold[3])):
         return number_in(bold[2])
     return None
