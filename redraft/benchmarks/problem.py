@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from redraft.extraction.kinds import Definition, Kind, Method, Module, Program, ProjectEdits, Stops
-from redraft.extraction.lazy import lazy
+from redraft.lazy import lazy
 from redraft.records import Answer, Judged, Labels
 from redraft.runtimes.environments import Environment
 from redraft.sandbox.base import Kit, Sandbox

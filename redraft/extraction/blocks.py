@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from redraft.extraction import cues
-from redraft.extraction.lazy import lazy
 from redraft.extraction.scanner import END_OF_TURN, scan
 from redraft.fences import Marker, Part, split_at_fences, split_at_markers
+from redraft.lazy import lazy
 from redraft.models.thoughts import split_thoughts, unquoted_matches
 from redraft.runtimes.languages import Language
 

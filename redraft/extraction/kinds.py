@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 from redraft.extraction import completions
 from redraft.extraction.edits.patches import Files, as_patch, plain, saved_like
-from redraft.extraction.lazy import lazy
+from redraft.lazy import lazy
 from redraft.models.thoughts import cut_at_stop
 from redraft.records import Answer, Failure, Judged, Status, Submission
 from redraft.runtimes.languages import LANGUAGES

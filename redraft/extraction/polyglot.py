@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from redraft.errors import InputError
-from redraft.extraction.lazy import lazy
+from redraft.lazy import lazy
 from redraft.runtimes.languages import LANGUAGES, Grammar
 from redraft.runtimes.top_level import Item, flattened, leaves, one_by_one, parse, parses, split
 

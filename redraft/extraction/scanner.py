@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from redraft.extraction.lazy import lazy
 from redraft.fences import BACKTICKS, FENCE, TILDES, Marker
+from redraft.lazy import lazy
 from redraft.models.thoughts import Quotations
 from redraft.runtimes.languages import Language
 

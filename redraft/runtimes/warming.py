@@ -5,7 +5,6 @@ import tarfile
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO
 
 from filelock import FileLock
 
@@ -14,24 +13,10 @@ from redraft.paths import checksum
 from redraft.runtimes.jobs import BUILDING, guest
 from redraft.runtimes.toolchains import Toolchain, shell, toolchains_dir
 from redraft.sandbox.base import Job, Sandbox, Step
+from redraft.sandbox.saving import SavedReport
 
 WARMING = BUILDING._replace(seconds=900)
 CHECKSUMS = ".checksums"
-
-
-class _Archive:
-    """Saves what a job sends, which is the tar archive of its caches."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-
-    def start(self) -> None:
-        self._file.seek(0)
-        self._file.truncate()
-
-    def feed(self, report: bytes) -> bool:
-        self._file.write(report)
-        return True
 
 
 def warm_folder(
@@ -65,7 +50,7 @@ def _build(toolchain: Toolchain, sources: dict[str, bytes], sandbox: Sandbox, dr
     script = f"{toolchain.warm} && tar --owner=0 --group=0 -cf - warm >&3"
     job = Job((Step(shell(script), limits=WARMING),), sources, dict(toolchain.environment))
     with tempfile.TemporaryFile(dir=draft) as file:
-        [result] = sandbox.run(job, _Archive(file))
+        [result] = sandbox.run(job, SavedReport(file))
         if result.exit_code != 0:
             output = (result.stderr or result.stdout).decode(errors="replace")
             said = " ".join(output.split())

@@ -11,6 +11,7 @@ MIB = 1 << 20
 MEMORY_BYTES = 4096 * MIB
 SCRATCH_BYTES = 256 * MIB
 PROCESSES = 64
+PROJECT_SCRATCH_BYTES = 4096 * MIB
 
 # One BLAS thread, since each reserves address space; a fixed hash seed, for a fixed set order.
 ENVIRONMENT = {
@@ -42,6 +43,8 @@ class Limits(NamedTuple):
 DEFAULT_LIMITS = Limits()
 # TensorFlow and PyTorch reserve much address space, and a pool has a process for each core.
 LIBRARY_LIMITS = Limits(address_space_bytes=None, processes=384)
+# A build starts a compiler for each core, and a project's tests may start hundreds of threads.
+PROJECT_LIMITS = Limits(address_space_bytes=None, processes=2048, file_bytes=2048 * MIB)
 
 
 @dataclass(frozen=True)
@@ -63,11 +66,13 @@ class Step:
 
 @dataclass(frozen=True)
 class Job:
-    """Steps that run in order, in one empty folder, until one does not exit with 0."""
+    """Steps that run in order, in one fresh folder, until one does not exit with 0."""
 
     steps: tuple[Step, ...]
     files: Mapping[str, bytes] = field(default_factory=dict)
     environment: Mapping[str, str] = field(default_factory=dict)
+    removed: tuple[str, ...] = ()  # files of the kit's layers; they go before `files` are written
+    executables: tuple[str, ...] = ()  # among `files`
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,8 @@ class Kit:
     mounts: tuple[Path, ...] = ()  # of the host, each at its own `linux_path`
     binds: tuple[tuple[Path, str], ...] = ()  # of the host, each at another path
     files: tuple[tuple[str, Path], ...] = ()  # of the host, each linked by name into every job
+    # Folders of the host, lowest first. Each job gets their contents, to change as it likes.
+    layers: tuple[Path, ...] = ()
     python: PurePath | None = None  # replaces ours, and brings its own packages
     preload: tuple[str, ...] = ()  # modules that the warm interpreter imports
     environment: tuple[tuple[str, str], ...] = ()  # set before the interpreter starts
@@ -87,11 +94,18 @@ class Kit:
     @property
     def paths(self) -> tuple[Path, ...]:
         """Returns all of the host that is shown at its own `linux_path`."""
-        return tuple(dict.fromkeys([*self.mounts, *(path for _, path in self.files)]))
+        return tuple(dict.fromkeys([*self.mounts, *(path for _, path in self.files), *self.layers]))
+
+    @property
+    def scratch_bytes(self) -> int:
+        """Returns how much each of a job's writable folders may hold."""
+        return PROJECT_SCRATCH_BYTES if self.layers else SCRATCH_BYTES
 
     @property
     def limits(self) -> Limits:
         """Returns the limits that suit its programs, whichever suite or session runs them."""
+        if self.layers:
+            return PROJECT_LIMITS
         return LIBRARY_LIMITS if self.python else DEFAULT_LIMITS
 
 

@@ -7,14 +7,15 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from redraft.sandbox.base import SCRATCH_BYTES, Kit, SandboxUnavailable
+from redraft.sandbox.base import Kit, SandboxUnavailable
 from redraft.sandbox.connection import JOB_FOLDER, SupervisorFault, supervisor_arguments
 from redraft.sandbox.pool import WarmSandbox
 from redraft.sandbox.process import ProcessChannel, interpreter
-from redraft.sandbox.users import SpareUser
+from redraft.sandbox.users import LAYERS_OWNER, SpareUser
 from redraft.sandbox.view import hidden_within, shown_paths, system_links
 
 SCRATCH = [JOB_FOLDER, "/tmp", "/dev/shm"]
@@ -22,7 +23,9 @@ NAMESPACES = ["--unshare-pid", "--unshare-net", "--unshare-ipc", "--unshare-uts"
 APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 # What --disable-userns says under gVisor, which lacks that setting.
 _CANNOT_FORBID_NESTING = "cannot open /proc/sys/user/max_user_namespaces"
-Mounts = Callable[[Kit], list[str]]
+# Before this, a temporary overlay cannot make a folder again once it has been removed.
+MIN_OVERLAY_KERNEL = (6, 6)
+Mounts = Callable[[Kit, int], list[str]]
 
 
 def open_bubblewrap(private: Iterable[Path]) -> WarmSandbox:
@@ -79,30 +82,77 @@ def diagnose(said: str, *, apparmor_restricts: bool) -> str:
 def _launch_as_spare_user(command: list[str], mounts: Mounts, kit: Kit) -> ProcessChannel:
     """Launches as root, which alone can mount a Python under /root. The supervisor then gives
     root up, since no limit on processes binds it."""
+    privileges = ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
+    if _can_overlay(command, kit):
+        return _launch_on_overlay([*command, *privileges], mounts, kit, become=LAYERS_OWNER)
     user = SpareUser()
     arguments = supervisor_arguments(
         kit, scratch=SCRATCH, isolated=True, counts_own_processes=True, become=user.uid
     )
-    privileges = ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID"]
-    argv = [*command, *mounts(kit), *privileges, *interpreter(kit), *arguments]
+    argv = [*command, *mounts(kit, kit.scratch_bytes), *privileges, *interpreter(kit), *arguments]
     return ProcessChannel(argv, kit, user.release)
 
 
 def _launch_in_user_namespace(command: list[str], mounts: Mounts, kit: Kit) -> ProcessChannel:
+    if _can_overlay(command, kit):
+        return _launch_on_overlay(command, mounts, kit, become=None)
     # Before Linux 5.14 the kernel's limit counts every process that the user has anywhere.
-    kernel = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
     arguments = supervisor_arguments(
-        kit, scratch=SCRATCH, isolated=True, counts_own_processes=kernel >= (5, 14)
+        kit, scratch=SCRATCH, isolated=True, counts_own_processes=_kernel() >= (5, 14)
     )
-    return ProcessChannel([*command, *mounts(kit), *interpreter(kit), *arguments], kit)
+    return ProcessChannel(
+        [*command, *mounts(kit, kit.scratch_bytes), *interpreter(kit), *arguments], kit
+    )
 
 
-def _mounts(private: Iterable[Path], can_size: bool, kit: Kit) -> list[str]:
+def _launch_on_overlay(
+    command: list[str], mounts: Mounts, kit: Kit, become: int | None
+) -> ProcessChannel:
+    """Launches for one job, whose folder is an overlay on the kit's layers. Nothing is copied."""
+    unlayered = replace(kit, layers=())
+    arguments = supervisor_arguments(
+        unlayered,
+        scratch=SCRATCH,
+        isolated=True,
+        counts_own_processes=True,
+        become=become,
+        overlay_bytes=kit.scratch_bytes,
+    )
+    shown = [*mounts(unlayered, kit.scratch_bytes), *_overlay(kit.layers)]
+    return ProcessChannel([*command, *shown, *interpreter(kit), *arguments], kit)
+
+
+def _overlay(layers: Iterable[Path]) -> list[str]:
+    sources = [argument for layer in layers for argument in ("--overlay-src", str(layer))]
+    return [*sources, "--tmp-overlay", JOB_FOLDER]
+
+
+def _can_overlay(command: list[str], kit: Kit) -> bool:
+    if not kit.layers or _kernel() < MIN_OVERLAY_KERNEL:
+        return False
+    return _mounts_an_overlay(tuple(command), kit.layers[0].parent)
+
+
+@cache
+def _mounts_an_overlay(command: tuple[str, ...], folder: Path) -> bool:
+    """Tries it, since it depends on bubblewrap's version, the kernel and the file system."""
+    system = ["--ro-bind", "/usr", "/usr"]
+    for name in ("/bin", "/lib", "/lib64"):
+        system += ["--ro-bind-try", name, name]
+    argv = [*command, *system, *_overlay([folder]), "true"]
+    return subprocess.run(argv, capture_output=True).returncode == 0
+
+
+def _kernel() -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+
+
+def _mounts(private: Iterable[Path], can_size: bool, kit: Kit, scratch_bytes: int) -> list[str]:
     """Returns bubblewrap's arguments for all that a sandbox shows."""
     arguments = ["--proc", "/proc", "--dev", "/dev"]
     for folder in SCRATCH:
         if can_size:
-            arguments += ["--size", str(SCRATCH_BYTES)]
+            arguments += ["--size", str(scratch_bytes)]
         arguments += ["--tmpfs", folder]
     for path in system_links():
         arguments += ["--symlink", str(path.readlink()), str(path)]

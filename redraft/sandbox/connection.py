@@ -50,12 +50,14 @@ def supervisor_arguments(
     counts_own_processes: bool,
     become: int | None = None,
     landlock: dict[str, Any] | None = None,
+    overlay_bytes: int | None = None,
 ) -> list[str]:
     """Returns what follows the interpreter on a supervisor's command line.
 
     `scratch` lists the folders that programs may write to: first the working folder, and second the
     one for HOME and TMPDIR. `counts_own_processes` says that RLIMIT_NPROC would count this
     sandbox's processes and no others. With `landlock`, a warden starts first, on those settings.
+    With `overlay_bytes`, the working folder is an overlay that may grow so much, for one job alone.
     """
     config = {
         "scratch": scratch,
@@ -64,6 +66,8 @@ def supervisor_arguments(
         "become": become,
         "landlock": landlock,
         "preload": kit.preload,
+        "layers": list(map(linux_path, kit.layers)),
+        "overlay_bytes": overlay_bytes,
         "links": {name: linux_path(path) for name, path in kit.files},
     }
     modules = ("warden", "supervisor") if landlock else ("supervisor",)
@@ -146,6 +150,8 @@ class Connection:
         description = {
             "steps": [self._changes(step, job) for step in job.steps],
             "files": {name: len(content) for name, content in job.files.items()},
+            "removed": job.removed,
+            "executables": job.executables,
             "is_session": is_session,
         }
         self._send_frame(frames.JOB, json.dumps(description).encode(), *job.files.values())

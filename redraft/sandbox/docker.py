@@ -150,7 +150,7 @@ class ContainerChannel:
 
     def __init__(self, api: Any, image: str, kit: Kit) -> None:
         self._user = SpareUser()
-        scratch_options = f"rw,exec,nosuid,mode=1777,size={SCRATCH_BYTES}"
+        scratch_options = f"rw,exec,nosuid,mode=1777,size={kit.scratch_bytes}"
         binds = [*((path, linux_path(path)) for path in kit.paths), *kit.binds]
         self._api = api
         self._pending = bytearray()
@@ -180,9 +180,9 @@ class ContainerChannel:
                 cap_drop=["ALL"],
                 security_opt=["no-new-privileges"],
                 # Backstops: the supervisor's own limits bind first, as in every sandbox.
-                mem_limit=MEMORY_BYTES + 4 * SCRATCH_BYTES,
-                memswap_limit=MEMORY_BYTES + 4 * SCRATCH_BYTES,
-                pids_limit=8 * PROCESSES,
+                mem_limit=MEMORY_BYTES + 4 * kit.scratch_bytes,
+                memswap_limit=MEMORY_BYTES + 4 * kit.scratch_bytes,
+                pids_limit=kit.limits.processes + 7 * PROCESSES,
                 log_config={"type": "none"},
             ),
         )["Id"]

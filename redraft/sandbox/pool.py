@@ -38,6 +38,9 @@ class WarmSandbox:
         self._idle: list[Connection] = []
         self._connections: set[Connection] = set()
         self._lock = threading.Lock()
+        self.runtime = ""
+        if kit.layers:  # a supervisor serves one job, so a probe would double a check's cost
+            return
         try:
             with self.connection() as connection:
                 results = _must_pass(connection, CONTROL if kit.python else PROBE)
@@ -68,13 +71,14 @@ class WarmSandbox:
         losses_after_control = 0
         for tries_left in reversed(range(TRIES)):
             is_suspect = cause is not None
+            has_control = is_suspect and not self._kit.layers  # which would use up an overlay
             try:
                 with self.connection(fresh=is_suspect) as connection:
-                    if is_suspect:
+                    if has_control:
                         _must_pass(connection, CONTROL)
                     results = connection.run(job, listener)
             except SupervisorLost as error:
-                if is_suspect:
+                if has_control:
                     losses_after_control += 1
                 cause = str(error)
             except SupervisorFault as error:
@@ -118,8 +122,9 @@ class WarmSandbox:
             yield connection
         finally:
             with self._lock:
-                # Each question may have its own files, and idle supervisors for all would add up.
-                is_kept = connection.is_reusable and not (self.closed or self._kit.files)
+                # Idle supervisors for each question's files, or each project's, would add up.
+                is_for_one_problem = self._kit.files or self._kit.layers
+                is_kept = connection.is_reusable and not (self.closed or is_for_one_problem)
                 if is_kept:
                     self._idle.append(connection)
             if not is_kept:

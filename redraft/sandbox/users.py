@@ -6,6 +6,7 @@ import sys
 
 # Above the ids of people and services, and within the 65,536 that a rootless container maps.
 SPARE_IDS = range(60_600, 65_500)
+LAYERS_OWNER = 60_599  # under root, this user owns the layers of overlays and runs their programs
 
 
 class SpareUser:

@@ -4,10 +4,10 @@ import ast
 import re
 from typing import NamedTuple
 
-from redraft.extraction.lazy import lazy
 from redraft.extraction.python.sections import Section, statements_in
 from redraft.extraction.python.statements import Statement
 from redraft.extraction.python.uses import BUILTINS, Uses, shows_or_checks
+from redraft.lazy import lazy
 
 # A call that sets up the interpreter or a library, though it binds no name.
 _SETTING = re.compile(

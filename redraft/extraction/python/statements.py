@@ -9,9 +9,9 @@ import re
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
 
-from redraft.extraction.lazy import lazy
 from redraft.extraction.python.effects import Effects, effects_of
 from redraft.extraction.scanner import PROSE
+from redraft.lazy import lazy
 from redraft.python_source import GlobalNames, bound_names, global_names, is_text, parse
 
 _HEADER = re.compile(r"(?:async|def|class|if|elif|else|for|while|try|except|with|match)\b|@")

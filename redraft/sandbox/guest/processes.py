@@ -136,6 +136,12 @@ def reaped_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
+def written_bytes() -> int:
+    """Returns how much has been written to the working folder's file system."""
+    usage = os.statvfs(".")
+    return (usage.f_blocks - usage.f_bfree) * usage.f_frsize
+
+
 class Meter:
     """Holds a step's whole process tree to its limits.
 
@@ -143,8 +149,9 @@ class Meter:
     every thread is asleep at a reading, the time since the last reading counts.
     """
 
-    def __init__(self, limits: dict[str, Any]) -> None:
+    def __init__(self, limits: dict[str, Any], overlay_bytes: int | None) -> None:
         self._limits = limits
+        self._overlay_bytes = overlay_bytes  # an overlay lies in memory, and has no size of its own
         self._earlier_steps = reaped_seconds()
         self._cpu = 0.0
         self._setup_seconds = limits["setup_seconds"]
@@ -190,6 +197,8 @@ class Meter:
         # The first sum is quick, but counts shared pages twice.
         is_large = sum(process.resident_bytes for process in tree) > limit
         if is_large and sum(map(proportional_bytes, tree)) > limit:
+            return "memory"
+        if self._overlay_bytes and written_bytes() > self._overlay_bytes:
             return "memory"
         return None
 

@@ -30,7 +30,7 @@ class Kernel:
 
     def __init__(self, step: dict[str, Any], config: dict[str, Any]) -> None:
         self._is_isolated, self._limits = config["isolated"], step["limits"]
-        self._meter = Meter(self._limits)
+        self._meter = Meter(self._limits, config["overlay_bytes"])
         self._filled = self._omitted = 0
         self._control, their_control = (end.detach() for end in _socket.socketpair())
         self._output, their_output = os.pipe()

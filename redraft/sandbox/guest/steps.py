@@ -66,7 +66,7 @@ class Child:
             with contextlib.suppress(BrokenPipeError):  # its fault, or its death, is found below
                 os.write(self._start_pipe, b".")
             os.close(self._start_pipe)
-        self._meter = Meter(limits)
+        self._meter = Meter(limits, self._config["overlay_bytes"])
         try:
             ending, exit_code = self._watch(child_ended)
         finally:

@@ -30,6 +30,8 @@ PRELOADED = ["bisect", "collections", "heapq", "itertools", "math", "random", "r
 PRELOADED += ["typing"]
 KINDS_OF_LIMIT = 16
 SIGSET_BYTES = 128
+CLONE_NEWUSER = 0x10000000
+CAPABILITIES_VERSION = 0x20080522
 SYSTEM_V_TABLES = ("shm", "msg", "sem")
 
 
@@ -56,7 +58,7 @@ class Supervisor:
             if kind != JOB:  # a cancel that came too late
                 continue
             self._run_job(json.loads(bytes(receive(size))))
-            is_as_new = self._restore()
+            is_as_new = not self._config["overlay_bytes"] and self._restore()
             send(JOB_ENDED, is_as_new)
             # The next job is mostly like the last, and its process is best forked while we wait.
             if is_as_new and can_fork_ahead(self._last_step):
@@ -72,7 +74,11 @@ class Supervisor:
             spare.discard()
             spare = None
         furnish_home()
+        copy_layers(self._config["layers"])
+        remove_files(job["removed"])
         receive_files(job["files"])
+        for name in job["executables"]:
+            os.chmod(name, 0o755)
         link_files(self._config["links"])
         if job["is_session"]:
             run_session(steps[0], self._config, self._child_ended)
@@ -121,6 +127,21 @@ class Supervisor:
             return False
 
 
+def copy_layers(layers: list[str]) -> None:
+    """Copies a kit's layers into the working folder, with the times that builds go by."""
+    for layer in layers:
+        entries = [f"{layer}/{name}" for name in os.listdir(layer)]
+        options = ["-RP", "--preserve=mode,timestamps", "--remove-destination"]
+        if entries and os.spawnvp(os.P_WAIT, "cp", ["cp", *options, *entries, "."]):
+            raise OSError(f"cannot copy {layer}")
+
+
+def remove_files(names: list[str]) -> None:
+    for name in names:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(name)
+
+
 def receive_files(sizes: dict[str, int]) -> None:
     """Writes a job's files into the working folder."""
     for name, size in sizes.items():
@@ -163,6 +184,8 @@ def settle_in(config: dict[str, Any]) -> None:
         os.setgroups([])
         os.setresgid(uid, uid, uid)
         os.setresuid(uid, uid, uid)
+        if config["overlay_bytes"]:
+            config["counts_own_processes"] &= count_processes_apart(uid)
     os.umask(0o022)
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
     prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)  # no tracing, and no way to our descriptors through /proc
@@ -177,6 +200,23 @@ def settle_in(config: dict[str, Any]) -> None:
     site.setquit()  # programs call exit(), which `python -S` lacks
     for module in PRELOADED:
         __import__(module)
+
+
+def count_processes_apart(uid: int) -> bool:
+    """Enters a user namespace, where other sandboxes of this user use up none of our processes.
+
+    Says whether the system has allowed that.
+    """
+    prctl(PR_SET_DUMPABLE, 1, 0, 0, 0)  # else the files below would be root's
+    if libc.unshare(CLONE_NEWUSER):
+        return False
+    same = f"{uid} {uid} 1"
+    for name, text in (("setgroups", "deny"), ("uid_map", same), ("gid_map", same)):
+        with open(f"/proc/self/{name}", "w") as file:
+            file.write(text)
+    header = CAPABILITIES_VERSION.to_bytes(4, sys.byteorder) + bytes(4)
+    checked(libc.capset(header, bytes(24)))  # the namespace came with every capability
+    return True
 
 
 def watch_children() -> int:

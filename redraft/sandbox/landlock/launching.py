@@ -11,7 +11,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from redraft.errors import NotReady
-from redraft.sandbox.base import SCRATCH_BYTES, Kit, SandboxUnavailable, UnsupportedProgram
+from redraft.sandbox.base import Kit, SandboxUnavailable, UnsupportedProgram
 from redraft.sandbox.connection import SupervisorFault, supervisor_arguments
 from redraft.sandbox.guest.frames import UNSUPPORTED
 from redraft.sandbox.guest.layers import landlock_abi
@@ -121,7 +121,7 @@ def _launch(private: tuple[Path, ...], was_named: bool, kit: Kit) -> WardedChann
         "ruleset": RULESET_DESCRIPTOR,
         "filter": _filter(),
         "calls": call_numbers(platform.machine()),
-        "scratch_bytes": SCRATCH_BYTES,
+        "scratch_bytes": kit.scratch_bytes,
     }
     arguments = supervisor_arguments(
         kit, scratch=folders, isolated=False, counts_own_processes=False, landlock=landlock

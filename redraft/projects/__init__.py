@@ -1,0 +1,1 @@
+"""Whole projects: their files, what builds them, and the layers on which their jobs start."""

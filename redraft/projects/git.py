@@ -1,0 +1,54 @@
+"""Reads a git repository, and never changes it."""
+
+import os
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+
+from redraft.errors import InputError
+
+_GIT = ("git", "--literal-pathspecs", "-c", "core.quotePath=false")
+BLOBS_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class Repository:
+    """A git repository, bare or with a work tree."""
+
+    path: Path
+
+    def text(self, *arguments: str) -> str:
+        return os.fsdecode(self.run(*arguments)).strip()
+
+    def run(
+        self, *arguments: str, given: bytes = b"", environment: Mapping[str, str] = {}
+    ) -> bytes:
+        """Returns what git prints. Raises InputError if it fails."""
+        try:
+            done = subprocess.run(
+                [*_GIT, "-C", self.path, *arguments],
+                input=given,
+                capture_output=True,
+                env=os.environ | dict(environment),
+            )
+        except OSError as error:
+            raise InputError(f"cannot run git: {error.strerror}") from error
+        if done.returncode:
+            raise InputError(f"git, in {self.path}: {os.fsdecode(done.stderr).strip()}")
+        return done.stdout
+
+    def commit_of(self, revision: str) -> str:
+        return self.text("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+    def blobs(self, ids: Sequence[str]) -> Iterator[bytes]:
+        """Yields the contents of files, as they are stored."""
+        for start in range(0, len(ids), BLOBS_AT_ONCE):
+            wanted = ids[start : start + BLOBS_AT_ONCE]
+            stream = BytesIO(self.run("cat-file", "--batch", given="\n".join(wanted).encode()))
+            for blob in wanted:
+                size = stream.readline().split()[-1]
+                if not size.isdigit():
+                    raise InputError(f"{self.path} lacks the object {blob}")
+                yield stream.read(int(size) + 1)[:-1]

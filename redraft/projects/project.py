@@ -1,0 +1,129 @@
+"""A project, as its checks and a model's cells find it."""
+
+import os
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from redraft.errors import NotReady
+from redraft.projects.building import built_layer
+from redraft.projects.layers import files_layer, layer
+from redraft.projects.toolsets.base import Tools, Toolset
+from redraft.projects.trees import Changes, Tree
+from redraft.runtimes.dependencies import Dependency
+from redraft.sandbox.base import ENVIRONMENT, Job, Kit, NeedsOtherSandbox, Sandbox, Step
+from redraft.sandbox.users import LAYERS_OWNER
+
+# Only these have a job's folder at one path, and builds write that path into what they make.
+SANDBOXES = ("bubblewrap", "docker")
+VARIABLES = {"USER": "sandbox", "CI": "true", "NO_COLOR": "1", "TERM": "dumb", "PYTHONPATH": ""}
+_SYSTEM_TABLES = ("/etc/mime.types", "/etc/protocols", "/etc/services", "/etc/os-release")
+_kits: WeakKeyDictionary[Sandbox, dict[tuple["Project", bool], Kit]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Project:
+    """Files that hold no hidden test and no reference, and what builds them. It pickles."""
+
+    tree: Tree
+    toolsets: tuple[Toolset, ...] = ()
+    folder: str = "project"  # the name of its root, in a job's folder
+    image: str | None = None  # the user's, which holds all that it needs
+    task: str = "TASK"  # as `redraft setup` is given it
+
+    @property
+    def dependencies(self) -> tuple[Dependency, ...]:
+        return tuple(one for toolset in self.toolsets for one in toolset.dependencies)
+
+    def versions(self, sandbox: Sandbox) -> dict[str, str]:
+        """Returns the versions of its tools. Raises NotReady if this machine lacks any."""
+        return {name: one for tools in self._tools(sandbox) for name, one in tools.versions.items()}
+
+    def equip(self, sandbox: Sandbox, *, for_cells: bool = False) -> Sandbox:
+        """Returns a sandbox in which each job starts with a fresh copy of the built project.
+
+        The first call builds it, and raises BuildFailed if that fails.
+        """
+        kits = _kits.setdefault(sandbox, {})
+        if (self, for_cells) not in kits:
+            kits[self, for_cells] = self._built_kit(sandbox, for_cells)
+        return sandbox.equipped(kits[self, for_cells])
+
+    def job(
+        self, steps: tuple[Step, ...], changes: Changes, beside: Mapping[str, bytes] = {}
+    ) -> Job:
+        """Returns a job that runs after these changes. `beside` are files outside the root."""
+        inside = {f"{self.folder}/{name}": content for name, content in changes.items()}
+        written = {name: content for name, content in inside.items() if content is not None}
+        executables = (
+            f"{self.folder}/{name}"
+            for name, content in changes.items()
+            if content is not None and (name in self.tree.executables or content.startswith(b"#!"))
+        )
+        return Job(steps, {**written, **beside}, {}, tuple(inside), tuple(executables))
+
+    def at_root(self, script: str) -> str:
+        """Returns a bash script that runs another at the project's root."""
+        return f"cd -- {shlex.quote(self.folder)} || exit\n{script}"
+
+    def _tools(self, sandbox: Sandbox) -> list[Tools]:
+        if sandbox.name not in SANDBOXES:
+            raise NeedsOtherSandbox(
+                f"{self.task}: a project's own command needs bubblewrap or Docker, and not "
+                f"{sandbox.name}; see `redraft doctor`"
+            )
+        if self.image and sandbox.name != "docker":
+            raise NeedsOtherSandbox(f"{self.task} names a docker_image: add --sandbox docker")
+        for dependency in self.dependencies if sandbox.name != "docker" else ():
+            if missing := dependency.missing():
+                raise NotReady(f"{self.task}: {missing}; run `redraft setup {self.task}`")
+        return [toolset.tools(sandbox) for toolset in self.toolsets]
+
+    def _built_kit(self, sandbox: Sandbox, for_cells: bool) -> Kit:
+        every = self._tools(sandbox)
+        kit = kit_of(every, sandbox, files_layer(self.tree, self.folder))
+        kit = replace(kit, image=self.image or kit.image)
+        versions = [sorted(tools.versions.items()) for tools in every]
+        for script in filter(None, (tools.build for tools in every)):
+            built = built_layer((kit, versions), sandbox.equipped(kit), self.at_root(script))
+            kit = replace(kit, layers=(*kit.layers, built))
+        python = next((tools.python for tools in every if tools.python), None)
+        return replace(kit, python=python) if for_cells else kit
+
+
+def kit_of(every: list[Tools], sandbox: Sandbox, *layers: Path) -> Kit:
+    """Returns a kit with these tools, and then these layers."""
+    path = dict.fromkeys([*(one for tools in every for one in tools.path), ENVIRONMENT["PATH"]])
+    variables = VARIABLES | {"PATH": ":".join(path)}
+    for tools in every:
+        variables |= tools.variables
+    mounts = [mount for tools in every for mount in tools.mounts]
+    binds: list[tuple[Path, str]] = []
+    if sandbox.name != "docker":
+        mounts += map(Path, _SYSTEM_TABLES)
+        binds += ((file, f"/etc/{file.name}") for file in sorted(_names_layer().iterdir()))
+    return Kit(
+        mounts=tuple(dict.fromkeys(mounts)),
+        binds=tuple(binds),
+        layers=(*(one for tools in every for one in tools.layers), *layers),
+        environment=tuple(variables.items()),
+        image=next((tools.image for tools in every if tools.image), None),
+    )
+
+
+def _names_layer() -> Path:
+    """Returns the files that name the sandbox's host and user, which many tests ask for."""
+    user = os.getuid() or LAYERS_OWNER
+    texts = {
+        "hosts": "127.0.0.1 localhost sandbox\n::1 ip6-localhost\n",
+        "passwd": f"sandbox:x:{user}:{user}::/tmp:/bin/sh\n",
+        "group": f"sandbox:x:{user}:\n",
+    }
+
+    def fill(folder: Path) -> None:
+        for name, text in texts.items():
+            (folder / name).write_text(text)
+
+    return layer("names", texts, fill)
