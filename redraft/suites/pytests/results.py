@@ -46,7 +46,7 @@ def as_one(failures: dict[str, Failure]) -> Failure | None:
     for failure in others[: MAX_EXPLAINED - 1]:
         parts.append(f"Failing test: {failure.test}\n{_account(failure)}")
     if rest := list(failures)[MAX_EXPLAINED:MAX_NAMED]:
-        parts.append(f"These fail too: {_listed(rest)}")
+        parts.append(f"These fail too: {listed(rest)}")
     return first.updated(error="\n\n".join(parts) or None)
 
 
@@ -65,11 +65,11 @@ def with_regressions(failure: Failure, failed: list[str], before: Collection[str
     """Adds which of the failed tests the edits have broken. Those in `before` passed without."""
     parts = [failure.error] if failure.error else []
     if broken := [test for test in failed if test in before]:
-        parts.append(f"A regression: these passed before the edits: {_listed(broken)}")
+        parts.append(f"A regression: these passed before the edits: {listed(broken)}")
     if unfixed := [test for test in failed if test not in before]:
-        parts.append(f"Not fixed yet: these failed before too: {_listed(unfixed)}")
+        parts.append(f"Not fixed yet: these failed before too: {listed(unfixed)}")
     return failure.updated(error="\n\n".join(parts) or None)
 
 
-def _listed(tests: list[str]) -> str:
+def listed(tests: list[str]) -> str:
     return ", ".join(shorten(test, 120) for test in tests[:MAX_NAMED])

@@ -1,0 +1,1 @@
+"""The suite for projects, which are judged by their own tests."""
