@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from redraft.sandbox import base
 from redraft.sandbox.base import Job, Limits, SandboxUnavailable, Step, UnsupportedProgram
 from redraft.sandbox.choose import open_sandbox
 from redraft.sandbox.guest.answers import MAX_PROCESSES
@@ -69,7 +70,7 @@ def test_such_a_cell_gets_none_and_its_session_goes_on(in_process):
 
 
 def test_a_full_scratch_folder_gives_no_verdict(monkeypatch):
-    monkeypatch.setattr(launching, "SCRATCH_BYTES", 1 << 20)
+    monkeypatch.setattr(base, "SCRATCH_BYTES", 1 << 20)
     program = "import time; open('big', 'wb').write(bytes({})); time.sleep({})"
     with closing(open_sandbox("landlock")) as sandbox:
         assert run(sandbox, program.format(1 << 19, 0.3)).exit_code == 0
