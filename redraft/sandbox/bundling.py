@@ -1,6 +1,8 @@
 """Joins a module that runs inside a sandbox, and those of ours that it imports, into one text."""
 
+import marshal
 import re
+from base64 import b64encode
 from functools import cache
 from importlib.resources import files
 
@@ -19,3 +21,10 @@ def bundled(package: str, *modules: str) -> str:
         return own_import.sub(lambda found: text_of(found[1]), text)
 
     return "".join(map(text_of, modules))
+
+
+@cache
+def precompiled(source: str) -> str:
+    """Returns a program that runs the source without compiling it, on this version of Python."""
+    code = b64encode(marshal.dumps(compile(source, "<string>", "exec", optimize=2))).decode()
+    return f"import binascii, marshal; exec(marshal.loads(binascii.a2b_base64({code!r})))"

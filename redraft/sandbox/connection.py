@@ -13,7 +13,7 @@ from redraft.sandbox.base import (
     UnsupportedProgram,
     linux_path,
 )
-from redraft.sandbox.bundling import bundled
+from redraft.sandbox.bundling import bundled, precompiled
 from redraft.sandbox.guest import frames
 from redraft.sandbox.guest.frames import HEADER
 
@@ -71,7 +71,10 @@ def supervisor_arguments(
         "links": {name: linux_path(path) for name, path in kit.files},
     }
     modules = ("warden", "supervisor") if landlock else ("supervisor",)
-    return ["-s", "-c", bundled("redraft.sandbox.guest", *modules), json.dumps(config)]
+    program = bundled("redraft.sandbox.guest", *modules)
+    if overlay_bytes and not kit.python:  # each check waits for it to start
+        program = precompiled(program)
+    return ["-s", "-c", program, json.dumps(config)]
 
 
 class Connection:

@@ -51,14 +51,18 @@ class Supervisor:
         self._spare: Child | None = None
 
     def serve(self) -> None:
-        prepare_for_forks()
+        if not self._config["overlay_bytes"]:
+            prepare_for_forks()
         send(HELLO, f"{sys.implementation.name} {sys.version.split()[0]}")
         while True:
             kind, size = receive_header()
             if kind != JOB:  # a cancel that came too late
                 continue
             self._run_job(json.loads(bytes(receive(size))))
-            is_as_new = not self._config["overlay_bytes"] and self._restore()
+            if self._config["overlay_bytes"]:
+                send(JOB_ENDED, False)
+                os._exit(0)  # the host waits for this, and Python's own exit is slow
+            is_as_new = self._restore()
             send(JOB_ENDED, is_as_new)
             # The next job is mostly like the last, and its process is best forked while we wait.
             if is_as_new and can_fork_ahead(self._last_step):
@@ -198,7 +202,7 @@ def settle_in(config: dict[str, Any]) -> None:
         signal.signal(ending, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
     site.setquit()  # programs call exit(), which `python -S` lacks
-    for module in PRELOADED:
+    for module in () if config["overlay_bytes"] else PRELOADED:
         __import__(module)
 
 
