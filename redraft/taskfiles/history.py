@@ -15,9 +15,9 @@ from redraft.data.text import read_text
 from redraft.errors import InputError
 from redraft.paths import write_file
 from redraft.taskfiles.editable import SETTINGS_FILE
+from redraft.taskfiles.placeholder import PROMPT
 from redraft.taskfiles.pytest_files import TEST_FILE, is_named_like_tests
 
-PROMPT = "This project has a bug, or lacks something that its tests need. Find it, and fix it."
 _DRAFT_HEADING = "The commit's message, as a draft of the prompt. It may give the fix away:"
 _NOT_SOURCE = re.compile(r"(?:docs?|examples?|benchmarks?|bench|scripts)/")
 # A link could lead out of the copy, and the patch is made for the files as they are stored.
