@@ -24,8 +24,6 @@ class TestResult(NamedTuple):
     status: Outcome
     message: str = ""
 
-    __test__ = False  # type: ignore[misc]  # pytest would take it for a class of tests
-
 
 class Report(NamedTuple):
     """The tests by id, why any could not be built or loaded, and whether the runner ended."""

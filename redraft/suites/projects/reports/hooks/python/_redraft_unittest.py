@@ -6,6 +6,17 @@ from typing import Any
 
 from _redraft_events import Run  # type: ignore[import-not-found]
 
+_WATCHED = (
+    "addSuccess",
+    "addExpectedFailure",
+    "addSkip",
+    "addFailure",
+    "addError",
+    "addSubTest",
+    "addUnexpectedSuccess",
+    "stopTest",
+)
+
 
 def install(runner_module: Any) -> None:
     run_tests = runner_module.TextTestRunner.run
@@ -29,9 +40,9 @@ def install(runner_module: Any) -> None:
 
 
 def _name(test: Any) -> str:
-    name = test.id()
+    name: str = test.id()
     if name.startswith("__main__."):
-        script = getattr(sys.modules["__main__"], "__file__", "__main__")
+        script: str = getattr(sys.modules["__main__"], "__file__", "__main__")
         return os.path.splitext(os.path.basename(script))[0] + name[len("__main__") :]
     return name
 
@@ -47,7 +58,7 @@ class _Recorder:
 
     def watch(self, result: Any) -> Any:
         self.result = result
-        for method in ["addSuccess", "addExpectedFailure", "addSkip", "addFailure", "addError", "addSubTest", "addUnexpectedSuccess", "stopTest"]:
+        for method in _WATCHED:
             if hasattr(result, method):
                 setattr(result, method, self._watched(method, getattr(result, method)))
         return result
