@@ -57,12 +57,14 @@ class Project:
         """Returns a job that runs after these changes. `beside` are files outside the root."""
         inside = {f"{self.folder}/{name}": content for name, content in changes.items()}
         written = {name: content for name, content in inside.items() if content is not None}
+        written |= beside
         executables = (
-            f"{self.folder}/{name}"
-            for name, content in changes.items()
-            if content is not None and (name in self.tree.executables or content.startswith(b"#!"))
+            path
+            for path, content in written.items()
+            if content.startswith(b"#!")
+            or path.removeprefix(f"{self.folder}/") in self.tree.executables
         )
-        return Job(steps, {**written, **beside}, {}, tuple(inside), tuple(executables))
+        return Job(steps, written, {}, tuple(inside), tuple(executables))
 
     def at_root(self, script: str) -> str:
         """Returns a bash script that runs another at the project's root."""

@@ -1,4 +1,7 @@
-"""Stands for a user's redraft process: opens a sandbox, and runs the jobs pickled to its input."""
+"""Stands for a user's redraft process: opens a sandbox, and runs the jobs pickled to its input.
+
+A job may come in a pair, after a kit.
+"""
 
 import pickle
 import sys
@@ -38,7 +41,10 @@ if __name__ == "__main__":
         answer(sandbox.name)
         while True:
             job = pickle.load(sys.stdin.buffer)
+            equipped = sandbox
+            if isinstance(job, tuple):
+                equipped, job = sandbox.equipped(job[0]), job[1]
             try:
-                answer(sandbox.run(job) if kind == name else as_cells(sandbox, job))
+                answer(equipped.run(job) if kind == name else as_cells(equipped, job))
             except RedraftError as error:
                 answer(error)

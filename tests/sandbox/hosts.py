@@ -71,6 +71,7 @@ class HeldSandbox:
     def __init__(self, command, **options):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self.process = subprocess.Popen(command, **pipes, **options)
+        self.user = options.get("user")
         self.name = pickle.load(self.process.stdout)
 
     def start(self, job):
