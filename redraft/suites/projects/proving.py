@@ -1,6 +1,7 @@
 """Learns which of a project's tests an answer must pass, by running them before and after a fix."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Sequence
 
 from redraft.errors import InputError
@@ -13,6 +14,7 @@ from redraft.suites.projects.runs import Observed, Runner
 RUNS = 3
 PROVING_SECONDS = 600.0
 LAST_WORDS_CHARS = 600
+_INLINE_TEST = re.compile(r"#\[[\w:]*test\b[^{;]{0,400}?\bfn\s+(\w+)")  # as Rust has them
 
 
 class Unsound(InputError):
@@ -31,6 +33,7 @@ class Proof(Record):
     left_out: dict[str, str] = {}  # each of the other tests, and why it does not count
     must_exit_cleanly: bool = True
     must_complete: bool = True
+    knows_failures: bool = True  # the same tests failed each time, so any other that fails counts
     seconds: float | None = None  # the longest that the reference took, if there is one
 
 
@@ -61,7 +64,7 @@ def prove(
         patience = min(seconds, time_limit(after[0].seconds)) if after else seconds
         if not (before and before[0].stopped):
             before.append(runner.run(Answer(), sandbox, patience))
-        proof = _with_reference(before, after) if after else _without_reference(before)
+        proof = _with_reference(before, after, reference) if reference else _alone(before)
         if must_fail_before and all(map(is_green, before)):
             raise Unsound("its tests cannot fail: they pass before any edit")
         if must_fail_before and after and not proof.to_fix:
@@ -121,27 +124,45 @@ def _nothing_turns_green(run: Observed, proof: Proof) -> str:
     return f"its reference turns no test green{cause}"
 
 
-def _with_reference(before: Sequence[Observed], after: Sequence[Observed]) -> Proof:
+def _with_reference(
+    before: Sequence[Observed], after: Sequence[Observed], reference: Answer
+) -> Proof:
     flipping = _flipping(before) | _flipping(after)
     passed_before = set(before[0].passed)
-    required = [name for name in after[0].passed if name not in flipping]
+    new = set(after[0].passed).difference(passed_before, before[0].failed, before[0].skipped)
+    own = _written_in(reference, new)
+    required = [name for name in after[0].passed if name not in flipping and name not in own]
     left_out = dict.fromkeys(_names(run.failed for run in after), "fails either way")
     gone = (name for name in before[0].passed if name not in after[0].failed)
     left_out |= dict.fromkeys(gone, "does not run with the reference")
     left_out |= dict.fromkeys(sorted(flipping), "flips")
     for name in required:
         left_out.pop(name, None)
+    has_failures = flipping or any(run.exit_code for run in after)
+    left_out |= dict.fromkeys(sorted(own), "is part of the reference")
     return Proof(
         to_fix=tuple(name for name in required if name not in passed_before),
         to_keep=tuple(name for name in required if name in passed_before),
         left_out=left_out,
-        must_exit_cleanly=not (left_out or any(run.exit_code for run in after)),
+        must_exit_cleanly=not has_failures,
+        knows_failures=all(run.failed.keys() == after[0].failed.keys() for run in after),
         must_complete=all(run.is_complete for run in after),
         seconds=max(run.seconds for run in after),
     )
 
 
-def _without_reference(before: Sequence[Observed]) -> Proof:
+def _written_in(reference: Answer, tests: Iterable[str]) -> set[str]:
+    """Returns the tests that stand in the reference's own files, which no answer could guess."""
+    inline = {
+        name for text in reference.files.values() for name in _INLINE_TEST.findall(text or "")
+    }
+    paths = re.compile(
+        "|".join(rf"(?<![\w/.-]){re.escape(one)}(?:::| - )" for one in reference.files)
+    )
+    return {one for one in tests if paths.search(one) or one.rpartition(":")[2].strip() in inline}
+
+
+def _alone(before: Sequence[Observed]) -> Proof:
     """With nothing to compare, each test that fails now is taken to be the fault's."""
     first = before[0]
     if not (first.passed or first.failed or first.stopped or first.load_failure):

@@ -44,8 +44,9 @@ class ProjectSuite:
     def _required(self, run: Observed) -> list[str]:
         """Returns the tests that must pass. With no reference, that is each one that runs."""
         proof = self.proof
-        seen = (*run.failed, *run.passed) if proof.seconds is None else ()
-        names = dict.fromkeys([*proof.to_fix, *proof.to_keep, *seen])
+        failed = run.failed if proof.knows_failures else ()  # such as a hook, or a tear-down
+        passed = run.passed if proof.seconds is None else ()
+        names = dict.fromkeys([*proof.to_fix, *proof.to_keep, *failed, *passed])
         return [name for name in names if name not in proof.left_out]
 
     def _failure(self, run: Observed) -> Failure | None:

@@ -132,3 +132,20 @@ def test_a_test_that_flips_is_left_out_and_a_proof_is_made_once(sandbox):
     assert runner.runs == 6
     with pytest.raises(Unsound, match="in every run"):
         prove(Flipping("b", steady=False), edit(FIXED), sandbox)
+
+
+def test_a_failure_that_the_reference_never_had_counts(sandbox, tmp_path):
+    more = b"expect mul 'mul 2 3' 6; [ -z \"$LITTERS\" ] || expect teardown 'echo no' yes"
+    suite = suite_of(command(tmp_path, more), sandbox)
+    assert "teardown" in suite.check(edit(FIXED + "LITTERS=1"), sandbox).failure.test
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("code.sh::helper", ""), ("code.sh - helper", ""), ("a::tests::new", "#[test] fn new()")],
+)
+def test_a_test_that_the_reference_brings_is_not_demanded(sandbox, tmp_path, name, text):
+    more = f"[ -z \"$DOCUMENTED\" ] || expect '{name}' 'echo 1' 1".encode()
+    suite = suite_of(command(tmp_path, more), sandbox, f"{FIXED}DOCUMENTED=1 # {text}")
+    assert list(suite.proof.left_out.values()) == ["is part of the reference"]
+    assert suite.check(edit(FIXED), sandbox).passed
