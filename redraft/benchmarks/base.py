@@ -60,6 +60,11 @@ class Benchmark(ABC):
         """The name that seeds are drawn from. Tasks with problems in common share it."""
         return self.task.pool or self.name
 
+    @property
+    def needs_preparing(self) -> bool:
+        """Whether `prepare` has anything to find out."""
+        return bool(self.task.needs)
+
     def add(self, problem: Problem, postprocess: Postprocess = cut_at_stops) -> None:
         """Adds a problem. `postprocess` is how the BigCode harness would read a completion."""
         if problem.task_id in self.problems:

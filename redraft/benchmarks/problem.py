@@ -82,6 +82,7 @@ class Problem:
     effort: Callable[[Sandbox], float] = _NO_EFFORT  # long checks are started first
     executes: bool = True  # else the suite scores the answer as text, with no sandbox
     needs_project: bool = False  # the answer runs only once it is put in its place in a project
+    needs_cells: bool = False  # the prompt shows none of the files that are to be changed
     has_base_tests: bool = False  # a second score is given on those alone
     published_with_sanitizer: bool = False  # so a score under `--extract evalplus` is given too
 

@@ -131,7 +131,7 @@ class Task(NamedTuple):
         """The task with its size, languages and needs. A user's file must be read for those."""
         if self.loader != OWN_LOADER:
             return self
-        task: Task = self.load(choices).task
+        task: Task = self.load(choices).described()
         return task
 
     def missing(

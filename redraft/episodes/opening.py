@@ -18,7 +18,7 @@ from redraft.errors import InputError
 from redraft.judge.checker import Checker
 from redraft.judge.rows import GivenProblem
 from redraft.plurals import counted
-from redraft.runs.refusals import require_feedback_possible, require_python
+from redraft.runs.refusals import require_feedback_possible, require_files_shown, require_python
 from redraft.sandbox.base import SandboxUnavailable
 from redraft.sandbox.view import in_sight
 
@@ -45,6 +45,8 @@ class Episodes:
         chosen = {benchmark.name: [problem.task_id]}
         require_feedback_possible([options.mode], chosen, benchmark)
         sessions = None
+        if not options.settings.cells.cells[0]:
+            require_files_shown(chosen, benchmark)
         if any(options.settings.cells.cells):
             require_python(chosen, benchmark)
             sessions = self._opened_sessions(checker, frozenset(in_sight(benchmark.private)))

@@ -40,7 +40,7 @@ def prepare(
 ) -> Prepared:
     """Checks that a benchmark's toolchain or libraries work, and then tries its problems."""
     machines: Machines = None
-    if benchmark.task.needs:
+    if benchmark.needs_preparing:
         call = executor.pack(partial(_prepare_copy, benchmark))
         found, machines = executor.prove(
             call, f"run {benchmark.name}", lambda found: str(sorted(found.versions.items()))

@@ -54,6 +54,7 @@ REWORDED_TEMPLATES = {
     "2c61d0e49b80a1f6": "4822df1bf2496bab",  # hint
     "8816cd1408bcc7a7": "105e7c5eff2af1b5",  # hint_request
     "5bcd40582948a551": "68c536e7c2dc38e7",  # base_turn
+    "00c2e569e659becc": "808902996cedec2a",  # own_edits
 }
 # Settings that are gone, each with what to tell a user who still names it.
 REMOVED_SETTINGS = {

@@ -77,6 +77,7 @@ class Selection:
         named = select_tasks(pattern for pattern in patterns if pattern != HARNESS_ALL)
         self._named = {task.name for task in named}
         self._failed_downloads = 0
+        self._has_chosen = False
         self.benchmarks: dict[str, Benchmark] = {}
         self.left_out: dict[str, str] = {}  # the reason, by task
         for task in select_tasks(patterns):
@@ -94,8 +95,15 @@ class Selection:
         for name, ids in self.chosen.items():
             self.chosen[name] = [id for id in ids if (name, id) in answered]
 
+    def choose(self) -> None:
+        """Tells each task which problems will be run, and drops those that it cannot build."""
+        if not self._has_chosen:
+            self.require(self._choose)
+        self._has_chosen = True
+
     def prepare(self, checker: Checker | None) -> None:
         """Makes each task ready. Without a checker, it does what needs no code to be run."""
+        self.choose()
         self.require(partial(self._prepare, checker))
 
     def plans(
@@ -127,17 +135,24 @@ class Selection:
 
     def _prepare(self, checker: Checker | None, benchmark: Benchmark) -> None:
         name = benchmark.name
-        skipped_on_loading = len(benchmark.skipped)
-        benchmark.choose(self.chosen[name])
+        skipped_before = len(benchmark.skipped)
         if self._extract == "evalplus" and not benchmark.has_sanitizer:
             raise InputError(f"--extract evalplus is for Python functions, not {name}")
         if checker:
             checker.prepare(benchmark)
         for row in benchmark.skipped:
             tell(f"Left out: {row.cause}")
+        self._drop(benchmark, skipped_before)
+
+    def _choose(self, benchmark: Benchmark) -> None:
+        skipped_before = len(benchmark.skipped)
+        benchmark.choose(self.chosen[benchmark.name])
+        self._drop(benchmark, skipped_before)
+
+    def _drop(self, benchmark: Benchmark, skipped_before: int) -> None:
         # A row that was skipped on loading may only have repeated the id of one that stays.
-        gone = {row.task_id for row in benchmark.skipped[skipped_on_loading:]}
-        self.chosen[name] = [id for id in self.chosen[name] if id not in gone]
+        gone = {row.task_id for row in benchmark.skipped[skipped_before:]}
+        self.chosen[benchmark.name] = [id for id in self.chosen[benchmark.name] if id not in gone]
 
     def _require_known_ids(self) -> None:
         benchmarks = self.benchmarks

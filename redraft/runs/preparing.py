@@ -20,7 +20,12 @@ from redraft.runs.folder import is_run_folder
 from redraft.runs.opening import OpenModel, open_models
 from redraft.runs.planning import Selection, within_plan
 from redraft.runs.progress import tell
-from redraft.runs.refusals import require_feedback_possible, require_fit_for_cells, require_python
+from redraft.runs.refusals import (
+    require_feedback_possible,
+    require_files_shown,
+    require_fit_for_cells,
+    require_python,
+)
 from redraft.runs.samples import read_samples
 from redraft.runs.settings import Settings, recordable
 from redraft.runs.stored_data import manifest_for, require_made_from
@@ -168,6 +173,9 @@ def _read_first_attempts(settings: Settings, selection: Selection) -> list[Store
 def _prepare_tasks(
     arms: Sequence[Settings], modes: list[Feedback], selection: Selection, checker: Checker | None
 ) -> None:
+    selection.choose()
+    if not all(arm.cells.cells[0] or arm.refinement.first_attempts for arm in arms):
+        selection.require(partial(require_files_shown, selection.chosen))
     if any(any(arm.cells.cells) for arm in arms):
         selection.require(partial(require_python, selection.chosen))
     for arm, mode in zip(arms, modes, strict=True):

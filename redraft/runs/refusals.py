@@ -31,6 +31,18 @@ def require_python(chosen: Mapping[str, list[str]], benchmark: Benchmark) -> Non
             )
 
 
+def require_files_shown(chosen: Mapping[str, list[str]], benchmark: Benchmark) -> None:
+    """Refuses, in a run without cells, a problem whose files only cells can read."""
+    if "edit_format" not in benchmark.choices_used:  # a large data set need not be gone through
+        return
+    for task_id in chosen[benchmark.name]:
+        if benchmark.problems[task_id].needs_cells:
+            raise InputError(
+                f"{task_id} of {benchmark.name} shows no file, so a model needs --cells to read "
+                "the project; add that, or name some files under show"
+            )
+
+
 def require_feedback_possible(
     modes: list[Feedback], chosen: Mapping[str, list[str]], benchmark: Benchmark
 ) -> None:

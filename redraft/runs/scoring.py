@@ -86,6 +86,7 @@ async def check(settings: Settings, progress: ProgressDisplay) -> RunOutcome | N
     start_workers(settings)
     selection = Selection(settings)
     require_used_by_tasks([(settings, selection)])
+    selection.choose()
     references = [
         StoredReply(
             task=name,
@@ -96,11 +97,12 @@ async def check(settings: Settings, progress: ProgressDisplay) -> RunOutcome | N
             statement=problem.prompt,
         )
         for name, benchmark in selection.benchmarks.items()
-        for task_id, problem in benchmark.problems.items()
-        if problem.reference
+        for task_id in selection.chosen[name]
+        if (problem := benchmark.problems[task_id]).reference
     ]
-    lacking = sorted(selection.benchmarks.keys() - {reference.task for reference in references})
-    if references:
+    chosen = {name for name, ids in selection.chosen.items() if ids}
+    lacking = sorted(chosen - {reference.task for reference in references})
+    if references or not chosen:  # the plan then says why there is nothing to run
         selection.left_out |= dict.fromkeys(lacking, "it has no reference solutions")
         return await score_replies("check", settings, selection, references, progress)
     if not all(benchmark.task.source for benchmark in selection.benchmarks.values()):

@@ -10,6 +10,7 @@ from redraft.benchmarks.problem import Problem
 from redraft.benchmarks.task import OWN_LOADER, Choices, Task
 from redraft.data.places import Place, Row, placed_row
 from redraft.errors import InputError, InvalidRow, InvalidRows
+from redraft.projects.project import Project
 from redraft.records import RULES_VERSION, Mode
 from redraft.runtimes.environments import Environment
 from redraft.runtimes.languages import LANGUAGES
@@ -74,22 +75,40 @@ class OwnTasks(Benchmark):
 
         self.problems = cast(dict[str, Problem], problems)
         self.data_hash = problems.data_hash
-        self.task = task._replace(
-            problems=len(problems) + len(problems.invalid),
-            needs=tuple(problems.needs),
-            language=", ".join(sorted(problems.languages)),
-        )
+        self.task = self._described_so_far()
         self._note_paths(path)
         self.choices_used = ("skip_invalid",)
         if problems.longest_file is not None:
             self.choices_used += ("edit_format",)
-            written_out = problems.longest_file if choices.edit_format == "whole" else 0
+            written_out = 0
+            if choices.edit_format == "whole":
+                problems.build_all()
+                written_out = problems.longest_file
             self.max_new_tokens = max(WHOLE_FILE_TOKENS, written_out // MIN_CHARACTERS_A_TOKEN)
 
         self._chosen: list[str] = []
-        self._languages: set[str] = set()  # this and the next two are of the chosen problems
+        self._languages: set[str] = set()  # this and the next three are of the chosen problems
         self._environments: dict[Environment, None] = {}
+        self._projects: dict[Project, None] = {}
         self._notes: dict[str, None] = {}
+
+    def described(self) -> Task:
+        """Returns its task, with the languages and needs of all the projects too."""
+        invalid = self._problems.build_all()
+        self._leave_out(invalid, is_all=len(invalid) == len(self._problems))
+        return self._described_so_far()
+
+    def _described_so_far(self) -> Task:
+        problems = self._problems
+        return self.task._replace(
+            problems=len(problems) + len(problems.invalid),
+            needs=tuple(problems.needs),
+            language=", ".join(sorted(problems.languages)),
+        )
+
+    @property
+    def needs_preparing(self) -> bool:
+        return bool(self.task.needs or self._projects)
 
     def _note_paths(self, source: Path) -> None:
         """Sets what a checker must watch for changes, and what a sandbox must hide.
@@ -106,7 +125,7 @@ class OwnTasks(Benchmark):
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickles the benchmark without its problems, which another process does not need."""
-        return vars(self) | {"_problems": None, "problems": {}}
+        return vars(self) | {"_problems": None, "problems": {}, "paths_read": set()}
 
     def prompt(self, problem: Problem, mode: Mode, templates: Templates) -> str:
         built = self._problems.built(problem.task_id)
@@ -132,7 +151,10 @@ class OwnTasks(Benchmark):
                 invalid.append(InvalidRow(task_id, str(error)))
                 continue
             self._chosen.append(task_id)
-            self._languages.add(built.problem.language)
+            if built.trial.project:
+                self._projects[built.trial.project] = None
+            else:
+                self._languages.add(built.problem.language)
             if built.trial.environment:
                 self._environments[built.trial.environment] = None
             if built.problem.labels.question:
@@ -162,6 +184,10 @@ class OwnTasks(Benchmark):
             self.versions |= environment.require(sandbox, str(self.task.source))
         for language in sorted(self._languages - {"python"}):
             self.versions |= prepare_toolchain(language, sandbox, tell)
+        for project in self._projects:
+            for name, version in project.versions(sandbox).items():
+                known = self.versions.get(name, version).split(", ")  # projects may differ
+                self.versions[name] = ", ".join(sorted({*known, version}))
 
     def try_problems(self, submit: Submit, runtime: str, tell: Callable[[str], None]) -> None:
         """Runs the chosen problems' trials, except those that have already passed here."""

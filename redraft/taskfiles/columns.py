@@ -17,6 +17,7 @@ from redraft.data.plain_yaml import NULLS, Unquoted
 from redraft.errors import InputError
 from redraft.taskfiles.kinds import KINDS, kind_of
 from redraft.taskfiles.kinds.base import TEST_COLUMNS, TaskRow
+from redraft.taskfiles.kinds.edits import EditsRow
 from redraft.taskfiles.origin import Origin, bad_column
 from redraft.taskfiles.shapes import FOREIGN_COLUMNS, SHAPE_COLUMNS, reshape
 from redraft.taskfiles.shapes.base import Draft
@@ -28,6 +29,11 @@ COLUMNS = (*dict.fromkeys(name for kind in KINDS for name in kind.columns()), *S
 TESTS = (*TEST_COLUMNS, *(name for name, fills in SHAPE_COLUMNS.items() if fills == "cases"))
 # What other formats call our columns. To ignore one of these would lose tests without a word.
 FOREIGN_NAMES = {"hidden_test": "test", "hidden_tests": "test", "hidden_pytest": "pytest"}
+# Data sets have columns of these names too, so they are ours only in a row that asks for edits.
+OF_PROJECTS = frozenset(
+    {"show", "commit", "python", "environment", "docker_image"}
+    | {"test_command", "visible_test_command", "test_files", "test_report"}
+)
 MIN_RESEMBLANCE = 0.82  # `tests` is a slip for `test`, and `text` is not
 
 
@@ -98,9 +104,16 @@ def typed_row(row: Placed, renamed: Renamed, default_id: str | None) -> TaskRow:
     for name, heading in headings.items():
         if not is_empty(row[heading]):
             ours.put(name, row[heading], row.place_of(heading))
+        elif name == "show" and row[heading] in ([], (), "[]"):  # which differs from no value
+            ours.put(name, [], row.place_of(heading))
     written = list(ours)
     reshape(ours)
     kind = kind_of(ours)
+    if not issubclass(kind, EditsRow):
+        for name in OF_PROJECTS.intersection(written).difference(renamed):
+            written.remove(name)
+            ours.pop(name)
+            ours.places.pop(name)
     _refuse_misspellings(row, renamed, written, kind)
     passed_over = {}
     for name in written:
@@ -108,7 +121,9 @@ def typed_row(row: Placed, renamed: Renamed, default_id: str | None) -> TaskRow:
             continue
         place = ours.place_of(name)
         if headings[name] not in row.shared or name in TESTS:
-            raise bad_column(place, name, f"{name} does not apply to {kind.describes}")
+            remedy = ", but to one with test_command, such as `test_command: pytest`"
+            remedy = remedy if name in OF_PROJECTS else ""
+            raise bad_column(place, name, f"{name} does not apply to {kind.describes}{remedy}")
         passed_over[name] = place
         ours.pop(name, None)
         ours.places.pop(name, None)
@@ -175,6 +190,7 @@ def _refuse_misspellings(
         is_second = meant in written and name not in FOREIGN_NAMES
         # A row of a function may have a `content`, since it could have no `context`.
         would_matter = _applies(meant, kind) or any(meant in other.marks for other in KINDS)
+        would_matter |= meant in OF_PROJECTS and issubclass(kind, EditsRow)
         if would_matter and not (is_settled or is_second):
             raise row.place_of(heading).error(
                 f"unknown column {name}; did you mean {meant}? If not, pass --columns {name}="

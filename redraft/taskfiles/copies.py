@@ -18,14 +18,23 @@ _COMPILED = (".pyc", ".so", ".pyd")
 
 def holding(files: Files, texts: Iterable[str]) -> list[str]:
     """Returns the files that hold one of the texts, however it is spaced."""
-    squeezed = [_squeezed(text.encode()) for text in texts]
-    telling = [text for text in squeezed if len(text) >= MIN_TELLING_CHARACTERS]
+    return list(dict.fromkeys(name for name, _ in holding_each(files.items(), [texts])))
 
-    def holds_one(name: str, content: bytes) -> bool:
-        content = _squeezed(content)
-        return any(text in content for text in telling)
 
-    return _matching(files, holds_one) if telling else []
+def holding_each(
+    files: Iterable[tuple[str, bytes]], groups: Iterable[Iterable[str]]
+) -> Iterator[tuple[str, int]]:
+    """Yields each file that holds a text of some group, with the number of that group."""
+    telling = [
+        (number, squeezed)
+        for number, texts in enumerate(groups)
+        for text in texts
+        if len(squeezed := _squeezed(text.encode())) >= MIN_TELLING_CHARACTERS
+    ]
+    for name, content in files if telling else ():
+        for _, member in _with_members(name, content):
+            member = _squeezed(member)
+            yield from ((name, number) for number, text in telling if text in member)
 
 
 def versions_of(files: Files, module: str, names: Collection[str]) -> list[str]:
@@ -48,7 +57,7 @@ def versions_of(files: Files, module: str, names: Collection[str]) -> list[str]:
 
 
 def _squeezed(content: bytes) -> bytes:
-    return b"".join(content.split())
+    return content.translate(None, b" \t\n\r\v\f")
 
 
 def _matching(files: Files, matches: Callable[[str, bytes], bool]) -> list[str]:

@@ -1,6 +1,7 @@
 """Where a row's columns were written, and the complaints that point there."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from redraft.data.places import Place
@@ -32,6 +33,14 @@ class Origin(NamedTuple):
 
     def error(self, column: str, complaint: str) -> InputError:
         return self.at(column).error(complaint)
+
+    @contextmanager
+    def blamed(self, column: str) -> Iterator[None]:
+        """Gives a column's place to any complaint that has none."""
+        try:
+            yield
+        except InputError as error:
+            raise self.error(column, str(error)) from error
 
     def bad(self, column: str, complaint: str) -> InputError:
         return bad_column(self.at(column), column, complaint)

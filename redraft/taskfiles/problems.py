@@ -50,6 +50,7 @@ class Problems(Mapping[str, Problem]):
         self._bytes_read = 0
         self._kept: dict[str, Built] = {}
         self._kept_rows: dict[str, TaskRow] = {}
+        self._late: dict[str, None] = {}  # the ids of the rows that are built only when used
         self._store: TextStore | None = None
         self._stored: dict[str, tuple[int, int]] = {}  # the start and size of each pickled row
         self._findings: dict[str, Findings] = {}  # of the stored rows
@@ -87,10 +88,25 @@ class Problems(Mapping[str, Problem]):
 
         Raises InputError if a row that has waited on disk turns out to be faulty.
         """
+        if task_id in self._late and task_id not in self._kept:
+            self._kept[task_id] = self._build(self._kept_rows[task_id])
         if task_id in self._kept:
             return self._kept[task_id]
         built = self._rebuilt(task_id)
         return built.knowing(self._findings[task_id]) if task_id in self._findings else built
+
+    def is_built_late(self, task_id: str) -> bool:
+        return task_id in self._late
+
+    def build_all(self) -> list[InvalidRow]:
+        """Builds the rows that wait until they are used, and returns those that cannot be."""
+        invalid = []
+        for task_id in self._late:
+            try:
+                self.built(task_id)
+            except InputError as error:
+                invalid.append(InvalidRow(task_id, str(error)))
+        return invalid
 
     def row(self, task_id: str) -> TaskRow:
         if task_id in self._kept_rows:
@@ -139,6 +155,7 @@ class Problems(Mapping[str, Problem]):
                 printable_id = _printable(task_id) if task_id else None
                 self.invalid.append(InvalidRow(printable_id, _printable(str(error))))
 
+        self._hash_late_rows()
         if not self.invalid:  # else the row that would use a column may be among those
             shared_columns.require_used()
         listed = ", ".join(filter(None, list(headings)[:MAX_HEADINGS_LISTED]))
@@ -152,6 +169,14 @@ class Problems(Mapping[str, Problem]):
                 f"which of these are ours: {listed}"
             )
 
+    def _hash_late_rows(self) -> None:
+        for task_id in list(self._late):
+            try:
+                self.digests[task_id] = self._kept_rows[task_id].late_digest(self._support)
+            except InputError as error:
+                self.invalid.append(InvalidRow(task_id, _printable(str(error))))
+                del self.digests[task_id], self._late[task_id]
+
     def _add(self, row: TaskRow) -> None:
         if self._self_contained:
             require_self_contained(row)
@@ -162,7 +187,12 @@ class Problems(Mapping[str, Problem]):
             raise place.error(f"the task_id {task_id} is used twice; the first is at {first}")
         pickled = pickle.dumps(row)
         self._bytes_read += len(pickled)
-        if self._bytes_read < MAX_BYTES_KEPT:
+        if row.is_built_late:
+            self._late[task_id] = None
+            self._kept_rows[task_id] = row
+            self.digests[task_id] = ""  # this keeps its place
+            self.longest_file = self.longest_file or 0
+        elif self._bytes_read < MAX_BYTES_KEPT:
             built = self._kept[task_id] = self._build(row)
             self._kept_rows[task_id] = row
             self.digests[task_id] = built.digest
@@ -173,10 +203,11 @@ class Problems(Mapping[str, Problem]):
 
         self._places[task_id] = place
         self._support.paths_read.update(one.path for one in row.origin.places.values())
-        self.languages.add(row.language)
+        if not row.is_built_late:
+            self.languages.add(row.language)
         if dependency := row.dependency:
             self.needs[dependency] = None
-        if "root" in row.model_fields_set:
+        if "root" in row.model_fields_set or row.is_built_late:
             self.roots.add(row.find_root().folder)
 
     def _build(self, row: TaskRow) -> Built:
@@ -184,6 +215,9 @@ class Problems(Mapping[str, Problem]):
             built = row.build(self._support)
         except RecursionError as error:
             raise row.origin.place.error(TOO_DEEP_CODE) from error
+        if project := built.trial.project:
+            self.languages.add(built.problem.language)
+            self.needs |= dict.fromkeys(project.dependencies)
         if built.file_characters is not None:
             self.longest_file = max(self.longest_file or 0, built.file_characters)
         return built

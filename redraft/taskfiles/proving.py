@@ -37,6 +37,8 @@ def run_trials(
     """Returns the findings of the sound problems by id, and the rows that cannot be judged."""
     digests = problems.digests
     known = cache.read() if cache else {}
+    # A project's proof is kept apart, under the versions of its own tools.
+    lasting = [digests[task_id] for task_id in problems if not problems.is_built_late(task_id)]
     untried = [task_id for task_id in task_ids if digests[task_id] not in known]
     waiting = (submit(Check(problems.built(task_id).trial, Answer())) for task_id in untried)
     running = deque(islice(waiting, MAX_TRIALS_AT_ONCE))
@@ -52,6 +54,6 @@ def run_trials(
             running.extend(islice(waiting, 1))
     finally:  # an interrupted command keeps what it has found
         if cache and untried:
-            cache.write({key: known[key] for key in digests.values() if key in known})
+            cache.write({key: known[key] for key in lasting if key in known})
     sound = [task_id for task_id in task_ids if digests[task_id] in known]
     return {task_id: known[digests[task_id]] for task_id in sound}, invalid

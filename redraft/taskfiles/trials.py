@@ -8,6 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from redraft.data.places import Place
 from redraft.errors import InputError
+from redraft.projects.project import Project
 from redraft.records import Answer, Failure, Verdict
 from redraft.runtimes.environments import Environment
 from redraft.runtimes.languages import LANGUAGES
@@ -51,6 +52,7 @@ class Trial(ABC, Generic[R]):
     environment: Environment | None
     reference: Answer | None
     reference_place: Place
+    project: Project | None = None  # if its own command judges it
 
     def suite(self, findings: Findings | None = None) -> Stages:
         """Returns the problem's suite, with whatever has been settled."""
@@ -160,7 +162,7 @@ class ReplacementTrial(CodeTrial[PytestStage]):
         return super().run(sandbox)._replace(warnings=warnings)
 
 
-class ProjectTrial(Trial[PytestStage]):
+class PytestProjectTrial(Trial[PytestStage]):
     """The trial of a problem that asks for edits.
 
     Some test must fail before any edit, and those that pass then are remembered.

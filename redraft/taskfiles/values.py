@@ -77,6 +77,14 @@ def _language(value: Any) -> str:
     raise ValueError(f"should be one of {', '.join(LANGUAGES)}")
 
 
+def _python_version(value: Any) -> str:
+    if isinstance(value, float) and value in (3.1, 3.2):
+        raise ValueError(f'is the number {value}, which may have lost a 0; write it as "{value}0"')
+    if not re.fullmatch(r"3\.\d+(\.\d+)?", version := str(value).strip()):
+        raise ValueError('should be a version, such as "3.10"')
+    return version
+
+
 Text = Annotated[str, BeforeValidator(_text)]
 Word = Annotated[str, BeforeValidator(_word)]
 Words = Annotated[tuple[Word, ...], BeforeValidator(_listed)]
@@ -84,6 +92,7 @@ PathText = Annotated[Word, BeforeValidator(_with_slashes)]
 Paths = Annotated[tuple[PathText, ...], BeforeValidator(_listed)]
 Seconds = Annotated[float, Field(gt=0, le=3600), BeforeValidator(_number)]
 Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_number)]
+PythonVersion = Annotated[str, BeforeValidator(_python_version)]
 LanguageKey = Annotated[str, BeforeValidator(_language)]
 
 

@@ -46,7 +46,7 @@ HASHES = {
     "one_line_completion": "99f52f29e16be05b",
     "one_line_instruction": "e2e813e7e3d6ebeb",
     "own_completion": "95ec55312f51d540",
-    "own_edits": "00c2e569e659becc",
+    "own_edits": "808902996cedec2a",
     "own_instruction": "acc140ca3b7a9d48",
     "own_replacement": "fc09c5c43f848b5e",
     "pack_completion": "b26b15cb7779ff71",

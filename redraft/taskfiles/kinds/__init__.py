@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from redraft.taskfiles.kinds.base import TaskRow
+from redraft.taskfiles.kinds.command import CommandRow
 from redraft.taskfiles.kinds.function import FunctionRow
 from redraft.taskfiles.kinds.program import ProgramRow
 from redraft.taskfiles.kinds.project import ProjectRow
@@ -18,6 +19,7 @@ KINDS: tuple[type[TaskRow], ...] = (
     ProgramRow,
     ReplacementRow,
     ProjectRow,
+    CommandRow,
     QuestionRow,
 )
 

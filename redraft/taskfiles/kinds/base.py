@@ -60,6 +60,7 @@ class TaskRow(Record):
 
     describes: ClassVar[str]  # completes "this column does not apply to ..."
     marks: ClassVar[tuple[str, ...]] = ()  # columns that make a row of this kind
+    is_built_late: ClassVar[bool] = False  # only if it is used, and once every row has been read
 
     task_id: Word
     prompt: Text = ""
@@ -102,6 +103,10 @@ class TaskRow(Record):
         """Returns the digest that `build` would give, where that is known without building."""
         return None
 
+    def late_digest(self, support: Support) -> str:
+        """Returns the digest of a row that is built late, with as little work as may be."""
+        return self.build(support).digest
+
     def hashed_columns(self) -> dict[str, Any]:
         return in_hashed_order(self.model_dump(exclude=_PATH_COLUMNS, exclude_defaults=True))
 
@@ -110,14 +115,14 @@ class TaskRow(Record):
         return Root((beside / os.path.expanduser(self.root)).resolve(), self.origin)
 
     @property
-    def environment(self) -> Environment | None:
+    def python_environment(self) -> Environment | None:
         return Environment(tuple(sorted(set(self.requirements)))) if self.requirements else None
 
     @property
     def dependency(self) -> Dependency | None:
         """What `redraft setup` must install for it."""
         if self.language == "python":
-            return self.environment
+            return self.python_environment
         return TOOLCHAINS[self.language].packages
 
     def _require_prompt(self) -> None:

@@ -110,17 +110,17 @@ class QuestionRow(TaskRow):
         return super().checked(support)
 
     @property
-    def environment(self) -> Environment | None:
+    def python_environment(self) -> Environment | None:
         """The pinned environment, if that has all the packages and the row asks for no version."""
         if self.requirements and all(map(data_science().has_package, self.requirements)):
             return data_science()
-        return super().environment
+        return super().python_environment
 
     def build(self, support: Support) -> Built:
         paths = self._paths(support)
         expected = self.expected_answer
         names = tuple(expected) if isinstance(expected, dict) else ()
-        workspace = partial(question_workspace, self.environment, paths)
+        workspace = partial(question_workspace, self.python_environment, paths)
         suite: Suite
         if self.answer_checker:
             suite = Checked(self.answer_checker, expected, workspace, self.timeout)
@@ -135,7 +135,8 @@ class QuestionRow(TaskRow):
             task_id=self.task_id,
             origin=self.origin,
             stages=(RowStage(suite, place),),
-            environment=self.environment if self.answer_checker else None,  # else only for cells
+            # Without a checker, it is only for cells.
+            environment=self.python_environment if self.answer_checker else None,
             reference=Answer(code=reference, statements=(reference,)) if reference else None,
             reference_place=place,
         )

@@ -79,7 +79,7 @@ class ReplacementRow(TestedRow):
             task_id=self.task_id,
             origin=self.origin,
             stages=tuple(self._stages(ids, files, module, package, target)),
-            environment=self.environment,
+            environment=self.python_environment,
             reference=Answer(code=target.reference) if target.reference else None,
             reference_place=self.origin.at(
                 "canonical_solution" if self.canonical_solution else "replace"

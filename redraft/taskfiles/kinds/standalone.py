@@ -110,7 +110,7 @@ class StandaloneRow(TestedRow):
             task_id=self.task_id,
             origin=self.origin,
             stages=stages,
-            environment=self.environment,
+            environment=self.python_environment,
             reference=Answer(code=reference) if reference else None,
             reference_place=self.origin.at("canonical_solution"),
             language=self.language,

@@ -53,7 +53,7 @@ class TestedRow(TaskRow):
         return {column: text for column, text in texts.items() if text}
 
     @property
-    def environment(self) -> Environment | None:
+    def python_environment(self) -> Environment | None:
         if not self.requirements:
             return None
         packages = set(self.requirements)
