@@ -1,25 +1,21 @@
 """A project, as its checks and a model's cells find it."""
 
-import os
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from redraft.errors import NotReady
 from redraft.projects.building import built_layer
-from redraft.projects.layers import files_layer, layer
+from redraft.projects.layers import files_layer
 from redraft.projects.toolsets.base import Tools, Toolset
+from redraft.projects.toolsets.kits import kit_of
 from redraft.projects.trees import Changes, Tree
 from redraft.runtimes.dependencies import Dependency
-from redraft.sandbox.base import ENVIRONMENT, Job, Kit, NeedsOtherSandbox, Sandbox, Step
-from redraft.sandbox.users import LAYERS_OWNER
+from redraft.sandbox.base import Job, Kit, NeedsOtherSandbox, Sandbox, Step
 
 # Only these have a job's folder at one path, and builds write that path into what they make.
 SANDBOXES = ("bubblewrap", "docker")
-VARIABLES = {"USER": "sandbox", "CI": "true", "NO_COLOR": "1", "TERM": "dumb", "PYTHONPATH": ""}
-_SYSTEM_TABLES = ("/etc/mime.types", "/etc/protocols", "/etc/services", "/etc/os-release")
 _kits: WeakKeyDictionary[Sandbox, dict[tuple["Project", bool], Kit]] = WeakKeyDictionary()
 
 
@@ -93,39 +89,3 @@ class Project:
             kit = replace(kit, layers=(*kit.layers, built))
         python = next((tools.python for tools in every if tools.python), None)
         return replace(kit, python=python) if for_cells else kit
-
-
-def kit_of(every: list[Tools], sandbox: Sandbox, *layers: Path) -> Kit:
-    """Returns a kit with these tools, and then these layers."""
-    path = dict.fromkeys([*(one for tools in every for one in tools.path), ENVIRONMENT["PATH"]])
-    variables = VARIABLES | {"PATH": ":".join(path)}
-    for tools in every:
-        variables |= tools.variables
-    mounts = [mount for tools in every for mount in tools.mounts]
-    binds: list[tuple[Path, str]] = []
-    if sandbox.name != "docker":
-        mounts += map(Path, _SYSTEM_TABLES)
-        binds += ((file, f"/etc/{file.name}") for file in sorted(_names_layer().iterdir()))
-    return Kit(
-        mounts=tuple(dict.fromkeys(mounts)),
-        binds=tuple(binds),
-        layers=(*(one for tools in every for one in tools.layers), *layers),
-        environment=tuple(variables.items()),
-        image=next((tools.image for tools in every if tools.image), None),
-    )
-
-
-def _names_layer() -> Path:
-    """Returns the files that name the sandbox's host and user, which many tests ask for."""
-    user = os.getuid() or LAYERS_OWNER
-    texts = {
-        "hosts": "127.0.0.1 localhost sandbox\n::1 ip6-localhost\n",
-        "passwd": f"sandbox:x:{user}:{user}::/tmp:/bin/sh\n",
-        "group": f"sandbox:x:{user}:\n",
-    }
-
-    def fill(folder: Path) -> None:
-        for name, text in texts.items():
-            (folder / name).write_text(text)
-
-    return layer("names", texts, fill)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from redraft.runtimes import adapting
+from redraft.runtimes.compilers import Compiler
 from redraft.runtimes.toolchains import FailurePatterns, Packages, Probe, Toolchain
 
 _NEVER = "(?!)"
@@ -48,6 +49,7 @@ class Language(NamedTuple):
     grammar: Grammar
     toolchain: Toolchain | None = None  # with MultiPL-E's flags and limits; Python has none
     pack_toolchain: Toolchain | None = None  # with HumanEvalPack's
+    compiler: Compiler | None = None  # for whole projects
     comment: tuple[str, str] = ("//", "")
     task_ending: str | None = None  # of MultiPL-E's task names, where that is not the suffix
     # Functions called NAME that do nothing of use, for finding tests that cannot fail. Needed
@@ -100,7 +102,9 @@ def _language(row: dict[str, Any], shared: dict[str, str]) -> Language:
     grammar = Grammar(**row.pop("grammar"))
     toolchain = row.pop("toolchain", None)
     pack = row.pop("pack", None)
+    compiler = row.pop("compiler", None)
     return Language(
+        compiler=compiler and Compiler(**_filled(compiler, {})),
         grammar=grammar,
         toolchain=toolchain and _toolchain(key, suffix, toolchain, shared),
         pack_toolchain=pack and _toolchain(f"pack-{key}", suffix, toolchain | pack, shared),
@@ -128,3 +132,10 @@ def language_key(written: str) -> str | None:
     """The key of the language that a tag names: `js` and `JavaScript` both give `javascript`."""
     tag = written.strip().lower()
     return next((key for key, language in LANGUAGES.items() if tag in language.tags), None)
+
+
+def compiler_of(key: str) -> Compiler:
+    """Returns what builds whole projects in a language that has such a row."""
+    compiler = LANGUAGES[key].compiler
+    assert compiler, key
+    return compiler

@@ -1,4 +1,5 @@
-# One row for each language. `Language`, `Grammar`, `Toolchain` and `Packages` explain the keys.
+# One row for each language. `Language`, `Grammar`, `Toolchain`, `Packages` and `Compiler` explain
+# the keys. `compiler` builds whole projects.
 # `toolchain` has MultiPL-E's flags and limits, and `pack` what HumanEvalPack's differ in.
 # A `<name>` stands for one of the `fields`: the toolchain's own, or these.
 fields:
@@ -189,6 +190,9 @@ fields:
 
 - name: Go
   tags: [go, golang]
+  compiler: {name: go, programs: [go], conda: [go-nocgo=1.26], least: "1.24",
+    version_argument: version,
+    homes: [/usr/local/go, /usr/lib/go-*, ~/sdk/go*, ~/.local/share/mise/installs/go/*]}
   leading_imports: ^import\s*(?:\([^)]*\)|.*".*")
   grammar: {starts_at_main: true, header: "package_clause ", imports: "import_declaration ",
     tests: 'function_declaration func (Example|Benchmark|Fuzz)\w*\((\)\s*\{|\w+ \*testing)'}
@@ -288,6 +292,8 @@ fields:
 
 - name: JavaScript
   tags: [javascript, js, node, jsx]
+  compiler: {name: node, programs: [node, npm], conda: [nodejs=22], least: "20",
+    homes: [$NVM_DIR/versions/node/*, ~/.nvm/versions/node/*, ~/.local/share/mise/installs/node/*]}
   suffix: js
   grammar: &script
     signature: (?:function|const) (\w+)
@@ -496,6 +502,8 @@ fields:
 
 - name: Rust
   tags: [rust, rs]
+  compiler: {name: rust, programs: [rustc, cargo, cc], conda: [rust=1.96, gcc=16], least: "1.88",
+    version_pattern: 'rustc ([\d.]+)\s', homes: [$RUSTUP_HOME/toolchains/*, ~/.rustup/toolchains/*]}
   suffix: rs
   grammar: {starts_at_main: true, signature: '\s*(?:pub )?fn (\w+)', filler: 'mod end {',
     directives: "inner_attribute_item ", imports: "(use|extern_crate)_declaration ",

@@ -6,6 +6,7 @@ Commands, guest files and `finish` may hold `<name>` fields, which `jobs` fills 
 
 import hashlib
 import os
+import shlex
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -149,7 +150,7 @@ class Packages(Dependency):
             ways = [f"run `sudo {apt}`"] if self.apt else []
             if self.conda:
                 ways.append("install micromamba and try again, which needs no root")
-            raise NotReady(f"{self.missing()}: {', or '.join(ways)}")
+            raise NotReady(": ".join(filter(None, [self.missing(), ", or ".join(ways)])))
 
     def _image_steps(self) -> list[str]:
         steps = []
@@ -160,7 +161,7 @@ class Packages(Dependency):
                 f" && {' '.join(APT)} {packages} && rm -rf /var/lib/apt/lists/*)"
             )
         elif self.conda:
-            create = " ".join([*CONDA, IMAGE_PREFIX, *self.conda])
+            create = shlex.join([*CONDA, IMAGE_PREFIX, *self.conda])
             steps.append("COPY --from=mambaorg/micromamba:2 /bin/micromamba /usr/local/bin/")
             steps.append(f"RUN {create} && micromamba clean -ay")
         if self.npm:

@@ -1,15 +1,18 @@
 """The toolsets of projects. To add a language, write a `Toolset`, and list it here."""
 
 from redraft.projects.toolsets.base import Needs, Toolset
+from redraft.projects.toolsets.go import Go
+from redraft.projects.toolsets.node import Node
+from redraft.projects.toolsets.rust import Rust
 
 TOOLSETS: tuple[type[Toolset], ...] = (
     # python
     #
-    # node
+    Node,
     #
-    # go
+    Go,
     #
-    # rust
+    Rust,
     #
     # cpp
     #
