@@ -32,6 +32,7 @@ def run(tmp_path):
         for path, content in written.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
+            path.chmod(0o755 if content.startswith(b"#!") else 0o644)
         variables = {key: text for key, text in os.environ.items() if "PYTEST" not in key}
         variables["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
         variables |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "RUST_BACKTRACE": "0"}

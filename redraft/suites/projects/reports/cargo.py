@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from redraft.suites.projects.reports.results import (
+    MAX_NUMBERED,
     UNFINISHED,
     Report,
     TestResult,
@@ -104,6 +105,9 @@ def read_cargo(lines: list[str]) -> list[Report]:
     tests, is_complete = [], True
     for number, run in enumerate(runs, 1):
         run.label = run.label or f"binary {number}"
+        if len(tests) > MAX_NUMBERED:
+            is_complete = False
+            break
         found, agrees = run.results()
         tests += found
         is_complete = is_complete and agrees

@@ -48,6 +48,11 @@ def read_junit(files: Mapping[str, bytes]) -> list[Report]:
     return [Report(by_id(tests), "\n\n".join(errors), is_complete)] if is_found else []
 
 
+def without_identities(name: str) -> str:
+    """Takes out of a name the hashes by which Java shows the objects that a test was given."""
+    return _JAVA_IDENTITY.sub("@...", name)
+
+
 def _parsed(content: bytes) -> Element:
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         encoding = "utf-16"
@@ -88,7 +93,7 @@ def _name(suites: list[str], case: Element) -> str:
     # Node gives every test the class "test".
     owners = suites if owner in ("", "test") else [owner]
     parts = [part.strip() for part in [*owners, name]]
-    return _JAVA_IDENTITY.sub("@...", "::".join(filter(None, parts))[:MAX_LINE_CHARS])
+    return without_identities("::".join(filter(None, parts))[:MAX_LINE_CHARS])
 
 
 def _result(case: Element) -> TestResult:
