@@ -6,6 +6,7 @@ from concurrent.futures import Future
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from redraft.benchmarks.problem import Problem
 from redraft.benchmarks.quirks import HarnessFormat, Postprocess, as_harness, cut_at_stops
@@ -20,6 +21,15 @@ Submit = Callable[[Check], Future[Verdict]]
 Tell = Callable[[str], None]
 
 NOT_A_RAW_PROMPT = "the harness gives raw prompts, and this run gave an instruction in a chat"
+
+
+class Review(NamedTuple):
+    """What `redraft check` has found out about a project's tests, and about its prompt."""
+
+    must_turn_green: list[str]
+    must_stay_green: list[str]
+    left_out: dict[str, str]  # with the cause
+    warnings: list[str]
 
 
 class Benchmark(ABC):
@@ -111,6 +121,13 @@ class Benchmark(ABC):
 
     def try_problems(self, submit: Submit, runtime: str, tell: Tell) -> None:  # noqa: B027
         """Raises InputError if some chosen problems cannot be judged. Comes after `prepare`."""
+
+    def spare_proved_references(self) -> None:  # noqa: B027
+        """Lets a reference that a trial has just run pass without another run. Comes before that."""
+
+    def reviews(self) -> dict[str, Review]:
+        """Those of the chosen problems that ask for edits, by id. Comes after `try_problems`."""
+        return {}
 
     def note_references(self, attempts: Sequence[Attempt], sandbox: Sandbox) -> None:  # noqa: B027
         """Takes the verdicts that `redraft check` gave the references, to remember them."""

@@ -2,11 +2,15 @@
 
 import argparse
 from collections import Counter
+from collections.abc import Iterator
+from typing import Any
 
+from redraft.benchmarks.base import Review
 from redraft.benchmarks.catalog import LIBRARY_TASKS
 from redraft.cli.flags import add_settings, settings_from
 from redraft.cli.output import raise_if_stopped, show, wait_for
 from redraft.errors import RedraftError
+from redraft.plurals import counted
 from redraft.records import Attempt
 from redraft.runs.progress import ProgressDisplay
 from redraft.runs.scheduler import RunOutcome
@@ -26,14 +30,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    outcome = wait_for(check(settings_from(arguments), ProgressDisplay()))
+    outcome, reviews = wait_for(check(settings_from(arguments), ProgressDisplay()))
+    flags = [one for task in reviews.values() for found in task.values() for one in found.warnings]
+    lines = [*_described(reviews), *(f"Warning: {flag}" for flag in flags)]
+    projects = {
+        task: {task_id: review._asdict() for task_id, review in of_task.items()}
+        for task, of_task in reviews.items()
+    }
+
+    def finish(document: dict[str, Any]) -> None:
+        document["warnings"] = [*flags, *document["warnings"]]
+        document |= {"projects": projects} if projects else {}
+        show(document, "\n".join(lines), as_json=arguments.json)
+
     if outcome is None:
-        show({"tasks": {}, "warnings": [UNPROVEN]}, UNPROVEN, as_json=arguments.json)
+        lines.append(UNPROVEN)
+        finish({"tasks": {}, "warnings": [UNPROVEN]})
         return 0
 
     passed = Counter(attempt.task for attempt in outcome.run.attempts.values() if _holds(attempt))
     failed = _failed_references(outcome)
-    lines = []
     unsound_tasks = set()
     for task, plan in outcome.run.manifest.tasks.items():
         lines.append(f"{task}: {passed[task]} of {len(plan.samples)} reference solutions pass")
@@ -50,11 +66,26 @@ def main(arguments: argparse.Namespace) -> int:
         lines.append(TOLERATED)
     lines += [f"Warning: {warning}" for warning in outcome.summary.warnings]
 
-    show(outcome.summary.document(), "\n".join(lines), as_json=arguments.json)
+    finish(outcome.summary.document())
     raise_if_stopped(outcome.stop)
     if fatal:
         raise RedraftError(f"these reference solutions fail here: {_first_few(fatal)}")
     return 0
+
+
+def _described(reviews: dict[str, dict[str, Review]]) -> Iterator[str]:
+    """Yields what an answer to each project must do, and the tests that do not count."""
+    for task, of_task in reviews.items():
+        for task_id, review in of_task.items():
+            name = f"{task} {task_id}" if len(reviews) > 1 else task_id
+            yield (
+                f"{name}: {counted(len(review.must_turn_green), 'test')} must turn green, and "
+                f"{len(review.must_stay_green):,} must stay so"
+            )
+            left_out = list(review.left_out.items())
+            yield from (f"  left out: {test} {cause}" for test, cause in left_out[:MAX_NAMED])
+            if left_out[MAX_NAMED:]:
+                yield f"  and {len(left_out) - MAX_NAMED:,} more, which --json lists"
 
 
 def _holds(attempt: Attempt) -> bool:

@@ -127,7 +127,7 @@ def _score(
     selection = Selection(settings)
     progress.benchmarks = selection.benchmarks
     if flags.check_references:
-        if outcome := wait_for(check(settings, progress)):
+        if outcome := wait_for(check(settings, progress)).outcome:
             return outcome
         raise InputError("--check_references finds no reference solutions to run")
     if flags.generation_only:

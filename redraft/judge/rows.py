@@ -32,6 +32,9 @@ MAX_BYTES_KEPT = 64 << 20
 MAX_THREADS = 64
 # Some file systems give all changes within this time the same date.
 CLOCK_STEP_NANOSECONDS = 2 * 10**9
+# More files than this are looked at only now and then, since each look takes milliseconds.
+MAX_ALWAYS_WATCHED = 2000
+TRUSTED_SECONDS_A_FILE = 0.001
 _NOT_ONE_TASK = "should name one task, whose answers are run"
 
 
@@ -48,14 +51,23 @@ class _Source(NamedTuple):
     size: int = 0
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Loaded:
     benchmark: Benchmark
     prepared: Prepared | str  # or why it was refused
     stamps: Stamps | None  # of the files that it was read from; None if those were too new to tell
+    trusted_until: float = 0.0
 
     def is_current(self) -> bool:
-        return self.stamps is not None and self.stamps == _stamps(self.stamps)
+        if self.stamps is None:
+            return False
+        if time.monotonic() < self.trusted_until:
+            return True
+        if self.stamps != _stamps(self.stamps):
+            return False
+        if len(self.stamps) > MAX_ALWAYS_WATCHED:
+            self.trusted_until = time.monotonic() + len(self.stamps) * TRUSTED_SECONDS_A_FILE
+        return True
 
     def ready(self) -> ReadyTask:
         if isinstance(self.prepared, str):

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -125,7 +126,8 @@ def _by_round(samples: list[Sample], benchmarks: Sequence[Benchmark]) -> Recorde
         if sample.round == 0:
             reply = _as_reply(sample, task, task_id, len(earlier))
             if not earlier:
-                reply = reply.updated(statement=named[task].problems[task_id].prompt)
+                with suppress(InputError):  # its row is refused or skipped once it is chosen
+                    reply = reply.updated(statement=named[task].problems[task_id].prompt)
             recorded.first_replies.append(reply)
         earlier.append(sample)
 

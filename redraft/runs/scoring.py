@@ -6,9 +6,9 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from redraft.benchmarks.base import Benchmark
+from redraft.benchmarks.base import Benchmark, Review
 from redraft.errors import InputError
 from redraft.extraction.kinds import Method
 from redraft.judge.checker import Checker
@@ -79,13 +79,28 @@ async def score(
     return await score_replies("score", settings, selection, replies, progress, repairs)
 
 
-async def check(settings: Settings, progress: ProgressDisplay) -> RunOutcome | None:
-    """Runs the reference solutions. Gives None for task files that are sound, but have none."""
+class Checked(NamedTuple):
+    outcome: RunOutcome | None  # None for task files that are sound, but have no reference
+    reviews: dict[str, dict[str, Review]]  # by task and problem
+
+
+async def check(settings: Settings, progress: ProgressDisplay) -> Checked:
+    """Tries the problems, and runs their reference solutions."""
     settings = for_scoring(settings).updated(extract="none")
     require_used([settings])
     start_workers(settings)
     selection = Selection(settings)
     require_used_by_tasks([(settings, selection)])
+    for benchmark in selection.benchmarks.values():
+        benchmark.spare_proved_references()
+    outcome = await _check_references(settings, selection, progress)
+    reviews = {name: benchmark.reviews() for name, benchmark in selection.benchmarks.items()}
+    return Checked(outcome, {name: of_task for name, of_task in reviews.items() if of_task})
+
+
+async def _check_references(
+    settings: Settings, selection: Selection, progress: ProgressDisplay
+) -> RunOutcome | None:
     selection.choose()
     references = [
         StoredReply(

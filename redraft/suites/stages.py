@@ -9,7 +9,7 @@ from redraft.records import Answer, Failure, Verdict
 from redraft.runtimes.environments import Environment
 from redraft.sandbox.base import Sandbox
 from redraft.suites.base import Suite
-from redraft.suites.pytests.kit import pytest_kit
+from redraft.suites.pytests.kit import with_pytest
 from redraft.suites.pytests.suite import Pytest
 
 
@@ -49,9 +49,7 @@ class Stages:
     def sandbox_of(self, stage: Stage, sandbox: Sandbox) -> Sandbox:
         """Returns the sandbox with what a stage needs."""
         if isinstance(stage.suite, Pytest):
-            if self.environment:
-                return self.environment.equip(sandbox, preload=("pytest",))
-            return sandbox.equipped(pytest_kit())
+            return with_pytest(sandbox, self.environment)
         return self.environment.equip(sandbox) if self.environment else sandbox
 
     def _is_hidden(self, stage: Stage, failure: Failure) -> bool:

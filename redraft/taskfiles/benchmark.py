@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any, cast
 
 from redraft import __version__
-from redraft.benchmarks.base import Benchmark, Submit
+from redraft.benchmarks.base import Benchmark, Review, Submit
 from redraft.benchmarks.problem import Problem
 from redraft.benchmarks.task import OWN_LOADER, Choices, Task
 from redraft.data.places import Place, Row, placed_row
-from redraft.errors import InputError, InvalidRow, InvalidRows
+from redraft.errors import InputError, InvalidRow, InvalidRows, NotReady
+from redraft.plurals import counted
 from redraft.projects.project import Project
 from redraft.records import RULES_VERSION, Mode
 from redraft.runtimes.environments import Environment
@@ -20,6 +21,7 @@ from redraft.taskfiles.columns import COLUMNS, renamed_by, top_columns
 from redraft.taskfiles.kinds.base import TaskRow
 from redraft.taskfiles.problems import Problems
 from redraft.taskfiles.proving import FindingsCache, run_trials
+from redraft.taskfiles.reviews import review_of
 from redraft.taskfiles.sending import TypedColumns, row_from, typed_columns
 from redraft.taskfiles.sources import source_rows
 from redraft.templates import Templates
@@ -89,8 +91,9 @@ class OwnTasks(Benchmark):
         self._chosen: list[str] = []
         self._languages: set[str] = set()  # this and the next three are of the chosen problems
         self._environments: dict[Environment, None] = {}
-        self._projects: dict[Project, None] = {}
+        self._projects: dict[Project, Path] = {}  # each with its root
         self._notes: dict[str, None] = {}
+        self._reviews: dict[str, Review] = {}
 
     def described(self) -> Task:
         """Returns its task, with the languages and needs of all the projects too."""
@@ -152,7 +155,7 @@ class OwnTasks(Benchmark):
                 continue
             self._chosen.append(task_id)
             if built.trial.project:
-                self._projects[built.trial.project] = None
+                self._projects[built.trial.project] = self._problems.row(task_id).find_root().folder
             else:
                 self._languages.add(built.problem.language)
             if built.trial.environment:
@@ -184,7 +187,9 @@ class OwnTasks(Benchmark):
             self.versions |= environment.require(sandbox, str(self.task.source))
         for language in sorted(self._languages - {"python"}):
             self.versions |= prepare_toolchain(language, sandbox, tell)
-        for project in self._projects:
+        for project, root in self._projects.items():
+            if not root.is_dir():  # as on another machine of a cluster
+                raise NotReady(f"{self.task.source}: there is no folder {root} on this machine")
             for name, version in project.versions(sandbox).items():
                 known = self.versions.get(name, version).split(", ")  # projects may differ
                 self.versions[name] = ", ".join(sorted({*known, version}))
@@ -193,14 +198,26 @@ class OwnTasks(Benchmark):
         """Runs the chosen problems' trials, except those that have already passed here."""
         setting = (self.task.source, __version__, RULES_VERSION, runtime, self.versions)
         cache = None if self._is_in_memory else FindingsCache(setting)
-        found, invalid = run_trials(self._problems, self._chosen, submit, cache)
+        found, invalid = run_trials(self._problems, self._chosen, submit, cache, tell)
         self._chosen = list(found)
         for task_id, findings in found.items():
             self._problems.learn(task_id, findings)
             self._notes |= dict.fromkeys(findings.warnings)
+            if "proof" in findings.settled[0]:
+                reference = self._problems[task_id].reference
+                self._reviews[task_id] = review_of(self._problems.row(task_id), reference, findings)
+        if partly := sum(bool(review.left_out) for review in self._reviews.values()):
+            problems = counted(partly, "problem")
+            tell(f"Some tests of {problems} are left out; `redraft check` lists them.")
         for note in self._notes:
             tell(note)
         self._leave_out(invalid, is_all=not self._chosen)
+
+    def spare_proved_references(self) -> None:
+        self._problems.spares_references = True
+
+    def reviews(self) -> dict[str, Review]:
+        return self._reviews
 
     # These take the place of `prepare` and `try_problems`, where a service does the checks.
 

@@ -120,7 +120,7 @@ def typed_row(row: Placed, renamed: Renamed, default_id: str | None) -> TaskRow:
         if _applies(name, kind):
             continue
         place = ours.place_of(name)
-        if headings[name] not in row.shared or name in TESTS:
+        if headings[name] not in row.shared or name in TESTS or name in OF_PROJECTS:
             remedy = ", but to one with test_command, such as `test_command: pytest`"
             remedy = remedy if name in OF_PROJECTS else ""
             raise bad_column(place, name, f"{name} does not apply to {kind.describes}{remedy}")

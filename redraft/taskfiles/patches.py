@@ -8,6 +8,9 @@ from typing import NamedTuple
 _NEW_FILE = re.compile(r"^--- /dev/null.*\n\+\+\+ (?:b/)?([^\t\n]+)", re.MULTILINE)
 _ANY_FILE = re.compile(r"^--- (?:a/)?([^\t\n]+).*\n\+\+\+ (?:b/)?([^\t\n]+)", re.MULTILINE)
 _HUNK = re.compile(r"^@@.*\n((?:[-+ \\].*\n|\n)*)", re.MULTILINE)
+_NEXT_HEADER = re.compile(r"^--- .*\n\+\+\+ .*\n\Z", re.MULTILINE)
+MIN_QUOTED_CHARACTERS = 6
+_CODE = re.compile(r"(?!#|//|/?\*)(?=.*\w).*[-+*/%=<>(\[]")  # and neither a comment nor words
 
 
 class Patch(NamedTuple):
@@ -24,10 +27,28 @@ class Patch(NamedTuple):
     def touched(self) -> set[str]:
         return {name for names in _ANY_FILE.findall(self.text) for name in names}
 
+    def quoted_in(self, prompt: str) -> str | None:
+        """Returns the first line of code that the patch brings and that stands in a prompt."""
+        lines = [line for hunk in self._hunks() for line in hunk.split("\n")]
+        known = "\n".join(_squeezed(line[1:]) for line in lines if not line.startswith("+"))
+        prompt = _squeezed(prompt)
+        for line in (line[1:].strip() for line in lines if line.startswith("+")):
+            text = _squeezed(line).rstrip(";,{")
+            is_telling = len(text) >= MIN_QUOTED_CHARACTERS and _CODE.match(text)
+            if is_telling and text in prompt and text not in known:
+                return line
+        return None
+
     def telling_texts(self) -> Iterator[str]:
         """Yields each hunk that adds code, and then that part of the code as the hunk leaves it."""
-        for hunk in _HUNK.findall(self.text):
+        for hunk in self._hunks():
             if re.search(r"(?m)^\+.*\w", hunk):
-                without_next_header = re.sub(r"(?m)^--- .*\n\+\+\+ .*\n\Z", "", hunk)
-                yield without_next_header
-                yield re.sub(r"(?m)^[-\\].*\n|^[+ ]", "", without_next_header)
+                yield hunk
+                yield re.sub(r"(?m)^[-\\].*\n|^[+ ]", "", hunk)
+
+    def _hunks(self) -> list[str]:
+        return [_NEXT_HEADER.sub("", hunk) for hunk in _HUNK.findall(self.text)]
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())

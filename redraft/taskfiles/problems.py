@@ -3,6 +3,7 @@
 import hashlib
 import pickle
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from redraft.suites.text_store import TextStore
 from redraft.taskfiles.columns import Renamed, lift_nested, spelt, typed_row, written_id
 from redraft.taskfiles.kinds.base import Built, TaskRow
 from redraft.taskfiles.origin import TOO_DEEP_CODE, MissingColumn, bad_column
+from redraft.taskfiles.project_trials import ProvedReference
 from redraft.taskfiles.sending import require_self_contained
 from redraft.taskfiles.support import Support
 from redraft.taskfiles.trials import Findings
@@ -42,6 +44,7 @@ class Problems(Mapping[str, Problem]):
         self.languages: set[str] = set()
         self.roots: set[Path] = set()  # that rows name
         self.longest_file: int | None = None  # in characters, where an answer is or edits files
+        self.spares_references = False  # of projects, which their trials have run
 
         self._timeout = timeout
         self._self_contained = self_contained
@@ -121,7 +124,12 @@ class Problems(Mapping[str, Problem]):
     def learn(self, task_id: str, findings: Findings) -> None:
         """Takes what a problem's trial has found."""
         if task_id in self._kept:
-            self._kept[task_id] = self._kept[task_id].knowing(findings)
+            built = self._kept[task_id].knowing(findings)
+            is_spared = self.spares_references and findings.has_run_reference
+            if is_spared and built.trial.project and built.trial.reference:
+                suite = ProvedReference(built.problem.suite, built.trial.reference)
+                built = replace(built, problem=replace(built.problem, suite=suite))
+            self._kept[task_id] = built
         else:
             self._findings[task_id] = findings
 

@@ -1,11 +1,13 @@
 """Runs the trials of a task's problems, and remembers those that have passed."""
 
 import json
+import time
 from collections import deque
 from collections.abc import Mapping, Sequence
+from concurrent.futures import wait
 from itertools import islice
 
-from redraft.benchmarks.base import Submit
+from redraft.benchmarks.base import Submit, Tell
 from redraft.data.files import digest
 from redraft.errors import InputError, InvalidRow
 from redraft.paths import cache_dir, read_cached, write_cached
@@ -15,13 +17,14 @@ from redraft.taskfiles.problems import Problems
 from redraft.taskfiles.trials import Findings, TrialVerdict
 
 MAX_TRIALS_AT_ONCE = 512  # each holds its problem in memory
+PROGRESS_SECONDS = 15
 
 
 class FindingsCache:
     """The findings of one task's trials in one setting, by each problem's digest."""
 
     def __init__(self, setting: object) -> None:
-        self._path = cache_dir() / "trials" / digest(ascii(setting).encode())
+        self._path = cache_dir() / "findings" / digest(ascii(setting).encode())
 
     def read(self) -> dict[str, Findings]:
         stored = json.loads(read_cached(self._path) or "{}")
@@ -32,7 +35,11 @@ class FindingsCache:
 
 
 def run_trials(
-    problems: Problems, task_ids: Sequence[str], submit: Submit, cache: FindingsCache | None
+    problems: Problems,
+    task_ids: Sequence[str],
+    submit: Submit,
+    cache: FindingsCache | None,
+    tell: Tell,
 ) -> tuple[dict[str, Findings], list[InvalidRow]]:
     """Returns the findings of the sound problems by id, and the rows that cannot be judged."""
     digests = problems.digests
@@ -43,8 +50,13 @@ def run_trials(
     waiting = (submit(Check(problems.built(task_id).trial, Answer())) for task_id in untried)
     running = deque(islice(waiting, MAX_TRIALS_AT_ONCE))
     invalid = []
+    due = time.monotonic() + PROGRESS_SECONDS
     try:
-        for task_id in untried:
+        for done, task_id in enumerate(untried):
+            while not wait([running[0]], max(due - time.monotonic(), 0)).done:
+                count = done + sum(one.done() for one in running)
+                tell(f"Trying the tests: {count} of {len(untried)} done, waiting for {task_id}.")
+                due = time.monotonic() + PROGRESS_SECONDS
             try:
                 verdict = running.popleft().result()
                 assert isinstance(verdict, TrialVerdict)

@@ -78,13 +78,17 @@ def _folder_row(folder: Path) -> Placed:
     row = _settings(folder)
     found = _columns_in_files(folder, row)
     real = folder.resolve()
+    found["task_id"] = folder.name
+    if "test_command" in row:  # the folder is a project, or lies beside one
+        found["root"] = str(real)
+        row.fill_from(found)
+        return row
     tests = {*real.glob("test_*.py"), *real.glob("[!.]*_test.py")} - {real / "visible_test.py"}
     if tests:
         found.put("pytest", sorted(map(str, tests)), Place(min(tests), 1))
     requirements = real / "requirements.txt"
     if requirements.is_file():
         found.put("requirements", str(requirements), Place(requirements))
-    found["task_id"] = folder.name
     if "root" not in row:
         found.update(root=str(real), files=["."])
     row.fill_from(found)

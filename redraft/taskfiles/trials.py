@@ -14,6 +14,8 @@ from redraft.runtimes.environments import Environment
 from redraft.runtimes.languages import LANGUAGES
 from redraft.sandbox.base import Job, Sandbox, Step
 from redraft.suites.base import Suite
+from redraft.suites.pytests.kit import with_pytest
+from redraft.suites.pytests.suite import Pytest
 from redraft.suites.stages import Stages
 from redraft.taskfiles.origin import TOO_DEEP_CODE, Origin
 from redraft.taskfiles.python_code import idle_answer
@@ -36,6 +38,7 @@ class Findings(NamedTuple):
 
     settled: Sequence[Settled]  # for each stage
     warnings: Sequence[str] = ()
+    has_run_reference: bool = False  # a project's, on every stage
 
 
 class TrialVerdict(Verdict):
@@ -80,10 +83,13 @@ class Trial(ABC, Generic[R]):
             return {}
         failure, settled = stage.try_reference(self.reference, sandbox)
         if failure:
-            place = self.reference_place
-            tests = "its tests" if place == stage.place else f"the tests at {stage.place}"
-            raise place.error(f"the reference of {self.task_id} fails {tests} ({_cause(failure)})")
+            raise self._failed_reference(stage, failure)
         return settled
+
+    def _failed_reference(self, stage: RowStage[Suite], failure: Failure) -> InputError:
+        place = self.reference_place
+        tests = "its tests" if place == stage.place else f"the tests at {stage.place}"
+        return place.error(f"the reference of {self.task_id} fails {tests} ({_cause(failure)})")
 
     def _refuse_if_broken(self, stage: RowStage[Suite], failure: Failure) -> None:
         """Raises InputError if a failure shows that the tests cannot run at all.
@@ -93,20 +99,21 @@ class Trial(ABC, Generic[R]):
         if self.reference is None and stage.is_broken(failure):
             raise stage.place.error(f"the tests of {self.task_id} cannot run ({_cause(failure)})")
 
-    def _installed_originals(self, stage: PytestStage, sandbox: Sandbox) -> list[str]:
+    def _installed_originals(
+        self, suite: Pytest, answer_files: Sequence[str], sandbox: Sandbox
+    ) -> list[str]:
         """Returns a warning if a module of the answer's also comes with Python, or with pytest.
 
         Raises InputError if the row's own requirements bring it.
         """
-        suite = stage.suite
         modules = [
             path.removeprefix(f"{folder}/")
-            for path in suite.edited or [suite.module]
+            for path in answer_files
             for folder in suite.import_from
             if folder == "." or path.startswith(f"{folder}/")
         ]
         job = Job((Step(python=_PRINT_INSTALLED.format(modules=modules)),))
-        [result] = self._equipped(stage, sandbox).run(job)
+        [result] = with_pytest(sandbox, self.environment).run(job)
         installed = result.stdout.decode().splitlines()
         if not installed:
             return []
@@ -158,35 +165,9 @@ class ReplacementTrial(CodeTrial[PytestStage]):
     """The trial of code in a package, whose original must not be installed."""
 
     def run(self, sandbox: Sandbox) -> Findings:
-        warnings = self._installed_originals(self.stages[0], sandbox)
+        suite = self.stages[0].suite
+        warnings = self._installed_originals(suite, [suite.module], sandbox)
         return super().run(sandbox)._replace(warnings=warnings)
-
-
-class PytestProjectTrial(Trial[PytestStage]):
-    """The trial of a problem that asks for edits.
-
-    Some test must fail before any edit, and those that pass then are remembered.
-    """
-
-    def run(self, sandbox: Sandbox) -> Findings:
-        warnings = self._installed_originals(self.stages[0], sandbox)
-        found = []
-        fails_unedited = False
-        for stage in self.stages:
-            equipped = self._equipped(stage, sandbox)
-            settled = self._try_reference(stage, equipped)
-            unedited = stage.with_fields(settled).suite.run(Answer(), equipped, partial=True)
-            if unedited.failure:
-                self._refuse_if_broken(stage, unedited.failure)
-                fails_unedited = True
-            found.append({**settled, "passed_before": sorted(unedited.passed)})
-        if not fails_unedited:
-            raise self._cannot_fail()
-        return Findings(found, warnings)
-
-    def _cannot_fail(self) -> InputError:
-        complaint = f"the tests of {self.task_id} cannot fail: they pass before any edit"
-        return self.stages[-1].place.error(complaint)
 
 
 def _cause(failure: Failure) -> str:

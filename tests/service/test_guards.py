@@ -55,6 +55,14 @@ def test_no_web_page_can_drive_it(served, headers, status):
     assert response.status_code == status and "access-control-allow-origin" not in response.headers
 
 
+def test_a_row_has_no_command_of_its_own(served):
+    row = {"task_id": "a", "prompt": "Mend it.", "edit": "a.sh", "test_command": "true"}
+    row |= {"commit": "HEAD", "environment": ".", "docker_image": "mine"}
+    typed = {"$python": ["row", {"kind": "CommandRow", "fields": row}]}
+    for given in (row, typed):
+        assert "test_command cannot be judged by a service" in fault_of(served, given)
+
+
 @pytest.mark.parametrize("column", PATHS)
 def test_a_row_names_nothing_of_the_host(served, column):
     (served.folder / "mine.py").write_text("def add(a, b):\n    return a + b\n")

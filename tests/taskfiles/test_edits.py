@@ -107,7 +107,10 @@ def test_a_session_has_the_project_and_its_visible_tests_and_its_files_can_be_th
 @pytest.mark.parametrize(
     ("columns", "words"),
     [
-        ({"canonical_patch": patch(TAX)}, "the reference of fix fails"),
+        ({"canonical_patch": patch({"shop/tax.py": "import absent\n"})}, "under requirements"),
+        ({"pytest": "tests/test_shop.py::test_total", "canonical_patch": patch(TAX)}, "fix fails"),
+        ({"python": "3.10"}, "but to one with test_command"),
+        ({"show": "NOTES.md"}, "use context"),
         ({"pytest": "tests/test_shop.py::test_empty"}, "they pass before any edit"),
         ({"edit": "shop/tax.py"}, "shop/total.py may not be changed"),
         ({"edit": "shop/totl.py"}, "there is no shop/totl.py"),
@@ -119,6 +122,21 @@ def test_a_session_has_the_project_and_its_visible_tests_and_its_files_can_be_th
 def test_what_is_refused(redraft, task, columns, words):
     Path("p/large.txt").write_text("x" * 200_000)
     assert words in check(redraft, task(**columns)).complaint(2)
+
+
+def test_a_test_that_fails_either_way_is_left_out(redraft, task):
+    path = task(canonical_patch=patch(TAX))
+    assert "left out: tests/test_shop.py::test_total fails either way" in check(redraft, path).out
+    attempts = checked(redraft, path, ("fix", edits(TAX)), ("fix", edits(TOTAL)))
+    assert statuses(attempts) == ["passed", "wrong_answer"]
+
+
+def test_a_file_that_is_not_shown_may_be_changed(redraft, task):
+    with in_order(edits(TAX | TOTAL)) as server:
+        assert redraft.run(
+            server, "--rounds", 0, "--json", task=task(show="shop/tax.py")
+        ).scores == [1]
+    assert "RATE = 2" in text_of(server.requests[0]) and "max(" not in text_of(server.requests[0])
 
 
 def test_a_summary_after_the_edits_is_no_edit(redraft, task):

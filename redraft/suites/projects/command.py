@@ -45,7 +45,7 @@ class Command:
         tools = (project.toolsets, sorted(project.versions(sandbox).items()))
         return (where, tools, self.command, sorted(self.test_files.items()), self.test_report)
 
-    def run(self, answer: Answer, sandbox: Sandbox, seconds: float) -> Observed:
+    def run(self, answer: Answer, sandbox: Sandbox, seconds: float, whole: bool = True) -> Observed:
         token = secrets.token_hex(8)
         asked = asking(self.command, self.test_report, f"{JOB_FOLDER}/{OURS}", token)
         equipped = self.project.equip(sandbox)

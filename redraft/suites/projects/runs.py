@@ -24,8 +24,11 @@ class Observed(NamedTuple):
 class Runner(Protocol):
     """Runs a project's tests. It pickles."""
 
-    def run(self, answer: Answer, sandbox: Sandbox, seconds: float) -> Observed:
-        """Runs them on the project as the answer leaves it, for at most so long."""
+    def run(self, answer: Answer, sandbox: Sandbox, seconds: float, whole: bool = True) -> Observed:
+        """Runs them on the project as the answer leaves it, for at most so long.
+
+        Unless the `whole` run is wanted, it may stop once some test has failed.
+        """
 
     def identity(self, sandbox: Sandbox) -> object:
         """Returns something whose `repr` changes with all that the results depend on."""

@@ -26,7 +26,8 @@ class ProjectSuite:
         return time_limit(self.proof.seconds)
 
     def check(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> Verdict:
-        run = self.runner.run(answer, sandbox, self.seconds)
+        may_fail = bool(self.proof.left_out) or not self.proof.knows_failures
+        run = self.runner.run(answer, sandbox, self.seconds, partial or may_fail)
         failure = self._failure(run)
         if failure and self.quoted_characters and not run.stopped:
             output = last_words(run, self.quoted_characters)

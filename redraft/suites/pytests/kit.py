@@ -4,10 +4,18 @@ from dataclasses import replace
 from functools import cache
 from pkgutil import iter_modules
 
-from redraft.sandbox.base import Kit
+from redraft.runtimes.environments import Environment
+from redraft.sandbox.base import Kit, Sandbox
 from redraft.sandbox.process import kit_of_packages, package_paths
 
 PACKAGES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
+
+
+def with_pytest(sandbox: Sandbox, environment: Environment | None) -> Sandbox:
+    """Returns the sandbox with the environment's pytest, or else with ours."""
+    if environment:
+        return environment.equip(sandbox, preload=("pytest",))
+    return sandbox.equipped(pytest_kit())
 
 
 @cache

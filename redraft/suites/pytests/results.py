@@ -1,7 +1,7 @@
 """What came of a project's tests, and how a model is told of those that failed."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from redraft.records import Failure
@@ -21,6 +21,8 @@ class Results(NamedTuple):
     not_run: int = 0  # tests that were collected, and not reached
     sealed: bool = False
     is_shadowed: bool = False
+    failures: Mapping[str, Failure] = {}  # each by itself; that of the loading is under ""
+    skipped: tuple[str, ...] = ()
 
     @property
     def passed(self) -> frozenset[str]:

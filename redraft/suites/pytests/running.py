@@ -57,4 +57,5 @@ class PytestRun(GuestRun):
             error = message(self.finished.complaint)
             failure = Failure(status=Status.EXCEPTION, error=error, during_tests=True)
         not_run = max((tally.tests or 0) - tally.next_test, 0)
-        return Results(failure, outcomes, not_run, is_shadowed=self.is_shadowed)
+        skipped = tuple(self.names.get(number, "") for number in sorted(self.skipped))
+        return Results(failure, outcomes, not_run, False, self.is_shadowed, failures, skipped)

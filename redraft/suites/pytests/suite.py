@@ -1,19 +1,19 @@
 """The suite of tests for pytest."""
 
 import re
-from collections.abc import Callable, Collection, Hashable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, replace
 from posixpath import dirname
 
 from redraft.data.text import decode
-from redraft.records import Answer, Failure, Status, Verdict
+from redraft.records import Answer, Failure, Replay, Status, Verdict
 from redraft.sandbox.base import Sandbox
 from redraft.suites.guest.plans import ANSWER_FILE, PytestPlan
 from redraft.suites.guests import guest_limits
 from redraft.suites.ownership import Ownership, ownership_of
 from redraft.suites.protection import Protection
 from redraft.suites.pytests.project import Project, as_module
-from redraft.suites.pytests.results import MAX_NAMED, Results, with_regressions
+from redraft.suites.pytests.results import MAX_NAMED, Results
 from redraft.suites.pytests.running import PytestRun
 from redraft.suites.pytests.sealed import SealedFile, sealed_file
 from redraft.suites.script.setting import Setting
@@ -35,8 +35,6 @@ class Pytest:
     module: str = ANSWER_FILE  # the answer's
     fill: Callable[[str], list[tuple[int, str]]] = as_module  # its lines, numbered as in the answer
     packages: tuple[str, ...] = ("solution",)  # the names that it is imported by, to the first dot
-    edited: tuple[str, ...] = ()  # in place of that module, the files that the answer may change
-    passed_before: Collection[str] = ()  # the tests that pass without the answer's edits
     import_from: tuple[str, ...] = (".",)
     visible: tuple[str, ...] | None = None  # run only these, and the tests marked `visible`
     min_passed: int = 1  # an answer must not get past a test by having it skipped
@@ -55,33 +53,34 @@ class Pytest:
         verdict = Verdict(failure=results.failure, sealed=results.sealed)
         if not partial:
             return verdict
-        # For edits, only the tests that failed before can earn anything.
-        tests: dict[Hashable, bool] = {
-            test: has_passed
-            for test, has_passed in results.outcomes.items()
-            if test not in self.passed_before
-        }
+        tests: dict[Hashable, bool] = dict(results.outcomes.items())
         unseen = max(results.not_run, self.min_passed - len(results.outcomes))
         tests |= dict.fromkeys(range(unseen), False)
-        return verdict.updated(tests=tests, regressed=not results.passed >= set(self.passed_before))
+        return verdict.updated(tests=tests)
 
     def run(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> Results:
         """Returns the outcome of each test."""
         file = self._sealed_file() if self.protection == "sealed" else None
         if file and file.seal.expected(sandbox):
             results = file.run(answer, self._sealed_setting(file), sandbox, partial)
+            if results.is_shadowed and not results.failure:
+                plain = replace(self, protection="none").run(answer, sandbox, partial)
+                results = plain._replace(sealed=results.sealed)
         else:
-            results = self._run_pytest(answer, sandbox, partial, self.protection != "none")
-        if results.is_shadowed and not results.failure:
-            # Protection must never pass what plain pytest would fail.
-            plain = self._run_pytest(answer, sandbox, partial, is_guarded=False)
-            results = plain._replace(sealed=results.sealed)
+            results = self.run_on(self._project(answer), sandbox, partial, answer.session)
         return results._replace(failure=self._failure(results))
 
+    def run_on(
+        self, project: Project, sandbox: Sandbox, partial: bool, session: Replay | None = None
+    ) -> Results:
+        """Runs pytest itself on files that hold the answer already."""
+        results = self._run_pytest(project, sandbox, partial, session, self.protection != "none")
+        if results.is_shadowed and not results.failure:
+            # Protection must never pass what plain pytest would fail.
+            results = self._run_pytest(project, sandbox, partial, session, is_guarded=False)
+        return results
+
     def _failure(self, results: Results) -> Failure | None:
-        if results.failure and self.edited:
-            failed = [test for test, has_passed in results.outcomes.items() if not has_passed]
-            return with_regressions(results.failure, failed, self.passed_before)
         passed = len(results.passed)
         if results.failure or passed >= max(self.min_passed, 1):
             return results.failure
@@ -91,9 +90,13 @@ class Pytest:
         return Failure(status=Status.EXCEPTION, error=error, during_tests=True)
 
     def _run_pytest(
-        self, answer: Answer, sandbox: Sandbox, partial: bool, is_guarded: bool
+        self,
+        project: Project,
+        sandbox: Sandbox,
+        partial: bool,
+        session: Replay | None,
+        is_guarded: bool,
     ) -> Results:
-        project = self._project(answer)
         texts = self._texts_of_tests()
         plan = PytestPlan(
             tests=self.tests,
@@ -106,16 +109,10 @@ class Pytest:
             max_failures=0 if partial else MAX_NAMED,
         )
         limits = guest_limits(sandbox, self.total_seconds, self.seconds)
-        return PytestRun(project, plan, limits, partial).run(sandbox, answer.session).results()
+        return PytestRun(project, plan, limits, partial).run(sandbox, session).results()
 
     def _project(self, answer: Answer) -> Project:
         files = dict(self.files)
-        if self.edited:
-            for name, text in answer.files.items():
-                files.pop(name, None)
-                if text is not None:
-                    files[name] = text.encode(errors="surrogatepass")
-            return Project(files, self.edited)
         lines = self.fill(answer.code)
         files[self.module] = "\n".join(text for _, text in lines).encode(errors="surrogatepass")
         origins = {at: number for at, (number, _) in enumerate(lines, 1) if number}
@@ -134,7 +131,7 @@ class Pytest:
     def _sealed_file(self) -> SealedFile | None:
         """Seals a single file of tests that stands alone, and imports from `solution`."""
         paths = {test.partition("::")[0] for test in self.tests}
-        if self.edited or self.fill is not as_module or len(paths) > 1:
+        if self.fill is not as_module or len(paths) > 1:
             return None
         [path] = paths
         settings = (content for name, content in self.files.items() if _SETTINGS.search(name))

@@ -7,6 +7,8 @@ from typing import Self
 
 from redraft.extraction.edits.patches import plain
 from redraft.extraction.kinds import ProjectEdits
+from redraft.suites.projects.own_pytest import OwnPytest
+from redraft.suites.projects.suite import ProjectSuite
 from redraft.taskfiles.copies import holding
 from redraft.taskfiles.digests import digest_of
 from redraft.taskfiles.editable import editable_files
@@ -14,11 +16,11 @@ from redraft.taskfiles.kinds.base import TEST_COLUMNS, Built
 from redraft.taskfiles.kinds.edits import EditsRow
 from redraft.taskfiles.kinds.tested import TestedRow
 from redraft.taskfiles.patches import Patch
+from redraft.taskfiles.project_trials import ProjectStage, ProjectTrial
 from redraft.taskfiles.pytest_files import Files, TestIds, is_named_like_tests, paths_of
 from redraft.taskfiles.root import Root
 from redraft.taskfiles.stages import PytestStage
 from redraft.taskfiles.support import Support
-from redraft.taskfiles.trials import PytestProjectTrial
 from redraft.taskfiles.workspace import project_workspace
 
 
@@ -44,10 +46,11 @@ class ProjectRow(EditsRow, TestedRow):
         edits, files, left_out = self._project(root, ids, patch, support)
         reference = self._reference(edits, patch)
         packages = [root.package_of(name) for name in edits.files if name.endswith(".py")]
-        trial = PytestProjectTrial(
+        stages = tuple(self._stages(ids, files, packages))
+        trial = ProjectTrial(
             task_id=self.task_id,
             origin=self.origin,
-            stages=tuple(self._stages(ids, files, edits, packages)),
+            stages=tuple(self._proved(stage, edits) for stage in stages),
             environment=self.python_environment,
             reference=reference,
             reference_place=self.origin.at("canonical_patch"),
@@ -60,14 +63,14 @@ class ProjectRow(EditsRow, TestedRow):
             prompt=self.prompt,
             edits=edits,
             packages=packages,
-            stages=trial.stages,
+            stages=stages,
         )
         as_meant = self.updated(
             edit=tuple(edits.files),
             context=tuple(edits.context),
             canonical_patch=plain(reference.text if reference else ""),
         )
-        digest = digest_of(as_meant.hashed_columns(), trial.stages, files)
+        digest = digest_of(as_meant.hashed_columns(), stages, files)
         shown = {name: edits.files[name] for name in self._shown_names(root, edits.files)}
         return self._built(edits, shown, trial, workspace, digest=digest, left_out=left_out)
 
@@ -115,14 +118,17 @@ class ProjectRow(EditsRow, TestedRow):
                 raise self.origin.error("canonical_patch", f"{name} holds a copy of the reference")
         return found
 
+    def _proved(self, stage: PytestStage, edits: ProjectEdits) -> ProjectStage:
+        runner = OwnPytest(stage.suite, tuple(edits.files), self.python_environment)
+        return ProjectStage(ProjectSuite(runner), stage.place, stage.visible)
+
     def _stages(
-        self, ids: TestIds, files: Files, edits: ProjectEdits, packages: list[PurePosixPath]
+        self, ids: TestIds, files: Files, packages: list[PurePosixPath]
     ) -> Iterator[PytestStage]:
         for stage in self._pytest_only_stages(ids, files):
             folders = [*stage.suite.import_from, *(str(package.parent) for package in packages)]
             yield stage.with_fields(
                 {
-                    "edited": tuple(edits.files),
                     "packages": tuple(dict.fromkeys(package.stem for package in packages)),
                     "import_from": tuple(dict.fromkeys(folders)),
                 }
