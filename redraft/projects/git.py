@@ -1,4 +1,4 @@
-"""Reads a git repository, and never changes it."""
+"""Runs git. A user's repository is only read, so a partial clone fetches nothing."""
 
 import os
 import subprocess
@@ -11,6 +11,8 @@ from redraft.errors import InputError
 
 _GIT = ("git", "--literal-pathspecs", "-c", "core.quotePath=false")
 BLOBS_AT_ONCE = 500
+# Git sets these for a hook, and they would lead every command to that hook's repository.
+_OF_A_HOOK = {"GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"}
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,13 @@ class Repository:
         self, *arguments: str, given: bytes = b"", environment: Mapping[str, str] = {}
     ) -> bytes:
         """Returns what git prints. Raises InputError if it fails."""
+        inherited = {name: one for name, one in os.environ.items() if name not in _OF_A_HOOK}
         try:
             done = subprocess.run(
                 [*_GIT, "-C", self.path, *arguments],
                 input=given,
                 capture_output=True,
-                env=os.environ | dict(environment),
+                env={**inherited, "GIT_NO_LAZY_FETCH": "1", **environment},
             )
         except OSError as error:
             raise InputError(f"cannot run git: {error.strerror}") from error

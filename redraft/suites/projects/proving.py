@@ -25,6 +25,10 @@ class TooSlow(Unsound):
     """The tests do not end in time."""
 
 
+class BreaksTest(Unsound):
+    """The reference makes a test fail that passed before it."""
+
+
 class Proof(Record):
     """What the runs have shown."""
 
@@ -70,7 +74,7 @@ def prove(
         if must_fail_before and after and not proof.to_fix:
             raise Unsound(_nothing_turns_green(after[-1], proof))
     if broken := [name for name in _always_passed(before) if _always_fails(name, after)]:
-        raise Unsound(f"its reference breaks a test ({after[0].failed[broken[0]].in_brief()})")
+        raise BreaksTest(f"its reference breaks a test ({after[0].failed[broken[0]].in_brief()})")
     write_cached(path, proof.model_dump_json().encode())
     return proof
 
