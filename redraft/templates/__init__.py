@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from redraft.errors import InputError
-from redraft.templates.defaults import CELLS, FIRST_PROMPTS, LOOP
+from redraft.templates.defaults import CELLS, DRAFTS, FIRST_PROMPTS, LOOP
 
 if TYPE_CHECKING:
     from jinja2 import Environment, Template
@@ -52,6 +52,11 @@ def _check_replacement(name: str, text: str) -> None:
     if in_single_braces and not used:
         example = "{{ " + in_single_braces[0] + " }}"
         raise InputError(f"template {name}: write a variable as {example}")
+
+
+def render_draft(name: str, /, **variables: object) -> str:
+    """Returns the words of a template that serves no run, and so cannot be replaced."""
+    return _compiled(DRAFTS[name].text).render(variables)
 
 
 class Templates:

@@ -34,3 +34,5 @@ FIRST_PROMPTS = _read_folder("first_prompts")
 LOOP = _read_folder("feedback")
 # What a model is told of the interpreter.
 CELLS = _read_folder("cells")
+# What a model is asked that drafts the prompt of a task. No run uses these.
+DRAFTS = _read_folder("drafts")

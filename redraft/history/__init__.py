@@ -1,0 +1,1 @@
+"""Makes tasks of a git repository's commits, for `redraft init`."""
