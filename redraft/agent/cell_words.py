@@ -48,7 +48,7 @@ class CellWords:
 
     def _session(self, problem: Problem) -> str:
         workspace = problem.workspace()
-        files = sorted([*workspace.files, *dict(workspace.mounted)])
+        files = workspace.names
         return self._render(
             "cell_session",
             files=files[:MAX_NAMED],

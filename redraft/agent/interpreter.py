@@ -9,8 +9,9 @@ from redraft.agent.cell_words import CellWords
 from redraft.agent.sessions import Sessions
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.problem import Problem
-from redraft.extraction.edits.patches import Files, plain
-from redraft.extraction.kinds import ProjectEdits, Statement
+from redraft.extraction.edits.patches import Files
+from redraft.extraction.kinds import Statement
+from redraft.extraction.project_edits import ProjectEdits
 from redraft.records import Cell, Role, SampleKey, StoredReply, Submission, codes_of, picture_path
 from redraft.sandbox.session import CellResult, PastCell, Session
 
@@ -102,10 +103,11 @@ class Interpreter:
         edits = self._edits(reply)
         ran = [cell for cell in past if cell.status != "not_run"]
         given = reply.builds_on if edits and _must_reset_files(ran, reply.round) else None
-        history = [PastCell(cell.code, cell.lost, _files(edits, cell.given)) for cell in ran]
-        running = self._sessions.threads.submit(
-            session.run, wanted.code, history, _files(edits, given)
-        )
+        *earlier, written = _resets(edits, ran, given)
+        history = [
+            PastCell(one.code, one.lost, files) for one, files in zip(ran, earlier, strict=True)
+        ]
+        running = self._sessions.threads.submit(session.run, wanted.code, history, written)
         try:
             result = await asyncio.wrap_future(running)
         except asyncio.CancelledError:  # else the cell would hold its thread to its time limit
@@ -162,19 +164,22 @@ def _must_reset_files(ran: Sequence[Cell], round: int) -> bool:
     return ran[-1].round < round or ran[-1].lost == "everything"
 
 
-def _files(edits: ProjectEdits | None, patch: str | None) -> Files:
-    """All the files that may change, as they are saved after the patch."""
-    if edits is None or patch is None:
-        return {}
-    return {**edits.files, **edits.answer(edits.patched(patch)).files}
+def _resets(edits: ProjectEdits | None, ran: Sequence[Cell], given: str | None) -> list[Files]:
+    """The files to write before each cell that has run, and before the next, which is `given` so.
+
+    They undo what earlier cells left, and then make the changes of the patch.
+    """
+    resets: list[Files] = []
+    earlier: list[str] = []
+    for patch, left in [*((cell.given, cell.patch) for cell in ran), (given, None)]:
+        resets.append({} if edits is None or patch is None else edits.saved(patch, earlier))
+        earlier += filter(None, (patch, left))
+    return resets
 
 
 def _patch_after(result: CellResult, edits: ProjectEdits, reply: StoredReply) -> str:
     """The patch that gives the files as a cell left them."""
-    if not result.files:
-        return reply.builds_on
-    files = {path: text and plain(text) for path, text in result.files.items()}
-    return edits.answer(files).patch
+    return reply.builds_on if result.files is None else edits.left_by_cells(result.files).patch
 
 
 def _last_code_run(past: Sequence[Cell]) -> str:

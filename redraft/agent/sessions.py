@@ -46,8 +46,8 @@ class Sessions:
     def open(self, workspace: Workspace, task: str, seconds: float) -> Session:
         sandbox = self.sandbox_for(workspace, task)
         limits = sandbox.limits._replace(seconds=seconds, output_bytes=OUTPUT_BYTES)
-        watched = tuple(workspace.edits.files) if workspace.edits else ()
-        return Session(sandbox, limits, workspace.files, workspace.import_from, watched)
+        watched = workspace.edits.takes_from_cells if workspace.edits else None
+        return workspace.session(sandbox, limits, watched)
 
     def close(self) -> None:
         self._sandbox.close()  # which ends any cell that still runs

@@ -7,11 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from redraft.extraction.kinds import Definition, Kind, Method, Module, Program, ProjectEdits, Stops
+from redraft.extraction.kinds import Definition, Kind, Method, Module, Program, Stops
+from redraft.extraction.project_edits import ProjectEdits
 from redraft.lazy import lazy
+from redraft.projects.project import Project
 from redraft.records import Answer, Judged, Labels
 from redraft.runtimes.environments import Environment
-from redraft.sandbox.base import Kit, Sandbox
+from redraft.sandbox.base import Kit, Limits, Sandbox
+from redraft.sandbox.session import Session
 from redraft.suites.base import Suite
 from redraft.suites.pytests.kit import pytest_kit
 from redraft.suites.script import Script
@@ -29,10 +32,25 @@ class Workspace(NamedTuple):
     import_from: tuple[str, ...] = (".",)  # folders among the files
     edits: ProjectEdits | None = None  # where the files, as the cells leave them, can be the answer
     mounted: tuple[tuple[str, Path], ...] = ()  # large files of the host, by name; read-only
+    project: Project | None = None  # a whole one, in place of `files`
+
+    @property
+    def names(self) -> list[str]:
+        """What its folder holds. Of a whole project, only the topmost files and folders."""
+        if self.project:
+            return sorted({"".join(name.partition("/")[:2]) for name in self.project.tree})
+        return sorted([*self.files, *dict(self.mounted)])
+
+    @property
+    def is_heavy(self) -> bool:
+        """Whether a session may take far more memory than a bare Python."""
+        return bool(self.environment or self.project)
 
     @property
     def libraries(self) -> list[str]:
         """The packages that a model may count on. Of a lock, only the well-known ones are named."""
+        if self.project:
+            return ["the project's own tools and dependencies"]
         if self.environment is None:
             return ["numpy", "pytest"] if self.edits else ["numpy"]
         found = (re.match(r"\w[\w.-]*", line) for line in self.environment.requirements)
@@ -43,11 +61,20 @@ class Workspace(NamedTuple):
 
     def equip(self, sandbox: Sandbox, task: str = "TASK", preload: tuple[str, ...] = ()) -> Sandbox:
         """The sandbox with its libraries and large files. Raises NotReady if it lacks them."""
+        if self.project:
+            return self.project.equip(sandbox, for_cells=True)
         if self.environment:
             return self.environment.equip(sandbox, preload, task, self.mounted)
         if self.edits:  # the model may want to run the project's tests
             return sandbox.equipped(replace(pytest_kit(), preload=()))
         return sandbox.equipped(Kit(files=self.mounted))
+
+    def session(
+        self, sandbox: Sandbox, limits: Limits, watched: Callable[[str], bool] | None = None
+    ) -> Session:
+        """A session among its files, in a sandbox that `equip` has given."""
+        root = self.project.folder if self.project else "."
+        return Session(sandbox, limits, self.files, self.import_from, watched, root)
 
 
 @dataclass(frozen=True)

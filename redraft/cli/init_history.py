@@ -141,7 +141,9 @@ def _settings(arguments: argparse.Namespace) -> Settings:
     from redraft.models.choose import with_defaults
     from redraft.runs.unused import require_used
 
-    given = {name: getattr(arguments, name) for name in (*_OF_PROVING, *_OF_MODEL) if name in arguments}
+    given = {
+        name: getattr(arguments, name) for name in (*_OF_PROVING, *_OF_MODEL) if name in arguments
+    }
     settings = validated(given)
     if arguments.commit and arguments.history is not None:
         raise InputError("give --commit or --history, and not both")
@@ -155,7 +157,9 @@ def _settings(arguments: argparse.Namespace) -> Settings:
         raise InputError("--suite-seconds has no effect with --test-command: leave it out")
     if not (arguments.commit or settings.checking.allow_code_execution):
         raise InputError("this runs code in a sandbox; allow that with --allow-code-execution")
-    if not settings.model.model and (name := next((one for one in _OF_MODEL if one in given), None)):
+    if not settings.model.model and (
+        name := next((one for one in _OF_MODEL if one in given), None)
+    ):
         raise InputError(f"{flag(name)} needs --model, to say who drafts the prompts")
     require_used([settings.updated(backend=with_defaults(settings.model).backend)])
     return settings
@@ -164,7 +168,9 @@ def _settings(arguments: argparse.Namespace) -> Settings:
 def _columns(arguments: argparse.Namespace) -> dict[str, Any]:
     from redraft.history.rows import checked_columns
 
-    return checked_columns({name: getattr(arguments, name) for name in COLUMNS if name in arguments})
+    return checked_columns(
+        {name: getattr(arguments, name) for name in COLUMNS if name in arguments}
+    )
 
 
 def _document(result: "Result", folder: "TaskFolder", *, is_proved: bool) -> dict[str, Any]:
@@ -198,7 +204,9 @@ def _text(result: "Result", task: Path, project: str, advice: str) -> str:
     if not result.tasks:
         return "\n".join(lines).rstrip()
     new = sum(one.is_new for one in result.tasks)
-    earlier = f", which had the other {len(result.tasks) - new:,}" if new < len(result.tasks) else ""
+    earlier = (
+        f", which had the other {len(result.tasks) - new:,}" if new < len(result.tasks) else ""
+    )
     lines.append(f"Wrote {counted(new, 'task')} to {task}{earlier}.")
     if narrow := [one.fix.commit.task_id for one in result.tasks if not one.is_whole]:
         lines.append(

@@ -54,7 +54,7 @@ class Episodes:
             sessions.sandbox_for(problem.workspace(), benchmark.name)
         sample = PausedSample(checker, sessions, benchmark, problem.task_id, options)
         if sessions:
-            usual = MAX_SESSIONS_WITH_LIBRARIES if problem.workspace().environment else MAX_SESSIONS
+            usual = MAX_SESSIONS_WITH_LIBRARIES if problem.workspace().is_heavy else MAX_SESSIONS
             self._admit(sample, options.settings.cells.sessions or usual)
         episode = Episode(sample, thinking=options.thinking)
         with self._lock:

@@ -5,15 +5,14 @@ pickles. A kind imports its reader when it is first used, so that listing tasks 
 """
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from redraft.extraction import completions
-from redraft.extraction.edits.patches import Files, as_patch, plain, saved_like
 from redraft.lazy import lazy
 from redraft.models.thoughts import cut_at_stop
-from redraft.records import Answer, Failure, Judged, Status, Submission
+from redraft.records import Answer, Judged, Submission
 from redraft.runtimes.languages import LANGUAGES
 
 if TYPE_CHECKING:
@@ -98,7 +97,7 @@ class Kind:
 
     def from_completion(self, completion: str, stops: Stops) -> str:
         """Finds the answer in a base model's completion."""
-        completion = _before_stop(self._without_start(completion), stops)
+        completion = before_stop(self._without_start(completion), stops)
         if self.completion == "function":
             completion = completions.rest_of_function(
                 self.start, completion.rstrip(), self.language
@@ -280,7 +279,7 @@ class Gap(Kind):
     def from_completion(self, completion: str, stops: Stops) -> str:
         from redraft.extraction.python.snippets import cleaned
 
-        return cleaned(_before_stop(completion, stops))
+        return cleaned(before_stop(completion, stops))
 
 
 @dataclass(frozen=True)
@@ -300,7 +299,7 @@ class Line(Kind):
         return single_line(reply, language, self.labels, is_code=self.is_code)
 
     def from_completion(self, completion: str, stops: Stops) -> str:
-        first_line, _, _ = _before_stop(completion, stops).strip().partition("\n")
+        first_line, _, _ = before_stop(completion, stops).strip().partition("\n")
         return first_line.strip()
 
 
@@ -317,7 +316,7 @@ class Expression(Kind):
         return final_expression(reply, self.function, self.is_call)
 
     def from_completion(self, completion: str, stops: Stops) -> str:
-        return self.from_reply(_before_stop(completion, stops))
+        return self.from_reply(before_stop(completion, stops))
 
 
 @dataclass(frozen=True)
@@ -346,7 +345,7 @@ class Statement(Kind):
         if method == "none":
             statements = [reply.strip()]
         elif continues_prompt:  # the prompt ends with the label
-            statements = self.statements("Answer: " + _before_stop(reply.lstrip(), stops))
+            statements = self.statements("Answer: " + before_stop(reply.lstrip(), stops))
         else:
             statements = self.statements(reply)
         if self.has_checker and not statements:
@@ -389,115 +388,9 @@ class Edits(Kind):
         return self.whole.from_reply(reply)
 
     def from_completion(self, completion: str, stops: Stops) -> str:
-        return self.apply(self.original, _before_stop(completion, stops))
+        return self.apply(self.original, before_stop(completion, stops))
 
 
-@dataclass(frozen=True)
-class ProjectEdits(Kind):
-    """Changes to a project's files. The answer holds the changed files, and one patch for them."""
-
-    files: Files  # those that may change, as they are saved
-    context: Mapping[str, str] = field(default_factory=dict)  # those only shown, as plain text
-    others: frozenset[str] = frozenset()  # the paths of the rest
-
-    @property
-    def judged(self) -> Judged:
-        return "files"
-
-    def read_reply(
-        self, reply: RawReply, method: Method, stops: Stops = (), entry_point: str = ""
-    ) -> Answer:
-        is_cut_off = reply.finish == "length"
-        if reply.submission:
-            return self._after_cells(reply.submission, reply.builds_on, is_cut_off)
-        return self.read(
-            reply.text,
-            reply.continues_prompt,
-            method,
-            stops,
-            earlier=reply.builds_on,
-            is_cut_off=is_cut_off,
-        )
-
-    def first_draft(
-        self, reply: RawReply, method: Method, stops: Stops = (), entry_point: str = ""
-    ) -> Answer | None:
-        patches = reply.submission.patches if reply.submission else ()
-        first_patch = next(filter(None, patches), None)
-        return self.answer(self.patched(first_patch)) if first_patch else None
-
-    def read(
-        self,
-        reply: str,
-        continues_prompt: bool,
-        method: Method,
-        stops: Stops = (),
-        *,
-        earlier: str = "",
-        is_cut_off: bool = False,
-    ) -> Answer:
-        """Makes a text's edits on top of `earlier`, the patch that the last attempt left.
-
-        If they cannot be made, the answer is that patch, with a failure that says why.
-        """
-        from redraft.extraction.edits.project import Project
-        from redraft.extraction.edits.records import BadEdit
-
-        if continues_prompt:  # the prompt has opened a fence
-            closing = "" if is_cut_off else "\n```"
-            reply = f"```\n{_before_stop(reply, stops)}{closing}"
-        before = self.patched(earlier)
-        project = Project(before, self.context, self.others)
-        try:
-            is_patch = method == "none" and not continues_prompt
-            edited = project.edited_by_reply(reply, is_patch=is_patch, is_cut_off=is_cut_off)
-        except BadEdit as error:
-            return self._failed(before, Failure(status=Status.BAD_EDIT, error=str(error)))
-        if not edited:
-            return self._failed(before, Failure(status=Status.NO_CODE))
-        answer = self.answer(before | edited)
-        if not answer.files:
-            reason = "With these edits, every file is as it was at the start."
-            return self._failed(before, Failure(status=Status.BAD_EDIT, error=reason))
-        return answer
-
-    def patched(self, patch: str) -> dict[str, str | None]:
-        """Returns all the files that may change, as plain text, after a patch. Raises BadEdit."""
-        from redraft.extraction.edits.project import Project
-
-        files = {path: text and plain(text) for path, text in self.files.items()}
-        return files | Project(files, self.context, self.others).edited_by_patch(patch)
-
-    def answer(self, files: Files) -> Answer:
-        """Returns the answer that leaves the files with this plain text."""
-        changed: dict[str, str | None] = {}
-        for path, text in files.items():
-            original = self.files[path]
-            saved = text and saved_like(original or "", text)
-            if saved != original:
-                changed[path] = saved
-        return Answer(files=changed, patch=as_patch(self.files, changed))
-
-    def _failed(self, files: Files, failure: Failure) -> Answer:
-        return self.answer(files).updated(failure=failure)
-
-    def _after_cells(self, submission: Submission, earlier: str, is_cut_off: bool) -> Answer:
-        """Returns the files as the cells left them. The reply's edits count only in the others."""
-
-        def on_top_of(patch: str) -> Answer:
-            return self.read(submission.text, False, "answer", earlier=patch, is_cut_off=is_cut_off)
-
-        left_by_cells = submission.patches[-1] if submission.patches else earlier
-        if left_by_cells == earlier:
-            return on_top_of(earlier)
-        found, left = self.patched(earlier), self.patched(left_by_cells)
-        changed = {path: text for path, text in left.items() if text != found[path]}
-        edited = on_top_of(left_by_cells)
-        if edited.failure:  # a summary may repeat an edit that a cell has made
-            edited = on_top_of(earlier)
-        return self.answer(self.patched(edited.patch) | changed)
-
-
-def _before_stop(text: str, stops: Stops) -> str:
+def before_stop(text: str, stops: Stops) -> str:
     before, _ = cut_at_stop(text, stops)
     return before

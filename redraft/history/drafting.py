@@ -97,8 +97,12 @@ class _Drafter:
             if self.stop:
                 return None
             message = Message(role="user", content=_question(fix))
-            reply = await self.model.generate(Request(prompt=(message,), max_new_tokens=self.tokens))
-        self.folder.note(Note(kind="draft", commit=fix.commit.hash, reply=reply, tokens=self.tokens))
+            reply = await self.model.generate(
+                Request(prompt=(message,), max_new_tokens=self.tokens)
+            )
+        self.folder.note(
+            Note(kind="draft", commit=fix.commit.hash, reply=reply, tokens=self.tokens)
+        )
         return reply
 
 
@@ -109,7 +113,8 @@ def _question(fix: Fix) -> str:
         "tests": fix.diff(fix.tests or fix.support),
     }
     cut = {
-        name: text[:MAX_QUOTED_CHARACTERS].strip() + ("\n..." if text[MAX_QUOTED_CHARACTERS:] else "")
+        name: text[:MAX_QUOTED_CHARACTERS].strip()
+        + ("\n..." if text[MAX_QUOTED_CHARACTERS:] else "")
         for name, text in quoted.items()
     }
     return render_draft("prompt_request", **cut)

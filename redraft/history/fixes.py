@@ -13,13 +13,12 @@ from redraft.errors import InputError
 from redraft.history.walking import Logged
 from redraft.lazy import lazy
 from redraft.projects.git import Repository
-from redraft.projects.roles import Roles
+from redraft.projects.roles import CODE, Roles
 from redraft.projects.sources import Commit
 from redraft.projects.trees import Tree
 
 MAX_SOURCES = 50  # more is a rewrite, which no prompt describes
 _LINK, _SUBMODULE = "120000", "160000"
-_CODE = re.compile(r".*\.(?:py[ix]?|[cm]?[jt]sx?|go|rs|java|kt|[ch](?:pp|xx)?|cc|hh|sh)")
 # Hidden files are tools' settings.
 _BESIDE_THE_PRODUCT = re.compile(
     r"(?:_?examples?|samples?|demos?|bench|benches|benchmarks?|website|vendor|third_party)/"
@@ -84,7 +83,7 @@ class Fix:
             for name, content in tree.read(filter(tree.__contains__, self.product))
             if not _is_text(content)
         }
-        if code := sorted(filter(_CODE.fullmatch, binary)):
+        if code := sorted(filter(CODE.fullmatch, binary)):
             raise PassedOver(f"it changes {code[0]}, which is not UTF-8 text")
         return [name for name in self.product if name not in binary]
 
@@ -118,7 +117,7 @@ class Fix:
     @lazy
     def edit(self) -> list[str]:
         """Patterns for all of the project's source, which do not show where the fault is."""
-        code = (name for name in self.old_files if _CODE.fullmatch(name) and self._is_source(name))
+        code = (name for name in self.old_files if CODE.fullmatch(name) and self._is_source(name))
         return sorted({*map(_pattern_for, [*code, *self.sources])})
 
     @lazy
@@ -181,7 +180,9 @@ def fix_of(commit: Logged, repository: Repository, folder: str, command: str) ->
 
 
 INLINE_TESTS = "its tests stand inside Rust source files, where an answer could change them"
-_TEST_MODULE = re.compile(rb"#\[cfg\((?:all\()?test\b.*\]\s*(?:#\[.*\]\s*)*(?:pub\S* )?mod \w+\s*\{")
+_TEST_MODULE = re.compile(
+    rb"#\[cfg\((?:all\()?test\b.*\]\s*(?:#\[.*\]\s*)*(?:pub\S* )?mod \w+\s*\{"
+)
 
 
 def changes_inline_tests(fix: Fix) -> bool:
@@ -208,7 +209,7 @@ def _pattern_for(name: str) -> str:
     top, slash, _ = name.partition("/")
     if slash:
         return f"{glob.escape(top)}/**"
-    return f"*{posixpath.splitext(name)[1]}" if _CODE.fullmatch(name) else glob.escape(name)
+    return f"*{posixpath.splitext(name)[1]}" if CODE.fullmatch(name) else glob.escape(name)
 
 
 def _is_for_ci(name: str) -> bool:

@@ -10,13 +10,13 @@ from typing import Any, Literal
 import yaml
 from filelock import FileLock, Timeout
 
+from redraft.data.files import digest
 from redraft.data.plain_yaml import read_yaml
 from redraft.data.text import read_text
 from redraft.errors import InputError
 from redraft.history.store import Store
 from redraft.history.walking import ID_CHARACTERS
 from redraft.paths import cache_dir, write_file
-from redraft.data.files import digest
 from redraft.records import Record, Reply
 from redraft.runs.journal import Journal, read_lines, record_in, rewrite_journal
 
@@ -72,7 +72,9 @@ class TaskFolder:
         if re.search(r"(?m)^[^-#\s]|\A(?:\s*#.*\n)*\s* -", text) or not all(
             isinstance(one, list) for one in documents
         ):
-            raise InputError(f"{self.task} is no plain list of problems, so none can be added to it")
+            raise InputError(
+                f"{self.task} is no plain list of problems, so none can be added to it"
+            )
         rows = (row for document in documents for row in document if isinstance(row, dict))
         return {str(row.get("task_id")): row.get("prompt") for row in rows}
 

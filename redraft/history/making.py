@@ -90,7 +90,9 @@ class Maker:
         self._folder.store.compact()
         for one in () if checker else made.values():
             try:
-                self._prover.fetch(trial_of(one.row, self._folder.store, self._folder.task), sandbox)
+                self._prover.fetch(
+                    trial_of(one.row, self._folder.store, self._folder.task), sandbox
+                )
             except NotReady as error:
                 tell(f"{one.row['task_id']} needs `redraft setup {self._folder.task}`: {error}")
 
@@ -106,7 +108,9 @@ class Maker:
                     checker.close()  # which ends the trials that the threads wait for
                 raise
 
-    def _begin(self, commit: Logged, threads: ThreadPoolExecutor) -> tuple[Fix, Future[Made]] | None:
+    def _begin(
+        self, commit: Logged, threads: ThreadPoolExecutor
+    ) -> tuple[Fix, Future[Made]] | None:
         try:
             if commit.objection and commit.task_id not in self._present:
                 raise PassedOver(commit.objection)

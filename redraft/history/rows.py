@@ -13,9 +13,9 @@ from redraft.history.messages import prompt_from
 from redraft.history.store import Store, tag_of
 from redraft.options import flag
 from redraft.taskfiles.columns import typed_row
-from redraft.taskfiles.support import Support
 from redraft.taskfiles.kinds.edits import MAX_SHOWN_CHARACTERS
 from redraft.taskfiles.problems import Problems
+from redraft.taskfiles.support import Support
 from redraft.taskfiles.trials import Trial
 
 Row = dict[str, Any]

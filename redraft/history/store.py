@@ -73,5 +73,7 @@ def borrowing_from(repository: Repository) -> Iterator[Store]:
     with tempfile.TemporaryDirectory(prefix="redraft-", ignore_cleanup_errors=True) as folder:
         store = Store(Path(folder, "repository.git"))
         store.create(repository)
-        write_file(store.repository.path / "objects/info/alternates", os.fsencode(objects.resolve()))
+        write_file(
+            store.repository.path / "objects/info/alternates", os.fsencode(objects.resolve())
+        )
         yield store

@@ -54,7 +54,9 @@ def commits_in(repository: Repository, revisions: str) -> Iterator[Logged]:
     several pull requests is taken apart.
     """
     tips, excluded = ends_of(repository, revisions)
-    reverted = _reverted(_log(repository, ["--topo-order", "--grep=This reverts", *tips, *excluded]))
+    reverted = _reverted(
+        _log(repository, ["--topo-order", "--grep=This reverts", *tips, *excluded])
+    )
     for tip in tips:
         for commit in _walk(repository, tip, excluded):
             yield commit._replace(objection=commit.objection or _about_reverts(commit, reverted))

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from redraft.records import Answer, GivenTests, Ran
 from redraft.sandbox.base import Sandbox
-from redraft.sandbox.session import Session
 from redraft.suites.given_tests import suite_of
 
 if TYPE_CHECKING:
@@ -36,7 +35,7 @@ class ExecutionCall(NamedTuple):
 
     def _run_alone(self, sandbox: Sandbox, workspace: "Workspace") -> Ran:
         limits = sandbox.limits._replace(seconds=self.seconds, output_bytes=OUTPUT_BYTES)
-        with closing(Session(sandbox, limits, workspace.files, workspace.import_from)) as session:
+        with closing(workspace.session(sandbox, limits)) as session:
             result = session.run(self.code)
         gap = f"\n[{result.omitted} bytes are left out]\n" if result.omitted else ""
         return Ran(status=result.status, output=result.printed + gap + result.tail)

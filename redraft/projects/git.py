@@ -12,7 +12,13 @@ from redraft.errors import InputError
 _GIT = ("git", "--literal-pathspecs", "-c", "core.quotePath=false")
 BLOBS_AT_ONCE = 500
 # Git sets these for a hook, and they would lead every command to that hook's repository.
-_OF_A_HOOK = {"GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY"}
+_OF_A_HOOK = {
+    "GIT_DIR",
+    "GIT_COMMON_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+}
 
 
 @dataclass(frozen=True)

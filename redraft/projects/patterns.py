@@ -19,9 +19,14 @@ def matching(names: Collection[str], patterns: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def matches(name: str, pattern: str) -> bool:
-    """Says whether a path or pattern stands for a file, or for a folder above it."""
-    return bool(_compiled(pattern).fullmatch(name))
+class Patterns:
+    """Holds each file that one of some paths or patterns stands for, or a folder above it."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self._compiled = list(map(_compiled, patterns))
+
+    def __contains__(self, name: str) -> bool:
+        return any(pattern.fullmatch(name) for pattern in self._compiled)
 
 
 @lru_cache(maxsize=1024)

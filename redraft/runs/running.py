@@ -152,6 +152,7 @@ def _interpreter(arm: Arm, sessions: Sessions | None) -> Interpreter | None:
             workspace = benchmark.problems[task_id].workspace()
             if workspace.environment:
                 sessions.sandbox_for(workspace, task)  # it is refused before anything is paid for
+            if workspace.is_heavy:
                 max_sessions = min(max_sessions, MAX_SESSIONS_WITH_LIBRARIES)
     max_sessions = arm.settings.cells.sessions or max_sessions
     return Interpreter(sessions, arm.prompts.cells, arm.benchmarks, max_sessions)

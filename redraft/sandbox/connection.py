@@ -131,12 +131,14 @@ class Connection:
         output = self._wait_for(frames.STDOUT)
         return json.loads(self._wait_for(frames.STEP_ENDED)), output
 
-    def read_file(self, name: str) -> str | None:
-        """Returns the text of one of a session's files, or None if there is no such file."""
-        content = self.read_bytes(name)
-        return None if content is None else content.decode(errors="replace")
+    def changed_files(self, folder: str) -> list[str]:
+        """Returns the files of a session that were made, changed or removed since the first call."""
+        self._send_frame(frames.LIST_CHANGES, folder.encode())
+        names: list[str] = json.loads(self._wait_for(frames.STEP_ENDED))
+        return names
 
     def read_bytes(self, name: str) -> bytes | None:
+        """Returns one of a session's files, or None if there is no such file."""
         self._send_frame(frames.GET_FILE, name.encode())
         kind, body = self._next_frame()
         return bytes(body) if kind == frames.STDOUT else None

@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from typing import Literal, NamedTuple
 
@@ -49,7 +49,8 @@ class CellResult(NamedTuple):
     lines: int | None = None  # of the cell that ran to their end, where that is known
     notes: tuple[str, ...] = ()
     lost: Lost | None = None
-    files: Files = {}  # those that are watched, as it left them
+    # The watched files that may differ from those at the session's start, where that is known.
+    files: Mapping[str, bytes | None] | None = None
     pictures: tuple[bytes, ...] = ()  # as PNG
 
 
@@ -77,14 +78,19 @@ class Session:
         limits: Limits,
         files: Mapping[str, bytes] = {},
         import_from: Sequence[str] = (".",),
-        watched: Sequence[str] = (),
+        watched: Callable[[str], bool] | None = None,
+        root: str = ".",
     ) -> None:
-        """`limits` bind each cell. Of its output, half is kept from the start and half the end."""
+        """`limits` bind each cell. Of its output, half is kept from the start and half the end.
+
+        Cells start in the folder `root`, and so do the paths that are `watched`.
+        """
         if isinstance(sandbox, MemoryLimited):  # all that it changes is in `limits`
             sandbox = sandbox.inner
         assert isinstance(sandbox, WarmSandbox)
         self._sandbox, self._limits, self._watched = sandbox, limits, watched
-        environment = {"REDRAFT_IMPORT_FROM": json.dumps(list(import_from))}
+        self._root = root
+        environment = {"REDRAFT_IMPORT_FROM": json.dumps(list(import_from)), "REDRAFT_ROOT": root}
         self._job = Job((Step(python=kernel_source(), limits=limits),), files, environment)
         self._past: list[PastCell] = []
         self._rerun: dict[int, CellResult] = {}
@@ -158,9 +164,7 @@ class Session:
                     raise
                 # The system's own killer may have chosen this session for a neighbour's greed.
                 if earlier_tries or not was_killed:
-                    return result._replace(
-                        files={p: connection.read_file(p) for p in self._watched}
-                    )
+                    return result._replace(files=self._changes(connection))
             except (SupervisorLost, SupervisorFault) as error:
                 cause = error
                 self._connection = None  # it cannot be asked to close
@@ -171,9 +175,16 @@ class Session:
         fault = ProvokedFault if isinstance(cause, _NotRepeatable) else SampleFault
         raise fault(f"a session in the {self._sandbox.name} sandbox failed: {cause}")
 
+    def _changes(self, connection: Connection) -> dict[str, bytes | None] | None:
+        if not self._watched:
+            return None
+        names = filter(self._watched, connection.changed_files(self._root))
+        return {name: connection.read_bytes(f"{self._root}/{name}") for name in names}
+
     def _rebuilt(self, fresh: bool) -> Connection:
         connection = self._connection = self._held.enter_context(self._sandbox.connection(fresh))
         connection.open_session(self._job)
+        self._changes(connection)  # from which later ones are counted
         ends = [n + 1 for n, cell in enumerate(self._past) if cell.lost == "everything"]
         for number in range(max(ends, default=0), len(self._past)):
             code, lost, written = self._past[number]

@@ -6,15 +6,11 @@ from collections.abc import Collection, Iterable
 from itertools import takewhile
 from pathlib import PurePosixPath
 
+from redraft.projects.roles import PYTHON_SETTINGS
 from redraft.taskfiles.pytest_files import is_named_like_tests
 from redraft.taskfiles.root import Root
 from redraft.taskfiles.support import Support
 
-# Through these an answer could change how its tests are run.
-SETTINGS_FILE = re.compile(
-    r"(?:^|/)(?:\.?pytest\.\w+|pyproject\.toml|tox\.ini|setup\.(?:cfg|py)|noxfile\.py"
-    r"|(?:site|user)customize\.py|[^/]*\.pth)$"
-)
 _WILDCARD = re.compile(r"[*?\[]")
 
 
@@ -63,9 +59,9 @@ def _is_off_limits(name: str, start: PurePosixPath, tests: Collection[str]) -> b
 
     A folder that pytest is given is the tests', unless the pattern starts in it.
     """
-    if name in tests or is_named_like_tests(name) or SETTINGS_FILE.search(name):
-        return True
     path = PurePosixPath(name)
+    if name in tests or is_named_like_tests(name) or PYTHON_SETTINGS.fullmatch(path.name):
+        return True
     return any(path.is_relative_to(test) and not start.is_relative_to(test) for test in tests)
 
 

@@ -83,8 +83,8 @@ class ProjectTrial(Trial[ProjectStage]):
             return {}
         unguarded = {"protection": "none"}
         plain = stage.with_fields(unguarded).suite.runner.run(self.reference, sandbox, seconds)
-        if failure := plain.load_failure or (not plain.passed and failure):
-            raise self._failed_reference(stage, failure)
+        if plain.load_failure or not plain.passed:
+            raise self._failed_reference(stage, plain.load_failure or failure)
         is_better = guarded.load_failure or set(plain.passed) > set(guarded.passed)
         return unguarded if is_better else {}
 

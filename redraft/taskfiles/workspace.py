@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from redraft.benchmarks.problem import Workspace
-from redraft.extraction.kinds import ProjectEdits
+from redraft.extraction.project_edits import ProjectEdits
 from redraft.runtimes.environments import Environment
 from redraft.suites.pytests.suite import Pytest
 from redraft.taskfiles.copies import holding

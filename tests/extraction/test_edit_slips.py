@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from redraft.extraction.kinds import ProjectEdits
+from redraft.extraction.project_edits import ProjectEdits
 
 CASES = Path(__file__).parents[1] / "cases"
 STOCK = (CASES / "depot" / "stock.py").read_text()

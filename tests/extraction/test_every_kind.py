@@ -13,15 +13,8 @@ import pytest
 
 from redraft.extraction.completions import joined
 from redraft.extraction.edits.harness_patches import apply_hunks
-from redraft.extraction.kinds import (
-    Definition,
-    Expression,
-    Gap,
-    Kind,
-    Module,
-    Program,
-    ProjectEdits,
-)
+from redraft.extraction.kinds import Definition, Expression, Gap, Kind, Module, Program
+from redraft.extraction.project_edits import ProjectEdits
 from redraft.runtimes.languages import LANGUAGES
 
 RIGHT, OLD, SHOWN = "4242", "1313", "9797"

@@ -2,7 +2,8 @@
 
 import pytest
 
-from redraft.extraction.kinds import Definition, Program, ProjectEdits
+from redraft.extraction.kinds import Definition, Program
+from redraft.extraction.project_edits import ProjectEdits
 from redraft.models.thoughts import split_thoughts
 
 PYTHON = {

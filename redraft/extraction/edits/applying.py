@@ -3,34 +3,58 @@
 import posixpath
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from redraft.extraction.edits.files import EditedFile, Fit
-from redraft.extraction.edits.patches import Files
+from redraft.extraction.edits.patches import Files, plain
 from redraft.extraction.edits.places import lines_in_scope, places
 from redraft.extraction.edits.records import BadEdit, Edit
 from redraft.extraction.edits.whole_files import is_excerpt, is_quotation, owners, whole_file
+from redraft.projects.access import Access
+from redraft.sandbox.connection import JOB_FOLDER
 
 MAX_EDITS = 500
 
 
 def apply_edits(
-    edits: Sequence[Edit], files: Files, context: Files, others: Collection[str]
+    edits: Sequence[Edit],
+    files: Files,
+    context: Files,
+    others: Collection[str],
+    access: Access | None = None,
 ) -> dict[str, str | None]:
     """Returns the files that the edits touch, as they leave them. Raises BadEdit.
 
-    Only `files` may change. `context` was shown too, and `others` are the paths of the rest.
+    `files` may change, and any that `access` allows and an edit names. `context` was shown too,
+    and `others` are the paths of more files that may not.
     """
     if len(edits) > MAX_EDITS:
         raise BadEdit(f"The reply has more than {MAX_EDITS} edits.")
     locked = {*context, *others}
-    editor = _Editor([_with_real_path(edit, files, locked) for edit in edits], files, context)
-    return editor.apply_all()
+    placed = [_with_real_path(edit, files, locked, access) for edit in edits]
+    named = _named_files(placed, {*files, *locked}, access) if access else {}
+    return _Editor(placed, {**files, **named}, context, access).apply_all()
 
 
-def _with_real_path(edit: Edit, files: Files, locked: Collection[str]) -> Edit:
+def _named_files(edits: Sequence[Edit], known: Collection[str], access: Access) -> Files:
+    """Returns the further files that the edits are for, as plain text."""
+    files = {}
+    for edit in edits:
+        path = edit.path
+        if path and path not in known and path not in files and access.right(path):
+            with suppress(ValueError):
+                text = access.text(path)
+                if edit.is_named or (text and edit.form != "file"):
+                    files[path] = text and plain(text)
+    return files
+
+
+def _with_real_path(
+    edit: Edit, files: Files, locked: Collection[str], access: Access | None
+) -> Edit:
     """Gives an edit the project's own path for its file, if one is known."""
-    path = _real_path(edit.path, edit.form == "hunk", files, locked) if edit.path else None
+    path = _real_path(edit, files, locked, access) if edit.path else None
     if edit.form == "file" and not (path and edit.is_named) and len(files) > 1:
         # One of several files that no heading names is known by what it defines.
         found = owners(edit.written, files)
@@ -38,22 +62,29 @@ def _with_real_path(edit: Edit, files: Files, locked: Collection[str]) -> Edit:
     return replace(edit, path=path)
 
 
-def _real_path(written: str, is_in_diff: bool, files: Files, locked: Collection[str]) -> str:
-    written = posixpath.normpath(written.replace("\\", "/"))
+def _real_path(edit: Edit, files: Files, locked: Collection[str], access: Access | None) -> str:
+    written = posixpath.normpath((edit.path or "").replace("\\", "/"))
+    if access:
+        written = re.sub(f"^{JOB_FOLDER}/[^/]+/", "", written)  # as a cell's output has it
     bare = re.sub(r"^[ab]/", "", written)
-    for path in (bare, written) if is_in_diff else (written, bare):
-        if path in files or path in locked:
+    for path in (bare, written) if edit.form == "hunk" else (written, bare):
+        if path in files or path in locked or (access and path in access.tree):
             return path
     # A model may shorten a path to its end, where only one file ends so.
     ending_so = [path for path in files if path.endswith(f"/{bare}")]
+    if access and not ending_so and not access.right(bare):
+        ending_so = access.ending_with(bare)
     return ending_so[0] if len(ending_so) == 1 else bare
 
 
 class _Editor:
     """Makes one reply's edits in turn."""
 
-    def __init__(self, edits: list[Edit], files: Files, context: Files) -> None:
+    def __init__(
+        self, edits: list[Edit], files: Files, context: Files, access: Access | None
+    ) -> None:
         self.edits = edits
+        self.access = access
         self.context = context
         self.files = {path: EditedFile(path, text) for path, text in files.items()}
         self.changing = [edit for edit in edits if _is_change(edit, files, context)]
@@ -72,6 +103,8 @@ class _Editor:
             if edit.form == "file" and is_excerpt(edit.lines, self.context.get(edit.path)):
                 return None
             allowed = ", ".join(self.files)
+            if self.access and self.access.edit:
+                allowed = f"{', '.join(self.access.edit)}, apart from tests and settings"
             raise BadEdit(f"{edit.path[:200]} may not be changed. Only these may: {allowed}.")
         if file and edit.is_new and file.before:
             raise BadEdit(f"The diff makes {file.path} anew, but that file exists.")
@@ -102,6 +135,9 @@ class _Editor:
     def _change(self, edit: Edit, number: int) -> EditedFile | None:
         """Makes the change of a hunk or a SEARCH block, and returns its file."""
         named = self.files.get(edit.path or "") if edit.is_named else None
+        if named and self._is_addition(edit, named):
+            named.put(len(named.lines), edit.readings[0])
+            return named
         sought_in = [named] if named else list(self.files.values())
         fits = [fit for file in sought_in for fit in file.exact_fits(edit)]
         if not fits:
@@ -119,6 +155,12 @@ class _Editor:
         if edit.final_newline is not None:
             file.final_newline = edit.final_newline
         return file
+
+    def _is_addition(self, edit: Edit, file: EditedFile) -> bool:
+        """Says whether an edit gives new lines to notes or tests, which a model may not have seen."""
+        if edit.form != "SEARCH block" or edit.readings[0].old or not self.access:
+            return False
+        return self.access.right(file.path) in ("notes", "test")
 
 
 def _is_change(edit: Edit, files: Files, context: Files) -> bool:

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from redraft.extraction.blocks import Block
+from redraft.projects.roles import CODE
 
 MAX_LABEL_LENGTH = 300
 MAX_LEAD_LINES = 10  # that are searched above a block
 
 _PATH = r"(?<![\w./\\:-])(?:[A-Z]:)?[\w./\\-]*\w\.[A-Za-z]\w{0,9}(?![\w(])"
 # `os.path` has the shape of a path too, so one needs a known suffix or a folder.
-_LIKE_A_FILE = re.compile(r".*\.(?:py[ix]?|toml|cfg|ini|txt|md|rst|json|ya?ml|csv|pth|sh)$|.*[/\\]")
+_LIKE_A_FILE = re.compile(
+    rf"(?![Nn]ode\.js$){CODE.pattern}$|.*\.(?:toml|cfg|ini|txt|md|rst|json|ya?ml|csv|pth)$|.*[/\\]"
+)
 _VERB = (
     r"updated?|changed?s?|create|add(?:ed)?|new|modif\w+|edit(?:ed)?|fix(?:ed)?|replace|revised"
     r"|corrected"

@@ -11,6 +11,7 @@ from redraft.extraction.edits.reading import read_edits
 from redraft.extraction.edits.records import BadEdit, Edit
 from redraft.extraction.edits.whole_files import owners
 from redraft.extraction.ranking import final_block
+from redraft.projects.access import Access
 from redraft.runtimes.languages import LANGUAGES
 
 Edited = dict[str, str | None]
@@ -22,7 +23,9 @@ class Project:
 
     files: Files  # those that may change
     context: Files  # those that are only shown
-    others: Collection[str]  # the paths of the rest
+    others: Collection[str]  # the paths of more that may not change
+    access: Access | None = None  # to the rest
+    language: str = "python"
 
     def edited_by_patch(self, patch: str) -> Edited:
         return self._edited_by([Block(None, lines_of(plain(patch)))])
@@ -43,12 +46,14 @@ class Project:
         return edited or self._edited_by_unnamed_file(reply, is_cut_off)
 
     def _edited_by(self, blocks: list[Block]) -> Edited:
-        edits = read_edits(blocks, [*self.files, *self.context])
-        return apply_edits(edits, self.files, self.context, self.others)
+        unshown = self.access.top_files if self.access else ()  # a path with a folder is plain
+        edits = read_edits(blocks, [*self.files, *self.context, *unshown])
+        return apply_edits(edits, self.files, self.context, self.others, self.access)
 
     def _edited_by_unnamed_file(self, reply: str, is_cut_off: bool) -> Edited:
         """Reads a file with no name as a module is read, if it can only be one of the files."""
-        block = final_block(reply, LANGUAGES["python"], lambda code: bool(owners(code, self.files)))
+        language = LANGUAGES[self.language]
+        block = final_block(reply, language, lambda code: bool(owners(code, self.files)))
         if not block:
             return {}
         code = dedent(block.code) if block.code.startswith(" ") else block.code
@@ -59,4 +64,4 @@ class Project:
                 "SEARCH/REPLACE block."
             )
         edit = Edit("file", paths[0], lines=tuple(lines_of(code)))
-        return apply_edits([edit], self.files, self.context, self.others)
+        return apply_edits([edit], self.files, self.context, self.others, self.access)

@@ -11,7 +11,8 @@ from redraft.extraction.edits.records import Edit
 from redraft.extraction.edits.search_blocks import read_search_blocks
 from redraft.fences import REPLACE, SEARCH
 
-_NOT_FILES = ("console", "shell", "bash", "sh", "output", "pycon")
+_SHELLS = ("shell", "bash", "sh")
+_NOT_FILES = (*_SHELLS, "console", "output", "pycon")
 
 
 def read_edits(blocks: Sequence[Block], paths: Sequence[str]) -> list[Edit]:
@@ -51,7 +52,8 @@ def _edits_in(block: Block, naming: Naming, paths: Sequence[str]) -> Iterable[Ed
         return read_search_blocks(block.lines, paths)
     if is_diff(block, paths):
         return read_diff(block.lines, paths, is_fenced=block.tag is not None)
-    if block.tag is None or block.tag in _NOT_FILES:
+    is_script = naming.is_sure and block.tag in _SHELLS and (naming.path or "").endswith(".sh")
+    if block.tag is None or (block.tag in _NOT_FILES and not is_script):
         return []
     files = _whole_files(block.lines, paths, naming.path if naming.is_sure else None)
     return [replace(edit, is_announced=block.is_correction) for edit in files]
@@ -73,7 +75,7 @@ def _whole_files(lines: list[str], paths: Sequence[str], name: str | None) -> It
 
 def _next_file(lines: list[str], at: int, paths: Sequence[str]) -> str | None:
     """Returns the path, if a comment after a blank line begins a further file here."""
-    if lines[at - 1] or not lines[at].startswith("#"):
+    if lines[at - 1] or not lines[at].startswith(("#", "//")):
         return None
     path = labelled_path(lines[at], paths)
     return path if path and (path in paths or "/" in path) else None

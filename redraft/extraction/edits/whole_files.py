@@ -10,14 +10,24 @@ from redraft.extraction.edits.places import shifted_places
 from redraft.extraction.edits.records import BadEdit, Edit, Lines
 from redraft.python_source import bound_names, free_names, parse
 
-_DEFINITION = re.compile(r"^[ \t]*(?:async def|def|class) (\w+)", re.MULTILINE)
+# How Go, Java, JavaScript, Rust and C++ begin a definition.
+_OPENING = (
+    r"(?:(?:export|default|async|pub(?:\(\w+\))?|public|final|abstract) )*"
+    r"(?:func(?: \([^()]*\))?|fn|function|class|struct|enum|trait|interface|namespace|const)"
+)
+_DEFINITION = re.compile(
+    rf"^[ \t]*(?:async def|def|class|{_OPENING}(?<!const)(?= \w+ ?[({{<])) (\w+)", re.MULTILINE
+)
 _ASSIGNMENT = re.compile(r"^(\w+) *(?::[^=\n]*)?=", re.MULTILINE)
-_TOP_LEVEL = re.compile(r"^(?:(?:async def|def|class|import|from) [\w.]+|\w+ =)", re.MULTILINE)
+_TOP_LEVEL = re.compile(
+    rf"^(?:(?:async def|def|class|import|from) [\w.]+|\w+ =|{_OPENING} \w+(?= ?[({{<=]))",
+    re.MULTILINE,
+)
 _COMMENT = re.compile(r"(?:^|\s+)(?:#|//)(?: .*)?$")
 _CODE = r"(?:file|code|class(?:es)?|functions?|methods?|imports|module|implementation|logic)"
 # A line that may stand for code. Whether it does shows in what the block lacks at that place.
 _GAP = re.compile(
-    r"\s*(?:\.\.\.|\u2026)\s*$|\s*(?:#|//)\W*?(?:\.\.\.|\u2026"
+    r"\s*(?:\.\.\.|\u2026)\s*$|\s*(?:#|//|/\*)\W*?(?:\.\.\.|\u2026"
     r"|.{0,60}\b(?:unchanged|omitted|as before|(?:remains?|stays?|is|are) the same)\W*$"
     rf"|(?:the |keep )?(?:rest of|remaining|existing|other|previous)(?: \w+){{0,2}} {_CODE}"
     r"(?: (?:go(?:es)? )?here| same)?\W*$)",

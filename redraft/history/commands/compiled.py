@@ -61,7 +61,9 @@ def java(fix: Fix) -> Commands | None:
     )
     if "pom.xml" in fix.files:
         chosen = (shlex.quote(f"-Dtest={','.join(one)}") if one else "" for one in (near, own))
-        return Commands(_MAVEN, *(one and f"{_MAVEN} {one} {_MAVEN_MAY_FIND_NONE}" for one in chosen))
+        return Commands(
+            _MAVEN, *(one and f"{_MAVEN} {one} {_MAVEN_MAY_FIND_NONE}" for one in chosen)
+        )
     if "build.gradle" in fix.files or "build.gradle.kts" in fix.files:
         chosen = ("".join(f" --tests {shlex.quote(name)}" for name in one) for one in (near, own))
         return Commands(_GRADLE, *(one and _GRADLE + one for one in chosen))

@@ -12,7 +12,9 @@ from redraft.projects.patterns import Patterns
 _SUFFIXES = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx")
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")
 _AND = re.compile(r"""\s*(?:&&|;)\s*(?=(?:[^"']|"[^"]*"|'[^']*')*$)""")
-_OTHER_SCRIPT = re.compile(r"(?:npm|yarn|pnpm)(?: +(?:run(?:-script)?|-s|--silent))* +(\S+)(?: +--)?(.*)")
+_OTHER_SCRIPT = re.compile(
+    r"(?:npm|yarn|pnpm)(?: +(?:run(?:-script)?|-s|--silent))* +(\S+)(?: +--)?(.*)"
+)
 _SEVERAL_SCRIPTS = re.compile(r"(?:npm-run-all|run-[sp]) +(.*)")
 _NO_TESTS = re.compile(
     r"(?:npx +)?(?:xo|(?:semi|ts-)?standard|\w*lint|js(?:hint|cs)|prettier|biome|tsd|flow|attw"
@@ -22,20 +24,26 @@ _NO_TESTS = re.compile(
 _RUNNER = r"(?:_?mocha|jest|vitest|ava|tape?|jasmine|uvu|node|npm|yarn|pnpm)"
 _COVERED = re.compile(rf"\b(?:nyc|c8|istanbul +cover)\b.*? +(?:\S*/)?({_RUNNER})(?: +--)?(?= |$)")
 # A suite that stops at a failure would hide the other tests.
-_IN_THE_WAY = re.compile(r" +--(?:coverage|bail|fail-fast|experimental-test-coverage)(?:=\S+)?(?!\S)")
+_IN_THE_WAY = re.compile(
+    r" +--(?:coverage|bail|fail-fast|experimental-test-coverage)(?:=\S+)?(?!\S)"
+)
 _TAKES_FILES = re.compile(r"(?:^|[ /])(?:mocha|jest|vitest|ava|tape?|jasmine|node .*--test)(?: |$)")
 _LOADS_FILE = re.compile(r"-[rc]|--(?:require|import|config|opts|file|loader)")
 
 
 def commands(fix: Fix) -> Commands | None:
     try:
-        scripts = {name: str(one) for name, one in json.loads(fix.text("package.json"))["scripts"].items()}
+        scripts = {
+            name: str(one) for name, one in json.loads(fix.text("package.json"))["scripts"].items()
+        }
     except (ValueError, LookupError, TypeError, AttributeError):
         return None
     steps = list(_steps("test", scripts, ()))
     if not steps:
         return None
-    is_as_written = " && ".join(steps) == scripts.get("test") and not {"pretest", "posttest"} & scripts.keys()
+    is_as_written = (
+        " && ".join(steps) == scripts.get("test") and not {"pretest", "posttest"} & scripts.keys()
+    )
     narrow = (_only(names, steps, fix) for names in tests_of(fix, _SUFFIXES))
     return Commands("npm test" if is_as_written else _called(steps), *narrow)
 

@@ -10,6 +10,7 @@ CANCEL = b"C"
 # From the host, to a session: a job whose one step is a kernel that keeps running.
 RUN_CELL = b"X"
 GET_FILE = b"G"
+LIST_CHANGES = b"L"  # in a folder, since the first such frame
 END_KERNEL = b"K"
 END_SESSION = b"Q"
 

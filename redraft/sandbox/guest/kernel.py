@@ -29,7 +29,7 @@ SHELL = (
     f"python() {{ '{sys.executable}' \"$@\"; }}; "
     'python3() { python "$@"; }; pytest() { python -m pytest "$@"; }; '
 )
-ROOT = os.getcwd()
+ROOT = os.path.abspath(os.environ.pop("REDRAFT_ROOT", "."))
 BASH = "/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh"
 VARIABLE = re.compile(r"(?<![$'])\{([^{}]+)\}|\$(\w+)")
 IMPORT = re.compile(rb"^[ \t]*(?:from|import) [^(\n]*(?:\([^)]*\))?", re.MULTILINE)
@@ -194,7 +194,9 @@ def shell(script: str, is_captured: bool = False) -> tuple[int, list[str] | None
 
     flush()
     output = subprocess.PIPE if is_captured else None
-    done = subprocess.run([BASH, "-c", SHELL + script], stdout=output, text=True, errors="replace")
+    if "VIRTUAL_ENV" not in os.environ:  # a project's
+        script = SHELL + script
+    done = subprocess.run([BASH, "-c", script], stdout=output, text=True, errors="replace")
     return done.returncode, done.stdout.splitlines() if is_captured else None
 
 
@@ -351,12 +353,15 @@ def show_error(error: BaseException) -> None:
 def write_files(files: dict[str, Any]) -> None:
     for name, text in files.items():
         path = os.path.join(ROOT, name)
+        is_executable = os.path.isfile(path) and os.stat(path).st_mode & 0o100
         with contextlib.suppress(FileNotFoundError):
             os.unlink(path)
         if text is not None:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             with open(path, "wb") as file:
                 file.write(text.encode(errors="replace"))
+            if is_executable:
+                os.chmod(path, 0o755)
 
 
 def run_cell(cell: dict[str, Any], namespace: dict[str, Any]) -> dict[str, Any]:
@@ -416,6 +421,11 @@ def prepare(import_from: list[str]) -> None:
 def serve() -> None:
     pid, main = os.getpid(), types.ModuleType("__main__")
     sys.modules["__main__"] = main  # where pickle and unittest look for what a cell defines
+    if os.getcwd() != ROOT:
+        os.chdir(ROOT)
+    if environment := os.environ.get("VIRTUAL_ENV"):  # where the project itself is installed
+        packages = "{}/lib/python{}.{}/site-packages".format(environment, *sys.version_info)
+        importlib.import_module("site").addsitedir(packages)
     prepare(json.loads(os.environ.pop("REDRAFT_IMPORT_FROM")))
     pictures.is_wanted = True
     sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]

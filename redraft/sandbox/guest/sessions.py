@@ -18,11 +18,20 @@ from redraft.sandbox.guest.channel import (
     write_all,
 )
 from redraft.sandbox.guest.children import fork_step, raise_setup_fault
-from redraft.sandbox.guest.frames import BUSY, END_SESSION, GET_FILE, RUN_CELL, STDOUT, STEP_ENDED
+from redraft.sandbox.guest.frames import (
+    BUSY,
+    END_SESSION,
+    GET_FILE,
+    LIST_CHANGES,
+    RUN_CELL,
+    STDOUT,
+    STEP_ENDED,
+)
 from redraft.sandbox.guest.processes import Meter, kill_descendants, signal_descendants
 
 GRACE_SECONDS = 1  # for an interrupted cell to stop by itself, and so keep its variables
 MAX_LAST_READS = 16  # of output that is still in the pipe when a cell has ended
+NOT_WATCHED = ("node_modules", "__pycache__", ".git")
 
 
 class Kernel:
@@ -137,14 +146,36 @@ def send_file(name: bytes, config: dict[str, Any]) -> None:
         send_transit(STDOUT, size)
 
 
+def states_in(top: str) -> dict[str, tuple[int, ...]]:
+    """Returns the size and times of each file in a folder. No link is followed."""
+    states: dict[str, tuple[int, ...]] = {}
+    folders = [""]
+    while folders:
+        folder = folders.pop()
+        with contextlib.suppress(OSError), os.scandir(f"{top}/{folder}") as entries:
+            for entry in entries:
+                if not entry.is_dir(follow_symlinks=False):
+                    found = entry.stat(follow_symlinks=False)
+                    state = (found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+                    states[folder + entry.name] = state
+                elif entry.name not in NOT_WATCHED:
+                    folders.append(f"{folder}{entry.name}/")
+    return states
+
+
 def run_session(step: dict[str, Any], config: dict[str, Any], child_ended: int) -> None:
     """Serves the host until it ends the session. A cell starts a kernel if there is none."""
-    kernel, kind = None, b""
+    kernel, kind, at_first = None, b"", None
     try:
         while kind != END_SESSION:
             kind, size = receive_header()
             if kind == GET_FILE:
                 send_file(bytes(receive(size)), config)
+                continue
+            if kind == LIST_CHANGES:
+                states = states_in(bytes(receive(size)).decode())
+                at_first = states if at_first is None else at_first
+                send(STEP_ENDED, sorted({name for name, _ in at_first.items() ^ states.items()}))
                 continue
             lives_on = False
             if kind == RUN_CELL:

@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
 from redraft.benchmarks.problem import Workspace
 from redraft.extraction.edits.patches import plain
-from redraft.extraction.kinds import ProjectEdits
+from redraft.extraction.project_edits import ProjectEdits
+from redraft.projects.access import Access
 from redraft.projects.patterns import matching
 from redraft.projects.project import Project
 from redraft.projects.toolsets import toolsets_for
@@ -21,12 +23,10 @@ from redraft.runtimes.languages import language_key
 from redraft.suites.projects.command import Command
 from redraft.suites.projects.suite import ProjectSuite
 from redraft.taskfiles.digests import digest_of
-from redraft.taskfiles.editable import SETTINGS_FILE
 from redraft.taskfiles.kinds.base import TEST_COLUMNS, Built
 from redraft.taskfiles.kinds.edits import EditsRow
 from redraft.taskfiles.project_files import ProjectFiles, commit_named, from_commit, from_folder
 from redraft.taskfiles.project_trials import ProjectStage, ProjectTrial
-from redraft.taskfiles.pytest_files import is_named_like_tests
 from redraft.taskfiles.root import Root
 from redraft.taskfiles.support import Support
 from redraft.taskfiles.values import Paths, PathText, PythonVersion, Text, Word
@@ -46,6 +46,7 @@ class CommandRow(EditsRow):
     docker_image: Word = ""
 
     @classmethod
+    @cache
     def columns(cls) -> tuple[str, ...]:
         return tuple(name for name in super().columns() if name != "files")  # it has them all
 
@@ -112,15 +113,14 @@ class CommandRow(EditsRow):
             reference_place=self.origin.at("canonical_patch" if patch.text else "commit"),
             project=project,
         )
-        shown = {name: edits.files[name] for name in self._shown_names(root, edits.files)}
         return self._built(
             edits,
-            shown,
+            edits.files,
             trial,
-            Workspace,
+            partial(Workspace, edits=edits, project=project),
             digest=self.late_digest(support),
             left_out=files.left_out,
-            language=self._named_language or _commonest_language(edits.files),
+            language=edits.language,
         )
 
     @property
@@ -134,28 +134,28 @@ class CommandRow(EditsRow):
 
     def _edits(self, root: Root, files: ProjectFiles, created: Collection[str]) -> ProjectEdits:
         tree = files.tree
-        names = {*(name for name, one in tree.entries.items() if one.mode != "link"), *created}
-        editable: dict[str, str | None] = {}
-        for written in self.edit:
-            found = matching(names, [root.name_of("edit", written)])
+        context = self._context(root, files)
+        patterns = tuple(root.name_of("edit", written) for written in self.edit)
+        access = Access(tree, patterns, self.test_command, frozenset(files.tests))
+        names = {*tree, *created}
+        editable: list[str] = []
+        for written, pattern in zip(self.edit, patterns, strict=True):
+            found = matching(names, [pattern])
             if not found:
                 raise self.origin.error("edit", f"the project has no {written}")
-            sources = [
-                name
-                for name in found
-                if not (name in files.tests or is_named_like_tests(name))
-                and not SETTINGS_FILE.search(name)
-            ]
-            if not sources:
+            if not (sources := access.sources(found)):
                 complaint = f"{written} holds only tests or settings, which no answer may change"
                 raise self.origin.error("edit", complaint)
-            editable |= {name: None for name in sources if name not in tree}
-            editable |= _texts(tree, [name for name in sources if name in tree])
-        context = self._context(root, files)
+            editable += sources
+        shown_names = self._shown_names(root, dict.fromkeys(editable))
+        shown: dict[str, str | None] = dict.fromkeys(one for one in shown_names if one not in tree)
+        shown |= _texts(tree, [name for name in shown_names if name in tree])
+        shown = {name: shown[name] for name in shown_names if name in shown}
         return ProjectEdits(
-            editable,
-            {name: text for name, text in context.items() if name not in editable},
-            frozenset(tree.keys() - editable.keys() - context.keys()),
+            shown,
+            {name: text for name, text in context.items() if name not in shown},
+            access=access,
+            language=self._named_language or _commonest_language(shown or editable),
         )
 
     def _context(self, root: Root, files: ProjectFiles) -> dict[str, str]:
@@ -177,15 +177,16 @@ class CommandRow(EditsRow):
         before, after = files.tree, files.later
         if after is None:
             return None
-        changed = [
-            name
-            for name in sorted(before.keys() | after.keys())
-            if before.entries.get(name) != after.entries.get(name) and name in edits.files
-        ]
+        assert edits.access
+        differing = {name for name, _ in before.entries.items() ^ after.entries.items()}
+        changed = edits.access.sources(sorted(differing - edits.context.keys()))
         texts: dict[str, str | None] = {name: None for name in changed if name not in after}
         for name, text in _texts(after, [name for name in changed if name in after]):
             texts[name] = plain(text)
-        reference = edits.answer(texts)
+        try:
+            reference = edits.answer(texts)
+        except ValueError as error:
+            raise self.origin.error("edit", f"no answer could make its fix: {error}") from error
         if not reference.files:
             complaint = f"the commit {self.commit[:12]} changes no file that edit allows"
             raise self.origin.error("edit", complaint)

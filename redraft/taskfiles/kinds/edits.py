@@ -10,7 +10,7 @@ from redraft.benchmarks.edit_prompts import edits_instruction
 from redraft.benchmarks.problem import Problem, Workspace
 from redraft.benchmarks.task import Choices
 from redraft.extraction.edits.patches import Files, plain
-from redraft.extraction.kinds import ProjectEdits
+from redraft.extraction.project_edits import ProjectEdits
 from redraft.projects.patterns import matching
 from redraft.records import Answer, Labels
 from redraft.suites.base import Suite

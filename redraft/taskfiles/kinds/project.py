@@ -1,12 +1,16 @@
 """A row whose answer is a change to a small Python project, which our own pytest judges."""
 
+import os
 from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Self
 
 from redraft.extraction.edits.patches import plain
-from redraft.extraction.kinds import ProjectEdits
+from redraft.extraction.project_edits import ProjectEdits
+from redraft.projects.access import Access
+from redraft.projects.roles import CHANGELOG
+from redraft.projects.trees import Tree
 from redraft.suites.projects.own_pytest import OwnPytest
 from redraft.suites.projects.suite import ProjectSuite
 from redraft.taskfiles.copies import holding
@@ -96,8 +100,16 @@ class ProjectRow(EditsRow, TestedRow):
             {name: texts.get(name) for name in editable},
             {name: plain(texts[name]) for name in context if name not in editable},
             frozenset(files.keys() - shown.keys()),
+            Access(Tree(None, self._changelogs(root, support))),
         )
         return edits, files, left_out
+
+    def _changelogs(self, root: Root, support: Support) -> Files:
+        """Returns those to which an answer may add. No check and no session has them."""
+        paths = (
+            root.folder / name for name in os.listdir(root.folder) if CHANGELOG.fullmatch(name)
+        )
+        return {path.name: support.read_bytes(path) for path in paths if path.is_file()}
 
     def _refuse_hidden_tests(self, context: Files, ids: TestIds) -> None:
         hidden = paths_of(ids.hidden) - paths_of(ids.visible)
