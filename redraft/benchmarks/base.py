@@ -123,7 +123,7 @@ class Benchmark(ABC):
         """Raises InputError if some chosen problems cannot be judged. Comes after `prepare`."""
 
     def spare_proved_references(self) -> None:  # noqa: B027
-        """Lets a reference that a trial has just run pass without another run. Comes before that."""
+        """Lets a reference that a trial is about to run pass without a second run."""
 
     def reviews(self) -> dict[str, Review]:
         """Those of the chosen problems that ask for edits, by id. Comes after `try_problems`."""

@@ -1,4 +1,4 @@
-"""Has a model write the prompts. Each reply is recorded as it arrives, and never asked for again."""
+"""Has a model write the prompts. Each reply is recorded as it arrives, and is asked for once."""
 
 import asyncio
 from collections.abc import Sequence

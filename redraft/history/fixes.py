@@ -143,10 +143,6 @@ class Fix:
         patch = self.repository.run(*_DIFF, "-p", "--text", self.before, self.after, "--", *names)
         return patch.decode(errors="replace")
 
-    def text(self, name: str) -> str:
-        """Returns a file as the commit left it, or nothing if there is none."""
-        return self.files.get(name, b"").decode("utf-8-sig", errors="replace")
-
     @lazy
     def _changed_lines(self) -> list[str]:
         return re.findall(r"(?m)^(?!(?:\+\+\+|---) \"?(?:[ab]/|/dev/null))[-+].*", self.patch)

@@ -1,5 +1,6 @@
 """Runs a build in the sandbox, once, and keeps the files that it leaves as a layer."""
 
+import shlex
 import tarfile
 import tempfile
 from collections.abc import Mapping
@@ -9,6 +10,7 @@ from pathlib import Path
 from redraft.errors import InputError
 from redraft.projects.layers import layer
 from redraft.sandbox.base import PROJECT_LIMITS, Job, Sandbox, Step
+from redraft.sandbox.connection import JOB_FOLDER
 from redraft.sandbox.saving import SavedReport
 
 BUILDING = PROJECT_LIMITS._replace(seconds=3600)
@@ -34,6 +36,19 @@ def built_layer(
     """
     identity = (identity, script, sorted(files.items()))
     return layer("builds", identity, partial(_build, sandbox, script, files))
+
+
+def trial_run(command: str, seconds: int, kept: str) -> str:
+    """Returns a script that runs a command for its caches, and removes all else that it writes.
+
+    `kept` is a pattern for the paths of those caches.
+    """
+    return (
+        "touch /tmp/.before; sleep 0.02\n"
+        f"timeout -k 1 {seconds} bash -c {shlex.quote(command)} </dev/null >/dev/null 2>&1 || true\n"
+        f"find {JOB_FOLDER} -mindepth 1 -depth -cnewer /tmp/.before ! -path {shlex.quote(kept)}"
+        " \\( ! -type d -o -empty \\) -delete || true"
+    )
 
 
 def _build(sandbox: Sandbox, script: str, files: Mapping[str, bytes], draft: Path) -> None:

@@ -84,8 +84,9 @@ class Project:
         kit = kit_of(every, sandbox, files_layer(self.tree, self.folder))
         kit = replace(kit, image=self.image or kit.image)
         versions = [sorted(tools.versions.items()) for tools in every]
-        for script in filter(None, (tools.build for tools in every)):
-            built = built_layer((kit, versions), sandbox.equipped(kit), self.at_root(script))
+        for tools in (tools for tools in every if tools.build):
+            building = sandbox.equipped(replace(kit, mounts=(*kit.mounts, *tools.build_mounts)))
+            built = built_layer((kit, versions), building, self.at_root(tools.build))
             kit = replace(kit, layers=(*kit.layers, built))
         python = next((tools.python for tools in every if tools.python), None)
         return replace(kit, python=python) if for_cells else kit

@@ -69,9 +69,9 @@ class Roles:
                 if _is_settings(file):
                     return "settings"
                 if any(map(_OF_HELPERS.fullmatch, parts[depth - 1 :])):
-                    is_test = file.endswith(".py") and _NAMED_AS_TEST.fullmatch(file)
+                    is_test = file.endswith(".py") and bool(_NAMED_AS_TEST.fullmatch(file))
                 else:
-                    is_test = _NAMED_AS_TEST.fullmatch(file) or _is_test_by_its_place(file)
+                    is_test = bool(_NAMED_AS_TEST.fullmatch(file) or _is_test_by_its_place(file))
                 return "test" if is_test else "support"
         return None
 

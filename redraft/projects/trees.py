@@ -64,6 +64,10 @@ class Tree(Mapping[str, bytes]):
         if self.source and of_source:
             yield from zip(of_source, self.source.contents(of_source), strict=True)
 
+    def text(self, name: str) -> str:
+        """Returns a file of settings or notes, or nothing if there is none."""
+        return self.get(name, b"").decode("utf-8-sig", errors="replace")
+
     def __getitem__(self, name: str) -> bytes:
         [(_, content)] = self.read([name])
         return content

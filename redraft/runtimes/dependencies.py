@@ -21,6 +21,12 @@ CONDA = ("micromamba", "create", "-y", "-q", "--override-channels", "-c", "conda
 _PROGRESS = re.compile(r"\s*(Resolved|Download(ing|ed)|Buil(ding|t)|Prepared|Installed) ")
 
 
+class InstallerFailed(NotReady):
+    """A package manager has failed."""
+
+    output = ""  # the end of what it said
+
+
 class Dependency(ABC):
     """A toolchain's packages, or a Python environment. Several tasks may share one."""
 
@@ -84,7 +90,7 @@ def run_installer(
     written = shlex.join(map(str, command))
     if not shutil.which(command[0], path=path):
         raise NotReady(f"needs {command[0]}, to run `{written}`")
-    last_lines: deque[str] = deque(maxlen=6)
+    last_lines: deque[str] = deque(maxlen=200)
     with subprocess.Popen(
         command,
         cwd=cwd,
@@ -102,5 +108,7 @@ def run_installer(
             else:
                 last_lines.append(line.strip())
     if process.returncode:
-        cause = " ".join(last_lines)[-600:] or f"exit status {process.returncode}"
-        raise NotReady(f"`{written}` failed: {cause}")
+        cause = " ".join(list(last_lines)[-6:])[-600:] or f"exit status {process.returncode}"
+        error = InstallerFailed(f"`{written}` failed: {cause}")
+        error.output = "\n".join(last_lines)
+        raise error

@@ -8,7 +8,7 @@ import sys
 import sysconfig
 from base64 import b64encode
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path, PurePath, PurePosixPath
 
@@ -56,6 +56,7 @@ class Environment(Dependency):
     name: str = "requirements"
     is_locked: bool = False  # the requirements name every package, so nothing is resolved
     nltk_data: tuple[str, ...] = ()  # such as "corpora/stopwords"
+    least_minor: int = field(default=MIN_PYTHON_MINOR, repr=False)  # of Python 3
 
     @property
     def version(self) -> str:
@@ -76,7 +77,7 @@ class Environment(Dependency):
 
     def missing(self) -> str | None:
         with suppress(OSError, ValueError, TypeError):
-            if self._mounts() and (self.folder / "venv/bin/python").exists():
+            if self.mounts() and (self.folder / "venv/bin/python").exists():
                 return None
         return "its Python environment is not built"
 
@@ -130,20 +131,20 @@ class Environment(Dependency):
             return f"remove the image {self.image}, and run `redraft setup {task} --sandbox docker`"
         return f"remove {self.folder}, and run `redraft setup {task}`"
 
-    def _mounts(self) -> tuple[Path, ...]:
+    def mounts(self) -> tuple[Path, ...]:
         """The folders and files that a sandbox must show. Raises OSError unless it is built."""
         listed = json.loads((self.folder / FINISHED).read_bytes())
         return (self.folder, *map(Path, listed))
 
     def _kit_on_host(self, preload: tuple[str, ...]) -> Kit:
         hosts = (self.folder / HOSTS, "/etc/hosts")
-        return _kit(self.folder / "venv", preload, self._mounts(), binds=(hosts,))
+        return _kit(self.folder / "venv", preload, self.mounts(), binds=(hosts,))
 
     def _require_known_python(self) -> None:
         version = re.fullmatch(r"3\.(\d+)(\.\d+)?", self.version)
-        if not version or int(version[1]) < MIN_PYTHON_MINOR:
+        if not version or int(version[1]) < self.least_minor:
             raise InputError(
-                f"an environment needs Python 3.{MIN_PYTHON_MINOR} or later, not {self.version!r}"
+                f"an environment needs Python 3.{self.least_minor} or later, not {self.version!r}"
             )
 
     def _lock_file(self) -> Path:

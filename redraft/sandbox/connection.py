@@ -132,7 +132,7 @@ class Connection:
         return json.loads(self._wait_for(frames.STEP_ENDED)), output
 
     def changed_files(self, folder: str) -> list[str]:
-        """Returns the files of a session that were made, changed or removed since the first call."""
+        """Returns a session's files that were made, changed or removed since the first call."""
         self._send_frame(frames.LIST_CHANGES, folder.encode())
         names: list[str] = json.loads(self._wait_for(frames.STEP_ENDED))
         return names

@@ -17,6 +17,8 @@ from redraft.sandbox.base import ENVIRONMENT, Kit, SandboxUnavailable, last_line
 from redraft.sandbox.connection import SILENCE_SECONDS, SupervisorFault, supervisor_arguments
 from redraft.sandbox.pool import WarmSandbox
 
+PYTEST_PACKAGES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
+
 
 def interpreter(kit: Kit) -> list[str]:
     """Returns the kit's Python, or the one behind ours, without its installed packages."""

@@ -25,7 +25,7 @@ class ProjectStage(RowStage[ProjectSuite]):
         if "protection" in fields and isinstance(suite.runner, OwnPytest):
             tests = replace(suite.runner.tests, protection=fields["protection"])
             suite = replace(suite, runner=replace(suite.runner, tests=tests))
-        return replace(self, suite=suite)
+        return type(self)(suite, self.place, self.visible, self.only_first)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -189,7 +189,8 @@ def test_a_siblings_files_cannot_be_read(in_process):
 def test_a_session_cannot_have_its_supervisor_read_for_it(in_process):
     with closing(Session(in_process, Limits(), {"own": b"x"}, watched=bool)) as session:
         result = session.run(
-            f"import os; os.symlink('/proc/{os.getpid()}/cmdline', 'link'); os.rename('own', 'moved')"
+            f"import os; os.symlink('/proc/{os.getpid()}/cmdline', 'link')\n"
+            "os.rename('own', 'moved')"
         )
     assert result.files == {"own": None, "moved": b"x", "link": None}
 

@@ -157,7 +157,7 @@ class _Editor:
         return file
 
     def _is_addition(self, edit: Edit, file: EditedFile) -> bool:
-        """Says whether an edit gives new lines to notes or tests, which a model may not have seen."""
+        """Says whether an edit gives new lines to notes or tests, which may not have been shown."""
         if edit.form != "SEARCH block" or edit.readings[0].old or not self.access:
             return False
         return self.access.right(file.path) in ("notes", "test")

@@ -36,7 +36,7 @@ def cargo(fix: Fix) -> Commands | None:
     if "Cargo.toml" not in fix.files:
         return None
     command = "cargo test --no-fail-fast"
-    if re.search(r"(?m)^\[workspace\b", fix.text("Cargo.toml")):
+    if re.search(r"(?m)^\[workspace\b", fix.files.text("Cargo.toml")):
         command += " --workspace"
     roots = (name for name in fix.files if re.search(r"tests/[\w-]+(?:/main)?\.rs$", name))
     every = set(filter(None, map(_target, roots)))
@@ -73,7 +73,9 @@ def java(fix: Fix) -> Commands | None:
 def cmake(fix: Fix) -> Commands | None:
     if "CMakeLists.txt" not in fix.files:
         return None
-    options = "".join(f" -D{one}=ON" for one in _TESTS_OPTION.findall(fix.text("CMakeLists.txt")))
+    options = "".join(
+        f" -D{one}=ON" for one in _TESTS_OPTION.findall(fix.files.text("CMakeLists.txt"))
+    )
     return Commands(
         f"cmake -S . -B build{options} && cmake --build build && "
         "ctest --test-dir build --output-on-failure"

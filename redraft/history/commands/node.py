@@ -34,7 +34,8 @@ _LOADS_FILE = re.compile(r"-[rc]|--(?:require|import|config|opts|file|loader)")
 def commands(fix: Fix) -> Commands | None:
     try:
         scripts = {
-            name: str(one) for name, one in json.loads(fix.text("package.json"))["scripts"].items()
+            name: str(one)
+            for name, one in json.loads(fix.files.text("package.json"))["scripts"].items()
         }
     except (ValueError, LookupError, TypeError, AttributeError):
         return None

@@ -3,21 +3,10 @@
 from redraft.projects.toolsets.base import Needs, Toolset
 from redraft.projects.toolsets.go import Go
 from redraft.projects.toolsets.node import Node
+from redraft.projects.toolsets.python.toolset import Python
 from redraft.projects.toolsets.rust import Rust
 
-TOOLSETS: tuple[type[Toolset], ...] = (
-    # python
-    #
-    Node,
-    #
-    Go,
-    #
-    Rust,
-    #
-    # cpp
-    #
-    # java
-)
+TOOLSETS: tuple[type[Toolset], ...] = (Python, Node, Go, Rust)
 
 
 def toolsets_for(needs: Needs) -> tuple[Toolset, ...]:

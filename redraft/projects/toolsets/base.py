@@ -35,10 +35,12 @@ class Tools(NamedTuple):
 
     versions: Mapping[str, str] = {}  # of compilers and packages; a change means a new build
     mounts: tuple[Path, ...] = ()  # read-only, each at its own path
+    binds: tuple[tuple[Path, str], ...] = ()  # read-only, each at another path
     layers: tuple[Path, ...] = ()  # writable, in the job's folder, beneath the project's files
     path: tuple[str, ...] = ()  # put before the system's programs
     variables: Mapping[str, str] = {}
     build: str = ""  # bash, run once at the project's root. Every job finds what it left.
+    build_mounts: tuple[Path, ...] = ()  # which only that sees
     python: PurePath | None = None  # for a model's cells
     image: str | None = None  # under Docker
 

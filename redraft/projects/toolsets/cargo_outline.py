@@ -2,12 +2,10 @@
 
 import json
 import posixpath
-import tomllib
 from fnmatch import fnmatchcase
 from typing import Any
 
-from redraft.errors import InputError
-from redraft.projects.toolsets.finding import inside
+from redraft.projects.toolsets.finding import inside, read_toml
 from redraft.projects.trees import Tree
 
 MANIFEST, LOCK = "Cargo.toml", "Cargo.lock"
@@ -18,13 +16,6 @@ _KINDS = ("dependencies", "dev-dependencies", "build-dependencies")
 _KINDS_WRITTEN = (*_KINDS, "dev_dependencies", "build_dependencies")
 _KEPT = (*_KINDS_WRITTEN, "target", "features", "patch", "replace", "profile", "cargo-features")
 _KEPT_OF_PACKAGE = ("name", "version", "edition", "resolver", "workspace")
-
-
-def read_toml(tree: Tree, name: str) -> Manifest:
-    try:
-        return tomllib.loads(tree[name].decode("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"the project's {name} is not valid TOML: {error}") from error
 
 
 def manifests_from(tree: Tree, top: str) -> dict[str, Manifest]:

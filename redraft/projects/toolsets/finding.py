@@ -2,8 +2,11 @@
 
 import posixpath
 import re
+import tomllib
 from collections.abc import Collection
+from typing import Any
 
+from redraft.errors import InputError
 from redraft.projects.toolsets.base import Needs
 from redraft.projects.trees import Tree
 from redraft.runtimes.languages import language_key
@@ -59,6 +62,14 @@ def with_and_without_changes(tree: Tree, manifests: Collection[str]) -> list[Tre
     """Returns the tree and, if its changes touch a manifest, the tree as an answer finds it."""
     is_touched = any(posixpath.basename(name) in manifests for name in tree.changes)
     return [tree, Tree(tree.source)] if is_touched and tree.source else [tree]
+
+
+def read_toml(tree: Tree, name: str) -> dict[str, Any]:
+    """Returns a file's tables, or none if the project has no such file."""
+    try:
+        return tomllib.loads(tree.text(name))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"the project's {name} is not valid TOML: {error}") from error
 
 
 def _words(command: str) -> list[str]:

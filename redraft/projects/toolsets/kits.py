@@ -33,7 +33,7 @@ def kit_of(every: list[Tools], sandbox: Sandbox, *layers: Path) -> Kit:
     for tools in every:
         variables |= tools.variables
     mounts = [mount for tools in every for mount in tools.mounts]
-    binds: list[tuple[Path, str]] = []
+    binds = [bind for tools in every for bind in tools.binds]
     if sandbox.name != "docker":
         mounts += map(Path, _SYSTEM_TABLES)
         binds += ((file, f"/etc/{file.name}") for file in sorted(_names_layer().iterdir()))

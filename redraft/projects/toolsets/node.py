@@ -6,6 +6,7 @@ import shlex
 from dataclasses import dataclass
 from typing import Self
 
+from redraft.projects.building import trial_run
 from redraft.projects.toolsets.base import Needs, Tools, Toolset
 from redraft.projects.toolsets.fetching import Fetched, compiler_tools
 from redraft.projects.toolsets.finding import inside, uses, working_folders
@@ -39,13 +40,9 @@ VARIABLES = {
 }
 _PNPM_SETTINGS = "manage-package-manager-versions package-manager-strict verify-deps-before-run"
 _PROGRAMS = r"node|np[mx]|yarn|pnpm|jest|_?mocha|vitest|ava|tape?|uvu|jasmine|tsx|nyc|c8"
-# Jest's cache follows each file's content, and holds no result. Nothing else of the run is kept.
-_FILL_JESTS_CACHE = """\
-touch /tmp/.before; sleep 0.02
-timeout 600 bash -c {command} </dev/null || true
-find . "$TMPDIR" -mindepth 1 -depth -cnewer /tmp/.before ! -path "$TMPDIR/jest_*" \\
-    \\( ! -type d -o -empty \\) -delete || true
-"""
+JESTS_CACHE = (
+    f"{JOB_FOLDER}/.cache/tmp/jest_*"  # it follows each file's content, and holds no result
+)
 FEW_SOURCES = 30  # which Jest transforms in less time than a first run would take
 
 
@@ -74,7 +71,7 @@ class Node(Toolset):
             node_modules(needs, folders, compiler),
             tuple(inside(needs.folder, folder) for folder in folders),
             tuple(name for name in names if re.search(r"babel[-/]preset", name)),
-            _FILL_JESTS_CACHE.format(command=shlex.quote(needs.command)) if is_worth_a_run else "",
+            trial_run(needs.command, 600, JESTS_CACHE) if is_worth_a_run else "",
         )
 
     @property

@@ -14,13 +14,13 @@ from redraft.projects.toolsets.cargo_outline import (
     Manifest,
     manifests_from,
     outline,
-    read_toml,
     requirements,
 )
 from redraft.projects.toolsets.fetching import Fetched, Files, compiler_tools
 from redraft.projects.toolsets.finding import (
     commands,
     inside,
+    read_toml,
     uses,
     with_and_without_changes,
     working_folders,
@@ -116,7 +116,7 @@ def _channel(tree: Tree) -> str:
     """Returns the toolchain that the project names for rustup, or nothing."""
     for name in filter(tree.__contains__, ("rust-toolchain", "rust-toolchain.toml")):
         if b"[toolchain]" not in tree[name]:
-            return tree[name].decode("utf-8-sig", errors="replace").strip()
+            return tree.text(name).strip()
         return str(read_toml(tree, name).get("toolchain", {}).get("channel", ""))
     return ""
 

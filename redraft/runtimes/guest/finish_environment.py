@@ -1,11 +1,12 @@
 """The last step of a build, run by the new environment's own Python, on the host or in an image.
 
-Its arguments are the NLTK data that the environment must hold. Standard library only; Python 3.10.
+Its arguments are the NLTK data that the environment must hold. Standard library only; Python 3.6.
 """
 
 import compileall
+import email
+import glob
 import importlib
-import importlib.metadata
 import importlib.util
 import json
 import os
@@ -15,7 +16,7 @@ import sys
 import sysconfig
 
 
-def fetch_nltk_data(names: list[str]) -> None:
+def fetch_nltk_data(names: "list[str]") -> None:
     folder = os.path.join(sys.prefix, "nltk_data")
     for name in names:
         path = os.path.join(folder, name)
@@ -35,8 +36,13 @@ def make_home() -> None:
 
 
 def write_inventory() -> None:
-    versions = {one.name.lower(): one.version for one in importlib.metadata.distributions()}
-    names = filter(str.isidentifier, os.listdir(sysconfig.get_path("purelib")))
+    packages = sysconfig.get_path("purelib")
+    versions = {}
+    for path in glob.glob(glob.escape(packages) + "/*.dist-info/METADATA"):
+        with open(path, "rb") as about:
+            metadata = email.message_from_binary_file(about)
+        versions[metadata["Name"].lower()] = metadata["Version"]
+    names = filter(str.isidentifier, os.listdir(packages))
     inventory = {
         "versions": {"python": platform.python_version(), **dict(sorted(versions.items()))},
         "modules": sorted(name for name in names if not name.startswith("_")),

@@ -426,6 +426,7 @@ def serve() -> None:
     if environment := os.environ.get("VIRTUAL_ENV"):  # where the project itself is installed
         packages = "{}/lib/python{}.{}/site-packages".format(environment, *sys.version_info)
         importlib.import_module("site").addsitedir(packages)
+        sys.executable = f"{environment}/bin/python"
     prepare(json.loads(os.environ.pop("REDRAFT_IMPORT_FROM")))
     pictures.is_wanted = True
     sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[union-attr]

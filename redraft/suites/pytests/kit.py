@@ -6,9 +6,7 @@ from pkgutil import iter_modules
 
 from redraft.runtimes.environments import Environment
 from redraft.sandbox.base import Kit, Sandbox
-from redraft.sandbox.process import kit_of_packages, package_paths
-
-PACKAGES = ("pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments")
+from redraft.sandbox.process import PYTEST_PACKAGES, kit_of_packages, package_paths
 
 
 def with_pytest(sandbox: Sandbox, environment: Environment | None) -> Sandbox:
@@ -24,5 +22,5 @@ def pytest_kit() -> Kit:
     # pytest imports its own plugins anew for each run, unless they are there already.
     parts = iter_modules(list(map(str, package_paths(("_pytest",)))), "_pytest.")
     plugins = [part.name for part in parts if "pytester" not in part.name]
-    kit = kit_of_packages(PACKAGES, preload=("pytest", "pdb", "unittest", *plugins))
+    kit = kit_of_packages(PYTEST_PACKAGES, preload=("pytest", "pdb", "unittest", *plugins))
     return replace(kit, environment=(*kit.environment, ("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")))

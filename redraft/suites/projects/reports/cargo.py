@@ -102,7 +102,8 @@ def read_cargo(lines: list[str]) -> list[Report]:
             run = _Run(label, int(start[1]))
             runs.append(run)
     runs = [run for run in runs if run.label or run.totals]
-    tests, is_complete = [], True
+    tests: list[tuple[str, TestResult]] = []
+    is_complete = True
     for number, run in enumerate(runs, 1):
         run.label = run.label or f"binary {number}"
         if len(tests) > MAX_NUMBERED:

@@ -1,0 +1,88 @@
+"""The Python and the packages on which a project's own virtual environment stands."""
+
+import csv
+import sys
+from importlib.metadata import distributions, version
+from pathlib import Path, PurePath
+from typing import NamedTuple
+
+from packaging.utils import canonicalize_name
+
+from redraft.errors import NotReady
+from redraft.projects.layers import layer
+from redraft.projects.toolsets.base import Tools
+from redraft.projects.toolsets.kits import empty_layer
+from redraft.runtimes.environments import IN_IMAGE, MIN_PYTHON_MINOR, Environment
+from redraft.sandbox.base import Kit, NeedsOtherSandbox, Sandbox, SandboxUnavailable, linux_path
+from redraft.sandbox.process import PYTEST_PACKAGES, interpreter, package_paths
+
+
+class Installed(NamedTuple):
+    program: str
+    prefix: PurePath | None  # of an environment, which holds its packages and their programs
+    tools: Tools  # that show it to a sandbox
+    folders: tuple[str, ...] = ()  # of further packages
+
+
+def ours(sandbox: Sandbox) -> Installed:
+    """Returns our own Python and pytest, which need no setup."""
+    paths = package_paths(PYTEST_PACKAGES)
+    program = "python3" if sandbox.name == "docker" else interpreter(Kit())[0]
+    python = sandbox.runtime if sandbox.name == "docker" else sys.version.split()[0]
+    tools = Tools({"python": python, "pytest": version("pytest")}, tuple(paths))
+    return Installed(program, None, tools, tuple({linux_path(one.parent): 0 for one in paths}))
+
+
+def built(environment: Environment, sandbox: Sandbox) -> Installed:
+    """Returns an environment that `setup` has built."""
+    pins = (pin.partition("==") for pin in environment.requirements)
+    versions = {"python": environment.version} | {name: number for name, _, number in pins}
+    if sandbox.name == "docker":
+        prefix: PurePath = IN_IMAGE
+        tools = Tools(versions, image=required_image(environment, sandbox))
+    else:
+        prefix = environment.folder / "venv"
+        tools = Tools(versions, environment.mounts())
+    program = prefix / "bin/python"
+    runs_cells = int(environment.version.split(".")[1]) >= MIN_PYTHON_MINOR
+    return Installed(str(program), prefix, tools._replace(python=program if runs_cells else None))
+
+
+def required_image(environment: Environment, sandbox: Sandbox) -> str:
+    try:
+        sandbox.equipped(Kit(layers=(empty_layer(),), image=environment.image))
+    except SandboxUnavailable as error:
+        advice = "run `redraft setup --sandbox docker` on its tasks"
+        raise NotReady(f"a project needs its Python packages: {advice} ({error})") from error
+    return environment.image
+
+
+def users(prefix: Path, project: str, sandbox: Sandbox) -> Installed:
+    """Returns the user's environment, less any copy of the project, which may hold the fix."""
+    if sandbox.name == "docker":
+        raise NeedsOtherSandbox("an environment of this machine needs bubblewrap, and not Docker")
+    program = (prefix / "bin/python").resolve()
+    folders = sorted({one.resolve() for one in prefix.glob("lib/python3*/site-packages")})
+    if not (program.is_file() and len(folders) == 1):
+        raise NotReady(f"the virtual environment {prefix} is broken: make it again")
+    [folder] = folders
+    found = list(distributions(path=[str(folder)]))
+    minor = int(folder.parent.name.rstrip("t").partition(".")[2])
+    versions = {"python": f"3.{minor}"} | {one.name: one.version for one in found if one.name}
+    own = [one for one in found if canonicalize_name(one.name or "") == project]
+    rows = (row for one in own for row in csv.reader((one.read_text("RECORD") or "").splitlines()))
+    files = {folder / row[0] for row in rows if row and not row[0].startswith("..")}
+    copies = [file for file in files if not file.parent.name.endswith(".dist-info")]
+    code = [file for file in copies if file.suffix in (".py", ".pyi", ".pyc") and file.is_file()]
+    # Python writes these itself, so the record may not list them.
+    code += (one for file in code.copy() for one in file.parent.glob(f"__pycache__/{file.stem}.*"))
+    empty = layer("empty-file", None, lambda draft: (draft / "empty").touch()) / "empty"
+    base = program.parents[1]
+    shown = (program, base / "lib", base / "lib64", prefix / "bin", folder)
+    tools = Tools(
+        versions,
+        tuple(one.resolve() for one in shown if one.exists()),
+        binds=tuple((empty, str(file)) for file in sorted(set(code))),
+        python=program if minor >= MIN_PYTHON_MINOR else None,
+    )
+    return Installed(str(program), prefix, tools)

@@ -1,0 +1,106 @@
+"""Turns a project's requirements into an environment that holds what was current at its date."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from redraft.errors import NotReady
+from redraft.projects.layers import layer, layer_path
+from redraft.projects.toolsets.python.declared import name_of
+from redraft.runtimes.dependencies import Dependency, InstallerFailed, Tell, run_installer
+from redraft.runtimes.environments import Environment
+
+PINS = "pins.txt"
+OLDEST_MINOR = 6  # that uv installs into
+
+
+@dataclass(frozen=True)
+class Resolved(Dependency):
+    """Requirements, whose pins are kept. Projects with the same pins share an environment."""
+
+    required: tuple[str, ...]
+    python: str
+    date: str | None = None  # nothing that was published later is taken
+    optional: tuple[str, ...] = ()  # each is left out if it cannot be had beside the others
+    preferred: tuple[str, ...] = ()  # the pins of a lock file
+    project: str = ""  # it is never installed from an index, even if another package needs it
+    name: str = "Python packages"
+
+    @property
+    def environment(self) -> Environment:
+        try:
+            pins = tuple((self._folder / PINS).read_text("utf-8").splitlines())
+        except FileNotFoundError as error:
+            raise NotReady(f"a project needs its {self.name}: run `redraft setup`") from error
+        return Environment(pins, self.python, "project", is_locked=True, least_minor=OLDEST_MINOR)
+
+    @property
+    def image(self) -> str:
+        return self.environment.image
+
+    def missing(self) -> str | None:
+        is_there = self._folder.is_dir() and not self.environment.missing()
+        return None if is_there else f"needs its {self.name}"
+
+    def build_image(self, base: str | None, tell: Tell) -> None:
+        self._pin(tell)
+        self.environment.build_image(base, tell)
+
+    @property
+    def _folder(self) -> Path:
+        return layer_path("pins", self)
+
+    def _lock_file(self) -> Path:
+        return self._folder.with_suffix(".installing")
+
+    def _install(self, tell: Tell) -> None:
+        self._pin(tell)
+        self.environment.install(tell)
+
+    def _image_steps(self) -> list[str]:
+        return self.environment._image_steps()
+
+    def _pin(self, tell: Tell) -> None:
+        layer("pins", self, lambda draft: self._write_pins(draft, tell))
+
+    def _write_pins(self, folder: Path, tell: Tell) -> None:
+        if self.optional and not self._conflict([*self.required, *self.optional], folder):
+            return
+        taken = list(self.required)
+        if conflict := self._conflict(taken, folder):
+            when = f" as of {self.date[:10]}" if self.date else ""
+            raise NotReady(
+                f"a project's {self.name} cannot be had for Python {self.python}{when}: "
+                f"{conflict} Name a python or an environment that suits it."
+            )
+        for requirement in self.optional:
+            if self._conflict([*taken, requirement], folder):
+                tell(f"Leaving out {requirement}, which cannot be had beside the other packages.")
+            else:
+                taken.append(requirement)
+        self._conflict(taken, folder)
+
+    def _conflict(self, requirements: Sequence[str], folder: Path) -> str | None:
+        """Writes the pins, or else says why there are none. A fault of the network is raised."""
+        from uv import find_uv_bin
+
+        (folder / "wanted.txt").write_text("\n".join(requirements), "utf-8")
+        (folder / PINS).write_text("\n".join(self.preferred), "utf-8")  # uv keeps what it can
+        options = ["--python", sys.executable, "--python-version", self.python]
+        options += ["--python-platform", "linux"] if sys.platform != "linux" else []
+        options += ["--exclude-newer", self.date] if self.date else []
+        options += ["--no-emit-package", self.project] if self.project else []
+        command = [find_uv_bin(), "pip", "compile", "wanted.txt", "-o", PINS, *options]
+        try:
+            run_installer([*command, "--quiet", "--no-header", "--no-annotate"], str, folder)
+        except InstallerFailed as error:
+            said = " ".join(error.output.split())
+            is_unreachable = "could not be queried" in said or "network was disabled" in said
+            if is_unreachable or "No solution found" not in said:
+                raise
+            return said[said.index("No solution found") :][:600]
+        pins = (folder / PINS).read_text("utf-8").splitlines()
+        kept = (line for line in pins if name_of(line) not in ("", self.project))
+        (folder / PINS).write_text("\n".join(kept), "utf-8")
+        return None

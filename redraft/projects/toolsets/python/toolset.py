@@ -1,0 +1,168 @@
+"""Gives each job a virtual environment, in which the project itself is installed."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from redraft.errors import InputError
+from redraft.projects.building import built_layer, trial_run
+from redraft.projects.toolsets.base import Needs, Tools, Toolset
+from redraft.projects.toolsets.finding import commands, uses, with_and_without_changes
+from redraft.projects.toolsets.kits import empty_layer, warmed
+from redraft.projects.toolsets.python import installed
+from redraft.projects.toolsets.python.declared import MANIFESTS, Declared, name_of
+from redraft.projects.toolsets.python.resolving import Resolved
+from redraft.projects.toolsets.python.versions import project_version, python_for
+from redraft.runtimes.dependencies import Dependency
+from redraft.runtimes.environments import IN_IMAGE, OUR_PYTHON
+from redraft.sandbox.base import Kit, Sandbox
+from redraft.sandbox.connection import JOB_FOLDER
+
+VENV = f"{JOB_FOLDER}/.venv"
+VARIABLES = {"VIRTUAL_ENV": VENV, "MPLBACKEND": "Agg", "PIP_NO_INDEX": "1", "UV_OFFLINE": "1"}
+# Tools older than this cannot install a project in place.
+BUILD_TOOLS_DATE = "2023-01-01T00:00:00+00:00"
+FEW_SOURCES = 10  # which Python compiles in less time than a first run would take
+WARMING_SECONDS = 20
+_PROGRAMS = r"python[\d.]*|py\.?test|coverage|nose(?:tests|2)|django-admin|tox|[\w./-]+\.py"
+_MAKES_ENVIRONMENT = r"(?<![\w./-])(?:(?:uv|poetry|pdm|hatch|pipenv) +(?:run|test)|tox|nox)(?!\S)"
+_VERSION_VARIABLES = (
+    "SETUPTOOLS_SCM_PRETEND_VERSION PDM_BUILD_SCM_VERSION POETRY_DYNAMIC_VERSIONING_BYPASS "
+    "UV_DYNAMIC_VERSIONING_BYPASS PBR_VERSION"
+)
+_SITE = 'site=$(echo "$VIRTUAL_ENV"/lib/python3*/site-packages)'
+_MAKE_VENV = f"""\
+"$program" -m venv --without-pip "$VIRTUAL_ENV"
+{_SITE}
+for folder in "${{folders[@]}}" ${{prefix:+"$prefix${{site#"$VIRTUAL_ENV"}}"}}; do
+    "$program" -c 'import sys; print("import site; site.addsitedir(%a)" % sys.argv[1])' "$folder"
+done >"$site/zz-packages.pth"
+cd "$VIRTUAL_ENV/bin"
+if [[ $prefix ]]; then
+    for script in "$prefix"/bin/*; do
+        if [[ -f $script && ! -e ${{script##*/}} && $(head -c2 "$script" | tr -d '\\0') == '#!' ]] &&
+            head -n2 "$script" | grep -qa python; then
+            {{ echo "#!$PWD/python"; tail -n+2 "$script"; }} >"${{script##*/}}"
+        fi
+    done
+else
+    printf '#!%s\\nimport sys, pytest\\nsys.exit(pytest.console_main())\\n' "$PWD/python" >pytest
+fi
+find . -type f -exec chmod +x {{}} +
+"""
+_ON_PATH = f'{_SITE}\nprintf "%s\\n" "$PWD/src" "$PWD" >"$site/project.pth"'
+_INSTALL = (
+    "python -m pip install --quiet --no-deps --no-index --no-build-isolation --ignore-installed"
+    " --disable-pip-version-check --no-cache-dir --no-warn-script-location --editable ."
+)
+
+
+@dataclass(frozen=True)
+class Python(Toolset):
+    packages: Resolved | None  # if there is none, and no environment, our own pytest serves
+    environment: Path | None
+    build_tools: Resolved | None
+    name: str  # the project's
+    install: str  # a script that has the build tools on its path
+    warming: str
+
+    @classmethod
+    def of(cls, needs: Needs) -> Self | None:
+        command = commands(needs)
+        if (
+            found := re.search(_MAKES_ENVIRONMENT, needs.command)
+        ) and "--current-env" not in command:
+            raise InputError(
+                f"`{found[0]}` would fetch an environment, and a check has no network. redraft "
+                "builds the project's environment itself: give the bare command, such as `pytest`"
+            )
+        is_named = needs.python or needs.environment or needs.requirements
+        if not (is_named or uses(needs, ["python"], _PROGRAMS)):
+            return None
+        declared = Declared(needs.tree)
+        is_large = sum(name.endswith(".py") for name in needs.tree) > FEW_SOURCES
+        collecting = f"PYTEST_ADDOPTS=--collect-only; export PYTEST_ADDOPTS\n{needs.command}"
+        warming = trial_run(collecting, WARMING_SECONDS, "*/__pycache__/*") if is_large else ""
+        if needs.environment:
+            return cls(None, needs.environment, None, declared.name, _ON_PATH, warming)
+
+        python = needs.python or python_for(declared.pythons, needs.date)
+        packages = _packages(needs, declared, python, command)
+        if not declared.may_be_package:
+            is_ours = python == OUR_PYTHON and packages.required in ((), ("pytest",))
+            needs_none = is_ours and not (packages.optional or packages.preferred)
+            return cls(None if needs_none else packages, None, None, "", "", warming)
+        backend = declared.to_build if declared.has_backend else ["setuptools", *declared.to_build]
+        date = packages.date and max(packages.date, BUILD_TOOLS_DATE)
+        wanted = tuple(sorted({*backend, "pip", "wheel", "editables"}))
+        build_tools = Resolved(wanted, python, date, name="tools for building")
+        version = project_version(needs.tree)
+        exports = " ".join(f"{name}={version}" for name in _VERSION_VARIABLES.split())
+        install = f"{exports} {_INSTALL}"
+        if not declared.is_package:  # it names no way to build it, and may have none
+            install += f" || {{ {_ON_PATH}; }}"
+        return cls(packages, None, build_tools, declared.name, install, warming)
+
+    @property
+    def dependencies(self) -> tuple[Dependency, ...]:
+        return tuple(filter(None, (self.packages, self.build_tools)))
+
+    def tools(self, sandbox: Sandbox) -> Tools:
+        if self.environment:
+            found = installed.users(self.environment, self.name, sandbox)
+        elif self.packages:
+            found = installed.built(self.packages.environment, sandbox)
+        else:
+            found = installed.ours(sandbox)
+        path = (f"{VENV}/bin", *([f"{found.prefix}/bin"] if found.prefix else []))
+        settings = (
+            f"program={shlex.quote(found.program)} prefix={shlex.quote(str(found.prefix or ''))}"
+            f" folders=({shlex.join(found.folders)})\n"
+        )
+        tools = warmed(found.tools._replace(variables=VARIABLES), sandbox, settings + _MAKE_VENV)
+        tools = tools._replace(path=path, build=f"{self.install}\n{self.warming}".strip())
+        if not self.build_tools:
+            return tools
+        # Only the build sees them, since pip holds copies of other projects' later code.
+        folder = _packages_of(self.build_tools, sandbox)
+        build = f"PYTHONPATH={shlex.quote(str(folder))} {tools.build}"
+        return tools._replace(build=build, build_mounts=(folder,))
+
+
+def _packages(needs: Needs, declared: Declared, python: str, command: str) -> Resolved:
+    """An answer finds the packages that the project needs before its fix, and after it."""
+    named = {name_of(one) for one in needs.requirements}
+    required = [*needs.requirements, *(one for one in declared.to_run if name_of(one) not in named)]
+    if re.search(r"\bpy\.?test\b", command) and declared.name != "pytest":
+        required.append("pytest")
+    optional = declared.to_test
+    for earlier in with_and_without_changes(needs.tree, MANIFESTS)[1:]:
+        optional += Declared(earlier).to_run
+    if declared.may_be_package and int(python.split(".")[1]) < 12:
+        optional.append("setuptools")  # every environment had it then
+    left_out = {declared.name, *named}
+    return Resolved(
+        tuple(dict.fromkeys(required)),
+        python,
+        needs.date and needs.date.isoformat(),
+        tuple(
+            one
+            for one in dict.fromkeys(optional)
+            if one not in required and name_of(one) not in left_out
+        ),
+        tuple(declared.locked),
+        declared.name,
+    )
+
+
+def _packages_of(resolved: Resolved, sandbox: Sandbox) -> Path:
+    """Returns a folder of this machine that holds an environment's packages."""
+    environment = resolved.environment
+    packages = "lib/python{}.{}/site-packages".format(*environment.version.split("."))
+    if sandbox.name != "docker":
+        return environment.folder / "venv" / packages
+    image = installed.required_image(environment, sandbox)
+    with_image = sandbox.equipped(Kit(layers=(empty_layer(),), image=image))
+    return built_layer(image, with_image, f"cp -R {IN_IMAGE}/{packages}/. .")
