@@ -45,7 +45,7 @@ def trial_run(command: str, seconds: int, kept: str) -> str:
     """
     return (
         "touch /tmp/.before; sleep 0.02\n"
-        f"timeout -k 1 {seconds} bash -c {shlex.quote(command)} </dev/null >/dev/null 2>&1 || true\n"
+        f"timeout -k 1 {seconds} bash -c {shlex.quote(command)} </dev/null &>/dev/null || true\n"
         f"find {JOB_FOLDER} -mindepth 1 -depth -cnewer /tmp/.before ! -path {shlex.quote(kept)}"
         " \\( ! -type d -o -empty \\) -delete || true"
     )

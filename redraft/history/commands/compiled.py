@@ -83,7 +83,7 @@ def cmake(fix: Fix) -> Commands | None:
 
 
 def make(fix: Fix) -> Commands | None:
-    rules = "\n".join(map(fix.text, ("GNUmakefile", "makefile", "Makefile")))
+    rules = "\n".join(map(fix.files.text, ("GNUmakefile", "makefile", "Makefile")))
     for target in ("test", "tests", "check"):
         if re.search(rf"(?m)^(?:[\w-]+ +)*{target}(?: +[\w-]+)* *:(?!=)", rules):
             return Commands(f"make --keep-going {target}")

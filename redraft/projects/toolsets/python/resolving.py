@@ -12,6 +12,7 @@ from redraft.runtimes.dependencies import Dependency, InstallerFailed, Tell, run
 from redraft.runtimes.environments import Environment
 
 PINS = "pins.txt"
+_PLAIN = ("--quiet", "--no-header", "--no-annotate")
 OLDEST_MINOR = 6  # that uv installs into
 
 
@@ -93,7 +94,7 @@ class Resolved(Dependency):
         options += ["--no-emit-package", self.project] if self.project else []
         command = [find_uv_bin(), "pip", "compile", "wanted.txt", "-o", PINS, *options]
         try:
-            run_installer([*command, "--quiet", "--no-header", "--no-annotate"], str, folder)
+            run_installer([*command, *_PLAIN], lambda _: None, folder)
         except InstallerFailed as error:
             said = " ".join(error.output.split())
             is_unreachable = "could not be queried" in said or "network was disabled" in said

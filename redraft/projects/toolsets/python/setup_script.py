@@ -64,8 +64,7 @@ class _Reader:
             case ast.Call(ast.Name("dict")):
                 return self.keywords(node, depth + 1)
             case ast.Call() | ast.ListComp():
-                parts = (one for one in ast.walk(node) if isinstance(one, ast.Constant | ast.Name))
-                found = (of(part) for part in parts)
+                found = (of(one) for one in ast.walk(node) if type(one) in (ast.Constant, ast.Name))
                 lines = (one for each in found for one in lines_in(each))
                 files = (line.removeprefix("-r ") for line in lines if line.endswith(".txt"))
                 return [f"-r {name}" for name in files if name in self._tree]

@@ -42,8 +42,7 @@ done >"$site/zz-packages.pth"
 cd "$VIRTUAL_ENV/bin"
 if [[ $prefix ]]; then
     for script in "$prefix"/bin/*; do
-        if [[ -f $script && ! -e ${{script##*/}} && $(head -c2 "$script" | tr -d '\\0') == '#!' ]] &&
-            head -n2 "$script" | grep -qa python; then
+        if [[ ! -e ${{script##*/}} ]] && head -n2 "$script" | grep -qzaP '\\A#!.*\\n?.*python'; then
             {{ echo "#!$PWD/python"; tail -n+2 "$script"; }} >"${{script##*/}}"
         fi
     done
@@ -146,7 +145,7 @@ def _packages(needs: Needs, declared: Declared, python: str, command: str) -> Re
     return Resolved(
         tuple(dict.fromkeys(required)),
         python,
-        needs.date and needs.date.isoformat(),
+        needs.date.isoformat() if needs.date else None,
         tuple(
             one
             for one in dict.fromkeys(optional)
