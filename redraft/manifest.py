@@ -36,6 +36,7 @@ class TaskPlan(Record):
     executes: bool = True  # else it is scored on text
     incomparable: str | None = None  # why its score cannot stand beside a published one
     skipped: tuple[str, ...] = ()  # why each row was left out, under --skip-invalid
+    has_leaderboard: bool = False  # a score on a part of it comes with bounds for the whole
 
 
 class Invocation(Record):

@@ -44,6 +44,7 @@ class Benchmark(ABC):
     takes_max_length = True  # else `--max-length` is ignored, as the harness does for some tasks
     has_visible_tests = False
     has_secret_references = False  # a hint that is drawn from one would give the answer away
+    has_leaderboard = False  # a score on a part of it comes with bounds for the whole
     has_sanitizer = False  # `--extract evalplus` makes sense
     own_wording: str | None = None  # the template whose default text is not the published one
     describer: "Benchmark | None" = None  # asks the model to put each problem into words first

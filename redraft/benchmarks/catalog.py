@@ -7,6 +7,7 @@ from redraft.benchmarks.recode_data import PerturbedFile
 from redraft.benchmarks.task import Task
 from redraft.data.files import DataFile, WebFile
 from redraft.data.hub import HubFile, LargeHubFile
+from redraft.projects.clones import Clone
 from redraft.runtimes.dependencies import Dependency
 from redraft.runtimes.environments import data_science, locked
 from redraft.runtimes.languages import LANGUAGES, TOOLCHAINS
@@ -481,6 +482,18 @@ def _questions() -> Iterator[Task]:
     )
 
 
+def _polyglot() -> Iterator[Task]:
+    sizes = {"cpp": 26, "go": 39, "java": 47, "javascript": 49, "python": 34, "rust": 30}
+    data = Clone("Aider-AI/polyglot-benchmark", "7e0611e77b54e2dea774cdc0aa00cf9f7ed6144f")
+    name = "aider-polyglot"
+    loader = "redraft.project_sets.polyglot:Polyglot"
+    whole = Task(name, sum(sizes.values()), loader, data, in_harness=False, has_projects=True)
+    yield whole._replace(variant=tuple(sizes), language="six")
+    for language, size in sizes.items():
+        part = whole._replace(name=f"{name}-{language}", problems=size, pool=name)
+        yield part._replace(variant=(language,), language=language)
+
+
 PLUS_TASKS = tuple(_plus())
 LIBRARY_TASKS = (*_bigcodebench(), *_ds1000())
 BUNDLED = (
@@ -501,4 +514,5 @@ BUNDLED = (
     *_livecodebench(),
     *_cruxeval(),
     *_questions(),
+    *_polyglot(),
 )

@@ -1,8 +1,9 @@
 """Which of a benchmark's problems `--ids` and `--limit` choose."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from redraft.benchmarks.base import Benchmark
+from redraft.errors import InputError
 
 
 def named_ids(benchmark: Benchmark, written: str) -> Collection[str]:
@@ -12,6 +13,14 @@ def named_ids(benchmark: Benchmark, written: str) -> Collection[str]:
         return benchmark.families[number]
     found = benchmark.find_id(written)
     return [found] if found else []
+
+
+def chosen_by_ids(benchmark: Benchmark, written_ids: Sequence[str]) -> list[str]:
+    """The problems that `--ids` chooses, or all if it is empty. Raises InputError for a stray."""
+    if stray := next((one for one in written_ids if not named_ids(benchmark, one)), None):
+        raise InputError(f"--ids: {benchmark.name} has no problem {stray!r}")
+    wanted = {task_id for written in written_ids for task_id in named_ids(benchmark, written)}
+    return [task_id for task_id in benchmark.problems if task_id in wanted or not written_ids]
 
 
 def first_ids(benchmark: Benchmark, ids: list[str], limit: int | None) -> list[str]:

@@ -99,6 +99,7 @@ class Task(NamedTuple):
     source: str | None = None  # the path of a user's own task
     broken: str | None = None  # why the package that adds it cannot be loaded
     attachments: str | None = None  # "module:function", which lists the files that its rows name
+    has_projects: bool = False  # what each needs is known only from its files
 
     @property
     def refines(self) -> bool:
@@ -144,6 +145,8 @@ class Task(NamedTuple):
         for cause in (self.broken, *map(ask, self.needs)):
             if cause:
                 return f"{cause}: `redraft setup {self.source or self.name}`"
+        if self.has_projects:
+            return f"`redraft setup {self.name}` finds what its projects need"
         if not all(exists(file.path) for file in self.files):
             return "downloads on first use"
         return None

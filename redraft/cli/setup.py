@@ -1,18 +1,24 @@
 """The `setup` command, which fetches or builds what tasks need."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
+from redraft.benchmarks.ids import chosen_by_ids
+from redraft.benchmarks.task import Task
 from redraft.cli.output import show
 from redraft.cli.tasks import add_columns, described_tasks
 from redraft.data.files import DataFile
 from redraft.errors import InputError, NotReady, RedraftError
+from redraft.options import comma_separated
 from redraft.report.text import columns
 from redraft.runs.progress import tell
 from redraft.runtimes.dependencies import Dependency
 from redraft.sandbox.choose import SandboxName
+
+if TYPE_CHECKING:
+    from redraft.project_sets.base import Bring
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="with docker, build images, and install nothing on this machine",
     )
     parser.add_argument("--docker-image", metavar="IMAGE", help="the image to build them on")
+    parser.add_argument(
+        "--ids",
+        type=comma_separated,
+        default=(),
+        help="of a benchmark of projects, prepare just these problems",
+    )
     add_columns(parser)
 
 
@@ -34,6 +46,23 @@ def _failure(step: Callable[[], None]) -> str | None:
     except RedraftError as error:
         return str(error)
     return None
+
+
+def _set_up_projects(task: Task, written_ids: Sequence[str], bring: "Bring") -> str | None:
+    """Prepares each problem, and says what is lacking if any could not be."""
+    benchmark = task.load()
+    task_ids = chosen_by_ids(benchmark, written_ids)
+    failures = {}
+    for number, (task_id, failure) in enumerate(benchmark.set_up(task_ids, bring), 1):
+        tell(f"{task_id} ({number} of {len(task_ids)}): {failure or 'ready'}")
+        if failure:
+            failures[task_id] = failure
+    if not failures:
+        return None
+    task_id, failure = next(iter(failures.items()))
+    return (
+        f"{len(failures)} of {len(task_ids)} problems are not ready, such as {task_id}: {failure}"
+    )
 
 
 def main(arguments: argparse.Namespace) -> int:
@@ -50,10 +79,15 @@ def main(arguments: argparse.Namespace) -> int:
         return _failure(partial(part.install, tell))
 
     lacks = {}
-    for task in described_tasks(arguments.tasks, arguments.columns):
+    tasks = described_tasks(arguments.tasks, arguments.columns)
+    if arguments.ids and not all(task.has_projects for task in tasks):
+        raise InputError("--ids is for benchmarks of projects, such as swe-bench-verified")
+    for task in tasks:
         failures = [bring(part) for part in (*task.files, *task.needs)]
         if not any(failures):
             failures.append(_failure(task.fetch_attachments))
+        if task.has_projects and not any(failures):
+            failures.append(_set_up_projects(task, arguments.ids, bring))
         lacks[task.name] = next(filter(None, failures), task.broken)
     rows = [{"name": name, "ready": not lack, "lacks": lack} for name, lack in lacks.items()]
     text = columns([[name, lack or "ready"] for name, lack in lacks.items()])

@@ -31,7 +31,11 @@ class Repository:
         return os.fsdecode(self.run(*arguments)).strip()
 
     def run(
-        self, *arguments: str, given: bytes = b"", environment: Mapping[str, str] = {}
+        self,
+        *arguments: str,
+        given: bytes = b"",
+        environment: Mapping[str, str] = {},
+        shows_progress: bool = False,
     ) -> bytes:
         """Returns what git prints. Raises InputError if it fails."""
         inherited = {name: one for name, one in os.environ.items() if name not in _OF_A_HOOK}
@@ -39,17 +43,26 @@ class Repository:
             done = subprocess.run(
                 [*_GIT, "-C", self.path, *arguments],
                 input=given,
-                capture_output=True,
+                stdout=subprocess.PIPE,
+                stderr=None if shows_progress else subprocess.PIPE,
                 env={**inherited, "GIT_NO_LAZY_FETCH": "1", **environment},
             )
         except OSError as error:
             raise InputError(f"cannot run git: {error.strerror}") from error
         if done.returncode:
-            raise InputError(f"git, in {self.path}: {os.fsdecode(done.stderr).strip()}")
+            raise InputError(f"git, in {self.path}: {os.fsdecode(done.stderr or b'').strip()}")
         return done.stdout
 
     def commit_of(self, revision: str) -> str:
         return self.text("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+
+    def has_tree(self, commit: str) -> bool:
+        """Says whether this is a repository that holds a commit."""
+        try:
+            self.run("cat-file", "-e", f"{commit}^{{tree}}")
+        except InputError:
+            return False
+        return True
 
     def blobs(self, ids: Sequence[str]) -> Iterator[bytes]:
         """Yields the contents of files, as they are stored."""

@@ -1,12 +1,13 @@
 """A project's files, which are read only when they are wanted."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from redraft.errors import InputError
 from redraft.lazy import lazy
-from redraft.projects.sources import Entry, Source, blob_of
+from redraft.projects.sources import Commit, Entry, Source, blob_of
 
 Changes = Mapping[str, bytes | None]  # by path; None removes a file
 
@@ -66,7 +67,21 @@ class Tree(Mapping[str, bytes]):
 
     def text(self, name: str) -> str:
         """Returns a file of settings or notes, or nothing if there is none."""
-        return self.get(name, b"").decode("utf-8-sig", errors="replace")
+        return self.texts([name])[0]
+
+    def texts(self, names: Sequence[str]) -> list[str]:
+        found = dict(self.read(filter(self.__contains__, names)))
+        return [found.get(name, b"").decode("utf-8-sig", errors="replace") for name in names]
+
+    def subtrees(self, mark: str) -> dict[str, "Tree"]:
+        """Returns each folder of a commit that holds this file, as a tree of its own."""
+        assert isinstance(self.source, Commit)
+        tops = [name.removesuffix(f"/{mark}") for name in self if name.endswith(f"/{mark}")]
+        trees = {top: Tree(replace(self.source, folder=top)) for top in tops}
+        for top, tree in trees.items():  # so that git need not list each
+            inside = (name for name in self if name.startswith(f"{top}/"))
+            vars(tree)["_of_source"] = {name[len(top) + 1 :]: self.entries[name] for name in inside}
+        return trees
 
     def __getitem__(self, name: str) -> bytes:
         [(_, content)] = self.read([name])

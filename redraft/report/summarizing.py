@@ -8,7 +8,7 @@ from redraft.manifest import Run
 from redraft.records import ANSWER, StoredReply
 from redraft.report.results import TaskResults
 from redraft.report.rounds import summarize_first_drafts, summarize_round
-from redraft.report.summary import Dates, Generation, Protocol, Summary, TaskSummary
+from redraft.report.summary import Bounds, Dates, Generation, Protocol, Summary, TaskSummary
 from redraft.report.warnings import warnings_about
 
 RepliesByRound = defaultdict[int, list[StoredReply]]
@@ -44,22 +44,31 @@ def _summarize_task(
     first_attempts = results.latest(0)
     dates = [attempt.labels.date for attempt in first_attempts if attempt.labels.date]
     has_drafts = run.manifest.cells and not any(one.labels.question for one in first_attempts)
+    judged = len({attempt.task_id for attempt in first_attempts})
+    rounds = [
+        summarize_round(run, results, n, replies[n], brief=brief) for n in range(plan.rounds + 1)
+    ]
+    is_part = plan.has_leaderboard and 0 < judged < plan.of
     return TaskSummary(
-        problems=len({attempt.task_id for attempt in first_attempts}),
+        problems=judged,
         of=plan.of,
         samples=len(first_attempts),
         unfinished=len(results.waiting),
         executed=plan.executes,
         incomparable=plan.incomparable,
-        rounds=[
-            summarize_round(run, results, n, replies[n], brief=brief)
-            for n in range(plan.rounds + 1)
-        ],
+        rounds=rounds,
         skipped=len(plan.skipped) or None,
         invalid=list(plan.skipped) or None,
         first_drafts=summarize_first_drafts(results) if has_drafts else None,
         dates=Dates(min(dates), max(dates)) if dates else None,
+        bounds=[_bounds(one.metrics["pass@1"], judged, plan.of) for one in rounds]
+        if is_part
+        else None,
     )
+
+
+def _bounds(score: float, judged: int, of: int) -> Bounds:
+    return Bounds(score * judged / of, (score * judged + of - judged) / of)
 
 
 def _protocol(run: Run, tasks: dict[str, TaskSummary]) -> Protocol:

@@ -148,6 +148,14 @@ class FirstDrafts:
 
 
 @dataclass(frozen=True)
+class Bounds:
+    """What pass@1 on a whole task would be, if all of its other problems failed, or all passed."""
+
+    lowest: float
+    highest: float
+
+
+@dataclass(frozen=True)
 class Dates:
     first: str
     last: str
@@ -166,6 +174,7 @@ class TaskSummary:
     invalid: list[str] | None = None  # the cause for each of them
     first_drafts: FirstDrafts | None = field(default=None, metadata=INLINE)  # with cells
     dates: Dates | None = None  # when its problems were published
+    bounds: list[Bounds] | None = None  # for each round, where only a part of the task was judged
 
     @property
     def special_cased(self) -> list[str]:

@@ -58,9 +58,16 @@ def _about_a_task(run: Run, name: str, task: TaskSummary) -> Iterator[str]:
             "check. Each is scored by its latest attempt, or left out if it has none."
         )
     planned = len(run.manifest.tasks[name].samples)
-    if planned < task.of:
+    if task.bounds:
+        yield _about_bounds(name, task)
+    elif planned < task.of:
         yield PartialWarning(f"{name} is partial: {planned} of its {task.of} problems.")
-    if task.skipped:
+    if task.skipped and run.manifest.tasks[name].has_leaderboard:
+        yield (
+            f"{name}: {counted(task.skipped, 'problem')} cannot be judged here, and no score counts "
+            "them. --json gives each cause under `invalid`."
+        )
+    elif task.skipped:
         yield f"{name}: --skip-invalid left out {task.skipped} of its rows, which cannot be judged."
     if unpassable := task.rounds[0].unpassable:
         yield (
@@ -96,6 +103,16 @@ def _about_a_task(run: Run, name: str, task: TaskSummary) -> Iterator[str]:
         if _is_notable(count, task.samples):
             samples = counted(task.samples, "sample")
             yield f"{name}, round {worst.round}: {count} of {samples} {what}."
+
+
+def _about_bounds(name: str, task: TaskSummary) -> str:
+    assert task.bounds
+    first, *later = (f"{one.lowest:.1%} to {one.highest:.1%}" for one in task.bounds)
+    after = f", and {later[-1]} after round {len(later)}" if later else ""
+    return (
+        f"{name}: only {task.problems} of its {task.of} problems were judged, so this is not the "
+        f"leaderboard's score. On all {task.of}, pass@1 could be anything from {first}{after}."
+    )
 
 
 def _has_questions(run: Run, task: str) -> bool:

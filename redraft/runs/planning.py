@@ -227,6 +227,7 @@ def _plan(benchmark: Benchmark, samples: dict[str, int], rounds: int) -> TaskPla
         source=benchmark.task.source,
         executes=benchmark.task.executes,
         skipped=tuple(row.cause for row in benchmark.skipped),
+        has_leaderboard=benchmark.has_leaderboard,
     )
 
 

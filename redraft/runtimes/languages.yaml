@@ -63,6 +63,8 @@ fields:
 
 - name: C++
   tags: [cpp, c++, cc, cxx, c]
+  compiler: {name: cxx, programs: [g++], least: "9", version_argument: -dumpfullversion,
+    conda: [gxx=13, gcc=13, make, cmake=3, ninja], apt: [g++, make, cmake, ninja-build, ccache]}
   grammar: {starts_at_main: true, filler: 'namespace {',
     imports: 'preproc_include |using_declaration using namespace std\b',
     definitions: 'declaration [^=]*\)\s*;', variables: "declaration "}
@@ -254,6 +256,9 @@ fields:
 
 - name: Java
   tags: [java]
+  compiler: {name: java-tools, programs: [javac, java], conda: [openjdk=21], least: "17",
+    version_argument: -version, version_pattern: 'javac (\d[.\d]*)', settings: [/etc/java*],
+    homes: [$JAVA_HOME, ~/.sdkman/candidates/java/*]}
   leading_imports: ^import .*;
   grammar: {starts_at_main: true, filler: "    static {", header: "package_declaration ",
     imports: "import_declaration ", wrappers: "class_declaration ",

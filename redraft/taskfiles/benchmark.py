@@ -63,8 +63,7 @@ class OwnTasks(Benchmark):
         self_contained: bool = False,
     ) -> None:
         super().__init__(task, choices)
-        assert task.source
-        path = Path(task.source)
+        path = Path(task.source or task.name)
         renamed = renamed_by(choices.columns)
         self._is_in_memory = rows is not None
         if rows is None:
@@ -189,10 +188,13 @@ class OwnTasks(Benchmark):
             self.versions |= prepare_toolchain(language, sandbox, tell)
         for project, root in self._projects.items():
             if not root.is_dir():  # as on another machine of a cluster
-                raise NotReady(f"{self.task.source}: there is no folder {root} on this machine")
-            for name, version in project.versions(sandbox).items():
-                known = self.versions.get(name, version).split(", ")  # projects may differ
-                self.versions[name] = ", ".join(sorted({*known, version}))
+                raise NotReady(f"{self.name}: there is no folder {root} on this machine")
+            self._note_versions(project, sandbox)
+
+    def _note_versions(self, project: Project, sandbox: Sandbox) -> None:
+        for name, version in project.versions(sandbox).items():
+            known = self.versions.get(name, version).split(", ")  # projects may differ
+            self.versions[name] = ", ".join(sorted({*known, version}))
 
     def try_problems(self, submit: Submit, runtime: str, tell: Callable[[str], None]) -> None:
         """Runs the chosen problems' trials, except those that have already passed here."""

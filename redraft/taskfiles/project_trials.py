@@ -8,7 +8,7 @@ from redraft.records import Answer, Verdict
 from redraft.sandbox.base import Sandbox
 from redraft.suites.base import Suite
 from redraft.suites.projects.own_pytest import OwnPytest
-from redraft.suites.projects.proving import PROVING_SECONDS, Proof, TooSlow, Unsound, prove
+from redraft.suites.projects.proving import PROVING_SECONDS, RUNS, Proof, TooSlow, Unsound, prove
 from redraft.suites.projects.runs import Observed, Runner
 from redraft.suites.projects.suite import ProjectSuite
 from redraft.suites.stages import Stages
@@ -32,6 +32,9 @@ class ProjectStage(RowStage[ProjectSuite]):
 class ProjectTrial(Trial[ProjectStage]):
     """Proves each stage. One of them must have a test that fails before any edit."""
 
+    runs: int = RUNS
+    may_pass_before: bool = False
+
     def suite(self, findings: Findings | None = None) -> Stages:
         """Returns the problem's suite. A runner equips its own sandbox."""
         return replace(super().suite(findings), environment=None)
@@ -46,7 +49,7 @@ class ProjectTrial(Trial[ProjectStage]):
         found: list[Settled] = []
         has_failed = False
         for stage, runner, fields in zip(stages, runners, settled, strict=True):
-            must_fail = stage is stages[-1] and not has_failed
+            must_fail = stage is stages[-1] and not (has_failed or self.may_pass_before)
             proof = self._prove(stage, runner, sandbox, must_fail_before=must_fail)
             has_failed = has_failed or bool(proof.to_fix)
             found.append({**fields, "proof": proof.model_dump()})
@@ -62,6 +65,7 @@ class ProjectTrial(Trial[ProjectStage]):
                 self.reference,
                 sandbox,
                 seconds=seconds,
+                runs=self.runs,
                 must_fail_before=must_fail_before,
             )
         except (Unsound, BuildFailed) as error:

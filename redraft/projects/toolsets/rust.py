@@ -47,6 +47,19 @@ _BUILD_FLAGS = (
     r"(?<!\S)(?:--(?:release|all-features|no-default-features|workspace|all)"
     r"|(?:--features|-F|--profile|--package|-p|--exclude)[= ](?:[\w,/-]+|\"[\w,/ -]+\"))(?!\S)"
 )
+# Where the registry is out of reach, Debian's crates serve if they are what the manifests ask for.
+_VENDORING = """\
+export CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS=fallback CARGO_TERM_QUIET=false
+vendor() {{
+    cargo "$@" vendor --respect-source-config --versioned-dirs --manifest-path {manifests} \\
+        .cache/crates >sources.toml
+}}
+if ! vendor; then
+    vendor --config 'source.crates-io.replace-with="debian"' \\
+        --config 'source.debian.directory="/usr/share/cargo/registry"' 2>/dev/null
+    echo "Installed Debian's crates, since the registry cannot be reached."
+fi
+rm -r outlines; mkdir .cargo; mv sources.toml .cargo/config.toml"""
 _EMPTY_PROJECT = (
     (MANIFEST, f'package = {{name = "outline"}}\nlib = {{path = "{EMPTY_SOURCE}"}}\n'.encode()),
     (EMPTY_SOURCE, b""),
@@ -137,12 +150,7 @@ def _crates(tree: Tree, folders: list[str], compiler: Compiler) -> Fetched | Non
     if not tops:
         return None
     others = " ".join(f"--sync {shlex.quote(top)}" for top in tops[1:])
-    script = (
-        "export CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS=fallback CARGO_TERM_QUIET=false\n"
-        "cargo vendor --respect-source-config --versioned-dirs "
-        f"--manifest-path {shlex.quote(tops[0])} {others} .cache/crates >sources.toml\n"
-        "rm -r outlines; mkdir .cargo; mv sources.toml .cargo/config.toml"
-    )
+    script = _VENDORING.format(manifests=f"{shlex.quote(tops[0])} {others}")
     return Fetched("crates", compiler, tuple(files.items()), script)
 
 

@@ -21,6 +21,7 @@ from redraft.projects.trees import Tree
 from redraft.records import Answer
 from redraft.runtimes.languages import language_key
 from redraft.suites.projects.command import Command
+from redraft.suites.projects.runs import Runner
 from redraft.suites.projects.suite import ProjectSuite
 from redraft.taskfiles.digests import digest_of
 from redraft.taskfiles.kinds.base import TEST_COLUMNS, Built
@@ -104,7 +105,7 @@ class CommandRow(EditsRow):
         edits = self._edits(root, files, created)
         reference = self._reference(edits, patch) or self._commits_reference(edits, files)
         project = self._project(files, reference, support)
-        trial = ProjectTrial(
+        trial = self._trial(
             task_id=self.task_id,
             origin=self.origin,
             stages=tuple(self._stages(project, files)),
@@ -122,6 +123,18 @@ class CommandRow(EditsRow):
             left_out=files.left_out,
             language=edits.language,
         )
+
+    def _trial(self, **fields: Any) -> ProjectTrial:
+        return ProjectTrial(**fields)
+
+    def _suite(self, runner: Runner) -> ProjectSuite:
+        timeout = self.timeout if "timeout" in self.model_fields_set else None
+        return ProjectSuite(runner, timeout=timeout)
+
+    @property
+    def _folder(self) -> str:
+        """The name of the project's root in a sandbox."""
+        return "project"
 
     @property
     def _named_language(self) -> str | None:
@@ -203,12 +216,13 @@ class CommandRow(EditsRow):
             "\n".join(filter(None, [self.test_command, self.visible_test_command])),
             language=self._named_language,
             date=files.date,
+            folder=self._folder,
             requirements=self.requirements,
             python=self.python or None,
             environment=self._virtual_environment(),
         )
         with self.origin.blamed("test_command"):
-            return Project(files.tree, toolsets_for(needs), task=task)
+            return Project(files.tree, toolsets_for(needs), self._folder, task=task)
 
     def _virtual_environment(self) -> Path | None:
         if not self.environment:
@@ -224,13 +238,12 @@ class CommandRow(EditsRow):
         raise self.origin.error("environment", f"there is no virtual environment at {places[0]}")
 
     def _stages(self, project: Project, files: ProjectFiles) -> Iterator[ProjectStage]:
-        timeout = self.timeout if "timeout" in self.model_fields_set else None
         command = Command(project, self.test_command, files.tests, self.test_report)
         if self.visible_test_command:
             visible = replace(command, command=self.visible_test_command, test_files={})
             place = self.origin.at("visible_test_command")
-            yield ProjectStage(ProjectSuite(visible, timeout=timeout), place, visible=True)
-        yield ProjectStage(ProjectSuite(command, timeout=timeout), self.origin.at("test_command"))
+            yield ProjectStage(self._suite(visible), place, visible=True)
+        yield ProjectStage(self._suite(command), self.origin.at("test_command"))
 
 
 def _texts(tree: Tree, names: Iterable[str]) -> Iterator[tuple[str, str]]:
