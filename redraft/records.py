@@ -468,6 +468,7 @@ class StoredReply(Reply, Keyed):
     cost: float | None = None  # None without prices or usage
     usage_ceiling: Usage | None = None  # what a budget is charged where usage is unknown
     continues_prompt: bool = False  # the text is a completion, not a whole answer
+    is_patch: bool = False  # the text is applied as it is, whatever --extract says
     imported: bool = False  # made and paid for outside this run
     rules_version: int | None = None  # of the verdict that led to it
     step: int = 0  # how many replies of this round asked for cells before it

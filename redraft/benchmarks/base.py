@@ -123,6 +123,9 @@ class Benchmark(ABC):
     def try_problems(self, submit: Submit, runtime: str, tell: Tell) -> None:  # noqa: B027
         """Raises InputError if some chosen problems cannot be judged. Comes after `prepare`."""
 
+    def forgo_feedback(self) -> None:  # noqa: B027
+        """Learns that no model will be told of a failure. Comes before any problem is used."""
+
     def spare_proved_references(self) -> None:  # noqa: B027
         """Lets a reference that a trial is about to run pass without a second run."""
 

@@ -494,6 +494,24 @@ def _polyglot() -> Iterator[Task]:
         yield part._replace(variant=(language,), language=language)
 
 
+def _swe_bench() -> Iterator[Task]:
+    # The rows were removed from the repository by the very next commit.
+    rows = Clone("SWE-bench/SWE-bench", "9fa561428aeef6406f534c8370c670f9ce51c630")
+    environments = Clone("SWE-bench/SWE-bench", "7a21e05772954cc81471ae19d56f436cecf43c54")
+    for name, size in {"Verified": 500, "Lite": 300}.items():
+        yield Task(
+            f"swe-bench-{name.lower()}",
+            size,
+            "redraft.project_sets.swe_bench.benchmark:SweBench",
+            rows,
+            more_data=(environments,),
+            variant=(f"SWE-bench_{name}",),
+            in_harness=False,
+            has_projects=True,
+            hides_tests=True,
+        )
+
+
 PLUS_TASKS = tuple(_plus())
 LIBRARY_TASKS = (*_bigcodebench(), *_ds1000())
 BUNDLED = (
@@ -515,4 +533,5 @@ BUNDLED = (
     *_cruxeval(),
     *_questions(),
     *_polyglot(),
+    *_swe_bench(),
 )

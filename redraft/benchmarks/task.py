@@ -77,6 +77,7 @@ class Choices:
     )
 
     model: str | None = None  # some layouts of a raw prompt depend on it
+    has_cells: bool = False  # the model can look for a fault by itself, in every arm
     timeout: float | None = None  # a checker's, for a user's rows that state none
 
 
@@ -100,6 +101,7 @@ class Task(NamedTuple):
     broken: str | None = None  # why the package that adds it cannot be loaded
     attachments: str | None = None  # "module:function", which lists the files that its rows name
     has_projects: bool = False  # what each needs is known only from its files
+    hides_tests: bool = False  # unless the user says otherwise, only visible tests give feedback
 
     @property
     def refines(self) -> bool:

@@ -36,6 +36,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=(),
         help="of a benchmark of projects, prepare just these problems",
     )
+    parser.add_argument(
+        "--dry-run",
+        action="store_true",
+        help="say what is missing and, for SWE-bench, how much disk it needs; install nothing",
+    )
     add_columns(parser)
 
 
@@ -65,6 +70,31 @@ def _set_up_projects(task: Task, written_ids: Sequence[str], bring: "Bring") -> 
     )
 
 
+def _dry_run(tasks: Sequence[Task], arguments: argparse.Namespace) -> int:
+    rows, lines = [], []
+    for task in tasks:
+        lack = task.missing()
+        row: dict[str, object] = {"name": task.name, "ready": not lack, "lacks": lack}
+        if task.has_projects:
+            benchmark = task.load()
+            task_ids = chosen_by_ids(benchmark, arguments.ids)
+            unready = [id for id, cause in benchmark.set_up(task_ids, _absence) if cause]
+            size = benchmark.bytes_needed(unready)
+            lack = f"{len(unready)} of {len(task_ids)} problems are not set up" if unready else None
+            row |= {"ready": not unready, "lacks": lack, "bytes": size}
+            lack = f"{lack}, and need about {size / 1e9:.1f} GB of disk" if size else lack
+        rows.append(row)
+        lines.append([task.name, lack or "ready"])
+    show(rows, columns(lines), as_json=arguments.json)
+    return 0
+
+
+def _absence(part: DataFile | Dependency) -> str | None:
+    if isinstance(part, DataFile):
+        return None if part.is_there else "is not downloaded"
+    return part.missing()
+
+
 def main(arguments: argparse.Namespace) -> int:
     if arguments.docker_image and arguments.sandbox != "docker":
         raise InputError("--docker-image has no effect without --sandbox docker")
@@ -82,6 +112,8 @@ def main(arguments: argparse.Namespace) -> int:
     tasks = described_tasks(arguments.tasks, arguments.columns)
     if arguments.ids and not all(task.has_projects for task in tasks):
         raise InputError("--ids is for benchmarks of projects, such as swe-bench-verified")
+    if arguments.dry_run:
+        return _dry_run(tasks, arguments)
     for task in tasks:
         failures = [bring(part) for part in (*task.files, *task.needs)]
         if not any(failures):

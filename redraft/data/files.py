@@ -40,6 +40,10 @@ class DataFile(ABC):
         return data_dir() / self.name
 
     @property
+    def is_there(self) -> bool:
+        return self.path.exists()
+
+    @property
     def is_packed(self) -> bool:
         return self.path.name.endswith(".gz")
 

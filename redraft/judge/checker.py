@@ -200,7 +200,7 @@ class Checker:
             reply.finish,
             reply.builds_on,
             reply.submission,
-            method,
+            "none" if reply.is_patch else method,
             compares and reply.round == 0,
             partial,
         )

@@ -64,6 +64,10 @@ class ProjectSet(OwnTasks):
                 failure = str(error)
             yield task_id, failure
 
+    def bytes_needed(self, task_ids: Collection[str]) -> int | None:
+        """Returns about how much disk those problems take once they are proved, if that is known."""
+        return None
+
     def project_of(self, task_id: str) -> Project:
         project = self._problems.built(task_id).trial.project
         assert project
@@ -83,3 +87,5 @@ class ProjectSet(OwnTasks):
         if rows and is_all:
             raise InvalidRows(rows, "No chosen problem is left")
         self.skipped += rows
+        for row in rows:
+            self._problems.refuse(row)

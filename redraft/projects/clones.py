@@ -30,6 +30,10 @@ class Clone(DataFile):
     def path(self) -> Path:
         return next(filter(Path.exists, self._places), self._ours)
 
+    @property
+    def is_there(self) -> bool:
+        return bool(self.found())
+
     def found(self) -> Commit | None:
         """Returns the commit, unless it has yet to be downloaded."""
         for place in filter(Path.is_dir, self._places):

@@ -1,7 +1,8 @@
 """A project, as its checks and a model's cells find it."""
 
+import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
@@ -16,7 +17,7 @@ from redraft.sandbox.base import Job, Kit, NeedsOtherSandbox, Sandbox, Step
 
 # Only these have a job's folder at one path, and builds write that path into what they make.
 SANDBOXES = ("bubblewrap", "docker")
-_kits: WeakKeyDictionary[Sandbox, dict[tuple["Project", bool], Kit]] = WeakKeyDictionary()
+_kits: WeakKeyDictionary[Sandbox, dict["Project", tuple[Kit, list[Tools]]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,33 @@ class Project:
         The first call builds it, and raises BuildFailed if that fails.
         """
         kits = _kits.setdefault(sandbox, {})
-        if (self, for_cells) not in kits:
-            kits[self, for_cells] = self._built_kit(sandbox, for_cells)
-        return sandbox.equipped(kits[self, for_cells])
+        if self not in kits:
+            every = self._tools(sandbox)
+            kits[self] = (self._built_kit(every, sandbox), every)
+        kit, every = kits[self]
+        python = next((tools.python for tools in every if tools.python), None)
+        return sandbox.equipped(replace(kit, python=python) if for_cells else kit)
+
+    def equip_for(self, changed: Iterable[str], sandbox: Sandbox) -> tuple[Sandbox, str]:
+        """Returns a sandbox for a check, and the script that builds what those files bear on."""
+        equipped = self.equip(sandbox)
+        kit, every = _kits[sandbox][self]
+        names = list(changed)
+        due = [
+            tools
+            for tools in every
+            if tools.rebuild and any(re.fullmatch(tools.rebuilt_for, name) for name in names)
+        ]
+        if not due:
+            return equipped, ""
+        mounts = (*kit.mounts, *(mount for tools in due for mount in tools.build_mounts))
+        script = "".join(f"{tools.rebuild}\n" for tools in due)
+        return sandbox.equipped(replace(kit, mounts=mounts)), script
+
+    def identity(self, sandbox: Sandbox) -> object:
+        """Returns something whose `repr` changes with all that its tests' results depend on."""
+        where = (self.tree, self.folder, self.image, sandbox.name)
+        return (where, self.toolsets, sorted(self.versions(sandbox).items()))
 
     def job(
         self, steps: tuple[Step, ...], changes: Changes, beside: Mapping[str, bytes] = {}
@@ -79,8 +104,7 @@ class Project:
                 raise NotReady(f"{self.task}: {missing}; run `redraft setup {self.task}`")
         return [toolset.tools(sandbox) for toolset in self.toolsets]
 
-    def _built_kit(self, sandbox: Sandbox, for_cells: bool) -> Kit:
-        every = self._tools(sandbox)
+    def _built_kit(self, every: list[Tools], sandbox: Sandbox) -> Kit:
         kit = kit_of(every, sandbox, files_layer(self.tree, self.folder))
         kit = replace(kit, image=self.image or kit.image)
         versions = [sorted(tools.versions.items()) for tools in every]
@@ -88,5 +112,4 @@ class Project:
             building = sandbox.equipped(replace(kit, mounts=(*kit.mounts, *tools.build_mounts)))
             built = built_layer((kit, versions), building, self.at_root(tools.build))
             kit = replace(kit, layers=(*kit.layers, built))
-        python = next((tools.python for tools in every if tools.python), None)
-        return replace(kit, python=python) if for_cells else kit
+        return kit

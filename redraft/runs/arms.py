@@ -11,6 +11,7 @@ from redraft.manifest import Manifest
 from redraft.models.choose import DEMONSTRATION_MODEL, with_defaults
 from redraft.models.settings import ModelSettings
 from redraft.options import Tag, options_of, values_of
+from redraft.registry import select_tasks
 from redraft.runs.config import as_settings
 from redraft.runs.folder import has_replies, is_run_folder, read_manifest, run_folders
 from redraft.runs.migrations import refuse_removed_settings
@@ -85,6 +86,9 @@ def _ablation(settings: Settings, out: Path) -> Group:
     if not settings.model.model:
         raise InputError("name the model with --model")
     settings = replace(settings, model=with_defaults(settings.model))
+    tasks = select_tasks(settings.problems.tasks)
+    if "feedback_tests" not in settings.named and any(task.hides_tests for task in tasks):
+        settings = settings.updated(feedback_tests="visible")
     pairs = list(dict.fromkeys(product(settings.cells.cells, settings.refinement.feedback)))
     if len(pairs) > 1 and is_run_folder(out):
         raise InputError(

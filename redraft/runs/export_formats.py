@@ -16,6 +16,7 @@ from redraft.registry import TASKS
 from redraft.report.results import by_problem
 from redraft.report.spending import spent_on_attempts
 from redraft.report.text import not_a_formula
+from redraft.runs import swe_bench_files
 from redraft.runs.exporting import Export
 
 CSV_FIELDS = (
@@ -178,6 +179,9 @@ FORMATS: dict[str, Callable[[Export], str]] = {
     "bigcodebench-pass-at-k": as_bigcodebench_scores,
     "livecodebench": as_livecodebench,
     "livecodebench-results": as_livecodebench_results,
+    "swe-bench": swe_bench_files.as_predictions,
+    "swe-bench-report": swe_bench_files.as_report,
+    "swe-bench-unjudged": swe_bench_files.as_unjudged,
     "chat": as_chats,
     "sft": as_sft,
     "preference": as_preference,

@@ -105,7 +105,9 @@ async def run(
 
 def _selection(group: Group) -> Selection:
     with advising_on_rows(group.arms[0], [arm.run.out for arm in group.arms]):
-        return Selection(group.arms[0])
+        first = group.arms[0]
+        has_cells = all(any(arm.cells.cells) for arm in group.arms)
+        return Selection(replace(first, choices=replace(first.choices, has_cells=has_cells)))
 
 
 def _open_ablation(

@@ -26,6 +26,8 @@ class Sample(NamedTuple):
     continues_prompt: bool
     round: int = 0
     name: str | None = None  # its `sample`, by which a later round says what it continues
+    is_patch: bool = False
+    model: str | None = None
 
 
 def samples_in(path: Path, name_lists: NameLists, as_is: bool) -> Iterator[Sample]:
@@ -75,6 +77,13 @@ class _ObjectReader:
 
     def samples(self, row: Any, place: Place) -> list[Sample]:
         if isinstance(row, dict) and "solution" not in row and "completion" not in row:
+            if "instance_id" in row:
+                return [_from_prediction(row, str(place))]
+            if row and all(isinstance(one, dict) and "model_patch" in one for one in row.values()):
+                return [
+                    _from_prediction({"instance_id": key} | one, f"{place}, under {key[:80]}")
+                    for key, one in row.items()
+                ]
             if _is_id(row.get("question_id")):
                 return self._from_livecodebench(row, str(place))
             if isinstance(row.get("doc"), dict) and "resps" in row:
@@ -126,6 +135,15 @@ def _from_evalplus_results(problems: dict[str, Any], path: Path) -> list[Sample]
         for task_id, rows in problems.items()
         for row in rows
     ]
+
+
+def _from_prediction(row: dict[str, Any], where: str) -> Sample:
+    """SWE-bench's layout, in which null is an empty patch."""
+    if not _is_id(row["instance_id"]) or "model_patch" not in row:
+        raise InputError(f"{where}: a prediction needs an `instance_id` and a `model_patch`")
+    patch = "" if row["model_patch"] is None else row["model_patch"]
+    sample = _sample(where, str(row["instance_id"]), patch)
+    return sample._replace(is_patch=True, model=_spelt(row.get("model_name_or_path")))
 
 
 def _from_row(row: Any, where: str) -> Sample:

@@ -156,6 +156,8 @@ def _as_reply(line: Sample, task: str, task_id: str, sample: int) -> StoredReply
         round=line.round,
         text=line.text,
         continues_prompt=line.continues_prompt,
+        is_patch=line.is_patch,
+        model=line.model,
     )
 
 

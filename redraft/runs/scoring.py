@@ -31,6 +31,7 @@ from redraft.runs.samples import Repair, read_rounds
 from redraft.runs.scheduler import RunOutcome, run_samples
 from redraft.runs.settings import OPTIONS, Settings, recordable, tagged, validated
 from redraft.runs.stored_data import advising_on_rows, manifest_for, require_made_from
+from redraft.runs.swe_bench_files import keep_unjudged
 from redraft.runs.unused import require_used, require_used_by_tasks
 from redraft.runs.writer import RunFolder
 
@@ -74,6 +75,8 @@ async def score(
     require_used_by_tasks([(settings, selection)], begun)
     require_consent(settings)
     benchmarks = list(selection.benchmarks.values())
+    for benchmark in benchmarks:
+        benchmark.forgo_feedback()
     as_is = settings.checking.extract == "none"
     replies, repairs = read_rounds(samples, benchmarks, tell, settings.problems.limit_start, as_is)
     return await score_replies("score", settings, selection, replies, progress, repairs)
@@ -92,6 +95,7 @@ async def check(settings: Settings, progress: ProgressDisplay) -> Checked:
     selection = Selection(settings)
     require_used_by_tasks([(settings, selection)])
     for benchmark in selection.benchmarks.values():
+        benchmark.forgo_feedback()
         benchmark.spare_proved_references()
     outcome = await _check_references(settings, selection, progress)
     reviews = {name: benchmark.reviews() for name, benchmark in selection.benchmarks.items()}
@@ -214,6 +218,8 @@ async def _check_folder(
             folder.require_same_samples(given)
             folder.begin(manifest.tasks.keys() & benchmarks.keys())
             folder.import_replies(within_plan(given, manifest.tasks))
+            if given:
+                keep_unjudged(settings.run.out, given, manifest.tasks)
             method = settings.checking.extract
             if repairs:
                 return await _check_rounds(folder, repairs, benchmarks, checker, method, progress)

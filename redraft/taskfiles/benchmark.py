@@ -215,6 +215,9 @@ class OwnTasks(Benchmark):
             tell(note)
         self._leave_out(invalid, is_all=not self._chosen)
 
+    def forgo_feedback(self) -> None:
+        self._problems.forgo_feedback()
+
     def spare_proved_references(self) -> None:
         self._problems.spares_references = True
 

@@ -53,6 +53,7 @@ class Problems(Mapping[str, Problem]):
         self._bytes_read = 0
         self._kept: dict[str, Built] = {}
         self._kept_rows: dict[str, TaskRow] = {}
+        self._refused: dict[str, str] = {}  # each with the cause
         self._late: dict[str, None] = {}  # the ids of the rows that are built only when used
         self._store: TextStore | None = None
         self._stored: dict[str, tuple[int, int]] = {}  # the start and size of each pickled row
@@ -91,12 +92,21 @@ class Problems(Mapping[str, Problem]):
 
         Raises InputError if a row that has waited on disk turns out to be faulty.
         """
+        if task_id in self._refused:
+            raise InputError(self._refused[task_id])
         if task_id in self._late and task_id not in self._kept:
             self._kept[task_id] = self._build(self._kept_rows[task_id])
         if task_id in self._kept:
             return self._kept[task_id]
         built = self._rebuilt(task_id)
         return built.knowing(self._findings[task_id]) if task_id in self._findings else built
+
+    def refuse(self, row: InvalidRow) -> None:
+        """Sees to it that a problem which has failed its trial judges no answer."""
+        self._refused[str(row.task_id)] = row.cause
+
+    def forgo_feedback(self) -> None:
+        self._support.gives_feedback = False
 
     def is_built_late(self, task_id: str) -> bool:
         return task_id in self._late

@@ -58,20 +58,24 @@ class ProjectTrial(Trial[ProjectStage]):
     def _prove(
         self, stage: ProjectStage, runner: Runner, sandbox: Sandbox, *, must_fail_before: bool
     ) -> Proof:
-        seconds = stage.suite.timeout or PROVING_SECONDS
         try:
-            return prove(
-                runner,
-                self.reference,
-                sandbox,
-                seconds=seconds,
-                runs=self.runs,
-                must_fail_before=must_fail_before,
-            )
+            return self._proof(stage, runner, sandbox, must_fail_before=must_fail_before)
         except (Unsound, BuildFailed) as error:
             remedy = "; raise timeout, or run fewer" if isinstance(error, TooSlow) else ""
             complaint = f"{stage.place}: {self.task_id} cannot be judged: {error}{remedy}"
             raise type(error)(complaint) from error
+
+    def _proof(
+        self, stage: ProjectStage, runner: Runner, sandbox: Sandbox, *, must_fail_before: bool
+    ) -> Proof:
+        return prove(
+            runner,
+            self.reference,
+            sandbox,
+            seconds=stage.suite.timeout or PROVING_SECONDS,
+            runs=self.runs,
+            must_fail_before=must_fail_before,
+        )
 
     def _protection(self, stage: ProjectStage, sandbox: Sandbox) -> Settled:
         """Settles whether our own pytest can guard the tests, which it must be able to load."""
@@ -116,6 +120,6 @@ class ProvedReference:
     reference: Answer
 
     def check(self, answer: Answer, sandbox: Sandbox, partial: bool = False) -> Verdict:
-        if answer.files == self.reference.files:
+        if (answer.files, answer.code) == (self.reference.files, self.reference.code):
             return Verdict()
         return self.suite.check(answer, sandbox, partial)

@@ -23,6 +23,7 @@ class Support:
 
     def __init__(self, task_path: Path) -> None:
         self.task_path = task_path
+        self.gives_feedback = True  # else no row needs tests that serve only for that
         self._contents: dict[Path, bytes] = {}
         self.paths_read: set[Path] = set()  # with the folders that were listed
         # These two are of all the rows, since several may share a project.

@@ -12,6 +12,16 @@ from redraft.sandbox.base import Sandbox
 from redraft.sandbox.connection import JOB_FOLDER
 
 
+class Pinned(NamedTuple):
+    """The Python packages that a benchmark has chosen, in place of a project's own for tests."""
+
+    installed: tuple[str, ...]
+    wished: tuple[str, ...]  # each is installed if it has a wheel
+    if_needed: tuple[str, ...]
+    build_date: str  # of the tools that build the project
+    version: str  # the project's
+
+
 class Needs(NamedTuple):
     """All that a row says about what its project is built with."""
 
@@ -23,6 +33,7 @@ class Needs(NamedTuple):
     requirements: tuple[str, ...] = ()
     python: str | None = None
     environment: Path | None = None  # a virtual environment of the user's
+    pinned: Pinned | None = None
 
     @property
     def root(self) -> str:
@@ -40,7 +51,9 @@ class Tools(NamedTuple):
     path: tuple[str, ...] = ()  # put before the system's programs
     variables: Mapping[str, str] = {}
     build: str = ""  # bash, run once at the project's root. Every job finds what it left.
-    build_mounts: tuple[Path, ...] = ()  # which only that sees
+    build_mounts: tuple[Path, ...] = ()  # which only that and `rebuild` see
+    rebuild: str = ""  # bash, which a check runs first if it has changed one of these files:
+    rebuilt_for: str = ""  # a regular expression
     python: PurePath | None = None  # for a model's cells
     image: str | None = None  # under Docker
 

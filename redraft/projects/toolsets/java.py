@@ -97,7 +97,7 @@ def _libraries(tree: Tree, folders: list[str], compiler: Compiler) -> Fetched:
     if not folders:
         raise InputError(f"its command runs mvn, and the project has no {MANIFEST}")
     files = {}
-    lines = []
+    lines: list[str] = []
     for number, version in enumerate(with_and_without_changes(tree, [MANIFEST])):
         place = f"outlines/{number}"
         names = (inside(folder, MANIFEST) for folder in folders_with(version, MANIFEST))

@@ -40,17 +40,15 @@ class Command:
     test_report: str = ""  # where it writes JUnit XML
 
     def identity(self, sandbox: Sandbox) -> object:
-        project = self.project
-        where = (project.tree, project.folder, project.image, sandbox.name)
-        tools = (project.toolsets, sorted(project.versions(sandbox).items()))
-        return (where, tools, self.command, sorted(self.test_files.items()), self.test_report)
+        tests = sorted(self.test_files.items())
+        return (self.project.identity(sandbox), self.command, tests, self.test_report)
 
     def run(self, answer: Answer, sandbox: Sandbox, seconds: float, whole: bool = True) -> Observed:
         token = secrets.token_hex(8)
         asked = asking(self.command, self.test_report, f"{JOB_FOLDER}/{OURS}", token)
-        equipped = self.project.equip(sandbox)
+        equipped, rebuild = self.project.equip_for([*answer.files, *self.test_files], sandbox)
         limits = equipped.limits._replace(seconds=seconds, output_bytes=OUTPUT_BYTES)
-        steps = [Step(self._bash(self._script(asked), asked), limits=limits)]
+        steps = [Step(self._bash(rebuild + self._script(asked), asked), limits=limits)]
         if asked.reports:
             collecting = limits._replace(seconds=COLLECTING_SECONDS)
             steps.append(Step(self._bash(_SEND_REPORTS, asked), limits=collecting, always=True))

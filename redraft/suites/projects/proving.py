@@ -1,8 +1,9 @@
 """Learns which of a project's tests an answer must pass, by running them before and after a fix."""
 
-import hashlib
+import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from redraft.errors import InputError
 from redraft.paths import read_cached, write_cached
@@ -52,13 +53,36 @@ def prove(
 ) -> Proof:
     """Returns what an answer must do, or raises Unsound. A proof is kept in the cache folder."""
     files = sorted(reference.files.items()) if reference else None
-    identity = ascii((runner.identity(sandbox), files, runs, must_fail_before, RULES_VERSION))
-    path = layer_path("proofs", hashlib.sha256(identity.encode()).hexdigest())
+    make = partial(_prove, runner, reference, sandbox, seconds, runs, must_fail_before)
+    return remembered(runner, sandbox, (files, runs, must_fail_before), make, seconds)
+
+
+def remembered(
+    runner: Runner,
+    sandbox: Sandbox,
+    setting: object,
+    make: Callable[[], Proof],
+    seconds: float = math.inf,
+) -> Proof:
+    """Returns the proof in the cache folder, unless its reference took longer. Else makes it."""
+    path = layer_path("proofs", (runner.identity(sandbox), setting, RULES_VERSION))
     if kept := read_cached(path):
         proof = Proof.model_validate_json(kept)
         if (proof.seconds or 0) <= seconds:
             return proof
+    proof = make()
+    write_cached(path, proof.model_dump_json().encode())
+    return proof
 
+
+def _prove(
+    runner: Runner,
+    reference: Answer | None,
+    sandbox: Sandbox,
+    seconds: float,
+    runs: int,
+    must_fail_before: bool,
+) -> Proof:
     before: list[Observed] = []
     after: list[Observed] = []
     for _ in range(runs):  # one pair mostly shows that a problem is unsound
@@ -75,7 +99,6 @@ def prove(
             raise Unsound(_nothing_turns_green(after[-1], proof))
     if broken := [name for name in _always_passed(before) if _always_fails(name, after)]:
         raise BreaksTest(f"its reference breaks a test ({after[0].failed[broken[0]].in_brief()})")
-    write_cached(path, proof.model_dump_json().encode())
     return proof
 
 

@@ -12,6 +12,7 @@ from redraft.runtimes.dependencies import Dependency, InstallerFailed, Tell, run
 from redraft.runtimes.environments import Environment
 
 PINS = "pins.txt"
+_NO_DATE = "2200-01-01T00:00:00Z"
 _PLAIN = ("--quiet", "--no-header", "--no-annotate")
 OLDEST_MINOR = 6  # that uv installs into
 
@@ -25,6 +26,7 @@ class Resolved(Dependency):
     date: str | None = None  # nothing that was published later is taken
     optional: tuple[str, ...] = ()  # each is left out if it cannot be had beside the others
     preferred: tuple[str, ...] = ()  # the pins of a lock file
+    fixed: tuple[str, ...] = ()  # pins that hold whatever the date, or any package, says
     project: str = ""  # it is never installed from an index, even if another package needs it
     name: str = "Python packages"
 
@@ -91,7 +93,14 @@ class Resolved(Dependency):
         options = ["--python", sys.executable, "--python-version", self.python]
         options += ["--python-platform", "linux"] if sys.platform != "linux" else []
         options += ["--exclude-newer", self.date] if self.date else []
-        options += ["--no-emit-package", self.project] if self.project else []
+        overrides = [one for one in self.fixed if name_of(one) != self.project]
+        for name in map(name_of, overrides if self.date else ()):
+            options += ["--exclude-newer-package", f"{name}={_NO_DATE}"]
+        for name in map(name_of, set(self.optional) & set(self.fixed)):
+            options += ["--only-binary", name]
+        overrides += [f"{self.project}; sys_platform == 'none'"] if self.project else []
+        (folder / "overrides.txt").write_text("\n".join(overrides), "utf-8")
+        options += ["--overrides", "overrides.txt"]
         command = [find_uv_bin(), "pip", "compile", "wanted.txt", "-o", PINS, *options]
         try:
             run_installer([*command, *_PLAIN], lambda _: None, folder)

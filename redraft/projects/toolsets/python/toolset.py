@@ -32,6 +32,8 @@ _VERSION_VARIABLES = (
     "SETUPTOOLS_SCM_PRETEND_VERSION PDM_BUILD_SCM_VERSION POETRY_DYNAMIC_VERSIONING_BYPASS "
     "UV_DYNAMIC_VERSIONING_BYPASS PBR_VERSION"
 )
+_NEEDS_INSTALL = r"setup\.(?:py|cfg)|pyproject\.toml|.*\.(?:[ch](?:pp|xx)?|cc|pyx|px[di]|tp)"
+_BUILT_AGAINST = ("setuptools", "numpy", "scipy", "cython", "pybind11")
 _SITE = 'site=$(echo "$VIRTUAL_ENV"/lib/python3*/site-packages)'
 _MAKE_VENV = f"""\
 "$program" -m venv --without-pip "$VIRTUAL_ENV"
@@ -70,9 +72,8 @@ class Python(Toolset):
     @classmethod
     def of(cls, needs: Needs) -> Self | None:
         command = commands(needs)
-        if (
-            found := re.search(_MAKES_ENVIRONMENT, needs.command)
-        ) and "--current-env" not in command:
+        found = re.search(_MAKES_ENVIRONMENT, needs.command)
+        if found and "--current-env" not in command:
             raise InputError(
                 f"`{found[0]}` would fetch an environment, and a check has no network. redraft "
                 "builds the project's environment itself: give the bare command, such as `pytest`"
@@ -93,15 +94,12 @@ class Python(Toolset):
             is_ours = python == OUR_PYTHON and packages.required in ((), ("pytest",))
             needs_none = is_ours and not (packages.optional or packages.preferred)
             return cls(None if needs_none else packages, None, None, "", "", warming)
-        backend = declared.to_build if declared.has_backend else ["setuptools", *declared.to_build]
-        date = packages.date and max(packages.date, BUILD_TOOLS_DATE)
-        wanted = tuple(sorted({*backend, "pip", "wheel", "editables"}))
-        build_tools = Resolved(wanted, python, date, name="tools for building")
-        version = project_version(needs.tree)
+        version = needs.pinned.version if needs.pinned else project_version(needs.tree)
         exports = " ".join(f"{name}={version}" for name in _VERSION_VARIABLES.split())
         install = f"{exports} {_INSTALL}"
         if not declared.is_package:  # it names no way to build it, and may have none
             install += f" || {{ {_ON_PATH}; }}"
+        build_tools = _build_tools(needs, declared, packages)
         return cls(packages, None, build_tools, declared.name, install, warming)
 
     @property
@@ -126,12 +124,22 @@ class Python(Toolset):
             return tools
         # Only the build sees them, since pip holds copies of other projects' later code.
         folder = _packages_of(self.build_tools, sandbox)
-        build = f"PYTHONPATH={shlex.quote(str(folder))} {tools.build}"
-        return tools._replace(build=build, build_mounts=(folder,))
+        install = f"PYTHONPATH={shlex.quote(str(folder))} {self.install}"
+        return tools._replace(
+            build=f"{install}\n{self.warming}",
+            build_mounts=(folder,),
+            rebuild=install,
+            rebuilt_for=_NEEDS_INSTALL,
+        )
 
 
 def _packages(needs: Needs, declared: Declared, python: str, command: str) -> Resolved:
     """An answer finds the packages that the project needs before its fix, and after it."""
+    date = needs.date.isoformat() if needs.date else None
+    if pinned := needs.pinned:
+        wanted = (*pinned.installed, *declared.to_run)
+        fixed = (*pinned.installed, *pinned.if_needed)
+        return Resolved(wanted, python, date, pinned.wished, fixed=fixed, project=declared.name)
     named = {name_of(one) for one in needs.requirements}
     required = [*needs.requirements, *(one for one in declared.to_run if name_of(one) not in named)]
     if re.search(r"\bpy\.?test\b", command) and declared.name != "pytest":
@@ -145,15 +153,26 @@ def _packages(needs: Needs, declared: Declared, python: str, command: str) -> Re
     return Resolved(
         tuple(dict.fromkeys(required)),
         python,
-        needs.date.isoformat() if needs.date else None,
+        date,
         tuple(
             one
             for one in dict.fromkeys(optional)
             if one not in required and name_of(one) not in left_out
         ),
-        tuple(declared.locked),
-        declared.name,
+        preferred=tuple(declared.locked),
+        project=declared.name,
     )
+
+
+def _build_tools(needs: Needs, declared: Declared, packages: Resolved) -> Resolved:
+    backend = declared.to_build if declared.has_backend else ["setuptools", *declared.to_build]
+    wanted = tuple(sorted({*backend, "pip", "wheel", "editables"}))
+    date = packages.date and max(packages.date, BUILD_TOOLS_DATE)
+    fixed: tuple[str, ...] = ()
+    if needs.pinned:  # compiled code must be built against the packages that it will run with
+        date = needs.pinned.build_date
+        fixed = tuple(one for one in packages.fixed if name_of(one) in _BUILT_AGAINST)
+    return Resolved(wanted, packages.python, date, fixed=fixed, name="tools for building")
 
 
 def _packages_of(resolved: Resolved, sandbox: Sandbox) -> Path:

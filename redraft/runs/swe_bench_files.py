@@ -1,0 +1,94 @@
+"""A run's patches and verdicts, in SWE-bench's files."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from redraft.errors import InputError
+from redraft.manifest import TaskPlan
+from redraft.paths import write_file
+from redraft.plurals import counted
+from redraft.records import ANSWER, Status, StoredReply
+from redraft.runs.exporting import Export
+from redraft.runs.progress import tell
+
+UNJUDGED = "unjudged.jsonl"
+_ERRORS = (Status.BAD_EDIT, Status.TIMEOUT)  # for which the harness writes no report
+
+
+def as_predictions(export: Export) -> str:
+    _require_one_patch_each(export)
+    model = _model_of(export)
+    return "".join(_line(task_id, model, patch) for task_id, patch, _ in export.answers())
+
+
+def as_report(export: Export) -> str:
+    """The harness's final report. A problem that was not judged here is incomplete."""
+    _require_one_patch_each(export)
+    verdicts = export.verdicts()
+    every = list(export.benchmark.problems)
+    tried = [one for one in verdicts if one.code]
+    completed = [one for one in tried if one.status not in _ERRORS]
+    judged = {one.task_id for one in verdicts}
+    ids = {
+        "submitted": judged,
+        "completed": [one.task_id for one in completed],
+        "resolved": [one.task_id for one in completed if one.passed],
+        "unresolved": [one.task_id for one in completed if not one.passed],
+        "empty_patch": [one.task_id for one in verdicts if not one.code],
+        "error": [one.task_id for one in tried if one.status in _ERRORS],
+        "infra_failure": [],
+        "ambiguous_failure": [],
+    }
+    report = {
+        "total_instances": len(every),
+        **{f"{kind}_instances": len(found) for kind, found in ids.items()},
+        **{f"{kind}_ids": sorted(found) for kind, found in ids.items()},
+        "incomplete_ids": sorted(set(every) - judged),
+        "failure_reasons": {},
+        "schema_version": 2,
+    }
+    return json.dumps(report, indent=4) + "\n"
+
+
+def as_unjudged(export: Export) -> str:
+    """The predictions that were given for problems that cannot be judged here."""
+    _require_one_patch_each(export)
+    path = export.path / UNJUDGED
+    return path.read_text("utf-8") if path.exists() else ""
+
+
+def keep_unjudged(
+    folder: Path | None, given: Iterable[StoredReply], plans: Mapping[str, TaskPlan]
+) -> None:
+    """Writes the predictions that no plan covers, for the official harness to finish."""
+    rest = [
+        _line(one.task_id, one.model or "unknown", one.text)
+        for one in given
+        if one.is_patch and one.task in plans and one.task_id not in plans[one.task].samples
+    ]
+    if folder and (rest or (folder / UNJUDGED).exists()):
+        write_file(folder / UNJUDGED, "".join(rest))
+    if rest:
+        where = f"are in {folder / UNJUDGED}" if folder else "would be kept with --out"
+        tell(f"Not judged here: {counted(len(rest), 'prediction')}. Those {where}.")
+
+
+def _require_one_patch_each(export: Export) -> None:
+    task = export.only_task
+    if not task.startswith("swe-bench-"):
+        raise InputError(f"that format is for SWE-bench's tasks, not {task}")
+    if max(export.run.manifest.tasks[task].samples.values()) > 1:
+        raise InputError("SWE-bench's files hold one patch for a problem: use --format patch")
+
+
+def _model_of(export: Export) -> str:
+    answers = (one for one in export.run.replies.values() if one.role == ANSWER and one.model)
+    return str(
+        export.run.manifest.settings["model"] or next((one.model for one in answers), "unknown")
+    )
+
+
+def _line(task_id: str, model: str, patch: str) -> str:
+    row = {"instance_id": task_id, "model_name_or_path": model, "model_patch": patch}
+    return json.dumps(row) + "\n"
