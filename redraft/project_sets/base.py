@@ -14,7 +14,7 @@ from redraft.projects.project import Project
 from redraft.runtimes.dependencies import Dependency
 from redraft.sandbox.base import NeedsOtherSandbox, Sandbox
 from redraft.taskfiles.benchmark import OwnTasks
-from redraft.taskfiles.kinds.command import CommandRow
+from redraft.taskfiles.kinds.edits import EditsRow
 from redraft.taskfiles.origin import Origin
 from redraft.taskfiles.project_trials import ProjectTrial
 from redraft.taskfiles.trials import Findings
@@ -48,7 +48,7 @@ class ProjectSet(OwnTasks):
     # Else a machine that lacks a problem's tools stops the command, unless under --skip-invalid.
     expects_unready: ClassVar[bool] = False
 
-    def __init__(self, task: Task, choices: Choices, rows: Iterable[CommandRow]) -> None:
+    def __init__(self, task: Task, choices: Choices, rows: Iterable[EditsRow]) -> None:
         super().__init__(task, choices, rows)
         self.task = task
         self.paths_read = set()
@@ -65,7 +65,7 @@ class ProjectSet(OwnTasks):
             yield task_id, failure
 
     def bytes_needed(self, task_ids: Collection[str]) -> int | None:
-        """Returns about how much disk those problems take once they are proved, if that is known."""
+        """Returns about how much disk those problems take once proved, if that is known."""
         return None
 
     def project_of(self, task_id: str) -> Project:

@@ -31,7 +31,7 @@ from redraft.runs.samples import Repair, read_rounds
 from redraft.runs.scheduler import RunOutcome, run_samples
 from redraft.runs.settings import OPTIONS, Settings, recordable, tagged, validated
 from redraft.runs.stored_data import advising_on_rows, manifest_for, require_made_from
-from redraft.runs.swe_bench_files import keep_unjudged
+from redraft.runs.unjudged import keep_unjudged
 from redraft.runs.unused import require_used, require_used_by_tasks
 from redraft.runs.writer import RunFolder
 

@@ -1,25 +1,19 @@
 """A run's patches and verdicts, in SWE-bench's files."""
 
 import json
-from collections.abc import Iterable, Mapping
-from pathlib import Path
 
 from redraft.errors import InputError
-from redraft.manifest import TaskPlan
-from redraft.paths import write_file
-from redraft.plurals import counted
-from redraft.records import ANSWER, Status, StoredReply
+from redraft.records import ANSWER, Status
 from redraft.runs.exporting import Export
-from redraft.runs.progress import tell
+from redraft.runs.unjudged import UNJUDGED, prediction_line
 
-UNJUDGED = "unjudged.jsonl"
 _ERRORS = (Status.BAD_EDIT, Status.TIMEOUT)  # for which the harness writes no report
 
 
 def as_predictions(export: Export) -> str:
     _require_one_patch_each(export)
     model = _model_of(export)
-    return "".join(_line(task_id, model, patch) for task_id, patch, _ in export.answers())
+    return "".join(prediction_line(task_id, model, patch) for task_id, patch, _ in export.answers())
 
 
 def as_report(export: Export) -> str:
@@ -58,22 +52,6 @@ def as_unjudged(export: Export) -> str:
     return path.read_text("utf-8") if path.exists() else ""
 
 
-def keep_unjudged(
-    folder: Path | None, given: Iterable[StoredReply], plans: Mapping[str, TaskPlan]
-) -> None:
-    """Writes the predictions that no plan covers, for the official harness to finish."""
-    rest = [
-        _line(one.task_id, one.model or "unknown", one.text)
-        for one in given
-        if one.is_patch and one.task in plans and one.task_id not in plans[one.task].samples
-    ]
-    if folder and (rest or (folder / UNJUDGED).exists()):
-        write_file(folder / UNJUDGED, "".join(rest))
-    if rest:
-        where = f"are in {folder / UNJUDGED}" if folder else "would be kept with --out"
-        tell(f"Not judged here: {counted(len(rest), 'prediction')}. Those {where}.")
-
-
 def _require_one_patch_each(export: Export) -> None:
     task = export.only_task
     if not task.startswith("swe-bench-"):
@@ -87,8 +65,3 @@ def _model_of(export: Export) -> str:
     return str(
         export.run.manifest.settings["model"] or next((one.model for one in answers), "unknown")
     )
-
-
-def _line(task_id: str, model: str, patch: str) -> str:
-    row = {"instance_id": task_id, "model_name_or_path": model, "model_patch": patch}
-    return json.dumps(row) + "\n"

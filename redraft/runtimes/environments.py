@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import shutil
 import sys
@@ -161,8 +162,7 @@ class Environment(Dependency):
         if self.version == OUR_PYTHON:
             base, mounts = _our_python()
         else:
-            base = self._new_python(tell)
-            mounts = []
+            base, mounts = self._other_python(tell)
         self._uv(tell, "venv", "--clear", "--no-project", "--python", base, venv)
 
         tell(f"Installing {counted(len(self.requirements), 'requirement')}.")
@@ -182,9 +182,20 @@ class Environment(Dependency):
         size = sum(path.lstat().st_size for path in folder.rglob("*"))
         tell(f"The environment is built, and takes {size / 1e6:,.0f} MB.")
 
-    def _new_python(self, tell: Tell) -> Path:
-        """Fetches this version of Python into the environment's folder, and gives its program."""
-        prefix = self.folder / "python"
+    def _other_python(self, tell: Tell) -> tuple[Path, list[Path]]:
+        """Gives this version of Python, which all environments share, and what to mount for it."""
+        from filelock import FileLock
+
+        prefix = self.folder.with_name(f"python-{self.version}")
+        noted = prefix / "program.txt"  # written last
+        with FileLock(f"{prefix}.lock"):
+            if not noted.exists():
+                program = self._new_python(prefix, tell)
+                with atomic_write(noted) as file:
+                    file.write(bytes(program))
+        return Path(os.fsdecode(noted.read_bytes())), [prefix]
+
+    def _new_python(self, prefix: Path, tell: Tell) -> Path:
         tell(f"Fetching Python {self.version}.")
         shutil.rmtree(prefix, ignore_errors=True)
         if shutil.which(CONDA[0]):
