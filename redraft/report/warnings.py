@@ -64,8 +64,8 @@ def _about_a_task(run: Run, name: str, task: TaskSummary) -> Iterator[str]:
         yield PartialWarning(f"{name} is partial: {planned} of its {task.of} problems.")
     if task.skipped and run.manifest.tasks[name].has_leaderboard:
         yield (
-            f"{name}: {counted(task.skipped, 'problem')} cannot be judged here, and no score "
-            "counts them. --json gives each cause under `invalid`."
+            f"{name}: the score leaves out {counted(task.skipped, 'problem')} that cannot be "
+            "judged here. --json gives each cause, under `invalid`."
         )
     elif task.skipped:
         yield f"{name}: --skip-invalid left out {task.skipped} of its rows, which cannot be judged."

@@ -53,6 +53,12 @@ else
 fi
 find . -type f -exec chmod +x {{}} +
 """
+# tox's --current-env starts Python through a link elsewhere, which would leave the environment.
+_KEEP_PLACE = """\
+real=$(readlink -f python); rm python python3*
+printf '#!/bin/bash\\nexec -a %s %q "$@"\\n' "$PWD/python" "$real" >python
+chmod +x python; ln -s python python3
+"""
 _ON_PATH = f'{_SITE}\nprintf "%s\\n" "$PWD/src" "$PWD" >"$site/project.pth"'
 _INSTALL = (
     "python -m pip install --quiet --no-deps --no-index --no-build-isolation --ignore-installed"
@@ -68,6 +74,7 @@ class Python(Toolset):
     name: str  # the project's
     install: str  # a script that has the build tools on its path
     warming: str
+    has_tox: bool = False
 
     @classmethod
     def of(cls, needs: Needs) -> Self | None:
@@ -86,21 +93,21 @@ class Python(Toolset):
         collecting = f"PYTEST_ADDOPTS=--collect-only; export PYTEST_ADDOPTS\n{needs.command}"
         warming = trial_run(collecting, WARMING_SECONDS, "*/__pycache__/*") if is_large else ""
         if needs.environment:
-            return cls(None, needs.environment, None, declared.name, _ON_PATH, warming)
+            return cls(None, needs.environment, None, declared.name, _ON_PATH, warming, bool(found))
 
         python = needs.python or python_for(declared.pythons, needs.date)
         packages = _packages(needs, declared, python, command)
         if not declared.may_be_package:
             is_ours = python == OUR_PYTHON and packages.required in ((), ("pytest",))
             needs_none = is_ours and not (packages.optional or packages.preferred)
-            return cls(None if needs_none else packages, None, None, "", "", warming)
+            return cls(None if needs_none else packages, None, None, "", "", warming, bool(found))
         version = needs.pinned.version if needs.pinned else project_version(needs.tree)
         exports = " ".join(f"{name}={version}" for name in _VERSION_VARIABLES.split())
         install = f"{exports} {_INSTALL}"
         if not declared.is_package:  # it names no way to build it, and may have none
             install += f" || {{ {_ON_PATH}; }}"
         build_tools = _build_tools(needs, declared, packages)
-        return cls(packages, None, build_tools, declared.name, install, warming)
+        return cls(packages, None, build_tools, declared.name, install, warming, bool(found))
 
     @property
     def dependencies(self) -> tuple[Dependency, ...]:
@@ -118,7 +125,8 @@ class Python(Toolset):
             f"program={shlex.quote(found.program)} prefix={shlex.quote(str(found.prefix or ''))}"
             f" folders=({shlex.join(found.folders)})\n"
         )
-        tools = warmed(found.tools._replace(variables=VARIABLES), sandbox, settings + _MAKE_VENV)
+        script = settings + _MAKE_VENV + (_KEEP_PLACE if self.has_tox else "")
+        tools = warmed(found.tools._replace(variables=VARIABLES), sandbox, script)
         tools = tools._replace(path=path, build=f"{self.install}\n{self.warming}".strip())
         if not self.build_tools:
             return tools
