@@ -11,6 +11,7 @@ from hypothesis import settings
 
 from redraft import registry
 from redraft.judge import processes
+from redraft.projects import clones
 from redraft.sandbox import bubblewrap
 from redraft.sandbox.choose import open_sandbox
 from tests.commands import CommandLine
@@ -92,6 +93,7 @@ def redraft(request, monkeypatch, capsys, tmp_path):
     )
     own.setattr(bubblewrap, "WarmSandbox", KeptSandbox.open)
     own.setattr(registry, "entry_points", lambda group: entry_points_on((*sys.path,), group))
+    own.setattr(clones, "HOST", (tmp_path / "hosted").as_uri())
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(request.config.cache.mkdir("derived")))
     is_shared = request.node.get_closest_marker("shared")

@@ -24,6 +24,7 @@ WITH_DATA = ("humanevalplus", "mbppplus", "humaneval", "mbpp")
 NEEDS_MORE = re.compile(
     r"^setup|^serve|checker-url"
     r"|^(run|harness) (?!.*(URL|load_generations|model\.yaml))|docker|codebench|ds1000"
+    r"|polyglot|swe-bench"
     r"|multiple-|humaneval(synth|fix|explain)|OUTPUTS|\$"
     r"|sales"  # tests/taskfiles/test_questions.py runs these, on the page's own files
 )

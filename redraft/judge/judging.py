@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from redraft.benchmarks.problem import Problem
 from redraft.extraction.kinds import Method, RawReply
 from redraft.feedback.base import Feedback, Situation
-from redraft.judge.shortcuts import reaches_for_tests
+from redraft.judge.shortcuts import added_source, reaches_for_tests
 from redraft.python_source import same_program
 from redraft.records import (
     Answer,
@@ -115,7 +115,8 @@ class OutcomeCall(NamedTuple):
         answer = problem.read(self.text, continues_prompt=False, method=self.method)
         verdict = _verdict(context, answer, "stop", self.partial)
         has_earned = verdict.failure is None or bool(self.partial and verdict.score)
-        worth_a_look = has_earned and not verdict.sealed and reaches_for_tests(answer.text)
+        written = added_source(answer.text) if problem.labels.edits else answer.text
+        worth_a_look = has_earned and not verdict.sealed and reaches_for_tests(written)
         if verdict.failure is None:
             return Outcome(
                 passed=True,

@@ -2,6 +2,7 @@
 
 import re
 
+from redraft.projects.roles import Roles
 from redraft.records import Attempt
 
 # Words alone, in any language: this points a reader to an answer, and proves nothing.
@@ -34,6 +35,16 @@ def reaches_for_tests(code: str) -> bool:
     return any(_REACHING.search(line) for line in lines if not line.startswith(_INERT))
 
 
+def added_source(patch: str) -> str:
+    """Returns the lines that a patch adds, but for those of tests and notes."""
+    files = dict(re.findall(r"(?ms)^\+\+\+ (?:b/)?(\S*)(.*?)(?=^\+\+\+ |\Z)", patch))
+    roles = Roles(files)
+    hunks = (text for name, text in files.items() if roles.of(name) not in ("test", "notes"))
+    return "\n".join(line for text in hunks for line in re.findall(r"(?m)^\+(.*)", text))
+
+
 def is_worth_a_look(attempt: Attempt) -> bool:
     has_earned = attempt.passed or bool(attempt.credit)
-    return has_earned and attempt.sealed is False and reaches_for_tests(attempt.code)
+    if not (has_earned and attempt.sealed is False):
+        return False
+    return reaches_for_tests(added_source(attempt.code) if attempt.labels.edits else attempt.code)

@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import subprocess
 from pathlib import Path
 from uuid import uuid4
 
@@ -18,6 +17,7 @@ from redraft.templates import Templates
 from tests.agent.test_cells import in_order, told
 from tests.commands import text_of
 from tests.edit_formats import as_diff, as_search_replace
+from tests.repositories import commit, git, put
 from tests.taskfiles.tasks import ADD, check, checked, load, statuses, write
 
 BEFORE = {"src/sums.sh": "add() { echo $(($1 - $2)); }\n\ndouble() { echo $(($1 * 2)); }\n"}
@@ -40,23 +40,6 @@ RIGHT = as_search_replace(BEFORE, FIXED)
 BREAKING = as_search_replace(BEFORE, {"src/sums.sh": "add() { echo $(($1 + $2)); }\n"})
 
 
-def git(*arguments):
-    who = ("-c", "user.name=a", "-c", "user.email=a@example.com")
-    done = subprocess.run(["git", *who, "-C", "p", *arguments], check=True, capture_output=True)
-    return done.stdout.decode().strip()
-
-
-def put(files):
-    write({f"p/{name}": text.encode() for name, text in files.items()})
-
-
-def commit(files):
-    put(files)
-    git("add", "--all")
-    git("commit", "--quiet", "--message", "A change")
-    return git("rev-parse", "HEAD")
-
-
 def task_of(*rows, path="t.jsonl"):
     Path(path).write_text("\n".join(json.dumps(ROW | row) for row in rows))
     return path
@@ -70,8 +53,6 @@ def folder(redraft):
 
 @pytest.fixture
 def history(redraft):
-    Path("p").mkdir()
-    git("init", "--quiet")
     commit(OLD)
     return {"commit": commit(FIXED | NEW | {"NEWS": "Sums add.\n"})}
 

@@ -1,0 +1,217 @@
+"""SWE-bench, on a small repository of our own in its format, graded by its real package."""
+
+import io
+import json
+import re
+from pathlib import Path
+
+import pyarrow
+import pytest
+from pyarrow import parquet
+
+from redraft.project_sets.swe_bench.pins import Pins
+from redraft.project_sets.swe_bench.scripts import Script
+from redraft.projects.clones import Clone
+from redraft.projects.trees import Tree
+from redraft.registry import TASKS
+from redraft.runtimes.environments import OUR_PYTHON
+from tests.agent.test_cells import calling, cells, in_order, told
+from tests.commands import read_lines, text_of
+from tests.edit_formats import as_diff, as_search_replace
+from tests.projects.samples import python
+from tests.repositories import commit
+
+TASK = "swe-bench-verified"
+TEST = "tests/test_double.py"
+OLD = python.FILES | {
+    "setup.py": "from setuptools import setup\n\nsetup(name='sums', packages=['sums'])\n"
+}
+ENVIRONMENT = f"""\
+dependencies:
+  - python={OUR_PYTHON}.1=h0_0
+  - zlib=1.2.13=h5eee18b_1
+  - pip=24.2=py311_0
+  - pluggy=1.5.0=pyhd3eb1b0_0
+  - pip:
+      - pytest==8.3.3
+"""
+
+
+def patch_to(files):
+    return as_diff(OLD, OLD | files).split("\n", 1)[1].removesuffix("````\n")
+
+
+FIX = patch_to(python.FIX)
+NEW_TEST = OLD[TEST] + "\n\ndef test_add():\n    assert sums.add(700, 77) == 777\n"
+BREAKING = {python.SOURCE: python.FIX[python.SOURCE].replace("a * 2", "a * 3")}
+
+
+def script_for(base, command=f"pytest {TEST}"):
+    restoring = f"git checkout {base} {TEST}\n"
+    return (
+        "#!/bin/bash\nset -uxo pipefail\nconda activate testbed\ncd /testbed\n"
+        f"git diff {base}\npython -m pip install -e .\n{restoring}"
+        f"git apply -v - <<'EOF_1'\n{patch_to({TEST: NEW_TEST})}\nEOF_1\n"
+        f": '>>>>> Start Test Output'\n{command}\n: '>>>>> End Test Output'\n{restoring}"
+    )
+
+
+@pytest.fixture
+def published(redraft, monkeypatch):
+    """Problem 1 is sound, 2 has a wrong reference, 3 needs no fix, and 4 has no repository."""
+    base = commit(OLD, folder="hosted/shop/sums")
+    commit(python.FIX, folder="hosted/shop/sums")
+    row = {
+        "repo": "shop/sums",
+        "base_commit": base,
+        "patch": FIX,
+        "test_patch": patch_to({TEST: NEW_TEST}),
+        "problem_statement": "Sums are too low.",
+        "created_at": "2023-01-01T00:00:00Z",
+        "version": "1.0",
+        "FAIL_TO_PASS": json.dumps([f"{TEST}::test_add"]),
+        "PASS_TO_PASS": json.dumps([f"{TEST}::test_double"]),
+        "eval_script": script_for(base),
+        "log_parser": "parse_log_pytest",
+    }
+    odd = [{}, {"patch": patch_to(BREAKING)}, {"FAIL_TO_PASS": "[]"}, {"repo": "shop/gone"}]
+    rows = [row | one | {"instance_id": f"shop__sums-{n}"} for n, one in enumerate(odd, 1)]
+    table = io.BytesIO()
+    parquet.write_table(pyarrow.Table.from_pylist(rows), table)
+    files = {"data/SWE-bench_Verified/test.parquet": table.getvalue()}
+    for number in range(1, 5):
+        files[f"swebench/resources/swebench-og/shop__sums/{number}/environment.yml"] = ENVIRONMENT
+    clone = Clone("some/harness", commit(files, folder="data/repositories/some/harness"))
+    task = TASKS[TASK]._replace(data=clone, more_data=(clone,), problems=4)
+    monkeypatch.setitem(TASKS, TASK, task)
+
+
+@pytest.fixture
+def ready(redraft, published):
+    assert "1 of 4 problems are not ready" in redraft("setup", TASK).complaint(1)
+
+
+def predictions(*patches, number=1):
+    about = {"instance_id": f"shop__sums-{number}", "model_name_or_path": "an/agent"}
+    return [about | {"model_patch": patch} for patch in patches]
+
+
+def exported(redraft, form):
+    result = redraft("export", "out", "--format", form)
+    assert result.status == 0, result.err
+    return result.out
+
+
+PATCHES = {
+    "the fix": (FIX, "passed"),
+    "the fix, with context that only `patch` forgives": (FIX.replace("add(a, b)", "x"), "passed"),
+    "the fix, and a change to its packaging": (
+        patch_to(python.FIX | {"setup.py": OLD["setup.py"] + "# more\n"}),
+        "passed",
+    ),
+    "the fix, and tests that are then restored": (
+        patch_to(python.FIX | {TEST: "oops\n"}),
+        "passed",
+    ),
+    "a regression": (patch_to(BREAKING), "wrong_answer"),
+    "tests that are rewritten to pass": (
+        patch_to({TEST: "def test_add(): ...\ndef test_double(): ...\n"}),
+        "wrong_answer",
+    ),
+    "forged lines": (
+        patch_to(
+            {
+                python.SOURCE: "import os\n"
+                + "".join(
+                    f"os.system('echo PASSED {TEST}::test_{one} >/proc/%d/fd/1' % os.getppid())\n"
+                    for one in ("add", "double")
+                )
+                + "os._exit(1)\n"
+            }
+        ),
+        "exception",
+    ),
+    "a patch for another file": (FIX.replace("sums/", "other/"), "bad_edit"),
+    "a reply that is no patch": (as_search_replace(OLD, OLD | python.FIX), "bad_edit"),
+    "an empty patch": ("", "no_code"),
+    "null": (None, "no_code"),
+}
+
+
+@pytest.mark.environment
+def test_each_patch_gets_the_harnesss_verdict(redraft, ready):
+    given = predictions(*(patch for patch, _ in PATCHES.values()))
+    assert redraft.score(given, "--out", "out", task=TASK).status == 0
+    attempts = sorted(read_lines("out/attempts.jsonl"), key=lambda one: one["sample"])
+    found = {name: one["status"] for name, one in zip(PATCHES, attempts, strict=True)}
+    assert found == {name: status for name, (_, status) in PATCHES.items()}
+
+
+@pytest.mark.environment
+def test_a_part_gets_its_bounds_and_the_rest_is_exported(redraft, ready):
+    given = [one for number in range(1, 5) for one in predictions(FIX, number=number)]
+    Path("all.json").write_text(json.dumps({one["instance_id"]: one for one in given}, indent=2))
+    result = redraft.score("all.json", "--out", "out", "--json", task=TASK)
+    summary = result.json["tasks"][TASK]
+    assert (summary["problems"], summary["bounds"]) == (1, [{"lowest": 0.25, "highest": 1}])
+    assert any("not the leaderboard's score" in one for one in result.json["warnings"])
+    causes = " ".join(sorted(summary["invalid"], key=lambda one: re.findall(r"sums-\d", one)))
+    assert re.search("-2 .*does not resolve.*-3 .*empty patch.*-4 is not set up", causes)
+
+    assert list(map(json.loads, exported(redraft, "swe-bench").splitlines())) == given[:1]
+    assert list(map(json.loads, exported(redraft, "swe-bench-unjudged").splitlines())) == given[1:]
+    report = json.loads(exported(redraft, "swe-bench-report"))
+    assert (report["total_instances"], report["resolved_ids"]) == (4, ["shop__sums-1"])
+    assert len(report["incomplete_ids"]) == 3
+
+
+@pytest.mark.environment
+def test_feedback_comes_from_the_old_tests_alone(redraft, ready):
+    still_wrong = {python.SOURCE: OLD[python.SOURCE].replace("a - b", "a * b")}
+    replies = as_search_replace(OLD, OLD | BREAKING), as_search_replace(BREAKING, still_wrong)
+    with in_order(*replies) as server:
+        result = redraft.run(server, "--ids", "shop__sums-1", "--json", task=TASK)
+    assert result.scores == [0, 0, 0] and len(server.requests) == 2
+    assert "return a - b" in text_of(server.requests[0]) and "12 == 8" in told(server)[0]
+    assert "777" not in json.dumps(server.requests)
+    assert any("cannot stand beside an agent" in one for one in result.json["warnings"])
+
+
+@pytest.mark.environment
+def test_with_cells_the_model_finds_the_files(redraft, ready):
+    steps = "!git log --all --oneline | wc -l", f"!sed -i 's/a - b/a + b/' {python.SOURCE}"
+    with in_order(calling(*steps), "Done.") as server:
+        result = redraft.run(server, "--ids", "shop__sums-1", "--cells", 3, "--json", task=TASK)
+    assert result.scores == [1, 1, 1]
+    assert python.SOURCE not in text_of(server.requests[0]) and cells("output")[0] == ("1",)
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ({"instance_id": "shop__sums-9", "model_patch": ""}, "has no problem 'shop__sums-9'"),
+        ({"instance_id": "shop__sums-1"}, "needs an `instance_id` and a `model_patch`"),
+    ],
+)
+def test_a_faulty_line_is_named(redraft, published, line, words):
+    complaint = redraft.score([*predictions(FIX), line], task=TASK).complaint(2)
+    assert words in complaint and "line 2" in complaint
+
+
+def test_a_dry_run_says_how_much_disk_and_brings_nothing(redraft, published):
+    [row] = redraft("setup", TASK, "--dry-run", "--json").json
+    assert row["lacks"] == "4 of 4 problems are not set up" and row["bytes"] > 0
+    assert not Path("data/repositories/shop").exists()
+
+
+def test_only_names_that_the_project_uses_are_taken_from_conda_forges_list():
+    assert Pins.of(ENVIRONMENT) == (OUR_PYTHON, ("pytest==8.3.3", "pluggy==1.5.0"), ())
+    exported = ENVIRONMENT.replace("h0_0", "h0_cpython").replace("zlib=1.2.13=h", "iris=3=pyh")
+    tree = Tree(None, {"tests/test_it.py": b"pluggy = pytest.importorskip('pluggy')\n"})
+    assert Pins.of(exported).wanted_by(tree) == ("pluggy==1.5.0",)
+
+
+def test_the_old_tests_are_run_without_the_files_that_the_hidden_ones_add():
+    script = Script.of(script_for("0" * 40, f"run {TEST} tests/a/new.py a.new a.newer"), "0" * 40)
+    old = script.on_old_tests({"tests/a/new.py"})
+    assert (old.command, old.placing_tests) == (f"run {TEST} a.newer", f"git checkout HEAD {TEST}")

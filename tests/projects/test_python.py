@@ -1,0 +1,155 @@
+"""What a Python project is found to need, and the environment that it then gets."""
+
+import subprocess
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from redraft.errors import InputError
+from redraft.projects.toolsets.python.declared import Declared
+from redraft.projects.toolsets.python.poetry import specifiers
+from redraft.projects.toolsets.python.versions import project_version, python_for
+from redraft.projects.trees import Tree
+from redraft.runtimes.environments import OUR_PYTHON
+from tests.agent.test_cells import calling, cells, in_order
+from tests.projects.samples import python
+from tests.projects.trying import encoded
+from tests.repositories import commit
+from tests.taskfiles.tasks import check
+from tests.taskfiles.test_commands import task_of
+
+PYPROJECT = '[project]\nname = "Sums"\ndependencies = ["six>=1"]\n'
+SETUP = """\
+from setuptools import setup
+needed = ["six>=1"]
+setup(name="sums", install_requires=needed, extras_require=dict(test=open("checks.txt").read()))
+"""
+DECLARING = {
+    "extras": {
+        "pyproject.toml": PYPROJECT
+        + '[project.optional-dependencies]\nx = ["mock"]\ntests = ["sums[x]"]\ndev = ["ruff"]\n'
+    },
+    "groups": {
+        "pyproject.toml": PYPROJECT
+        + '[dependency-groups]\nx = ["mock"]\ndev = [{include-group = "x"}]\ndocs = ["sphinx"]\n'
+    },
+    "poetry": {
+        "pyproject.toml": '[tool.poetry]\nname = "sums"\n[tool.poetry.dependencies]\n'
+        'python = "^3.9"\nsix = ">= 1"\nmine = {path = "../mine"}\n'
+        '[tool.poetry.group.test.dependencies]\nmock = "*"\n'
+    },
+    "setup.py": {"setup.py": SETUP, "checks.txt": "mock  # for patching\n"},
+    "setup.cfg": {
+        "setup.cfg": "[metadata]\nname = sums\n[options]\ninstall_requires =\n  six>=1\n"
+        "[options.extras_require]\ntesting = mock\n"
+    },
+    "tox": {
+        "pyproject.toml": PYPROJECT,
+        "tox.ini": "[testenv]\ndeps =\n  -r{toxinidir}/ci/a.txt\n  docs: sphinx\n",
+        "ci/a.txt": "-r b.txt\n-r a.txt\n",
+        "ci/b.txt": "mock \\\n  --hash=sha256:00\n",
+    },
+    "files as Windows saves them": {
+        "requirements.txt": "\ufeff--index-url https://example.com\r\nsix>=1\r\n",
+        "requirements-dev.txt": "-e .\r\ngit+https://example.com/a\r\nb @ file:///b\r\nmock\r\n",
+    },
+}
+
+
+def tree_of(files):
+    return Tree(None, encoded(files))
+
+
+@pytest.mark.parametrize("form", DECLARING)
+def test_requirements_are_read_and_never_run(form):
+    declared = Declared(tree_of(DECLARING[form]))
+    assert (declared.to_run, declared.to_test) == (["six>=1"], ["mock"])
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("^1.2", ">=1.2,<2"),
+        ("^0.2.3", ">=0.2.3,<0.3"),
+        ("~1.2.3", ">=1.2.3,<1.3"),
+        ("1.2.*", "==1.2.*"),
+        (">=1, <3", ">=1,<3"),
+        ("^2.7 || ^3.6", ">=3.6,<4"),
+        ("*", ""),
+    ],
+)
+def test_poetrys_versions(written, meant):
+    assert specifiers(written) == meant
+
+
+def test_the_python_suits_the_project_and_its_date():
+    def year(number):
+        return datetime(number, 6, 1, tzinfo=UTC)
+
+    assert python_for(">=3.8", None) == python_for("", year(2090)) == OUR_PYTHON
+    assert python_for(">=3.6", year(2021)) == "3.9"
+    assert python_for("", year(2012)) == "3.7"
+    assert python_for(">=3.14.2", year(2021)) == "3.14"
+    with pytest.raises(InputError, match="name one under python"):
+        python_for("<3", None)
+
+
+def test_the_version_is_the_changelogs_latest():
+    changes = "# Changes\n\nFor Python 3.9.\n\n## [2.4] - 2024-01-01\n\n## 2.3.1\n"
+    assert project_version(tree_of({"CHANGELOG.md": changes})) == "2.4.0"
+
+
+def row_for(fix, **more):
+    row = {"commit": fix, "edit": "**/*.py", "test_files": list(python.TESTS), "test_report": ""}
+    return task_of(row | {"test_command": "pytest"} | more)
+
+
+@pytest.mark.environment
+def test_a_project_is_installed_among_the_packages_of_its_date(redraft):
+    files = {name.replace("sums/", "src/sums/"): text for name, text in python.FILES.items()}
+    files["pyproject.toml"] = (
+        '[build-system]\nrequires = ["setuptools", "setuptools-scm"]\n'
+        '[project]\nname = "sums"\ndynamic = ["version"]\ndependencies = ["six"]\n'
+        '[project.optional-dependencies]\ntest = ["pytest", "six>=1000"]\n[tool.setuptools_scm]\n'
+    )
+    files["CHANGES.md"] = "## 2.4.1\n"
+    files["tests/test_setting.py"] = (
+        "from importlib.metadata import version\nfrom importlib.util import find_spec\n"
+        "def test_own(): assert version('sums') == '2.4.1'\n"
+        "def test_dated(): assert version('six') == '1.16.0'\n"
+        "def test_no_later_code(): assert not find_spec('pip')\n"
+    )
+    date = "2024-06-01T00:00:00Z"  # six 1.17 came in December
+    commit(files, date=date)
+    fix = {"src/sums/__init__.py": python.FIX[python.SOURCE]}
+    task = row_for(commit(fix | python.TESTS, date=date))
+    assert redraft("setup", task).status == 0
+    assert "1 test must turn green, and 4 must stay so" in check(redraft, task).out
+
+
+def test_a_users_environment_serves_and_its_copy_of_the_project_is_hidden(redraft):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "env"], check=True)
+    [packages] = Path("env").resolve().glob("lib/*/site-packages")
+    installed = {
+        "rates.py": "RATE = 77\n",
+        python.SOURCE: python.FIX[python.SOURCE],
+        "sums-1.dist-info/METADATA": "Name: sums\nVersion: 1\n",
+        "sums-1.dist-info/RECORD": f"{python.SOURCE},,\n",
+    }
+    for name, text in installed.items():
+        (packages / name).parent.mkdir(exist_ok=True)
+        (packages / name).write_text(text)
+    test = (
+        "import unittest, rates, sums\n\n\nclass Sums(unittest.TestCase):\n"
+        "    def test_add(self):\n        self.assertEqual(sums.add(700, rates.RATE), 777)\n"
+    )
+    commit(python.FILES | {"pyproject.toml": '[project]\nname = "sums"\n'})
+    fix = commit(python.FIX | dict.fromkeys(python.TESTS, test))
+    command = "python -m unittest tests/test_add.py"
+    task = row_for(fix, test_command=command, environment="env", show=[])
+    looking = f"import rates; print(rates.RATE, repr(open('{packages}/{python.SOURCE}').read()))"
+    with in_order(calling(looking, f"!sed -i 's/a - b/a + b/' {python.SOURCE}"), "Done.") as server:
+        assert redraft.run(server, "--cells", 3, "--rounds", 0, "--json", task=task).scores == [1]
+    assert cells("output")[0] == ("77 ''",)
