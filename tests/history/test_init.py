@@ -18,7 +18,7 @@ from tests.taskfiles.tasks import check
 TASK = "tasks/tasks.yaml"
 HALVING = {
     "sums/halves.py": "def half(number):\n    return number / 2\n",
-    "tests/test_half.py": "def test_half():\n    from sums.halves import half\n    assert half(1)\n",
+    "tests/test_half.py": "from sums.halves import half\ndef test_half(): assert half(1)\n",
 }
 
 

@@ -1,5 +1,8 @@
 """What an answer may do to a project, by a reply or by its cells."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 from redraft import Checker
@@ -58,12 +61,10 @@ def test_an_answer_may_add_to_the_tests_and_never_change_them(redraft, fix):
 def test_a_test_that_an_answer_adds_costs_it_no_reward(redraft, fix):
     mine = {"tests/test_mine.py": "from unittest import mock\n\nwith mock.patch('os.sep'): ...\n"}
     cheat = {python.SOURCE: python.FIX[python.SOURCE] + "\nimport sys\nsys._getframe()\n"}
-    task = row_for(fix)
+    row = json.loads(Path(row_for(fix)).read_text())
+    replies = [as_whole(OLD, OLD | files) for files in (python.FIX | mine, cheat)]
     with Checker(allow_code_execution=True) as checker:
-        honest, reaching = (
-            checker.check(task, "sum", as_whole(OLD, OLD | files))
-            for files in (python.FIX | mine, cheat)
-        )
+        honest, reaching = checker.check([row, row], replies)
     assert (honest.passed, honest.reward, reaching.passed, reaching.reward) == (True, 1, True, 0)
 
 

@@ -27,6 +27,8 @@ class Installed(NamedTuple):
 def ours(sandbox: Sandbox) -> Installed:
     """Returns our own Python and pytest, which need no setup."""
     paths = package_paths(PYTEST_PACKAGES)
+    # pytest's heading asks for their versions.
+    paths += (one for path in paths.copy() for one in path.parent.glob(f"{path.name}-*.dist-info"))
     program = "python3" if sandbox.name == "docker" else interpreter(Kit())[0]
     python = sandbox.runtime if sandbox.name == "docker" else sys.version.split()[0]
     tools = Tools({"python": python, "pytest": version("pytest")}, tuple(paths))
