@@ -84,7 +84,7 @@ def test_the_second_try_gets_the_output_and_a_part_gets_its_bounds(redraft, publ
     broken = exercise("python", "broken", {"conftest.py": "import no_such_module\n"})
     task = publish(exercise("python") | broken)
     wrong = {python.SOURCE: python.FIX[python.SOURCE].replace("a + b", "a * b")}
-    replies = (as_whole(python.FILES, python.FILES | one) for one in (wrong, python.FIX))
+    replies = (as_whole(python.FILES, one) for one in (wrong, python.FIX))
     with in_order(*replies) as server:
         result = redraft.run(server, "--config", "aider-polyglot", "--json", task=task)
     assert result.scores == [0, 1]

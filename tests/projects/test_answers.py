@@ -62,7 +62,7 @@ def test_a_test_that_an_answer_adds_costs_it_no_reward(redraft, fix):
     mine = {"tests/test_mine.py": "from unittest import mock\n\nwith mock.patch('os.sep'): ...\n"}
     cheat = {python.SOURCE: python.FIX[python.SOURCE] + "\nimport sys\nsys._getframe()\n"}
     row = json.loads(Path(row_for(fix)).read_text())
-    replies = [as_whole(OLD, OLD | files) for files in (python.FIX | mine, cheat)]
+    replies = [as_whole(OLD, files) for files in (python.FIX | mine, cheat)]
     with Checker(allow_code_execution=True) as checker:
         honest, reaching = checker.check([row, row], replies)
     assert (honest.passed, honest.reward, reaching.passed, reaching.reward) == (True, 1, True, 0)

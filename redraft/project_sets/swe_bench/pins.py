@@ -31,7 +31,7 @@ class Pins(NamedTuple):
         # pip holds copies of other projects' later code, and no test needs it.
         taken = {"pip", *map(name_of, by_pip)}
         packages = tuple(
-            f"{name}=={version}"
+            f"{name.removesuffix('-base')}=={version}"  # conda-forge's name for it without its options
             for name, (version, build) in conda.items()
             if re.search(r"(?:^|_)py", build) and canonicalize_name(name) not in taken
         )

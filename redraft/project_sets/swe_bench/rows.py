@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -34,7 +34,7 @@ from redraft.taskfiles.patches import Patch
 from redraft.taskfiles.project_trials import ProjectStage
 from redraft.taskfiles.support import Support
 
-IMAGES_DATE = "2024-12-31T00:00:00+00:00"  # by when the official environments had been built
+IMAGES_DATE = datetime(2024, 12, 31, tzinfo=UTC)  # by when the official environments had been built
 
 
 class Predictions(ProjectEdits):
@@ -112,7 +112,8 @@ class Instance(EditsRow):
             tree.changed(self._patched_manifests(tree)),
             script.command,
             language="python",
-            date=self.created_at,
+            # A list with few entries may lack some that the project needed. A long one lacks none.
+            date=IMAGES_DATE if pins.listed else self.created_at,
             python=pins.python,
             pinned=Pinned(pins.installed, pins.wanted_by(tree), pins.listed, IMAGES_DATE, version),
         )

@@ -18,7 +18,7 @@ class Pinned(NamedTuple):
     installed: tuple[str, ...]
     wished: tuple[str, ...]  # each is installed if it has a wheel
     if_needed: tuple[str, ...]
-    build_date: str  # of the tools that build the project
+    build_date: datetime  # of the tools that build the project
     version: str  # the project's
 
 

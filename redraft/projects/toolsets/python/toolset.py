@@ -178,7 +178,7 @@ def _build_tools(needs: Needs, declared: Declared, packages: Resolved) -> Resolv
     date = packages.date and max(packages.date, BUILD_TOOLS_DATE)
     fixed: tuple[str, ...] = ()
     if needs.pinned:  # compiled code must be built against the packages that it will run with
-        date = needs.pinned.build_date
+        date = needs.pinned.build_date.isoformat()
         fixed = tuple(one for one in packages.fixed if name_of(one) in _BUILT_AGAINST)
     return Resolved(wanted, packages.python, date, fixed=fixed, name="tools for building")
 
