@@ -113,10 +113,10 @@ def is_green(run: Observed) -> bool:
     return bool(run.passed and run.is_complete and not has_failed)
 
 
-def last_words(run: Observed, characters: int = LAST_WORDS_CHARS) -> str:
+def last_words(run: Observed) -> str:
     """Returns the end of what a run has printed."""
     text = run.output.strip()
-    return text if len(text) <= characters else "..." + text[-characters:]
+    return text if len(text) <= LAST_WORDS_CHARS else "..." + text[-LAST_WORDS_CHARS:]
 
 
 def _require_end(run: Observed, seconds: float) -> Observed:
