@@ -30,8 +30,9 @@ class Pins(NamedTuple):
         python, build = conda.pop("python")
         # pip holds copies of other projects' later code, and no test needs it.
         taken = {"pip", *map(name_of, by_pip)}
+        # conda-forge adds -base to the name of a package without its options.
         packages = tuple(
-            f"{name.removesuffix('-base')}=={version}"  # conda-forge's name for it without its options
+            f"{name.removesuffix('-base')}=={version}"
             for name, (version, build) in conda.items()
             if re.search(r"(?:^|_)py", build) and canonicalize_name(name) not in taken
         )
