@@ -17,6 +17,7 @@ from redraft.project_sets.base import ProjectSet, PublishedTrial, origin_of
 from redraft.projects.clones import Clone
 from redraft.projects.project import Project
 from redraft.projects.roles import Roles
+from redraft.projects.toolsets.finding import read_toml
 from redraft.projects.toolsets.system import SystemLibraries
 from redraft.projects.trees import Tree
 from redraft.records import Answer, Mode
@@ -41,13 +42,13 @@ _JARS = ("junit-platform-console", "junit-jupiter-engine", "junit-jupiter-params
 _JARS_BESIDE = (
     *("junit-jupiter-api", "junit-platform-commons", "junit-platform-engine", "opentest4j"),
     *("junit-platform-launcher", "junit-platform-reporting", "apiguardian-api", "picocli"),
-    *("univocity-parsers", "byte-buddy", "com.android.json"),
+    *("univocity-parsers", "byte-buddy"),
 )
 CLASS_PATH = ":".join(f"/usr/share/java/{name}.jar" for name in (*_JARS, *_JARS_BESIDE))
 JUNIT = Packages(
     "junit",
-    apt=("default-jdk-headless", "junit5", "libassertj-core-java", "libandroid-json-java"),
-    libraries=tuple(f"share/java/{name}.jar" for name in (*_JARS, "com.android.json")),
+    apt=("default-jdk-headless", "junit5", "libassertj-core-java"),
+    libraries=tuple(f"share/java/{name}.jar" for name in _JARS),
 )
 BOOST = Packages(
     "boost-date-time",
@@ -108,7 +109,9 @@ class Exercise(CommandRow):
         return ProjectFiles(files.without(hidden).changed(emptied), tests)
 
     def _commits_reference(self, edits: ProjectEdits, files: ProjectFiles) -> Answer | None:
-        if ".meta/Cargo-example.toml" in self.exercise:  # it needs crates that no answer has
+        manifests = (".meta/Cargo-example.toml", "Cargo.toml")
+        needed, given = (read_toml(self.exercise, one).get("dependencies", {}) for one in manifests)
+        if needed.keys() - given.keys():  # crates that no answer has
             return None
         texts = {}
         for name in self.listed["example"]:
@@ -134,7 +137,7 @@ class Exercise(CommandRow):
         return replace(super()._suite(runner), quoted_characters=QUOTED_CHARACTERS)
 
     def _trial(self, **fields: Any) -> ProjectTrial:
-        return PublishedTrial(**fields, may_pass_before=True)
+        return PublishedTrial(**fields, may_pass_before=True, must_pass_wholly=True)
 
 
 class Polyglot(ProjectSet):

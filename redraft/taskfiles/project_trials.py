@@ -34,6 +34,7 @@ class ProjectTrial(Trial[ProjectStage]):
 
     runs: int = RUNS
     may_pass_before: bool = False
+    must_pass_wholly: bool = False  # its reference, so that a busy machine leaves no test out
 
     def suite(self, findings: Findings | None = None) -> Stages:
         """Returns the problem's suite. A runner equips its own sandbox."""
@@ -74,6 +75,7 @@ class ProjectTrial(Trial[ProjectStage]):
             sandbox,
             seconds=stage.suite.timeout or PROVING_SECONDS,
             runs=self.runs,
+            must_pass_wholly=self.must_pass_wholly,
             must_fail_before=must_fail_before,
         )
 

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 
 from redraft.errors import InputError
 from redraft.paths import read_cached, write_cached
@@ -15,6 +14,7 @@ from redraft.suites.projects.runs import Observed, Runner
 RUNS = 3
 PROVING_SECONDS = 600.0
 LAST_WORDS_CHARS = 600
+_FAILS_EITHER_WAY = "fails either way"
 _INLINE_TEST = re.compile(r"#\[[\w:]*test\b[^{;]{0,400}?\bfn\s+(\w+)")  # as Rust has them
 
 
@@ -50,11 +50,21 @@ def prove(
     seconds: float = PROVING_SECONDS,
     runs: int = RUNS,
     must_fail_before: bool = True,
+    must_pass_wholly: bool = False,
 ) -> Proof:
     """Returns what an answer must do, or raises Unsound. A proof is kept in the cache folder."""
     files = sorted(reference.files.items()) if reference else None
-    make = partial(_prove, runner, reference, sandbox, seconds, runs, must_fail_before)
-    return remembered(runner, sandbox, (files, runs, must_fail_before), make, seconds)
+
+    def make() -> Proof:
+        for _ in range(RUNS):
+            proof = _prove(runner, reference, sandbox, seconds, runs, must_fail_before)
+            failing = [name for name, why in proof.left_out.items() if why == _FAILS_EITHER_WAY]
+            if not (must_pass_wholly and failing):
+                return proof
+        raise Unsound(f"its reference fails the test {failing[0]}")
+
+    setting = (files, runs, must_fail_before, must_pass_wholly)
+    return remembered(runner, sandbox, setting, make, seconds)
 
 
 def remembered(
@@ -159,7 +169,7 @@ def _with_reference(
     new = set(after[0].passed).difference(passed_before, before[0].failed, before[0].skipped)
     own = _written_in(reference, new)
     required = [name for name in after[0].passed if name not in flipping and name not in own]
-    left_out = dict.fromkeys(_names(run.failed for run in after), "fails either way")
+    left_out = dict.fromkeys(_names(run.failed for run in after), _FAILS_EITHER_WAY)
     gone = (name for name in before[0].passed if name not in after[0].failed)
     left_out |= dict.fromkeys(gone, "does not run with the reference")
     left_out |= dict.fromkeys(sorted(flipping), "flips")
