@@ -16,6 +16,9 @@ class InputError(RedraftError):
     exit_status = 2
 
 
+NOT_SET_UP = "is not set up"  # in the cause of a row that only this machine keeps from being judged
+
+
 class InvalidRow(NamedTuple):
     task_id: str | None  # None where not even that can be read
     cause: str  # it begins with the file and the line

@@ -92,6 +92,14 @@ class ProjectEdits(Kind):
         files = {path: text and plain(text) for path, text in self.files.items()}
         return files | self._project(files).edited_by_patch(patch) if patch else files
 
+    def objection_to(self, patch: str) -> str | None:
+        """Says why no reply could have left a patch, if none could."""
+        try:
+            ProjectEdits.patched(self, patch)
+        except BadEdit as error:
+            return str(error)
+        return None
+
     def answer(self, files: Files) -> Answer:
         """Returns the answer that leaves the files with this plain text."""
         originals = {path: self._original(path) for path in files}

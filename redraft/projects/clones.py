@@ -38,7 +38,7 @@ class Clone(DataFile):
         """Returns the commit, unless it has yet to be downloaded."""
         for place in filter(Path.is_dir, self._places):
             repository = Repository(place.resolve())
-            if repository.has_tree(self.commit):
+            if not repository.lack_of(self.commit):
                 return Commit(repository, self.commit)
         return None
 
@@ -58,9 +58,14 @@ class Clone(DataFile):
             with FileLock(f"{self._ours}.lock"):
                 self._download_commit(url)
         except (InputError, OSError) as error:
-            raise DownloadFailed(
-                f"cannot download {url}; try again, or put a clone of it at {self._places[0]}"
-            ) from error
+            raise DownloadFailed(f"cannot download {url}; try again, or {self._by_hand}") from error
+
+    @property
+    def _by_hand(self) -> str:
+        for place in filter(Path.is_dir, self._places[:-1]):
+            if complaint := Repository(place).lack_of(self.commit):
+                return f"mend your clone, which does not serve ({complaint})"
+        return f"put a clone of it at {self._places[0]}"
 
     def download(self, file: BinaryIO) -> None:
         raise TypeError("a repository is no single file")

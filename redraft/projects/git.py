@@ -56,13 +56,13 @@ class Repository:
     def commit_of(self, revision: str) -> str:
         return self.text("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
 
-    def has_tree(self, commit: str) -> bool:
-        """Says whether this is a repository that holds a commit."""
+    def lack_of(self, commit: str) -> str | None:
+        """Says why a commit's files cannot be read here, if they cannot."""
         try:
             self.run("cat-file", "-e", f"{commit}^{{tree}}")
-        except InputError:
-            return False
-        return True
+        except InputError as error:
+            return " ".join(str(error).split())
+        return None
 
     def blobs(self, ids: Sequence[str]) -> Iterator[bytes]:
         """Yields the contents of files, as they are stored."""

@@ -24,6 +24,7 @@ from redraft.runs.refusals import (
     require_feedback_possible,
     require_files_shown,
     require_fit_for_cells,
+    require_patches_continuable,
     require_python,
 )
 from redraft.runs.samples import read_samples
@@ -114,6 +115,9 @@ async def _prepare_arms(
     few_shot = read_few_shot(settings.prompts.few_shot) if settings.prompts.few_shot else ()
     given = _read_first_attempts(settings, selection)
     _prepare_tasks(arms, modes, selection, checker)
+    if settings.refinement.rounds:
+        chosen = [one for one in given if one.task_id in selection.chosen.get(one.task, ())]
+        selection.require(partial(require_patches_continuable, chosen))
 
     needs_hints = settings.refinement.rounds > 0 and any(mode.needs_hint_model for mode in modes)
     answers, hints = await open_models(arms, own_model, needs_hints=needs_hints)

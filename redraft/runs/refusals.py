@@ -1,10 +1,12 @@
 """Refuses cells or a feedback mode for problems that cannot have them, in a run or an episode."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from redraft.benchmarks.base import Benchmark
 from redraft.errors import InputError
+from redraft.extraction.project_edits import ProjectEdits
 from redraft.feedback.base import Feedback
+from redraft.records import StoredReply
 from redraft.runs.settings import Settings
 from redraft.runtimes.languages import LANGUAGES
 
@@ -23,8 +25,9 @@ def require_python(chosen: Mapping[str, list[str]], benchmark: Benchmark) -> Non
             f"--cells is for tasks that run Python, and {benchmark.name} is scored on text"
         )
     for task_id in chosen[benchmark.name]:
-        language = LANGUAGES[benchmark.problems[task_id].language]
-        if "python" not in language.tags:
+        problem = benchmark.problems[task_id]
+        language = LANGUAGES[problem.language]
+        if "python" not in language.tags and not problem.labels.edits:  # a project has a shell
             raise InputError(
                 f"--cells is for Python tasks, and {task_id} of {benchmark.name} "
                 f"is in {language.name}"
@@ -40,6 +43,18 @@ def require_files_shown(chosen: Mapping[str, list[str]], benchmark: Benchmark) -
             raise InputError(
                 f"{task_id} of {benchmark.name} shows no file, so a model needs --cells to read "
                 "the project; add that, or name some files under show"
+            )
+
+
+def require_patches_continuable(given: Iterable[StoredReply], benchmark: Benchmark) -> None:
+    """Refuses a given patch that no reply could have made, since no reply could build on it."""
+    for reply in given:
+        is_wanted = reply.is_patch and reply.task == benchmark.name
+        kind = benchmark.problems[reply.task_id].kind if is_wanted else None
+        if isinstance(kind, ProjectEdits) and (cause := kind.objection_to(reply.text)):
+            raise InputError(
+                f"--first-attempts: a model's edits cannot build on the patch for {reply.task_id}, "
+                f"so take it out, or only score it. {cause}"
             )
 
 

@@ -16,6 +16,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from redraft.errors import InputError, NotReady
 from redraft.paths import atomic_write, cache_dir
 from redraft.plurals import counted
+from redraft.runtimes.bytecode import sharing_bytecode
 from redraft.runtimes.dependencies import CONDA, Dependency, Tell, run_installer
 from redraft.sandbox.base import ENVIRONMENT, Job, Kit, Sandbox, SandboxUnavailable, Step, last_line
 
@@ -174,7 +175,8 @@ class Environment(Dependency):
             self._copy_nltk_data(tell)
 
         tell("Compiling byte code.")
-        run_installer([venv / "bin/python", "-I", FINISHING, *self.nltk_data], tell, folder)
+        with sharing_bytecode(venv, self.version, folder.with_name("bytecode")):
+            run_installer([venv / "bin/python", "-I", FINISHING, *self.nltk_data], tell, folder)
         (folder / HOSTS).write_text("127.0.0.1 localhost sandbox\n")
         (folder / HOSTS).chmod(0o644)
         with atomic_write(folder / FINISHED) as file:

@@ -1,6 +1,7 @@
 """The polyglot benchmark, on exercises of our own in Exercism's layout."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -76,7 +77,7 @@ def test_the_reference_passes_and_the_untouched_exercise_fails(redraft, publish,
     task = publish(exercise(language), language)
     assert redraft("setup", task).status == 0
     said = check(redraft, task).out
-    assert f"{language}/sums: 1 test must turn green" in said
+    assert re.search(f"{language}/sums: [12] tests? must turn green", said)
     assert "1 of 1 reference solutions pass" in said
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from redraft.benchmarks.problem import Workspace
-from redraft.errors import InputError
+from redraft.errors import NOT_SET_UP, InputError
 from redraft.extraction.edits.patches import Files
 from redraft.extraction.edits.records import BadEdit
 from redraft.extraction.kinds import Method, Stops
@@ -50,7 +50,7 @@ class Predictions(ProjectEdits):
     def patched(self, patch: str) -> dict[str, str | None]:
         with suppress(BadEdit):
             return super().patched(patch)
-        return super().patched("")  # no reply can build on a given patch that no reply could make
+        return super().patched("")  # it was given as it is, and did not apply
 
 
 class Instance(EditsRow):
@@ -82,7 +82,7 @@ class Instance(EditsRow):
         source = self.clone.found()
         if source is None:
             advice = f"run `redraft setup {self.task}`"
-            raise InputError(f"{self.task_id} is not set up: it needs {self.repo}; {advice}")
+            raise InputError(f"{self.task_id} {NOT_SET_UP}: it needs {self.repo}; {advice}")
         tree = Tree(source)
         changed = sorted(Patch(self.patch).touched)
         shown = {} if self.show == () else _texts(tree, changed)
@@ -133,8 +133,11 @@ class Instance(EditsRow):
         run = HarnessRun(project, script, self.log_parser, self.fail_to_pass, self.pass_to_pass)
         place = self.origin.place
         if support.gives_feedback:
-            absent = {name for name in Patch(self.test_patch).touched if name not in project.tree}
+            touched = Patch(self.test_patch).touched
+            absent = {name for name in touched if name not in project.tree}
             old = replace(run, script=script.on_old_tests(absent), fail_to_pass=())
+            if not any(name.endswith(".py") for name in touched - absent):
+                old = replace(old, pass_to_pass=())  # its command would run the whole suite
             yield ProjectStage(ProjectSuite(old, timeout=SECONDS), place, visible=True)
         yield ProjectStage(ProjectSuite(run, timeout=SECONDS), place)
 

@@ -53,6 +53,9 @@ def _prove_official(
 def _prove_old_tests(
     suite: ProjectSuite, runner: Runner, reference: Answer, sandbox: Sandbox
 ) -> Proof:
+    assert isinstance(suite.runner, HarnessRun)
+    if not suite.runner.pass_to_pass:
+        return _OFFICIAL
     before, after = (runner.run(one, sandbox, SECONDS).passed for one in (Answer(), reference))
     return _OFFICIAL.updated(to_keep=tuple(sorted({*before} & {*after})))
 

@@ -37,6 +37,7 @@ _INSTRUCTIONS = re.compile(
 _EMPTY_TEST = ("src/test/java/OutlineTest.java", b"public class OutlineTest {}\n")
 _FETCH = (
     'mvn --batch-mode --quiet --fail-at-end "-Dmaven.repo.local=$top/{libraries}" --file {manifest}'
+    " -Dmaven.compiler.source=11 -Dmaven.compiler.target=11"
     " -Dmaven.compiler.fork=false -DforkCount=0 -Dmaven.test.failure.ignore -DfailIfNoTests=false"
     " test dependency:resolve-plugins"
 )

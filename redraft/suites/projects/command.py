@@ -47,8 +47,9 @@ class Command:
         token = secrets.token_hex(8)
         asked = asking(self.command, self.test_report, f"{JOB_FOLDER}/{OURS}", token)
         equipped, rebuild = self.project.equip_for([*answer.files, *self.test_files], sandbox)
+        building = rebuild and f"(set -e\n{rebuild}); (($? == 0)) || exit 1\n"
         limits = equipped.limits._replace(seconds=seconds, output_bytes=OUTPUT_BYTES)
-        steps = [Step(self._bash(rebuild + self._script(asked), asked), limits=limits)]
+        steps = [Step(self._bash(building + self._script(asked), asked), limits=limits)]
         if asked.reports:
             collecting = limits._replace(seconds=COLLECTING_SECONDS)
             steps.append(Step(self._bash(_SEND_REPORTS, asked), limits=collecting, always=True))

@@ -18,6 +18,7 @@ from redraft.projects.trees import Tree
 MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py", "requirements.txt")
 _LOCKS = ("uv.lock", "poetry.lock", "pdm.lock")
 _FOR_TESTS, _FOR_DEVELOPERS = ("test", "tests", "testing"), ("dev", "develop", "development")
+_NOT_SHIPPED = (*_FOR_TESTS, "docs", "examples", "benchmarks")
 _REQUIREMENTS_FILE = re.compile(
     r"(?:(\w+)[-_./])?requirements(?:[-_./](\w+))?\.txt"  # such as requirements/test.txt
 )
@@ -40,6 +41,12 @@ class Declared:
         self._read_setup_cfg()
         self._read_pyproject(pyproject)
         self._read_poetry(self._tools.get("poetry", {}))
+        tops = (re.fullmatch(r"(?:src/)?(\w+)/__init__\.py", name) for name in tree)
+        self.packages = tuple(sorted({one[1] for one in tops if one} - set(_NOT_SHIPPED)))
+        if (
+            not self.name and "setup.py" in tree and len(self.packages) == 1
+        ):  # it works its name out
+            self.name = canonicalize_name(self.packages[0])
         self._read_files()
         says_not = (
             self._tools.get("uv", {}).get("package") is False

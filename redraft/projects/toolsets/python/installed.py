@@ -2,6 +2,7 @@
 
 import csv
 import sys
+from collections.abc import Collection
 from importlib.metadata import distributions, version
 from pathlib import Path, PurePath
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from redraft.projects.toolsets.base import Tools
 from redraft.projects.toolsets.kits import empty_layer
 from redraft.runtimes.environments import IN_IMAGE, MIN_PYTHON_MINOR, Environment
 from redraft.sandbox.base import Kit, NeedsOtherSandbox, Sandbox, SandboxUnavailable, linux_path
-from redraft.sandbox.process import PYTEST_PACKAGES, interpreter, package_paths
+from redraft.sandbox.process import PYTEST_PACKAGES, interpreter, numpy_folders, package_paths
 
 
 class Installed(NamedTuple):
@@ -32,6 +33,8 @@ def ours(sandbox: Sandbox) -> Installed:
     program = "python3" if sandbox.name == "docker" else interpreter(Kit())[0]
     python = sandbox.runtime if sandbox.name == "docker" else sys.version.split()[0]
     tools = Tools({"python": python, "pytest": version("pytest")}, tuple(paths))
+    if sandbox.name != "docker":
+        tools = _on_python(tools, Path(program))
     return Installed(program, None, tools, tuple({linux_path(one.parent): 0 for one in paths}))
 
 
@@ -44,7 +47,8 @@ def built(environment: Environment, sandbox: Sandbox) -> Installed:
         tools = Tools(versions, image=required_image(environment, sandbox))
     else:
         prefix = environment.folder / "venv"
-        tools = Tools(versions, environment.mounts())
+        real = (environment.folder / "venv/bin/python").resolve()
+        tools = _on_python(Tools(versions, environment.mounts()), real)
     program = prefix / "bin/python"
     runs_cells = int(environment.version.split(".")[1]) >= MIN_PYTHON_MINOR
     return Installed(str(program), prefix, tools._replace(python=program if runs_cells else None))
@@ -59,7 +63,7 @@ def required_image(environment: Environment, sandbox: Sandbox) -> str:
     return environment.image
 
 
-def users(prefix: Path, project: str, sandbox: Sandbox) -> Installed:
+def users(prefix: Path, project: str, packages: Collection[str], sandbox: Sandbox) -> Installed:
     """Returns the user's environment, less any copy of the project, which may hold the fix."""
     if sandbox.name == "docker":
         raise NeedsOtherSandbox("an environment of this machine needs bubblewrap, and not Docker")
@@ -71,9 +75,13 @@ def users(prefix: Path, project: str, sandbox: Sandbox) -> Installed:
     found = list(distributions(path=[str(folder)]))
     minor = int(folder.parent.name.rstrip("t").partition(".")[2])
     versions = {"python": f"3.{minor}"} | {one.name: one.version for one in found if one.name}
-    own = [one for one in found if canonicalize_name(one.name or "") == project]
-    rows = (row for one in own for row in csv.reader((one.read_text("RECORD") or "").splitlines()))
-    files = {folder / row[0] for row in rows if row and not row[0].startswith("..")}
+    files: set[Path] = set()
+    for one in found:
+        rows = csv.reader((one.read_text("RECORD") or "").splitlines())
+        names = [row[0] for row in rows if row and not row[0].startswith("..")]
+        tops = {name.partition("/")[0] for name in names}
+        if canonicalize_name(one.name or "") == project or not tops.isdisjoint(packages):
+            files.update(folder / name for name in names)
     copies = [file for file in files if not file.parent.name.endswith(".dist-info")]
     code = [file for file in copies if file.suffix in (".py", ".pyi", ".pyc") and file.is_file()]
     # Python writes these itself, so the record may not list them.
@@ -87,4 +95,20 @@ def users(prefix: Path, project: str, sandbox: Sandbox) -> Installed:
         binds=tuple((empty, str(file)) for file in sorted(set(code))),
         python=program if minor >= MIN_PYTHON_MINOR else None,
     )
-    return Installed(str(program), prefix, tools)
+    return Installed(str(program), prefix, _on_python(tools, program, in_use=folder))
+
+
+def _on_python(tools: Tools, program: Path, in_use: Path | None = None) -> Tools:
+    """Adds a Python's headers, and hides its own packages and the system's.
+
+    Those may be a later release of the project, or hold one, as pip holds Requests.
+    """
+    base = program.parents[1]
+    patterns = ("lib/python3*/*-packages", "lib/python3*/ensurepip/_bundled", "share/python-wheels")
+    places = dict.fromkeys([base, Path("/usr"), Path("/usr/local")])
+    found = {one.resolve() for top in places for pattern in patterns for one in top.glob(pattern)}
+    in_use_too = [in_use, *numpy_folders(), *tools.mounts]
+    hidden = (one for one in found if not any(p and p.is_relative_to(one) for p in in_use_too))
+    binds = ((empty_layer(), str(one)) for one in sorted(hidden))
+    headers = sorted(base.glob("include/python3*"))
+    return tools._replace(mounts=(*tools.mounts, *headers), binds=(*tools.binds, *binds))

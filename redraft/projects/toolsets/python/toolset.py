@@ -71,7 +71,7 @@ class Python(Toolset):
     packages: Resolved | None  # if there is none, and no environment, our own pytest serves
     environment: Path | None
     build_tools: Resolved | None
-    name: str  # the project's
+    names: tuple[str, ...]  # the project's own, and then those of its packages
     install: str  # a script that has the build tools on its path
     warming: str
     has_tox: bool = False
@@ -89,25 +89,28 @@ class Python(Toolset):
         if not (is_named or uses(needs, ["python"], _PROGRAMS)):
             return None
         declared = Declared(needs.tree)
+        names = (declared.name, *declared.packages)
         is_large = sum(name.endswith(".py") for name in needs.tree) > FEW_SOURCES
         collecting = f"PYTEST_ADDOPTS=--collect-only; export PYTEST_ADDOPTS\n{needs.command}"
         warming = trial_run(collecting, WARMING_SECONDS, "*/__pycache__/*") if is_large else ""
         if needs.environment:
-            return cls(None, needs.environment, None, declared.name, _ON_PATH, warming, bool(found))
+            return cls(None, needs.environment, None, names, _ON_PATH, warming, bool(found))
 
         python = needs.python or python_for(declared.pythons, needs.date)
         packages = _packages(needs, declared, python, command)
         if not declared.may_be_package:
             is_ours = python == OUR_PYTHON and packages.required in ((), ("pytest",))
             needs_none = is_ours and not (packages.optional or packages.preferred)
-            return cls(None if needs_none else packages, None, None, "", "", warming, bool(found))
+            return cls(
+                None if needs_none else packages, None, None, names, "", warming, bool(found)
+            )
         version = needs.pinned.version if needs.pinned else project_version(needs.tree)
         exports = " ".join(f"{name}={version}" for name in _VERSION_VARIABLES.split())
         install = f"{exports} {_INSTALL}"
         if not declared.is_package:  # it names no way to build it, and may have none
             install += f" || {{ {_ON_PATH}; }}"
         build_tools = _build_tools(needs, declared, packages)
-        return cls(packages, None, build_tools, declared.name, install, warming, bool(found))
+        return cls(packages, None, build_tools, names, install, warming, bool(found))
 
     @property
     def dependencies(self) -> tuple[Dependency, ...]:
@@ -115,7 +118,7 @@ class Python(Toolset):
 
     def tools(self, sandbox: Sandbox) -> Tools:
         if self.environment:
-            found = installed.users(self.environment, self.name, sandbox)
+            found = installed.users(self.environment, self.names[0], self.names[1:], sandbox)
         elif self.packages:
             found = installed.built(self.packages.environment, sandbox)
         else:
