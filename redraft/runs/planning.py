@@ -124,6 +124,20 @@ class Selection:
             raise InputError("no sample is left after --ids, --limit, --since and --until")
         return plans
 
+    def without_skipped(self, stored: Mapping[str, TaskPlan]) -> dict[str, TaskPlan]:
+        """The stored plans, less the problems that have since turned out not to be judgeable."""
+        plans = dict(stored)
+        for name, benchmark in self.benchmarks.items():
+            plan, kept = stored[name], set(self.chosen[name])
+            if gone := [
+                row for row in benchmark.skipped if row.task_id in plan.samples.keys() - kept
+            ]:
+                plans[name] = plan.updated(
+                    samples={id: count for id, count in plan.samples.items() if id in kept},
+                    skipped=(*plan.skipped, *(row.cause for row in gone)),
+                )
+        return plans
+
     def require(self, demand: Callable[[Benchmark], None]) -> None:
         """Calls `demand` on each task. One for which it raises is left out, if it may be."""
         for name, benchmark in list(self.benchmarks.items()):

@@ -213,6 +213,8 @@ async def _check_folder(
         if given:
             plans = with_rounds(selection.plans(given), repairs)
             manifest = manifest.updated(tasks=plans, left_out=selection.left_out)
+        else:
+            manifest = manifest.updated(tasks=selection.without_skipped(manifest.tasks))
         wanted = invoked(manifest, settings, checker, benchmarks)
         with closing(RunFolder(path, wanted, benchmarks.values(), only_scores=True)) as folder:
             folder.require_same_samples(given)

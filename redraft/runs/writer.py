@@ -4,7 +4,7 @@ import asyncio
 import errno
 import json
 import shutil
-from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from redraft.benchmarks.base import Benchmark
-from redraft.errors import InputError, RedraftError, RunStopped
+from redraft.errors import NOT_SET_UP, InputError, NotReady, RedraftError, RunStopped
 from redraft.manifest import Manifest, Run
 from redraft.models.batches import SentBatch
 from redraft.models.symptoms import broken_steps, suspects_among
@@ -64,7 +64,7 @@ class RunFolder(RunInMemory):
         self,
         path: Path,
         wanted: Manifest,
-        benchmarks: Iterable[Benchmark] = (),
+        benchmarks: Collection[Benchmark] = (),
         *,
         only_scores: bool = False,
     ) -> None:
@@ -349,7 +349,7 @@ class RunFolder(RunInMemory):
         sync_folder(self.path)
 
     def _continued(
-        self, wanted: Manifest, benchmarks: Iterable[Benchmark], *, only_scores: bool
+        self, wanted: Manifest, benchmarks: Collection[Benchmark], *, only_scores: bool
     ) -> Run:
         """The run that is in the folder, under the plan that `wanted` makes of it."""
         if not is_run_folder(self.path):
@@ -359,6 +359,8 @@ class RunFolder(RunInMemory):
             return Run(wanted)
         stored, migration = open_manifest(self.path, wanted)
         run = read_records(self.path, stored, migration)
+        for benchmark in benchmarks:
+            _require_still_set_up(run, benchmark, self.path)
         if only_scores:
             misasked = {(one.name, id) for one in benchmarks for id in rebind_data(run, one)}
         else:
@@ -381,3 +383,12 @@ class RunFolder(RunInMemory):
         self._orphans += take_orphans(run)
         self._must_rewrite = migration.needs_rewritten_journals
         return run
+
+
+def _require_still_set_up(run: Run, benchmark: Benchmark, path: Path) -> None:
+    """Refuses to leave out a problem that has a reply, for what this machine lacks."""
+    lacking = [row for row in benchmark.skipped if NOT_SET_UP in row.cause]
+    if lacking and not benchmark.choices.skip_invalid:
+        answered = {one.task_id for one in run.replies.values() if one.task == benchmark.name}
+        if row := next((row for row in lacking if row.task_id in answered), None):
+            raise NotReady(f"{path} holds a reply, but {row.cause}. Or pass --skip-invalid")

@@ -16,7 +16,7 @@ from redraft.projects.trees import Tree
 from redraft.registry import TASKS
 from redraft.runtimes.environments import OUR_PYTHON
 from tests.agent.test_cells import calling, cells, in_order, told
-from tests.commands import read_lines, text_of
+from tests.commands import CONSENT, read_lines, text_of, write_lines
 from tests.edit_formats import as_diff, as_search_replace
 from tests.projects.samples import python
 from tests.repositories import commit
@@ -184,6 +184,25 @@ def test_with_cells_the_model_finds_the_files(redraft, ready):
         result = redraft.run(server, "--ids", "shop__sums-1", "--cells", 3, "--json", task=TASK)
     assert result.scores == [1, 1, 1]
     assert python.SOURCE not in text_of(server.requests[0]) and cells("output")[0] == ("1",)
+
+
+@pytest.mark.environment
+def test_replies_that_were_paid_for_are_never_dropped_in_silence(redraft, ready):
+    with in_order(as_search_replace(OLD, OLD | python.FIX)) as server:
+        options = ("--ids", "shop__sums-1,shop__sums-2", "--rounds", 0, "--generation-only")
+        assert redraft.run(server, *options, task=TASK).status == 0
+    scoring = ("score", "--samples", "out", CONSENT, "--json")
+    result = redraft(*scoring)
+    assert result.scores == [1] and "sums-2 cannot" in result.json["tasks"][TASK]["invalid"][0]
+
+
+@pytest.mark.environment
+def test_a_first_attempt_that_no_reply_could_build_on_is_refused(redraft, ready):
+    patch = patch_to(BREAKING | {"setup.py": OLD["setup.py"] + "# more\n"})
+    given = write_lines("first.jsonl", predictions(patch))
+    with in_order() as server:
+        result = redraft.run(server, "--first-attempts", given, task=TASK)
+    assert "cannot build on the patch for shop__sums-1" in result.complaint(2)
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,18 @@
 """What an answer may do to a project, by a reply or by its cells."""
 
 import json
+import sys
 from pathlib import Path
 
 import pytest
 
 from redraft import Checker
+from redraft.runtimes.languages import compiler_of
 from tests.agent.test_cells import calling, cells, in_order
 from tests.commands import read_lines, text_of
 from tests.edit_formats import as_diff, as_whole
-from tests.projects.samples import python
+from tests.needs import require
+from tests.projects.samples import javascript, python
 from tests.projects.test_python import row_for
 from tests.repositories import commit
 from tests.taskfiles.tasks import checked
@@ -79,3 +82,21 @@ def test_cells_find_the_fault_with_nothing_later_in_reach(redraft, fix):
     assert listing.startswith(".\n..\nCHANGELOG.md") and "1 passed" in listing
     [attempt] = read_lines("out/attempts.jsonl")
     assert "+++ b/sums/new.py" in attempt["code"] and ".pytest_cache" not in attempt["code"]
+
+
+def test_cells_see_no_copy_of_a_project_that_pip_holds(redraft, fix):
+    searching = f"!find /usr {sys.base_prefix} -path '*pip/_vendor/requests' 2>&-; echo none"
+    with in_order(calling(searching), "Done.", "Done.") as server:
+        redraft.run(server, "--cells", 1, "--rounds", 0, task=row_for(fix))
+    assert cells("output") == [("none",)]
+
+
+@pytest.mark.toolchain
+def test_a_project_in_another_language_has_cells(redraft):
+    require(compiler_of("javascript"))
+    commit(javascript.FILES)
+    columns = {"edit": "src/**", "test_files": list(javascript.TESTS), "show": []}
+    task = row_for(commit(javascript.FIX | javascript.TESTS), test_command="npm test", **columns)
+    with in_order(calling("!npm test", "!sed -i 's/a - b/a + b/' src/*.js"), "Done.") as server:
+        assert redraft.run(server, "--cells", 3, "--rounds", 0, "--json", task=task).scores == [1]
+    assert "pass 1" in cells("output")[0][0]

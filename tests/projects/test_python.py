@@ -14,10 +14,11 @@ from redraft.projects.toolsets.python.versions import project_version, python_fo
 from redraft.projects.trees import Tree
 from redraft.runtimes.environments import OUR_PYTHON
 from tests.agent.test_cells import calling, cells, in_order
+from tests.edit_formats import as_diff
 from tests.projects.samples import python
 from tests.projects.trying import encoded
 from tests.repositories import commit
-from tests.taskfiles.tasks import check
+from tests.taskfiles.tasks import check, checked
 from tests.taskfiles.test_commands import task_of
 
 PYPROJECT = '[project]\nname = "Sums"\ndependencies = ["six>=1"]\n'
@@ -129,6 +130,27 @@ def test_a_project_is_installed_among_the_packages_of_its_date(redraft):
     assert "1 test must turn green, and 4 must stay so" in check(redraft, task).out
 
 
+@pytest.mark.environment
+@pytest.mark.toolchain
+def test_compiled_source_is_built_again_when_an_answer_changes_it(redraft):
+    source = (
+        '#include <Python.h>\nstatic PyModuleDef about = {PyModuleDef_HEAD_INIT, "fast"};\n'
+        "PyMODINIT_FUNC PyInit_fast(void) {\n    PyObject *made = PyModule_Create(&about);\n"
+        '    PyModule_AddIntConstant(made, "RATE", 1);\n    return made;\n}\n'
+    )
+    setup = "from setuptools import *\nsetup(name='f', ext_modules=[Extension('fast', ['fast.c'])])"
+    old, fix = {"fast.c": source, "setup.py": setup}, {"fast.c": source.replace(", 1)", ", 2)")}
+    commit(old)
+    test = "import fast\ndef test_rate(): assert fast.RATE == 2\n"
+    task = row_for(commit(fix | dict.fromkeys(python.TESTS, test)), edit="*.c")
+    assert redraft("setup", task).status == 0
+    broken = {"fast.c": fix["fast.c"] + "this is not C\n"}
+    right, wrong = checked(
+        redraft, task, *(("sum", as_diff(old, old | one)) for one in (fix, broken))
+    )
+    assert right["status"] == "passed" and "this is not C" in wrong["failure"]["error"]
+
+
 def test_a_users_environment_serves_and_its_copy_of_the_project_is_hidden(redraft):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", "env"], check=True)
     [packages] = Path("env").resolve().glob("lib/*/site-packages")
@@ -145,7 +167,7 @@ def test_a_users_environment_serves_and_its_copy_of_the_project_is_hidden(redraf
         "import unittest, rates, sums\n\n\nclass Sums(unittest.TestCase):\n"
         "    def test_add(self):\n        self.assertEqual(sums.add(700, rates.RATE), 777)\n"
     )
-    commit(python.FILES | {"pyproject.toml": '[project]\nname = "sums"\n'})
+    commit(python.FILES | {"setup.py": "setup(name=about['title'])"})
     fix = commit(python.FIX | dict.fromkeys(python.TESTS, test))
     command = "python -m unittest tests/test_add.py"
     task = row_for(fix, test_command=command, environment="env", show=[])
