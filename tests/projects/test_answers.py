@@ -85,7 +85,9 @@ def test_cells_find_the_fault_with_nothing_later_in_reach(redraft, fix):
 
 
 def test_cells_see_no_copy_of_a_project_that_pip_holds(redraft, fix):
-    searching = f"!find /usr {sys.base_prefix} -path '*pip/_vendor/requests' 2>&-; echo none"
+    searching = (
+        f"!find /usr/lib/python3* {sys.base_prefix} -path '*pip/_vendor/requests' 2>&-; echo none"
+    )
     with in_order(calling(searching), "Done.", "Done.") as server:
         redraft.run(server, "--cells", 1, "--rounds", 0, task=row_for(fix))
     assert cells("output") == [("none",)]

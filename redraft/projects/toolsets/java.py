@@ -39,7 +39,8 @@ _FETCH = (
     'mvn --batch-mode --quiet --fail-at-end "-Dmaven.repo.local=$top/{libraries}" --file {manifest}'
     " -Dmaven.compiler.source=11 -Dmaven.compiler.target=11"
     " -Dmaven.compiler.fork=false -DforkCount=0 -Dmaven.test.failure.ignore -DfailIfNoTests=false"
-    " test dependency:resolve-plugins"
+    " test dependency:resolve-plugins >outlines/log 2>&1"
+    " || {{ grep -m2 ERROR outlines/log || cat outlines/log; exit 1; }}"
 )
 _MAKE_STAND_INS = f"""\
 mkdir -p {STAND_INS}

@@ -1,5 +1,6 @@
 """Turns a project's requirements into an environment that holds what was current at its date."""
 
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -68,21 +69,26 @@ class Resolved(Dependency):
         layer("pins", self, lambda draft: self._write_pins(draft, tell))
 
     def _write_pins(self, folder: Path, tell: Tell) -> None:
-        if self.optional and not self._conflict([*self.required, *self.optional], folder):
-            return
-        taken = list(self.required)
-        if conflict := self._conflict(taken, folder):
+        optional = list(self.optional)
+        while conflict := self._conflict([*self.required, *optional], folder):
+            culprit = self._culprit(optional, conflict, folder)
+            tell(f"Leaving out {culprit}, which cannot be had beside the other packages.")
+            optional.remove(culprit)
+
+    def _culprit(self, optional: Sequence[str], conflict: str, folder: Path) -> str:
+        """Returns an optional requirement that causes a conflict. Raises NotReady if none does."""
+        if cause := self._conflict(self.required, folder) if optional else conflict:
             when = f" as of {self.date[:10]}" if self.date else ""
             raise NotReady(
                 f"a project's {self.name} cannot be had for Python {self.python}{when}: "
-                f"{conflict} Name a python or an environment that suits it."
+                f"{cause} Name a python or an environment that suits it."
             )
-        for requirement in self.optional:
-            if self._conflict([*taken, requirement], folder):
-                tell(f"Leaving out {requirement}, which cannot be had beside the other packages.")
-            else:
-                taken.append(requirement)
-        self._conflict(taken, folder)
+        words = set(re.findall(r"[\w-]+", conflict))
+        named_first = sorted(optional, key=lambda one: name_of(one) not in words)
+        for count, requirement in enumerate(named_first[:-1], 1):
+            if self._conflict([*self.required, *named_first[:count]], folder):
+                return requirement
+        return named_first[-1]
 
     def _conflict(self, requirements: Sequence[str], folder: Path) -> str | None:
         """Writes the pins, or else says why there are none. A fault of the network is raised."""
