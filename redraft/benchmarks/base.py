@@ -105,6 +105,10 @@ class Benchmark(ABC):
             )
         return None
 
+    def began_as(self, data_hash: str, size: int) -> bool:
+        """Whether its first problems are the whole of an earlier version of it."""
+        return False
+
     def choose(self, task_ids: Collection[str]) -> None:  # noqa: B027
         """Learns which problems will be run. Comes before `prepare`."""
 

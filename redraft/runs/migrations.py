@@ -271,15 +271,20 @@ def _tests_name_solution(row: Placed, ours: Mapping[str, Any]) -> bool:
 def rebind_data(run: Run, benchmark: Benchmark) -> list[str]:
     """Binds a run, in memory, to today's fuller reading of its task file, if that is unchanged.
 
-    Gives the ids of the problems whose replies answer another prompt than today's.
+    Rows that have only been added at its end change nothing either. Gives the ids of the
+    problems whose replies answer another prompt than today's.
     """
     manifest, name = run.manifest, benchmark.name
     if name not in manifest.tasks or manifest.tasks[name].data_hash == benchmark.data_hash:
         return []
+    plan = manifest.tasks[name]
+    if benchmark.began_as(plan.data_hash, plan.of):
+        plan = plan.updated(data_hash=benchmark.data_hash, of=benchmark.size)
+        run.manifest = manifest.updated(tasks=manifest.tasks | {name: plan})
+        return []
     earlier = task_as_first_read(run, benchmark.task, benchmark.choices)
     if earlier is None:
         return []
-    plan = manifest.tasks[name]
     plan = plan.updated(
         data_hash=benchmark.data_hash,
         samples={id: count for id, count in plan.samples.items() if id in benchmark.problems},

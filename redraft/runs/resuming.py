@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from redraft.errors import InputError
-from redraft.manifest import Manifest, Run
+from redraft.manifest import Manifest, Run, TaskPlan
 from redraft.options import Tag, flag
 from redraft.records import ANSWER, StoredReply
 from redraft.runs.settings import PARTS, tagged
@@ -15,6 +15,10 @@ from redraft.runs.settings import PARTS, tagged
 # All that changes prompts, replies or verdicts, each by the name that a user knows it by.
 Binding = dict[str, Any]
 MAX_NAMED_DIFFERENCES = 3
+_ABOUT_OWN_DATA = (
+    "A row has changed, or a file that it names, or any file in a project's root: put that back to "
+    "go on. "
+)
 
 
 def fingerprint(manifest: Manifest) -> str:
@@ -33,7 +37,9 @@ def resumed(run: Run, wanted: Manifest, path: Path) -> Manifest:
     stored = run.manifest
     if obstacles := _obstacles(run, wanted):
         named = "; ".join(obstacles[:MAX_NAMED_DIFFERENCES])
-        raise InputError(f"cannot resume {path}: {named}. Use another --out for a new run")
+        changed = (one for name, one in wanted.tasks.items() if _has_changed(stored, name, one))
+        advice = _ABOUT_OWN_DATA if any(plan.source for plan in changed) else ""
+        raise InputError(f"cannot resume {path}: {named}. {advice}Use another --out for a new run")
     return wanted.updated(
         tasks=stored.tasks | wanted.tasks,
         templates=stored.templates | wanted.templates,
@@ -45,6 +51,10 @@ def resumed(run: Run, wanted: Manifest, path: Path) -> Manifest:
         hint_settings=wanted.hint_settings or stored.hint_settings,
         hint_model=wanted.hint_model or stored.hint_model,
     )
+
+
+def _has_changed(stored: Manifest, name: str, plan: TaskPlan) -> bool:
+    return name in stored.tasks and stored.tasks[name].data_hash != plan.data_hash
 
 
 def _obstacles(run: Run, wanted: Manifest) -> list[str]:

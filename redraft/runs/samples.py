@@ -79,6 +79,12 @@ def read_rounds(
         found = list(samples_in(path, name_lists, as_is))
         if not found:
             raise InputError(f"{path} holds no samples")
+        counts = Counter(one.written_id for one in found if one.is_patch)
+        if repeated := [name for name, count in counts.items() if count > 1]:
+            tell(
+                f"Warning: {path} has several patches for {first_few(repeated, 3)}. Each is judged "
+                "as a sample, and SWE-bench's own files cannot hold the result."
+            )
         samples += found
 
     recorded = _by_round(_without_other_releases(samples, benchmarks, tell), benchmarks)

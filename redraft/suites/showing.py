@@ -31,6 +31,12 @@ def shorten(text: str, limit: int) -> str:
     return text.encode(errors="backslashreplace").decode()  # no request can carry a lone surrogate
 
 
+def both_ends(text: str, limit: int) -> str:
+    """Cuts out the middle, since a compiler says the most at first, and a traceback at last."""
+    half = limit // 2
+    return text if len(text) <= limit else f"{text[:half]}\n...\n{text[-half:]}"
+
+
 def show(value: Any, room: int = VALUE_CHARS, depth: int = 0) -> str:
     """Like repr, but its length, and the work, stay in proportion to `room`."""
     kind = type(value)

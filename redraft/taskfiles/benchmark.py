@@ -1,6 +1,7 @@
 """A user's task as a benchmark."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any, cast
 
@@ -170,6 +171,9 @@ class OwnTasks(Benchmark):
     def hash_of(self, task_ids: Iterable[str]) -> str:
         """Returns the data hash of a task that has just those problems."""
         return self._problems.hash_of(task_ids)
+
+    def began_as(self, data_hash: str, size: int) -> bool:
+        return self.hash_of(islice(self._problems, size)) == data_hash
 
     def shows_tests(self, task_id: str) -> bool:
         return any(stage.visible for stage in self._problems.built(task_id).trial.stages)

@@ -79,6 +79,14 @@ def test_a_second_command_goes_on_and_keeps_the_users_words(redraft, commits, mo
     assert len(from_history(redraft)["tasks"]) == 2
 
 
+def test_a_run_goes_on_once_tasks_have_been_added(redraft, commits):
+    with ScriptedServer(lambda request: "No edit.") as server:
+        for limit in (1, 2):
+            from_history(redraft, "--limit", limit)
+            result = redraft.run(server, "--rounds", 0, "--json", task=TASK)
+            assert result.json["tasks"]["tasks"]["problems"] == len(server.requests) == limit
+
+
 def test_a_model_drafts_each_prompt_once(redraft, commits):
     with ScriptedServer(lambda request: "Sums come out too low.") as server:
         for _ in range(2):

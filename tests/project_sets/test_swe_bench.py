@@ -9,6 +9,7 @@ import pyarrow
 import pytest
 from pyarrow import parquet
 
+from redraft.project_sets.swe_bench.judging import _account_of
 from redraft.project_sets.swe_bench.pins import Pins
 from redraft.project_sets.swe_bench.scripts import Script
 from redraft.projects.clones import Clone
@@ -228,6 +229,23 @@ def test_only_names_that_the_project_uses_are_taken_from_conda_forges_list():
     exported = ENVIRONMENT.replace("h0_0", "h0_cpython").replace("zlib=1.2.13=h", "iris=3=pyh")
     tree = Tree(None, {"tests/test_it.py": b"pluggy = pytest.importorskip('pluggy')\n"})
     assert Pins.of(exported).wanted_by(tree) == ("pluggy==1.5.0",)
+
+
+@pytest.mark.parametrize(
+    ("test", "heading"),
+    [
+        ("tests/a.py::Sums::test_{}[1]", "____ Sums.test_{}[1] ____"),
+        ("tests/a.py::test_{}", "_ ERROR at setup of test_{} _"),
+        ("test_{}", "______\n__ sums/tests/test_a.py:test_{} __"),
+        ("test_{} (sums.Sums)", "=" * 70 + "\nFAIL: test_{} (sums.Sums)\n" + "-" * 70),
+    ],
+)
+def test_each_test_is_told_its_own_failure(test, heading):
+    output = "".join(
+        f"{heading.format(name)}\n{name} is wrong\n" for name in ("re_add", "add", "x")
+    )
+    assert _account_of(test.format("add"), output) == "add is wrong"
+    assert _account_of(test.format("other"), output) is None
 
 
 def test_the_old_tests_are_run_without_the_files_that_the_hidden_ones_add():

@@ -16,7 +16,8 @@ from redraft.sandbox.connection import JOB_FOLDER
 from redraft.suites.failures import cut_short
 from redraft.suites.projects.command import OUTPUT_BYTES
 from redraft.suites.projects.runs import Observed
-from redraft.suites.showing import CALL_CHARS, shorten
+from redraft.suites.pytests.results import MAX_EXPLAINED
+from redraft.suites.showing import CALL_CHARS, both_ends, shorten
 
 # Without its dependencies, which grading needs none of but this one.
 HARNESS = Environment(("swebench==5.0.2", "unidiff==0.7.5"), name="swe-bench", is_locked=True)
@@ -24,9 +25,9 @@ ACCOUNT_CHARS = 3000
 _GRADING = (Path(__file__).parent / "guest/grading.py").read_text("utf-8")
 _GRADING_LIMITS = Limits(seconds=300, output_bytes=32 * MIB)
 _PATCHED = re.compile(r"(?m)^(?:---|\+\+\+) (?:[ab]/)?(\S+)")
-# Where pytest, SymPy's runner and unittest begin to say what has failed.
-_ACCOUNT = re.compile(r"(?m)^(?:.{0,8}=+ (?:FAILURES|ERRORS) =+.{0,8}|_{20,}|={70})\n")
-_AFTER_ACCOUNT = re.compile(r"(?m)^.{0,8}=+ (?:warnings summary|PASSES|short test summary|slowest)")
+# How pytest, SymPy's runner and unittest head what they say of one test, and of anything else.
+_HEADING = re.compile(r"(?m)^(?:_* (\S.*?) _+|={70}\n(?:FAIL|ERROR): (.*)|=+ .* =+|={70})$")
+_LINE_OF_SUMMARY = r"(?m)^(?:FAILED|ERROR) {} - (.*)"
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -67,14 +68,14 @@ class HarnessRun:
         graded = self._graded(output, sandbox)
         shown = _COLOUR.sub("", output.split(">>>>> Start Test Output'\n")[-1])
         shown = shown.replace(f"{JOB_FOLDER}/{self.project.folder}/", "").split("+ status=")[0]
-        accounts = iter([_account_in(shown)])
+        explained = {name: _account_of(name, shown) for name in graded["failed"][:MAX_EXPLAINED]}
         return Observed(
             passed=tuple(graded["passed"]),
             failed={
                 name: Failure(
                     status=Status.WRONG_ANSWER,
                     test=shorten(name, CALL_CHARS),
-                    error=next(accounts, None),
+                    error=explained.get(name),
                 )
                 for name in graded["failed"]
             },
@@ -97,8 +98,12 @@ class HarnessRun:
         return graded
 
 
-def _account_in(output: str) -> str | None:
-    """Returns the start of what a runner says of its failures."""
-    found = _ACCOUNT.search(output)
-    account = _AFTER_ACCOUNT.split(output[found.end() :])[0] if found else ""
-    return shorten(account.strip(), ACCOUNT_CHARS) or None
+def _account_of(test: str, output: str) -> str | None:
+    """Returns what a runner says of one test's failure."""
+    own = re.compile(rf"(?:.*[ :])?{re.escape('.'.join(test.split('::')[1:]) or test)}")
+    parts = _HEADING.split(output)[1:]
+    for underlined, named, text in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        if own.fullmatch(underlined or named or ""):
+            return both_ends(text.strip("\n_-"), ACCOUNT_CHARS)
+    found = re.search(_LINE_OF_SUMMARY.format(re.escape(test)), output)
+    return shorten(found[1], ACCOUNT_CHARS) if found else None

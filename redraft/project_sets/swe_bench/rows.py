@@ -74,6 +74,10 @@ class Instance(EditsRow):
     def clone(self) -> Clone:
         return Clone(self.repo, self.base_commit)
 
+    @property
+    def _choice(self) -> str:
+        return f"{self.task} --ids {self.task_id}"
+
     def late_digest(self, support: Support) -> str:
         judging = (self.base_commit, self.eval_script, *self.fail_to_pass, *self.pass_to_pass)
         return digest_of({"task_id": self.task_id, "prompt": self.prompt}, (), {}, judging)
@@ -81,7 +85,7 @@ class Instance(EditsRow):
     def build(self, support: Support) -> Built:
         source = self.clone.found()
         if source is None:
-            advice = f"run `redraft setup {self.task}`"
+            advice = f"run `redraft setup {self._choice}`"
             raise InputError(f"{self.task_id} {NOT_SET_UP}: it needs {self.repo}; {advice}")
         tree = Tree(source)
         changed = sorted(Patch(self.patch).touched)
@@ -119,7 +123,7 @@ class Instance(EditsRow):
         )
         python = Python.of(needs)
         assert python
-        return Project(tree, (Preparation(MAKE_REPOSITORY, (HARNESS,)), python), task=self.task)
+        return Project(tree, (Preparation(MAKE_REPOSITORY, (HARNESS,)), python), task=self._choice)
 
     def _patched_manifests(self, tree: Tree) -> dict[str, bytes | None]:
         """Returns those that the reference changes, since it may add a dependency."""

@@ -9,6 +9,7 @@ from redraft.sandbox.base import Sandbox
 from redraft.suites.projects.proving import PROVING_SECONDS, Proof, last_words, time_limit
 from redraft.suites.projects.runs import Observed, Runner
 from redraft.suites.pytests.results import MAX_NAMED, as_one, listed, with_regressions
+from redraft.suites.showing import both_ends
 
 # Without these, the same answer gets the same feedback.
 _TIMING = re.compile(r"(?m) (?:in|after) [\d.]+ ?m?s\b| \([\d.]+ ?m?s\)$|\t[\d.]+s$|^Time: .*")
@@ -34,7 +35,7 @@ class ProjectSuite:
         run = self.runner.run(answer, sandbox, self.seconds, partial or may_fail)
         failure = self._failure(run)
         if failure and self.quoted_characters and not run.stopped:
-            output = _both_ends(_TIMING.sub("", run.output.strip()), self.quoted_characters)
+            output = both_ends(_TIMING.sub("", run.output.strip()), self.quoted_characters)
             failure = Failure(
                 status=failure.status, error=output or failure.error, during_tests=True
             )
@@ -74,12 +75,6 @@ class ProjectSuite:
         if self.proof.must_exit_cleanly and run.exit_code:
             return _unproved(f"The tests' command exited with status {run.exit_code}.", run)
         return None
-
-
-def _both_ends(text: str, characters: int) -> str:
-    """A compiler says the most at first, and a runner at last."""
-    half = characters // 2
-    return text if len(text) <= characters else f"{text[:half]}\n...\n{text[-half:]}"
 
 
 def _unproved(complaint: str, run: Observed) -> Failure:

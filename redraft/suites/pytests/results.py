@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from redraft.records import Failure
+from redraft.records import Failure, Status
 from redraft.suites.showing import CALL_CHARS, shorten
 
 MAX_EXPLAINED = 3
@@ -57,7 +57,7 @@ def _account(failure: Failure) -> str:
     if failure.error:
         return failure.error
     if failure.actual is None:
-        return "It ran out of time."
+        return "It ran out of time." if failure.status == Status.TIMEOUT else "It failed."
     if failure.expected is None:
         return f"Returned: {failure.actual}"
     return f"Expected: {failure.expected}\nActual: {failure.actual}"

@@ -49,7 +49,7 @@ if [[ $prefix ]]; then
         fi
     done
 else
-    printf '#!%s\\nimport sys, pytest\\nsys.exit(pytest.console_main())\\n' "$PWD/python" >pytest
+    printf '#!%s\\nimport sys, pytest\\nsys.exit(pytest.main())\\n' "$PWD/python" >pytest
 fi
 find . -type f -exec chmod +x {{}} +
 """
