@@ -1,12 +1,15 @@
 """Proves a fix's row on the checker's workers, with as many of the project's tests as serve."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from redraft import __version__
 from redraft.data.files import digest
+from redraft.errors import NotReady
 from redraft.history.commands.base import Commands
 from redraft.history.fixes import Fix, PassedOver
 from redraft.history.folder import Note, TaskFolder
@@ -14,6 +17,8 @@ from redraft.history.rows import Row, row_of, trial_of
 from redraft.history.store import Store
 from redraft.judge.checker import Checker
 from redraft.projects.building import BuildFailed
+from redraft.projects.toolsets.python.declared import Declared
+from redraft.projects.toolsets.python.versions import python_for
 from redraft.records import RULES_VERSION, Answer
 from redraft.runs.progress import tell
 from redraft.suites.base import Check
@@ -49,6 +54,10 @@ class Prover:
         try:
             return self._with_most_tests(fix, commands)
         except (Unsound, BuildFailed) as error:
+            with suppress(Unsound, BuildFailed, NotReady):
+                if other := self._on_newest_python(fix):
+                    other._proved(fix, commands.own or commands.whole)
+                    return other._with_most_tests(fix, commands)
             lacking = "; its submodules are left out" if fix.has_submodules else ""
             raise PassedOver(f"{error}{lacking}") from error
 
@@ -60,6 +69,18 @@ class Prover:
                 dependency.build_image(None, tell)
             else:
                 dependency.install(tell)
+
+    def _on_newest_python(self, fix: Fix) -> Self | None:
+        """Returns a prover with the Python of the commit's day, on which alone a fault may show."""
+        is_chosen = not self.columns.keys().isdisjoint(("python", "environment", "docker_image"))
+        if is_chosen or not any(name.endswith(".py") for name in fix.tests):
+            return None
+        declared = Declared(fix.files)
+        allowed, date = declared.pythons, datetime.fromtimestamp(fix.commit.seconds, UTC)
+        newest = python_for(allowed, date, newest=True)
+        if newest == python_for(allowed, date) or not declared.may_be_package:
+            return None
+        return replace(self, columns={**self.columns, "python": newest})
 
     def _with_most_tests(self, fix: Fix, commands: Commands) -> Made:
         whole, near, own = commands

@@ -91,6 +91,7 @@ def test_the_python_suits_the_project_and_its_date():
 
     assert python_for(">=3.8", None) == python_for("", year(2090)) == OUR_PYTHON
     assert python_for(">=3.6", year(2021)) == "3.9"
+    assert python_for(">=3.8", year(2025), newest=True) == "3.13"
     assert python_for("", year(2012)) == "3.7"
     assert python_for(">=3.14.2", year(2021)) == "3.14"
     with pytest.raises(InputError, match="name one under python"):

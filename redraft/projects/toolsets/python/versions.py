@@ -17,15 +17,16 @@ UNKNOWN_VERSION = "99.0.0"
 _HEADING = re.compile(r"(?m)^(?:#+ *|[\w-]+ )?[`\[]?v?(\d+\.\d+(?:\.\d+)?)\b")
 
 
-def python_for(allowed: str, date: datetime | None) -> str:
-    """Returns ours if the project could use it then, and else the nearest one that it could."""
+def python_for(allowed: str, date: datetime | None, *, newest: bool = False) -> str:
+    """Returns ours, or the `newest`, if the project could use it then. Else the nearest to that."""
     try:
         specifiers = SpecifierSet(allowed)
     except InvalidSpecifier:
         specifiers = SpecifierSet()
     ours = int(OUR_PYTHON.partition(".")[2])
     # Python 3.11 came in October 2022, and packages had caught up with it by the next year.
-    wanted = min(ours, date.year - 2012) if date else ours
+    latest = date.year - 2012 if date else ours
+    wanted = latest if newest else min(ours, latest)
     minors = [
         minor
         for minor in range(OLDEST_MINOR, max(NEWEST_MINOR, ours) + 1)
