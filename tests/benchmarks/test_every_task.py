@@ -10,6 +10,7 @@ from tests.server import ScriptedServer
 CASES = [
     pytest.param(task, specimen, id=name, marks=specimen.marks if specimen else ())
     for name, task in TASKS.items()
+    if not task.has_projects  # their data are repositories, which tests/project_sets makes
     for specimen in [specimen_of(task)]
 ]
 

@@ -11,7 +11,9 @@ from tests.benchmarks.specimens import specimen_of, write_data
 
 ADD = "def add(a, b):\n    return a + b"
 TESTS = Script("assert add(2, 3) == 5", entry_point="add", seconds=3)
-ONE_TASK_OF_EACH_LOADER = {task.loader: task.name for task in TASKS.values()}.values()
+ONE_TASK_OF_EACH_LOADER = {
+    task.loader: task.name for task in TASKS.values() if not task.has_projects
+}.values()
 
 
 def sent(problem):

@@ -9,6 +9,7 @@ import pyarrow
 import pytest
 from pyarrow import parquet
 
+from redraft.project_sets.swe_bench.benchmark import _nearest
 from redraft.project_sets.swe_bench.judging import _account_of
 from redraft.project_sets.swe_bench.pins import Pins
 from redraft.project_sets.swe_bench.scripts import Script
@@ -246,6 +247,15 @@ def test_each_test_is_told_its_own_failure(test, heading):
     )
     assert _account_of(test.format("add"), output) == "add is wrong"
     assert _account_of(test.format("other"), output) is None
+
+
+def test_a_problem_of_lite_gets_the_nearest_environment_of_its_version():
+    def row(number, version, repo="a/b"):
+        return {"instance_id": f"a__b-{number}", "version": version, "repo": repo}
+
+    listed = [row(10, "1.0"), row(90, "1.0"), row(41, "2.0"), row(40, "1.0", "a/c")]
+    asked = [row(90, "1.0"), row(40, "1.0"), row(40, "3.0")]
+    assert [_nearest(one, listed) for one in asked] == ["a__b-90", "a__b-10", "a__b-41"]
 
 
 def test_the_old_tests_are_run_without_the_files_that_the_hidden_ones_add():

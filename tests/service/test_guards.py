@@ -84,7 +84,9 @@ def test_a_row_names_nothing_of_the_host(served, column):
 
 def test_every_field_of_a_row_has_been_thought_about():
     fields = {name for kind in KINDS for name in kind.model_fields}
-    assert fields - SELF_CONTAINED == {*PATHS, "context", "canonical_patch"}
+    of_projects = {"show", "commit", "test_command", "visible_test_command", "test_files"}
+    of_projects |= {"test_report", "python", "environment", "docker_image"}
+    assert fields - SELF_CONTAINED == {*PATHS, "context", "canonical_patch", *of_projects}
 
 
 def test_a_task_is_a_bundled_one(served):
