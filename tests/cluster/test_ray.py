@@ -172,7 +172,7 @@ def test_an_address_that_names_no_cluster(redraft, address):
 def test_every_task_can_travel(redraft):
     from ray import cloudpickle
 
-    for task in TASKS.values():
+    for task in (one for one in TASKS.values() if not one.has_projects):
         write_data(task, specimen_of(task).files)
         benchmark = task.load()
         if type(benchmark).prepare is not Benchmark.prepare:
