@@ -258,6 +258,11 @@ def test_a_problem_of_lite_gets_the_nearest_environment_of_its_version():
     assert [_nearest(one, listed) for one in asked] == ["a__b-90", "a__b-10", "a__b-41"]
 
 
+def test_pytest_lists_each_test_under_tox_too():
+    script = Script.of(script_for("0" * 40, f"tox --current-env -v -- {TEST}"), "0" * 40)
+    assert f"\ntox --current-env -v -- -rA {TEST}\n" in script.whole()
+
+
 def test_the_old_tests_are_run_without_the_files_that_the_hidden_ones_add():
     script = Script.of(script_for("0" * 40, f"run {TEST} tests/a/new.py a.new a.newer"), "0" * 40)
     old = script.on_old_tests({"tests/a/new.py"})

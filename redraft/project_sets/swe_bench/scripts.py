@@ -63,5 +63,7 @@ class Script(NamedTuple):
 
     def whole(self) -> str:
         """Returns a script whose output is a log as the harness grades it."""
-        lines = ["set -uxo pipefail", self.placing_tests, START, self.command, "status=$?", END]
+        # Some settings for tox keep PYTEST_ADDOPTS from pytest.
+        command = re.sub(r"^(tox .* --)(?!\S)", r"\1 -rA", self.command)
+        lines = ["set -uxo pipefail", self.placing_tests, START, command, "status=$?", END]
         return "\n".join([self.setting, *lines, 'echo ">>>>> Test Exit Code: $status"'])
