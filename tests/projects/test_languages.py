@@ -8,6 +8,7 @@ import pytest
 
 from redraft.errors import InputError
 from redraft.project_sets.polyglot import JUNIT
+from redraft.projects.project import _kits
 from redraft.records import Answer, Status
 from tests.needs import require
 from tests.projects.samples import cpp, go, java, javascript, python, rust
@@ -66,7 +67,8 @@ def test_a_cache_of_objects_never_stands_in_for_an_edit(sandbox):
     require(*project.dependencies)
     suite = suite_of(project, cpp, sandbox, command=command)
     assert suite.proof.to_fix == ("checks",)
-    assert any(project.equip(sandbox).kit.layers[-1].glob(".cache/ccache/*/*/*"))
+    kit, _ = _kits[sandbox][project]
+    assert any(kit.layers[-1].glob(".cache/ccache/*/*/*"))
     wrong = {cpp.SOURCE: cpp.FIX[cpp.SOURCE].replace("a * 2", "a * 3")}
     assert not suite.check(Answer(files=wrong), sandbox).passed
 

@@ -19,9 +19,9 @@ from redraft.templates import Templates
 
 VERIFIED = "SWE-bench_Verified"  # only its problems have their environments listed
 # As measured, with the files that several of them share counted once.
-PROBLEM_BYTES = 30_000_000
-ENVIRONMENT_BYTES = 60_000_000
-PACKAGE_BYTES = 1_500_000
+PROBLEM_BYTES = 19_000_000
+ENVIRONMENT_BYTES = 40_000_000
+PACKAGE_BYTES = 900_000
 
 
 class SweBench(ProjectSet):
