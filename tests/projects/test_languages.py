@@ -67,6 +67,7 @@ def test_a_cache_of_objects_never_stands_in_for_an_edit(sandbox):
     require(*project.dependencies)
     suite = suite_of(project, cpp, sandbox, command=command)
     assert suite.proof.to_fix == ("checks",)
+    project.equip(sandbox)
     kit, _ = _kits[sandbox][project]
     assert any(kit.layers[-1].glob(".cache/ccache/*/*/*"))
     wrong = {cpp.SOURCE: cpp.FIX[cpp.SOURCE].replace("a * 2", "a * 3")}
