@@ -22,7 +22,6 @@ from redraft.projects.clones import Clone
 from redraft.projects.project import Project
 from redraft.projects.toolsets.base import Needs, Pinned
 from redraft.projects.toolsets.preparation import Preparation
-from redraft.projects.toolsets.python.declared import MANIFESTS
 from redraft.projects.toolsets.python.toolset import Python
 from redraft.projects.trees import Tree
 from redraft.records import Answer
@@ -113,7 +112,7 @@ class Instance(EditsRow):
         pins = Pins.of(self.environment_file)
         version = ".".join([*self.version.split("."), "0", "0"][:3])
         needs = Needs(
-            tree.changed(self._patched_manifests(tree)),
+            tree,  # a dependency that the reference adds would help a patch that does not add it
             script.command,
             language="python",
             # A list with few entries may lack some that the project needed. A long one lacks none.
@@ -124,14 +123,6 @@ class Instance(EditsRow):
         python = Python.of(needs)
         assert python
         return Project(tree, (Preparation(MAKE_REPOSITORY, (HARNESS,)), python), task=self._choice)
-
-    def _patched_manifests(self, tree: Tree) -> dict[str, bytes | None]:
-        """Returns those that the reference changes, since it may add a dependency."""
-        touched = Patch(self.patch).touched
-        if touched.isdisjoint(MANIFESTS):
-            return {}
-        files = ProjectEdits(_texts(tree, sorted(touched))).patched(self.patch)
-        return {name: (files[name] or "").encode() for name in MANIFESTS if name in files}
 
     def _stages(self, project: Project, script: Script, support: Support) -> Iterator[ProjectStage]:
         run = HarnessRun(project, script, self.log_parser, self.fail_to_pass, self.pass_to_pass)
