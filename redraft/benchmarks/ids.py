@@ -16,11 +16,20 @@ def named_ids(benchmark: Benchmark, written: str) -> Collection[str]:
 
 
 def chosen_by_ids(benchmark: Benchmark, written_ids: Sequence[str]) -> list[str]:
-    """The problems that `--ids` chooses, or all if it is empty. Raises InputError for a stray."""
-    if stray := next((one for one in written_ids if not named_ids(benchmark, one)), None):
-        raise InputError(f"--ids: {benchmark.name} has no problem {stray!r}")
+    """The problems that `--ids` chooses, or all if it is empty."""
+    if not written_ids:
+        return list(benchmark.problems)
     wanted = {task_id for written in written_ids for task_id in named_ids(benchmark, written)}
-    return [task_id for task_id in benchmark.problems if task_id in wanted or not written_ids]
+    return [task_id for task_id in benchmark.problems if task_id in wanted]
+
+
+def require_known_ids(benchmarks: Collection[Benchmark], written_ids: Sequence[str]) -> None:
+    """Raises InputError for an entry of `--ids` that none of the benchmarks has."""
+    for written in written_ids:
+        if not any(named_ids(benchmark, written) for benchmark in benchmarks):
+            names = " and ".join(benchmark.name for benchmark in benchmarks)
+            tasks = names if len(benchmarks) < 5 else "each of the tasks"
+            raise InputError(f"--ids: {tasks} has no problem {written!r}")
 
 
 def first_ids(benchmark: Benchmark, ids: list[str], limit: int | None) -> list[str]:

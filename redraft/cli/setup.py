@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING, get_args
 
-from redraft.benchmarks.ids import chosen_by_ids
+from redraft.benchmarks.ids import chosen_by_ids, require_known_ids
 from redraft.benchmarks.task import Task
 from redraft.cli.output import show
 from redraft.cli.tasks import add_columns, described_tasks
@@ -56,6 +56,7 @@ def _failure(step: Callable[[], None]) -> str | None:
 def _set_up_projects(task: Task, written_ids: Sequence[str], bring: "Bring") -> str | None:
     """Prepares each problem, and says what is lacking if any could not be."""
     benchmark = task.load()
+    require_known_ids([benchmark], written_ids)
     task_ids = chosen_by_ids(benchmark, written_ids)
     failures = {}
     for number, (task_id, failure) in enumerate(benchmark.set_up(task_ids, bring), 1):
@@ -77,6 +78,7 @@ def _dry_run(tasks: Sequence[Task], arguments: argparse.Namespace) -> int:
         row: dict[str, object] = {"name": task.name, "ready": not lack, "lacks": lack}
         if task.has_projects:
             benchmark = task.load()
+            require_known_ids([benchmark], arguments.ids)
             task_ids = chosen_by_ids(benchmark, arguments.ids)
             unready = [id for id, cause in benchmark.set_up(task_ids, _absence) if cause]
             size = benchmark.bytes_needed(unready)

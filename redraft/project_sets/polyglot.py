@@ -18,6 +18,7 @@ from redraft.projects.clones import Clone
 from redraft.projects.project import Project
 from redraft.projects.roles import Roles
 from redraft.projects.toolsets.finding import read_toml
+from redraft.projects.toolsets.java import QUICK_JVM
 from redraft.projects.toolsets.system import SystemLibraries
 from redraft.projects.trees import Tree
 from redraft.records import Answer, Mode
@@ -57,13 +58,12 @@ BOOST = Packages(
     libraries=("lib/*/libboost_date_time.so",),
     activated=(("CMAKE_PREFIX_PATH", ""),),
 )
-_QUICK_JVM = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
 COMMANDS = {
     "cpp": "cmake -S . -B build -DEXERCISM_RUN_ALL_TESTS=1 && make -C build --no-print-directory",
     "go": "go test ./...",
     "java": (
-        f"javac -J{' -J'.join(_QUICK_JVM)} -proc:none -nowarn -encoding UTF-8 -d build -cp "
-        f"{CLASS_PATH} $(find src -name '*.java') && java {' '.join(_QUICK_JVM)} -cp "
+        f"javac -J{' -J'.join(QUICK_JVM)} -proc:none -nowarn -encoding UTF-8 -d build -cp "
+        f"{CLASS_PATH} $(find src -name '*.java') && java {' '.join(QUICK_JVM)} -cp "
         f"build:{CLASS_PATH} org.junit.platform.console.ConsoleLauncher --scan-classpath build "
         "--disable-banner --disable-ansi-colors"
     ),
@@ -169,13 +169,15 @@ def _exercises(task: Task) -> Iterator[Exercise]:
         listed = json.loads(config)["files"]
         shown = [one for one in listed["solution"] if one not in _NEVER_EDITED]
         rules = RULES.format(", ".join(map(posixpath.basename, shown)))
-        groups = [language] * (len(task.variant) > 1) + ["faulty" if task_id in FAULTS else "sound"]
+        groups = [language] if len(task.variant) > 1 else []
+        groups.append("faulty" if task_id in FAULTS else "sound")
+        further_classes = ["src/main/java/*.java"] if language == "java" else []
         yield Exercise(
             task_id=task_id,
             prompt="\n\n".join([*filter(None, map(str.strip, texts)), rules]),
             language=language,
             root=str(source.repository.path),
-            edit=(*shown, *["src/main/java/*.java"] * (language == "java")),
+            edit=(*shown, *further_classes),
             show=tuple(shown),
             test_command=COMMANDS[language],
             timeout=SECONDS,

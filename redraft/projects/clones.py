@@ -44,6 +44,8 @@ class Clone(DataFile):
 
     def source(self) -> Commit:
         """Returns the commit, which it downloads if need be."""
+        if found := self.found():
+            return found
         self.fetch()
         found = self.found()
         assert found

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from redraft.benchmarks.base import Benchmark
-from redraft.benchmarks.ids import first_ids, named_ids
+from redraft.benchmarks.ids import chosen_by_ids, first_ids, require_known_ids
 from redraft.benchmarks.task import Task
 from redraft.data.download import DownloadTooLarge
 from redraft.errors import InputError, NotReady, RedraftError
@@ -110,7 +110,7 @@ class Selection:
         self, given: Sequence[StoredReply], n_samples: int = 1, rounds: int = 0
     ) -> dict[str, TaskPlan]:
         """The plan of each task. With `given` first attempts, it covers just those."""
-        self._require_known_ids()
+        require_known_ids(self.benchmarks.values(), self._settings.ids)
         counts = Counter((reply.task, reply.task_id) for reply in given)
         plans = {}
         for name, benchmark in self.benchmarks.items():
@@ -129,9 +129,8 @@ class Selection:
         plans = dict(stored)
         for name, benchmark in self.benchmarks.items():
             plan, kept = stored[name], set(self.chosen[name])
-            if gone := [
-                row for row in benchmark.skipped if row.task_id in plan.samples.keys() - kept
-            ]:
+            dropped = plan.samples.keys() - kept
+            if gone := [row for row in benchmark.skipped if row.task_id in dropped]:
                 plans[name] = plan.updated(
                     samples={id: count for id, count in plan.samples.items() if id in kept},
                     skipped=(*plan.skipped, *(row.cause for row in gone)),
@@ -168,13 +167,6 @@ class Selection:
         gone = {row.task_id for row in benchmark.skipped[skipped_before:]}
         self.chosen[benchmark.name] = [id for id in self.chosen[benchmark.name] if id not in gone]
 
-    def _require_known_ids(self) -> None:
-        benchmarks = self.benchmarks
-        for written in self._settings.ids:
-            if not any(named_ids(benchmark, written) for benchmark in benchmarks.values()):
-                names = " and ".join(benchmarks) if len(benchmarks) < 5 else "each of the tasks"
-                raise InputError(f"--ids: {names} has no problem {written!r}")
-
     @contextmanager
     def _leaving_out(self, name: str) -> Iterator[None]:
         """Turns an error about a task that was not named into the reason why it is left out."""
@@ -188,10 +180,7 @@ class Selection:
 
     def _chosen_ids(self, benchmark: Benchmark) -> list[str]:
         settings = self._settings
-        ids = list(benchmark.problems)
-        if settings.ids:
-            wanted = {id for written in settings.ids for id in named_ids(benchmark, written)}
-            ids = [id for id in ids if id in wanted]
+        ids = chosen_by_ids(benchmark, settings.ids)
         if settings.since or settings.until:
             in_window = self._in_window(benchmark)
             ids = [id for id in ids if id in in_window]

@@ -35,7 +35,7 @@ class SweBench(ProjectSet):
         return f"the model {told}gets a few turns, and so cannot stand beside an agent"
 
     def reviews(self) -> dict[str, Review]:
-        """An issue may well quote its own fix, and nobody can mend that."""
+        """Returns the reviews without warnings, since nobody can mend an issue's words."""
         return {id: review._replace(warnings=[]) for id, review in super().reviews().items()}
 
     def bytes_needed(self, task_ids: Collection[str]) -> int:
@@ -93,13 +93,14 @@ def _rows(data: Tree, name: str) -> list[dict[str, Any]]:
 def _nearest(row: dict[str, Any], listed: list[dict[str, Any]]) -> str:
     """Returns the problem itself, or else the nearest of its version, or of its repository."""
 
-    def distance(other: dict[str, Any]) -> tuple[bool, int]:
-        numbers = (int(one["instance_id"].rpartition("-")[2]) for one in (row, other))
-        return other["version"] != row["version"], abs(next(numbers) - next(numbers))
+    def number(one: dict[str, Any]) -> int:
+        return int(one["instance_id"].rpartition("-")[2])
 
-    return str(
-        min((one for one in listed if one["repo"] == row["repo"]), key=distance)["instance_id"]
-    )
+    def distance(other: dict[str, Any]) -> tuple[bool, int]:
+        return other["version"] != row["version"], abs(number(other) - number(row))
+
+    of_its_repository = [one for one in listed if one["repo"] == row["repo"]]
+    return str(min(of_its_repository, key=distance)["instance_id"])
 
 
 def _environment_path(instance_id: str) -> str:

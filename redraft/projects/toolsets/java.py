@@ -48,7 +48,7 @@ printf '#!/bin/sh\\nexec %s --offline -Dmaven.repo.local=%s "$@"\\n' \\
     "$(type -p mvn)" {JOB_FOLDER}/{LIBRARIES} >{STAND_INS}/mvn
 chmod +x {STAND_INS}/mvn
 """
-_QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+QUICK_JVM = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,8 @@ class Java(Toolset):
         if not self.libraries:
             return tools
         tools = warmed(tools, sandbox, _MAKE_STAND_INS)
-        return tools._replace(path=(STAND_INS, *tools.path), variables={"MAVEN_OPTS": _QUICK_START})
+        variables = {"MAVEN_OPTS": " ".join(QUICK_JVM)}
+        return tools._replace(path=(STAND_INS, *tools.path), variables=variables)
 
 
 def _libraries(tree: Tree, folders: list[str], compiler: Compiler) -> Fetched:

@@ -35,7 +35,8 @@ def ours(sandbox: Sandbox) -> Installed:
     tools = Tools({"python": python, "pytest": version("pytest")}, tuple(paths))
     if sandbox.name != "docker":
         tools = _on_python(tools, Path(program))
-    return Installed(program, None, tools, tuple({linux_path(one.parent): 0 for one in paths}))
+    folders = dict.fromkeys(linux_path(path.parent) for path in paths)
+    return Installed(program, None, tools, tuple(folders))
 
 
 def built(environment: Environment, sandbox: Sandbox) -> Installed:

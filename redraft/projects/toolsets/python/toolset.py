@@ -145,7 +145,7 @@ class Python(Toolset):
 
 
 def _packages(needs: Needs, declared: Declared, python: str, command: str) -> Resolved:
-    """An answer finds the packages that the project needs before its fix, and after it."""
+    """Returns the packages that the project and its tests need, before its fix and after it."""
     date = needs.date.isoformat() if needs.date else None
     if pinned := needs.pinned:
         wanted = (*pinned.installed, *declared.to_run)
