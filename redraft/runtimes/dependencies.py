@@ -9,6 +9,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import textwrap
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -109,6 +110,6 @@ def run_installer(
                 last_lines.append(line.strip())
     if process.returncode:
         cause = " ".join(list(last_lines)[-6:])[-600:] or f"exit status {process.returncode}"
-        error = InstallerFailed(f"`{written}` failed: {cause}")
+        error = InstallerFailed(f"`{textwrap.shorten(written, 200)}` failed: {cause}")
         error.output = "\n".join(last_lines)
         raise error

@@ -2,11 +2,8 @@
 
 import hashlib
 import json
-import os
 import re
 import shutil
-import sys
-import sysconfig
 from base64 import b64encode
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -18,9 +15,9 @@ from redraft.paths import atomic_write, cache_dir
 from redraft.plurals import counted
 from redraft.runtimes.bytecode import sharing_bytecode
 from redraft.runtimes.dependencies import CONDA, Dependency, Tell, run_installer
+from redraft.runtimes.pythons import OUR_PYTHON, python_of
 from redraft.sandbox.base import ENVIRONMENT, Job, Kit, Sandbox, SandboxUnavailable, Step, last_line
 
-OUR_PYTHON = "{}.{}".format(*sys.version_info)
 MIN_PYTHON_MINOR = 10  # the sandbox's supervisor runs on it
 NLTK_RELEASE = "nltk_data=2022.05.27"
 FINISHING = Path(__file__).parent / "guest" / "finish_environment.py"
@@ -142,7 +139,7 @@ class Environment(Dependency):
         hosts = (self.folder / HOSTS, "/etc/hosts")
         return _kit(self.folder / "venv", preload, self.mounts(), binds=(hosts,))
 
-    def _require_known_python(self) -> None:
+    def require_known_python(self) -> None:
         version = re.fullmatch(r"3\.(\d+)(\.\d+)?", self.version)
         if not version or int(version[1]) < self.least_minor:
             raise InputError(
@@ -154,16 +151,13 @@ class Environment(Dependency):
 
     def _install(self, tell: Tell) -> None:
         """Builds it with uv, and micromamba if that is there. Both keep their downloads."""
-        self._require_known_python()
+        self.require_known_python()
         folder = self.folder
         venv = self.folder / "venv"
         tell(f"Building a Python {self.version} environment in {folder}.")
         (folder / FINISHED).unlink(missing_ok=True)
         folder.chmod(0o755)  # under root, programs run as another user
-        if self.version == OUR_PYTHON:
-            base, mounts = _our_python()
-        else:
-            base, mounts = self._other_python(tell)
+        base, mounts = python_of(self.version, tell)
         self._uv(tell, "venv", "--clear", "--no-project", "--python", base, venv)
 
         tell(f"Installing {counted(len(self.requirements), 'requirement')}.")
@@ -183,31 +177,6 @@ class Environment(Dependency):
             file.write(json.dumps(list(map(str, mounts))).encode())
         size = sum(path.lstat().st_size for path in folder.rglob("*"))
         tell(f"The environment is built, and takes {size / 1e6:,.0f} MB.")
-
-    def _other_python(self, tell: Tell) -> tuple[Path, list[Path]]:
-        """Gives this version of Python, which all environments share, and what to mount for it."""
-        from filelock import FileLock
-
-        prefix = self.folder.with_name(f"python-{self.version}")
-        noted = prefix / "program.txt"  # written last
-        with FileLock(f"{prefix}.lock"):
-            if not noted.exists():
-                program = self._new_python(prefix, tell)
-                with atomic_write(noted) as file:
-                    file.write(bytes(program))
-        return Path(os.fsdecode(noted.read_bytes())), [prefix]
-
-    def _new_python(self, prefix: Path, tell: Tell) -> Path:
-        tell(f"Fetching Python {self.version}.")
-        shutil.rmtree(prefix, ignore_errors=True)
-        if shutil.which(CONDA[0]):
-            run_installer([*CONDA, prefix, f"python={self.version}"], tell, self.folder)
-            return prefix / "bin/python"
-        try:
-            self._uv(tell, "python", "install", "--no-bin", "--install-dir", prefix, self.version)
-        except NotReady as error:
-            raise NotReady(f"{error}; with micromamba on the PATH, that fetches Python") from error
-        return next(prefix.glob("*/bin/python3")).resolve()
 
     def _copy_nltk_data(self, tell: Tell) -> None:
         tell("Fetching NLTK's data: 500 MB, of which little is kept.")
@@ -232,7 +201,7 @@ class Environment(Dependency):
 
         The base image must have this version of Python, and pip if there are requirements.
         """
-        self._require_known_python()
+        self.require_known_python()
         major, minor = self.version.split(".")[:2]
         base = f"python{major}.{minor}"
         python = IN_IMAGE / "bin/python"
@@ -253,17 +222,6 @@ class Environment(Dependency):
 def _writing(content: bytes, path: str) -> str:
     """A command that writes a file. It is encoded, so that nothing in it is read as a command."""
     return f"echo {b64encode(content).decode()} | base64 -d > {path}"
-
-
-def _our_python() -> tuple[Path, list[Path]]:
-    """The Python that runs redraft, and what to mount for it.
-
-    That is not its whole prefix, which may be the user's ~/.local.
-    """
-    program = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
-    prefix = Path(sys.base_prefix).resolve()
-    library = Path(sysconfig.get_path("stdlib"))
-    return program, [program, library.resolve(), prefix / "lib", prefix / "lib64"]
 
 
 def _kit(

@@ -1,5 +1,6 @@
 """What a Python project is found to need, and the environment that it then gets."""
 
+import platform
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -10,9 +11,10 @@ import pytest
 from redraft.errors import InputError
 from redraft.projects.toolsets.python.declared import Declared
 from redraft.projects.toolsets.python.poetry import specifiers
+from redraft.projects.toolsets.python.resolving import Resolved
 from redraft.projects.toolsets.python.versions import project_version, python_for
 from redraft.projects.trees import Tree
-from redraft.runtimes.environments import OUR_PYTHON
+from redraft.runtimes.pythons import OUR_PYTHON
 from tests.agent.test_cells import calling, cells, in_order
 from tests.edit_formats import as_diff
 from tests.projects.samples import python
@@ -67,6 +69,23 @@ def tree_of(files):
 def test_requirements_are_read_and_never_run(form):
     declared = Declared(tree_of(DECLARING[form]))
     assert (declared.to_run, declared.to_test) == (["six>=1"], ["mock"])
+
+
+def test_a_path_or_an_address_is_named_as_left_out():
+    lines = "--pre\n-e ../mine\nsix\nb @ https://me:secret@example.com/b\n"
+    declared = Declared(tree_of({"requirements.txt": lines}))
+    assert declared.to_run == ["six"]
+    assert declared.unusable == ["-e ../mine", "b @ https://example.com/b"]
+
+
+@pytest.mark.environment
+def test_packages_are_chosen_for_the_very_python_that_runs_them(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    only_here = f"six==1.16.0; python_full_version == '{platform.python_version()}'"
+    packages, said = Resolved((only_here,), OUR_PYTHON, unusable=("../mine",)), []
+    packages.install(said.append)
+    assert packages.environment.requirements == ("six==1.16.0",)
+    assert "Leaving out '../mine'" in said[0]
 
 
 @pytest.mark.parametrize(

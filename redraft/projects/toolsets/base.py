@@ -18,7 +18,7 @@ class Pinned(NamedTuple):
     installed: tuple[str, ...]
     wished: tuple[str, ...]  # each is installed if it has a wheel
     if_needed: tuple[str, ...]
-    build_date: datetime  # of the tools that build the project
+    date: datetime  # of the list; it holds for what its packages need, and for the build's tools
     version: str  # the project's
 
 

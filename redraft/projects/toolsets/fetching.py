@@ -9,14 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from redraft.errors import NotReady
-from redraft.projects.building import built_layer
 from redraft.projects.layers import layer, layer_path
 from redraft.projects.toolsets.base import Tools
-from redraft.projects.toolsets.kits import empty_layer
+from redraft.projects.toolsets.kits import copied_from_image
 from redraft.runtimes.compilers import Compiler, written
 from redraft.runtimes.dependencies import Dependency, Tell, run_installer
 from redraft.runtimes.toolchains import IMAGE_PREFIX
-from redraft.sandbox.base import ENVIRONMENT, Kit, Sandbox, SandboxUnavailable
+from redraft.sandbox.base import ENVIRONMENT, Sandbox
 
 Files = tuple[tuple[str, bytes], ...]
 IMAGE_FOLDER = "/opt/dependencies"
@@ -46,12 +45,7 @@ class Fetched(Dependency):
     def layer(self, sandbox: Sandbox) -> Path:
         if sandbox.name != "docker":
             return self._folder
-        try:
-            with_image = sandbox.equipped(Kit(layers=(empty_layer(),), image=self.image))
-        except SandboxUnavailable as error:
-            advice = "run `redraft setup --sandbox docker` on its tasks"
-            raise NotReady(f"a project needs its {self.name}: {advice} ({error})") from error
-        return built_layer(self.image, with_image, f"cp -R {IMAGE_FOLDER}/. .")
+        return copied_from_image(self, IMAGE_FOLDER, sandbox)
 
     @property
     def _identity(self) -> object:

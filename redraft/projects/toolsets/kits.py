@@ -4,10 +4,12 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from redraft.errors import NotReady
 from redraft.projects.building import built_layer
 from redraft.projects.layers import layer
 from redraft.projects.toolsets.base import Tools
-from redraft.sandbox.base import ENVIRONMENT, Kit, Sandbox
+from redraft.runtimes.dependencies import Dependency
+from redraft.sandbox.base import ENVIRONMENT, Kit, Sandbox, SandboxUnavailable
 from redraft.sandbox.users import LAYERS_OWNER
 
 VARIABLES = {"USER": "sandbox", "CI": "true", "NO_COLOR": "1", "TERM": "dumb", "PYTHONPATH": ""}
@@ -24,6 +26,20 @@ def warmed(tools: Tools, sandbox: Sandbox, script: str, files: Mapping[str, byte
 def empty_layer() -> Path:
     """Returns a layer with nothing in it. Only a kit with layers has the room for a build."""
     return layer("empty", None, lambda _: None)
+
+
+def in_image(dependency: Dependency, sandbox: Sandbox) -> Sandbox:
+    """Returns Docker's sandbox on a dependency's image. Raises NotReady unless that is built."""
+    try:
+        return sandbox.equipped(Kit(layers=(empty_layer(),), image=dependency.image))
+    except SandboxUnavailable as error:
+        advice = "run `redraft setup --sandbox docker` on its tasks"
+        raise NotReady(f"a project needs its {dependency.name}: {advice} ({error})") from error
+
+
+def copied_from_image(dependency: Dependency, folder: str, sandbox: Sandbox) -> Path:
+    """Returns a layer with what a dependency's image has in a folder."""
+    return built_layer(dependency.image, in_image(dependency, sandbox), f"cp -R {folder}/. .")
 
 
 def kit_of(every: list[Tools], sandbox: Sandbox, *layers: Path) -> Kit:

@@ -16,9 +16,11 @@ from redraft.projects.toolsets.python.tox import read_ini, tox_of
 from redraft.projects.trees import Tree
 
 MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py", "requirements.txt")
+BUILT_AGAINST = ("setuptools", "numpy", "scipy", "cython", "pybind11")  # declared or not
 _LOCKS = ("uv.lock", "poetry.lock", "pdm.lock")
 _FOR_TESTS, _FOR_DEVELOPERS = ("test", "tests", "testing"), ("dev", "develop", "development")
 _NOT_SHIPPED = (*_FOR_TESTS, "docs", "examples", "benchmarks")
+_OPTION = re.compile(r"-(?!e|-editable)")
 _REQUIREMENTS_FILE = re.compile(
     r"(?:(\w+)[-_./])?requirements(?:[-_./](\w+))?\.txt"  # such as requirements/test.txt
 )
@@ -31,6 +33,7 @@ class Declared:
         self._tree = tree
         self.name = ""
         self.pythons = ""  # the versions that it runs on
+        self.unusable: list[str] = []  # paths and addresses, among the lists asked for so far
         self._main: list[str] = []
         self._building: list[str] = []
         self._extras: dict[str, list[str]] = defaultdict(list)
@@ -186,14 +189,23 @@ class Declared:
             own = self.name or "the-project"
             try:
                 requirement = Requirement(re.sub(r"^(?:-e\s*)?\./?(?=\[|$)", own, line))
-            except InvalidRequirement:  # an option, a path or an address
+            except InvalidRequirement:
+                if line and not _OPTION.match(line):
+                    self._pass_over(line)
                 continue
             if canonicalize_name(requirement.name) == own:
                 extras = sorted({f"[{one}" for one in requirement.extras} - seen)
                 seen.update(extras)
                 yield from self._each(self._named(one[1:] for one in extras), ".", seen)
-            elif not requirement.url:
+            elif requirement.url:
+                self._pass_over(line)
+            else:
                 yield str(requirement)
+
+    def _pass_over(self, line: str) -> None:
+        shown = re.sub(r"//[^/]*@", "//", line)  # an address may hold a password
+        if shown not in self.unusable:
+            self.unusable.append(shown)
 
 
 def name_of(requirement: str) -> str:

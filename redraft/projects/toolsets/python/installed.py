@@ -12,9 +12,10 @@ from packaging.utils import canonicalize_name
 from redraft.errors import NotReady
 from redraft.projects.layers import layer
 from redraft.projects.toolsets.base import Tools
-from redraft.projects.toolsets.kits import empty_layer
-from redraft.runtimes.environments import IN_IMAGE, MIN_PYTHON_MINOR, Environment
-from redraft.sandbox.base import Kit, NeedsOtherSandbox, Sandbox, SandboxUnavailable, linux_path
+from redraft.projects.toolsets.kits import empty_layer, in_image
+from redraft.projects.toolsets.python.resolving import Resolved
+from redraft.runtimes.environments import IN_IMAGE, MIN_PYTHON_MINOR
+from redraft.sandbox.base import Kit, NeedsOtherSandbox, Sandbox, linux_path
 from redraft.sandbox.process import PYTEST_PACKAGES, interpreter, numpy_folders, package_paths
 
 
@@ -39,13 +40,15 @@ def ours(sandbox: Sandbox) -> Installed:
     return Installed(program, None, tools, tuple(folders))
 
 
-def built(environment: Environment, sandbox: Sandbox) -> Installed:
+def built(packages: Resolved, sandbox: Sandbox) -> Installed:
     """Returns an environment that `setup` has built."""
+    environment = packages.environment
     pins = (pin.partition("==") for pin in environment.requirements)
     versions = {"python": environment.version} | {name: number for name, _, number in pins}
     if sandbox.name == "docker":
         prefix: PurePath = IN_IMAGE
-        tools = Tools(versions, image=required_image(environment, sandbox))
+        in_image(packages, sandbox)
+        tools = Tools(versions, image=packages.image)
     else:
         prefix = environment.folder / "venv"
         real = (environment.folder / "venv/bin/python").resolve()
@@ -53,15 +56,6 @@ def built(environment: Environment, sandbox: Sandbox) -> Installed:
     program = prefix / "bin/python"
     runs_cells = int(environment.version.split(".")[1]) >= MIN_PYTHON_MINOR
     return Installed(str(program), prefix, tools._replace(python=program if runs_cells else None))
-
-
-def required_image(environment: Environment, sandbox: Sandbox) -> str:
-    try:
-        sandbox.equipped(Kit(layers=(empty_layer(),), image=environment.image))
-    except SandboxUnavailable as error:
-        advice = "run `redraft setup --sandbox docker` on its tasks"
-        raise NotReady(f"a project needs its Python packages: {advice} ({error})") from error
-    return environment.image
 
 
 def users(prefix: Path, project: str, packages: Collection[str], sandbox: Sandbox) -> Installed:

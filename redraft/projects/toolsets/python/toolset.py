@@ -7,17 +7,18 @@ from pathlib import Path
 from typing import Self
 
 from redraft.errors import InputError
-from redraft.projects.building import built_layer, trial_run
+from redraft.projects.building import trial_run
 from redraft.projects.toolsets.base import Needs, Tools, Toolset
 from redraft.projects.toolsets.finding import commands, uses, with_and_without_changes
-from redraft.projects.toolsets.kits import empty_layer, warmed
+from redraft.projects.toolsets.kits import copied_from_image, warmed
 from redraft.projects.toolsets.python import installed
-from redraft.projects.toolsets.python.declared import MANIFESTS, Declared, name_of
+from redraft.projects.toolsets.python.declared import BUILT_AGAINST, MANIFESTS, Declared, name_of
 from redraft.projects.toolsets.python.resolving import Resolved
 from redraft.projects.toolsets.python.versions import project_version, python_for
 from redraft.runtimes.dependencies import Dependency
-from redraft.runtimes.environments import IN_IMAGE, OUR_PYTHON
-from redraft.sandbox.base import Kit, Sandbox
+from redraft.runtimes.environments import IN_IMAGE
+from redraft.runtimes.pythons import OUR_PYTHON
+from redraft.sandbox.base import Sandbox
 from redraft.sandbox.connection import JOB_FOLDER
 
 VENV = f"{JOB_FOLDER}/.venv"
@@ -33,7 +34,6 @@ _VERSION_VARIABLES = (
     "UV_DYNAMIC_VERSIONING_BYPASS PBR_VERSION"
 )
 _NEEDS_INSTALL = r"setup\.(?:py|cfg)|pyproject\.toml|.*\.(?:[ch](?:pp|xx)?|cc|pyx|px[di]|tp)"
-_BUILT_AGAINST = ("setuptools", "numpy", "scipy", "cython", "pybind11")
 _SITE = 'site=$(echo "$VIRTUAL_ENV"/lib/python3*/site-packages)'
 _MAKE_VENV = f"""\
 "$program" -m venv --without-pip "$VIRTUAL_ENV"
@@ -109,7 +109,7 @@ class Python(Toolset):
         install = f"{exports} {_INSTALL}"
         if not declared.is_package:  # it names no way to build it, and may have none
             install += f" || {{ {_ON_PATH}; }}"
-        build_tools = _build_tools(needs, declared, packages)
+        build_tools = _build_tools(declared, packages)
         return cls(packages, None, build_tools, names, install, warming, bool(found))
 
     @property
@@ -120,7 +120,7 @@ class Python(Toolset):
         if self.environment:
             found = installed.users(self.environment, self.names[0], self.names[1:], sandbox)
         elif self.packages:
-            found = installed.built(self.packages.environment, sandbox)
+            found = installed.built(self.packages, sandbox)
         else:
             found = installed.ours(sandbox)
         path = (f"{VENV}/bin", *([f"{found.prefix}/bin"] if found.prefix else []))
@@ -148,9 +148,17 @@ def _packages(needs: Needs, declared: Declared, python: str, command: str) -> Re
     """Returns the packages that the project and its tests need, before its fix and after it."""
     date = needs.date.isoformat() if needs.date else None
     if pinned := needs.pinned:
-        wanted = (*pinned.installed, *declared.to_run)
         fixed = (*pinned.installed, *pinned.if_needed)
-        return Resolved(wanted, python, date, pinned.wished, fixed=fixed, project=declared.name)
+        unlisted = sorted(set(map(name_of, declared.to_run)).difference(map(name_of, fixed)))
+        return Resolved(
+            (*pinned.installed, *declared.to_run),
+            python,
+            pinned.date.isoformat(),
+            pinned.wished,
+            fixed=fixed,
+            earlier=tuple((name, date) for name in unlisted if date),
+            project=declared.name,
+        )
     named = {name_of(one) for one in needs.requirements}
     required = [*needs.requirements, *(one for one in declared.to_run if name_of(one) not in named)]
     if re.search(r"\bpy\.?test\b", command) and declared.name != "pytest":
@@ -171,19 +179,22 @@ def _packages(needs: Needs, declared: Declared, python: str, command: str) -> Re
             if one not in required and name_of(one) not in left_out
         ),
         preferred=tuple(declared.locked),
+        unusable=tuple(declared.unusable),
         project=declared.name,
     )
 
 
-def _build_tools(needs: Needs, declared: Declared, packages: Resolved) -> Resolved:
+def _build_tools(declared: Declared, packages: Resolved) -> Resolved:
     backend = declared.to_build if declared.has_backend else ["setuptools", *declared.to_build]
     wanted = tuple(sorted({*backend, "pip", "wheel", "editables"}))
     date = packages.date and max(packages.date, BUILD_TOOLS_DATE)
-    fixed: tuple[str, ...] = ()
-    if needs.pinned:  # compiled code must be built against the packages that it will run with
-        date = needs.pinned.build_date.isoformat()
-        fixed = tuple(one for one in packages.fixed if name_of(one) in _BUILT_AGAINST)
-    return Resolved(wanted, packages.python, date, fixed=fixed, name="tools for building")
+    # Compiled code must be built against the packages that it will run with.
+    listed = [one for one in packages.fixed if name_of(one) in BUILT_AGAINST]
+    # No code runs with this one, so the project's own limits on it come first.
+    preferred = tuple(one for one in listed if name_of(one) == "setuptools")
+    fixed = tuple(one for one in listed if one not in preferred)
+    name = "tools for building"
+    return Resolved(wanted, packages.python, date, preferred=preferred, fixed=fixed, name=name)
 
 
 def _packages_of(resolved: Resolved, sandbox: Sandbox) -> Path:
@@ -192,6 +203,4 @@ def _packages_of(resolved: Resolved, sandbox: Sandbox) -> Path:
     packages = "lib/python{}.{}/site-packages".format(*environment.version.split("."))
     if sandbox.name != "docker":
         return environment.folder / "venv" / packages
-    image = installed.required_image(environment, sandbox)
-    with_image = sandbox.equipped(Kit(layers=(empty_layer(),), image=image))
-    return built_layer(image, with_image, f"cp -R {IN_IMAGE}/{packages}/. .")
+    return copied_from_image(resolved, f"{IN_IMAGE}/{packages}", sandbox)

@@ -8,7 +8,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from redraft.errors import InputError
 from redraft.projects.roles import CHANGELOG
 from redraft.projects.trees import Tree
-from redraft.runtimes.environments import OUR_PYTHON
+from redraft.runtimes.pythons import OUR_PYTHON
 
 OLDEST_MINOR = 7  # an older one is used only if a row names it
 NEWEST_MINOR = 14
