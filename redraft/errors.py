@@ -16,12 +16,22 @@ class InputError(RedraftError):
     exit_status = 2
 
 
-NOT_SET_UP = "is not set up"  # in the cause of a row that only this machine keeps from being judged
+class NotSetUp(InputError):
+    """Only what this machine lacks keeps a problem from being judged."""
 
 
 class InvalidRow(NamedTuple):
     task_id: str | None  # None where not even that can be read
     cause: str  # it begins with the file and the line
+    lacks_setup: bool = False
+
+    @classmethod
+    def of(cls, task_id: str, error: InputError) -> "InvalidRow":
+        return cls(task_id, str(error), isinstance(error, NotSetUp))
+
+    @property
+    def error(self) -> InputError:
+        return (NotSetUp if self.lacks_setup else InputError)(self.cause)
 
 
 class InvalidRows(InputError):

@@ -74,7 +74,8 @@ def _out_of_memory() -> str:
 
 def _list_rows(rows: Sequence[InvalidRow], *, as_json: bool) -> None:
     if as_json:
-        print(json.dumps({"invalid": [row._asdict() for row in rows]}, indent=2))
+        listed = [{"task_id": row.task_id, "cause": row.cause} for row in rows]
+        print(json.dumps({"invalid": listed}, indent=2))
     if len(rows) > 1:  # a single one is named by the error itself
         for row in rows:
             print(printable(" ".join(row.cause.splitlines())), file=sys.stderr)

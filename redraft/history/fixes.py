@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from redraft.errors import InputError
+from redraft.extraction.edits.diffs import parts_of
 from redraft.history.walking import Logged
 from redraft.lazy import lazy
 from redraft.projects.git import Repository
@@ -145,7 +146,8 @@ class Fix:
 
     @lazy
     def _changed_lines(self) -> list[str]:
-        return re.findall(r"(?m)^(?!(?:\+\+\+|---) \"?(?:[ab]/|/dev/null))[-+].*", self.patch)
+        lines = (line for part in parts_of(self.patch) for hunk in part.hunks for line in hunk)
+        return [line for line in lines if line.startswith(("+", "-"))]
 
     def _is_source(self, name: str) -> bool:
         return self.roles.of(name) == "source" and not _BESIDE_THE_PRODUCT.match(name)

@@ -2,6 +2,7 @@
 
 import re
 
+from redraft.extraction.edits.diffs import parts_of
 from redraft.projects.roles import Roles
 from redraft.records import Attempt
 
@@ -37,10 +38,11 @@ def reaches_for_tests(code: str) -> bool:
 
 def added_source(patch: str) -> str:
     """Returns the lines that a patch adds, but for those of tests and notes."""
-    files = dict(re.findall(r"(?ms)^\+\+\+ (?:b/)?(\S*)(.*?)(?=^\+\+\+ |\Z)", patch))
-    roles = Roles(files)
-    hunks = (text for name, text in files.items() if roles.of(name) not in ("test", "notes"))
-    return "\n".join(line for text in hunks for line in re.findall(r"(?m)^\+(.*)", text))
+    parts = parts_of(patch)
+    roles = Roles({part.new_path for part in parts if part.new_path})
+    sources = (part for part in parts if roles.of(part.new_path or "") not in ("test", "notes"))
+    lines = (line for part in sources for hunk in part.hunks for line in hunk)
+    return "\n".join(line[1:] for line in lines if line.startswith("+"))
 
 
 def is_worth_a_look(attempt: Attempt) -> bool:

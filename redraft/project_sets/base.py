@@ -9,7 +9,7 @@ from typing import ClassVar
 from redraft.benchmarks.task import Choices, Task
 from redraft.data.files import DataFile
 from redraft.data.places import Place
-from redraft.errors import NOT_SET_UP, InputError, InvalidRow, InvalidRows, NotReady, RedraftError
+from redraft.errors import InvalidRow, InvalidRows, NotReady, NotSetUp, RedraftError
 from redraft.projects.project import Project
 from redraft.runtimes.dependencies import Dependency
 from redraft.sandbox.base import NeedsOtherSandbox, Sandbox
@@ -38,7 +38,7 @@ class PublishedTrial(ProjectTrial):
         except NeedsOtherSandbox:
             raise
         except NotReady as error:
-            raise InputError(f"{self.task_id} {NOT_SET_UP}: {error}") from error
+            raise NotSetUp(f"{self.task_id} is not set up: {error}") from error
 
 
 class ProjectSet(OwnTasks):

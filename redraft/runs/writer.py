@@ -12,7 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from redraft.benchmarks.base import Benchmark
-from redraft.errors import NOT_SET_UP, InputError, NotReady, RedraftError, RunStopped
+from redraft.errors import InputError, NotReady, RedraftError, RunStopped
 from redraft.manifest import Manifest, Run
 from redraft.models.batches import SentBatch
 from redraft.models.symptoms import broken_steps, suspects_among
@@ -387,7 +387,7 @@ class RunFolder(RunInMemory):
 
 def _require_still_set_up(run: Run, benchmark: Benchmark, path: Path) -> None:
     """Refuses to leave out a problem that has a reply, for what this machine lacks."""
-    lacking = [row for row in benchmark.skipped if NOT_SET_UP in row.cause]
+    lacking = [row for row in benchmark.skipped if row.lacks_setup]
     if lacking and not benchmark.choices.skip_invalid:
         answered = {one.task_id for one in run.replies.values() if one.task == benchmark.name}
         if row := next((row for row in lacking if row.task_id in answered), None):

@@ -151,7 +151,7 @@ class OwnTasks(Benchmark):
             try:
                 built = self._problems.built(task_id)
             except InputError as error:
-                invalid.append(InvalidRow(task_id, str(error)))
+                invalid.append(InvalidRow.of(task_id, error))
                 continue
             self._chosen.append(task_id)
             if built.trial.project:

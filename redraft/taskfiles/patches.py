@@ -5,10 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-_NEW_FILE = re.compile(r"^--- /dev/null.*\n\+\+\+ (?:b/)?([^\t\n]+)", re.MULTILINE)
-_ANY_FILE = re.compile(r"^--- (?:a/)?([^\t\n]+).*\n\+\+\+ (?:b/)?([^\t\n]+)", re.MULTILINE)
-_HUNK = re.compile(r"^@@.*\n((?:[-+ \\].*\n|\n)*)", re.MULTILINE)
-_NEXT_HEADER = re.compile(r"^--- .*\n\+\+\+ .*\n\Z", re.MULTILINE)
+from redraft.extraction.edits.diffs import parts_of
+
 MIN_QUOTED_CHARACTERS = 6
 _CODE = re.compile(r"(?!#|//|/?\*)(?=.*\w).*[-+*/%=<>(\[]")  # and neither a comment nor words
 
@@ -21,11 +19,11 @@ class Patch(NamedTuple):
 
     @property
     def created(self) -> set[str]:
-        return set(_NEW_FILE.findall(self.text))
+        return {new for old, new, _ in parts_of(self.text) if new and not old}
 
     @property
     def touched(self) -> set[str]:
-        return {name for names in _ANY_FILE.findall(self.text) for name in names}
+        return {name for old, new, _ in parts_of(self.text) for name in (old, new) if name}
 
     def quoted_in(self, prompt: str) -> str | None:
         """Returns the first line of code that the patch brings and that stands in a prompt."""
@@ -47,7 +45,7 @@ class Patch(NamedTuple):
                 yield re.sub(r"(?m)^[-\\].*\n|^[+ ]", "", hunk)
 
     def _hunks(self) -> list[str]:
-        return [_NEXT_HEADER.sub("", hunk) for hunk in _HUNK.findall(self.text)]
+        return ["\n".join([*hunk, ""]) for part in parts_of(self.text) for hunk in part.hunks]
 
 
 def _squeezed(text: str) -> str:

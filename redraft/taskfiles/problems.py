@@ -53,7 +53,7 @@ class Problems(Mapping[str, Problem]):
         self._bytes_read = 0
         self._kept: dict[str, Built] = {}
         self._kept_rows: dict[str, TaskRow] = {}
-        self._refused: dict[str, str] = {}  # each with the cause
+        self._refused: dict[str, InvalidRow] = {}
         self._late: dict[str, None] = {}  # the ids of the rows that are built only when used
         self._store: TextStore | None = None
         self._stored: dict[str, tuple[int, int]] = {}  # the start and size of each pickled row
@@ -93,7 +93,7 @@ class Problems(Mapping[str, Problem]):
         Raises InputError if a row that has waited on disk turns out to be faulty.
         """
         if task_id in self._refused:
-            raise InputError(self._refused[task_id])
+            raise self._refused[task_id].error
         if task_id in self._late and task_id not in self._kept:
             self._kept[task_id] = self._build(self._kept_rows[task_id])
         if task_id in self._kept:
@@ -103,7 +103,7 @@ class Problems(Mapping[str, Problem]):
 
     def refuse(self, row: InvalidRow) -> None:
         """Sees to it that a problem which has failed its trial judges no answer."""
-        self._refused[str(row.task_id)] = row.cause
+        self._refused[str(row.task_id)] = row
 
     def forgo_feedback(self) -> None:
         self._support.gives_feedback = False
@@ -118,7 +118,7 @@ class Problems(Mapping[str, Problem]):
             try:
                 self.built(task_id)
             except InputError as error:
-                invalid.append(InvalidRow(task_id, str(error)))
+                invalid.append(InvalidRow.of(task_id, error))
         return invalid
 
     def row(self, task_id: str) -> TaskRow:

@@ -62,7 +62,7 @@ def run_trials(
                 assert isinstance(verdict, TrialVerdict)
                 known[digests[task_id]] = verdict.findings
             except InputError as error:
-                invalid.append(InvalidRow(task_id, str(error)))
+                invalid.append(InvalidRow.of(task_id, error))
             running.extend(islice(waiting, 1))
     finally:  # an interrupted command keeps what it has found
         if cache and untried:

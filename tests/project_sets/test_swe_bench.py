@@ -9,6 +9,7 @@ import pyarrow
 import pytest
 from pyarrow import parquet
 
+from redraft.extraction.edits.patches import as_patch
 from redraft.project_sets.swe_bench.benchmark import _nearest
 from redraft.project_sets.swe_bench.judging import _account_of
 from redraft.project_sets.swe_bench.pins import Pins
@@ -16,7 +17,8 @@ from redraft.project_sets.swe_bench.scripts import Script
 from redraft.projects.clones import Clone
 from redraft.projects.trees import Tree
 from redraft.registry import TASKS
-from redraft.runtimes.environments import OUR_PYTHON
+from redraft.runtimes.pythons import OUR_PYTHON
+from redraft.taskfiles.patches import Patch
 from tests.agent.test_cells import calling, cells, in_order, told
 from tests.commands import CONSENT, read_lines, text_of, write_lines
 from tests.edit_formats import as_diff, as_search_replace
@@ -28,12 +30,14 @@ TEST = "tests/test_double.py"
 OLD = python.FILES | {
     "setup.py": "from setuptools import setup\n\nsetup(name='sums', packages=['sums'])\n"
 }
+# PyPI has no pyqt, and this pytest needs a pluggy that is unlisted and later than the issue.
 ENVIRONMENT = f"""\
 dependencies:
   - python={OUR_PYTHON}.1=h0_0
   - zlib=1.2.13=h5eee18b_1
   - pip=24.2=py311_0
-  - pluggy=1.5.0=pyhd3eb1b0_0
+  - iniconfig=1.1.1=pyhd3eb1b0_0
+  - pyqt=5.9.2=py36h05f1152_2
   - pip:
       - pytest==8.3.3
 """
@@ -207,6 +211,11 @@ def test_a_first_attempt_that_no_reply_could_build_on_is_refused(redraft, ready)
     assert "cannot build on the patch for shop__sums-1" in result.complaint(2)
 
 
+def test_a_reference_that_adds_a_file_shows_only_the_projects_files():
+    patch = Patch(as_patch(OLD | {"new.py": None}, python.FIX | {"new.py": "++ b/other\n"}))
+    assert (patch.touched, patch.created) == ({python.SOURCE, "new.py"}, {"new.py"})
+
+
 @pytest.mark.parametrize(
     ("line", "words"),
     [
@@ -225,11 +234,11 @@ def test_a_dry_run_says_how_much_disk_and_brings_nothing(redraft, published):
     assert not Path("data/repositories/shop").exists()
 
 
-def test_only_names_that_the_project_uses_are_taken_from_conda_forges_list():
-    assert Pins.of(ENVIRONMENT) == (OUR_PYTHON, ("pytest==8.3.3", "pluggy==1.5.0"), ())
-    exported = ENVIRONMENT.replace("h0_0", "h0_cpython").replace("zlib=1.2.13=h", "iris=3=pyh")
-    tree = Tree(None, {"tests/test_it.py": b"pluggy = pytest.importorskip('pluggy')\n"})
-    assert Pins.of(exported).wanted_by(tree) == ("pluggy==1.5.0",)
+def test_only_names_that_the_project_uses_are_taken_from_condas_list(redraft):
+    pins = Pins.of(ENVIRONMENT)
+    assert pins == (OUR_PYTHON, ("pytest==8.3.3",), ("iniconfig==1.1.1", "pyqt==5.9.2"))
+    tree = Tree(None, {"tests/test_it.py": b"ini = pytest.importorskip('iniconfig')\n"})
+    assert pins.wanted_by(tree) == pins.wanted_by(tree) == ("iniconfig==1.1.1",)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from redraft.judge.shortcuts import reaches_for_tests
+from redraft.extraction.edits.patches import as_patch
+from redraft.judge.shortcuts import added_source, reaches_for_tests
 from redraft.records import Answer
 from redraft.runtimes.languages import TOOLCHAINS
 from redraft.suites.compiled import Compiled
@@ -195,6 +196,14 @@ def test_tests_keep_their_own_assertions(sandbox, language):
     failure = Compiled(language, tests).check(Answer(code=code.replace("+", "-")), sandbox).failure
     assert failure.status == "wrong_answer"
     assert "(2, 3)" in failure.test
+
+
+@pytest.mark.parametrize("path", ["tests/test_a.py", "sums.py"])
+def test_no_line_of_a_file_passes_for_a_patchs_header(path):
+    old = "'''\n-- a/sums.py\n" + "kept\n" * 20
+    new = f"'''\n++ b/{path}\n" + "kept\n" * 10 + "import _pytest\n" + "kept\n" * 10
+    patch = as_patch({"sums.py": old, "README.md": ""}, {"sums.py": new, "README.md": "Said.\n"})
+    assert added_source(patch) == f"++ b/{path}\nimport _pytest"
 
 
 def test_a_run_counts_its_unsealed_passes_and_marks_those_that_reach_for_the_tests(redraft):

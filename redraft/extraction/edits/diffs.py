@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from redraft.extraction.blocks import Block
 from redraft.extraction.edits.labels import labelled_path
@@ -53,6 +54,38 @@ def read_diff(lines: list[str], paths: Sequence[str], *, is_fenced: bool) -> lis
     Raises BadEdit.
     """
     return _DiffReader(lines, paths, is_fenced).read()
+
+
+class Part(NamedTuple):
+    """What a patch says of one file. A path is None where the file does not exist."""
+
+    old_path: str | None
+    new_path: str | None
+    hunks: list[list[str]]  # the marked lines of each
+
+
+def parts_of(patch: str) -> list[Part]:
+    """Returns the parts of a patch that is meant for git. Unlike `read_diff`, it refuses none."""
+    lines = patch.split("\n")
+    reader = _DiffReader(lines, (), is_fenced=False)
+    parts: list[Part] = []
+    at = 0
+    while at < len(lines):
+        if _names_files(lines, at):
+            old, new = (_header_path(line[4:]) for line in lines[at : at + 2])
+            parts.append(Part(_in_project(old, "a/"), _in_project(new, "b/"), []))
+            at += 2
+        elif (header := HUNK.match(lines[at])) and parts:
+            end = reader.end_of_hunk(at + 1, header)
+            parts[-1].hunks.append(lines[at + 1 : end])
+            at = end
+        else:
+            at += 1
+    return parts
+
+
+def _in_project(path: str, prefix: str) -> str | None:
+    return None if path == _NO_FILE else path.removeprefix(prefix)
 
 
 class _DiffReader:
@@ -130,7 +163,7 @@ class _DiffReader:
         start = at + 1 if header else at
         if header and (scope := _scope_in(self.lines[at])):
             self.scopes += (scope,)
-        end = self._counted_end(start, header) or self._uncounted_end(start)
+        end = self.end_of_hunk(start, header)
         body = self.lines[start:end]
         if self.file.form == "hunk" and any(line.startswith(("+", "-")) for line in body):
             self.edits.append(_hunk(replace(self.file, scopes=self.scopes), header, body))
@@ -138,6 +171,9 @@ class _DiffReader:
             self.scopes = ()
         self.expects_hunk = self.is_fenced
         return end
+
+    def end_of_hunk(self, start: int, header: re.Match[str] | None) -> int:
+        return self._counted_end(start, header) or self._uncounted_end(start)
 
     def _counted_end(self, start: int, header: re.Match[str] | None) -> int | None:
         """Returns a hunk's end if its header's counts are right. Any line may then be in it."""

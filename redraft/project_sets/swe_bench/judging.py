@@ -18,13 +18,13 @@ from redraft.suites.projects.command import OUTPUT_BYTES
 from redraft.suites.projects.runs import Observed
 from redraft.suites.pytests.results import MAX_EXPLAINED
 from redraft.suites.showing import CALL_CHARS, both_ends, shorten
+from redraft.taskfiles.patches import Patch
 
 # Without its dependencies, which grading needs none of but this one.
 HARNESS = Environment(("swebench==5.0.2", "unidiff==0.7.5"), name="swe-bench", is_locked=True)
 ACCOUNT_CHARS = 3000
 _GRADING = (Path(__file__).parent / "guest/grading.py").read_text("utf-8")
 _GRADING_LIMITS = Limits(seconds=300, output_bytes=32 * MIB)
-_PATCHED = re.compile(r"(?m)^(?:---|\+\+\+) (?:[ab]/)?(\S+)")
 # How pytest, SymPy's runner and unittest head what they say of one test, and of anything else.
 _HEADING = re.compile(r"(?m)^(?:_* (\S.*?) _+|={70}\n(?:FAIL|ERROR): (.*)|=+ .* =+|={70})$")
 _LINE_OF_SUMMARY = r"(?m)^(?:FAILED|ERROR) {} - (.*)"
@@ -47,7 +47,7 @@ class HarnessRun:
 
     def run(self, answer: Answer, sandbox: Sandbox, seconds: float, whole: bool = True) -> Observed:
         patch = answer.text
-        equipped, reinstall = self.project.equip_for(_PATCHED.findall(patch), sandbox)
+        equipped, reinstall = self.project.equip_for(Patch(patch).touched, sandbox)
         limits = equipped.limits._replace(seconds=seconds, output_bytes=OUTPUT_BYTES)
         scripts = {"apply": APPLY} if patch else {}
         scripts["test"] = f"{reinstall}\n{self.script.whole()}"

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from redraft.benchmarks.problem import Workspace
-from redraft.errors import NOT_SET_UP, InputError
+from redraft.errors import NotSetUp
 from redraft.extraction.edits.patches import Files
 from redraft.extraction.edits.records import BadEdit
 from redraft.extraction.kinds import Method, Stops
@@ -85,7 +85,7 @@ class Instance(EditsRow):
         source = self.clone.found()
         if source is None:
             advice = f"run `redraft setup {self._choice}`"
-            raise InputError(f"{self.task_id} {NOT_SET_UP}: it needs {self.repo}; {advice}")
+            raise NotSetUp(f"{self.task_id} is not set up: it needs {self.repo}; {advice}")
         tree = Tree(source)
         changed = sorted(Patch(self.patch).touched)
         shown = {} if self.show == () else _texts(tree, changed)
@@ -115,8 +115,7 @@ class Instance(EditsRow):
             tree,  # a dependency that the reference adds would help a patch that does not add it
             script.command,
             language="python",
-            # A list with few entries may lack some that the project needed. A long one lacks none.
-            date=IMAGES_DATE if pins.listed else self.created_at,
+            date=self.created_at,
             python=pins.python,
             pinned=Pinned(pins.installed, pins.wanted_by(tree), pins.listed, IMAGES_DATE, version),
         )
