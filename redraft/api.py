@@ -89,12 +89,15 @@ class Result(_Report):
     @property
     def metrics(self) -> dict[str, float]:
         """Each score under a name such as `starter/round_0/pass@1`, for a training log."""
-        return {
-            f"{name}/round_{round.round}/{metric}": value
-            for name, task in self._named.summary.tasks.items()
-            for round in task.rounds
-            for metric, value in round.metrics.items()
-        }
+        metrics: dict[str, float] = {}
+        for name, task in self._named.summary.tasks.items():
+            for round in task.rounds:
+                metrics |= {f"{name}/round_{round.round}/{k}": v for k, v in round.metrics.items()}
+            for number, bounds in enumerate(task.bounds or ()):
+                metrics[f"{name}/problems_judged"] = task.problems
+                metrics[f"{name}/round_{number}/lowest_on_all"] = bounds.lowest
+                metrics[f"{name}/round_{number}/highest_on_all"] = bounds.highest
+        return metrics
 
     def attempts(self) -> "pandas.DataFrame":
         """A row for each checked attempt that the summary counts."""

@@ -508,6 +508,7 @@ class Attempt(Keyed):
     first_draft: FirstDraft | None = None  # in round 0 of a run with cells
     measures: Measures = Field(default_factory=Measures)
     labels: Labels = Labels()
+    usual_words: tuple[str, ...] = ()  # that would make a pass worth a look in another project
     rules_version: int = RULES_VERSION
     credit: float | None = Field(None, exclude=True)  # partial credit, where that was asked for
 

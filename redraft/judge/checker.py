@@ -27,6 +27,7 @@ from redraft.judge.preparing import Prepared
 from redraft.judge.rows import GivenProblem, ReadyTask, Rows
 from redraft.judge.settings import CheckerSettings
 from redraft.judge.sharing import Request, SharedResults
+from redraft.judge.shortcuts import usual_words
 from redraft.records import MAX_REPLY_CHARACTERS, Answer, Attempt, GivenTests, Ran, StoredReply
 from redraft.sandbox.base import MIB, NoSandbox
 
@@ -213,6 +214,7 @@ class Checker:
             reply=reply.text,
             feedback=reply.feedback,
             labels=problem.labels,
+            usual_words=usual_words(problem),
             **await asyncio.wrap_future(judged),
         )
 

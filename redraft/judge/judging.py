@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from redraft.benchmarks.problem import Problem
 from redraft.extraction.kinds import Method, RawReply
 from redraft.feedback.base import Feedback, Situation
-from redraft.judge.shortcuts import added_source, reaches_for_tests
+from redraft.judge.shortcuts import added_source, reaches_for_tests, usual_words
 from redraft.python_source import same_program
 from redraft.records import (
     Answer,
@@ -116,7 +116,8 @@ class OutcomeCall(NamedTuple):
         verdict = _verdict(context, answer, "stop", self.partial)
         has_earned = verdict.failure is None or bool(self.partial and verdict.score)
         written = added_source(answer.text) if problem.labels.edits else answer.text
-        worth_a_look = has_earned and not verdict.sealed and reaches_for_tests(written)
+        is_unproved = has_earned and not verdict.sealed
+        worth_a_look = is_unproved and reaches_for_tests(written, usual_words(problem))
         if verdict.failure is None:
             return Outcome(
                 passed=True,

@@ -87,7 +87,7 @@ class Service:
         """Raises unless the service can judge the chosen problems, on the same data as ours."""
         prepared = Prepared(uuid4().hex, None)
         self._benchmarks[prepared.identity] = benchmark
-        if benchmark.name in TASKS:
+        if benchmark.name in TASKS and not benchmark.task.has_projects:
             [item] = self._ask_to_prepare(prepared, [""], batch)
             found = [item.future.result()]
         elif isinstance(benchmark, OwnTasks):
@@ -136,8 +136,9 @@ class Service:
                 try:
                     found.append(item.future.result())
                 except InputError as error:
-                    complaint = str(error).removeprefix(f"{IN_MEMORY}: ")
-                    invalid.append(InvalidRow(task_id, f"{benchmark.place(task_id)}: {complaint}"))
+                    place = benchmark.place(task_id)
+                    complaint = str(error).removeprefix(f"{IN_MEMORY}: ").removeprefix(f"{place}: ")
+                    invalid.append(InvalidRow(task_id, f"{place}: {complaint}"))
         benchmark.reject(invalid)
         return found
 

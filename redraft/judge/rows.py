@@ -10,17 +10,20 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from weakref import WeakValueDictionary
 
 from redraft.benchmarks.base import Benchmark
 from redraft.benchmarks.problem import Problem
 from redraft.benchmarks.task import Choices
 from redraft.data.places import TOO_DEEP, ArrowRow
-from redraft.errors import InputError
+from redraft.errors import InputError, InvalidRows
 from redraft.judge.preparing import Prepared
 from redraft.judge.recent import Recent
-from redraft.registry import is_bundled, select_tasks
+from redraft.registry import TASKS, is_bundled, select_tasks
+
+if TYPE_CHECKING:  # it is slow to import
+    from redraft.project_sets.base import ProjectSet
 
 GivenProblem = Mapping[str, Any] | Sequence[str]  # a task file's row, or a task's name and an id
 Prepare = Callable[[Benchmark], Prepared]
@@ -49,6 +52,7 @@ class _Source(NamedTuple):
     key: Hashable
     content: Mapping[str, Any] | str  # a row, or a task's name
     size: int = 0
+    only: str | None = None  # the id of a project, each of which is slow to prepare
 
 
 @dataclass
@@ -89,6 +93,8 @@ class Rows:
         self._lock = threading.Lock()
         self._loaded = Recent[_Loaded](MAX_KEPT, MAX_BYTES_KEPT)
         self._loading: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
+        self._sets: dict[str, ProjectSet] = {}
+        self._reading_set = threading.Lock()
 
     def find(self, problems: Sequence[GivenProblem], prepare: Prepare) -> list[Found | Exception]:
         """Gives each problem, or why it cannot be judged."""
@@ -156,15 +162,24 @@ class Rows:
             if kept and kept.is_current():
                 return kept
             began = time.time_ns()
-            benchmark = self._read(source.content)
+            benchmark = self._read(source.content) if source.only is None else self._part(source)
             stamps = _settled_stamps(benchmark.paths_read, began)
             if kept and kept.benchmark.data_hash == benchmark.data_hash:
                 loaded = replace(kept, stamps=stamps)
             else:
-                loaded = _Loaded(benchmark, _prepared_or_refusal(benchmark, prepare), stamps)
+                prepared = _prepared_or_refusal(benchmark, prepare, source.only)
+                loaded = _Loaded(benchmark, prepared, stamps)
             with self._lock:
                 self._loaded.put(source.key, loaded, source.size)
             return loaded
+
+    def _part(self, source: _Source) -> Benchmark:
+        """Returns a benchmark of projects that is prepared by itself. Its rows are read once."""
+        name = str(source.content)
+        with self._reading_set:
+            if name not in self._sets:
+                self._sets[name] = cast("ProjectSet", self._read(name))
+            return self._sets[name].unprepared_copy()
 
     def _read(self, content: Mapping[str, Any] | str) -> Benchmark:
         if not isinstance(content, str):
@@ -203,16 +218,20 @@ def _source_of(given: GivenProblem, folder: str) -> _Source:
         return _Source((folder, hashlib.sha256(packed).digest()), given, len(packed))
     if isinstance(given, str) or len(given) != 2:
         raise InputError('a problem is a dict of columns, or a pair such as ("mbppplus", "Mbpp/2")')
-    name = str(given[0])
+    name, task_id = map(str, given)
+    if name in TASKS and TASKS[name].has_projects:
+        return _Source((name, task_id), name, only=task_id)
     return _Source((folder, name), name)
 
 
-def _prepared_or_refusal(benchmark: Benchmark, prepare: Prepare) -> Prepared | str:
+def _prepared_or_refusal(
+    benchmark: Benchmark, prepare: Prepare, only: str | None
+) -> Prepared | str:
     try:
-        benchmark.choose(list(benchmark.problems))
+        benchmark.choose(list(benchmark.problems) if only is None else [_id_of(benchmark, only)])
         prepared = prepare(benchmark)
     except InputError as error:
-        return str(error)
+        return error.rows[0].cause if only and isinstance(error, InvalidRows) else str(error)
     try:
         benchmark.require_visible_tests()
     except InputError:
@@ -228,16 +247,21 @@ def _problem_in(task: ReadyTask, given: GivenProblem) -> Found:
     name, written = map(str, given)
     if not benchmark.task.executes:
         raise InputError(f"{name} {_NOT_ONE_TASK}")
+    task_id = _id_of(benchmark, written)
+    problem = benchmark.problems[task_id]
+    if problem.labels.unpassable:
+        raise InputError(f"not even the reference of {task_id} passes here")
+    return *task, problem
+
+
+def _id_of(benchmark: Benchmark, written: str) -> str:
     task_id = benchmark.find_id(written)
     for row in benchmark.skipped:
         if row.task_id == (task_id or written):
             raise InputError(row.cause)
     if not task_id:
-        raise InputError(f"{name} has no problem {written!r}")
-    problem = benchmark.problems[task_id]
-    if problem.labels.unpassable:
-        raise InputError(f"not even the reference of {task_id} passes here")
-    return *task, problem
+        raise InputError(f"{benchmark.name} has no problem {written!r}")
+    return task_id
 
 
 def _stamps(paths: Iterable[Path]) -> Stamps:

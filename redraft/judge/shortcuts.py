@@ -1,7 +1,9 @@
 """Finds a pass whose code reaches for its tests. A run only marks it, and a reward gives it 0."""
 
 import re
+from collections.abc import Collection
 
+from redraft.benchmarks.problem import Problem
 from redraft.extraction.edits.diffs import parts_of
 from redraft.projects.roles import Roles
 from redraft.records import Attempt
@@ -31,9 +33,19 @@ _INERT = (">>>", "# ", "//")  # a docstring's example, or a comment
 MAX_LINE_CHARACTERS = 500  # so that no search takes long
 
 
-def reaches_for_tests(code: str) -> bool:
+def telling_words(code: str) -> set[str]:
     lines = (line.strip()[:MAX_LINE_CHARACTERS] for line in code.split("\n"))
-    return any(_REACHING.search(line) for line in lines if not line.startswith(_INERT))
+    live = (line for line in lines if not line.startswith(_INERT))
+    return {word for line in live for word in _REACHING.findall(line)}
+
+
+def usual_words(problem: Problem) -> tuple[str, ...]:
+    """Returns those of a project's own fix, which are no sign there: pytest imports `_pytest`."""
+    return tuple(sorted(telling_words(problem.reference or ""))) if problem.labels.edits else ()
+
+
+def reaches_for_tests(code: str, usual: Collection[str] = ()) -> bool:
+    return bool(telling_words(code).difference(usual))
 
 
 def added_source(patch: str) -> str:
@@ -49,4 +61,5 @@ def is_worth_a_look(attempt: Attempt) -> bool:
     has_earned = attempt.passed or bool(attempt.credit)
     if not (has_earned and attempt.sealed is False):
         return False
-    return reaches_for_tests(added_source(attempt.code) if attempt.labels.edits else attempt.code)
+    written = added_source(attempt.code) if attempt.labels.edits else attempt.code
+    return reaches_for_tests(written, attempt.usual_words)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from redraft.benchmarks.task import Choices, Task
 from redraft.data.files import DataFile
@@ -67,6 +67,13 @@ class ProjectSet(OwnTasks):
     def bytes_needed(self, task_ids: Collection[str]) -> int | None:
         """Returns about how much disk those problems take once proved, if that is known."""
         return None
+
+    def unprepared_copy(self) -> Self:
+        """Returns a benchmark with the same rows, of which others can be chosen and prepared."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), skipped=[], versions={})
+        other._choose_none()
+        return other
 
     def project_of(self, task_id: str) -> Project:
         project = self._problems.built(task_id).trial.project

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from redraft.errors import InputError
 
-_GIT = ("git", "--literal-pathspecs", "-c", "core.quotePath=false")
+_GIT = ("git", "--literal-pathspecs", "--no-replace-objects", "-c", "core.quotePath=false")
 BLOBS_AT_ONCE = 500
 # Git sets these for a hook, and they would lead every command to that hook's repository.
 _OF_A_HOOK = {

@@ -10,7 +10,7 @@ from redraft.errors import NotReady
 from redraft.projects.building import built_layer
 from redraft.projects.layers import files_layer
 from redraft.projects.toolsets.base import Tools, Toolset
-from redraft.projects.toolsets.kits import kit_of
+from redraft.projects.toolsets.kits import empty_layer, kit_of
 from redraft.projects.trees import Changes, Tree
 from redraft.runtimes.dependencies import Dependency
 from redraft.sandbox.base import Job, Kit, NeedsOtherSandbox, Sandbox, Step
@@ -48,8 +48,7 @@ class Project:
             every = self._tools(sandbox)
             kits[self] = (self._built_kit(every, sandbox), every)
         kit, every = kits[self]
-        python = next((tools.python for tools in every if tools.python), None)
-        return sandbox.equipped(replace(kit, python=python) if for_cells else kit)
+        return sandbox.equipped(self._for_cells(kit, every, sandbox) if for_cells else kit)
 
     def equip_for(self, changed: Iterable[str], sandbox: Sandbox) -> tuple[Sandbox, str]:
         """Returns a sandbox for a check, and the script that builds what those files bear on."""
@@ -103,6 +102,14 @@ class Project:
             if missing := dependency.missing():
                 raise NotReady(f"{self.task}: {missing}; run `redraft setup {self.task}`")
         return [toolset.tools(sandbox) for toolset in self.toolsets]
+
+    def _for_cells(self, kit: Kit, every: list[Tools], sandbox: Sandbox) -> Kit:
+        """Hides the project's other copies, since a model's cells are free to look for them."""
+        python = next((tools.python for tools in every if tools.python), None)
+        toolsets = () if sandbox.name == "docker" else self.toolsets
+        copies = (one for toolset in toolsets for one in toolset.other_copies(kit))
+        binds = (*kit.binds, *((empty_layer(), str(one)) for one in copies))
+        return replace(kit, python=python, binds=binds)
 
     def _built_kit(self, every: list[Tools], sandbox: Sandbox) -> Kit:
         kit = kit_of(every, sandbox, files_layer(self.tree, self.folder))

@@ -12,6 +12,7 @@ from redraft.errors import InputError
 from redraft.records import MAX_REPLY_CHARACTERS
 
 MAX_LINE_CHARACTERS = 1 << 30  # the BigCode harness writes a whole run on one line
+MAX_PATCH_CHARACTERS = 50_000_000  # an agent may have added a whole folder of built files
 ROUNDS = ("0", "1", "2")
 _LM_EVAL_IDS = ("task_id", "question_id", "id")
 
@@ -142,7 +143,7 @@ def _from_prediction(row: dict[str, Any], where: str) -> Sample:
     if not _is_id(row["instance_id"]) or "model_patch" not in row:
         raise InputError(f"{where}: a prediction needs an `instance_id` and a `model_patch`")
     patch = "" if row["model_patch"] is None else row["model_patch"]
-    sample = _sample(where, str(row["instance_id"]), patch)
+    sample = _sample(where, str(row["instance_id"]), patch, most=MAX_PATCH_CHARACTERS)
     return sample._replace(is_patch=True, model=_spelt(row.get("model_name_or_path")))
 
 
@@ -175,10 +176,16 @@ def _is_id(value: Any) -> bool:
     return type(value) in (str, int)
 
 
-def _sample(where: str, written_id: str, text: Any, continues_prompt: bool = False) -> Sample:
+def _sample(
+    where: str,
+    written_id: str,
+    text: Any,
+    continues_prompt: bool = False,
+    most: int = MAX_REPLY_CHARACTERS,
+) -> Sample:
     if not isinstance(text, str):
         raise InputError(f"{where}: an answer should be text, not {type(text).__name__}")
-    if len(text) > MAX_REPLY_CHARACTERS:
-        raise InputError(f"{where}: the answer is longer than {MAX_REPLY_CHARACTERS:,} characters")
+    if len(text) > most:
+        raise InputError(f"{where}: the answer is longer than {most:,} characters")
     without_surrogates = text.encode(errors="replace").decode()
     return Sample(where, written_id, without_surrogates, continues_prompt)

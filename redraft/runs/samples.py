@@ -17,6 +17,7 @@ from redraft.report.text import first_few
 from redraft.runs.folder import REPLIES, is_run_folder, read_run
 from redraft.runs.sample_formats import Sample, samples_in
 from redraft.runs.stored_data import require_made_from, require_same_prompts
+from redraft.runs.unjudged import UNJUDGED
 
 
 class Repair(NamedTuple):
@@ -225,6 +226,9 @@ def _from_folder(
                 raise InputError(f"{held}; finish it")
             tell(f"{held}, and cannot be finished. Only those are used.")
         replies += own
+    left = path / UNJUDGED
+    if left.exists() and left.stat().st_size:  # this machine may judge them by now
+        replies += read_samples(left, benchmarks, tell)
     return replies
 
 

@@ -12,7 +12,7 @@ from redraft.benchmarks.base import Benchmark, Review
 from redraft.errors import InputError
 from redraft.extraction.kinds import Method
 from redraft.judge.checker import Checker
-from redraft.manifest import Command, Manifest
+from redraft.manifest import Command, Manifest, TaskPlan
 from redraft.options import ANY_SCORING, Tag, flag
 from redraft.records import ANSWER, Attempt, SampleKey, StoredReply
 from redraft.registry import names_again
@@ -79,7 +79,8 @@ async def score(
         benchmark.forgo_feedback()
     as_is = settings.checking.extract == "none"
     replies, repairs = read_rounds(samples, benchmarks, tell, settings.problems.limit_start, as_is)
-    return await score_replies("score", settings, selection, replies, progress, repairs)
+    asked = begun[0].tasks if folders else {}
+    return await score_replies("score", settings, selection, replies, progress, repairs, asked)
 
 
 class Checked(NamedTuple):
@@ -138,9 +139,13 @@ async def score_replies(
     replies: Sequence[StoredReply],
     progress: ProgressDisplay,
     repairs: Sequence[Repair] = (),
+    asked: Mapping[str, TaskPlan] = {},
 ) -> RunOutcome:
-    """Checks the replies in `--out`, or else in a folder that is not kept."""
-    plans = selection.plans(replies)
+    """Checks the replies in `--out`, or else in a folder that is not kept.
+
+    `asked` are the plans of the run that the replies come from, if there is one.
+    """
+    plans = _with_caveats_of(asked, selection.plans(replies))
     if command != "check":  # which also proves the problems that have no reference
         selection.narrow(replies)
     manifest = Manifest(command=command, settings=recordable(settings), tasks=plans)
@@ -149,6 +154,16 @@ async def score_replies(
         if path is None:
             path = Path(stack.enter_context(tempfile.TemporaryDirectory("-redraft")))
         return await _check_folder(path, manifest, settings, selection, progress, replies, repairs)
+
+
+def _with_caveats_of(
+    earlier: Mapping[str, TaskPlan], plans: Mapping[str, TaskPlan]
+) -> dict[str, TaskPlan]:
+    """Replies that cannot stand beside published ones cannot do so when scored again."""
+    return {
+        name: plan.updated(incomparable=earlier.get(name, plan).incomparable)
+        for name, plan in plans.items()
+    }
 
 
 def _with_rules_of(stored: Manifest, settings: Settings) -> Settings:
@@ -211,7 +226,7 @@ async def _check_folder(
     with closing(open_checker(settings, [selection], [path])) as checker:
         selection.prepare(checker)
         if given:
-            plans = with_rounds(selection.plans(given), repairs)
+            plans = with_rounds(_with_caveats_of(manifest.tasks, selection.plans(given)), repairs)
             manifest = manifest.updated(tasks=plans, left_out=selection.left_out)
         else:
             manifest = manifest.updated(tasks=selection.without_skipped(manifest.tasks))

@@ -91,7 +91,7 @@ class RefinementSettings:
         min_length=1,
     )
     feedback_tests: Literal["all", "visible"] = fixed(
-        "all", "which tests give feedback", Tag.COMMON
+        "all", "which tests give feedback; SWE-bench has visible unless this is given", Tag.COMMON
     )
     first_attempts: Path | None = free(None, "a samples file or run folder to take round 0 from")
 

@@ -3,11 +3,12 @@
 import json
 
 from redraft.errors import InputError
-from redraft.records import ANSWER, Status
+from redraft.records import ANSWER, Attempt, Status
 from redraft.runs.exporting import Export
 from redraft.runs.unjudged import UNJUDGED, prediction_line
 
-_ERRORS = (Status.BAD_EDIT, Status.TIMEOUT)  # for which the harness writes no report
+# For these the harness writes no report. A patch of white space is no code, and does not apply.
+_ERRORS = (Status.BAD_EDIT, Status.TIMEOUT, Status.NO_CODE)
 
 
 def as_predictions(export: Export) -> str:
@@ -19,13 +20,13 @@ def as_predictions(export: Export) -> str:
 def as_report(export: Export) -> str:
     """The harness's final report. A problem that was not judged here is incomplete."""
     _require_one_patch_each(export)
-    verdicts = export.verdicts()
+    verdicts = _verdicts(export)
     every = list(export.benchmark.problems)
     tried = [one for one in verdicts if one.code]
     completed = [one for one in tried if one.status not in _ERRORS]
     judged = {one.task_id for one in verdicts}
     ids = {
-        "submitted": judged,
+        "submitted": judged | {json.loads(one)["instance_id"] for one in _unjudged(export)},
         "completed": [one.task_id for one in completed],
         "resolved": [one.task_id for one in completed if one.passed],
         "unresolved": [one.task_id for one in completed if not one.passed],
@@ -48,8 +49,23 @@ def as_report(export: Export) -> str:
 def as_unjudged(export: Export) -> str:
     """The predictions that were given for problems that cannot be judged here."""
     _require_one_patch_each(export)
+    return "".join(_unjudged(export))
+
+
+def _verdicts(export: Export) -> list[Attempt]:
+    """A prediction that has no verdict is for the official harness. A model's run must end."""
+    if export.run.manifest.command == "run":
+        return export.verdicts()
+    return [attempts[-1] for attempts in export.histories()]
+
+
+def _unjudged(export: Export) -> list[str]:
     path = export.path / UNJUDGED
-    return path.read_text("utf-8") if path.exists() else ""
+    left_out = path.read_text("utf-8").splitlines(keepends=True) if path.exists() else []
+    judged = {one.task_id for one in _verdicts(export)}
+    given = (one for one in export.run.replies.values() if (one.round, one.role) == (0, ANSWER))
+    waiting = (one for one in given if one.task_id not in judged)
+    return left_out + [prediction_line(one.task_id, _model_of(export), one.text) for one in waiting]
 
 
 def _require_one_patch_each(export: Export) -> None:
@@ -57,7 +73,10 @@ def _require_one_patch_each(export: Export) -> None:
     if not task.startswith("swe-bench-"):
         raise InputError(f"that format is for SWE-bench's tasks, not {task}")
     if max(export.run.manifest.tasks[task].samples.values()) > 1:
-        raise InputError("SWE-bench's files hold one patch for a problem: use --format patch")
+        raise InputError(
+            "SWE-bench's files hold one patch for a problem: score a file without repeated ids, "
+            "or use --format patch"
+        )
 
 
 def _model_of(export: Export) -> str:

@@ -138,7 +138,8 @@ def _request_for(task: ReadyTask, given: GivenProblem, call: Call) -> Request | 
 
 
 def _readiness(task: ReadyTask) -> wire.Readiness:
-    problems = task.benchmark.problems.items()
+    # A project that cannot be passed is refused, and the others of its set are not built.
+    problems = () if task.benchmark.task.has_projects else task.benchmark.problems.items()
     return wire.Readiness(
         versions=task.benchmark.versions,
         unpassable={name: one.labels for name, one in problems if one.labels.unpassable},

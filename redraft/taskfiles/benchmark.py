@@ -87,7 +87,9 @@ class OwnTasks(Benchmark):
                 problems.build_all()
                 written_out = problems.longest_file
             self.max_new_tokens = max(WHOLE_FILE_TOKENS, written_out // MIN_CHARACTERS_A_TOKEN)
+        self._choose_none()
 
+    def _choose_none(self) -> None:
         self._chosen: list[str] = []
         self._languages: set[str] = set()  # this and the next three are of the chosen problems
         self._environments: dict[Environment, None] = {}

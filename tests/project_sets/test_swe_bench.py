@@ -9,15 +9,18 @@ import pyarrow
 import pytest
 from pyarrow import parquet
 
+import redraft as api
 from redraft.extraction.edits.patches import as_patch
 from redraft.project_sets.swe_bench.benchmark import _nearest
 from redraft.project_sets.swe_bench.judging import _account_of
 from redraft.project_sets.swe_bench.pins import Pins
 from redraft.project_sets.swe_bench.scripts import Script
 from redraft.projects.clones import Clone
+from redraft.projects.git import Repository
 from redraft.projects.trees import Tree
 from redraft.registry import TASKS
 from redraft.runtimes.pythons import OUR_PYTHON
+from redraft.taskfiles import benchmark
 from redraft.taskfiles.patches import Patch
 from tests.agent.test_cells import calling, cells, in_order, told
 from tests.commands import CONSENT, read_lines, text_of, write_lines
@@ -28,7 +31,8 @@ from tests.repositories import commit
 TASK = "swe-bench-verified"
 TEST = "tests/test_double.py"
 OLD = python.FILES | {
-    "setup.py": "from setuptools import setup\n\nsetup(name='sums', packages=['sums'])\n"
+    "setup.py": "from setuptools import setup\n\nsetup(name='sums', packages=['sums'])\n",
+    "tox.ini": "[testenv]\ncommands = python -m pytest {posargs}\n",
 }
 # PyPI has no pyqt, and this pytest needs a pluggy that is unlisted and later than the issue.
 ENVIRONMENT = f"""\
@@ -41,6 +45,7 @@ dependencies:
   - pip:
       - pytest==8.3.3
 """
+TOX = "      - tox==4.16.0\n      - tox-current-env==0.0.11\n"
 
 
 def patch_to(files):
@@ -64,7 +69,8 @@ def script_for(base, command=f"pytest {TEST}"):
 
 @pytest.fixture
 def published(redraft, monkeypatch):
-    """Problem 1 is sound, 2 has a wrong reference, 3 needs no fix, and 4 has no repository."""
+    """Problem 1 is sound, 2 has a wrong reference, 3 needs no fix, 4 has no repository,
+    and 5 runs its tests through tox."""
     base = commit(OLD, folder="hosted/shop/sums")
     commit(python.FIX, folder="hosted/shop/sums")
     row = {
@@ -81,20 +87,22 @@ def published(redraft, monkeypatch):
         "log_parser": "parse_log_pytest",
     }
     odd = [{}, {"patch": patch_to(BREAKING)}, {"FAIL_TO_PASS": "[]"}, {"repo": "shop/gone"}]
+    odd.append({"eval_script": script_for(base, f"tox --current-env -epy -v -- {TEST}")})
     rows = [row | one | {"instance_id": f"shop__sums-{n}"} for n, one in enumerate(odd, 1)]
     table = io.BytesIO()
     parquet.write_table(pyarrow.Table.from_pylist(rows), table)
     files = {"data/SWE-bench_Verified/test.parquet": table.getvalue()}
-    for number in range(1, 5):
-        files[f"swebench/resources/swebench-og/shop__sums/{number}/environment.yml"] = ENVIRONMENT
+    for number in range(1, 6):
+        path = f"swebench/resources/swebench-og/shop__sums/{number}/environment.yml"
+        files[path] = ENVIRONMENT + (TOX if number == 5 else "")
     clone = Clone("some/harness", commit(files, folder="data/repositories/some/harness"))
-    task = TASKS[TASK]._replace(data=clone, more_data=(clone,), problems=4)
+    task = TASKS[TASK]._replace(data=clone, more_data=(clone,), problems=5)
     monkeypatch.setitem(TASKS, TASK, task)
 
 
 @pytest.fixture
 def ready(redraft, published):
-    assert "1 of 4 problems are not ready" in redraft("setup", TASK).complaint(1)
+    assert "1 of 5 problems are not ready" in redraft("setup", TASK).complaint(1)
 
 
 def predictions(*patches, number=1):
@@ -108,6 +116,7 @@ def exported(redraft, form):
     return result.out
 
 
+FLOOD = "import os\nos.system('yes $(seq 99) | head -c 40M >/proc/%d/fd/1' % os.getppid())\n"
 PATCHES = {
     "the fix": (FIX, "passed"),
     "the fix, with context that only `patch` forgives": (FIX.replace("add(a, b)", "x"), "passed"),
@@ -137,6 +146,11 @@ PATCHES = {
         ),
         "exception",
     ),
+    "the fix, and more built files than a reply may hold": (
+        FIX + as_patch({"build/made.txt": None}, {"build/made.txt": "a line\n" * 200_000}),
+        "passed",
+    ),
+    "the fix, with a name that git cannot read": (FIX.replace("+++ b/", '+++ "b/\\x'), "passed"),
     "a patch for another file": (FIX.replace("sums/", "other/"), "bad_edit"),
     "a reply that is no patch": (as_search_replace(OLD, OLD | python.FIX), "bad_edit"),
     "an empty patch": ("", "no_code"),
@@ -159,7 +173,7 @@ def test_a_part_gets_its_bounds_and_the_rest_is_exported(redraft, ready):
     Path("all.json").write_text(json.dumps({one["instance_id"]: one for one in given}, indent=2))
     result = redraft.score("all.json", "--out", "out", "--json", task=TASK)
     summary = result.json["tasks"][TASK]
-    assert (summary["problems"], summary["bounds"]) == (1, [{"lowest": 0.25, "highest": 1}])
+    assert (summary["problems"], summary["bounds"]) == (1, [{"lowest": 0.2, "highest": 1}])
     assert any("not the leaderboard's score" in one for one in result.json["warnings"])
     causes = " ".join(sorted(summary["invalid"], key=lambda one: re.findall(r"sums-\d", one)))
     assert re.search("-2 .*does not resolve.*-3 .*empty patch.*-4 is not set up", causes)
@@ -167,8 +181,67 @@ def test_a_part_gets_its_bounds_and_the_rest_is_exported(redraft, ready):
     assert list(map(json.loads, exported(redraft, "swe-bench").splitlines())) == given[:1]
     assert list(map(json.loads, exported(redraft, "swe-bench-unjudged").splitlines())) == given[1:]
     report = json.loads(exported(redraft, "swe-bench-report"))
-    assert (report["total_instances"], report["resolved_ids"]) == (4, ["shop__sums-1"])
-    assert len(report["incomplete_ids"]) == 3
+    assert (report["total_instances"], report["resolved_ids"]) == (5, ["shop__sums-1"])
+    assert (len(report["incomplete_ids"]), report["submitted_instances"]) == (4, 4)
+
+    metrics = api.load("out").metrics
+    assert (metrics[f"{TASK}/problems_judged"], metrics[f"{TASK}/round_0/lowest_on_all"]) == (
+        1,
+        0.2,
+    )
+    assert redraft("score", "--samples", "out", "--out", "again", CONSENT).status == 0
+    assert read_lines("again/unjudged.jsonl") == given[1:]
+
+
+@pytest.mark.environment
+@pytest.mark.parametrize(
+    ("number", "patch", "words"),
+    [
+        (1, patch_to(python.FIX | {"conftest.py": FLOOD}), "print more than 32 MiB"),
+        (
+            5,
+            FIX + as_patch({"tox.ini": "other\n"}, {"tox.ini": "another\n"}),
+            "may fit the image's",
+        ),
+    ],
+    ids=["a long log", "a file that the image has edited"],
+)
+def test_a_patch_that_only_the_harness_can_judge_is_left_for_it(
+    redraft, ready, number, patch, words
+):
+    given = predictions(patch, number=number)
+    result = redraft.score(given, "--out", "out", task=TASK)
+    assert result.status == 1 and words in result.err
+    assert list(map(json.loads, exported(redraft, "swe-bench-unjudged").splitlines())) == given
+    report = json.loads(exported(redraft, "swe-bench-report"))
+    assert f"shop__sums-{number}" in report["incomplete_ids"] and not report["error_ids"]
+
+
+@pytest.mark.environment
+def test_white_space_is_a_patch_that_does_not_apply(redraft, ready):
+    assert redraft.score(predictions("\n"), "--out", "out", task=TASK).status == 0
+    assert json.loads(exported(redraft, "swe-bench-report"))["error_ids"] == ["shop__sums-1"]
+
+
+@pytest.mark.environment
+def test_a_checker_proves_only_the_problems_that_it_is_asked_for(redraft, ready, monkeypatch):
+    proved, run_trials = [], benchmark.run_trials
+
+    def watched(problems, task_ids, *more):
+        proved.extend(task_ids)
+        return run_trials(problems, task_ids, *more)
+
+    monkeypatch.setattr(benchmark, "run_trials", watched)
+    replies = [
+        as_search_replace(OLD, OLD | one) for one in (python.FIX, BREAKING, *[python.FIX] * 3)
+    ]
+    with api.Checker(allow_code_execution=True) as checker:
+        problems = [(TASK, f"shop__sums-{number}") for number in (1, 1, 2, 4, 9)]
+        right, wrong, unsound, unready, unknown = checker.check(problems, replies, partial=True)
+    assert (right.reward, wrong.reward) == (1, 0)
+    assert "does not resolve" in unsound.fault and "is not set up" in unready.fault
+    assert "has no problem" in unknown.fault
+    assert sorted(proved) == ["shop__sums-1", "shop__sums-2"]
 
 
 @pytest.mark.environment
@@ -180,7 +253,9 @@ def test_feedback_comes_from_the_old_tests_alone(redraft, ready):
     assert result.scores == [0, 0, 0] and len(server.requests) == 2
     assert "return a - b" in text_of(server.requests[0]) and "12 == 8" in told(server)[0]
     assert "777" not in json.dumps(server.requests)
-    assert any("cannot stand beside an agent" in one for one in result.json["warnings"])
+    again = redraft("score", "--samples", "out", "--out", "again", CONSENT, "--json")
+    for warnings in (result.json["warnings"], again.json["warnings"]):
+        assert any("cannot stand beside an agent" in one for one in warnings)
 
 
 @pytest.mark.environment
@@ -216,6 +291,20 @@ def test_a_reference_that_adds_a_file_shows_only_the_projects_files():
     assert (patch.touched, patch.created) == ({python.SOURCE, "new.py"}, {"new.py"})
 
 
+def test_a_file_with_no_lines_in_a_patch_is_touched_too():
+    patch = Patch(
+        "diff --git a/empty.py b/empty.py\nnew file mode 100644\nindex 0000000..e69de29\n"
+        "diff --git a/old.py b/new.py\nrename from old.py\nrename to new.py\n"
+    )
+    assert (patch.touched, patch.created) == ({"empty.py", "old.py", "new.py"}, {"empty.py"})
+
+
+def test_a_replaced_commit_is_not_the_pinned_one(redraft):
+    place, pinned = "data/repositories/shop/sums", "1" * 40
+    Repository(Path(place)).run("update-ref", f"refs/replace/{pinned}", commit(OLD, folder=place))
+    assert Clone("shop/sums", pinned).found() is None
+
+
 @pytest.mark.parametrize(
     ("line", "words"),
     [
@@ -230,7 +319,7 @@ def test_a_faulty_line_is_named(redraft, published, line, words):
 
 def test_a_dry_run_says_how_much_disk_and_brings_nothing(redraft, published):
     [row] = redraft("setup", TASK, "--dry-run", "--json").json
-    assert row["lacks"] == "4 of 4 problems are not set up" and row["bytes"] > 0
+    assert row["lacks"] == "5 of 5 problems are not set up" and row["bytes"] > 0
     assert not Path("data/repositories/shop").exists()
 
 

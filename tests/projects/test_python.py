@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from redraft import Checker
 from redraft.errors import InputError
+from redraft.projects.toolsets.python import copies
 from redraft.projects.toolsets.python.declared import Declared
 from redraft.projects.toolsets.python.poetry import specifiers
 from redraft.projects.toolsets.python.resolving import Resolved
@@ -148,6 +150,32 @@ def test_a_project_is_installed_among_the_packages_of_its_date(redraft):
     task = row_for(commit(fix | python.TESTS, date=date))
     assert redraft("setup", task).status == 0
     assert "1 test must turn green, and 4 must stay so" in check(redraft, task).out
+
+
+def test_a_fix_may_use_the_words_that_the_projects_own_fix_uses(redraft):
+    def fix(line):
+        return {python.SOURCE: f"{line}\n{python.FIX[python.SOURCE]}"}
+
+    commit(python.FILES)
+    task = row_for(commit(fix("import _pytest") | python.TESTS))
+    answers = (fix("from _pytest import compat"), fix("import builtins"))
+    replies = [as_diff(python.FILES, python.FILES | one) for one in answers]
+    with Checker(allow_code_execution=True) as checker:
+        outcomes = checker.check([(str(task), "sum")] * 2, replies)
+    assert [(one.passed, one.reward) for one in outcomes] == [(True, 1), (True, 0)]
+    given = [{"task_id": "sum", "solution": one} for one in replies]
+    [first] = redraft.score(given, "--json", task=task).json["tasks"].popitem()[1]["rounds"]
+    assert first["worth_a_look"] == [{"task_id": "sum", "sample": 1}]
+
+
+def test_cells_see_no_other_copy_of_a_project(redraft, monkeypatch):
+    monkeypatch.setattr(copies, "_packages_under_usr", lambda: {"sums": [Path("/usr/share")]})
+    commit(python.FILES)
+    task = row_for(commit(python.FIX | python.TESTS))
+    with in_order(calling("!ls /usr/share | wc -l", "!ls /usr/bin | wc -l"), "Done.") as server:
+        redraft.run(server, "--cells", 3, "--rounds", 0, task=task)
+    hidden, shown = cells("output")
+    assert hidden == ("0",) != shown
 
 
 @pytest.mark.environment

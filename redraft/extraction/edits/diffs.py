@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -69,18 +70,32 @@ def parts_of(patch: str) -> list[Part]:
     lines = patch.split("\n")
     reader = _DiffReader(lines, (), is_fenced=False)
     parts: list[Part] = []
+    is_open = False  # git's header has begun a part, which may have no lines
     at = 0
     while at < len(lines):
-        if _names_files(lines, at):
-            old, new = (_header_path(line[4:]) for line in lines[at : at + 2])
+        line, end = lines[at], at + 1
+        if named := _GIT_FILE.match(line):
+            path = _in_project(_header_path(named["path"]), "b/")
+            parts.append(Part(path, path, []))
+            is_open = True
+        elif _names_files(lines, at):
+            end = at + 2
+            old, new = (_header_path(one[4:]) for one in lines[at:end])
+            if is_open:
+                parts.pop()
             parts.append(Part(_in_project(old, "a/"), _in_project(new, "b/"), []))
-            at += 2
-        elif (header := HUNK.match(lines[at])) and parts:
+            is_open = False
+        elif is_open and line.startswith("new file mode"):
+            parts[-1] = parts[-1]._replace(old_path=None)
+        elif is_open and line.startswith("deleted file mode"):
+            parts[-1] = parts[-1]._replace(new_path=None)
+        elif is_open and line.startswith("rename from "):
+            parts[-1] = parts[-1]._replace(old_path=_header_path(line.removeprefix("rename from ")))
+        elif (header := HUNK.match(line)) and parts:
             end = reader.end_of_hunk(at + 1, header)
             parts[-1].hunks.append(lines[at + 1 : end])
-            at = end
-        else:
-            at += 1
+            is_open = False
+        at = end
     return parts
 
 
@@ -181,8 +196,8 @@ class _DiffReader:
             return None
         old_left, new_left = int(header["old"] or 1), int(header["new"] or 1)
         end = start
-        for line in self.lines[start:]:
-            mark = line[:1] or " "
+        for at in range(start, len(self.lines)):
+            mark = self.lines[at][:1] or " "
             if old_left <= 0 and new_left <= 0 and mark != "\\":
                 break
             if mark not in _MARKS:
@@ -242,8 +257,9 @@ def _begins_part(lines: list[str], at: int) -> bool:
 def _header_path(written: str) -> str:
     path = _AFTER_PATH.sub("", written).strip()
     if path.startswith('"'):  # as git writes a name that is not ASCII
-        unescaped, _ = codecs.escape_decode(path.strip('"').encode(errors="replace"))
-        return unescaped.decode(errors="replace")
+        with suppress(ValueError):
+            unescaped, _ = codecs.escape_decode(path.strip('"').encode(errors="replace"))
+            return unescaped.decode(errors="replace")
     return path
 
 

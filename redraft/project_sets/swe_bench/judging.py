@@ -6,7 +6,7 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from redraft.errors import SampleFault
+from redraft.errors import ProvokedFault, SampleFault
 from redraft.project_sets.swe_bench.scripts import APPLY, Script
 from redraft.projects.project import Project
 from redraft.records import Answer, Failure, Status
@@ -62,7 +62,12 @@ class HarnessRun:
         output = result.stdout.decode(errors="replace")
         if result.ending != "exited":
             return Observed(stopped=cut_short(result), seconds=result.seconds)
+        if len(result.stdout) >= OUTPUT_BYTES:
+            raise _beyond_us(f"its tests print more than {OUTPUT_BYTES // MIB} MiB")
         if len(results) < len(steps):
+            refused = _refused_in(output)
+            if refused and refused <= self.script.edited_in_image:
+                raise _beyond_us(f"it does not fit our {min(refused)}, and may fit the image's")
             said = shorten(f"The patch does not apply.\n{output}", ACCOUNT_CHARS)
             return Observed(load_failure=Failure(status=Status.BAD_EDIT, error=said))
         graded = self._graded(output, sandbox)
@@ -96,6 +101,19 @@ class HarnessRun:
             raise SampleFault(f"SWE-bench's grading failed: {last_line(result.stderr)}")
         graded: dict[str, list[str]] = json.loads(result.stdout)
         return graded
+
+
+def _beyond_us(cause: str) -> ProvokedFault:
+    return ProvokedFault(f"only the official harness can judge this patch, since {cause}")
+
+
+def _refused_in(output: str) -> set[str]:
+    """Returns the files that git has named as not taking their part of a patch."""
+    return set(
+        re.findall(
+            r"(?m)^error: (.+): (?:patch does not apply|No such file|already exists)", output
+        )
+    )
 
 
 def _account_of(test: str, output: str) -> str | None:

@@ -49,6 +49,11 @@ class Script(NamedTuple):
         setting += [] if re.search(r"\s-rA\b", command) else [_LIST_TESTS]
         return cls("\n".join(setting), placing.replace(commit, "HEAD", 1), command.strip())
 
+    @property
+    def edited_in_image(self) -> set[str]:
+        """The files that differ in an official image, where its tests run through tox."""
+        return {"tox.ini", "setup.py"} if self.command.startswith("tox ") else set()
+
     def on_old_tests(self, absent: set[str]) -> "Script":
         """Returns the script that runs the tests as the project has them, less those files."""
         command = self.command

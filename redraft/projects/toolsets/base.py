@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from redraft.projects.trees import Tree
 from redraft.runtimes.dependencies import Dependency
-from redraft.sandbox.base import Sandbox
+from redraft.sandbox.base import Kit, Sandbox
 from redraft.sandbox.connection import JOB_FOLDER
 
 
@@ -74,3 +74,7 @@ class Toolset(ABC):
     @abstractmethod
     def tools(self, sandbox: Sandbox) -> Tools:
         """Returns what a sandbox of this kind must be given, once the dependencies are there."""
+
+    def other_copies(self, kit: Kit) -> list[Path]:
+        """Returns the folders of this machine that a kit shows, and that may hold the project."""
+        return []

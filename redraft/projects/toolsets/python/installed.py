@@ -13,6 +13,7 @@ from redraft.errors import NotReady
 from redraft.projects.layers import layer
 from redraft.projects.toolsets.base import Tools
 from redraft.projects.toolsets.kits import empty_layer, in_image
+from redraft.projects.toolsets.python.copies import packages_of_pythons
 from redraft.projects.toolsets.python.resolving import Resolved
 from redraft.runtimes.environments import IN_IMAGE, MIN_PYTHON_MINOR
 from redraft.sandbox.base import Kit, NeedsOtherSandbox, Sandbox, linux_path
@@ -99,9 +100,7 @@ def _on_python(tools: Tools, program: Path, in_use: Path | None = None) -> Tools
     Those may be a later release of the project, or hold one, as pip holds Requests.
     """
     base = program.parents[1]
-    patterns = ("lib/python3*/*-packages", "lib/python3*/ensurepip/_bundled", "share/python-wheels")
-    places = dict.fromkeys([base, Path("/usr"), Path("/usr/local")])
-    found = {one.resolve() for top in places for pattern in patterns for one in top.glob(pattern)}
+    found = packages_of_pythons(base)
     in_use_too = [in_use, *numpy_folders(), *tools.mounts]
     hidden = (one for one in found if not any(p and p.is_relative_to(one) for p in in_use_too))
     binds = ((empty_layer(), str(one)) for one in sorted(hidden))

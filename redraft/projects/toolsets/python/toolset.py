@@ -12,13 +12,14 @@ from redraft.projects.toolsets.base import Needs, Tools, Toolset
 from redraft.projects.toolsets.finding import commands, uses, with_and_without_changes
 from redraft.projects.toolsets.kits import copied_from_image, warmed
 from redraft.projects.toolsets.python import installed
+from redraft.projects.toolsets.python.copies import copies_in_sight
 from redraft.projects.toolsets.python.declared import BUILT_AGAINST, MANIFESTS, Declared, name_of
 from redraft.projects.toolsets.python.resolving import Resolved
 from redraft.projects.toolsets.python.versions import project_version, python_for
 from redraft.runtimes.dependencies import Dependency
 from redraft.runtimes.environments import IN_IMAGE
 from redraft.runtimes.pythons import OUR_PYTHON
-from redraft.sandbox.base import Sandbox
+from redraft.sandbox.base import Kit, Sandbox
 from redraft.sandbox.connection import JOB_FOLDER
 
 VENV = f"{JOB_FOLDER}/.venv"
@@ -115,6 +116,9 @@ class Python(Toolset):
     @property
     def dependencies(self) -> tuple[Dependency, ...]:
         return tuple(filter(None, (self.packages, self.build_tools)))
+
+    def other_copies(self, kit: Kit) -> list[Path]:
+        return copies_in_sight(self.names[1:], kit)
 
     def tools(self, sandbox: Sandbox) -> Tools:
         if self.environment:
