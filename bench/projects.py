@@ -2,6 +2,7 @@
 
 import argparse
 import statistics
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -112,15 +113,20 @@ def swe_bench(every: int) -> None:
             trial.run(sandbox)
         except InputError:
             continue
+        runner = trial.stages[0].suite.runner
         started = time.perf_counter()
-        run = trial.stages[0].suite.runner.run(trial.reference, sandbox, 1800)
+        run = runner.run(trial.reference, sandbox, 1800)
         times.append((time.perf_counter() - started, run.seconds))
+        assert {*run.passed} >= {*runner.fail_to_pass, *runner.pass_to_pass}, task_id
+        print(f"{task_id}: {times[-1][0]:.2f} s, its script {run.seconds:.2f} s", file=sys.stderr)
     whole, own = map(sum, zip(*times, strict=True))
     median = statistics.median(one for one, _ in times)
-    print_heading("references", "median check", "all checks", "their scripts alone", "added")
-    print_row(
-        len(times), f"{median:.2f} s", f"{whole:.0f} s", f"{own:.0f} s", f"{whole / own - 1:.1%}"
+    added = statistics.median(one / script - 1 for one, script in times)
+    print_heading(
+        "references", "median check", "all checks", "their scripts", "added", "median added"
     )
+    seconds = (f"{median:.2f} s", f"{whole:.0f} s", f"{own:.0f} s")
+    print_row(len(times), *seconds, f"{whole / own - 1:.1%}", f"{added:.1%}")
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ from redraft.sandbox.base import Kit
 from redraft.sandbox.process import numpy_folders
 
 _PYTHONS_OWN = ("lib/python3*/*-packages", "lib/python3*/ensurepip/_bundled", "share/python-wheels")
+_WHEELS = "_bundled"  # any Python keeps pip there, which holds other projects
 
 
 def packages_of_pythons(*prefixes: Path) -> set[Path]:
@@ -24,7 +25,7 @@ def copies_in_sight(packages: Collection[str], kit: Kit) -> list[Path]:
     """Returns the folders that a kit shows and does not use, and that may hold those packages."""
     in_use = [*numpy_folders(), *(one for one in kit.mounts if one.name.endswith("-packages"))]
     library = Path(sysconfig.get_path("stdlib")).resolve()
-    named = (one for name in packages for one in _packages_under_usr().get(name, ()))
+    named = (one for name in (*packages, _WHEELS) for one in _packages_under_usr().get(name, ()))
     found = {one for one in named if not any(map(one.is_relative_to, (library, *in_use)))}
     found |= packages_of_pythons(Path(sys.base_prefix))  # ours runs the cells of an old Python
     hidden = [Path(target) for _, target in kit.binds]
@@ -42,6 +43,7 @@ def _packages_under_usr() -> dict[str, list[Path]]:
     found = defaultdict(list)
     for folder, _, files in os.walk("/usr"):
         name = os.path.basename(folder)
-        if "__init__.py" in files and name not in sys.stdlib_module_names:
+        is_package = "__init__.py" in files and name not in sys.stdlib_module_names
+        if is_package or name == _WHEELS:
             found[name].append(Path(folder))
     return found
