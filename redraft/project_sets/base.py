@@ -91,8 +91,15 @@ class ProjectSet(OwnTasks):
             super()._note_versions(project, sandbox)
 
     def _leave_out(self, rows: list[InvalidRow], *, is_all: bool) -> None:
+        rows = list(map(_with_its_name, rows))
         if rows and is_all:
             raise InvalidRows(rows, "No chosen problem is left")
         self.skipped += rows
         for row in rows:
             self._problems.refuse(row)
+
+
+def _with_its_name(row: InvalidRow) -> InvalidRow:
+    """A published problem has no file and line, and a complaint of git's does not name it."""
+    is_named = not row.task_id or row.task_id in row.cause
+    return row if is_named else row._replace(cause=f"{row.task_id}: {row.cause}")

@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pyarrow
@@ -315,6 +316,13 @@ def test_a_replaced_commit_is_not_the_pinned_one(redraft):
 def test_a_faulty_line_is_named(redraft, published, line, words):
     complaint = redraft.score([*predictions(FIX), line], task=TASK).complaint(2)
     assert words in complaint and "line 2" in complaint
+
+
+def test_a_problem_whose_clone_lacks_a_file_is_named(redraft, published):
+    place = Path(shutil.copytree("hosted/shop/sums", "data/repositories/shop/sums"))
+    blob = Repository(place).text("rev-parse", f"HEAD~:{python.SOURCE}")
+    (place / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    assert "shop__sums-1: " in redraft.score(predictions(FIX), task=TASK).complaint(2)
 
 
 def test_a_dry_run_says_how_much_disk_and_brings_nothing(redraft, published):
