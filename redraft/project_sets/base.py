@@ -71,7 +71,7 @@ class ProjectSet(OwnTasks):
     def unprepared_copy(self) -> Self:
         """Returns a benchmark with the same rows, of which others can be chosen and prepared."""
         other = object.__new__(type(self))
-        vars(other).update(vars(self), skipped=[], versions={})
+        vars(other).update(vars(self), skipped=list(self.skipped), versions={})
         other._choose_none()
         return other
 
