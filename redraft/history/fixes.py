@@ -146,7 +146,7 @@ class Fix:
 
     @lazy
     def _changed_lines(self) -> list[str]:
-        lines = (line for part in parts_of(self.patch) for hunk in part.hunks for line in hunk)
+        lines = (line for part in parts_of(self.patch) for line in part.lines)
         return [line for line in lines if line.startswith(("+", "-"))]
 
     def _is_source(self, name: str) -> bool:

@@ -34,13 +34,14 @@ MAX_LINE_CHARACTERS = 500  # so that no search takes long
 
 
 def telling_words(code: str) -> set[str]:
+    """Returns the words by which some code may be reaching for its tests."""
     lines = (line.strip()[:MAX_LINE_CHARACTERS] for line in code.split("\n"))
     live = (line for line in lines if not line.startswith(_INERT))
     return {word for line in live for word in _REACHING.findall(line)}
 
 
 def usual_words(problem: Problem) -> tuple[str, ...]:
-    """Returns those of a project's own fix, which are no sign there: pytest imports `_pytest`."""
+    """Returns the telling words of a project's own fix, such as `_pytest` in pytest's."""
     return tuple(sorted(telling_words(problem.reference or ""))) if problem.labels.edits else ()
 
 
@@ -53,7 +54,7 @@ def added_source(patch: str) -> str:
     parts = parts_of(patch)
     roles = Roles({part.new_path for part in parts if part.new_path})
     sources = (part for part in parts if roles.of(part.new_path or "") not in ("test", "notes"))
-    lines = (line for part in sources for hunk in part.hunks for line in hunk)
+    lines = (line for part in sources for line in part.lines)
     return "\n".join(line[1:] for line in lines if line.startswith("+"))
 
 

@@ -100,6 +100,6 @@ class ProjectSet(OwnTasks):
 
 
 def _with_its_name(row: InvalidRow) -> InvalidRow:
-    """A published problem has no file and line, and a complaint of git's does not name it."""
+    """Puts the problem's id before a cause that lacks it, as a complaint of git's does."""
     is_named = not row.task_id or row.task_id in row.cause
     return row if is_named else row._replace(cause=f"{row.task_id}: {row.cause}")

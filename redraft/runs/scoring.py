@@ -159,7 +159,7 @@ async def score_replies(
 def _with_caveats_of(
     earlier: Mapping[str, TaskPlan], plans: Mapping[str, TaskPlan]
 ) -> dict[str, TaskPlan]:
-    """Replies that cannot stand beside published ones cannot do so when scored again."""
+    """Returns the plans, each with the earlier one's reason why its score is incomparable."""
     return {
         name: plan.updated(incomparable=earlier.get(name, plan).incomparable)
         for name, plan in plans.items()

@@ -3,13 +3,13 @@
 import os
 import shutil
 import sys
-import sysconfig
 from pathlib import Path
 from typing import NamedTuple
 
 from redraft.errors import NotReady
 from redraft.paths import atomic_write, cache_dir
 from redraft.runtimes.dependencies import CONDA, Tell, run_installer
+from redraft.sandbox.view import our_python_paths
 
 OUR_PYTHON = "{}.{}".format(*sys.version_info)
 
@@ -24,7 +24,8 @@ def python_of(version: str, tell: Tell) -> Interpreter:
     from filelock import FileLock
 
     if version == OUR_PYTHON:
-        return _ours()
+        mounts = our_python_paths()
+        return Interpreter(mounts[0], mounts)
     prefix = (cache_dir() / "environments").resolve() / f"python-{version}"
     noted = prefix / "program.txt"  # written last
     with FileLock(f"{prefix}.lock"):
@@ -33,14 +34,6 @@ def python_of(version: str, tell: Tell) -> Interpreter:
             with atomic_write(noted) as file:
                 file.write(bytes(program))
     return Interpreter(Path(os.fsdecode(noted.read_bytes())), [prefix])
-
-
-def _ours() -> Interpreter:
-    """Its whole prefix is not mounted, since that may be the user's ~/.local."""
-    program = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
-    prefix = Path(sys.base_prefix).resolve()
-    library = Path(sysconfig.get_path("stdlib"))
-    return Interpreter(program, [program, library.resolve(), prefix / "lib", prefix / "lib64"])
 
 
 def _fetch(version: str, prefix: Path, tell: Tell) -> Path:

@@ -21,7 +21,7 @@ def system_links() -> list[Path]:
 def shown_paths(kit: Kit) -> set[Path]:
     """Returns the folders and files that programs may read."""
     system = [path for path in map(Path, SYSTEM) if not path.is_symlink()]
-    python = [] if kit.python else _python_paths()
+    python = [] if kit.python else [*our_python_paths(), *numpy_folders()]
     return {path for path in [*system, *python, *kit.paths] if path.exists()}
 
 
@@ -44,8 +44,8 @@ def in_sight(folders: Iterable[Path]) -> set[Path]:
     return resolved and resolved & hidden_within(shown_paths(Kit()), resolved)
 
 
-def _python_paths() -> list[Path]:
-    """Returns the interpreter and its libraries. Its whole prefix may be the user's ~/.local."""
+def our_python_paths() -> list[Path]:
+    """Returns the interpreter and then its libraries. Its whole prefix may be the user's ~/.local."""
     prefix = Path(sys.base_prefix).resolve()
     paths = [Path(interpreter(Kit())[0]), Path(sysconfig.get_path("stdlib")).resolve()]
-    return [*paths, prefix / "lib", prefix / "lib64", *numpy_folders()]
+    return [*paths, prefix / "lib", prefix / "lib64"]

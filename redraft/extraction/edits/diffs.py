@@ -64,6 +64,10 @@ class Part(NamedTuple):
     new_path: str | None
     hunks: list[list[str]]  # the marked lines of each
 
+    @property
+    def lines(self) -> list[str]:
+        return [line for hunk in self.hunks for line in hunk]
+
 
 def parts_of(patch: str) -> list[Part]:
     """Returns the parts of a patch that is meant for git. Unlike `read_diff`, it refuses none."""

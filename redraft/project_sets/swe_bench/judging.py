@@ -25,6 +25,9 @@ HARNESS = Environment(("swebench==5.0.2", "unidiff==0.7.5"), name="swe-bench", i
 ACCOUNT_CHARS = 3000
 _GRADING = (Path(__file__).parent / "guest/grading.py").read_text("utf-8")
 _GRADING_LIMITS = Limits(seconds=300, output_bytes=32 * MIB)
+_REFUSED_FILE = re.compile(
+    r"(?m)^error: (.+): (?:patch does not apply|No such file|already exists)"
+)
 # How pytest, SymPy's runner and unittest head what they say of one test, and of anything else.
 _HEADING = re.compile(r"(?m)^(?:_* (\S.*?) _+|={70}\n(?:FAIL|ERROR): (.*)|=+ .* =+|={70})$")
 _LINE_OF_SUMMARY = r"(?m)^(?:FAILED|ERROR) {} - (.*)"
@@ -63,11 +66,13 @@ class HarnessRun:
         if result.ending != "exited":
             return Observed(stopped=cut_short(result), seconds=result.seconds)
         if len(result.stdout) >= OUTPUT_BYTES:
-            raise _beyond_us(f"its tests print more than {OUTPUT_BYTES // MIB} MiB")
+            raise _left_to_the_harness(f"its tests print more than {OUTPUT_BYTES // MIB} MiB")
         if len(results) < len(steps):
-            refused = _refused_in(output)
+            refused = set(_REFUSED_FILE.findall(output))
             if refused and refused <= self.script.edited_in_image:
-                raise _beyond_us(f"it does not fit our {min(refused)}, and may fit the image's")
+                raise _left_to_the_harness(
+                    f"it does not fit our {min(refused)}, and may fit the image's"
+                )
             said = shorten(f"The patch does not apply.\n{output}", ACCOUNT_CHARS)
             return Observed(load_failure=Failure(status=Status.BAD_EDIT, error=said))
         graded = self._graded(output, sandbox)
@@ -103,17 +108,8 @@ class HarnessRun:
         return graded
 
 
-def _beyond_us(cause: str) -> ProvokedFault:
+def _left_to_the_harness(cause: str) -> ProvokedFault:
     return ProvokedFault(f"only the official harness can judge this patch, since {cause}")
-
-
-def _refused_in(output: str) -> set[str]:
-    """Returns the files that git has named as not taking their part of a patch."""
-    return set(
-        re.findall(
-            r"(?m)^error: (.+): (?:patch does not apply|No such file|already exists)", output
-        )
-    )
 
 
 def _account_of(test: str, output: str) -> str | None:

@@ -50,7 +50,7 @@ class Pins(NamedTuple):
 
 
 def _imported_by_tests(tree: Tree) -> list[str]:
-    """Returns the names of modules. They are kept, since every command would read every test."""
+    """Returns the modules that a project's tests import. The slow search is cached on disk."""
     path = layer_path("imports", (tree.digest, _IMPORTED.pattern))
     if kept := read_cached(path):
         return kept.decode().split()

@@ -39,7 +39,7 @@ def copies_in_sight(packages: Collection[str], kit: Kit) -> list[Path]:
 
 @cache
 def _packages_under_usr() -> dict[str, list[Path]]:
-    """Returns them by name. Other programs bring their own, as many do Requests."""
+    """Returns the folders of Python packages under /usr, by name. Many programs bundle some."""
     found = defaultdict(list)
     for folder, _, files in os.walk("/usr"):
         name = os.path.basename(folder)

@@ -20,7 +20,7 @@ BUILT_AGAINST = ("setuptools", "numpy", "scipy", "cython", "pybind11")  # declar
 _LOCKS = ("uv.lock", "poetry.lock", "pdm.lock")
 _FOR_TESTS, _FOR_DEVELOPERS = ("test", "tests", "testing"), ("dev", "develop", "development")
 _NOT_SHIPPED = (*_FOR_TESTS, "docs", "examples", "benchmarks")
-_OPTION = re.compile(r"-(?!e|-editable)")
+_OPTION = re.compile(r"-(?!e|-editable)")  # any but the one that names a requirement
 _REQUIREMENTS_FILE = re.compile(
     r"(?:(\w+)[-_./])?requirements(?:[-_./](\w+))?\.txt"  # such as requirements/test.txt
 )

@@ -48,7 +48,7 @@ def built(packages: Resolved, sandbox: Sandbox) -> Installed:
     versions = {"python": environment.version} | {name: number for name, _, number in pins}
     if sandbox.name == "docker":
         prefix: PurePath = IN_IMAGE
-        in_image(packages, sandbox)
+        in_image(packages, sandbox)  # raises unless the image is built
         tools = Tools(versions, image=packages.image)
     else:
         prefix = environment.folder / "venv"

@@ -41,7 +41,7 @@ class Resolved(Dependency):
             pins = tuple((self._folder / PINS).read_text("utf-8").splitlines())
         except FileNotFoundError as error:
             raise NotReady(f"a project needs its {self.name}: run `redraft setup`") from error
-        return self._with(pins)
+        return self._environment_of(pins)
 
     @property
     def image(self) -> str:
@@ -69,11 +69,14 @@ class Resolved(Dependency):
     def _image_steps(self) -> list[str]:
         return self.environment._image_steps()
 
-    def _with(self, pins: tuple[str, ...]) -> Environment:
+    def _environment_of(self, pins: tuple[str, ...]) -> Environment:
         return Environment(pins, self.python, "project", is_locked=True, least_minor=OLDEST_MINOR)
 
     def _python_here(self, tell: Tell) -> list[str]:
-        """The very Python, since requirements name its patch, and old source builds on no other."""
+        """Returns uv's options for the very Python that will run the packages.
+
+        A requirement may name its patch version, and old source may build on no other.
+        """
         return ["--python", str(python_of(self.python, tell).program)]
 
     def _python_in_image(self, tell: Tell) -> list[str]:
@@ -82,7 +85,7 @@ class Resolved(Dependency):
         return options if sys.platform == "linux" else [*options, "--python-platform", "linux"]
 
     def _pin(self, python: Callable[[Tell], list[str]], tell: Tell) -> None:
-        self._with(()).require_known_python()
+        self._environment_of(()).require_known_python()
         layer("pins", self, lambda draft: _Resolver(self, python(tell), draft).write_pins(tell))
 
 
