@@ -45,7 +45,7 @@ def in_sight(folders: Iterable[Path]) -> set[Path]:
 
 
 def our_python_paths() -> list[Path]:
-    """Returns the interpreter and then its libraries. Its whole prefix may be the user's ~/.local."""
+    """Returns the interpreter, then its libraries. Its whole prefix may be the user's ~/.local."""
     prefix = Path(sys.base_prefix).resolve()
     paths = [Path(interpreter(Kit())[0]), Path(sysconfig.get_path("stdlib")).resolve()]
     return [*paths, prefix / "lib", prefix / "lib64"]
