@@ -201,7 +201,7 @@ class Checker:
             reply.finish,
             reply.builds_on,
             reply.submission,
-            "none" if reply.is_patch else method,
+            _method_for(reply, method),
             compares and reply.round == 0,
             partial,
         )
@@ -381,7 +381,11 @@ class _State:
 
 def read_answer(benchmark: Benchmark, reply: StoredReply, method: Method) -> Answer:
     """Reads a reply in this process, where no verdict is wanted."""
-    return answer_in(benchmark.problems[reply.task_id], reply, method)
+    return answer_in(benchmark.problems[reply.task_id], reply, _method_for(reply, method))
+
+
+def _method_for(reply: StoredReply, method: Method) -> Method:
+    return "none" if reply.is_patch else method
 
 
 def _close(executor: "Executor | Service", owner: int) -> None:

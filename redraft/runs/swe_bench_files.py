@@ -53,13 +53,15 @@ def as_unjudged(export: Export) -> str:
 
 
 def _verdicts(export: Export) -> list[Attempt]:
-    """A prediction that has no verdict is for the official harness. A model's run must end."""
-    if export.run.manifest.command == "run":
+    """Returns each sample's latest attempt. Only a patch that was given as it is may lack one."""
+    are_predictions = all(one.is_patch for one in export.run.replies.values())
+    if export.run.manifest.command == "run" or not are_predictions:
         return export.verdicts()
     return [attempts[-1] for attempts in export.histories()]
 
 
 def _unjudged(export: Export) -> list[str]:
+    """Returns a line for each prediction that was left out, or that has no verdict."""
     path = export.path / UNJUDGED
     left_out = path.read_text("utf-8").splitlines(keepends=True) if path.exists() else []
     judged = {one.task_id for one in _verdicts(export)}

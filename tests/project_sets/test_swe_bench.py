@@ -213,9 +213,20 @@ def test_a_patch_that_only_the_harness_can_judge_is_left_for_it(
     given = predictions(patch, number=number)
     result = redraft.score(given, "--out", "out", task=TASK)
     assert result.status == 1 and words in result.err
-    assert list(map(json.loads, exported(redraft, "swe-bench-unjudged").splitlines())) == given
+    for form in ("swe-bench", "swe-bench-unjudged"):
+        assert list(map(json.loads, exported(redraft, form).splitlines())) == given
     report = json.loads(exported(redraft, "swe-bench-report"))
     assert f"shop__sums-{number}" in report["incomplete_ids"] and not report["error_ids"]
+
+
+@pytest.mark.environment
+def test_a_reply_without_a_verdict_is_never_exported_as_a_patch(redraft, ready):
+    reply = as_search_replace(OLD, OLD | python.FIX)
+    given = [{"task_id": "shop__sums-1", "solution": reply}]
+    assert redraft.score(given, "--out", "out", task=TASK).status == 0
+    Path("out/attempts.jsonl").write_text("")  # as if it had been interrupted
+    result = redraft("export", "out", "--format", "swe-bench-unjudged")
+    assert "finish the run" in result.complaint(2)
 
 
 @pytest.mark.environment
